@@ -1,0 +1,17 @@
+# The shape that docs/performance.md times. Give data.corpus, data.dev and embedding.init by --set.
+data:
+  max_length: 30
+  vocab_size: 20000
+embedding:
+  size: 300
+  trainable: true
+model:
+  hidden_size: 512
+  bidirectional: false
+  pooling: last
+train:
+  batch_size: 128
+  dropout: 0
+  learning_rate: 0.003
+  decay_steps: 2000
+  max_minutes: 10

@@ -1,0 +1,13 @@
+# A small model on the 300 news articles that come with gensim. It shows the workings, not quality.
+data:
+  corpus: gensim:lee
+  vocab_size: 4000
+embedding:
+  size: 64
+model:
+  hidden_size: 128
+train:
+  batch_size: 32
+  learning_rate: 0.005
+  max_epochs: 6
+  decay_steps: 480

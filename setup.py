@@ -1,0 +1,48 @@
+import runpy
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+HERE = Path(__file__).parent
+
+# Addons cannot be imported beside TensorFlow 1.15, and has no wheel for Linux on Arm. The
+# Estimator is gone from 2.16. Everywhere else the package installs without TensorFlow.
+TF_1 = 'python_version == "3.7" and platform_machine == "x86_64"'
+TF_2 = (
+    'python_version >= "3.9" and python_version <= "3.11" '
+    'and (platform_machine == "x86_64" or sys_platform == "darwin")'
+)
+
+setup(
+    name="skipthought",
+    version=runpy.run_path(str(HERE / "skipthought" / "version.py"))["VERSION"],
+    description="Train a skip-thought sentence encoder on your own text",
+    long_description=(HERE / "README.md").read_text("utf-8"),
+    long_description_content_type="text/markdown",
+    packages=find_packages(include=["skipthought", "skipthought.*"]),
+    package_data={"skipthought": ["py.typed"]},
+    python_requires=">=3.7",
+    install_requires=[
+        "click>=8.1",
+        "filelock>=3.12",
+        "gensim>=4.2,<5",
+        "loky>=3.4",
+        "numpy>=1.18",
+        "pydantic>=2.5,<3",
+        "pyyaml>=6",
+        "regex>=2024.4.16",
+        "safetensors>=0.4",
+        'safetensors<0.5; python_version == "3.7"',  # later ones have no wheel for it
+        "syntok>=1.4.4,<2",
+        "threadpoolctl>=3.1",
+        "tqdm>=4.66",
+        "typing-extensions>=4.7",
+        "xopen>=1.7",
+        f"tensorflow==1.15.5; {TF_1}",
+        f"protobuf<3.21; {TF_1}",
+        f"tensorflow==2.15.1; {TF_2}",
+        f"tensorflow-addons==0.23.0; {TF_2}",
+    ],
+    extras_require={"test": ["hypothesis", "pytest"], "lint": ["mypy", "ruff", "types-PyYAML"]},
+    entry_points={"console_scripts": ["skipthought = skipthought.cli:main"]},
+)

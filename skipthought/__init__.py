@@ -1,0 +1,35 @@
+"""Train a sentence encoder on your own text. The names in `__all__` are the public API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from skipthought.errors import TrainingError, UserError
+from skipthought.exporting import export
+from skipthought.model import Model, load
+from skipthought.results import Hypothesis, Score
+from skipthought.version import VERSION as __version__
+
+if TYPE_CHECKING:
+    from skipthought.training.api import prepare, train
+
+__all__ = [
+    "Hypothesis",
+    "Model",
+    "Score",
+    "TrainingError",
+    "UserError",
+    "__version__",
+    "export",
+    "load",
+    "prepare",
+    "train",
+]
+
+# Imported on first use, so that encoding starts quickly.
+_LATE = {"prepare": "training.api", "train": "training.api"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LATE:
+        raise AttributeError(f"module 'skipthought' has no attribute {name!r}")
+    return getattr(import_module(f"skipthought.{_LATE[name]}"), name)

@@ -1,0 +1,195 @@
+"""The `skipthought` command: it parses, calls the API, and prints."""
+
+from __future__ import annotations
+
+import errno
+import json
+import math
+import os
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Callable, Iterable, Iterator
+
+import click
+import yaml
+
+import skipthought
+from skipthought.config.parsing import parse_assignments
+from skipthought.console import counted, log, progress_bar
+from skipthought.errors import TrainingError, UserError
+from skipthought.model import CHUNK_SENTENCES
+from skipthought.reading import in_chunks, read_line_pairs, read_lines
+from skipthought.vector_files import save_vectors, write_tsv
+
+
+class _Mistake(click.ClickException):
+    exit_code = 2
+
+
+class _Command(click.Command):
+    """Turns the errors that users can act on into one message."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except UserError as error:
+            raise _Mistake(str(error)) from None
+        except (TrainingError, MemoryError) as error:
+            raise click.ClickException(str(error) or "Out of memory.") from None
+        except OSError as error:
+            if error.errno == errno.EPIPE:  # click ends quietly
+                raise
+            is_path = error.errno in (errno.EACCES, errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG)
+            raise (_Mistake if is_path else click.ClickException)(str(error)) from None
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(skipthought.__version__, prog_name="skipthought")
+def main() -> None:
+    """Train a sentence encoder on your own text, and use it.
+
+    MODEL is a run folder or a bundle. INPUT is a file with one sentence a line, or - for
+    standard input.
+    """
+
+
+main.command_class = _Command
+
+_model = click.argument("model")
+_input = click.argument("lines", metavar="INPUT")
+_encoding = click.option("--encoding", default="utf-8", help="The input's text encoding.")
+_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+_direction = click.option("--direction", type=click.Choice(["next", "previous"]), default="next")
+
+
+def _run_options(command: Callable[..., None]) -> Callable[..., None]:
+    options = [
+        click.option("--config", metavar="FILE", help="YAML settings. Default: the run's own."),
+        click.option("--run-dir", metavar="FOLDER", required=True, help="Where the run is kept."),
+        click.option(
+            "--set",
+            "assignments",
+            metavar="KEY=VALUE",
+            multiple=True,
+            help="Override a setting, such as data.corpus=books/. May be repeated.",
+        ),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+@main.command()
+@_run_options
+def train(config: str | None, run_dir: str, assignments: tuple[str, ...]) -> None:
+    """Prepare the corpus if needed, and train or resume."""
+    skipthought.train(config, run_dir, overrides=parse_assignments(assignments))
+
+
+@main.command()
+@_run_options
+def prepare(config: str | None, run_dir: str, assignments: tuple[str, ...]) -> None:
+    """Make only the token ids, vocabulary and initial word vectors."""
+    skipthought.prepare(config, run_dir, overrides=parse_assignments(assignments))
+
+
+@main.command()
+@_model
+@_input
+@click.option(
+    "--output", metavar="FILE", help="A .npy, .tsv or .jsonl file. Default: TSV on stdout."
+)
+@_encoding
+def encode(model: str, lines: str, output: str | None, encoding: str) -> None:
+    """Write a vector for each line."""
+    if output and all(map(os.path.exists, (lines, output))) and os.path.samefile(lines, output):
+        raise UserError(f"{output} is the input. Choose another --output.")
+    loaded = skipthought.load(model)
+    vectors = map(loaded.encode, _chunks("Encoding", read_lines(lines, encoding)))
+    if output is None:
+        write_tsv(sys.stdout.buffer, vectors)
+    else:
+        save_vectors(Path(output), vectors, loaded.dimension)
+
+
+@main.command()
+@_model
+@_input
+@_direction
+@click.option("--method", type=click.Choice(["greedy", "beam"]), default="greedy")
+@click.option("--beam-size", type=int, help="Default: 5, or --n-best if that is more.")
+@click.option("--n-best", default=1, help="Sentences for each line, with tabs between them.")
+@click.option("--max-length", default=50, help="Tokens, with the end of the sentence.")
+@click.option("--engine", type=click.Choice(["tensorflow"]), default="tensorflow")
+@_json
+@_encoding
+def generate(model: str, lines: str, as_json: bool, encoding: str, **options: Any) -> None:
+    """Write the sentence that might follow or precede each line."""
+    loaded = skipthought.load(model)
+    for sources in _chunks("Generating", read_lines(lines, encoding)):
+        for source, hypotheses in zip(sources, loaded.generate(sources, **options)):
+            if as_json:
+                _print_json({"source": source, "hypotheses": list(map(asdict, hypotheses))})
+            else:
+                _print("\t".join(hypothesis.text for hypothesis in hypotheses))
+
+
+@main.command()
+@_model
+@click.argument("sources")
+@click.argument("targets")
+@_direction
+@_json
+@_encoding
+def score(
+    model: str, sources: str, targets: str, direction: Any, as_json: bool, encoding: str
+) -> None:
+    """Print each target's log-probability given its source, and log the perplexity."""
+    loaded = skipthought.load(model)
+    log_prob, tokens = 0.0, 0
+    for pairs in _chunks("Scoring", read_line_pairs(sources, targets, encoding)):
+        source_texts, target_texts = zip(*pairs)
+        for scored in loaded.score(source_texts, target_texts, direction=direction):
+            log_prob += scored.log_prob
+            tokens += len(scored.token_log_probs)
+            _print(json.dumps(asdict(scored)) if as_json else f"{scored.log_prob:.4f}")
+    if tokens:
+        log.info(f"Perplexity {math.exp(-log_prob / tokens):.2f} over {counted(tokens, 'token')}")
+
+
+@main.command()
+@_model
+@click.option("--format", type=click.Choice(["bundle"]), default="bundle")
+@click.option("--output", metavar="PATH", required=True)
+def export(model: str, format: str, output: str) -> None:
+    """Write a model to ship."""
+    skipthought.export(model, output, format=format)
+    log.info(f"Wrote {output}")
+
+
+@main.command()
+@_model
+@_json
+def info(model: str, as_json: bool) -> None:
+    """Say what a model is, and how it was trained."""
+    facts = skipthought.load(model).info()
+    if as_json:
+        _print_json(facts)
+    else:
+        _print(yaml.safe_dump(facts, sort_keys=False, allow_unicode=True).rstrip())
+
+
+def _chunks(description: str, lines: Iterable[Any]) -> Iterator[list[Any]]:
+    with progress_bar(description, unit=" lines", delay=2) as bar:
+        for chunk in in_chunks(lines, CHUNK_SENTENCES):
+            yield chunk
+            bar.update(len(chunk))
+
+
+def _print(line: str) -> None:
+    click.echo(line.encode("utf-8"))  # whatever the locale
+
+
+def _print_json(value: Any) -> None:
+    _print(json.dumps(value, ensure_ascii=False))

@@ -1,0 +1,1 @@
+"""Settings: what they are (schema), and how users write them (parsing)."""

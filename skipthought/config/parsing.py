@@ -1,0 +1,171 @@
+"""YAML files, mappings and `--set` options to a checked Config.
+
+All three become flat settings first: {"train.batch_size": "64"}. Scalars stay text until the
+schema reads them, so `1e-3` is a number and a folder named `no` or `2024` is a path.
+"""
+
+from __future__ import annotations
+
+import difflib
+import glob
+import os
+from pathlib import Path
+from typing import Any, Dict, Iterable, Iterator, Mapping
+
+import yaml
+from pydantic import ValidationError
+
+from skipthought.config.schema import GENSIM_PREFIX, KEYS, Config
+from skipthought.errors import UserError
+from skipthought.reading import PathLike, read_lines
+
+Settings = Dict[str, Any]
+
+MAX_CONFIG_CHARACTERS = 1_000_000
+_SECTIONS = {key.split(".")[0] for key in KEYS if "." in key}
+_NULLS = ("", "~", "null", "Null", "NULL")
+
+
+def read_settings(path: PathLike) -> Settings:
+    lines, size = [], 0
+    for line in read_lines(path, option=None):
+        lines.append(line)
+        size += len(line) + 1
+        if size > MAX_CONFIG_CHARACTERS:
+            raise UserError(f"{path} is over {MAX_CONFIG_CHARACTERS:,} characters: is it a config?")
+    root = _compose("\n".join(lines), str(path))
+    settings: Settings = {}
+    for key, node, place in _entries(root, "", str(path)) if root else ():
+        if key in settings:
+            raise UserError(f"{place}: {key} is set twice. Keep one.")
+        settings[key] = _value(node, f"{place}: {key}")
+    return _with_absolute_paths(settings, Path(path).absolute().parent)
+
+
+def parse_assignments(assignments: Iterable[str]) -> Settings:
+    """Read `--set key=value` options. The last one for a key counts."""
+    settings: Settings = {}
+    for assignment in assignments:
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        if not equals:
+            raise UserError(f"--set {assignment}: write key=value, such as train.max_steps=100.")
+        if text.startswith("[") and text.endswith("]"):
+            settings[key] = _value(_compose(text, f"--set {key}"), f"--set {key}")
+        else:
+            settings[key] = None if text in _NULLS else text
+    return settings
+
+
+def mapping_settings(mapping: Mapping[str, Any]) -> Settings:
+    """Settings given in Python or by `--set`. Keys may be nested or dotted."""
+    settings = flatten(mapping)
+    for key in settings:
+        _check_key(key, "")
+    return _with_absolute_paths(settings, Path.cwd())
+
+
+def flatten(mapping: Mapping[str, Any]) -> Settings:
+    settings = {}
+    for key, value in mapping.items():
+        if key in _SECTIONS and isinstance(value, Mapping):
+            settings.update({f"{key}.{inner}": item for inner, item in value.items()})
+        else:
+            settings[str(key)] = value
+    return settings
+
+
+def build_config(settings: Settings) -> Config:
+    if settings.get("data.corpus") is None:
+        raise UserError(
+            "data.corpus is not set. Name your text in a config, or with --set data.corpus=PATH."
+        )
+    nested: dict[str, Any] = {}
+    for key, value in settings.items():
+        section, _, name = key.rpartition(".")
+        (nested.setdefault(section, {}) if section else nested)[name] = value
+    try:
+        return Config.model_validate(nested)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = ".".join(map(str, problem["loc"][:2]))
+        reason = problem["msg"].replace("Value error, ", "").replace("Input should", "it should")
+        subject = f"{key} cannot be {str(problem['input'])[:80]!r}: " if key in KEYS else ""
+        raise UserError(f"{subject}{reason.rstrip('.')}.") from None
+
+
+def config_yaml(config: Config) -> str:
+    return yaml.safe_dump(config.model_dump(), sort_keys=False, allow_unicode=True)
+
+
+def _compose(text: str, source: str) -> Any:
+    """Parse to nodes only. Aliases are never expanded, so they cannot multiply."""
+    try:
+        return yaml.compose(text, yaml.BaseLoader)
+    except RecursionError:
+        raise UserError(f"{source} is nested too deeply to be a config.") from None
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        place = f"{source}, line {mark.line + 1}" if mark else source
+        reason = getattr(error, "problem", None) or str(error).splitlines()[0]
+        advice = " Indent with spaces, not tabs." if "\\t" in reason else ""
+        raise UserError(f"{place}: not valid YAML: {reason}.{advice}") from None
+
+
+def _entries(node: yaml.Node, prefix: str, source: str) -> Iterator[tuple[str, yaml.Node, str]]:
+    """Yield each setting under a node: its dotted key, its value, and where it stands."""
+    if isinstance(node, yaml.ScalarNode) and node.value in _NULLS:
+        return
+    if not isinstance(node, yaml.MappingNode):
+        raise UserError(
+            f"{source}, line {node.start_mark.line + 1}: expected `key: value` lines"
+            f"{' under ' + prefix[:-1] if prefix else ''}, with a space after each colon."
+        )
+    sections = set()
+    for name, value in node.value:
+        place = f"{source}, line {name.start_mark.line + 1}"
+        key = prefix + (name.value if isinstance(name, yaml.ScalarNode) else "?")
+        if key in sections:
+            raise UserError(f"{place}: the section {key} appears twice. Merge the two.")
+        if key in _SECTIONS:
+            sections.add(key)
+            yield from _entries(value, f"{key}.", source)
+        else:
+            _check_key(key, f"{place}: ")
+            yield key, value, place
+
+
+def _value(node: yaml.Node, place: str) -> Any:
+    if isinstance(node, yaml.ScalarNode):
+        return None if node.style is None and node.value in _NULLS else node.value
+    if isinstance(node, yaml.SequenceNode) and all(
+        isinstance(item, yaml.ScalarNode) for item in node.value
+    ):
+        return [item.value for item in node.value]
+    raise UserError(f"{place} takes one value, or a plain list of values.")
+
+
+def _check_key(key: str, place: str) -> None:
+    if key in KEYS:
+        return
+    name = key.rpartition(".")[2]
+    guesses = [known for known in KEYS if known.rpartition(".")[2] == name]
+    guesses += difflib.get_close_matches(key[:100], [*KEYS, *sorted(_SECTIONS - {key})], cutoff=0)
+    raise UserError(f"{place}unknown key {key[:100]}. Did you mean {guesses[0]}?")
+
+
+def _with_absolute_paths(settings: Settings, base: Path) -> Settings:
+    def absolute(value: Any) -> Any:
+        if isinstance(value, (list, tuple)):
+            return list(map(absolute, value))
+        if not isinstance(value, (str, os.PathLike)) or value == "":
+            return value  # the schema says what is wrong with it
+        if isinstance(value, str) and value.startswith(GENSIM_PREFIX):
+            return value
+        path = os.path.expanduser(value)
+        is_pattern = glob.escape(path) != path and not (base / path).exists()
+        return os.path.normpath(os.path.join(glob.escape(str(base)) if is_pattern else base, path))
+
+    paths = {"data.corpus", "data.dev"}
+    if settings.get("embedding.init") not in ("word2vec", "random"):
+        paths.add("embedding.init")
+    return {key: absolute(value) if key in paths else value for key, value in settings.items()}

@@ -1,0 +1,100 @@
+"""Every setting, with its default and its range. docs/configuration.md explains them."""
+
+from typing import Any, Dict, List, Optional
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from typing_extensions import Annotated, Literal
+
+from skipthought.reading import text_codec
+from skipthought.text.tokens import TokenizerName
+
+MAX_TOKENS = 1000  # of one sentence, in training and in use
+GENSIM_PREFIX = "gensim:"
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+Text = Annotated[str, Field(min_length=1)]
+Paths = Annotated[List[Text], Field(min_length=1), BeforeValidator(_as_list)]
+Poolings = Annotated[
+    List[Literal["last", "mean", "max"]], Field(min_length=1), BeforeValidator(_as_list)
+]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, protected_namespaces=())
+
+
+class DataConfig(Section):
+    corpus: Paths
+    dev: Optional[Paths] = None
+    format: Literal["text", "documents", "jsonl", "sentences"] = "text"
+    text_field: Text = "text"
+    encoding: Text = "utf-8"
+    tokenizer: TokenizerName = "words"
+    lowercase: bool = True
+    max_length: int = Field(30, ge=1, le=MAX_TOKENS)
+    vocab_size: int = Field(20_000, ge=5, le=2_000_000)
+    min_count: int = Field(1, ge=1)
+    max_count: Optional[int] = Field(None, ge=1)
+
+    _standard_codec_name = field_validator("encoding")(text_codec)
+
+
+class EmbeddingConfig(Section):
+    size: Optional[int] = Field(None, ge=1, le=4096)
+    init: Text = "word2vec"
+    trainable: bool = True
+
+
+class ModelConfig(Section):
+    hidden_size: int = Field(512, ge=2, le=8192)
+    bidirectional: bool = False
+    pooling: Poolings = ["last"]
+    decoder_size: Optional[int] = Field(None, ge=1, le=8192)
+    conditional: bool = True
+
+    @model_validator(mode="after")
+    def _check(self) -> "ModelConfig":
+        if self.bidirectional and self.hidden_size % 2:
+            raise ValueError("model.hidden_size must be even when model.bidirectional is true")
+        if len(set(self.pooling)) < len(self.pooling):
+            raise ValueError("model.pooling names the same pooling twice")
+        return self
+
+
+class TrainConfig(Section):
+    batch_size: int = Field(128, ge=1, le=8192)
+    max_steps: Optional[int] = Field(None, ge=1)
+    max_epochs: Optional[float] = Field(10, gt=0, le=1e9)
+    max_minutes: Optional[float] = Field(None, gt=0)
+    patience: Optional[int] = Field(3, ge=1)
+    learning_rate: float = Field(0.002, gt=0)
+    decay_steps: Optional[int] = Field(None, ge=1)
+    clip_norm: float = Field(5.0, gt=0)
+    dropout: float = Field(0.1, ge=0, lt=1)
+    softmax: Literal["sampled", "full"] = "sampled"
+    sampled_words: int = Field(512, ge=1)
+    checkpoint_every: int = Field(1000, ge=1)
+    log_every: int = Field(50, ge=1)
+
+
+class Config(Section):
+    seed: int = Field(1, ge=0, lt=2**31)
+    data: DataConfig
+    embedding: EmbeddingConfig = Field(default_factory=EmbeddingConfig)
+    model: ModelConfig = Field(default_factory=ModelConfig)
+    train: TrainConfig = Field(default_factory=TrainConfig)
+
+
+def _keys() -> List[str]:
+    keys = []
+    for name, field in Config.model_fields.items():
+        inner: Dict[str, Any] = getattr(field.annotation, "model_fields", {})
+        keys += [f"{name}.{key}" for key in inner] or [name]
+    return keys
+
+
+KEYS = _keys()

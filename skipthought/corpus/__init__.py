@@ -1,0 +1,1 @@
+"""Files of raw text to token ids on disk, and the choice of rows from them."""

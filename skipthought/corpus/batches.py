@@ -1,0 +1,61 @@
+"""Which sentences make each batch: a function of the seed and the step, with no state."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skipthought.corpus.holdout import MAX_DEV_SENTENCES
+from skipthought.corpus.store import Corpus, Split
+
+
+class Windows(NamedTuple):
+    """Centre sentences with the row before and the row after each."""
+
+    ids: np.ndarray  # [tokens]: every sentence cut to max_length, joined
+    lengths: np.ndarray  # [batch, 3], before cutting
+    rows: np.ndarray  # [batch, 3]
+    spans: np.ndarray  # [batch, 2]: the rows of the centre's document
+
+
+def read_windows(corpus: Corpus, split: Split, numbers: np.ndarray, max_length: int) -> Windows:
+    centres, documents = split.locate(numbers)
+    rows = centres[:, None] + np.array([-1, 0, 1])
+    stored = np.clip(rows, 0, len(corpus.sentences) - 1)
+    return Windows(
+        corpus.sentences.read(stored.ravel(), max_length).astype(np.int32),
+        corpus.sentences.lengths(stored).astype(np.int32),
+        rows.astype(np.int64),
+        split.spans[documents].astype(np.int64),
+    )
+
+
+def training_batch(size: int, batch_size: int, seed: int, step: int) -> np.ndarray:
+    """Sentence numbers below `size`. Each epoch takes every one once, in a new order."""
+    epochs, places = np.divmod(step * batch_size + np.arange(batch_size, dtype=np.int64), size)
+    return np.concatenate(
+        [_shuffled(places[epochs == epoch], size, [seed, epoch]) for epoch in np.unique(epochs)]
+    )
+
+
+def dev_sample(size: int) -> np.ndarray:
+    return training_batch(size, min(size, MAX_DEV_SENTENCES), seed=0, step=0)
+
+
+def _shuffled(places: np.ndarray, size: int, key: list[int]) -> np.ndarray:
+    """Look up places in a permutation of range(size) without storing it: a Feistel network."""
+    half_bits = np.uint64(max(1, ((size - 1).bit_length() + 1) // 2))
+    half_mask = (np.uint64(1) << half_bits) - np.uint64(1)
+    round_keys = np.random.RandomState(key).randint(0, 2**63, 6, dtype=np.uint64)
+    values = places.astype(np.uint64)
+    pending = np.ones(len(values), bool)
+    while pending.any():  # a value past the end goes round again
+        left, right = values[pending] >> half_bits, values[pending] & half_mask
+        for round_key in round_keys:
+            mixed = (right + round_key) * np.uint64(0x9E3779B97F4A7C15)
+            mixed = (mixed ^ (mixed >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
+            left, right = right, left ^ ((mixed >> np.uint64(32)) & half_mask)
+        values[pending] = (left << half_bits) | right
+        pending = values >= size
+    return values.astype(np.int64)

@@ -1,0 +1,46 @@
+"""The default dev set: stretches of sentences held out of several documents."""
+
+from __future__ import annotations
+
+import numpy as np
+
+DEV_SHARE = 0.05
+MAX_DEV_SENTENCES = 2000
+_MAX_STRETCH = 200
+
+
+def hold_out(spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Split documents of two or more sentences into training and dev spans.
+
+    What stands before and after a stretch become two documents, so no pair crosses it.
+    The dev spans are empty when the corpus cannot spare a pair.
+    """
+    sizes = spans[:, 1] - spans[:, 0]
+    total = int(sizes.sum())
+    wanted = max(2, min(int(total * DEV_SHARE), MAX_DEV_SENTENCES))
+    stretch = max(2, min(wanted // 4, _MAX_STRETCH))
+    # Each document is a row of slots, and a stretch fills one. The last slot takes the remainder.
+    slots = np.maximum(sizes // stretch, 1)
+    slot_ends = np.cumsum(slots)
+    slot_count = int(slot_ends[-1])
+    # A fixed seed, so that runs with different seeds are judged on the same sentences.
+    chosen = np.random.RandomState(0).permutation(slot_count)[: slot_count - 1]
+    dev = []
+    for slot in chosen:
+        if wanted < 2:
+            break
+        document = np.searchsorted(slot_ends, slot, side="right")
+        slots_after = slot_ends[document] - 1 - slot
+        first, last = spans[document]
+        start = first + (slots[document] - 1 - slots_after) * stretch
+        end = min(start + stretch if slots_after else last, start + wanted)
+        dev.append((start, end))
+        wanted -= end - start
+    held = np.array(sorted(dev), np.int64).reshape(-1, 2)
+    starts = np.sort(np.concatenate([spans[:, 0], held[:, 1]]))
+    ends = np.sort(np.concatenate([spans[:, 1], held[:, 0]]))
+    return with_pairs(np.stack([starts, ends], axis=1)), held
+
+
+def with_pairs(spans: np.ndarray) -> np.ndarray:
+    return spans[spans[:, 1] - spans[:, 0] >= 2]

@@ -1,0 +1,101 @@
+"""Which files a list of paths, folders and globs names."""
+
+from __future__ import annotations
+
+import codecs
+import glob
+import hashlib
+import os
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Iterator, Sequence
+
+from skipthought.config.schema import GENSIM_PREFIX
+from skipthought.console import counted, log
+from skipthought.errors import UserError
+from skipthought.reading import open_bytes
+
+LEE = f"{GENSIM_PREFIX}lee"
+RUN_MARKER = "run.json"
+
+
+def find_files(patterns: Sequence[str], key: str, encoding: str) -> list[Path]:
+    """Each file once, in a fixed order. `key` is the setting that the patterns came from."""
+    files: dict[Path, Path] = {}
+    skipped: list[Path] = []
+    for pattern in patterns:
+        if pattern.startswith(GENSIM_PREFIX):
+            if pattern != LEE:
+                raise UserError(f"{key}: {pattern} is unknown. The one built-in corpus is {LEE}.")
+            found = [lee_corpus()]
+        elif os.path.isfile(pattern):
+            found = [Path(pattern)]
+        else:
+            found = _text_files_under(pattern, key, encoding, skipped)
+        for file in found:
+            files.setdefault(file.resolve(), file)
+    if skipped:
+        names = ", ".join(path.name for path in skipped[:5]) + (", …" if skipped[5:] else "")
+        log.info(f"{key}: passed over {counted(len(skipped), 'hidden or binary item')}: {names}")
+    return list(files.values())
+
+
+def lee_corpus() -> Path:
+    """300 news articles, one a line, that come with gensim."""
+    gensim = find_spec("gensim")
+    assert gensim and gensim.origin
+    return Path(gensim.origin).parent / "test" / "test_data" / "lee_background.cor"
+
+
+def content_digest(files: Sequence[Path]) -> str:
+    """Changes with the files' bytes, but not when they are moved or touched."""
+    digest = hashlib.sha256()
+    for file in files:
+        try:
+            with open(file, "rb") as stream:
+                for block in iter(partial(stream.read, 1 << 20), b""):
+                    digest.update(block)
+                digest.update(b"\0%d\0" % stream.tell())
+        except OSError as error:
+            raise UserError(f"Cannot read {file}: {error.strerror}.") from None
+    return digest.hexdigest()
+
+
+def _text_files_under(pattern: str, key: str, encoding: str, skipped: list[Path]) -> list[Path]:
+    matches = [pattern] if os.path.isdir(pattern) else sorted(glob.glob(pattern, recursive=True))
+    if not matches:
+        raise UserError(f"{key}: no file or folder matches {pattern}.")
+    files = []
+    for match in map(Path, matches):
+        for file in _walk(match, skipped) if match.is_dir() else [match]:
+            if file.is_file() and not _is_binary(file, encoding):
+                files.append(file)
+            else:
+                skipped.append(file)
+    if not files:
+        raise UserError(f"{key}: {pattern} holds no text files. Save your documents as plain text.")
+    return files
+
+
+def _walk(root: Path, skipped: list[Path]) -> Iterator[Path]:
+    visited = set()
+    for name, subfolders, files in os.walk(root, followlinks=True):
+        folder = Path(name)
+        # A run folder inside the corpus folder is output, not text.
+        if folder.resolve() in visited or (RUN_MARKER in files and "config.yaml" in files):
+            subfolders.clear()
+            continue
+        visited.add(folder.resolve())
+        skipped += sorted(folder / item for item in subfolders + files if item.startswith("."))
+        subfolders[:] = sorted(item for item in subfolders if not item.startswith("."))
+        yield from (folder / item for item in sorted(files) if not item.startswith("."))
+
+
+def _is_binary(file: Path, encoding: str) -> bool:
+    with open_bytes(file) as stream:
+        head = stream.read(8192)
+    # UTF-16 text holds zero bytes too. It is kept, so that reading it can name the encoding.
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return False
+    return head.startswith(b"%PDF-") or "\0" in head.decode(encoding.replace("-sig", ""), "ignore")

@@ -1,0 +1,71 @@
+"""A prepared corpus: token ids on disk, memory-mapped."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Iterator
+
+import numpy as np
+
+from skipthought.text.vocab import Vocabulary
+
+TOKEN_TYPE, OFFSET_TYPE = np.dtype("<i4"), np.dtype("<i8")
+
+
+def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Every range(start, start + length), joined."""
+    return np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
+
+
+class Sentences:
+    """All sentences, training and dev, whole and in their order. A row is one sentence."""
+
+    def __init__(self, folder: Path) -> None:
+        self.tokens = np.memmap(folder / "tokens.bin", TOKEN_TYPE, "r")
+        self.offsets = np.memmap(folder / "offsets.bin", OFFSET_TYPE, "r")  # [rows + 1]
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def lengths(self, rows: np.ndarray) -> np.ndarray:
+        return np.asarray(self.offsets[rows + 1] - self.offsets[rows])
+
+    def read(self, rows: np.ndarray, max_length: int) -> np.ndarray:
+        """The rows' ids, each cut to `max_length`, joined."""
+        kept = np.minimum(self.lengths(rows), max_length)
+        return np.asarray(self.tokens[ranges(self.offsets[rows], kept)])
+
+    def each(self, rows: np.ndarray, max_length: int) -> list[np.ndarray]:
+        ends = np.cumsum(np.minimum(self.lengths(rows), max_length))
+        return np.split(self.read(rows, max_length), ends[:-1])
+
+
+class Split:
+    """Documents over those sentences. They are numbered through, from 0 to len(split)."""
+
+    def __init__(self, spans: np.ndarray) -> None:
+        self.spans = spans  # [documents, 2]: first row, and the row after the last
+        self._ends = np.cumsum(spans[:, 1] - spans[:, 0])
+
+    def __len__(self) -> int:
+        return int(self._ends[-1])
+
+    def locate(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The row and the document of each numbered sentence."""
+        documents = np.searchsorted(self._ends, numbers, side="right")
+        return self.spans[documents, 1] - self._ends[documents] + numbers, documents
+
+    def row_blocks(self, size: int = 20_000) -> Iterator[np.ndarray]:
+        for start in range(0, len(self), size):
+            yield self.locate(np.arange(start, min(start + size, len(self))))[0]
+
+
+class Corpus:
+    def __init__(self, folder: Path) -> None:
+        self.sentences = Sentences(folder)
+        self.train = Split(np.load(folder / "train.npy"))
+        self.dev = Split(np.load(folder / "dev.npy"))
+        self.vocabulary = Vocabulary.load(folder / "vocab.txt")
+        self.counts = np.load(folder / "counts.npy")  # [vocabulary], in the training sentences
+        self.statistics = json.loads((folder / "statistics.json").read_text("utf-8"))

@@ -1,0 +1,99 @@
+"""TensorFlow 1.15 with tf.contrib, or 2.15 with addons. No other file knows which."""
+
+from __future__ import annotations
+
+import logging
+import os
+import warnings
+from contextlib import contextmanager
+from typing import Any, Callable, Iterator
+
+from skipthought.errors import UserError
+from skipthought.graph import INSTALL_ADVICE
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+Tensor = Any
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Hide deprecation notices, and the false "Object was never used" error."""
+    logger = logging.getLogger("tensorflow")
+    was_disabled, logger.disabled = logger.disabled, True
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            yield
+    finally:
+        logger.disabled = was_disabled
+
+
+with quiet():
+    import tensorflow
+
+    tf = tensorflow.compat.v1
+    _CONTRIB = tensorflow.__version__.startswith("1.")
+    try:
+        if _CONTRIB:
+            seq2seq = tensorflow.contrib.seq2seq
+        else:
+            from tensorflow_addons import seq2seq  # type: ignore[no-redef]
+        Layer = tf.keras.layers.Layer
+        estimator = tf.estimator
+    except (ImportError, AttributeError):
+        raise UserError(
+            f"TensorFlow {tensorflow.__version__} here lacks the Estimator or seq2seq. "
+            f"{INSTALL_ADVICE}."
+        ) from None
+
+RUNTIME = f"TensorFlow {tensorflow.__version__}"
+Embed = Callable[[Tensor], Tensor]
+
+
+def teacher_forced(cell: Layer, inputs: Tensor, lengths: Tensor, state: Any) -> Tensor:
+    """The cell's outputs over given inputs, both [batch, time, …]."""
+    if _CONTRIB:
+        decoder = seq2seq.BasicDecoder(cell, seq2seq.TrainingHelper(inputs, lengths), state)
+    else:
+        decoder = seq2seq.BasicDecoder(cell, seq2seq.TrainingSampler())
+    return _decode(decoder, None, inputs, initial_state=state, sequence_length=lengths).rnn_output
+
+
+def greedy_decoded(
+    cell: Layer, embed: Embed, start: Tensor, end: int, state: Any, max_length: int
+) -> Any:
+    if _CONTRIB:
+        decoder = seq2seq.BasicDecoder(
+            cell, seq2seq.GreedyEmbeddingHelper(embed, start, end), state
+        )
+    else:
+        decoder = seq2seq.BasicDecoder(cell, seq2seq.GreedyEmbeddingSampler(embed))
+    return _decode(
+        decoder, max_length, None, initial_state=state, start_tokens=start, end_token=end
+    )
+
+
+def beam_decoded(
+    cell: Layer, embed: Embed, start: Tensor, end: int, state: Any, max_length: int, width: int
+) -> Any:
+    """Each step's scores, ids and parents, [batch, time, beam], not yet traced back."""
+    if _CONTRIB:
+        decoder = _BeamSearchDecoder(cell, embed, start, end, state, width)
+    else:
+        decoder = _BeamSearchDecoder(cell, width, embed)
+    return _decode(
+        decoder, max_length, None, initial_state=state, start_tokens=start, end_token=end
+    )
+
+
+class _BeamSearchDecoder(seq2seq.BeamSearchDecoder):
+    def finalize(self, outputs: Any, final_state: Any, sequence_lengths: Tensor) -> Any:
+        # The stock gather_tree is wrong in addons' graph mode, and drops the scores.
+        return outputs, final_state
+
+
+def _decode(decoder: Any, max_length: int | None, inputs: Tensor, **start: Any) -> Any:
+    # tf.contrib's decoders take their inputs when they are made; addons' take them here.
+    options = {} if _CONTRIB else {"decoder_init_input": inputs, "decoder_init_kwargs": start}
+    return seq2seq.dynamic_decode(decoder, maximum_iterations=max_length, **options)[0]

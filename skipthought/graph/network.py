@@ -1,0 +1,93 @@
+"""The encoder and the two decoders, as functions of the model's variables."""
+
+from __future__ import annotations
+
+from typing import Callable
+
+from skipthought.architecture import Architecture, Direction, Gru
+from skipthought.graph import cells
+from skipthought.graph.compat import Tensor, tf
+
+Unroll = Callable[[Gru, Tensor, Tensor, Tensor, cells.State], Tensor]
+
+
+class Network:
+    def __init__(
+        self,
+        architecture: Architecture,
+        train_embedding: bool = True,
+        unroll: Unroll = cells.unroll,
+    ) -> None:
+        """The variables start at zero; the Estimator's scaffold or a checkpoint fills them."""
+        self.architecture = architecture
+        self._unroll = unroll
+        self.variables = {
+            name: tf.get_variable(
+                name,
+                shape,
+                initializer=tf.zeros_initializer(),
+                trainable=train_embedding or name != "embedding",
+                use_resource=True,
+            )
+            for name, shape in architecture.shapes().items()
+        }
+
+    def encode(self, ids: Tensor, lengths: Tensor) -> Tensor:
+        """[batch, time] to thought vectors [batch, thought]."""
+        batch = tf.shape(ids)[0]
+        readings = []
+        for reading in self.architecture.encoders:
+            gru = Gru.named(f"encoder/{reading}", self.variables)
+            size = int(gru.recurrent.shape[0])
+            words = ids if reading == "forward" else tf.reverse_sequence(ids, lengths, seq_axis=1)
+            state = tf.zeros([batch, size]), tf.zeros([batch, 3 * size])
+            readings.append(self._states(gru, words, lengths, state))
+        states = tf.concat(readings, axis=1)  # [tokens, hidden]
+        sentence = tf.where(tf.sequence_mask(lengths))[:, 0]  # [tokens]
+        pools = {
+            "last": lambda: tf.gather(states, tf.cumsum(lengths) - 1),
+            "mean": lambda: tf.segment_mean(states, sentence),
+            "max": lambda: tf.segment_max(states, sentence),
+        }
+        return tf.concat([pools[name]() for name in self.architecture.pooling], axis=1)
+
+    def decoder_states(
+        self, direction: Direction, thought: Tensor, inputs: Tensor, mask: Tensor
+    ) -> Tensor:
+        """By teacher forcing: [tokens, decoder], for the real tokens only."""
+        lengths = tf.reduce_sum(tf.cast(mask, tf.int32), axis=1)
+        first = self.first_state(direction, thought)
+        return self._states(self.decoder(direction), inputs, lengths, first)
+
+    def decoder(self, direction: Direction) -> Gru:
+        return Gru.named(f"decoder/{direction}", self.variables)
+
+    def first_state(self, direction: Direction, thought: Tensor) -> cells.State:
+        hidden = tf.tanh(tf.matmul(thought, self.variables[f"decoder/{direction}/start"]))
+        if self.architecture.conditional:
+            return hidden, tf.matmul(thought, self.variables[f"decoder/{direction}/condition"])
+        return hidden, tf.zeros([tf.shape(thought)[0], 3 * self.architecture.decoder_size])
+
+    def word_products(self, gru: Gru, ids: Tensor) -> Tensor:
+        """Each word's share of a GRU's gates: […, 3 * size]."""
+        embedded = tf.gather(self.variables["embedding"], ids)
+        return tf.nn.bias_add(tf.tensordot(embedded, gru.input, 1), gru.input_bias)
+
+    def logits(self, states: Tensor, words: Tensor = None) -> Tensor:
+        """[tokens, vocabulary], or [tokens, words] for only some words."""
+        weights, bias = self.variables["output/weights"], self.variables["output/bias"]
+        if words is not None:
+            weights, bias = tf.gather(weights, words), tf.gather(bias, words)
+        return tf.nn.bias_add(tf.matmul(states, weights, transpose_b=True), bias)
+
+    def label_logits(self, states: Tensor, labels: Tensor) -> Tensor:
+        """[tokens]: each state's logit for its own label."""
+        weights = tf.gather(self.variables["output/weights"], labels)
+        bias = tf.gather(self.variables["output/bias"], labels)
+        return tf.reduce_sum(states * weights, axis=1) + bias
+
+    def _states(self, gru: Gru, ids: Tensor, lengths: Tensor, state: cells.State) -> Tensor:
+        # A batch holds about a third as many distinct words as tokens.
+        distinct, words = tf.unique(tf.reshape(ids, [-1]))
+        products = self.word_products(gru, distinct)
+        return self._unroll(gru, products, tf.reshape(words, tf.shape(ids)), lengths, state)

@@ -1,0 +1,61 @@
+"""Ids to thought vectors."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Sequence
+
+import numpy as np
+
+from skipthought.architecture import Architecture, Gru, Weights
+from skipthought.inference.gru import by_step, gru_step, word_products
+from skipthought.inference.workers import in_parallel, longest_first
+from skipthought.text.vocab import END
+
+_BATCH_SIZE = 256
+
+
+def thought_vectors(
+    architecture: Architecture, weights: Weights, sentences: Sequence[Sequence[int]]
+) -> np.ndarray:
+    """[sentences, thought]: each pooling in turn, and within it forward before backward."""
+    ended = [[*sentence, END] for sentence in sentences]
+    readings = [
+        _read(
+            Gru.named(f"encoder/{reading}", weights),
+            weights["embedding"],
+            ended if reading == "forward" else [sentence[::-1] for sentence in ended],
+            architecture.pooling,
+        )
+        for reading in architecture.encoders
+    ]
+    return np.concatenate(readings, axis=2).reshape(len(ended), architecture.thought_size)
+
+
+def _read(
+    gru: Gru, embedding: np.ndarray, sentences: list[list[int]], poolings: Sequence[str]
+) -> np.ndarray:
+    """[sentences, poolings, size]"""
+    size = gru.recurrent.shape[0]
+    # Each word's input product is made once, and only for the words met.
+    words = np.unique(np.fromiter(itertools.chain.from_iterable(sentences), np.int64))
+    products = word_products(gru, embedding[words])
+    pooled = np.empty((len(sentences), len(poolings), size), np.float32)
+
+    def read_batch(rows: np.ndarray) -> None:
+        batch = [sentences[row] for row in rows]
+        last = np.zeros((len(rows), size), np.float32)
+        total, peak = np.zeros_like(last), np.full_like(last, -np.inf)
+        for ids in by_step(batch):
+            live = len(ids)
+            last[:live] = state = gru_step(gru, products[np.searchsorted(words, ids)], last[:live])
+            if "mean" in poolings:
+                total[:live] += state
+            if "max" in poolings:
+                np.maximum(peak[:live], state, out=peak[:live])
+        total /= np.array([[len(sentence)] for sentence in batch], np.float32)
+        pools = {"last": last, "mean": total, "max": peak}
+        pooled[rows] = np.stack([pools[name] for name in poolings], axis=1)
+
+    in_parallel(read_batch, longest_first(sentences, _BATCH_SIZE))
+    return pooled

@@ -1,0 +1,25 @@
+"""What `generate` and `score` return."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Score:
+    """Natural-log probabilities of a target. The last token is the end of the sentence."""
+
+    log_prob: float
+    token_log_probs: list[float]
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    """A generated sentence. If it is `finished`, `token_log_probs` also has the end token's."""
+
+    text: str
+    tokens: list[str]
+    score: float  # what ranked it
+    log_prob: float
+    token_log_probs: list[float]
+    finished: bool

@@ -1,0 +1,1 @@
+"""Raw text to sentences, tokens and ids."""

@@ -1,0 +1,123 @@
+"""Text to tokens and back. These rules are part of every stored model: never change them."""
+
+from __future__ import annotations
+
+import unicodedata
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Sequence
+
+import regex
+from typing_extensions import Literal
+
+TokenizerName = Literal["words", "whitespace"]
+
+_UNSPACED_SCRIPTS = (
+    r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Script=Thai}\p{Script=Lao}\p{Script=Khmer}"
+    r"\p{Script=Myanmar}"
+)
+_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}\u200c\u200d]--[{_UNSPACED_SCRIPTS}]]"
+_CLITIC = rf"(?:n't|'(?:s|re|ve|ll|d|m))(?!{_LETTER})"
+_TOKEN = regex.compile(
+    rf"""
+      {_CLITIC}
+    | (?:[a-z]\.){{2,}}(?!{_LETTER}|\.)                        # u.s.  e.g.
+    | (?:[cdjlmnst]|qu)(?!{_CLITIC})'(?=[aeiouyhàâéèêîôœ]|$)   # l'homme
+    | (?:(?!{_CLITIC})                                         # o'clock  3.5  1,000
+         (?:{_LETTER}|(?<={_LETTER})'(?={_LETTER})|(?<=[0-9])[.,:](?=[0-9])))+
+    | \.\.\. | -- | .\p{{M}}*
+    """,
+    regex.VERBOSE | regex.IGNORECASE | regex.VERSION1,
+)
+
+_INVISIBLE = {
+    **dict.fromkeys(map(ord, "\ufeff\u00ad\u2060\u200e\u200f\ufe0f")),
+    **dict.fromkeys([*range(0x20), *range(0x7F, 0xA0), 0x200B], " "),
+    **dict.fromkeys(range(0xD800, 0xE000), "\ufffd"),
+}
+_TYPOGRAPHY = {
+    **dict.fromkeys(map(ord, "‘’‚‛ʼ´`′"), "'"),
+    **dict.fromkeys(map(ord, "“”„‟«»"), '"'),
+    **dict.fromkeys(map(ord, "‐‑‒–−"), "-"),
+    **dict.fromkeys(map(ord, "—―"), "--"),
+    # The ellipsis, Latin ligatures, and full-width digits and letters.
+    **{
+        code: unicodedata.normalize("NFKC", chr(code))
+        for first, last in ("……", "ﬀﬆ", "０９", "ＡＺ", "ａｚ")
+        for code in range(ord(first), ord(last) + 1)
+    },
+}
+_SPELLINGS = [
+    (regex.compile(pattern, regex.IGNORECASE), plain)
+    for pattern, plain in [
+        ("''", '"'),
+        (r"\.{4,}", "..."),
+        ("-lrb-", "("),  # the Penn Treebank's brackets
+        ("-rrb-", ")"),
+        ("-{3,}", "--"),
+    ]
+]
+
+_UNSPACED = regex.compile(rf"[{_UNSPACED_SCRIPTS}\u3000-\u303f\uff00-\uffef]")
+_JOINS_LEFT = regex.compile(rf"(?iV1){_CLITIC}|[.,;:!?%)\]}}/-]|\.\.\.")
+_JOINS_RIGHT = regex.compile(r"[(\[{$£¿¡/-]|\w+'")
+
+
+def plain_typography(text: str) -> str:
+    """One spelling for each kind of quote, dash and ellipsis."""
+    text = _visible(text).translate(_TYPOGRAPHY)
+    for pattern, plain in _SPELLINGS:
+        text = pattern.sub(plain, text)
+    return text
+
+
+def _visible(text: str) -> str:
+    return unicodedata.normalize("NFC", text.translate(_INVISIBLE))
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    name: TokenizerName = "words"
+    lowercase: bool = True
+
+    def tokenize(self, text: str) -> list[str]:
+        name, lowercase = self.name, self.lowercase
+        return [
+            token
+            for chunk in text.split()
+            for token in (_split_common if len(chunk) < 40 else _split)(chunk, name, lowercase)
+        ]
+
+    def detokenize(self, tokens: Sequence[str]) -> str:
+        """Readable text that tokenises back to the same tokens."""
+        chunks: list[list[str]] = []
+        quoting = joins_next = False
+        for token in tokens:
+            closes_quote = token == '"' and quoting
+            quoting ^= token == '"'
+            unspaced = _UNSPACED.match(token)
+            joins = joins_next or closes_quote or unspaced or _JOINS_LEFT.fullmatch(token)
+            if chunks and joins and self._survives_joining([*chunks[-1][-8:], token]):
+                chunks[-1].append(token)
+            else:
+                chunks.append([token])
+            opens_quote = token == '"' and quoting
+            joins_next = bool(opens_quote or unspaced or _JOINS_RIGHT.fullmatch(token))
+        return " ".join(map("".join, chunks))
+
+    def _survives_joining(self, tokens: list[str]) -> bool:
+        return self.tokenize("".join(tokens)) == tokens
+
+
+def _split(chunk: str, name: TokenizerName, lowercase: bool) -> list[str]:
+    """The tokens of a stretch of text between two spaces."""
+    chunk = plain_typography(chunk) if name == "words" else _visible(chunk)
+    if lowercase:
+        chunk = unicodedata.normalize("NFC", chunk.lower())
+    if name == "whitespace":
+        return chunk.split()
+    return [token for part in chunk.split() for token in _TOKEN.findall(part)]
+
+
+# Most of any text is a few thousand chunks, over and over.
+_split_common = lru_cache(maxsize=1 << 16)(_split)

@@ -1,0 +1,41 @@
+"""Tokens to ids."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Iterable, Sequence
+
+SPECIAL_TOKENS = ("<pad>", "<s>", "</s>", "<unk>")
+PAD, START, END, UNKNOWN = range(len(SPECIAL_TOKENS))
+# Stands for the unknown word in generated text. No vocabulary holds it, so it reads back as one.
+UNKNOWN_MARK = "⁇"
+
+
+class Vocabulary:
+    """The special tokens, then `words`. A word spelt like a special token is just a word."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        self.tokens = [*SPECIAL_TOKENS, *words]
+        self._ids = dict(zip(words, range(len(SPECIAL_TOKENS), len(self.tokens))))
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    @property
+    def words(self) -> list[str]:
+        return self.tokens[len(SPECIAL_TOKENS) :]
+
+    def ids(self, tokens: Iterable[str]) -> list[int]:
+        find = self._ids.get
+        return [find(token, UNKNOWN) for token in tokens]
+
+    def spell(self, ids: Iterable[int]) -> list[str]:
+        return [UNKNOWN_MARK if index == UNKNOWN else self.tokens[index] for index in ids]
+
+    def save(self, path: Path) -> None:
+        path.write_bytes("".join(f"{token}\n" for token in self.tokens).encode("utf-8"))
+
+    @classmethod
+    def load(cls, path: Path) -> Vocabulary:
+        # No token holds white space, so this also reads a copy whose line endings were changed.
+        return cls(path.read_text("utf-8-sig").split()[len(SPECIAL_TOKENS) :])

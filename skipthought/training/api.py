@@ -1,0 +1,82 @@
+"""`prepare` and `train`."""
+
+from __future__ import annotations
+
+import glob
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Iterator, Mapping
+
+from skipthought.bundle import Bundle
+from skipthought.config.parsing import config_yaml
+from skipthought.config.schema import Config
+from skipthought.console import log
+from skipthought.errors import UserError
+from skipthought.graph import require_tensorflow
+from skipthought.model import Model
+from skipthought.reading import PathLike
+from skipthought.run import Run
+from skipthought.training.check import perplexity_with_other_thoughts
+from skipthought.training.plan import make_plan
+from skipthought.training.preparation import Prepared, log_summary, prepare_run, summarize
+from skipthought.training.settings import ConfigSource, resolve_config
+from skipthought.writing import write_text
+
+
+def prepare(
+    config: ConfigSource = None,
+    run_dir: PathLike = "",
+    *,
+    overrides: Mapping[str, Any] | None = None,
+) -> dict[str, Any]:
+    """Make the token ids, vocabulary and initial word vectors, and return their statistics."""
+    with _prepared_run(config, run_dir, overrides) as (run, settings, prepared):
+        if not run.progress().step:
+            write_text(run.config, config_yaml(settings))
+        return summarize(prepared, settings)
+
+
+def train(
+    config: ConfigSource = None,
+    run_dir: PathLike = "",
+    *,
+    overrides: Mapping[str, Any] | None = None,
+) -> Model:
+    """Prepare the corpus if need be, train or resume in `run_dir`, and return the best model.
+
+    `config` is a YAML file or a mapping. `overrides` is `--set`: {"train.max_steps": 100}.
+    """
+    require_tensorflow("Training")
+    with _prepared_run(config, run_dir, overrides) as (run, settings, prepared):
+        from skipthought.training.loop import TrainingLoop
+
+        plan = make_plan(settings, prepared)
+        write_text(run.config, config_yaml(plan.config))
+        loop = TrainingLoop(run, plan, prepared)
+        loop.run()
+        bundle = Bundle.load(run.model)
+        if not loop.interrupted:
+            other = perplexity_with_other_thoughts(
+                bundle, prepared.corpus, plan.config.data.max_length
+            )
+            log.info(
+                f"Dev perplexity: {bundle.provenance['dev_perplexity']:.1f} with each sentence's "
+                f"own vector, {other:.1f} with another's"
+            )
+        return Model(bundle)
+
+
+@contextmanager
+def _prepared_run(
+    source: ConfigSource, run_dir: PathLike, overrides: Mapping[str, Any] | None
+) -> Iterator[tuple[Run, Config, Prepared]]:
+    if not run_dir:
+        raise UserError("Name a folder for the run, as run_dir.")
+    run = Run(Path(run_dir).expanduser())
+    if glob.escape(str(run.path)) != str(run.path):  # TensorFlow finds checkpoints by a glob
+        raise UserError(f"The run folder's path, {run.path}, cannot hold *, ? or [.")
+    config = resolve_config(source, overrides or {}, run)
+    with run.locked():
+        prepared = prepare_run(run, config)
+        log_summary(summarize(prepared, config), config)
+        yield run, config, prepared

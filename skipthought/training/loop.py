@@ -1,0 +1,174 @@
+"""What happens between steps: logging, checkpoints, evaluation, and deciding to stop."""
+
+from __future__ import annotations
+
+import math
+import os
+import signal
+import threading
+from contextlib import contextmanager
+from typing import Any, Iterator
+
+from skipthought.architecture import Weights, initial_weights
+from skipthought.bundle import Bundle
+from skipthought.config.parsing import flatten
+from skipthought.console import duration, log
+from skipthought.errors import TrainingError
+from skipthought.graph.compat import RUNTIME
+from skipthought.graph.trainer import DevResult, Trainer
+from skipthought.run import Run
+from skipthought.text.tokens import Tokenizer
+from skipthought.training.meter import Meter
+from skipthought.training.plan import Plan
+from skipthought.training.preparation import Prepared, summarize
+from skipthought.version import VERSION
+
+_MAX_LOSS = 700  # the perplexity would overflow
+
+
+class TrainingLoop:
+    def __init__(self, run: Run, plan: Plan, prepared: Prepared) -> None:
+        self.interrupted = False
+        self._run, self._plan, self._prepared = run, plan, prepared
+        self._settings = plan.config.train
+        self._tokenizer = Tokenizer(plan.config.data.tokenizer, plan.config.data.lowercase)
+        self._progress = run.progress()
+        self._meter = Meter(plan, self._progress, len(prepared.corpus.train))
+        self._trainer = Trainer(
+            plan.config, plan.architecture, prepared.corpus, run.checkpoints, self._first_weights
+        )
+
+    def run(self) -> None:
+        progress = self._progress
+        reason = self._reason_to_stop()
+        if reason:
+            log.info(f"Nothing to train: the run is at step {progress.step:,}, and {reason}.")
+            return
+        self._run.discard_after(progress.step)
+        with self._stopping_on_signals(), self._meter.running():
+            self._trainer.train(progress.step, self._after_step)
+        log.info(
+            f"Stopped at step {progress.step:,} after {duration(progress.seconds)}: "
+            f"{self._reason_to_stop()}. The best model, from step {progress.best_step:,}, is in "
+            f"{self._run.model}"
+        )
+
+    def _first_weights(self) -> Weights:
+        corpus, embedding, _ = self._prepared
+        return initial_weights(
+            self._plan.architecture, embedding, corpus.counts, self._plan.config.seed
+        )
+
+    def _after_step(self, loss: float) -> bool:
+        """Returns whether to go on."""
+        self._meter.count_step(loss)
+        step = self._progress.step
+        self._check_finite(loss, "loss")
+        scheduled = step % self._plan.checkpoint_every == 0
+        if scheduled or self._reason_to_stop() or step % self._settings.log_every == 0:
+            self._record(self._meter.training_row())
+        stopping = self._reason_to_stop()
+        if scheduled or stopping:
+            self._checkpoint(scheduled)
+            return not self._reason_to_stop()
+        return True
+
+    def _reason_to_stop(self) -> str | None:
+        progress, settings = self._progress, self._settings
+        if self._plan.last_step and progress.step >= self._plan.last_step:
+            limit = "max_steps" if self._plan.last_step == settings.max_steps else "max_epochs"
+            return f"train.{limit} is reached"
+        if settings.max_minutes and progress.seconds >= 60 * settings.max_minutes:
+            return "train.max_minutes is reached"
+        if settings.patience and progress.evaluations_without_gain >= settings.patience:
+            return f"the dev loss has not fallen within train.patience ({settings.patience})"
+        return "it was interrupted; run the same command to resume" if self.interrupted else None
+
+    def _checkpoint(self, scheduled: bool) -> None:
+        progress = self._progress
+        checkpoint = self._run.checkpoint(progress.step)
+        self._trainer.save(checkpoint)
+        dev = self._trainer.evaluate(checkpoint)
+        self._check_finite(dev.loss, "dev loss")
+        is_best = progress.best_loss is None or dev.loss < progress.best_loss
+        row = self._meter.evaluation_row(dev)
+        if is_best:
+            progress.best_step, progress.best_loss = progress.step, dev.loss
+            self._bundle(row).save(self._run.model)
+        if scheduled and (progress.loss_to_beat is None or dev.loss < progress.loss_to_beat):
+            progress.loss_to_beat, progress.evaluations_without_gain = dev.loss, 0
+        elif scheduled:
+            progress.evaluations_without_gain += 1
+        self._record(row)
+        self._meter.read_clock()
+        self._run.commit_checkpoint(progress)
+        self._log_evaluation(dev, is_best)
+        self._meter.restart_rate()
+
+    def _check_finite(self, loss: float, name: str) -> None:
+        if not loss < _MAX_LOSS:
+            kept = " The best model so far is unharmed." if self._run.model.exists() else ""
+            raise TrainingError(
+                f"Training diverged: the {name} is {loss:.4g} at step {self._progress.step}. Run "
+                f"again with a lower train.learning_rate.{kept}".replace(" nan ", " NaN ")
+            )
+
+    def _record(self, row: dict[str, Any]) -> None:
+        self._run.add_metrics(row)
+        self._trainer.summarize(row)
+
+    def _log_evaluation(self, dev: DevResult, is_best: bool) -> None:
+        def text(ids: list[int]) -> str:
+            return self._tokenizer.detokenize(self._prepared.corpus.vocabulary.spell(ids))
+
+        lines = [
+            f"Step {self._progress.step:,}: dev perplexity {math.exp(dev.loss):.1f}"
+            + (", the best so far" if is_best else "")
+        ]
+        for sample in dev.samples:
+            lines.append(f"  {text(sample.source)}")
+            lines += [
+                f"    {side + ':':9} {text(ids)}  [loss on the true one: {sample.losses[side]:.2f}]"
+                for side, ids in sample.decoded.items()
+            ]
+        log.info("\n".join(lines))
+
+    def _bundle(self, evaluation: dict[str, Any]) -> Bundle:
+        config = self._plan.config
+        settings = flatten(config.model_dump())
+        # A bundle travels, so it names the files but not where they were.
+        for key in ("data.corpus", "data.dev"):
+            settings[key] = settings[key] and list(map(os.path.basename, settings[key]))
+        settings["embedding.init"] = os.path.basename(settings["embedding.init"])
+        provenance = {
+            "skipthought": VERSION,
+            "runtime": RUNTIME,
+            **{key: value for key, value in evaluation.items() if not isinstance(value, list)},
+            "corpus": summarize(self._prepared, config),
+            "settings": settings,
+        }
+        vocabulary = self._prepared.corpus.vocabulary
+        weights = self._trainer.weights()
+        return Bundle(self._plan.architecture, self._tokenizer, vocabulary, weights, provenance)
+
+    @contextmanager
+    def _stopping_on_signals(self) -> Iterator[None]:
+        """The first Ctrl-C or SIGTERM ends training at a checkpoint; a second acts as usual."""
+        in_main_thread = threading.current_thread() is threading.main_thread()
+        numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
+        before = {number: signal.getsignal(number) for number in numbers}
+
+        def restore() -> None:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+
+        def stop(*_: object) -> None:
+            self.interrupted = True
+            restore()
+
+        for number in numbers:
+            signal.signal(number, stop)
+        try:
+            yield
+        finally:
+            restore()

@@ -1,0 +1,64 @@
+"""The settings of a new or resumed run, and what may change between the two."""
+
+from __future__ import annotations
+
+from typing import Any, Mapping, Union
+
+from skipthought.config.parsing import build_config, flatten, mapping_settings, read_settings
+from skipthought.config.schema import Config
+from skipthought.errors import UserError
+from skipthought.reading import PathLike
+from skipthought.run import Run
+
+ConfigSource = Union[PathLike, Mapping[str, Any], None]
+
+_MAY_CHANGE = {
+    "data.corpus",  # these three are compared by their files' content instead
+    "data.dev",
+    "embedding.init",
+    "train.max_steps",
+    "train.max_epochs",
+    "train.max_minutes",
+    "train.patience",
+    "train.learning_rate",
+    "train.clip_norm",
+    "train.dropout",
+    "train.softmax",
+    "train.sampled_words",
+    "train.kernel",
+    "train.checkpoint_every",
+    "train.log_every",
+}
+# Left unset, these are worked out at the first start and then kept.
+_WORKED_OUT = ("embedding.size", "model.decoder_size", "train.decay_steps")
+
+
+def resolve_config(source: ConfigSource, overrides: Mapping[str, Any], run: Run) -> Config:
+    """The config, or without one the run's own, with the overrides on top."""
+    if isinstance(source, Mapping):
+        settings = mapping_settings(source)
+    elif source is not None:
+        settings = read_settings(source)
+    else:
+        settings = read_settings(run.config) if run.exists() and run.config.exists() else {}
+    settings.update(mapping_settings(overrides))
+    if not run.exists() or run.progress().step == 0:
+        return build_config(settings)
+
+    saved = flatten(build_config(read_settings(run.config)).model_dump())
+    settings.update({key: saved[key] for key in _WORKED_OUT if settings.get(key) is None})
+    config = build_config(settings)
+    changes = [
+        f"{key} is {saved[key]} there and {value} here"
+        for key, value in flatten(config.model_dump()).items()
+        if key not in _MAY_CHANGE and value != saved[key]
+    ]
+    if changes:
+        raise cannot_resume(run, "; ".join(changes))
+    return config
+
+
+def cannot_resume(run: Run, difference: str) -> UserError:
+    return UserError(
+        f"Cannot resume {run.path}: {difference}. Undo the change, or choose another --run-dir."
+    )

@@ -1,0 +1,47 @@
+"""Sentence vectors as .npy, .tsv or .jsonl, written as they come."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import IO, Iterable
+
+import numpy as np
+
+from skipthought.errors import UserError
+from skipthought.writing import atomic_file
+
+_DIGITS = "%.9g"  # enough to read back the same float32
+
+
+def save_vectors(path: Path, chunks: Iterable[np.ndarray], dimension: int) -> None:
+    suffix = path.suffix.lower()
+    if suffix not in (".npy", ".tsv", ".jsonl"):
+        raise UserError(f"Cannot tell the format of {path}. End its name in .npy, .tsv or .jsonl.")
+    with atomic_file(path) as stream:
+        if suffix == ".npy":
+            _write_npy(stream, chunks, dimension)
+        elif suffix == ".tsv":
+            write_tsv(stream, chunks)
+        else:
+            for chunk in chunks:
+                np.savetxt(stream, chunk, f"[{', '.join([_DIGITS] * dimension)}]")
+
+
+def write_tsv(stream: IO[bytes], chunks: Iterable[np.ndarray]) -> None:
+    for chunk in chunks:
+        np.savetxt(stream, chunk, _DIGITS, delimiter="\t")
+
+
+def _write_npy(stream: IO[bytes], chunks: Iterable[np.ndarray], dimension: int) -> None:
+    def write_header(rows: int) -> None:
+        # Padded to 128 bytes whatever the count, so it can be written again at the end.
+        header = {"descr": "<f4", "fortran_order": False, "shape": (rows, dimension)}
+        np.lib.format.write_array_header_1_0(stream, header)
+
+    write_header(0)
+    rows = 0
+    for chunk in chunks:
+        stream.write(chunk.astype("<f4", copy=False).tobytes())
+        rows += len(chunk)
+    stream.seek(0)
+    write_header(rows)

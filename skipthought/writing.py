@@ -1,0 +1,114 @@
+"""Writing files and folders so that they appear whole or not at all."""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import os
+import shutil
+import sys
+import uuid
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any, Iterator
+
+from skipthought.errors import UserError
+
+_PARTIAL = ".partial-"
+
+
+@contextmanager
+def folder_made(folder: Path) -> Iterator[None]:
+    """Make a folder and its parents; on an error, take back those that are still empty."""
+    missing = [path for path in (folder, *folder.parents) if not os.path.lexists(path)]
+    try:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except FileExistsError:
+            raise UserError(f"{folder} is a file, where a folder is needed.") from None
+        except OSError as error:
+            raise UserError(f"Cannot make the folder {folder}: {error.strerror}.") from None
+        yield
+    except BaseException:
+        for path in missing:
+            with suppress(OSError):
+                path.rmdir()
+        raise
+
+
+@contextmanager
+def atomic_file(path: Path) -> Iterator[IO[bytes]]:
+    if path.is_dir():
+        raise UserError(f"{path} is a folder. Give the name of a file to write.")
+    with _partial_beside(path) as partial:
+        with open(partial, "wb") as stream:
+            yield stream
+        flush_to_disk(partial)
+        os.replace(partial, path)
+
+
+@contextmanager
+def atomic_folder(path: Path) -> Iterator[Path]:
+    """Yield an empty folder that then takes the place of `path`, and of all it held."""
+    path = path.resolve()
+    with _partial_beside(path) as partial:
+        partial.mkdir()
+        yield partial
+        for file in filter(Path.is_file, partial.rglob("*")):
+            flush_to_disk(file)
+        if path.exists():
+            _exchange(partial, path)
+        else:
+            partial.rename(path)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic_file(path) as stream:
+        stream.write(text.encode("utf-8"))
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=2) + "\n")
+
+
+def flush_to_disk(path: Path) -> None:
+    with open(path, "rb+") as stream:
+        os.fsync(stream.fileno())
+
+
+def remove_partials(folder: Path) -> None:
+    """Clear away what a killed writer left in a folder that the caller has locked."""
+    for path in folder.glob(f"{_PARTIAL}*"):
+        remove(path)
+
+
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    elif path.exists():
+        path.unlink()
+
+
+@contextmanager
+def _partial_beside(path: Path) -> Iterator[Path]:
+    partial = path.parent / f"{_PARTIAL}{uuid.uuid4().hex}"
+    with folder_made(path.parent):
+        if not os.access(path.parent, os.W_OK):
+            raise UserError(f"Cannot write {path}: its folder is not writable.")
+        try:
+            yield partial
+        finally:
+            remove(partial)
+
+
+def _exchange(first: Path, second: Path) -> None:
+    """Swap two folders: in one step on Linux, and by three renames where that is not offered."""
+    if sys.platform == "linux":
+        renameat2 = getattr(ctypes.CDLL(None), "renameat2", None)
+        at_cwd, exchange = -100, 2  # AT_FDCWD, RENAME_EXCHANGE
+        if renameat2 and renameat2(at_cwd, bytes(first), at_cwd, bytes(second), exchange) == 0:
+            return
+    aside = first.with_name(f"{first.name}-old")
+    second.rename(aside)
+    first.rename(second)
+    aside.rename(first)

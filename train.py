@@ -1,0 +1,6 @@
+"""The same as `skipthought train`."""
+
+from skipthought.cli import train
+
+if __name__ == "__main__":
+    train()
