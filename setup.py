@@ -43,6 +43,6 @@ setup(
         f"tensorflow==2.15.1; {TF_2}",
         f"tensorflow-addons==0.23.0; {TF_2}",
     ],
-    extras_require={"test": ["hypothesis", "pytest"], "lint": ["mypy", "ruff", "types-PyYAML"]},
+    extras_require={"test": ["hypothesis", "pytest"]},
     entry_points={"console_scripts": ["skipthought = skipthought.cli:main"]},
 )

@@ -109,7 +109,7 @@ def _read_manifest(path: Path) -> _Manifest:
 
 
 def _map_weights(path: Path, shapes: dict[str, tuple[int, ...]]) -> Weights:
-    """safetensors checks the file but would copy every tensor. Mapped, only what is used is read."""
+    """safetensors checks the file, but would copy every tensor: a map reads only what is used."""
     safe_open(str(path), "numpy")
     content = np.asarray(np.memmap(path, np.uint8, "r"))
     (header_size,) = struct.unpack("<Q", content[:8].tobytes())

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Callable, Iterator
 
-from skipthought.corpus.sources import RUN_MARKER
+from skipthought.corpus.sources import RUN_LOCK, RUN_MARKER
 from skipthought.errors import UserError
 from skipthought.writing import (
     flush_to_disk,
@@ -65,7 +65,7 @@ class Run:
         from filelock import FileLock, Timeout
 
         with folder_made(self.path):
-            lock = FileLock(str(self.path / ".lock"))
+            lock = FileLock(str(self.path / RUN_LOCK))
             if not self.exists():
                 self._refuse_others_files()
             try:

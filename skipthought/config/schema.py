@@ -35,25 +35,25 @@ class DataConfig(Section):
     encoding: Text = "utf-8"
     tokenizer: TokenizerName = "words"
     lowercase: bool = True
-    max_length: int = Field(30, ge=1, le=MAX_TOKENS)
-    vocab_size: int = Field(20_000, ge=5, le=2_000_000)
-    min_count: int = Field(1, ge=1)
-    max_count: Optional[int] = Field(None, ge=1)
+    max_length: int = Field(default=30, ge=1, le=MAX_TOKENS)
+    vocab_size: int = Field(default=20_000, ge=5, le=2_000_000)
+    min_count: int = Field(default=1, ge=1)
+    max_count: Optional[int] = Field(default=None, ge=1)
 
     _standard_codec_name = field_validator("encoding")(text_codec)
 
 
 class EmbeddingConfig(Section):
-    size: Optional[int] = Field(None, ge=1, le=4096)
+    size: Optional[int] = Field(default=None, ge=1, le=4096)
     init: Text = "word2vec"
     trainable: bool = True
 
 
 class ModelConfig(Section):
-    hidden_size: int = Field(512, ge=2, le=8192)
+    hidden_size: int = Field(default=512, ge=2, le=8192)
     bidirectional: bool = False
     pooling: Poolings = ["last"]
-    decoder_size: Optional[int] = Field(None, ge=1, le=8192)
+    decoder_size: Optional[int] = Field(default=None, ge=1, le=8192)
     conditional: bool = True
 
     @model_validator(mode="after")
@@ -66,23 +66,23 @@ class ModelConfig(Section):
 
 
 class TrainConfig(Section):
-    batch_size: int = Field(128, ge=1, le=8192)
-    max_steps: Optional[int] = Field(None, ge=1)
-    max_epochs: Optional[float] = Field(10, gt=0, le=1e9)
-    max_minutes: Optional[float] = Field(None, gt=0)
-    patience: Optional[int] = Field(3, ge=1)
-    learning_rate: float = Field(0.002, gt=0)
-    decay_steps: Optional[int] = Field(None, ge=1)
-    clip_norm: float = Field(5.0, gt=0)
-    dropout: float = Field(0.1, ge=0, lt=1)
+    batch_size: int = Field(default=128, ge=1, le=8192)
+    max_steps: Optional[int] = Field(default=None, ge=1)
+    max_epochs: Optional[float] = Field(default=10, gt=0, le=1e9)
+    max_minutes: Optional[float] = Field(default=None, gt=0)
+    patience: Optional[int] = Field(default=3, ge=1)
+    learning_rate: float = Field(default=0.002, gt=0)
+    decay_steps: Optional[int] = Field(default=None, ge=1)
+    clip_norm: float = Field(default=5.0, gt=0)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
     softmax: Literal["sampled", "full"] = "sampled"
-    sampled_words: int = Field(512, ge=1)
-    checkpoint_every: int = Field(1000, ge=1)
-    log_every: int = Field(50, ge=1)
+    sampled_words: int = Field(default=512, ge=2)
+    checkpoint_every: int = Field(default=1000, ge=1)
+    log_every: int = Field(default=50, ge=1)
 
 
 class Config(Section):
-    seed: int = Field(1, ge=0, lt=2**31)
+    seed: int = Field(default=1, ge=0, lt=2**31)
     data: DataConfig
     embedding: EmbeddingConfig = Field(default_factory=EmbeddingConfig)
     model: ModelConfig = Field(default_factory=ModelConfig)

@@ -17,7 +17,7 @@ from skipthought.errors import UserError
 from skipthought.reading import open_bytes
 
 LEE = f"{GENSIM_PREFIX}lee"
-RUN_MARKER = "run.json"
+RUN_MARKER, RUN_LOCK = "run.json", ".lock"
 
 
 def find_files(patterns: Sequence[str], key: str, encoding: str) -> list[Path]:
@@ -83,7 +83,7 @@ def _walk(root: Path, skipped: list[Path]) -> Iterator[Path]:
     for name, subfolders, files in os.walk(root, followlinks=True):
         folder = Path(name)
         # A run folder inside the corpus folder is output, not text.
-        if folder.resolve() in visited or (RUN_MARKER in files and "config.yaml" in files):
+        if folder.resolve() in visited or (RUN_MARKER in files and {RUN_LOCK, "config.yaml"} & set(files)):
             subfolders.clear()
             continue
         visited.add(folder.resolve())

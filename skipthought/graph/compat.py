@@ -51,7 +51,7 @@ RUNTIME = f"TensorFlow {tensorflow.__version__}"
 Embed = Callable[[Tensor], Tensor]
 
 
-def teacher_forced(cell: Layer, inputs: Tensor, lengths: Tensor, state: Any) -> Tensor:
+def teacher_forced(cell: Any, inputs: Tensor, lengths: Tensor, state: Any) -> Tensor:
     """The cell's outputs over given inputs, both [batch, time, …]."""
     if _CONTRIB:
         decoder = seq2seq.BasicDecoder(cell, seq2seq.TrainingHelper(inputs, lengths), state)
@@ -61,7 +61,7 @@ def teacher_forced(cell: Layer, inputs: Tensor, lengths: Tensor, state: Any) -> 
 
 
 def greedy_decoded(
-    cell: Layer, embed: Embed, start: Tensor, end: int, state: Any, max_length: int
+    cell: Any, embed: Embed, start: Tensor, end: int, state: Any, max_length: int
 ) -> Any:
     if _CONTRIB:
         decoder = seq2seq.BasicDecoder(
@@ -75,7 +75,7 @@ def greedy_decoded(
 
 
 def beam_decoded(
-    cell: Layer, embed: Embed, start: Tensor, end: int, state: Any, max_length: int, width: int
+    cell: Any, embed: Embed, start: Tensor, end: int, state: Any, max_length: int, width: int
 ) -> Any:
     """Each step's scores, ids and parents, [batch, time, beam], not yet traced back."""
     if _CONTRIB:
@@ -87,7 +87,7 @@ def beam_decoded(
     )
 
 
-class _BeamSearchDecoder(seq2seq.BeamSearchDecoder):
+class _BeamSearchDecoder(seq2seq.BeamSearchDecoder):  # type: ignore[name-defined]
     def finalize(self, outputs: Any, final_state: Any, sequence_lengths: Tensor) -> Any:
         # The stock gather_tree is wrong in addons' graph mode, and drops the scores.
         return outputs, final_state

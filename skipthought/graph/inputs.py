@@ -75,7 +75,7 @@ def _pairs(
         return features
 
     types = (tf.int64, tf.int32, tf.int32, tf.int64, tf.int64)
-    shapes = ([], [None], [None, 3], [None, 3], [None, 2])
+    shapes: tuple[object, ...] = ([], [None], [None, 3], [None, 3], [None, 2])
     return tf.data.Dataset.from_generator(windows, types, shapes).map(pair).prefetch(2)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from skipthought.architecture import IMPOSSIBLE, word_shares
 from skipthought.graph.compat import Tensor, tf
 from skipthought.graph.network import Network
-from skipthought.text.vocab import PAD, START
+from skipthought.text.vocab import END, PAD, START
 
 
 class MaskedLoss(NamedTuple):
@@ -85,6 +85,7 @@ def sampling_chances(counts: np.ndarray, sample_size: int) -> np.ndarray:
     weights[[PAD, START]] = 0
     if sample_size >= np.count_nonzero(weights):
         return (weights > 0).astype(float)
+    weights[END] = weights.sum()  # always drawn: oneDNN aborts on an empty sample
     ordered = np.sort(weights)[::-1]
     # With the k commonest certain, the others share what is left of the sample.
     scales = (sample_size - np.arange(sample_size)) / np.cumsum(ordered[::-1])[::-1][:sample_size]

@@ -23,8 +23,8 @@ _TOKEN = regex.compile(
       {_CLITIC}
     | (?:[a-z]\.){{2,}}(?!{_LETTER}|\.)                        # u.s.  e.g.
     | (?:[cdjlmnst]|qu)(?!{_CLITIC})'(?=[aeiouyhàâéèêîôœ]|$)   # l'homme
-    | (?:(?!{_CLITIC})                                         # o'clock  3.5  1,000
-         (?:{_LETTER}|(?<={_LETTER})'(?={_LETTER})|(?<=[0-9])[.,:](?=[0-9])))+
+    | {_LETTER}                                                # o'clock  3.5  1,000
+      (?:(?!'?{_CLITIC})(?:'?{_LETTER}|(?<=[0-9])[.,:][0-9]))*
     | \.\.\. | -- | .\p{{M}}*
     """,
     regex.VERBOSE | regex.IGNORECASE | regex.VERSION1,

@@ -143,8 +143,8 @@ def log_summary(summary: dict[str, Any], config: Config) -> None:
         part = summary[split]
         log.info(
             f"{label}: {part['sentences']:,} sentences, {part['tokens']:,} tokens; "
-            f"{part['cut_sentences']:,} sentences ({part['cut_sentences'] / part['sentences']:.1%}) "
-            f"cut at {config.data.max_length} tokens; "
+            f"{part['cut_sentences']:,} ({part['cut_sentences'] / part['sentences']:.1%}) "
+            f"sentences cut at {config.data.max_length} tokens; "
             f"{part['unknown_tokens'] / part['tokens']:.1%} of tokens unknown"
         )
     log.info(

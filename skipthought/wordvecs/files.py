@@ -26,7 +26,7 @@ class WordVectors(NamedTuple):
     matrix: np.ndarray  # [words, size]
 
     def matching(self, lowercase: bool) -> dict[str, int]:
-        """The row for each spelling. Lower-cased, a word with no such entry takes its first case."""
+        """Each word's row. With `lowercase`, a word that is only there cased takes its first."""
         if not lowercase:
             return self.rows
         rows = dict(self.rows)

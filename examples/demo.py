@@ -1,0 +1,53 @@
+"""What `make demo` shows after training: vectors, nearest neighbours and decodings."""
+
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy as np
+from gensim.test.utils import datapath
+from syntok import segmenter
+
+import skipthought
+
+QUERIES = [
+    "Firefighters are battling a bushfire south of Sydney.",
+    "Israeli troops have entered a Palestinian town in the West Bank.",
+    "Australia won the second Test against South Africa.",
+]
+
+
+def show(label: str, text: str) -> None:
+    print(f"  {label:>7}  {textwrap.shorten(text, 110, placeholder=' …')}")
+
+
+def main(run: Path) -> None:
+    model = skipthought.load(run)
+    articles = Path(datapath("lee_background.cor")).read_text("utf-8").replace("\n", "\n\n")
+    sentences = sorted(
+        {
+            "".join(map(str, sentence)).strip()
+            for article in segmenter.analyze(articles)
+            for sentence in article
+        }
+    )
+    vectors = model.encode(sentences)
+    np.save(run / "vectors.npy", vectors)
+    (run / "sentences.txt").write_text("\n".join(sentences) + "\n", "utf-8")
+    print(f"\nWrote {len(vectors):,} vectors of size {model.dimension} to {run / 'vectors.npy'}")
+
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    greedy = model.generate(QUERIES, engine="tensorflow", max_length=30)
+    beam = model.generate(QUERIES, engine="tensorflow", max_length=30, method="beam")
+    for index, (query, vector) in enumerate(zip(QUERIES, model.encode(QUERIES))):
+        print(f"\n{query}\n Nearest by cosine:")
+        cosines = vectors @ vector / np.linalg.norm(vector)
+        for row in np.argsort(-cosines)[:3]:
+            show(f"{cosines[row]:.2f}", sentences[row])
+        print(" The next sentence, as decoded (⁇ is an unknown word):")
+        show("greedy", greedy[index][0].text)
+        show("beam", beam[index][0].text)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

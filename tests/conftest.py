@@ -1,0 +1,38 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+import skipthought
+from tests import toy
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=150
+)
+settings.load_profile("seeded")
+
+# Python 3.8, and 3.12 and later, have no TensorFlow. CI sets this where it must be present.
+if not toy.HAS_TENSORFLOW and os.environ.get("SKIPTHOUGHT_EXPECT_TENSORFLOW"):
+    raise pytest.UsageError("TensorFlow was expected here, and is not installed.")
+
+
+@pytest.fixture(scope="session")
+def toy_corpus(tmp_path_factory):
+    return toy.write_corpus(tmp_path_factory.mktemp("toy") / "toy.txt")
+
+
+@pytest.fixture(scope="session")
+def trained_run(tmp_path_factory, toy_corpus):
+    """A run that has learnt the toy corpus. Tests that change it work on a copy."""
+    if not toy.HAS_TENSORFLOW:
+        pytest.skip("needs TensorFlow")
+    run = tmp_path_factory.mktemp("trained") / "run"
+    skipthought.train(toy.settings(toy_corpus), run, overrides={"train.max_steps": 400})
+    return run
+
+
+@pytest.fixture
+def bundle_path(tmp_path):
+    """An untrained model, made without TensorFlow."""
+    toy.random_bundle().save(tmp_path / "bundle")
+    return tmp_path / "bundle"

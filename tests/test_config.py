@@ -1,0 +1,103 @@
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from skipthought import UserError
+from skipthought.config.parsing import (
+    build_config,
+    config_yaml,
+    mapping_settings,
+    parse_assignments,
+    read_settings,
+)
+from skipthought.config.schema import KEYS
+from tests.toy import ROOT
+
+CORPUS = "data:\n  corpus: books\n"
+
+
+def load(tmp_path, text, *assignments):
+    (tmp_path / "config.yaml").write_bytes(text.encode())
+    settings = read_settings(tmp_path / "config.yaml")
+    return build_config({**settings, **mapping_settings(parse_assignments(assignments))})
+
+
+def test_scientific_notation_is_a_number(tmp_path):
+    assert load(tmp_path, CORPUS + "train: {learning_rate: 1e-3}").train.learning_rate == 0.001
+    assert load(tmp_path, CORPUS, "train.learning_rate=2e-4").train.learning_rate == 0.0002
+
+
+def test_paths_start_from_the_file_or_for_set_from_the_working_folder(tmp_path, monkeypatch):
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path / "elsewhere")
+    config = load(tmp_path, "data: {corpus: [2024, no]}", "data.dev=a #1: b.txt")
+    assert config.data.corpus == [str(tmp_path / "2024"), str(tmp_path / "no")]
+    assert config.data.dev == [str(tmp_path / "elsewhere" / "a #1: b.txt")]
+
+
+def test_set_takes_lists_and_null(tmp_path):
+    config = load(tmp_path, CORPUS, "model.pooling=[mean, max]", "train.patience=null")
+    assert (config.model.pooling, config.train.patience) == (["mean", "max"], None)
+
+
+def test_a_file_saved_on_windows_reads_the_same(tmp_path):
+    assert load(tmp_path, "\ufeff" + CORPUS.replace("\n", "\r\n")) == load(tmp_path, CORPUS)
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        (
+            CORPUS + "train:\n  batch_sise: 4",
+            "line 4: unknown key train.batch_sise.*train.batch_size",
+        ),
+        (CORPUS + "model:\n  batch_size: 4", "Did you mean train.batch_size"),
+        (CORPUS + "trian:\n  batch_size: 4", r"Did you mean train\?"),
+        (CORPUS + "  corpus: again", "line 3: data.corpus is set twice"),
+        (CORPUS + "data:\n  dev: x", "line 3: the section data appears twice"),
+        (CORPUS + "train: {batch_size: many}", "train.batch_size cannot be 'many'"),
+        (CORPUS + "train: {batch_size: 0}", "train.batch_size cannot be '0'"),
+        (CORPUS + "train: {learning_rate: nan}", "train.learning_rate"),
+        (CORPUS + "  encoding: rot13", "data.encoding.*not a text encoding"),
+        (CORPUS + "model: {hidden_size: 5, bidirectional: yes}", "hidden_size must be even"),
+        ("data:\n\tcorpus: books", "line 2.*tabs"),
+        ("data:\n  corpus:books", "line 2.*a space after each colon"),
+        ("", "data.corpus is not set"),
+        pytest.param("seed: " + "[" * 5000, "nested too deeply", id="deep"),
+        pytest.param("#\n" * 600_000, "over 1,000,000 characters", id="long"),
+    ],
+)
+def test_a_mistake_is_named(tmp_path, text, message):
+    with pytest.raises(UserError, match=message):
+        load(tmp_path, text)
+
+
+def test_nested_aliases_get_a_short_error(tmp_path):
+    levels = ["&a0 [x, x]"] + [f"&a{i + 1} [{', '.join([f'*a{i}'] * 9)}]" for i in range(30)]
+    with pytest.raises(UserError, match="data.corpus takes one value") as error:
+        load(tmp_path, f"data:\n  corpus: [{', '.join(levels)}]")
+    assert len(str(error.value)) < 300
+
+
+@given(
+    field=st.sampled_from(["null", "~", "no", "1e-3", "a: b", "#", "é"])
+    | st.text("ab '\"\\", min_size=1),
+    rate=st.floats(1e-12, 10),
+)
+def test_a_written_config_reads_back_the_same(tmp_path_factory, field, rate):
+    settings = {"data.corpus": "/books", "data.text_field": field, "train.learning_rate": rate}
+    config = build_config(settings)
+    assert load(tmp_path_factory.getbasetemp(), config_yaml(config)) == config
+
+
+@pytest.mark.parametrize("recipe", sorted((ROOT / "configs").glob("*.yaml")), ids=lambda p: p.name)
+def test_each_recipe_needs_only_its_data(recipe):
+    config = build_config({**read_settings(recipe), "data.corpus": "books"})
+    assert config.train.decay_steps
+
+
+def test_the_manual_lists_every_key_and_no_other():
+    page = (ROOT / "docs" / "configuration.md").read_text("utf-8")
+    assert re.findall(r"^\| `([\w.]+)` \|", page, re.MULTILINE) == KEYS

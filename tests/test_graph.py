@@ -1,0 +1,158 @@
+import itertools
+
+import numpy as np
+import pytest
+from scipy.special import log_softmax
+
+from tests import toy
+
+if not toy.HAS_TENSORFLOW:
+    pytest.skip("needs TensorFlow", allow_module_level=True)
+
+import skipthought
+from skipthought import Model
+from skipthought.config.schema import TrainConfig
+from skipthought.corpus.store import Corpus
+from skipthought.graph import inputs, losses, optimizer
+from skipthought.graph.compat import quiet, tf
+from skipthought.graph.decoding import Decoding
+from skipthought.graph.network import Network
+from skipthought.graph.prediction import predict
+
+
+@pytest.fixture
+def session():
+    with quiet(), tf.Graph().as_default(), tf.Session() as session:
+        yield session
+
+
+def loaded_network(session, bundle, **options):
+    network = Network(bundle.architecture, **options)
+    session.run(
+        [variable.assign(bundle.weights[name]) for name, variable in network.variables.items()]
+    )
+    return network
+
+
+def small_corpus(tmp_path, text):
+    (tmp_path / "in.txt").write_text(text)
+    data = {"corpus": tmp_path / "in.txt", "dev": tmp_path / "in.txt", "format": "sentences"}
+    skipthought.prepare({"data": data, "embedding": {"init": "random"}}, tmp_path / "run")
+    return Corpus(tmp_path / "run" / "prepared" / "corpus")
+
+
+def first_batch(dataset):
+    return tf.data.make_one_shot_iterator(dataset).get_next()
+
+
+def test_pairs_have_their_tokens_and_never_cross_documents(session, tmp_path):
+    corpus = small_corpus(tmp_path, "a\nb b b b\nc c c\n\nalone\n\nd d\ne")
+    batch = session.run(first_batch(inputs.training_input(corpus, 64, 3, seed=1, first_step=7)))
+
+    def spelt(name, row):
+        return " ".join(corpus.vocabulary.tokens[index] for index in batch[name][row] if index)
+
+    names = ["previous_inputs", "previous_labels", "next_inputs", "next_labels"]
+    assert {spelt("source", row): [spelt(name, row) for name in names] for row in range(5)} == {
+        "a </s>": ["", "", "<s> b b", "b b b"],  # cut, so it has no end
+        "b b b </s>": ["<s> a", "a </s>", "<s> c c c", "c c c </s>"],
+        "c c c </s>": ["<s> b b", "b b b", "", ""],
+        "d d </s>": ["", "", "<s> e", "e </s>"],
+        "e </s>": ["<s> d d", "d d </s>", "", ""],
+    }
+    for direction in ("previous", "next"):
+        np.testing.assert_array_equal(batch[f"{direction}_mask"], batch[f"{direction}_labels"] > 0)
+    np.testing.assert_array_equal(batch["source_length"], (batch["source"] > 0).sum(axis=1))
+
+
+def test_the_three_aggregates_match_numpy(session):
+    mask = np.arange(5) < np.array([[3], [0], [4], [1]])  # an empty row and an empty column
+    values = np.where(mask, np.random.RandomState(0).rand(4, 5), np.nan).astype(np.float32)
+    loss = losses.MaskedLoss(tf.constant(values), tf.constant(mask))
+    results = session.run([loss.scalar(), loss.by_batch(), loss.by_time()])
+    masked = np.ma.array(values, mask=~mask)
+    expected = [masked.mean(), masked.mean(axis=1).filled(0), masked.mean(axis=0).filled(0)]
+    for result, wanted in zip(results, expected):
+        np.testing.assert_allclose(result, wanted, rtol=1e-6)
+
+
+def test_sampling_every_word_is_the_full_softmax(session):
+    bundle = toy.random_bundle()
+    network = loaded_network(session, bundle)
+    states, labels = np.random.RandomState(0).randn(6, 7).astype(np.float32), np.arange(2, 8)
+    chances = losses.sampling_chances(np.arange(16), 512)
+    arguments = network, tf.constant(states), tf.constant(labels, tf.int32)
+    logits = states @ bundle.weights["output/weights"].T + bundle.weights["output/bias"]
+    for loss in [
+        losses.full_softmax(*arguments),
+        losses.sampled_softmax(*arguments, chances, [1, 2]),
+    ]:
+        expected = -log_softmax(logits, axis=1)[np.arange(6), labels]
+        np.testing.assert_allclose(session.run(loss), expected, rtol=1e-5)
+
+
+def test_the_sampled_softmax_is_at_rest_when_the_model_is_right(session):
+    """With labels drawn from the model itself, the expected gradient is zero."""
+    bundle = toy.random_bundle()
+    network = loaded_network(session, bundle)
+    shares = np.exp(log_softmax(bundle.weights["output/bias"][2:]))
+    chances = losses.sampling_chances(np.arange(16) ** 2, 5)
+    assert chances.sum() == pytest.approx(5)
+    seed = tf.placeholder(tf.int64, [2])
+    loss = losses.sampled_softmax(network, tf.zeros([14, 7]), tf.range(2, 16), chances, seed)
+    gradient = tf.convert_to_tensor(
+        tf.gradients(loss * shares, network.variables["output/bias"])[0]
+    )
+    mean = np.mean([session.run(gradient, {seed: [1, step]}) for step in range(2000)], axis=0)
+    assert np.abs(mean).max() < 0.01
+
+
+def test_the_learning_rate_warms_up_decays_and_then_holds(session):
+    rates = session.run(optimizer.learning_rate(tf.range(300), 2.0, 200))
+    assert rates.argmax() == 19 and 1.9 < rates.max() <= 2 and rates[0] == pytest.approx(0.1)
+    assert (np.diff(rates[19:200]) < 0).all()
+    np.testing.assert_allclose(rates[200:], 0.1, rtol=1e-5)
+
+
+def test_repeated_rows_are_summed_then_clipped_and_other_rows_stay(session):
+    table = tf.get_variable("table", initializer=tf.zeros([3, 1]), use_resource=True)
+    rows = tf.placeholder(tf.int32, [None])
+    tf.train.get_or_create_global_step()
+    settings = TrainConfig(learning_rate=0.1, decay_steps=1, clip_norm=1.0)
+    step = optimizer.train_op(tf.reduce_sum(tf.gather(table, rows)), tf.constant(0), settings)
+    session.run(tf.global_variables_initializer())
+    session.run(step, {rows: [0, 0, 0, 1, 1, 1, 1]})  # a gradient of (3, 4), so of norm 5
+    (first_moment,) = (v for v in tf.global_variables() if v.op.name == "table/Adam")
+    np.testing.assert_allclose(session.run(first_moment)[:, 0], [0.06, 0.08, 0], rtol=1e-5)
+    session.run(step, {rows: [1]})
+    assert session.run(table)[[0, 2], 0] == pytest.approx([-0.1, 0], abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    "shape", [{}, {"bidirectional": True, "pooling": ["max", "last", "mean"], "conditional": False}]
+)
+def test_numpy_and_the_graph_agree_on_vectors_and_scores(shape):
+    bundle = toy.random_bundle(**shape)
+    model, texts = Model(bundle), ["the cat sat on a mat .", "", "zebra , cat"]
+    ids = [bundle.vocabulary.ids(text.split()) for text in texts]
+    thoughts = [prediction["thought"] for prediction in predict(bundle, ids, Decoding([], 1))]
+    np.testing.assert_allclose(model.encode(texts), thoughts, atol=1e-5)
+    for options in [{"direction": "previous"}, {"method": "beam", "n_best": 4}]:
+        for text, hypotheses in zip(texts, model.generate(texts, max_length=6, **options)):
+            for found in hypotheses:
+                (score,) = model.score(text, found.text, direction=options.get("direction", "next"))
+                assert len(found.tokens) + found.finished == len(found.token_log_probs) <= 6
+                expected = score.token_log_probs[: len(found.token_log_probs)]
+                np.testing.assert_allclose(found.token_log_probs, expected, atol=1e-4)
+
+
+def test_a_wide_beam_returns_every_sequence_in_brute_force_order():
+    model = Model(toy.random_bundle(["a", "b"]))
+    (found,) = model.generate("a b", method="beam", beam_size=60, n_best=60, max_length=3)
+    texts = [
+        " ".join(words) for size in range(4) for words in itertools.product("ab⁇", repeat=size)
+    ]
+    scores = model.score(["a b"] * len(texts), texts)
+    ranked = sorted(zip((sum(score.token_log_probs[:3]) for score in scores), texts), reverse=True)
+    assert [hypothesis.text for hypothesis in found] == [text for _, text in ranked]
+    assert all(hypothesis.finished == (len(hypothesis.tokens) < 3) for hypothesis in found)

@@ -1,0 +1,200 @@
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import skipthought
+from skipthought import TrainingError, UserError
+from skipthought.bundle import Bundle
+from skipthought.run import Run
+from skipthought.training.preparation import Prepared
+from tests import toy
+
+pytestmark = toy.needs_tensorflow
+
+# Every source of randomness is on.
+NOISY = {"train.dropout": 0.2, "train.sampled_words": 4, "model.bidirectional": True}
+
+
+def checkpoint_variables(run):
+    from skipthought.graph.compat import tf
+
+    reader = tf.train.load_checkpoint(str(run / "checkpoints"))
+    return {name: reader.get_tensor(name) for name in reader.get_variable_to_shape_map()}
+
+
+def evaluations(run):
+    return [row for row in Run(run).read_metrics() if "dev_loss" in row]
+
+
+@pytest.fixture
+def run_copy(trained_run, tmp_path):
+    return shutil.copytree(trained_run, tmp_path / "run")
+
+
+@pytest.fixture(scope="module")
+def twenty_steps(tmp_path_factory, toy_corpus):
+    run = tmp_path_factory.mktemp("twenty") / "run"
+    skipthought.train(toy.settings(toy_corpus), run, overrides={**NOISY, "train.max_steps": 20})
+    return checkpoint_variables(run)
+
+
+@pytest.mark.parametrize("method", ["greedy", "beam"])
+@pytest.mark.parametrize("direction, shift", [("next", 1), ("previous", -1)])
+def test_each_decoder_learns_its_own_rule(trained_run, method, direction, shift):
+    sources = toy.random_sentences(40, seed=1)
+    found = skipthought.load(trained_run).generate(sources, method=method, direction=direction)
+    assert [best.text for (best,) in found] == [toy.shifted(source, shift) for source in sources]
+
+
+def test_generate_works_from_a_bundle_alone(trained_run, tmp_path):
+    skipthought.export(trained_run, tmp_path / "bundle")
+    options = ["--engine", "tensorflow", "--method", "beam", "--n-best", 2, "--json"]
+    result = toy.run_command("generate", tmp_path / "bundle", "-", *options, input="a b\nf\n")
+    rows = list(map(json.loads, result.stdout.splitlines()))
+    assert [(row["source"], row["hypotheses"][0]["tokens"]) for row in rows] == [
+        ("a b", ["b", "c"]),
+        ("f", ["a"]),
+    ]
+    assert [len(row["hypotheses"]) for row in rows] == [2, 2] and result.stderr == ""
+
+
+def test_the_bundle_is_the_best_evaluation_and_names_no_folder(trained_run, toy_corpus):
+    best = min(evaluations(trained_run), key=lambda row: row["dev_loss"])
+    assert skipthought.load(trained_run).info()["provenance"]["step"] == best["step"]
+    assert str(toy_corpus.parent) not in (trained_run / "model" / "model.json").read_text()
+
+
+def test_tensorboard_gets_the_loss_by_position(trained_run):
+    from skipthought.graph.compat import tf
+
+    (events,) = (trained_run / "checkpoints").glob("events.*")
+    shown = {
+        value.tag: value.simple_value
+        for event in tf.train.summary_iterator(str(events))
+        for value in event.summary.value
+    }
+    curve = evaluations(trained_run)[-1]["dev_loss_by_position"]
+    assert [shown[f"dev_loss_by_position/0{i}"] for i in (1, 2, 3, 4)] == pytest.approx(curve)
+
+
+def test_a_tiny_corpus_trains_and_its_dev_losses_agree_with_score(tmp_path, capsys):
+    lines = ["the cat sat", "on a mat", "the end"]
+    (tmp_path / "in.txt").write_text("\n".join(lines))
+    settings = toy.settings(tmp_path / "in.txt")
+    overrides = {
+        "data.dev": tmp_path / "in.txt",
+        "train.max_steps": 1,
+        "embedding.trainable": False,
+    }
+    model = skipthought.train(settings, tmp_path / "run", overrides=overrides)
+    scores = model.score(lines[:-1], lines[1:]) + model.score(
+        lines[1:], lines[:-1], direction="previous"
+    )
+    losses = np.ma.masked_all((4, 4))
+    for row, score in zip(losses, scores):
+        row[: len(score.token_log_probs)] = np.negative(score.token_log_probs)
+    (evaluation,) = evaluations(tmp_path / "run")
+    assert evaluation["dev_perplexity"] == pytest.approx(np.exp(losses.mean()), rel=1e-5)
+    assert evaluation["dev_loss_by_position"] == pytest.approx(
+        losses.mean(axis=0).tolist(), abs=1e-4
+    )
+    logged = capsys.readouterr().err
+    assert all(f"loss on the true one: {mean:.2f}" in logged for mean in losses.mean(axis=1))
+    frozen = Bundle.load(tmp_path / "run" / "model").weights["embedding"]
+    np.testing.assert_array_equal(frozen, Prepared.open(Run(tmp_path / "run")).embedding)
+
+
+def test_twenty_steps_equal_ten_and_then_ten(twenty_steps, toy_corpus, tmp_path):
+    ten = {**NOISY, "train.max_steps": 10}
+    skipthought.train(toy.settings(toy_corpus), tmp_path / "run", overrides=ten)
+    (tmp_path / "run").rename(tmp_path / "moved")
+    skipthought.train(run_dir=tmp_path / "moved", overrides={"train.max_steps": 20})
+    np.testing.assert_equal(checkpoint_variables(tmp_path / "moved"), twenty_steps)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=lambda number: number.name)
+def test_a_stopped_run_resumes_to_the_same_weights(twenty_steps, toy_corpus, tmp_path, number):
+    limits = {"train.max_steps": 20, "train.checkpoint_every": 8, "train.log_every": 1}
+    arguments = [sys.executable, str(toy.ROOT / "train.py"), f"--run-dir={tmp_path / 'run'}"]
+    arguments += toy.set_options(toy.settings(toy_corpus))
+    arguments += [f"--set={key}={value}" for key, value in {**NOISY, **limits}.items()]
+    with subprocess.Popen(arguments, stderr=subprocess.PIPE, encoding="utf-8") as process:
+        next(line for line in process.stderr if line.startswith("Step 9:"))
+        with pytest.raises(UserError, match="Another process is training"):
+            skipthought.train(run_dir=tmp_path / "run")
+        process.send_signal(number)
+        printed = process.stderr.read()
+    if number == signal.SIGINT:
+        assert process.returncode == 0 and "run the same command to resume" in printed
+    skipthought.train(run_dir=tmp_path / "run")
+    np.testing.assert_equal(checkpoint_variables(tmp_path / "run"), twenty_steps)
+    steps = [row["step"] for row in Run(tmp_path / "run").read_metrics() if "loss" in row]
+    assert steps == list(range(1, 21))
+
+
+def test_patience_stops_a_run_and_a_stop_does_not_use_it_up(toy_corpus, tmp_path):
+    # The dev set breaks the rule, so its loss rises as the model learns.
+    (tmp_path / "dev.txt").write_text("\n".join(toy.random_sentences(50, seed=2)))
+    overrides = {
+        "data.dev": tmp_path / "dev.txt",
+        "train.checkpoint_every": 40,
+        "train.patience": 2,
+    }
+    run = tmp_path / "run"
+    skipthought.train(toy.settings(toy_corpus), run, overrides={**overrides, "train.max_steps": 70})
+    model = skipthought.train(run_dir=run, overrides={"train.max_steps": 400})
+    assert [row["step"] for row in evaluations(run)] == [40, 70, 80, 120]
+    assert model.info()["provenance"]["step"] == 40
+
+
+def test_minutes_sum_over_resumes(run_copy):
+    before = Run(run_copy).progress()
+    limits = {"train.max_steps": None, "train.max_minutes": before.seconds / 60 * 0.99}
+    skipthought.train(run_dir=run_copy, overrides=limits)
+    assert Run(run_copy).progress() == before
+
+
+@pytest.mark.parametrize(
+    "change, message",
+    [
+        ({"model.hidden_size": 64}, "model.hidden_size is 48 there and 64 here"),
+        ({"data.vocab_size": 7}, "data.vocab_size"),
+        ({"data.corpus": toy.ROOT / "data" / "sentences.txt"}, "content of data.corpus"),
+    ],
+)
+def test_another_shape_or_corpus_is_refused_and_nothing_changes(run_copy, change, message):
+    before = toy.snapshot(run_copy)
+    with pytest.raises(UserError, match=message):
+        skipthought.train(run_dir=run_copy, overrides=change)
+    assert toy.snapshot(run_copy) == before
+
+
+def test_divergence_names_the_step_and_keeps_the_last_good_model(run_copy):
+    before = toy.snapshot(run_copy / "model")
+    with pytest.raises(TrainingError, match="diverged.* at step 402"):
+        skipthought.train(
+            run_dir=run_copy, overrides={"train.learning_rate": 1e38, "train.max_steps": 500}
+        )
+    assert toy.snapshot(run_copy / "model") == before and Run(run_copy).progress().step == 400
+
+
+@pytest.mark.skipif(
+    not os.environ.get("SKIPTHOUGHT_OTHER_PYTHON"),
+    reason="SKIPTHOUGHT_OTHER_PYTHON should name a Python with the other TensorFlow",
+)
+def test_the_other_runtime_opens_this_ones_bundle_and_checkpoint(run_copy, trained_run, tmp_path):
+    other = {"python": os.environ["SKIPTHOUGHT_OTHER_PYTHON"], "check": True}
+    assert toy.run_command("generate", run_copy, "-", input="a b", **other).stdout == "b c\n"
+    toy.run_command("train", "--run-dir", run_copy, "--set", "train.max_steps=405", **other)
+    shutil.copytree(trained_run, tmp_path / "here")
+    skipthought.train(run_dir=tmp_path / "here", overrides={"train.max_steps": 405})
+    there, here = checkpoint_variables(run_copy), checkpoint_variables(tmp_path / "here")
+    assert there.keys() == here.keys()
+    for name, value in here.items():
+        np.testing.assert_allclose(there[name], value, atol=1e-4, err_msg=name)

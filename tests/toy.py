@@ -1,0 +1,97 @@
+"""A toy language, small models, and the command run as a user would."""
+
+import os
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from skipthought.architecture import IMPOSSIBLE, Architecture
+from skipthought.bundle import Bundle
+from skipthought.text.tokens import Tokenizer
+from skipthought.text.vocab import PAD, START, Vocabulary
+
+ROOT = Path(__file__).parent.parent
+HAS_TENSORFLOW = find_spec("tensorflow") is not None
+needs_tensorflow = pytest.mark.skipif(not HAS_TENSORFLOW, reason="needs TensorFlow")
+
+LETTERS = "abcdef"
+WORDS = ["the", "cat", "sat", "on", "a", "mat", ".", ",", "café", "do", "n't", '"']
+
+
+def shifted(sentence, by):
+    """The toy rule: the next sentence has each letter one on, and the previous one back."""
+    return " ".join(LETTERS[(LETTERS.index(word) + by) % len(LETTERS)] for word in sentence.split())
+
+
+def random_sentences(count, seed):
+    random = np.random.RandomState(seed)
+    return [" ".join(random.choice(list(LETTERS), random.randint(1, 4))) for _ in range(count)]
+
+
+def write_corpus(path, documents=3200):
+    firsts = random_sentences(documents, seed=0)
+    path.write_text("\n\n".join("\n".join(shifted(s, i) for i in range(4)) for s in firsts))
+    return path
+
+
+def settings(corpus):
+    return {
+        "data": {"corpus": corpus, "format": "sentences"},
+        "embedding": {"init": "random", "size": 16},
+        "model": {"hidden_size": 48},
+        "train": {"batch_size": 48, "learning_rate": 0.02, "decay_steps": 400, "dropout": 0},
+    }
+
+
+def set_options(settings):
+    return [
+        f"--set={section}.{key}={value}"
+        for section, values in settings.items()
+        for key, value in values.items()
+    ]
+
+
+def random_bundle(words=WORDS, seed=0, **shape):
+    """Every weight is random, biases too, so that a misplaced one shows."""
+    vocabulary = Vocabulary(words)
+    architecture = Architecture(
+        **{
+            "vocab_size": len(vocabulary),
+            "embedding_size": 5,
+            "hidden_size": 8,
+            "bidirectional": False,
+            "pooling": ["last"],
+            "decoders": ["previous", "next"],
+            "decoder_size": 7,
+            "conditional": True,
+            **shape,
+        }
+    )
+    random = np.random.RandomState(seed)
+    weights = {
+        name: random.normal(0, 0.6, size).astype(np.float32)
+        for name, size in architecture.shapes().items()
+    }
+    if architecture.decoders:
+        weights["output/bias"][[PAD, START]] = IMPOSSIBLE
+    return Bundle(architecture, Tokenizer(), vocabulary, weights, {})
+
+
+def command(*arguments, python=sys.executable):
+    return [python, "-m", "skipthought", *map(str, arguments)]
+
+
+def run_command(*arguments, python=sys.executable, **options):
+    return subprocess.run(
+        command(*arguments, python=python), capture_output=True, encoding="utf-8", **options
+    )
+
+
+def snapshot(folder):
+    """Every path under a folder, with each file's bytes."""
+    paths = (Path(parent, name) for parent, dirs, files in os.walk(folder) for name in dirs + files)
+    return {path: path.is_file() and path.read_bytes() for path in paths if path.name != ".lock"}
