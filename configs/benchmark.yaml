@@ -13,5 +13,6 @@ train:
   batch_size: 128
   dropout: 0
   learning_rate: 0.003
-  decay_steps: 2000
+  decay_steps: 2200
+  checkpoint_every: 500
   max_minutes: 10

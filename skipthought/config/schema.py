@@ -77,6 +77,7 @@ class TrainConfig(Section):
     dropout: float = Field(default=0.1, ge=0, lt=1)
     softmax: Literal["sampled", "full"] = "sampled"
     sampled_words: int = Field(default=512, ge=2)
+    kernel: Literal["fast", "seq2seq"] = "fast"
     checkpoint_every: int = Field(default=1000, ge=1)
     log_every: int = Field(default=50, ge=1)
 

@@ -83,7 +83,9 @@ def _walk(root: Path, skipped: list[Path]) -> Iterator[Path]:
     for name, subfolders, files in os.walk(root, followlinks=True):
         folder = Path(name)
         # A run folder inside the corpus folder is output, not text.
-        if folder.resolve() in visited or (RUN_MARKER in files and {RUN_LOCK, "config.yaml"} & set(files)):
+        if folder.resolve() in visited or (
+            RUN_MARKER in files and {RUN_LOCK, "config.yaml"} & set(files)
+        ):
             subfolders.clear()
             continue
         visited.add(folder.resolve())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,17 +22,6 @@ class MaskedLoss(NamedTuple):
     def of_tokens(cls, losses: Tensor, mask: Tensor) -> MaskedLoss:
         """From the real tokens' losses, sentence after sentence."""
         return cls(tf.scatter_nd(tf.where(mask), losses, tf.shape(mask, out_type=tf.int64)), mask)
-
-    @classmethod
-    def stacked(cls, parts: Sequence[MaskedLoss], width: int) -> MaskedLoss:
-        """One part's rows under another's, `width` positions wide."""
-
-        def stack(matrices: Sequence[Tensor]) -> Tensor:
-            return tf.concat(
-                [tf.pad(m, [[0, 0], [0, width - tf.shape(m)[1]]]) for m in matrices], 0
-            )
-
-        return cls(stack([part.losses for part in parts]), stack([part.mask for part in parts]))
 
     def scalar(self) -> Tensor:
         return self._mean(axis=None)

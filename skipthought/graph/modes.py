@@ -9,6 +9,7 @@ import numpy as np
 
 from skipthought.architecture import Architecture, Weights
 from skipthought.config.schema import Config
+from skipthought.graph import cells, kernel
 from skipthought.graph.compat import Tensor, estimator, tf
 from skipthought.graph.decoding import Decoding, decode
 from skipthought.graph.inputs import Features
@@ -38,7 +39,8 @@ def train_spec(
     counts: np.ndarray,
     first_weights: Callable[[], Weights],
 ) -> Any:
-    network = Network(architecture, config.embedding.trainable)
+    unroll = kernel.unroll if config.train.kernel == "fast" else cells.unroll
+    network = Network(architecture, config.embedding.trainable, unroll)
     loss = training_loss(network, features, config, counts)
     return estimator.EstimatorSpec(
         estimator.ModeKeys.TRAIN,
@@ -63,7 +65,8 @@ def training_loss(
             kept = tf.random.stateless_uniform(tf.shape(states), next_seed()) >= settings.dropout
             states *= tf.cast(kept, tf.float32) / (1 - settings.dropout)
         if settings.softmax == "full":
-            return full_softmax(network, states, labels)
+            full = kernel.full_softmax if settings.kernel == "fast" else full_softmax
+            return full(network, states, labels)
         chances = sampling_chances(counts, settings.sampled_words)
         return sampled_softmax(network, states, labels, chances, next_seed())
 
@@ -115,13 +118,14 @@ def _decoder_loss(
 ) -> MaskedLoss:
     """[decoders * batch, max_length + 1]"""
     thought = network.encode(features["source"], features["source_length"])
-    parts = []
+    states, labels, masks = [], [], []
     for direction in network.architecture.decoders:
-        mask = features[f"{direction}_mask"]
-        states = network.decoder_states(direction, thought, features[f"{direction}_inputs"], mask)
-        labels = tf.boolean_mask(features[f"{direction}_labels"], mask)
-        parts.append(MaskedLoss.of_tokens(softmax(states, labels), mask))
-    return MaskedLoss.stacked(parts, max_length + 1)
+        inputs, mask = features[f"{direction}_inputs"], features[f"{direction}_mask"]
+        states.append(network.decoder_states(direction, thought, inputs, mask))
+        labels.append(tf.boolean_mask(features[f"{direction}_labels"], mask))
+        masks.append(tf.pad(mask, [[0, 0], [0, max_length + 1 - tf.shape(mask)[1]]]))
+    losses = softmax(tf.concat(states, 0), tf.concat(labels, 0))
+    return MaskedLoss.of_tokens(losses, tf.concat(masks, 0))
 
 
 def _mean_of(values: Tensor, shape: list[int], weights: Tensor) -> Any:

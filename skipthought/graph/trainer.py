@@ -18,7 +18,7 @@ from skipthought.graph.compat import estimator, quiet, tf
 from skipthought.graph.decoding import Decoding, read_hypotheses
 from skipthought.text.vocab import END
 
-_DEV_BATCH_SIZE = 64  # bounds the memory of the full softmax
+_DEV_BATCH_SIZE = 32  # bounds the memory of the full softmax
 
 
 class Sample(NamedTuple):

@@ -17,7 +17,7 @@ _UNSPACED_SCRIPTS = (
     r"\p{Script=Myanmar}"
 )
 _LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}\u200c\u200d]--[{_UNSPACED_SCRIPTS}]]"
-_CLITIC = rf"(?:n't|'(?:s|re|ve|ll|d|m))(?!{_LETTER})"
+_CLITIC = rf"(?:n't|'(?:s|re|ve|ll|d|m))(?:(?!{_LETTER})|(?=n't))"
 _TOKEN = regex.compile(
     rf"""
       {_CLITIC}
