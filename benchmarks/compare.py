@@ -1,0 +1,195 @@
+"""Times this project beside Google's TensorFlow package and PyTorch. See docs/performance.md.
+
+This process stays small: a child's peak memory is never reported below its parent's.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import shutil
+import statistics
+import subprocess
+import sys
+from collections import defaultdict
+from pathlib import Path
+from typing import Any, Callable
+
+from measuring import Measured, measure, print_table, ratios, spread
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parent
+# Each environment's Python version, and its pip commands.
+ENVIRONMENTS = {
+    "google": ("3.7", [["tensorflow==1.15.5", "protobuf<3.21"], ["--no-deps", "skip-thoughts"]]),
+    "pytorch": ("3.11", [["torch==2.13.0", "numpy"]]),
+    "tf1": ("3.7", [["-c", f"{ROOT}/constraints/python3.7.txt", "-e", str(ROOT)]]),
+}
+PYTORCH_LEARNING_RATES = (0.002, 0.004, 0.008)
+OURS, OURS_TF1 = "This project", "This project, TF 1.15"
+
+
+class Benchmark:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options, self.work = options, options.work.resolve()
+        self.data = [
+            f"--config={ROOT}/configs/benchmark.yaml",
+            f"--set=data.corpus={options.corpus}",
+            f"--set=data.dev={options.dev}",
+            f"--set=embedding.init={options.vectors}",
+        ]
+        prepared = self.work / "prepared"
+        measure(sys.executable, "-m", "skipthought", "prepare", *self.data, "--run-dir", prepared)
+        self.flops = measure(sys.executable, HERE / "export_workload.py", prepared, self.work).result
+
+    def python(self, name: str) -> Path:
+        folder = self.work / f"venv-{name}"
+        if not (folder / "installed").exists():
+            version, installs = ENVIRONMENTS[name]
+            finder = ["sh", str(ROOT / "scripts" / "find-python.sh"), version]
+            measure(subprocess.check_output(finder, text=True).strip(), "-m", "venv", folder)
+            for packages in [["--upgrade", "pip"], *installs]:
+                measure(folder / "bin" / "python", "-m", "pip", "install", *packages)
+            (folder / "installed").touch()
+        return folder / "bin" / "python"
+
+    def peer(self, name: str, *arguments: object) -> Measured:
+        script = HERE / "peers" / f"{name}_peer.py"
+        return measure(self.python(name), script, self.work / "workload.npz", *arguments)
+
+    def train(
+        self, python: object, settings: dict[str, object], enough: Callable[[Any], bool] | None
+    ) -> tuple[Measured, list[dict[str, float]]]:
+        """The real command, stopped at the first row of metrics that is `enough`."""
+        run = self.work / "run"
+        shutil.rmtree(run, ignore_errors=True)
+
+        def rows() -> list[dict[str, float]]:
+            metrics = run / "metrics.jsonl"
+            lines = metrics.read_text().split("\n")[:-1] if metrics.exists() else []
+            return list(map(json.loads, lines))
+
+        options = [f"--set=train.{key}={value}" for key, value in settings.items()]
+        command = [python, "-m", "skipthought", "train", *self.data, *options, "--run-dir", run]
+        return measure(*command, until=enough and (lambda: any(map(enough, rows())))), rows()
+
+    def training_rate(self, python: object, softmax: str, to_the_end: bool) -> tuple[float, float]:
+        """Over the steps after the first row of metrics, which holds the start-up."""
+        every, last = (4, 28) if softmax == "sampled" else (2, 6)
+        settings = {"softmax": softmax, "log_every": every, "max_steps": last}
+        enough = None if to_the_end else lambda row: row["step"] == last
+        measured, rows = self.train(python, settings, enough)
+        rates = [row["sentences_per_s"] for row in rows[1:] if "sentences_per_s" in row]
+        return statistics.harmonic_mean(rates), measured.peak_mb
+
+    def speed(self) -> None:
+        rates: dict[tuple[str, str], list[float]] = defaultdict(list)
+        peaks: dict[tuple[str, str], float] = defaultdict(float)
+        matrix_rates, one_line, import_numpy = [], [], []
+        model = self.work / "model"
+
+        def note(job: str, who: str, rate: float, peak_mb: float) -> None:
+            print(f"{job}, {who}: {rate:,.1f}/s", file=sys.stderr, flush=True)
+            rates[job, who].append(rate)
+            peaks[job, who] = max(peaks[job, who], peak_mb)
+
+        def note_process(job: str, who: str, measured: Measured) -> None:
+            note(job, who, measured.result["rate"], measured.peak_mb)
+
+        for repeat in range(self.options.repeats):
+            first = repeat == 0  # goes on through saving and evaluation, for the peak memory
+            matrix_rates.append(measure(sys.executable, HERE / "probes.py", "matrix").result["rate"])
+            note("sampled", OURS, *self.training_rate(sys.executable, "sampled", first))
+            if first:
+                measure(sys.executable, ROOT / "export.py", self.work / "run", "--output", model)
+            note_process("sampled", "PyTorch", self.peer("pytorch", "train", "--steps=6"))
+            note("sampled", OURS_TF1, *self.training_rate(self.python("tf1"), "sampled", False))
+            note_process("full", "Google", self.peer("google", "train"))
+            note("full", OURS, *self.training_rate(sys.executable, "full", first))
+            note_process("full", "PyTorch", self.peer("pytorch", "train", "--softmax=full"))
+            note("full", OURS_TF1, *self.training_rate(self.python("tf1"), "full", False))
+            note_process("encode", "Google", self.peer("google", "encode"))
+            probe = [sys.executable, HERE / "probes.py", "encode", model, self.work / "lines.txt"]
+            note_process("encode", OURS, measure(*probe))
+            note_process("encode", "PyTorch", self.peer("pytorch", "encode"))
+            for _ in range(3):
+                encode = [sys.executable, "-m", "skipthought", "encode", model, self.work / "line.txt"]
+                one_line.append(measure(*encode).seconds)
+                import_numpy.append(measure(sys.executable, "-c", "import numpy").seconds)
+
+        # Google's package has only the full softmax.
+        rates["sampled", "Google"] = rates["full", "Google"]
+        peaks["sampled", "Google"] = peaks["full", "Google"]
+        print_table(
+            ["Job", "Who", "Sentences/s", "This project is, times faster", "Peak MB"],
+            [
+                [job, who, spread(each), "" if who == OURS else ratios(rates[job, OURS], each)]
+                + [f"{peaks[job, who]:,.0f}"]
+                for (job, who), each in sorted(rates.items())
+            ],
+        )
+        print(f"Matrix products: {spread(matrix_rates)} GFLOP/s")
+        for softmax, flops in self.flops.items():
+            used = [rate * flops / 1e9 for rate in rates[softmax, OURS]]
+            print(f"Share of that used, {softmax} softmax: {ratios(used, matrix_rates)}")
+        print(f"encode of one line: {spread(one_line, 2)} s; import numpy: {spread(import_numpy, 2)} s\n")
+
+    def quality(self) -> None:
+        def pytorch(rate: float, minutes: float) -> float:
+            options = [f"--learning-rate={rate}", f"--minutes={minutes}"]
+            result = self.peer("pytorch", "learn", *options).result
+            print(f"PyTorch adaptive, rate {rate}, {minutes:g} min: {result}", flush=True)
+            return result["dev_perplexity"]
+
+        minutes = self.options.minutes
+        best = min(PYTORCH_LEARNING_RATES, key=lambda rate: pytorch(rate, minutes / 10))
+        goal = pytorch(best, minutes)
+
+        def reached(row: dict[str, float]) -> bool:
+            return row.get("dev_perplexity", goal + 1) <= goal
+
+        measured, rows = self.train(sys.executable, {"max_minutes": minutes}, reached)
+        last = [row for row in rows if "dev_perplexity" in row][-1]
+        print(
+            f"This project: dev perplexity {last['dev_perplexity']:.1f} at step {last['step']} after "
+            f"{measured.seconds:.0f} s, the whole process; "
+            + (f"{measured.seconds / 60 / minutes:.2f} of that time" if reached(last) else "missed")
+            + f"; peak {measured.peak_mb:,.0f} MB\n"
+        )
+
+    def prepare(self) -> None:
+        files = sorted(file for file in self.options.corpus.rglob("*") if file.is_file())
+        rows = []
+        for chosen in (files[::10], files):
+            folder = self.work / "alone"  # with no run beside it to borrow from
+            shutil.rmtree(folder, ignore_errors=True)
+            settings = [f"--set=data.corpus={json.dumps(list(map(str, chosen)))}"]
+            settings += ["--set=embedding.init=random", f"--run-dir={folder}/run"]
+            measured = measure(sys.executable, "-m", "skipthought", "prepare", *settings)
+            megabytes = sum(file.stat().st_size for file in chosen) / 1e6
+            figures = [megabytes, measured.seconds, measured.cpu_seconds / measured.seconds]
+            rows.append([*(f"{figure:.1f}" for figure in figures), f"{measured.peak_mb:.0f}"])
+        print_table(["prepare: MB of text", "Seconds", "Cores busy", "Peak MB"], rows)
+
+
+def main() -> None:
+    parts = ["speed", "quality", "prepare"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name, meaning in [
+        ("corpus", "a folder of text files"),
+        ("dev", "more text, to measure perplexity on"),
+        ("vectors", "word vectors of size 300"),
+        ("work", "a scratch folder; the peers' environments are kept there"),
+    ]:
+        parser.add_argument(f"--{name}", type=Path, required=True, help=meaning)
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--minutes", type=float, default=10, help="PyTorch's time to learn")
+    options = parser.parse_args()
+    benchmark = Benchmark(options)
+    for part in options.only:
+        getattr(benchmark, part)()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,56 @@
+"""The sentences and batches that compare.py hands to a peer. It needs only NumPy."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import time
+from typing import Callable
+
+import numpy as np
+
+VOCABULARY, EMBEDDING, HIDDEN, BATCH, MAX_LENGTH = 20_000, 300, 512, 128, 30
+START, END = 1, 2
+WARM_UP_STEPS = 1
+
+
+class Workload:
+    def __init__(self, path: str) -> None:
+        with np.load(path) as arrays:
+            self._tokens, self._offsets = arrays["tokens"], arrays["offsets"]
+            # [sentences, 3]: the previous, centre and next row, or -1 where there is none
+            self.train, self.dev = arrays["train"], arrays["dev"]
+            self.embedding = arrays["embedding"]
+            self.rows_to_encode = arrays["rows_to_encode"]
+
+    def batch(self, step: int) -> np.ndarray:
+        return self.train[np.arange(step * BATCH, (step + 1) * BATCH) % len(self.train)]
+
+    def source(self, row: int) -> list[int]:
+        return [*self._words(row)[:MAX_LENGTH], END]
+
+    def target(self, row: int) -> list[int]:
+        words = self._words(row) if row >= 0 else []
+        return [*words, END] if 0 < len(words) <= MAX_LENGTH else words[:MAX_LENGTH]
+
+    def _words(self, row: int) -> list[int]:
+        return self._tokens[self._offsets[row] : self._offsets[row + 1]].tolist()
+
+
+def peer_parser(*jobs: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("workload", type=Workload)
+    parser.add_argument("job", choices=jobs)
+    parser.add_argument("--steps", type=int, default=3)
+    return parser
+
+
+def print_rate(make_step: Callable[[int], Callable[[], object]], steps: int, size: int) -> None:
+    """Batches are made before the clock starts, so input never counts against a peer."""
+    prepared = [make_step(step) for step in range(WARM_UP_STEPS + steps)]
+    for step in prepared[:WARM_UP_STEPS]:
+        step()
+    start = time.perf_counter()
+    for step in prepared[WARM_UP_STEPS:]:
+        step()
+    print(json.dumps({"rate": steps * size / (time.perf_counter() - start)}))

@@ -1,0 +1,39 @@
+"""Measurements that compare.py runs in a process of their own. Each prints JSON."""
+
+from __future__ import annotations
+
+import json
+import sys
+import time
+from pathlib import Path
+
+
+def matrix_rate() -> float:
+    """The best float32 GFLOP/s of TensorFlow's large matrix product."""
+    from skipthought.graph.compat import tf
+
+    size, seconds = 3072, []
+    with tf.Graph().as_default(), tf.Session() as session:
+        matrix = tf.Variable(tf.random.normal([size, size]))
+        session.run(matrix.initializer)
+        corner = tf.matmul(matrix, matrix)[0, 0]
+        for _ in range(8):
+            start = time.perf_counter()
+            session.run(corner)
+            seconds.append(time.perf_counter() - start)
+    return 2 * size**3 / min(seconds) / 1e9
+
+
+def encoding_rate(model: str, lines: str) -> float:
+    """From raw text, with nothing warmed up."""
+    import skipthought
+
+    loaded, texts = skipthought.load(model), Path(lines).read_text("utf-8").splitlines()
+    start = time.perf_counter()
+    loaded.encode(texts)
+    return len(texts) / (time.perf_counter() - start)
+
+
+if __name__ == "__main__":
+    probe = {"matrix": matrix_rate, "encode": encoding_rate}[sys.argv[1]]
+    print(json.dumps({"rate": probe(*sys.argv[2:])}))
