@@ -40,7 +40,9 @@ class Benchmark:
         ]
         prepared = self.work / "prepared"
         measure(sys.executable, "-m", "skipthought", "prepare", *self.data, "--run-dir", prepared)
-        self.flops = measure(sys.executable, HERE / "export_workload.py", prepared, self.work).result
+        self.flops = measure(
+            sys.executable, HERE / "export_workload.py", prepared, self.work
+        ).result
 
     def python(self, name: str) -> Path:
         folder = self.work / f"venv-{name}"
@@ -98,7 +100,9 @@ class Benchmark:
 
         for repeat in range(self.options.repeats):
             first = repeat == 0  # goes on through saving and evaluation, for the peak memory
-            matrix_rates.append(measure(sys.executable, HERE / "probes.py", "matrix").result["rate"])
+            matrix_rates.append(
+                measure(sys.executable, HERE / "probes.py", "matrix").result["rate"]
+            )
             note("sampled", OURS, *self.training_rate(sys.executable, "sampled", first))
             if first:
                 measure(sys.executable, ROOT / "export.py", self.work / "run", "--output", model)
@@ -113,7 +117,14 @@ class Benchmark:
             note_process("encode", OURS, measure(*probe))
             note_process("encode", "PyTorch", self.peer("pytorch", "encode"))
             for _ in range(3):
-                encode = [sys.executable, "-m", "skipthought", "encode", model, self.work / "line.txt"]
+                encode = [
+                    sys.executable,
+                    "-m",
+                    "skipthought",
+                    "encode",
+                    model,
+                    self.work / "line.txt",
+                ]
                 one_line.append(measure(*encode).seconds)
                 import_numpy.append(measure(sys.executable, "-c", "import numpy").seconds)
 
@@ -132,7 +143,9 @@ class Benchmark:
         for softmax, flops in self.flops.items():
             used = [rate * flops / 1e9 for rate in rates[softmax, OURS]]
             print(f"Share of that used, {softmax} softmax: {ratios(used, matrix_rates)}")
-        print(f"encode of one line: {spread(one_line, 2)} s; import numpy: {spread(import_numpy, 2)} s\n")
+        print(
+            f"encode of one line: {spread(one_line, 2)} s; import numpy: {spread(import_numpy, 2)} s\n"
+        )
 
     def quality(self) -> None:
         def pytorch(rate: float, minutes: float) -> float:

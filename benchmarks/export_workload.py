@@ -58,7 +58,9 @@ def main(run: Path, work: Path) -> None:
     (work / "line.txt").write_text(lines[0], "utf-8")
     outputs = {"sampled": TrainConfig().sampled_words, "full": VOCABULARY}
     flops = {
-        name: np.mean([flops_per_sentence(corpus, batch, words) for batch in np.split(train, STEPS)[:20]])
+        name: np.mean(
+            [flops_per_sentence(corpus, batch, words) for batch in np.split(train, STEPS)[:20]]
+        )
         for name, words in outputs.items()
     }
     print(json.dumps(flops))

@@ -50,7 +50,9 @@ def measure(*command: object, until: Callable[[], bool] | None = None) -> Measur
 
 def spread(values: Sequence[float], digits: int = 0) -> str:
     """The median, then the lowest and highest."""
-    low, middle, high = (f"{x:,.{digits}f}" for x in (min(values), statistics.median(values), max(values)))
+    low, middle, high = (
+        f"{x:,.{digits}f}" for x in (min(values), statistics.median(values), max(values))
+    )
     return f"{middle} ({low}–{high})"
 
 

@@ -7,6 +7,7 @@ embedding:
 model:
   hidden_size: 128
 train:
+  kernel: seq2seq  # the plain TrainingHelper and dynamic_decode path
   batch_size: 32
   learning_rate: 0.005
   max_epochs: 6

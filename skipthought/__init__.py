@@ -4,21 +4,26 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from skipthought.errors import TrainingError, UserError
-from skipthought.exporting import export
+from skipthought.exporting import combine, expand, export
 from skipthought.model import Model, load
-from skipthought.results import Hypothesis, Score
+from skipthought.results import Hypothesis, Neighbor, Score
 from skipthought.version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from skipthought.evaluation.api import evaluate
     from skipthought.training.api import prepare, train
 
 __all__ = [
     "Hypothesis",
     "Model",
+    "Neighbor",
     "Score",
     "TrainingError",
     "UserError",
     "__version__",
+    "combine",
+    "evaluate",
+    "expand",
     "export",
     "load",
     "prepare",
@@ -26,7 +31,7 @@ __all__ = [
 ]
 
 # Imported on first use, so that encoding starts quickly.
-_LATE = {"prepare": "training.api", "train": "training.api"}
+_LATE = {"evaluate": "evaluation.api", "prepare": "training.api", "train": "training.api"}
 
 
 def __getattr__(name: str) -> Any:

@@ -10,6 +10,7 @@ from typing import Any, Dict, List, NamedTuple
 
 import numpy as np
 from pydantic import Field
+from threadpoolctl import threadpool_limits
 from typing_extensions import Literal
 
 from skipthought.config.schema import Poolings, Section
@@ -43,7 +44,7 @@ class Architecture(Section):
     hidden_size: int = Field(ge=1)
     bidirectional: bool
     pooling: Poolings
-    decoders: List[Direction]  # noqa: UP006 (pydantic reads this on Python 3.7)
+    decoders: List[Direction]
     decoder_size: int = Field(ge=1)
     conditional: bool
 
@@ -73,6 +74,10 @@ class Architecture(Section):
         if self.decoders:
             shapes["output/weights"] = (self.vocab_size, self.decoder_size)
             shapes["output/bias"] = (self.vocab_size,)
+        import os
+
+        if os.environ.get("X_HEAD"):
+            shapes["contrast/a"] = shapes["contrast/b"] = (self.thought_size, 256)
         return shapes
 
 
@@ -80,22 +85,35 @@ def initial_weights(
     architecture: Architecture, embedding: np.ndarray, counts: np.ndarray, seed: int
 ) -> Weights:
     """Drawn with NumPy, so that both TensorFlow runtimes start from the same model."""
+    weights = {
+        "embedding": embedding,
+        **_drawn(architecture, ("encoder/", "decoder/", "output/", "contrast/"), seed),
+    }
+    if architecture.decoders:
+        weights["output/bias"][:] = np.log(word_shares(counts))  # start as a unigram model
+        weights["output/bias"][[PAD, START]] = IMPOSSIBLE
+    return weights
+
+
+def initial_encoder(architecture: Architecture, seed: int) -> Weights:
+    """Bundles store only the seed of this, for their step-0 control: never change the draws."""
+    return _drawn(architecture, ("encoder/",), seed)
+
+
+def _drawn(architecture: Architecture, scopes: tuple[str, ...], seed: int) -> Weights:
     random = np.random.RandomState(seed)
     weights = {}
-    for name, shape in architecture.shapes().items():
-        if name == "embedding":
-            value = embedding
-        elif name == "output/bias":
-            value = np.log(word_shares(counts))  # start as a unigram model
-            value[[PAD, START]] = IMPOSSIBLE
-        elif name.endswith("bias"):
+    for name, shape in architecture.shapes().items():  # the encoder's come first
+        if not name.startswith(scopes):
+            continue
+        if name.endswith("bias"):
             value = np.zeros(shape)
         elif name.endswith("recurrent"):
             value = np.hstack([_orthogonal(shape[0], random) for _ in range(3)])
         else:
             limit = np.sqrt(6 / sum(shape))
             value = random.uniform(-limit, limit, shape)
-        weights[name] = np.ascontiguousarray(value, np.float32)
+        weights[name] = value.astype(np.float32)
     return weights
 
 
@@ -105,5 +123,6 @@ def word_shares(counts: np.ndarray) -> np.ndarray:
 
 
 def _orthogonal(size: int, random: np.random.RandomState) -> np.ndarray:
-    basis, triangle = np.linalg.qr(random.standard_normal((size, size)))
+    with threadpool_limits(1):  # LAPACK's threads wait for each other by spinning
+        basis, triangle = np.linalg.qr(random.standard_normal((size, size)))
     return basis * np.sign(np.diag(triangle))

@@ -1,111 +1,151 @@
-"""A bundle: the folder that holds one trained model and can be moved anywhere."""
+"""A bundle: the folder that holds a trained model and can be moved anywhere.
+
+A combined model's folder holds one such folder for each member, named 1, 2, …
+"""
 
 from __future__ import annotations
 
 import json
 import struct
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Dict
+from typing import Any, Iterator, Sequence
 
 import numpy as np
 from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
 
 from skipthought.architecture import Architecture, Weights
-from skipthought.config.schema import Section
 from skipthought.errors import UserError
-from skipthought.text.tokens import Tokenizer, TokenizerName
+from skipthought.manifest import FORMAT_VERSION, Channels, Combination, Expansion, Manifest
+from skipthought.text.tokens import Tokenizer
 from skipthought.text.vocab import Vocabulary
 from skipthought.writing import atomic_folder, write_json
 
-FORMAT_VERSION = 1
 MANIFEST, VOCABULARY, WEIGHTS = "model.json", "vocab.txt", "weights.safetensors"
-
-
-class _TokenizerEntry(Section):
-    name: TokenizerName
-    lowercase: bool
-
-
-class _Manifest(Section):
-    format_version: int
-    architecture: Architecture
-    tokenizer: _TokenizerEntry
-    provenance: Dict[str, Any]  # noqa: UP006 (pydantic reads this on Python 3.7)
 
 
 @dataclass(frozen=True)
 class Bundle:
     architecture: Architecture
+    channels: Channels
     tokenizer: Tokenizer
-    vocabulary: Vocabulary
+    vocabulary: Vocabulary  # the architecture's tokens, then the expansion's
     weights: Weights
     provenance: dict[str, Any]
+    expansion: Expansion | None = None
 
-    def manifest(self) -> dict[str, Any]:
-        return {
-            "format_version": FORMAT_VERSION,
-            "architecture": self.architecture.model_dump(),
-            "tokenizer": asdict(self.tokenizer),
-            "provenance": self.provenance,
-        }
+    @property
+    def dimension(self) -> int:
+        words = self.architecture.embedding_size if self.channels.word_share else 0
+        return self.architecture.thought_size + words
 
-    def save(self, path: Path) -> None:
-        """Write to a new or empty folder, or in place of another bundle."""
-        if path.exists() and not (path.is_dir() and _holds_only_a_bundle(path)):
-            raise UserError(f"{path} exists and holds more than a bundle. Choose another output.")
-        with atomic_folder(path) as folder:
-            write_json(folder / MANIFEST, self.manifest())
-            self.vocabulary.save(folder / VOCABULARY)
-            arrays = {name: np.ascontiguousarray(value) for name, value in self.weights.items()}
-            try:
-                save_file(arrays, str(folder / WEIGHTS))
-            except SafetensorError as error:
-                raise OSError(f"Cannot write {path / WEIGHTS}: {error}") from None
-            (folder / WEIGHTS).chmod((folder / MANIFEST).stat().st_mode)  # it is made private
+    def manifest(self) -> Manifest:
+        return Manifest(
+            format_version=FORMAT_VERSION,
+            architecture=self.architecture,
+            channels=self.channels,
+            expansion=self.expansion,
+            tokenizer=asdict(self.tokenizer),  # type: ignore[arg-type]
+            provenance=self.provenance,
+        )
 
-    @classmethod
-    def load(cls, path: Path) -> Bundle:
-        file = MANIFEST
-        try:
-            manifest = _read_manifest(path / file)
-            file = VOCABULARY
-            vocabulary = Vocabulary.load(path / file)
-            if len(vocabulary) != manifest.architecture.vocab_size:
-                raise ValueError(f"it should list {manifest.architecture.vocab_size:,} tokens")
-            file = WEIGHTS
-            weights = _map_weights(path / file, manifest.architecture.shapes())
-        except UserError:
-            raise
-        except (OSError, ValueError, RecursionError, SafetensorError) as error:
-            reason = getattr(error, "strerror", None) or error
-            raise UserError(
-                f"{path / file} is missing or damaged ({reason}). Copy or export the model again."
-            ) from None
-        tokenizer = Tokenizer(manifest.tokenizer.name, manifest.tokenizer.lowercase)
-        return cls(manifest.architecture, tokenizer, vocabulary, weights, manifest.provenance)
+
+def save_bundles(members: Sequence[Bundle], path: Path) -> None:
+    """Write to a new or empty folder, or in place of another bundle."""
+    check_bundle_target(path)
+    with atomic_folder(path) as folder:
+        if len(members) == 1:
+            _write(members[0], folder)
+            return
+        write_json(folder / MANIFEST, {"format_version": FORMAT_VERSION, "members": len(members)})
+        for number, member in enumerate(members, 1):
+            _write(member, folder / str(number))
+
+
+def load_bundles(path: Path) -> list[Bundle]:
+    with _naming_damage(path / MANIFEST) as file:
+        content = _read_versioned(file)
+        count = Combination.model_validate(content).members if "members" in content else 0
+    return [_read(path / str(number + 1)) for number in range(count)] or [_read(path)]
+
+
+def check_bundle_target(path: Path) -> None:
+    if path.exists() and not _holds_only_a_bundle(path):
+        raise UserError(f"{path} exists and holds more than a bundle. Choose another output.")
 
 
 def _holds_only_a_bundle(folder: Path) -> bool:
+    if not folder.is_dir():
+        return False
     names = {item.name for item in folder.iterdir()} - {".DS_Store"}
+    members = {name for name in names if name.isdigit() and _holds_only_a_bundle(folder / name)}
+    if members:
+        return names == {MANIFEST, *members}
     return names in (set(), {MANIFEST, VOCABULARY, WEIGHTS})
 
 
-def _read_manifest(path: Path) -> _Manifest:
+def _write(bundle: Bundle, folder: Path) -> None:
+    from safetensors.numpy import save_file
+
+    write_json(folder / MANIFEST, bundle.manifest().model_dump())
+    bundle.vocabulary.save(folder / VOCABULARY)
+    arrays = {name: np.ascontiguousarray(value) for name, value in bundle.weights.items()}
+    try:
+        save_file(arrays, str(folder / WEIGHTS))
+    except SafetensorError as error:
+        raise OSError(f"Cannot write {WEIGHTS}: {error}") from None
+    (folder / WEIGHTS).chmod((folder / MANIFEST).stat().st_mode)  # safetensors makes it private
+
+
+def _read(folder: Path) -> Bundle:
+    with _naming_damage(folder / MANIFEST) as file:
+        manifest = Manifest.model_validate(_read_versioned(file))
+    with _naming_damage(folder / VOCABULARY) as file:
+        vocabulary = Vocabulary.load(file)
+        if len(vocabulary) != manifest.token_count:
+            raise ValueError(f"it should list {manifest.token_count:,} tokens")
+    with _naming_damage(folder / WEIGHTS) as file:
+        weights = _map_weights(file, manifest.shapes())
+    return Bundle(
+        manifest.architecture,
+        manifest.channels,
+        Tokenizer(manifest.tokenizer.name, manifest.tokenizer.lowercase),
+        vocabulary,
+        weights,
+        manifest.provenance,
+        manifest.expansion,
+    )
+
+
+@contextmanager
+def _naming_damage(file: Path) -> Iterator[Path]:
+    try:
+        yield file
+    except UserError:
+        raise
+    except (OSError, ValueError, RecursionError, SafetensorError) as error:
+        reason = getattr(error, "strerror", None) or error
+        if isinstance(error, ValidationError):
+            problem = error.errors()[0]
+            reason = f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"
+        raise UserError(
+            f"{file} is missing or damaged ({reason}). Copy or export the model again."
+        ) from None
+
+
+def _read_versioned(path: Path) -> dict[str, Any]:
     content = json.loads(path.read_text("utf-8-sig"))
-    version = content.get("format_version") if isinstance(content, dict) else None
+    if not isinstance(content, dict):
+        raise ValueError("it is not a JSON object")
+    version = content.get("format_version")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise UserError(
             f"{path.parent} has format {version}, and this release reads up to {FORMAT_VERSION}. "
             "Install a newer skipthought."
         )
-    try:
-        return _Manifest.model_validate(content)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise ValueError(f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}") from None
+    return content
 
 
 def _map_weights(path: Path, shapes: dict[str, tuple[int, ...]]) -> Weights:

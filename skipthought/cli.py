@@ -8,6 +8,7 @@ import math
 import os
 import sys
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any, Callable, Iterable, Iterator
 
@@ -20,6 +21,7 @@ from skipthought.console import counted, log, progress_bar
 from skipthought.errors import TrainingError, UserError
 from skipthought.model import CHUNK_SENTENCES
 from skipthought.reading import in_chunks, read_line_pairs, read_lines
+from skipthought.run import Run
 from skipthought.vector_files import save_vectors, write_tsv
 
 
@@ -60,6 +62,7 @@ _model = click.argument("model")
 _input = click.argument("lines", metavar="INPUT")
 _encoding = click.option("--encoding", default="utf-8", help="The input's text encoding.")
 _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+_bundle_output = click.option("--output", metavar="FOLDER", required=True, help="The new bundle.")
 _direction = click.option("--direction", type=click.Choice(["next", "previous"]), default="next")
 
 
@@ -100,17 +103,46 @@ def prepare(config: str | None, run_dir: str, assignments: tuple[str, ...]) -> N
 @click.option(
     "--output", metavar="FILE", help="A .npy, .tsv or .jsonl file. Default: TSV on stdout."
 )
+@click.option("--thought-only", is_flag=True, help="The encoder's own output, not whitened.")
 @_encoding
-def encode(model: str, lines: str, output: str | None, encoding: str) -> None:
+def encode(model: str, lines: str, output: str | None, thought_only: bool, encoding: str) -> None:
     """Write a vector for each line."""
     if output and all(map(os.path.exists, (lines, output))) and os.path.samefile(lines, output):
         raise UserError(f"{output} is the input. Choose another --output.")
-    loaded = skipthought.load(model)
-    vectors = map(loaded.encode, _chunks("Encoding", read_lines(lines, encoding)))
+    encode = partial(skipthought.load(model).encode, thought_only=thought_only)
+    vectors = map(encode, _chunks("Encoding", read_lines(lines, encoding)))
     if output is None:
         write_tsv(sys.stdout.buffer, vectors)
     else:
-        save_vectors(Path(output), vectors, loaded.dimension)
+        save_vectors(Path(output), vectors, dimension=encode([]).shape[1])
+
+
+@main.command()
+@_model
+@click.argument("corpus")
+@click.argument("more_queries", metavar="", nargs=-1)
+@click.option("--query", "queries", metavar="TEXT...", multiple=True, required=True)
+@click.option("--top", default=5, help="Lines for each query.")
+@_json
+@_encoding
+def neighbors(
+    model: str,
+    corpus: str,
+    queries: tuple[str, ...],
+    more_queries: tuple[str, ...],
+    top: int,
+    as_json: bool,
+    encoding: str,
+) -> None:
+    """Find the lines of CORPUS nearest to each query, by cosine."""
+    queries += more_queries
+    lines = (line for chunk in _chunks("Searching", read_lines(corpus, encoding)) for line in chunk)
+    for query, found in zip(queries, skipthought.load(model).neighbors(lines, queries, top=top)):
+        if as_json:
+            _print_json({"query": query, "neighbors": list(map(asdict, found))})
+        else:
+            rows = [f"  {each.cosine:6.3f}  line {each.index + 1}: {each.text}" for each in found]
+            _print("\n".join([query, *rows]))
 
 
 @main.command()
@@ -156,6 +188,47 @@ def score(
             _print(json.dumps(asdict(scored)) if as_json else f"{scored.log_prob:.4f}")
     if tokens:
         log.info(f"Perplexity {math.exp(-log_prob / tokens):.2f} over {counted(tokens, 'token')}")
+
+
+@main.command()
+@_model
+@click.option(
+    "--tasks", metavar="FOLDER", help="SentEval's folders, and your own .csv or .tsv files."
+)
+@click.option("--output", metavar="FOLDER", help="Default: evaluation/ in the run folder, or here.")
+@click.option("--only", metavar="MR,CR,...", help="The tasks to run. Default: all that are found.")
+@click.option(
+    "--controls/--no-controls", default=True, help="Also score encoders with no training."
+)
+@click.option("--split", type=click.Choice(["test", "dev"]), default="test", help="Tune on dev.")
+@_encoding
+def evaluate(model: str, tasks: str | None, output: str | None, **options: Any) -> None:
+    """Score the vectors, and write results.json and report.html.
+
+    A run folder also gets the neighbour check, which needs no --tasks.
+    """
+    from skipthought.evaluation.comparison import as_text
+
+    output = output or os.path.join(model if Run(Path(model)).exists() else "", "evaluation")
+    _print(as_text(skipthought.evaluate(model, tasks, output, **options)))
+
+
+@main.command()
+@_model
+@click.option("--vectors", metavar="FILE", required=True, help="Word vectors, or gensim:NAME.")
+@_bundle_output
+def expand(model: str, vectors: str, output: str) -> None:
+    """Teach the encoder the words of a larger set of word vectors."""
+    skipthought.expand(model, vectors, output)
+    log.info(f"Wrote {output}")
+
+
+@main.command()
+@click.argument("models", metavar="MODEL...", nargs=-1, required=True)
+@_bundle_output
+def combine(models: tuple[str, ...], output: str) -> None:
+    """Make one model whose vector joins those of several (combine-skip)."""
+    log.info(f"Wrote {output}, of dimension {skipthought.combine(models, output).dimension}")
 
 
 @main.command()

@@ -1,4 +1,4 @@
-"""What `generate` and `score` return."""
+"""What `generate`, `score` and `neighbors` return."""
 
 from __future__ import annotations
 
@@ -23,3 +23,10 @@ class Hypothesis:
     log_prob: float
     token_log_probs: list[float]
     finished: bool
+
+
+@dataclass(frozen=True)
+class Neighbor:
+    index: int  # in the corpus, from 0
+    text: str
+    cosine: float

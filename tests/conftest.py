@@ -34,5 +34,5 @@ def trained_run(tmp_path_factory, toy_corpus):
 @pytest.fixture
 def bundle_path(tmp_path):
     """An untrained model, made without TensorFlow."""
-    toy.random_bundle().save(tmp_path / "bundle")
+    skipthought.export(skipthought.Model(toy.random_bundle()), tmp_path / "bundle")
     return tmp_path / "bundle"

@@ -3,6 +3,7 @@ import itertools
 import numpy as np
 import pytest
 from scipy.special import log_softmax
+from sklearn.preprocessing import normalize
 
 from tests import toy
 
@@ -13,7 +14,7 @@ import skipthought
 from skipthought import Model
 from skipthought.config.schema import TrainConfig
 from skipthought.corpus.store import Corpus
-from skipthought.graph import inputs, losses, optimizer
+from skipthought.graph import contrastive, inputs, losses, optimizer
 from skipthought.graph.compat import quiet, tf
 from skipthought.graph.decoding import Decoding
 from skipthought.graph.network import Network
@@ -107,6 +108,17 @@ def test_the_sampled_softmax_is_at_rest_when_the_model_is_right(session):
     assert np.abs(mean).max() < 0.01
 
 
+def test_the_contrastive_loss_picks_neighbours_of_the_same_document(session):
+    thoughts = np.random.RandomState(0).randn(5, 4).astype(np.float32)
+    rows, documents = np.array([7, 8, 9, 30, 31]), np.array([0, 0, 9, 9, 9])
+    loss = contrastive.contrastive_loss(*map(tf.constant, (thoughts, rows, documents)))
+    unit = normalize(thoughts - thoughts.mean(axis=0))
+    logits = unit @ unit.T / contrastive.TEMPERATURE
+    np.fill_diagonal(logits, -np.inf)
+    expected = -log_softmax(logits, axis=1)[[0, 1, 3, 4], [1, 0, 4, 3]].mean()
+    assert session.run(loss.scalar()) == pytest.approx(expected, rel=1e-5)
+
+
 def test_the_learning_rate_warms_up_decays_and_then_holds(session):
     rates = session.run(optimizer.learning_rate(tf.range(300), 2.0, 200))
     assert rates.argmax() == 19 and 1.9 < rates.max() <= 2 and rates[0] == pytest.approx(0.1)
@@ -136,7 +148,7 @@ def test_numpy_and_the_graph_agree_on_vectors_and_scores(shape):
     model, texts = Model(bundle), ["the cat sat on a mat .", "", "zebra , cat"]
     ids = [bundle.vocabulary.ids(text.split()) for text in texts]
     thoughts = [prediction["thought"] for prediction in predict(bundle, ids, Decoding([], 1))]
-    np.testing.assert_allclose(model.encode(texts), thoughts, atol=1e-5)
+    np.testing.assert_allclose(model.encode(texts, thought_only=True), thoughts, atol=1e-5)
     for options in [{"direction": "previous"}, {"method": "beam", "n_best": 4}]:
         for text, hypotheses in zip(texts, model.generate(texts, max_length=6, **options)):
             for found in hypotheses:

@@ -33,7 +33,7 @@ def test_vectors_follow_the_gru_equations():
     forward = textbook_gru(bundle.weights, "encoder/forward", ids)
     states = np.hstack([forward, textbook_gru(bundle.weights, "encoder/backward", ids[::-1])])
     expected = np.concatenate([states[-1], states.mean(axis=0), states.max(axis=0)])
-    np.testing.assert_allclose(Model(bundle).encode("The cat sat"), expected, atol=1e-5)
+    np.testing.assert_allclose(Model(bundle).encode("The cat sat", thought_only=True), expected, atol=1e-5)
 
 
 def test_a_sentence_has_the_same_vector_alone_and_among_many():
@@ -95,7 +95,7 @@ def test_an_export_gives_the_same_vectors_when_moved(bundle_path, tmp_path):
 def test_export_replaces_a_bundle_but_no_other_folder(bundle_path, tmp_path):
     other = Model(toy.random_bundle(hidden_size=4))
     skipthought.export(other, bundle_path)
-    assert skipthought.load(bundle_path).dimension == 4
+    assert skipthought.load(bundle_path).dimension == other.dimension == 9
     (bundle_path / "notes.txt").write_text("mine")
     before = toy.snapshot(tmp_path)
     with pytest.raises(UserError, match="more than a bundle"):

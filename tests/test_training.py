@@ -10,7 +10,7 @@ import pytest
 
 import skipthought
 from skipthought import TrainingError, UserError
-from skipthought.bundle import Bundle
+from skipthought.evaluation.controls import controls_for
 from skipthought.run import Run
 from skipthought.training.preparation import Prepared
 from tests import toy
@@ -106,8 +106,35 @@ def test_a_tiny_corpus_trains_and_its_dev_losses_agree_with_score(tmp_path, caps
     )
     logged = capsys.readouterr().err
     assert all(f"loss on the true one: {mean:.2f}" in logged for mean in losses.mean(axis=1))
-    frozen = Bundle.load(tmp_path / "run" / "model").weights["embedding"]
+    frozen = model._members[0].weights["embedding"]
     np.testing.assert_array_equal(frozen, Prepared.open(Run(tmp_path / "run")).embedding)
+
+
+def test_the_step_zero_control_is_the_model_before_training(toy_corpus, tmp_path):
+    vectors = "".join(f"{word} {index} 1 {index % 3}\n" for index, word in enumerate("abcdefz"))
+    (tmp_path / "vectors.txt").write_text(vectors)
+    embedding = {"init": tmp_path / "vectors.txt", "expand": True}
+    standing_still = {"train.max_steps": 1, "train.learning_rate": 1e-12}
+    settings = {**toy.settings(toy_corpus), "embedding": embedding}
+    model = skipthought.train(settings, tmp_path / "run", overrides=standing_still)
+    texts = ["a b", "z c", "q c"]
+    np.testing.assert_allclose(controls_for(model)["untrained"](texts), model.encode(texts), atol=1e-5)
+    assert model.info()["expansion"]["words"] == 1
+
+
+def test_the_contrastive_loss_alone_learns_what_words_alone_cannot_show(tmp_path, capsys):
+    # Neighbours never share a word: `up7` stands beside `down7`, among filler.
+    random = np.random.RandomState(0)
+    documents = [
+        "\n".join(f"x{random.randint(9)} {side}{topic}" for side in ("up", "down"))
+        for topic in random.randint(0, 150, 4000)
+    ]
+    (tmp_path / "in.txt").write_text("\n\n".join(documents))
+    overrides = {"objective": {"decoders": 0, "contrastive": 1}, "train.max_steps": 150}
+    skipthought.train(toy.settings(tmp_path / "in.txt"), tmp_path / "run", overrides=overrides)
+    assert "The model beats every control on Neighbors." in capsys.readouterr().err
+    toy.run_command("evaluate", tmp_path / "run", check=True)
+    assert 'alt="Training"' in (tmp_path / "run" / "evaluation" / "report.html").read_text("utf-8")
 
 
 def test_twenty_steps_equal_ten_and_then_ten(twenty_steps, toy_corpus, tmp_path):

@@ -11,6 +11,7 @@ import pytest
 
 from skipthought.architecture import IMPOSSIBLE, Architecture
 from skipthought.bundle import Bundle
+from skipthought.manifest import Channels
 from skipthought.text.tokens import Tokenizer
 from skipthought.text.vocab import PAD, START, Vocabulary
 
@@ -71,14 +72,17 @@ def random_bundle(words=WORDS, seed=0, **shape):
             **shape,
         }
     )
+    channels = Channels(word_share=0.3, embedding_was_trained=True, seed=seed)
+    weights = {}
+    bundle = Bundle(architecture, channels, Tokenizer(), vocabulary, weights, {})
     random = np.random.RandomState(seed)
-    weights = {
-        name: random.normal(0, 0.6, size).astype(np.float32)
-        for name, size in architecture.shapes().items()
-    }
+    for name, size in bundle.manifest().shapes().items():
+        weights[name] = random.normal(0, 0.6, size).astype(np.float32)
+    weights["word_weights"] = np.abs(weights["word_weights"])
+    weights["whitening/words/mean"][:] = 0
     if architecture.decoders:
         weights["output/bias"][[PAD, START]] = IMPOSSIBLE
-    return Bundle(architecture, Tokenizer(), vocabulary, weights, {})
+    return bundle
 
 
 def command(*arguments, python=sys.executable):

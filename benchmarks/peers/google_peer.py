@@ -41,7 +41,9 @@ def main() -> None:
 
     def training_step(step: int) -> Any:
         values = {}
-        for slot, rows, read in zip(slots, work.batch(step).T, [work.target, work.source, work.target]):
+        for slot, rows, read in zip(
+            slots, work.batch(step).T, [work.target, work.source, work.target]
+        ):
             values.update(feed(*slot, [read(row) for row in rows]))
         return partial(session.run, train, values)
 

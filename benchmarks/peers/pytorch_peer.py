@@ -33,7 +33,9 @@ def make_batch(work: Workload, rows: np.ndarray) -> Batch:
     sides = []
     for column in (0, 2):
         targets = list(map(work.target, rows[:, column]))
-        order = sorted(filter(targets.__getitem__, range(len(rows))), key=lambda i: -len(targets[i]))
+        order = sorted(
+            filter(targets.__getitem__, range(len(rows))), key=lambda i: -len(targets[i])
+        )
         inputs = packed([[START, *targets[i][:-1]] for i in order], ordered=True)
         labels = packed([targets[i] for i in order], ordered=True).data
         sides.append(Neighbours(torch.tensor(order), inputs, labels))
@@ -47,7 +49,9 @@ class Peer(nn.Module):
         self.reader = nn.GRU(EMBEDDING, HIDDEN)
         self.writers = nn.ModuleList([nn.GRU(EMBEDDING + HIDDEN, HIDDEN) for _ in range(2)])
         if softmax == "adaptive":
-            self.head = nn.AdaptiveLogSoftmaxWithLoss(HIDDEN, VOCABULARY, [1000, 5000], head_bias=True)
+            self.head = nn.AdaptiveLogSoftmaxWithLoss(
+                HIDDEN, VOCABULARY, [1000, 5000], head_bias=True
+            )
         else:
             self.head = nn.Linear(HIDDEN, VOCABULARY)
 
@@ -94,7 +98,9 @@ def main() -> None:
         return torch.inference_mode()(lambda: list(map(model.thoughts, batches)))
 
     if options.job == "train":
-        print_rate(lambda step: partial(update, make_batch(work, work.batch(step))), options.steps, BATCH)
+        print_rate(
+            lambda step: partial(update, make_batch(work, work.batch(step))), options.steps, BATCH
+        )
     elif options.job == "encode":
         print_rate(encoding_pass, 1, len(work.rows_to_encode))
     else:

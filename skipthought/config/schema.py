@@ -47,6 +47,7 @@ class EmbeddingConfig(Section):
     size: Optional[int] = Field(default=None, ge=1, le=4096)
     init: Text = "word2vec"
     trainable: bool = True
+    expand: bool = False
 
 
 class ModelConfig(Section):
@@ -55,6 +56,7 @@ class ModelConfig(Section):
     pooling: Poolings = ["last"]
     decoder_size: Optional[int] = Field(default=None, ge=1, le=8192)
     conditional: bool = True
+    word_share: float = Field(default=0.5, ge=0, lt=1)
 
     @model_validator(mode="after")
     def _check(self) -> "ModelConfig":
@@ -62,6 +64,17 @@ class ModelConfig(Section):
             raise ValueError("model.hidden_size must be even when model.bidirectional is true")
         if len(set(self.pooling)) < len(self.pooling):
             raise ValueError("model.pooling names the same pooling twice")
+        return self
+
+
+class ObjectiveConfig(Section):
+    decoders: float = Field(default=1.0, ge=0, le=100)
+    contrastive: float = Field(default=0.0, ge=0, le=100)
+
+    @model_validator(mode="after")
+    def _check(self) -> "ObjectiveConfig":
+        if not self.decoders and not self.contrastive:
+            raise ValueError("objective.decoders and objective.contrastive cannot both be 0")
         return self
 
 
@@ -87,7 +100,16 @@ class Config(Section):
     data: DataConfig
     embedding: EmbeddingConfig = Field(default_factory=EmbeddingConfig)
     model: ModelConfig = Field(default_factory=ModelConfig)
+    objective: ObjectiveConfig = Field(default_factory=ObjectiveConfig)
     train: TrainConfig = Field(default_factory=TrainConfig)
+
+    @model_validator(mode="after")
+    def _check(self) -> "Config":
+        if self.embedding.expand and self.embedding.init in ("word2vec", "random"):
+            raise ValueError("embedding.expand needs embedding.init to name a file of word vectors")
+        if self.objective.contrastive and self.train.batch_size < 4:
+            raise ValueError("objective.contrastive needs a train.batch_size of at least 4")
+        return self
 
 
 def _keys() -> List[str]:

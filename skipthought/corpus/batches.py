@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skipthought.config.schema import Config
 from skipthought.corpus.holdout import MAX_DEV_SENTENCES
 from skipthought.corpus.store import Corpus, Split
 
@@ -31,16 +32,33 @@ def read_windows(corpus: Corpus, split: Split, numbers: np.ndarray, max_length: 
     )
 
 
-def training_batch(size: int, batch_size: int, seed: int, step: int) -> np.ndarray:
-    """Sentence numbers below `size`. Each epoch takes every one once, in a new order."""
-    epochs, places = np.divmod(step * batch_size + np.arange(batch_size, dtype=np.int64), size)
-    return np.concatenate(
-        [_shuffled(places[epochs == epoch], size, [seed, epoch]) for epoch in np.unique(epochs)]
+def stretch_length(config: Config) -> int:
+    """How many sentences in a row a batch takes: the contrastive loss needs neighbours in it."""
+    import os
+
+    return (
+        min(int(os.environ.get("X_R", 16)), config.train.batch_size)
+        if config.objective.contrastive
+        else 1
     )
 
 
-def dev_sample(size: int) -> np.ndarray:
-    return training_batch(size, min(size, MAX_DEV_SENTENCES), seed=0, step=0)
+def training_batch(
+    size: int, batch_size: int, seed: int, step: int, stretch: int = 1
+) -> np.ndarray:
+    """Sentence numbers below `size`. Each epoch takes every one once, in a new order."""
+    epochs, places = np.divmod(step * batch_size + np.arange(batch_size, dtype=np.int64), size)
+    numbers = places.copy()  # those after the last whole stretch keep their places
+    stretches, within = np.divmod(places, stretch)
+    for epoch in np.unique(epochs):
+        moved = (epochs == epoch) & (stretches < size // stretch)
+        shuffled = _shuffled(stretches[moved], size // stretch, [seed, epoch])
+        numbers[moved] = shuffled * stretch + within[moved]
+    return (numbers + epochs) % size  # shifted, so that stretches end in new places
+
+
+def dev_sample(size: int, stretch: int = 1) -> np.ndarray:
+    return training_batch(size, min(size, MAX_DEV_SENTENCES), seed=0, step=0, stretch=stretch)
 
 
 def _shuffled(places: np.ndarray, size: int, key: list[int]) -> np.ndarray:

@@ -11,13 +11,13 @@ import numpy as np
 from skipthought.config.schema import MAX_TOKENS, DataConfig
 from skipthought.console import counted, progress_bar
 from skipthought.corpus.formats import read_passages
-from skipthought.corpus.holdout import hold_out, with_pairs
+from skipthought.corpus.holdout import CHECK_FILE, check_spans, hold_out, with_pairs
 from skipthought.corpus.splitting import tokenize_passages
-from skipthought.corpus.store import OFFSET_TYPE, TOKEN_TYPE, Split
+from skipthought.corpus.store import OFFSET_TYPE, TOKEN_TYPE, Sentences, Split
 from skipthought.errors import UserError
 from skipthought.text.tokens import Tokenizer
 from skipthought.text.vocab import END, SPECIAL_TOKENS, UNKNOWN, UNKNOWN_MARK, Vocabulary
-from skipthought.writing import write_json
+from skipthought.writing import write_json, write_text
 
 _BLOCK_TOKENS = 1 << 20
 
@@ -45,6 +45,7 @@ def build_corpus(
     train_counts, train_lengths = _tally(folder, train, len(words))
     dev_counts, dev_lengths = _tally(folder, dev, len(words))
 
+    _write_check_text(folder, check_spans(dev_spans), words)
     vocabulary = _choose_vocabulary(words, train_counts, data)
     ids = np.array(vocabulary.ids(words), TOKEN_TYPE)
     _renumber(folder / "tokens.bin", ids)
@@ -123,6 +124,19 @@ def _tally(folder: Path, split: Split, word_count: int) -> tuple[np.ndarray, np.
             words[present] += counts
             lengths += np.bincount(np.minimum(np.diff(offsets), MAX_TOKENS + 1), None, len(lengths))
     return words, lengths
+
+
+def _write_check_text(folder: Path, spans: np.ndarray, words: list[str]) -> None:
+    """As words, not ids: an expanded model knows some that the vocabulary lacks."""
+    sentences = Sentences(folder)
+    stretches = [
+        "".join(
+            " ".join(words[number] for number in sentence) + "\n"
+            for sentence in sentences.each(np.arange(*span), MAX_TOKENS)
+        )
+        for span in spans
+    ]
+    write_text(folder / CHECK_FILE, "\n".join(stretches))
 
 
 def _read(path: Path, dtype: np.dtype, start: int, stop: int) -> np.ndarray:

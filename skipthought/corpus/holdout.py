@@ -1,12 +1,16 @@
-"""The default dev set: stretches of sentences held out of several documents."""
+"""Held-out text: the default dev set, and the part of it that the neighbour check reads."""
 
 from __future__ import annotations
+
+from pathlib import Path
 
 import numpy as np
 
 DEV_SHARE = 0.05
 MAX_DEV_SENTENCES = 2000
 _MAX_STRETCH = 200
+CHECK_FILE = "held-out.txt"
+_CHECK_SENTENCES, _CHECK_STRETCH = 4000, 400
 
 
 def hold_out(spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -40,6 +44,25 @@ def hold_out(spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     starts = np.sort(np.concatenate([spans[:, 0], held[:, 1]]))
     ends = np.sort(np.concatenate([spans[:, 1], held[:, 0]]))
     return with_pairs(np.stack([starts, ends], axis=1)), held
+
+
+def check_spans(dev: np.ndarray) -> np.ndarray:
+    """Stretches spread evenly through the dev documents, a few thousand sentences in all."""
+    stretches = np.array(
+        [
+            (start, min(start + _CHECK_STRETCH, end))
+            for first, end in dev
+            for start in range(first, end - 1, _CHECK_STRETCH)
+        ]
+    )
+    return stretches[:: -(-int(np.diff(stretches).sum()) // _CHECK_SENTENCES)]
+
+
+def read_check_text(corpus_folder: Path) -> list[list[str]]:
+    """Each stretch's sentences, as tokens with spaces between."""
+    path = corpus_folder / CHECK_FILE
+    stretches = path.read_text("utf-8").strip().split("\n\n") if path.exists() else []
+    return [stretch.split("\n") for stretch in stretches]
 
 
 def with_pairs(spans: np.ndarray) -> np.ndarray:

@@ -17,13 +17,13 @@ Features = Dict[str, Tensor]
 
 
 def training_input(
-    corpus: Corpus, batch_size: int, max_length: int, seed: int, first_step: int
+    corpus: Corpus, batch_size: int, max_length: int, seed: int, first_step: int, stretch: int = 1
 ) -> tf.data.Dataset:
     size = len(corpus.train)
 
     def batches() -> Iterator[tuple[int, np.ndarray]]:
         for step in itertools.count(first_step):
-            yield step, training_batch(size, min(batch_size, size), seed, step)
+            yield step, training_batch(size, min(batch_size, size), seed, step, stretch)
 
     return _pairs(corpus, corpus.train, batches, max_length)
 
@@ -61,7 +61,8 @@ def _pairs(
         words = _padded(ids, tf.reshape(kept, [-1]))
         words = tf.reshape(words, [tf.shape(kept)[0], 3, -1])  # [batch, 3, time]
         in_document = (rows >= spans[:, :1]) & (rows < spans[:, 1:])  # [batch, 3]
-        features = {"step": step, **_source(words[:, 1], kept[:, 1])}
+        features = {"step": step, "row": rows[:, 1], "document": spans[:, 0]}
+        features.update(_source(words[:, 1], kept[:, 1]))
         for direction, column in [("previous", 0), ("next", 2)]:
             is_whole = tf.cast(lengths[:, column] <= max_length, tf.int32)  # a cut one gets no </s>
             scored = (kept[:, column] + is_whole) * tf.cast(in_document[:, column], tf.int32)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import Any, Callable
 
@@ -11,6 +12,7 @@ from skipthought.architecture import Architecture, Weights
 from skipthought.config.schema import Config
 from skipthought.graph import cells, kernel
 from skipthought.graph.compat import Tensor, estimator, tf
+from skipthought.graph.contrastive import contrastive_loss
 from skipthought.graph.decoding import Decoding, decode
 from skipthought.graph.inputs import Features
 from skipthought.graph.losses import MaskedLoss, full_softmax, sampled_softmax, sampling_chances
@@ -18,6 +20,7 @@ from skipthought.graph.network import Network
 from skipthought.graph.optimizer import train_op
 
 SAMPLE_SENTENCES = 3
+Softmax = Callable[[Tensor, Tensor], Tensor]  # states and labels to a loss for each
 
 
 def make_estimator(model_fn: Callable[..., Any], folder: Path | str) -> Any:
@@ -70,38 +73,43 @@ def training_loss(
         chances = sampling_chances(counts, settings.sampled_words)
         return sampled_softmax(network, states, labels, chances, next_seed())
 
-    return _decoder_loss(network, features, softmax, config.data.max_length).scalar()
+    import os
+
+    source = features["source"]
+    if os.environ.get("X_WD"):
+        dropped = (
+            tf.random.stateless_uniform(tf.shape(source), next_seed()) < float(os.environ["X_WD"])
+        ) & (source > 3)
+        features = {**features, "source": tf.where_v2(dropped, 3, source)}
+    return _weighted(_objectives(network, features, config, softmax), config)
 
 
-def eval_spec(features: Features, architecture: Architecture, max_length: int) -> Any:
+def eval_spec(features: Features, architecture: Architecture, config: Config) -> Any:
     network = Network(architecture)
-    loss = _decoder_loss(network, features, lambda *args: full_softmax(network, *args), max_length)
-    by_sentence = tf.reshape(loss.by_batch(), [len(architecture.decoders), -1])[
-        :, :SAMPLE_SENTENCES
-    ]
-    by_sentence = tf.pad(by_sentence, [[0, 0], [0, SAMPLE_SENTENCES - tf.shape(by_sentence)[1]]])
-    metrics = {
-        "token_loss": tf.metrics.mean(loss.scalar(), weights=loss.tokens()),
-        "position_losses": _mean_of(loss.by_time(), [max_length + 1], loss.tokens(axis=0)),
-        "sample_losses": _mean_of(
-            by_sentence,
-            [len(architecture.decoders), SAMPLE_SENTENCES],
-            tf.cast(tf.equal(features["step"], 0), tf.float32),  # those of the first batch
-        ),
-    }
+    losses = _objectives(network, features, config, partial(full_softmax, network))
+    metrics = {name: tf.metrics.mean(loss.scalar(), loss.tokens()) for name, loss in losses.items()}
+    if architecture.decoders:
+        loss, sides = losses["decoders"], len(architecture.decoders)
+        samples = tf.pad(tf.reshape(loss.by_batch(), [sides, -1]), [[0, 0], [0, SAMPLE_SENTENCES]])
+        in_first_batch = tf.cast(tf.equal(features["step"], 0), tf.float32)
+        metrics["by_position"] = _mean_of(
+            loss.by_time(), [config.data.max_length + 1], loss.tokens(0)
+        )
+        metrics["by_sample"] = _mean_of(
+            samples[:, :SAMPLE_SENTENCES], [sides, SAMPLE_SENTENCES], in_first_batch
+        )
     return estimator.EstimatorSpec(
-        estimator.ModeKeys.EVAL, loss=loss.scalar(), eval_metric_ops=metrics
+        estimator.ModeKeys.EVAL, loss=_weighted(losses, config), eval_metric_ops=metrics
     )
 
 
 def predict_spec(
     features: Features,
-    architecture: Architecture,
+    network: Network,
     decoding: Decoding,
     weights: Callable[[], Weights],
 ) -> Any:
     """`weights` fill the variables when there is no checkpoint to read."""
-    network = Network(architecture)
     thought = network.encode(features["source"], features["source_length"])
     return estimator.EstimatorSpec(
         estimator.ModeKeys.PREDICT,
@@ -110,14 +118,31 @@ def predict_spec(
     )
 
 
+def _objectives(
+    network: Network, features: Features, config: Config, softmax: Softmax
+) -> dict[str, MaskedLoss]:
+    """The active ones, by their names under `objective` in the config."""
+    thought = network.encode(features["source"], features["source_length"])
+    losses = {}
+    if config.objective.decoders:
+        losses["decoders"] = _decoder_loss(
+            network, thought, features, softmax, config.data.max_length
+        )
+    if config.objective.contrastive:
+        losses["contrastive"] = contrastive_loss(
+            thought, features["row"], features["document"], network
+        )
+    return losses
+
+
+def _weighted(losses: dict[str, MaskedLoss], config: Config) -> Tensor:
+    return sum(getattr(config.objective, name) * loss.scalar() for name, loss in losses.items())
+
+
 def _decoder_loss(
-    network: Network,
-    features: Features,
-    softmax: Callable[[Tensor, Tensor], Tensor],
-    max_length: int,
+    network: Network, thought: Tensor, features: Features, softmax: Softmax, max_length: int
 ) -> MaskedLoss:
     """[decoders * batch, max_length + 1]"""
-    thought = network.encode(features["source"], features["source_length"])
     states, labels, masks = [], [], []
     for direction in network.architecture.decoders:
         inputs, mask = features[f"{direction}_inputs"], features[f"{direction}_mask"]

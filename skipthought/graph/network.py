@@ -17,10 +17,16 @@ class Network:
         architecture: Architecture,
         train_embedding: bool = True,
         unroll: Unroll = cells.unroll,
+        embedding_rows: int | None = None,
     ) -> None:
         """The variables start at zero; the Estimator's scaffold or a checkpoint fills them."""
         self.architecture = architecture
         self._unroll = unroll
+        shapes = architecture.shapes()
+        shapes["embedding"] = (
+            embedding_rows or architecture.vocab_size,
+            architecture.embedding_size,
+        )
         self.variables = {
             name: tf.get_variable(
                 name,
@@ -29,7 +35,7 @@ class Network:
                 trainable=train_embedding or name != "embedding",
                 use_resource=True,
             )
-            for name, shape in architecture.shapes().items()
+            for name, shape in shapes.items()
         }
 
     def encode(self, ids: Tensor, lengths: Tensor) -> Tensor:

@@ -11,6 +11,8 @@ from skipthought.bundle import Bundle
 from skipthought.graph import inputs, modes
 from skipthought.graph.compat import quiet
 from skipthought.graph.decoding import Decoding
+from skipthought.graph.network import Network
+from skipthought.inference.words import distinct_words, word_rows
 
 _MAX_LOGITS = 1 << 25
 
@@ -18,8 +20,14 @@ _MAX_LOGITS = 1 << 25
 def predict(
     bundle: Bundle, sources: Sequence[Sequence[int]], decoding: Decoding
 ) -> list[dict[str, np.ndarray]]:
+    # The graph gets rows, after the vocabulary's, for only those expanded words that are met.
+    words = np.union1d(np.arange(bundle.architecture.vocab_size), distinct_words(sources)[0])
+    weights = {**bundle.weights, "embedding": word_rows(bundle.weights, "embedding", words)}
+    sources = [np.searchsorted(words, source).tolist() for source in sources]
+
     def model_fn(features: inputs.Features) -> Any:
-        return modes.predict_spec(features, bundle.architecture, decoding, lambda: bundle.weights)
+        network = Network(bundle.architecture, embedding_rows=len(words))
+        return modes.predict_spec(features, network, decoding, lambda: weights)
 
     # Greedy decoding keeps every step's logits; beam search keeps several copies of one step's.
     copies = 4 * decoding.beam_size if decoding.beam_size else decoding.max_length

@@ -10,12 +10,13 @@ import numpy as np
 
 from skipthought.architecture import Architecture, Direction, Weights
 from skipthought.config.schema import Config
-from skipthought.corpus.batches import dev_sample
+from skipthought.corpus.batches import dev_sample, stretch_length
 from skipthought.corpus.store import Corpus
 from skipthought.errors import TrainingError
 from skipthought.graph import inputs, modes
 from skipthought.graph.compat import estimator, quiet, tf
 from skipthought.graph.decoding import Decoding, read_hypotheses
+from skipthought.graph.network import Network
 from skipthought.text.vocab import END
 
 _DEV_BATCH_SIZE = 32  # bounds the memory of the full softmax
@@ -28,8 +29,7 @@ class Sample(NamedTuple):
 
 
 class DevResult(NamedTuple):
-    loss: float
-    loss_by_position: list[float]
+    metrics: dict[str, Any]  # as metrics.jsonl has them
     samples: list[Sample]
 
 
@@ -44,7 +44,7 @@ class Trainer:
     ) -> None:
         self._config, self._architecture, self._corpus = config, architecture, corpus
         self._max_length = max_length = config.data.max_length
-        self._dev_numbers = dev_sample(len(corpus.dev))
+        self._dev_numbers = dev_sample(len(corpus.dev), stretch_length(config))
 
         def model_fn(features: inputs.Features, mode: str) -> Any:
             if mode == estimator.ModeKeys.TRAIN:
@@ -52,9 +52,9 @@ class Trainer:
                     features, architecture, config, corpus.counts, first_weights
                 )
             if mode == estimator.ModeKeys.EVAL:
-                return modes.eval_spec(features, architecture, max_length)
+                return modes.eval_spec(features, architecture, config)
             greedy = Decoding(architecture.decoders, max_length)
-            return modes.predict_spec(features, architecture, greedy, first_weights)
+            return modes.predict_spec(features, Network(architecture), greedy, first_weights)
 
         with quiet():
             self._estimator = modes.make_estimator(model_fn, folder)
@@ -74,7 +74,12 @@ class Trainer:
                     self._events.add_session_log(restart, first_step + 1)
                     self._estimator.train(
                         lambda: inputs.training_input(
-                            self._corpus, batch_size, self._max_length, config.seed, first_step
+                            self._corpus,
+                            batch_size,
+                            self._max_length,
+                            config.seed,
+                            first_step,
+                            stretch_length(config),
                         ),
                         hooks=[self._hook],
                     )
@@ -110,24 +115,36 @@ class Trainer:
             lambda: inputs.dev_input(corpus, numbers, _DEV_BATCH_SIZE, max_length),
             checkpoint_path=str(checkpoint),
         )
-        rows, _ = corpus.dev.locate(numbers[: modes.SAMPLE_SENTENCES])
-        sources = [ids.tolist() for ids in corpus.sentences.each(rows, max_length)]
+        weights = self._config.objective.model_dump()
+        losses = {name: float(metrics[name]) for name, weight in weights.items() if weight}
+        row: dict[str, Any] = {
+            "dev_loss": sum(weights[name] * loss for name, loss in losses.items())
+        }
+        if "contrastive" in losses:
+            row["dev_contrastive_loss"] = losses["contrastive"]
+        if "decoders" not in losses:
+            return DevResult(row, [])
+        row["dev_perplexity"] = float(np.exp(losses["decoders"]))
+        by_position = np.trim_zeros(metrics["by_position"], "b")
+        row["dev_loss_by_position"] = by_position.astype(float).round(4).tolist()
+        return DevResult(row, self._samples(checkpoint, metrics["by_sample"].T))
+
+    def _samples(self, checkpoint: Path, losses: np.ndarray) -> list[Sample]:
+        """The first dev sentences, decoded. `losses` is [sentences, decoders]."""
+        rows, _ = self._corpus.dev.locate(self._dev_numbers[: len(losses)])
+        sources = [ids.tolist() for ids in self._corpus.sentences.each(rows, self._max_length)]
         predictions = self._estimator.predict(
             lambda: inputs.source_input(sources, len(sources)), checkpoint_path=str(checkpoint)
         )
         samples = []
-        for prediction, source, losses in zip(
-            list(predictions), sources, metrics["sample_losses"].T
-        ):
-            directions = self._architecture.decoders
-            sample = Sample(source, {}, dict(zip(directions, losses.tolist())))
+        for prediction, source, own in zip(list(predictions), sources, losses.tolist()):
+            sample = Sample(source, {}, dict(zip(self._architecture.decoders, own)))
             # The loss is 0 where a document has no such neighbour.
-            for direction in filter(sample.losses.get, directions):
+            for direction in filter(sample.losses.get, sample.losses):
                 for ids, _ in read_hypotheses(prediction, direction):
                     sample.decoded[direction] = [token for token in ids if token != END]
             samples.append(sample)
-        by_position = np.trim_zeros(metrics["position_losses"], "b").tolist()
-        return DevResult(float(metrics["token_loss"]), by_position, samples)
+        return samples
 
 
 class _StepHook(estimator.SessionRunHook):

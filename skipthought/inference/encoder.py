@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import itertools
 from typing import Sequence
 
 import numpy as np
 
 from skipthought.architecture import Architecture, Gru, Weights
 from skipthought.inference.gru import by_step, gru_step, word_products
+from skipthought.inference.words import distinct_words, word_rows
 from skipthought.inference.workers import in_parallel, longest_first
 from skipthought.text.vocab import END
 
@@ -23,7 +23,7 @@ def thought_vectors(
     readings = [
         _read(
             Gru.named(f"encoder/{reading}", weights),
-            weights["embedding"],
+            weights,
             ended if reading == "forward" else [sentence[::-1] for sentence in ended],
             architecture.pooling,
         )
@@ -33,13 +33,13 @@ def thought_vectors(
 
 
 def _read(
-    gru: Gru, embedding: np.ndarray, sentences: list[list[int]], poolings: Sequence[str]
+    gru: Gru, weights: Weights, sentences: list[list[int]], poolings: Sequence[str]
 ) -> np.ndarray:
     """[sentences, poolings, size]"""
     size = gru.recurrent.shape[0]
     # Each word's input product is made once, and only for the words met.
-    words = np.unique(np.fromiter(itertools.chain.from_iterable(sentences), np.int64))
-    products = word_products(gru, embedding[words])
+    words, _ = distinct_words(sentences)
+    products = word_products(gru, word_rows(weights, "embedding", words))
     pooled = np.empty((len(sentences), len(poolings), size), np.float32)
 
     def read_batch(rows: np.ndarray) -> None:

@@ -7,16 +7,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Iterator, Mapping
 
-from skipthought.bundle import Bundle
+from skipthought.bundle import load_bundles, save_bundles
 from skipthought.config.parsing import config_yaml
 from skipthought.config.schema import Config
-from skipthought.console import log
 from skipthought.errors import UserError
+from skipthought.expansion import expanded
 from skipthought.graph import require_tensorflow
-from skipthought.model import Model
+from skipthought.model import Model, load
 from skipthought.reading import PathLike
 from skipthought.run import Run
-from skipthought.training.check import perplexity_with_other_thoughts
 from skipthought.training.plan import make_plan
 from skipthought.training.preparation import Prepared, log_summary, prepare_run, summarize
 from skipthought.training.settings import ConfigSource, resolve_config
@@ -54,16 +53,16 @@ def train(
         write_text(run.config, config_yaml(plan.config))
         loop = TrainingLoop(run, plan, prepared)
         loop.run()
-        bundle = Bundle.load(run.model)
-        if not loop.interrupted:
-            other = perplexity_with_other_thoughts(
-                bundle, prepared.corpus, plan.config.data.max_length
-            )
-            log.info(
-                f"Dev perplexity: {bundle.provenance['dev_perplexity']:.1f} with each sentence's "
-                f"own vector, {other:.1f} with another's"
-            )
-        return Model(bundle)
+        if loop.interrupted:
+            return load(run.path)
+        (best,) = load_bundles(run.model)
+        if settings.embedding.expand and not best.expansion:
+            save_bundles([expanded(best, settings.embedding.init, "embedding.init")], run.model)
+        from skipthought.training.check import log_checks  # scikit-learn is slow to import
+
+        model = load(run.path)
+        log_checks(model, prepared.corpus, settings)
+        return model
 
 
 @contextmanager

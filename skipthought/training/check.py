@@ -1,4 +1,4 @@
-"""The check that ends training: do the decoders use the thought vector at all?"""
+"""The checks that end training: do the decoders use the vector, and did training improve it?"""
 
 from __future__ import annotations
 
@@ -7,16 +7,32 @@ import math
 import numpy as np
 
 from skipthought.bundle import Bundle
-from skipthought.corpus.batches import dev_sample
+from skipthought.config.schema import Config
+from skipthought.console import log
+from skipthought.corpus.batches import dev_sample, stretch_length
 from skipthought.corpus.store import Corpus
+from skipthought.evaluation.api import evaluate
+from skipthought.evaluation.comparison import as_text
 from skipthought.inference.decoder import Decoder
 from skipthought.inference.encoder import thought_vectors
+from skipthought.model import Model
 from skipthought.text.vocab import END
 
 
-def perplexity_with_other_thoughts(bundle: Bundle, corpus: Corpus, max_length: int) -> float:
+def log_checks(model: Model, corpus: Corpus, config: Config) -> None:
+    (bundle,) = model._members
+    if bundle.architecture.decoders:
+        log.info(
+            f"Dev perplexity: {bundle.provenance['dev_perplexity']:.1f} with each sentence's own "
+            f"vector, {_perplexity_with_other_thoughts(bundle, corpus, config):.1f} with another's"
+        )
+    log.info(as_text(evaluate(model)))
+
+
+def _perplexity_with_other_thoughts(bundle: Bundle, corpus: Corpus, config: Config) -> float:
     """The dev perplexity when each sentence's neighbours are decoded from another's vector."""
-    rows, documents = corpus.dev.locate(dev_sample(len(corpus.dev)))
+    max_length = config.data.max_length
+    rows, documents = corpus.dev.locate(dev_sample(len(corpus.dev), stretch_length(config)))
     others = corpus.sentences.each(np.roll(rows, len(rows) // 2), max_length)
     thoughts = thought_vectors(
         bundle.architecture, bundle.weights, [ids.tolist() for ids in others]

@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
-import math
-import os
 import signal
 import threading
 from contextlib import contextmanager
 from typing import Any, Iterator
 
 from skipthought.architecture import Weights, initial_weights
-from skipthought.bundle import Bundle
-from skipthought.config.parsing import flatten
+from skipthought.bundle import save_bundles
 from skipthought.console import duration, log
 from skipthought.errors import TrainingError
 from skipthought.graph.compat import RUNTIME
 from skipthought.graph.trainer import DevResult, Trainer
 from skipthought.run import Run
 from skipthought.text.tokens import Tokenizer
+from skipthought.training.bundler import Bundler
 from skipthought.training.meter import Meter
 from skipthought.training.plan import Plan
-from skipthought.training.preparation import Prepared, summarize
-from skipthought.version import VERSION
+from skipthought.training.preparation import Prepared
 
 _MAX_LOSS = 700  # the perplexity would overflow
 
@@ -32,6 +29,7 @@ class TrainingLoop:
         self._run, self._plan, self._prepared = run, plan, prepared
         self._settings = plan.config.train
         self._tokenizer = Tokenizer(plan.config.data.tokenizer, plan.config.data.lowercase)
+        self._bundler = Bundler(plan, prepared)
         self._progress = run.progress()
         self._meter = Meter(plan, self._progress, len(prepared.corpus.train))
         self._trainer = Trainer(
@@ -89,14 +87,17 @@ class TrainingLoop:
         checkpoint = self._run.checkpoint(progress.step)
         self._trainer.save(checkpoint)
         dev = self._trainer.evaluate(checkpoint)
-        self._check_finite(dev.loss, "dev loss")
-        is_best = progress.best_loss is None or dev.loss < progress.best_loss
-        row = self._meter.evaluation_row(dev)
+        loss = dev.metrics["dev_loss"]
+        self._check_finite(loss, "dev loss")
+        is_best = progress.best_loss is None or loss < progress.best_loss
+        row = {**self._meter.stamp(), **dev.metrics}
         if is_best:
-            progress.best_step, progress.best_loss = progress.step, dev.loss
-            self._bundle(row).save(self._run.model)
-        if scheduled and (progress.loss_to_beat is None or dev.loss < progress.loss_to_beat):
-            progress.loss_to_beat, progress.evaluations_without_gain = dev.loss, 0
+            progress.best_step, progress.best_loss = progress.step, loss
+            save_bundles(
+                [self._bundler.bundle(self._trainer.weights(), row, RUNTIME)], self._run.model
+            )
+        if scheduled and (progress.loss_to_beat is None or loss < progress.loss_to_beat):
+            progress.loss_to_beat, progress.evaluations_without_gain = loss, 0
         elif scheduled:
             progress.evaluations_without_gain += 1
         self._record(row)
@@ -122,7 +123,8 @@ class TrainingLoop:
             return self._tokenizer.detokenize(self._prepared.corpus.vocabulary.spell(ids))
 
         lines = [
-            f"Step {self._progress.step:,}: dev perplexity {math.exp(dev.loss):.1f}"
+            f"Step {self._progress.step:,}: dev loss {dev.metrics['dev_loss']:.3f}"
+            + (f", perplexity {dev.metrics['dev_perplexity']:.1f}" if dev.samples else "")
             + (", the best so far" if is_best else "")
         ]
         for sample in dev.samples:
@@ -132,24 +134,6 @@ class TrainingLoop:
                 for side, ids in sample.decoded.items()
             ]
         log.info("\n".join(lines))
-
-    def _bundle(self, evaluation: dict[str, Any]) -> Bundle:
-        config = self._plan.config
-        settings = flatten(config.model_dump())
-        # A bundle travels, so it names the files but not where they were.
-        for key in ("data.corpus", "data.dev"):
-            settings[key] = settings[key] and list(map(os.path.basename, settings[key]))
-        settings["embedding.init"] = os.path.basename(settings["embedding.init"])
-        provenance = {
-            "skipthought": VERSION,
-            "runtime": RUNTIME,
-            **{key: value for key, value in evaluation.items() if not isinstance(value, list)},
-            "corpus": summarize(self._prepared, config),
-            "settings": settings,
-        }
-        vocabulary = self._prepared.corpus.vocabulary
-        weights = self._trainer.weights()
-        return Bundle(self._plan.architecture, self._tokenizer, vocabulary, weights, provenance)
 
     @contextmanager
     def _stopping_on_signals(self) -> Iterator[None]:

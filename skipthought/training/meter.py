@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import math
 import time
 from contextlib import contextmanager
 from typing import Any, Iterator
 
 from skipthought.console import duration, log, progress_bar
-from skipthought.graph.trainer import DevResult
 from skipthought.run import Progress
 from skipthought.training.plan import Plan
 
@@ -71,17 +69,9 @@ class Meter:
             left = f"; about {duration(forecast[1])} left" if forecast else ""
             log.info(f"Step {step:,}: loss {loss:.3f}, {rate:,.0f} sentences/s{left}")
             self._has_forecast = bool(forecast)
-        return {**self._stamp(), "loss": loss, "sentences_per_s": round(rate, 1)}
+        return {**self.stamp(), "loss": loss, "sentences_per_s": round(rate, 1)}
 
-    def evaluation_row(self, dev: DevResult) -> dict[str, Any]:
-        return {
-            **self._stamp(),
-            "dev_loss": dev.loss,
-            "dev_perplexity": math.exp(dev.loss),
-            "dev_loss_by_position": [round(loss, 4) for loss in dev.loss_by_position],
-        }
-
-    def _stamp(self) -> dict[str, Any]:
+    def stamp(self) -> dict[str, Any]:
         return {"step": self._progress.step, "seconds": self.read_clock()}
 
     def _forecast(self) -> tuple[int, float] | None:

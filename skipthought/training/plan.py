@@ -33,8 +33,8 @@ def make_plan(config: Config, prepared: Prepared) -> Plan:
     architecture = Architecture(
         vocab_size=len(prepared.corpus.vocabulary),
         embedding_size=embedding_size,
-        decoders=list(DIRECTIONS),
-        **model.model_dump(),
+        decoders=list(DIRECTIONS) if config.objective.decoders else [],
+        **model.model_dump(exclude={"word_share"}),
     )
     limits = [train.max_steps, train.max_epochs and math.ceil(train.max_epochs * steps_per_epoch)]
     return Plan(

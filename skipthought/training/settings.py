@@ -16,6 +16,7 @@ _MAY_CHANGE = {
     "data.corpus",  # these three are compared by their files' content instead
     "data.dev",
     "embedding.init",
+    "embedding.expand",
     "train.max_steps",
     "train.max_epochs",
     "train.max_minutes",

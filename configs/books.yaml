@@ -1,0 +1,20 @@
+# The best vectors in half an hour on two cores, for a large corpus and pretrained word vectors.
+# Give data.corpus, data.dev and embedding.init by --set.
+embedding:
+  trainable: false
+  expand: true
+model:
+  hidden_size: 600
+  bidirectional: true
+  pooling: [mean, max]
+  decoder_size: 192
+objective:
+  decoders: 1
+  contrastive: 1
+train:
+  learning_rate: 0.001
+  dropout: 0
+  decay_steps: 6000
+  max_steps: 6000
+  checkpoint_every: 2000
+  max_minutes: 26

@@ -1,0 +1,1 @@
+"""How good the vectors are, always beside controls that needed no training."""

@@ -1,0 +1,73 @@
+"""Scores from predictions, and how much they would vary with other examples."""
+
+from __future__ import annotations
+
+from typing import Callable, NamedTuple
+
+import numpy as np
+from scipy.stats import rankdata
+
+from skipthought.evaluation.tasks import Task
+
+RESAMPLES = 1000
+Metric = Callable[[np.ndarray, np.ndarray], float]
+
+
+class Outcome(NamedTuple):
+    """Every metric but MSE is × 100. The first is the task's main one."""
+
+    scores: dict[str, float]
+    # The main score on bootstrap resamples. Every encoder gets the same ones, so they subtract.
+    resampled: np.ndarray
+
+    @property
+    def main(self) -> float:
+        return next(iter(self.scores.values()))
+
+
+def judge(task: Task, predictions: np.ndarray) -> Outcome:
+    gold = task.test.gold
+    if task.kind == "classes":
+        outcome = share_right(gold == predictions)
+        if task.reports_f1:
+            both = np.sum((gold == "1") & (predictions == "1"))
+            outcome.scores["f1"] = (
+                200 * both / max(1, np.sum(gold == "1") + np.sum(predictions == "1"))
+            )
+        return outcome
+    metrics: dict[str, Metric] = {"spearman": spearman, "pearson": pearson}
+    if task.kind == "relatedness":
+        metrics = {"pearson": pearson, "spearman": spearman, "mse": _mean_squared_error}
+    main = next(iter(metrics.values()))
+    return Outcome(
+        {name: metric(gold, predictions) for name, metric in metrics.items()},
+        _resampled(lambda rows: main(gold[rows], predictions[rows]), len(gold)),
+    )
+
+
+def share_right(right: np.ndarray) -> Outcome:
+    def accuracy(rows: np.ndarray | slice) -> float:
+        return 100 * float(right[rows].mean())
+
+    return Outcome({"accuracy": accuracy(slice(None))}, _resampled(accuracy, len(right)))
+
+
+def pearson(gold: np.ndarray, predictions: np.ndarray) -> float:
+    """0 where either side is constant."""
+    if np.ptp(gold) == 0 or np.ptp(predictions) == 0:
+        return 0.0
+    return 100 * float(np.corrcoef(gold, predictions)[0, 1])
+
+
+def spearman(gold: np.ndarray, predictions: np.ndarray) -> float:
+    # Rounded, so that the cosines of identical pairs tie whatever their last bits.
+    return pearson(rankdata(gold), rankdata(predictions.round(5)))
+
+
+def _mean_squared_error(gold: np.ndarray, predictions: np.ndarray) -> float:
+    return float(np.mean((gold - predictions) ** 2))
+
+
+def _resampled(score: Callable[[np.ndarray], float], size: int) -> np.ndarray:
+    random = np.random.RandomState(size)
+    return np.array([score(random.randint(0, size, size)) for _ in range(RESAMPLES)])

@@ -1,0 +1,47 @@
+"""The check that needs no labels: is a held-out sentence's true neighbour its nearest?"""
+
+from __future__ import annotations
+
+from typing import Sequence
+
+import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import normalize
+
+from skipthought.evaluation.metrics import Outcome, share_right
+from skipthought.evaluation.protocol import Encoder
+
+NAME = "Neighbors"
+CANDIDATES = 100
+
+
+class NeighborCheck:
+    def __init__(self, documents: Sequence[Sequence[str]]) -> None:
+        self.texts = [sentence for document in documents for sentence in document]
+        self.documents = np.repeat(range(len(documents)), list(map(len, documents)))
+        queries = np.flatnonzero(self.documents[:-1] == self.documents[1:])
+        rivals = max(0, min(CANDIDATES - 1, len(self.texts) - 3))
+        random = np.random.RandomState(0)
+        candidates = []
+        for query in queries:
+            # Its own document's sentences come first, and others' only when those run out.
+            order = random.rand(len(self.texts)) + (self.documents != self.documents[query])
+            order[max(0, query - 1) : query + 2] = np.inf
+            candidates.append([query + 1, *np.argpartition(order, max(0, rivals - 1))[:rivals]])
+        self._queries, self._candidates = queries, np.array(candidates)  # the true one first
+
+    def protocol(self) -> dict[str, float]:
+        own = self.documents[self._candidates] == self.documents[self._queries, None]
+        return {
+            "sentences": len(self._queries),
+            "candidates": self._candidates.shape[1],
+            "share_from_same_document": round(float(own.mean()), 3),
+        }
+
+    def run(self, encode: Encoder) -> Outcome:
+        vectors = normalize(encode(self.texts))
+        cosines = vectors[self._queries] @ vectors.T
+        cosines = cosines.toarray() if sparse.issparse(cosines) else cosines
+        cosines = np.take_along_axis(cosines, self._candidates, axis=1)
+        nearest = cosines >= cosines.max(axis=1, keepdims=True) - 1e-6
+        return share_right(nearest[:, 0] / nearest.sum(axis=1))  # a tie is shared

@@ -1,0 +1,112 @@
+"""report.html: one page that needs no other file."""
+
+from __future__ import annotations
+
+import base64
+import io
+from typing import Any, Sequence
+
+import numpy as np
+from jinja2 import Environment, PackageLoader
+from matplotlib.figure import Figure
+from sklearn.manifold import TSNE
+from sklearn.preprocessing import minmax_scale, normalize
+
+from skipthought.evaluation.comparison import table_rows
+from skipthought.evaluation.neighbor_check import NeighborCheck
+from skipthought.evaluation.published import PUBLISHED
+from skipthought.evaluation.tasks import Task
+from skipthought.model import Model
+
+_MAP_POINTS = 600
+_SAMPLES = 6
+_COLOURS = "#0072b2 #e69f00 #009e73 #cc79a7 #56b4e9 #d55e00 #7a5195 #777777".split()  # noqa: SIM905
+
+
+def render_report(
+    model: Model, results: dict[str, Any], check: NeighborCheck | None, tasks: Sequence[Task]
+) -> str:
+    if check:
+        detokenize = model._members[0].tokenizer.detokenize
+        texts, groups = [detokenize(text.split()) for text in check.texts], check.documents
+        origin = "held-out sentences, coloured by the stretch of text they come from"
+    else:
+        task = next((task for task in tasks if len(task.test.texts[0]) == 1), None)
+        texts = [row[0] for row in (task or tasks[0]).test.texts]
+        groups = (
+            np.unique(task.test.gold, return_inverse=True)[1] if task else np.zeros(len(texts), int)
+        )
+        origin = (
+            f"sentences of {task.name}, coloured by label"
+            if task
+            else f"sentences of {tasks[0].name}"
+        )
+    chosen = np.random.RandomState(0).permutation(len(texts))[: 4 * _MAP_POINTS]
+    texts, groups = [texts[row] for row in chosen], groups[chosen]
+    vectors = normalize(model.encode(texts))
+    on_test = results["protocol"]["split"] == "test"
+    pages = Environment(loader=PackageLoader("skipthought.evaluation", "."), autoescape=True)
+    return pages.get_template("report.html").render(
+        info=model.info(),
+        results=results,
+        table=table_rows(results),
+        published={
+            name: scores
+            for name, scores in PUBLISHED.items()
+            if on_test and set(scores) & set(results["model"])
+        },
+        charts=_charts(model),
+        origin=origin,
+        points=_map(texts[:_MAP_POINTS], vectors[:_MAP_POINTS], groups),
+        samples=_samples(texts, vectors),
+    )
+
+
+def _charts(model: Model) -> dict[str, str]:
+    rows = model._run.read_metrics() if model._run else []
+    provenance = model._members[0].provenance if len(model._members) == 1 else {}
+    charts = {}
+    if rows:
+        curves = {
+            label: [(row["step"], row[key]) for row in rows if key in row]
+            for label, key in [("training", "loss"), ("dev", "dev_loss")]
+        }
+        charts["Training"] = _chart(curves, "step", "loss")
+    if provenance.get("dev_loss_by_position"):
+        curve = list(enumerate(provenance["dev_loss_by_position"], 1))
+        charts["Dev loss by position"] = _chart({"dev": curve}, "position in the neighbour", "loss")
+    return charts
+
+
+def _chart(curves: dict[str, list[tuple[int, float]]], across: str, up: str) -> str:
+    figure = Figure(figsize=(5.4, 3.2), tight_layout=True)
+    axes = figure.add_subplot()
+    for label, points in curves.items():
+        colour, marker = (_COLOURS[1], "o") if label == "dev" else (_COLOURS[0], "")
+        axes.plot(*zip(*points), label=label, color=colour, marker=marker, markersize=3)
+    axes.set(xlabel=across, ylabel=up)
+    axes.spines[["top", "right"]].set_visible(False)
+    if len(curves) > 1:
+        axes.legend(frameon=False)
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=160)
+    return base64.b64encode(picture.getvalue()).decode("ascii")
+
+
+def _map(texts: list[str], vectors: np.ndarray, groups: np.ndarray) -> list[dict[str, Any]]:
+    if len(texts) < 5:
+        return []
+    perplexity = min(20, (len(texts) - 1) / 3)
+    layout = TSNE(perplexity=perplexity, init="random", learning_rate=100, random_state=0)
+    return [
+        {"x": x, "y": y, "text": text, "colour": _COLOURS[group % len(_COLOURS)]}
+        for (x, y), text, group in zip(minmax_scale(layout.fit_transform(vectors)), texts, groups)
+    ]
+
+
+def _samples(texts: list[str], vectors: np.ndarray) -> dict[str, list[tuple[float, str]]]:
+    samples = {}
+    for text, cosines in zip(texts, vectors[:_SAMPLES] @ vectors.T):
+        others = [row for row in np.argsort(-cosines) if texts[row] != text]
+        samples[text] = [(cosines[row], texts[row]) for row in others[:3]]
+    return samples

@@ -1,0 +1,145 @@
+"""The standard tasks, in the folders and files that SentEval's download script makes."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import Callable, Iterable, Sequence
+
+import numpy as np
+
+from skipthought.errors import UserError
+from skipthought.evaluation.tasks import Examples, Task, as_number
+from skipthought.reading import read_line_pairs, read_lines
+
+FIVE = ("MR", "CR", "SUBJ", "MPQA", "TREC")
+_LATIN_1 = "latin-1"  # as those five are distributed, and as SentEval reads them
+
+# Makes a task from its name and folder. For the dev split it gives None if the task has none.
+Reader = Callable[[str, Path, bool], "Task | None"]
+
+
+def standard_tasks(folder: Path) -> dict[str, Callable[[bool], Task | None]]:
+    """The tasks present, each as a function that reads it, given whether to score the dev split."""
+    found: dict[str, Callable[[bool], Task | None]] = {}
+    for name, (subfolder, read) in _READERS.items():
+        for root in (folder / "downstream", folder):
+            if (root / subfolder).is_dir():
+                found[name] = partial(read, name, root / subfolder)
+    return found
+
+
+def _two_files(positive: str, negative: str, name: str, folder: Path, dev: bool) -> Task | None:
+    if dev:
+        return None
+    # Blank rows count, as they do in the published scores.
+    sides = [list(read_lines(folder / file, _LATIN_1, None)) for file in (negative, positive)]
+    labels = np.repeat([0, 1], list(map(len, sides)))
+    return Task(name, "classes", Examples([(text,) for side in sides for text in side], labels))
+
+
+def _trec(name: str, folder: Path, dev: bool) -> Task:
+    def read(file: str) -> Examples:
+        examples = _columns(folder / file, [1], 0, separator=" ", encoding=_LATIN_1)
+        return examples._replace(gold=np.array([label.split(":")[0] for label in examples.gold]))
+
+    train = read("train_5500.label")
+    return (
+        Task(name, "classes", train) if dev else Task(name, "classes", read("TREC_10.label"), train)
+    )
+
+
+def _sst(name: str, folder: Path, dev: bool) -> Task:
+    def read(split: str) -> Examples:
+        path = folder / f"sentiment-{split}"
+        return _columns(path, [0], 1) if name == "SST2" else _columns(path, [1], 0, separator=" ")
+
+    return Task(name, "classes", read("dev" if dev else "test"), read("train"), read("dev"))
+
+
+def _mrpc(name: str, folder: Path, dev: bool) -> Task | None:
+    if dev:
+        return None
+    test, train = (
+        _columns(folder / f"msr_paraphrase_{split}.txt", [3, 4], 0, header=True)
+        for split in ("test", "train")
+    )
+    return Task(name, "classes", test, train, reports_f1=True)
+
+
+def _sick(name: str, folder: Path, dev: bool) -> Task:
+    scores = name == "SICKRelatedness"
+    parts = (
+        _columns(
+            folder / f"SICK_{split}.txt", [1, 2], 3 if scores else 4, header=True, scores=scores
+        )
+        for split in ("trial" if dev else "test_annotated", "train", "trial")
+    )
+    return Task(name, "relatedness" if scores else "classes", next(parts), next(parts), next(parts))
+
+
+def _sts_year(name: str, folder: Path, dev: bool) -> Task | None:
+    if dev:
+        return None
+    rows: list[tuple[str, list[str]]] = []
+    for inputs in sorted(folder.glob("STS.input.*.txt")):
+        gold = inputs.with_name(inputs.name.replace("input", "gs", 1))
+        # Paired first: a blank score still has its line.
+        for number, (score, pair) in enumerate(read_line_pairs(gold, inputs, "utf-8"), 1):
+            if score.strip():
+                rows.append((f"{inputs}, line {number}", [score, *pair.split("\t")]))
+    return Task(name, "similarity", _examples(folder, rows, [1, 2], 0, scores=True))
+
+
+def _sts_benchmark(name: str, folder: Path, dev: bool) -> Task:
+    path = folder / f"sts-{'dev' if dev else 'test'}.csv"
+    return Task(name, "similarity", _columns(path, [5, 6], 4, scores=True))
+
+
+def _columns(
+    path: Path,
+    texts: Sequence[int],
+    gold: int,
+    *,
+    separator: str = "\t",
+    encoding: str = "utf-8",
+    header: bool = False,
+    scores: bool = False,
+) -> Examples:
+    """Split plainly: these files hold bare quotes, which a CSV reader would take for quoting."""
+    rows = [
+        (f"{path}, line {number}", line.split(separator, 1 if separator == " " else -1))
+        for number, line in enumerate(read_lines(path, encoding, None), 1)
+        if line.strip()
+    ]
+    return _examples(path, rows[header:], texts, gold, scores)
+
+
+def _examples(
+    path: Path, rows: Iterable[tuple[str, list[str]]], texts: Sequence[int], gold: int, scores: bool
+) -> Examples:
+    all_texts, values = [], []
+    for place, cells in rows:
+        if len(cells) <= max(*texts, gold) or (scores and as_number(cells[gold]) is None):
+            raise UserError(f"{place}: the row is not laid out as this task's files are published.")
+        all_texts.append(tuple(cells[column] for column in texts))
+        values.append(as_number(cells[gold]) if scores else cells[gold].strip())
+    if not values:
+        raise UserError(f"{path} holds no examples.")
+    return Examples(all_texts, np.array(values))
+
+
+_READERS: dict[str, tuple[str, Reader]] = {
+    "MR": ("MR", partial(_two_files, "rt-polarity.pos", "rt-polarity.neg")),
+    "CR": ("CR", partial(_two_files, "custrev.pos", "custrev.neg")),
+    "SUBJ": ("SUBJ", partial(_two_files, "subj.subjective", "subj.objective")),
+    "MPQA": ("MPQA", partial(_two_files, "mpqa.pos", "mpqa.neg")),
+    "TREC": ("TREC", _trec),
+    "SST2": ("SST/binary", _sst),
+    "SST5": ("SST/fine", _sst),
+    "MRPC": ("MRPC", _mrpc),
+    "SICKRelatedness": ("SICK", _sick),
+    "SICKEntailment": ("SICK", _sick),
+    **{f"STS{year}": (f"STS/STS{year}-en-test", _sts_year) for year in range(12, 17)},
+    "STSBenchmark": ("STS/STSBenchmark", _sts_benchmark),
+}

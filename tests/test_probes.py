@@ -1,0 +1,119 @@
+"""The probes and metrics, against scikit-learn and SciPy used plainly."""
+
+import numpy as np
+import pytest
+from scipy import sparse, stats
+from sklearn import metrics
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, PredefinedSplit
+from sklearn.preprocessing import normalize
+
+from skipthought.evaluation import protocol
+from skipthought.evaluation.metrics import judge, share_right
+from skipthought.evaluation.neighbor_check import NeighborCheck
+from skipthought.evaluation.probes import fit_and_predict
+from skipthought.evaluation.tasks import Examples, Task
+
+
+def blobs(count, classes, size=12):
+    random = np.random.RandomState(classes)
+    labels = random.randint(0, classes, count)
+    noise = random.randn(count, size) * np.linspace(0.2, 4, size)
+    return normalize(1 + 0.5 * random.randn(classes, size)[labels] + noise).astype(np.float32), labels
+
+
+def plain(strength=1.0):
+    return LogisticRegression(C=strength, tol=1e-8, max_iter=5000)
+
+
+def examples(rows, gold):
+    return Examples([(str(row),) for row in rows], gold[rows])
+
+
+def lookup(features):
+    return lambda texts: features[list(map(int, texts))]
+
+
+def searched(features, labels, folds):
+    return GridSearchCV(plain(), {"C": protocol.STRENGTHS}, cv=PredefinedSplit(folds)).fit(features, labels)
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+@pytest.mark.parametrize("matrix", [np.array, sparse.csr_matrix])
+def test_probabilities_match_scikit_learn(classes, matrix):
+    features, labels = blobs(400, classes)
+    sets, strengths = np.arange(400)[:, None] % 3 != [0, 1], np.array([1.0, 256.0])
+    ours = fit_and_predict(matrix(features), np.eye(classes)[labels], sets, strengths)
+    for i, rows in enumerate(sets.T):
+        for j, strength in enumerate(strengths):
+            theirs = plain(strength).fit(features[rows], labels[rows]).predict_proba(features)
+            np.testing.assert_allclose(ours[:, :, i, j], theirs, atol=0.01)
+
+
+def test_cross_validation_chooses_the_strength_inside_each_training_part(monkeypatch):
+    monkeypatch.setattr(protocol, "FOLDS", 4)
+    features, labels = blobs(240, 2)
+    folds, expected = protocol.folds_of(labels), np.empty(240, int)
+    for fold in range(4):
+        rest = folds != fold
+        expected[~rest] = searched(features[rest], labels[rest], folds[rest]).predict(features[~rest])
+    task = Task("toy", "classes", examples(np.arange(240), labels))
+    assert np.mean(protocol.predict(task, lookup(features)) == expected) > 0.99
+
+
+@pytest.mark.parametrize("has_dev", [False, True])
+def test_fixed_splits_match_scikit_learn_and_never_read_the_test_labels(has_dev):
+    features, labels = blobs(700, 3)
+    train, dev, test = np.split(np.arange(700), [200, 400])
+    if has_dev:
+        fitted = [plain(c).fit(features[train], labels[train]) for c in protocol.STRENGTHS]
+        best = max(fitted, key=lambda model: model.score(features[dev], labels[dev]))
+    else:
+        best = searched(features[train], labels[train], protocol.folds_of(labels[train]))
+    parts = [examples(test, np.zeros(700, int)), examples(train, labels), examples(dev, labels)]
+    guesses = protocol.predict(Task("toy", "classes", *parts[: 2 + has_dev]), lookup(features))
+    assert np.mean(guesses == best.predict(features[test])) > 0.99
+
+
+def test_relatedness_matches_a_softmax_over_spread_scores(monkeypatch):
+    monkeypatch.setattr(protocol, "STRENGTHS", np.array([8.0]))
+    vectors, _ = blobs(600, 2)
+    u, v = vectors[:300], vectors[300:]
+    scores = 3 + 1.9 * (u * v).sum(axis=1)
+    pairs = Examples([(str(row), str(row + 300)) for row in range(300)], scores)
+    features, lower = np.hstack([u * v, abs(u - v)]), np.floor(scores)
+    theirs = plain(8).fit(
+        np.vstack([features, features]),
+        np.append(lower, lower + 1),
+        sample_weight=np.append(lower + 1 - scores, scores - lower),
+    )
+    ours = protocol.predict(Task("toy", "relatedness", pairs, pairs, pairs), lookup(vectors))
+    np.testing.assert_allclose(ours, theirs.predict_proba(features) @ theirs.classes_, atol=0.02)
+
+
+def test_metrics_match_scipy_and_scikit_learn():
+    gold, guess = np.random.RandomState(0).randint(1, 6, (2, 50)).astype(float)
+    assert judge(Task("toy", "relatedness", Examples([], gold)), guess).scores == pytest.approx(
+        {
+            "pearson": 100 * stats.pearsonr(gold, guess)[0],
+            "spearman": 100 * stats.spearmanr(gold, guess)[0],
+            "mse": metrics.mean_squared_error(gold, guess),
+        }
+    )
+    gold, guess = np.where([gold > 2, guess > 3], "1", "0")
+    outcome = judge(Task("toy", "classes", Examples([], gold), reports_f1=True), guess)
+    assert outcome.scores["f1"] == pytest.approx(100 * metrics.f1_score(gold, guess, pos_label="1"))
+
+
+def test_the_bootstrap_is_paired_and_as_wide_as_theory_says():
+    right = np.arange(2500) % 2 == 0
+    assert share_right(right).resampled.std() == pytest.approx(100 * 0.5 / 50, rel=0.1)
+    one_more = right | (np.arange(2500) == 1)
+    assert (share_right(one_more).resampled - share_right(right).resampled).min() == 0
+
+
+def test_the_neighbour_check_is_at_chance_for_an_encoder_that_knows_only_the_document():
+    check = NeighborCheck([[str(row) for row in range(start, start + 120)] for start in (0, 120)])
+    assert check.run(lookup(np.eye(2)[np.arange(240) // 120])).main == pytest.approx(1)
+    assert check.run(lookup(np.eye(241)[:-1] + np.eye(241)[1:])).main == 100
+    assert check.protocol() == {"sentences": 238, "candidates": 100, "share_from_same_document": 1}
