@@ -117,15 +117,8 @@ class Benchmark:
             note_process("encode", OURS, measure(*probe))
             note_process("encode", "PyTorch", self.peer("pytorch", "encode"))
             for _ in range(3):
-                encode = [
-                    sys.executable,
-                    "-m",
-                    "skipthought",
-                    "encode",
-                    model,
-                    self.work / "line.txt",
-                ]
-                one_line.append(measure(*encode).seconds)
+                encode = ["-m", "skipthought", "encode", model, self.work / "line.txt"]
+                one_line.append(measure(sys.executable, *encode).seconds)
                 import_numpy.append(measure(sys.executable, "-c", "import numpy").seconds)
 
         # Google's package has only the full softmax.
@@ -143,9 +136,8 @@ class Benchmark:
         for softmax, flops in self.flops.items():
             used = [rate * flops / 1e9 for rate in rates[softmax, OURS]]
             print(f"Share of that used, {softmax} softmax: {ratios(used, matrix_rates)}")
-        print(
-            f"encode of one line: {spread(one_line, 2)} s; import numpy: {spread(import_numpy, 2)} s\n"
-        )
+        print(f"encode of one line: {spread(one_line, 2)} s")
+        print(f"import numpy: {spread(import_numpy, 2)} s\n")
 
     def quality(self) -> None:
         def pytorch(rate: float, minutes: float) -> float:
@@ -164,8 +156,8 @@ class Benchmark:
         measured, rows = self.train(sys.executable, {"max_minutes": minutes}, reached)
         last = [row for row in rows if "dev_perplexity" in row][-1]
         print(
-            f"This project: dev perplexity {last['dev_perplexity']:.1f} at step {last['step']} after "
-            f"{measured.seconds:.0f} s, the whole process; "
+            f"This project: dev perplexity {last['dev_perplexity']:.1f} at step {last['step']} "
+            f"after {measured.seconds:.0f} s, the whole process; "
             + (f"{measured.seconds / 60 / minutes:.2f} of that time" if reached(last) else "missed")
             + f"; peak {measured.peak_mb:,.0f} MB\n"
         )

@@ -9,6 +9,10 @@ model:
   hidden_size: 512
   bidirectional: false
   pooling: last
+  decoder_size: 512
+objective:
+  decoders: 1
+  contrastive: 0
 train:
   batch_size: 128
   dropout: 0

@@ -36,14 +36,12 @@ def main(run: Path) -> None:
     (run / "sentences.txt").write_text("\n".join(sentences) + "\n", "utf-8")
     print(f"\nWrote {len(vectors):,} vectors of size {model.dimension} to {run / 'vectors.npy'}")
 
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     greedy = model.generate(QUERIES, engine="tensorflow", max_length=30)
     beam = model.generate(QUERIES, engine="tensorflow", max_length=30, method="beam")
-    for index, (query, vector) in enumerate(zip(QUERIES, model.encode(QUERIES))):
-        print(f"\n{query}\n Nearest by cosine:")
-        cosines = vectors @ vector / np.linalg.norm(vector)
-        for row in np.argsort(-cosines)[:3]:
-            show(f"{cosines[row]:.2f}", sentences[row])
+    for index, nearest in enumerate(model.neighbors(sentences, QUERIES, top=3)):
+        print(f"\n{QUERIES[index]}\n Nearest by cosine:")
+        for neighbor in nearest:
+            show(f"{neighbor.cosine:.2f}", neighbor.text)
         print(" The next sentence, as decoded (⁇ is an unknown word):")
         show("greedy", greedy[index][0].text)
         show("beam", beam[index][0].text)

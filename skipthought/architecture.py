@@ -74,10 +74,6 @@ class Architecture(Section):
         if self.decoders:
             shapes["output/weights"] = (self.vocab_size, self.decoder_size)
             shapes["output/bias"] = (self.vocab_size,)
-        import os
-
-        if os.environ.get("X_HEAD"):
-            shapes["contrast/a"] = shapes["contrast/b"] = (self.thought_size, 256)
         return shapes
 
 
@@ -87,7 +83,7 @@ def initial_weights(
     """Drawn with NumPy, so that both TensorFlow runtimes start from the same model."""
     weights = {
         "embedding": embedding,
-        **_drawn(architecture, ("encoder/", "decoder/", "output/", "contrast/"), seed),
+        **_drawn(architecture, ("encoder/", "decoder/", "output/"), seed),
     }
     if architecture.decoders:
         weights["output/bias"][:] = np.log(word_shares(counts))  # start as a unigram model

@@ -72,7 +72,9 @@ def test_the_dev_split_opens_no_test_file(bundle_path, senteval):
         for file in filter(lambda path: path.is_file(), senteval.rglob(pattern)):
             file.unlink()
     results = skipthought.evaluate(bundle_path, senteval, controls=False, split="dev")
-    assert " ".join(results["model"]) == "TREC SST2 SST5 SICKRelatedness SICKEntailment STSBenchmark"
+    assert (
+        " ".join(results["model"]) == "TREC SST2 SST5 SICKRelatedness SICKEntailment STSBenchmark"
+    )
 
 
 def test_the_command_writes_a_report_in_which_text_stays_text(bundle_path, tmp_path):
@@ -99,7 +101,9 @@ def test_the_command_writes_a_report_in_which_text_stays_text(bundle_path, tmp_p
 )
 def test_a_mistake_is_named_and_writes_nothing(bundle_path, senteval, tmp_path, options, message):
     with pytest.raises(UserError, match=message):
-        skipthought.evaluate(bundle_path, **{"tasks": senteval, "output": tmp_path / "out", **options})
+        skipthought.evaluate(
+            bundle_path, **{"tasks": senteval, "output": tmp_path / "out", **options}
+        )
     assert not (tmp_path / "out").exists()
 
 

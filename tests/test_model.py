@@ -33,7 +33,9 @@ def test_vectors_follow_the_gru_equations():
     forward = textbook_gru(bundle.weights, "encoder/forward", ids)
     states = np.hstack([forward, textbook_gru(bundle.weights, "encoder/backward", ids[::-1])])
     expected = np.concatenate([states[-1], states.mean(axis=0), states.max(axis=0)])
-    np.testing.assert_allclose(Model(bundle).encode("The cat sat", thought_only=True), expected, atol=1e-5)
+    np.testing.assert_allclose(
+        Model(bundle).encode("The cat sat", thought_only=True), expected, atol=1e-5
+    )
 
 
 def test_a_sentence_has_the_same_vector_alone_and_among_many():

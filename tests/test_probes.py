@@ -19,7 +19,9 @@ def blobs(count, classes, size=12):
     random = np.random.RandomState(classes)
     labels = random.randint(0, classes, count)
     noise = random.randn(count, size) * np.linspace(0.2, 4, size)
-    return normalize(1 + 0.5 * random.randn(classes, size)[labels] + noise).astype(np.float32), labels
+    return normalize(1 + 0.5 * random.randn(classes, size)[labels] + noise).astype(
+        np.float32
+    ), labels
 
 
 def plain(strength=1.0):
@@ -35,7 +37,9 @@ def lookup(features):
 
 
 def searched(features, labels, folds):
-    return GridSearchCV(plain(), {"C": protocol.STRENGTHS}, cv=PredefinedSplit(folds)).fit(features, labels)
+    return GridSearchCV(plain(), {"C": protocol.STRENGTHS}, cv=PredefinedSplit(folds)).fit(
+        features, labels
+    )
 
 
 @pytest.mark.parametrize("classes", [2, 5])
@@ -56,7 +60,9 @@ def test_cross_validation_chooses_the_strength_inside_each_training_part(monkeyp
     folds, expected = protocol.folds_of(labels), np.empty(240, int)
     for fold in range(4):
         rest = folds != fold
-        expected[~rest] = searched(features[rest], labels[rest], folds[rest]).predict(features[~rest])
+        expected[~rest] = searched(features[rest], labels[rest], folds[rest]).predict(
+            features[~rest]
+        )
     task = Task("toy", "classes", examples(np.arange(240), labels))
     assert np.mean(protocol.predict(task, lookup(features)) == expected) > 0.99
 

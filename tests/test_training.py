@@ -118,7 +118,9 @@ def test_the_step_zero_control_is_the_model_before_training(toy_corpus, tmp_path
     settings = {**toy.settings(toy_corpus), "embedding": embedding}
     model = skipthought.train(settings, tmp_path / "run", overrides=standing_still)
     texts = ["a b", "z c", "q c"]
-    np.testing.assert_allclose(controls_for(model)["untrained"](texts), model.encode(texts), atol=1e-5)
+    np.testing.assert_allclose(
+        controls_for(model)["untrained"](texts), model.encode(texts), atol=1e-5
+    )
     assert model.info()["expansion"]["words"] == 1
 
 

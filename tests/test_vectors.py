@@ -37,7 +37,10 @@ def test_a_vector_joins_the_whitened_thought_and_the_weighted_words():
     words = weights["word_weights"][ids] @ weights["word_vectors"][ids] / 2
     thought = encoder.encode("cat sat cat", thought_only=True)
     share = bundle.channels.word_share
-    expected = [whitened(thought, "thought") * (1 - share) ** 0.5, whitened(words, "words") * share**0.5]
+    expected = [
+        whitened(thought, "thought") * (1 - share) ** 0.5,
+        whitened(words, "words") * share**0.5,
+    ]
     np.testing.assert_allclose(encoder.encode("cat sat cat"), np.concatenate(expected), atol=1e-6)
 
 
@@ -58,7 +61,9 @@ def test_expansion_finds_the_linear_map_and_leaves_the_decoders_alone(bundle_pat
     tables = np.hstack([bundle.weights["embedding"], bundle.weights["word_vectors"]])
     theirs = dict(zip(toy.WORDS, tables[4:] @ np.random.RandomState(0).randn(10, 10) + 1))
     theirs.update({"Kitten": theirs["cat"], "well-fed": theirs["a"]})
-    larger = skipthought.expand(bundle_path, write_vectors(tmp_path / "big", theirs), tmp_path / "out")
+    larger = skipthought.expand(
+        bundle_path, write_vectors(tmp_path / "big", theirs), tmp_path / "out"
+    )
     assert larger.info()["expansion"]["words"] == 1  # the other could never be a token
     original = skipthought.load(bundle_path)
     np.testing.assert_allclose(
@@ -97,7 +102,9 @@ def test_expansion_needs_enough_shared_words(bundle_path, tmp_path):
 def test_a_combined_model_joins_its_members_and_only_encodes(bundle_path, tmp_path):
     other = Model(toy.random_bundle(["cat", "dog"], seed=1, bidirectional=True))
     skipthought.export(other, tmp_path / "other")
-    toy.run_command("combine", bundle_path, tmp_path / "other", "--output", tmp_path / "both", check=True)
+    toy.run_command(
+        "combine", bundle_path, tmp_path / "other", "--output", tmp_path / "both", check=True
+    )
     skipthought.export(tmp_path / "both", tmp_path / "other")
     both = skipthought.load(tmp_path / "other")
     joined = np.hstack([skipthought.load(bundle_path).encode(TEXTS), other.encode(TEXTS)])
@@ -116,7 +123,9 @@ def test_neighbors_are_the_highest_cosines_across_chunks(monkeypatch):
     monkeypatch.setattr(model, "CHUNK_SENTENCES", 7)
     encoder, random = Model(toy.random_bundle()), np.random.RandomState(0)
     lines = [" ".join(random.choice(toy.WORDS, 5)) for _ in range(50)]
-    cosines = np.array([[unit(a) @ unit(b) for b in encoder.encode(lines)] for a in encoder.encode(TEXTS)])
+    cosines = np.array(
+        [[unit(a) @ unit(b) for b in encoder.encode(lines)] for a in encoder.encode(TEXTS)]
+    )
     for found, row in zip(encoder.neighbors(iter(lines), TEXTS, top=9), cosines):
         assert [each.index for each in found] == np.argsort(-row)[:9].tolist()
         assert [each.cosine for each in found] == pytest.approx(np.sort(row)[:-10:-1], abs=1e-5)
@@ -125,5 +134,8 @@ def test_neighbors_are_the_highest_cosines_across_chunks(monkeypatch):
 def test_the_neighbors_command_takes_several_queries(bundle_path):
     arguments = ["neighbors", bundle_path, "-", "--query", TEXTS[1], TEXTS[0], "--top", 1, "--json"]
     printed = toy.run_command(*arguments, input="\n" + "\n".join(TEXTS)).stdout
-    best = [(row["query"], row["neighbors"][0]["index"]) for row in map(json.loads, printed.splitlines())]
+    best = [
+        (row["query"], row["neighbors"][0]["index"])
+        for row in map(json.loads, printed.splitlines())
+    ]
     assert best == [(TEXTS[1], 2), (TEXTS[0], 1)]

@@ -10,6 +10,8 @@ from skipthought.config.schema import Config
 from skipthought.corpus.holdout import MAX_DEV_SENTENCES
 from skipthought.corpus.store import Corpus, Split
 
+_STRETCH = 16
+
 
 class Windows(NamedTuple):
     """Centre sentences with the row before and the row after each."""
@@ -34,13 +36,7 @@ def read_windows(corpus: Corpus, split: Split, numbers: np.ndarray, max_length: 
 
 def stretch_length(config: Config) -> int:
     """How many sentences in a row a batch takes: the contrastive loss needs neighbours in it."""
-    import os
-
-    return (
-        min(int(os.environ.get("X_R", 16)), config.train.batch_size)
-        if config.objective.contrastive
-        else 1
-    )
+    return min(_STRETCH, config.train.batch_size) if config.objective.contrastive else 1
 
 
 def training_batch(

@@ -13,6 +13,7 @@ from skipthought.evaluation.protocol import Encoder
 
 NAME = "Neighbors"
 CANDIDATES = 100
+_BLOCK = 256
 
 
 class NeighborCheck:
@@ -40,8 +41,11 @@ class NeighborCheck:
 
     def run(self, encode: Encoder) -> Outcome:
         vectors = normalize(encode(self.texts))
-        cosines = vectors[self._queries] @ vectors.T
-        cosines = cosines.toarray() if sparse.issparse(cosines) else cosines
-        cosines = np.take_along_axis(cosines, self._candidates, axis=1)
+        cosines = np.empty(self._candidates.shape)
+        for start in range(0, len(cosines), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            with_all = vectors[self._queries[block]] @ vectors.T
+            with_all = with_all.toarray() if sparse.issparse(with_all) else with_all
+            cosines[block] = np.take_along_axis(with_all, self._candidates[block], axis=1)
         nearest = cosines >= cosines.max(axis=1, keepdims=True) - 1e-6
         return share_right(nearest[:, 0] / nearest.sum(axis=1))  # a tie is shared

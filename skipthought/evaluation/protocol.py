@@ -90,9 +90,8 @@ def _cross_validated(features: Any, labels: np.ndarray) -> np.ndarray:
 def _tuned_by_folds(features: Any, labels: np.ndarray, train_size: int) -> np.ndarray:
     folds = folds_of(labels[:train_size])
     of_all = np.append(folds, np.full(len(labels) - train_size, -1))
-    sets = [
-        (of_all >= 0) & (of_all != fold) for fold in range(folds.max() + 2)
-    ]  # the last is whole
+    # The last set leaves nothing out.
+    sets = [(of_all >= 0) & (of_all != fold) for fold in range(folds.max() + 2)]
     guesses = _classify(features, labels, sets)
     right = guesses[np.arange(train_size), folds] == labels[:train_size, None]
     return guesses[train_size:, -1, right.sum(axis=0).argmax()]

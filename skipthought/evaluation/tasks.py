@@ -18,7 +18,7 @@ class Examples(NamedTuple):
 
 
 class Task(NamedTuple):
-    """Without `train`, a probe is cross-validated on `test`. Without `dev`, it is tuned by folds."""
+    """Without `train`, a probe is cross-validated on `test`; without `dev`, tuned by folds."""
 
     name: str
     kind: Kind

@@ -35,9 +35,8 @@ class ConditionalGruCell(Layer):
         return tf.TensorShape([self._sizes[1]])
 
     def get_initial_state(self, *_: Any, **__: Any) -> State:
-        raise NotImplementedError(
-            "The thought vector sets the first state."
-        )  # seq2seq checks for it
+        """Never called, but seq2seq checks that it is there."""
+        raise NotImplementedError("The thought vector sets the first state.")
 
     def call(
         self, word: Tensor, state: State, training: bool | None = None

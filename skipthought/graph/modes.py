@@ -73,14 +73,6 @@ def training_loss(
         chances = sampling_chances(counts, settings.sampled_words)
         return sampled_softmax(network, states, labels, chances, next_seed())
 
-    import os
-
-    source = features["source"]
-    if os.environ.get("X_WD"):
-        dropped = (
-            tf.random.stateless_uniform(tf.shape(source), next_seed()) < float(os.environ["X_WD"])
-        ) & (source > 3)
-        features = {**features, "source": tf.where_v2(dropped, 3, source)}
     return _weighted(_objectives(network, features, config, softmax), config)
 
 
@@ -129,9 +121,7 @@ def _objectives(
             network, thought, features, softmax, config.data.max_length
         )
     if config.objective.contrastive:
-        losses["contrastive"] = contrastive_loss(
-            thought, features["row"], features["document"], network
-        )
+        losses["contrastive"] = contrastive_loss(thought, features["row"], features["document"])
     return losses
 
 

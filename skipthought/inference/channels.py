@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple, Sequence
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from skipthought.architecture import Weights
 from skipthought.bundle import Bundle
@@ -24,7 +25,9 @@ class Whitening(NamedTuple):
         """
         count, size = vectors.shape
         mean = vectors.mean(axis=0)
-        variances, axes = np.linalg.eigh((vectors - mean).T @ (vectors - mean) / count)
+        covariance = (vectors - mean).T @ (vectors - mean) / count
+        with threadpool_limits(1):  # LAPACK's threads wait for each other by spinning
+            variances, axes = np.linalg.eigh(covariance)
         variances = np.maximum(variances, 0)
         variances += (shrinkage + size / count) * variances.mean() + 1e-12
         return cls(mean * centre, (axes / np.sqrt(variances)) @ axes.T)

@@ -11,7 +11,7 @@ from skipthought.inference.gru import by_step, gru_step, word_products
 from skipthought.inference.workers import in_parallel, longest_first
 from skipthought.text.vocab import START
 
-_BATCH_SIZE = 256
+_BATCH_SIZE = 128
 
 
 class State(NamedTuple):

@@ -12,7 +12,7 @@ from skipthought.results import Neighbor
 def nearest(
     queries: np.ndarray, chunks: Iterable[tuple[list[str], np.ndarray]], top: int
 ) -> list[list[Neighbor]]:
-    """`chunks` are lines with their vectors. All vectors have unit length; blank lines never match."""
+    """`chunks` are lines with their unit-length vectors. Blank lines never match."""
     found: list[list[Neighbor]] = [[] for _ in queries]
     start = 0
     for texts, vectors in chunks:

@@ -1,4 +1,4 @@
-"""Makes a bundle of the network's weights, with channels fitted on a sample of the training text."""
+"""Makes a bundle of the network's weights, with channels fitted on a sample of training text."""
 
 from __future__ import annotations
 
