@@ -46,7 +46,8 @@ def test_a_vector_joins_the_whitened_thought_and_the_weighted_words():
 
 def test_whitening_evens_out_the_variances_unless_the_sample_is_small():
     random = np.random.RandomState(0)
-    vectors = (3 + random.randn(50_000, 4) @ random.randn(4, 4)).astype(np.float32)
+    mixing = np.diag([4, 2, 1, 0.3]) @ np.linalg.qr(random.randn(4, 4))[0]
+    vectors = (3 + random.randn(50_000, 4) @ mixing).astype(np.float32)
 
     def covariance(sample):
         mean, matrix = Whitening.fit(sample, shrinkage=0, centre=True)

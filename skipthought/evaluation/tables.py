@@ -100,8 +100,11 @@ def _table(path: Path, rows: list[Row]) -> list[Row]:
 
 
 def _labelled(path: Path, rows: list[Row]) -> Examples:
-    # The labels are the column with fewer different values.
-    label, text = sorted([1, 0], key=lambda column: len({cells[column] for _, cells in rows}))
+    def variety(column: int) -> tuple[int, int]:
+        values = {cells[column] for _, cells in rows}
+        return len(values), sum(map(len, values))
+
+    label, text = sorted([1, 0], key=variety)
     numbers = [as_number(cells[label]) for _, cells in rows]
     labels = [
         cells[label].casefold() if number is None else f"{number:.12g}"
