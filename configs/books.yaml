@@ -17,4 +17,3 @@ train:
   decay_steps: 6000
   max_steps: 6000
   checkpoint_every: 2000
-  max_minutes: 26

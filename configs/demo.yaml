@@ -6,6 +6,7 @@ embedding:
   size: 64
 model:
   hidden_size: 128
+  decoder_size: 128
 train:
   kernel: seq2seq  # the plain TrainingHelper and dynamic_decode path
   batch_size: 32

@@ -43,7 +43,8 @@ def settings(corpus):
     return {
         "data": {"corpus": corpus, "format": "sentences"},
         "embedding": {"init": "random", "size": 16},
-        "model": {"hidden_size": 48},
+        "model": {"hidden_size": 48, "bidirectional": False, "pooling": "last", "decoder_size": 48},
+        "objective": {"contrastive": 0},
         "train": {"batch_size": 48, "learning_rate": 0.02, "decay_steps": 400, "dropout": 0},
     }
 

@@ -52,9 +52,9 @@ class EmbeddingConfig(Section):
 
 class ModelConfig(Section):
     hidden_size: int = Field(default=512, ge=2, le=8192)
-    bidirectional: bool = False
-    pooling: Poolings = ["last"]
-    decoder_size: Optional[int] = Field(default=None, ge=1, le=8192)
+    bidirectional: bool = True
+    pooling: Poolings = ["mean", "max"]
+    decoder_size: int = Field(default=192, ge=1, le=8192)
     conditional: bool = True
     word_share: float = Field(default=0.5, ge=0, lt=1)
 
@@ -69,7 +69,7 @@ class ModelConfig(Section):
 
 class ObjectiveConfig(Section):
     decoders: float = Field(default=1.0, ge=0, le=100)
-    contrastive: float = Field(default=0.0, ge=0, le=100)
+    contrastive: float = Field(default=1.0, ge=0, le=100)
 
     @model_validator(mode="after")
     def _check(self) -> "ObjectiveConfig":
@@ -84,7 +84,7 @@ class TrainConfig(Section):
     max_epochs: Optional[float] = Field(default=10, gt=0, le=1e9)
     max_minutes: Optional[float] = Field(default=None, gt=0)
     patience: Optional[int] = Field(default=3, ge=1)
-    learning_rate: float = Field(default=0.002, gt=0)
+    learning_rate: float = Field(default=0.001, gt=0)
     decay_steps: Optional[int] = Field(default=None, ge=1)
     clip_norm: float = Field(default=5.0, gt=0)
     dropout: float = Field(default=0.1, ge=0, lt=1)

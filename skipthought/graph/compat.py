@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
+import sys
 import warnings
 from contextlib import contextmanager
 from typing import Any, Callable, Iterator
@@ -12,6 +13,10 @@ from skipthought.errors import UserError
 from skipthought.graph import INSTALL_ADVICE
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# TensorFlow 1.15 (Python 3.7) is faster with a pool of memory. 2.15 is as fast without
+# one, and would never give it back.
+os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", str(sys.version_info < (3, 8)).lower())
+os.environ.setdefault("TF_ONEDNN_USE_SYSTEM_ALLOCATOR", "1")
 
 Tensor = Any
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ctypes
 import signal
+import sys
 import threading
 from contextlib import contextmanager
 from typing import Any, Iterator
@@ -85,8 +87,10 @@ class TrainingLoop:
     def _checkpoint(self, scheduled: bool) -> None:
         progress = self._progress
         checkpoint = self._run.checkpoint(progress.step)
+        _release_freed_memory()
         self._trainer.save(checkpoint)
         dev = self._trainer.evaluate(checkpoint)
+        _release_freed_memory()
         loss = dev.metrics["dev_loss"]
         self._check_finite(loss, "dev loss")
         is_best = progress.best_loss is None or loss < progress.best_loss
@@ -156,3 +160,9 @@ class TrainingLoop:
             yield
         finally:
             restore()
+
+
+def _release_freed_memory() -> None:
+    """glibc keeps what one phase has freed, and the next would add its own on top."""
+    if sys.platform == "linux":
+        getattr(ctypes.CDLL(None), "malloc_trim", int)(0)

@@ -26,7 +26,6 @@ def make_plan(config: Config, prepared: Prepared) -> Plan:
     train, model = config.train, config.model
     steps_per_epoch = max(1.0, len(prepared.corpus.train) / train.batch_size)
     config.embedding.size = embedding_size = prepared.embedding.shape[1]
-    model.decoder_size = model.decoder_size or model.hidden_size
     train.decay_steps = train.decay_steps or max(
         _MIN_DECAY_STEPS, math.ceil(_DECAY_EPOCHS * steps_per_epoch)
     )

@@ -31,7 +31,7 @@ _MAY_CHANGE = {
     "train.log_every",
 }
 # Left unset, these are worked out at the first start and then kept.
-_WORKED_OUT = ("embedding.size", "model.decoder_size", "train.decay_steps")
+_WORKED_OUT = ("embedding.size", "train.decay_steps")
 
 
 def resolve_config(source: ConfigSource, overrides: Mapping[str, Any], run: Run) -> Config:
