@@ -1,0 +1,17 @@
+# books.yaml with Quick-Thought's loss alone (Logeswaran and Lee 2018). It has no decoders, so it
+# trains faster and cannot generate. Give data.corpus, data.dev and embedding.init by --set.
+embedding:
+  trainable: false
+  expand: true
+model:
+  hidden_size: 600
+  bidirectional: true
+  pooling: [mean, max]
+objective:
+  decoders: 0
+  contrastive: 1
+train:
+  learning_rate: 0.001
+  decay_steps: 6000
+  max_steps: 6000
+  checkpoint_every: 2000
