@@ -34,7 +34,7 @@ def losses_and_gradients(corpus, bundle, batch_size, settings):
         (8, {}, {"train.softmax": "full"}),
         (8, {"bidirectional": True, "pooling": ["mean", "max"]}, {"train.sampled_words": 5}),
         # Alone in its batch, a document's first sentence leaves one decoder with no tokens.
-        (1, {"conditional": False}, {"train.dropout": 0}),
+        (1, {"conditional": False}, {"train.dropout": 0, "objective.contrastive": 0}),
     ],
 )
 def test_the_fast_kernel_has_the_loss_and_gradients_of_dynamic_decode(
