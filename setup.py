@@ -47,6 +47,6 @@ setup(
         f"tensorflow==2.15.1; {TF_2}",
         f"tensorflow-addons==0.23.0; {TF_2}",
     ],
-    extras_require={"test": ["hypothesis", "pytest"]},
+    extras_require={"bleu": ["sacrebleu>=2.3"], "test": ["hypothesis", "pytest", "sacrebleu>=2.3"]},
     entry_points={"console_scripts": ["skipthought = skipthought.cli:main"]},
 )

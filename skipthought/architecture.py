@@ -6,7 +6,7 @@ in cuDNN's order: reset, update, candidate.
 
 from __future__ import annotations
 
-from typing import Any, Dict, List, NamedTuple
+from typing import Any, Dict, List, NamedTuple, Optional
 
 import numpy as np
 from pydantic import Field
@@ -38,6 +38,18 @@ class Gru(NamedTuple):
         return cls(*(weights[f"{scope}/{field}"] for field in cls._fields))
 
 
+class Attention(NamedTuple):
+    """Luong's, after the GRU: tanh(state @ own + the source states' weighted `values`)."""
+
+    keys: Any  # [hidden, decoder]
+    values: Any  # [hidden, decoder]
+    own: Any  # [decoder, decoder]
+
+    @classmethod
+    def named(cls, weights: dict[str, Any]) -> Attention:
+        return cls(*(weights[f"attention/{field}"] for field in cls._fields))
+
+
 class Architecture(Section):
     vocab_size: int = Field(ge=1)
     embedding_size: int = Field(ge=1)
@@ -47,6 +59,16 @@ class Architecture(Section):
     decoders: List[Direction]
     decoder_size: int = Field(ge=1)
     conditional: bool
+    attention: bool = False
+    target_vocab_size: Optional[int] = Field(default=None, ge=1)  # for pairs
+
+    @property
+    def output_size(self) -> int:
+        return self.target_vocab_size or self.vocab_size
+
+    @property
+    def decoder_embedding(self) -> str:
+        return "target_embedding" if self.target_vocab_size else "embedding"
 
     @property
     def encoders(self) -> list[str]:
@@ -72,19 +94,24 @@ class Architecture(Section):
             if self.conditional:
                 shapes[f"{scope}/condition"] = (self.thought_size, 3 * self.decoder_size)
         if self.decoders:
-            shapes["output/weights"] = (self.vocab_size, self.decoder_size)
-            shapes["output/bias"] = (self.vocab_size,)
+            shapes[self.decoder_embedding] = (self.output_size, self.embedding_size)
+            shapes["output/weights"] = (self.output_size, self.decoder_size)
+            shapes["output/bias"] = (self.output_size,)
+        if self.attention:
+            rows = Attention(self.hidden_size, self.hidden_size, self.decoder_size)._asdict()
+            shapes.update({f"attention/{name}": (rows[name], self.decoder_size) for name in rows})
         return shapes
 
 
 def initial_weights(
-    architecture: Architecture, embedding: np.ndarray, counts: np.ndarray, seed: int
+    architecture: Architecture, embeddings: Weights, counts: np.ndarray, seed: int
 ) -> Weights:
-    """Drawn with NumPy, so that both TensorFlow runtimes start from the same model."""
-    weights = {
-        "embedding": embedding,
-        **_drawn(architecture, ("encoder/", "decoder/", "output/"), seed),
-    }
+    """Drawn with NumPy, so that both TensorFlow runtimes start from the same model.
+
+    `counts` are of the decoders' words.
+    """
+    scopes = ("encoder/", "decoder/", "output/", "attention/")
+    weights = {**embeddings, **_drawn(architecture, scopes, seed)}
     if architecture.decoders:
         weights["output/bias"][:] = np.log(word_shares(counts))  # start as a unigram model
         weights["output/bias"][[PAD, START]] = IMPOSSIBLE

@@ -24,6 +24,7 @@ from skipthought.text.vocab import Vocabulary
 from skipthought.writing import atomic_folder, write_json
 
 MANIFEST, VOCABULARY, WEIGHTS = "model.json", "vocab.txt", "weights.safetensors"
+TARGET_VOCABULARY = "target-vocab.txt"
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,11 @@ class Bundle:
     weights: Weights
     provenance: dict[str, Any]
     expansion: Expansion | None = None
+    target_vocabulary: Vocabulary | None = None  # of a model trained on pairs
+
+    @property
+    def decoder_vocabulary(self) -> Vocabulary:
+        return self.target_vocabulary or self.vocabulary
 
     @property
     def dimension(self) -> int:
@@ -83,7 +89,7 @@ def _holds_only_a_bundle(folder: Path) -> bool:
     members = {name for name in names if name.isdigit() and _holds_only_a_bundle(folder / name)}
     if members:
         return names == {MANIFEST, *members}
-    return names in (set(), {MANIFEST, VOCABULARY, WEIGHTS})
+    return not names or names - {TARGET_VOCABULARY} == {MANIFEST, VOCABULARY, WEIGHTS}
 
 
 def _write(bundle: Bundle, folder: Path) -> None:
@@ -91,6 +97,8 @@ def _write(bundle: Bundle, folder: Path) -> None:
 
     write_json(folder / MANIFEST, bundle.manifest().model_dump())
     bundle.vocabulary.save(folder / VOCABULARY)
+    if bundle.target_vocabulary:
+        bundle.target_vocabulary.save(folder / TARGET_VOCABULARY)
     arrays = {name: np.ascontiguousarray(value) for name, value in bundle.weights.items()}
     try:
         save_file(arrays, str(folder / WEIGHTS))
@@ -102,10 +110,8 @@ def _write(bundle: Bundle, folder: Path) -> None:
 def _read(folder: Path) -> Bundle:
     with _naming_damage(folder / MANIFEST) as file:
         manifest = Manifest.model_validate(_read_versioned(file))
-    with _naming_damage(folder / VOCABULARY) as file:
-        vocabulary = Vocabulary.load(file)
-        if len(vocabulary) != manifest.token_count:
-            raise ValueError(f"it should list {manifest.token_count:,} tokens")
+    vocabulary = _read_vocabulary(folder / VOCABULARY, manifest.token_count)
+    target_size = manifest.architecture.target_vocab_size
     with _naming_damage(folder / WEIGHTS) as file:
         weights = _map_weights(file, manifest.shapes())
     return Bundle(
@@ -116,7 +122,16 @@ def _read(folder: Path) -> Bundle:
         weights,
         manifest.provenance,
         manifest.expansion,
+        _read_vocabulary(folder / TARGET_VOCABULARY, target_size) if target_size else None,
     )
+
+
+def _read_vocabulary(path: Path, size: int) -> Vocabulary:
+    with _naming_damage(path):
+        vocabulary = Vocabulary.load(path)
+        if len(vocabulary) != size:
+            raise ValueError(f"it should list {size:,} tokens")
+    return vocabulary
 
 
 @contextmanager

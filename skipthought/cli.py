@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import itertools
 import json
 import math
 import os
@@ -19,6 +20,7 @@ import skipthought
 from skipthought.config.parsing import parse_assignments
 from skipthought.console import counted, log, progress_bar
 from skipthought.errors import TrainingError, UserError
+from skipthought.generation.bleu import Bleu
 from skipthought.model import CHUNK_SENTENCES
 from skipthought.reading import in_chunks, read_line_pairs, read_lines
 from skipthought.run import Run
@@ -149,22 +151,64 @@ def neighbors(
 @_model
 @_input
 @_direction
-@click.option("--method", type=click.Choice(["greedy", "beam"]), default="greedy")
-@click.option("--beam-size", type=int, help="Default: 5, or --n-best if that is more.")
-@click.option("--n-best", default=1, help="Sentences for each line, with tabs between them.")
+@click.option(
+    "--method", type=click.Choice(["greedy", "beam", "best-first", "sample"]), default="greedy"
+)
+@click.option("--beam-size", type=int, help="beam. Default: 5, or --n-best if that is more.")
+@click.option("--n-best", type=int, help="beam, best-first: hypotheses for each line.")
+@click.option(
+    "--length-penalty",
+    type=float,
+    help="beam, best-first: divide scores by length to this power. Higher gives longer sentences.",
+)
+@click.option("--max-expansions", type=int, help="best-first: for each line. Default: 500.")
+@click.option("--samples", type=int, help="sample: hypotheses for each line.")
+@click.option("--temperature", type=float, help="sample: below 1 is safer, above 1 wilder.")
+@click.option("--top-k", type=int, help="sample: only from this many likeliest words.")
+@click.option("--top-p", type=float, help="sample: only from the likeliest words with this mass.")
+@click.option("--seed", type=int, help="sample: to get the same again.")
+@click.option("--min-length", type=int, help="Tokens before the sentence may end.")
 @click.option("--max-length", default=50, help="Tokens, with the end of the sentence.")
-@click.option("--engine", type=click.Choice(["tensorflow"]), default="tensorflow")
+@click.option("--repetition-penalty", type=float, help="Divide a used word's probability by this.")
+@click.option("--no-repeat-ngram", type=int, metavar="N", help="Never repeat N tokens in a row.")
+@click.option("--no-unknown", is_flag=True, help="Never write the unknown word.")
+@click.option("--prefix", metavar="TEXT", help="Begin with this.")
+@click.option(
+    "--phrase", "phrases", metavar="TEXT", multiple=True, help="beam: must appear. May be repeated."
+)
+@click.option("--story", type=int, metavar="N", help="Write N sentences, each from the last.")
+@click.option("--references", metavar="FILE", help="The right outputs, a line each: logs BLEU.")
+@click.option("--engine", type=click.Choice(["numpy", "tensorflow"]), default="numpy")
 @_json
 @_encoding
-def generate(model: str, lines: str, as_json: bool, encoding: str, **options: Any) -> None:
-    """Write the sentence that might follow or precede each line."""
+def generate(
+    model: str, lines: str, references: str | None, as_json: bool, encoding: str, **options: Any
+) -> None:
+    """Write the sentence that might follow or precede each line, or its translation.
+
+    Several hypotheses for a line have tabs between them.
+    """
     loaded = skipthought.load(model)
-    for sources in _chunks("Generating", read_lines(lines, encoding)):
-        for source, hypotheses in zip(sources, loaded.generate(sources, **options)):
+    given = {name: value for name, value in options.items() if value is not False and value != ()}
+    sources, bleu = read_lines(lines, encoding), None
+    if references:
+        if options["story"]:
+            raise UserError("--references scores one sentence a line, and so not a --story.")
+        bleu = Bleu(loaded._members[0].tokenizer.lowercase)
+        pairs, wanted = itertools.tee(read_line_pairs(lines, references, encoding))
+        sources = (source for source, _ in pairs)
+    with progress_bar("Generating", unit=" lines", delay=2) as bar:
+        for source, hypotheses in loaded.generate_stream(sources, **given):
+            texts = [hypothesis.text for hypothesis in hypotheses]
             if as_json:
-                _print_json({"source": source, "hypotheses": list(map(asdict, hypotheses))})
+                _print_json({"source": source, "hypotheses": list(map(_fields, hypotheses))})
             else:
-                _print("\t".join(hypothesis.text for hypothesis in hypotheses))
+                _print((" " if options["story"] else "\t").join(texts))
+            if bleu:
+                bleu.add("".join(texts[:1]), next(wanted)[1])
+            bar.update()
+    if bleu:
+        log.info(bleu.report())
 
 
 @main.command()
@@ -258,6 +302,10 @@ def _chunks(description: str, lines: Iterable[Any]) -> Iterator[list[Any]]:
         for chunk in in_chunks(lines, CHUNK_SENTENCES):
             yield chunk
             bar.update(len(chunk))
+
+
+def _fields(result: object) -> dict[str, Any]:
+    return {name: value for name, value in vars(result).items() if value is not None}
 
 
 def _print(line: str) -> None:

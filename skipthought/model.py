@@ -3,27 +3,24 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any, Iterable
+from typing import Any, Iterable, Iterator
 
 import numpy as np
 
-from skipthought.architecture import DIRECTIONS, Direction
+from skipthought.architecture import Direction
 from skipthought.bundle import MANIFEST, Bundle, load_bundles
-from skipthought.config.schema import MAX_TOKENS
-from skipthought.console import counted, log
+from skipthought.console import counted
 from skipthought.errors import UserError
-from skipthought.graph import require_tensorflow
+from skipthought.generation.decoders import check_decoders, target_log_probs
 from skipthought.inference.channels import sentence_vectors
-from skipthought.inference.decoder import Decoder
 from skipthought.inference.encoder import thought_vectors
+from skipthought.inference.ids import sentence_ids, target_ids
 from skipthought.inference.nearest import nearest
 from skipthought.reading import PathLike, in_chunks
 from skipthought.results import Hypothesis, Neighbor, Score
 from skipthought.run import Run
-from skipthought.text.vocab import END, UNKNOWN
 
 CHUNK_SENTENCES = 8192  # sorted by length together; bounds the working memory
-MAX_BEAM_SIZE = 1000
 MAX_NEIGHBORS = 100_000
 
 
@@ -79,7 +76,8 @@ class Model:
         self, corpus: Iterable[str], queries: str | Iterable[str], *, top: int = 5
     ) -> list[list[Neighbor]]:
         """For each query, the `top` sentences of `corpus` nearest by cosine, nearest first."""
-        _check_range("top", top, MAX_NEIGHBORS)
+        if not isinstance(top, (int, np.integer)) or not 1 <= top <= MAX_NEIGHBORS:
+            raise UserError(f"top cannot be {top!r}. Give a number from 1 to {MAX_NEIGHBORS:,}.")
         if isinstance(corpus, str):
             raise UserError("corpus should be the sentences to search, not one string or a path.")
         chunks = ((texts, self.encode(texts)) for texts in in_chunks(corpus, CHUNK_SENTENCES))
@@ -93,8 +91,8 @@ class Model:
         direction: Direction = "next",
     ) -> list[Score]:
         """How likely each target is as its source's next or previous sentence."""
-        bundle = self._with_decoder(direction)
-        decoder = Decoder(bundle.architecture, bundle.weights, direction)
+        members = self._members
+        check_decoders(members, direction)
         sources, targets = _texts(sources), _texts(targets)
         if len(sources) != len(targets):
             raise UserError(
@@ -102,90 +100,38 @@ class Model:
                 f"{counted(len(targets), 'target')}. Give one target for each source."
             )
         scores = []
-        for chunk in in_chunks(zip(sources, targets), CHUNK_SENTENCES):
-            thoughts = _thoughts(bundle, [source for source, _ in chunk])
-            labels = sentence_ids(bundle, [target for _, target in chunk], end=[END])
-            size = bundle.architecture.vocab_size  # expanded words are the encoder's alone
-            labels = [[token if token < size else UNKNOWN for token in ids] for ids in labels]
-            scores += [Score(sum(each), each) for each in decoder.log_probs(thoughts, labels)]
+        for start in range(0, len(sources), CHUNK_SENTENCES):
+            chunk = slice(start, start + CHUNK_SENTENCES)
+            ids = [sentence_ids(member, sources[chunk]) for member in members]
+            scored = target_log_probs(
+                members, direction, ids, target_ids(members[0], targets[chunk])
+            )
+            scores += [Score(sum(each), each) for each in scored]
         return scores
 
-    def generate(
-        self,
-        sources: str | Iterable[str],
-        *,
-        direction: Direction = "next",
-        method: str = "greedy",
-        beam_size: int | None = None,
-        n_best: int = 1,
-        max_length: int = 50,
-        engine: str = "tensorflow",
-    ) -> list[list[Hypothesis]]:
-        """For each source, the `n_best` likeliest next or previous sentences found, best first."""
-        _check_choice("method", method, ("greedy", "beam"))
-        _check_choice("engine", engine, ("tensorflow",))
-        _check_range("max_length", max_length, MAX_TOKENS)
-        if method == "greedy" and (beam_size is not None or n_best != 1):
-            raise UserError("beam_size and n_best apply only when the method is beam.")
-        if method == "beam":
-            beam_size = max(5, n_best) if beam_size is None else beam_size
-            _check_range("beam_size", beam_size, MAX_BEAM_SIZE)
-            _check_range("n_best", n_best, beam_size)
-        bundle = self._with_decoder(direction)
-        ids = sentence_ids(bundle, _texts(sources))
-        require_tensorflow("The tensorflow engine")
-        from skipthought.graph.decoding import Decoding, read_hypotheses
-        from skipthought.graph.prediction import predict
+    def generate(self, sources: str | Iterable[str], **options: Any) -> list[list[Hypothesis]]:
+        """For each source, a list of hypotheses: its next or previous sentence, or translation.
 
-        predictions = predict(bundle, ids, Decoding([direction], max_length, beam_size))
-        return [
-            [
-                _hypothesis(bundle, *found)
-                for found in read_hypotheses(prediction, direction)[:n_best]
-            ]
-            for prediction in predictions
-        ]
+        method: "greedy" (the default), "beam", "best-first" or "sample".
+        For any method: direction, engine, story, min_length, max_length, repetition_penalty,
+            no_repeat_ngram, no_unknown, prefix, allowed_tokens.
+        For beam: beam_size, n_best, length_penalty, phrases.
+        For best-first: max_expansions, n_best, length_penalty.
+        For sample: samples, temperature, top_k, top_p, seed.
 
-    def _with_decoder(self, direction: Direction) -> Bundle:
-        _check_choice("direction", direction, DIRECTIONS)
-        if len(self._members) > 1:
-            raise UserError(
-                "A combined model only encodes. Generate or score with one of its members."
-            )
-        if direction not in self._members[0].architecture.decoders:
-            raise UserError(
-                "This model has no decoders, so it cannot generate or score. Train one with "
-                "objective.decoders above 0."
-            )
-        return self._members[0]
+        docs/generation.md explains each. One that does not apply to the method is an error.
+        """
+        return [hypotheses for _, hypotheses in self.generate_stream(_texts(sources), **options)]
 
+    def generate_stream(
+        self, sources: str | Iterable[str], **options: Any
+    ) -> Iterator[tuple[str, list[Hypothesis]]]:
+        """`generate` in bounded memory: yields each source, in order, with its hypotheses."""
+        # Imported here, so that encoding starts quickly.
+        from skipthought.generation.generator import Generator
+        from skipthought.search.options import checked_options
 
-def sentence_ids(bundle: Bundle, texts: Iterable[str], end: Iterable[int] = ()) -> list[list[int]]:
-    """`end` follows each sentence that was not cut."""
-    sentences, cut = [], 0
-    for tokens in map(bundle.tokenizer.tokenize, texts):
-        is_cut = len(tokens) > MAX_TOKENS
-        cut += is_cut
-        sentences.append([*bundle.vocabulary.ids(tokens[:MAX_TOKENS]), *(() if is_cut else end)])
-    if cut:
-        log.warning(f"{counted(cut, 'sentence')} cut to the limit of {MAX_TOKENS:,} tokens.")
-    return sentences
-
-
-def _thoughts(bundle: Bundle, texts: Iterable[str]) -> np.ndarray:
-    return thought_vectors(bundle.architecture, bundle.weights, sentence_ids(bundle, texts))
-
-
-def _hypothesis(bundle: Bundle, ids: list[int], log_probs: list[float]) -> Hypothesis:
-    words = [token for token in ids if token != END]
-    return Hypothesis(
-        text=bundle.tokenizer.detokenize(bundle.vocabulary.spell(words)),
-        tokens=[bundle.vocabulary.tokens[word] for word in words],
-        score=sum(log_probs),
-        log_prob=sum(log_probs),
-        token_log_probs=log_probs,
-        finished=len(words) < len(ids),
-    )
+        return Generator(self._members, checked_options(**options)).stream(_strings(sources))
 
 
 def load(path: PathLike) -> Model:
@@ -214,18 +160,15 @@ def bundle_folder(path: PathLike) -> Path:
 
 
 def _texts(sentences: str | Iterable[str]) -> list[str]:
-    texts = [sentences] if isinstance(sentences, str) else list(sentences)
-    for index, text in enumerate(texts):
+    return list(_strings(sentences))
+
+
+def _strings(sentences: str | Iterable[str]) -> Iterator[str]:
+    for index, text in enumerate([sentences] if isinstance(sentences, str) else sentences):
         if not isinstance(text, str):
             raise UserError(f"Item {index} is {text!r:.60}, where a string is needed.")
-    return texts
+        yield text
 
 
-def _check_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise UserError(f"{name} cannot be {value!r}. Choose {' or '.join(choices)}.")
-
-
-def _check_range(name: str, value: int, most: int) -> None:
-    if not isinstance(value, (int, np.integer)) or not 1 <= value <= most:
-        raise UserError(f"{name} cannot be {value!r}. Give a whole number from 1 to {most:,}.")
+def _thoughts(bundle: Bundle, texts: Iterable[str]) -> np.ndarray:
+    return thought_vectors(bundle.architecture, bundle.weights, sentence_ids(bundle, texts))

@@ -69,11 +69,14 @@ def read_lines(
             yield line
 
 
-def read_line_pairs(first: PathLike, second: PathLike, encoding: str) -> Iterator[tuple[str, str]]:
+def read_line_pairs(
+    first: PathLike, second: PathLike, encoding: str, option: str = "--encoding"
+) -> Iterator[tuple[str, str]]:
     """Two files, line beside line."""
     if first == second == "-":
         raise UserError("Only one of the two files can be standard input.")
-    pairs = itertools.zip_longest(read_lines(first, encoding), read_lines(second, encoding))
+    firsts, seconds = (read_lines(path, encoding, option) for path in (first, second))
+    pairs = itertools.zip_longest(firsts, seconds)
     for shorter, pair in enumerate(pairs):
         if None in pair:
             longer = shorter + 1 + sum(1 for _ in pairs)

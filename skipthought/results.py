@@ -23,6 +23,10 @@ class Hypothesis:
     log_prob: float
     token_log_probs: list[float]
     finished: bool
+    # These three come from a model with attention. The last source position is its end token.
+    source_tokens: list[str] | None = None
+    attention: list[list[float]] | None = None  # [token_log_probs, source_tokens + 1]
+    alignment: list[int] | None = None  # for each of `tokens`, the position most attended to
 
 
 @dataclass(frozen=True)

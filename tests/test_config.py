@@ -94,7 +94,12 @@ def test_a_written_config_reads_back_the_same(tmp_path_factory, field, rate):
 
 @pytest.mark.parametrize("recipe", sorted((ROOT / "configs").glob("*.yaml")), ids=lambda p: p.name)
 def test_each_recipe_needs_only_its_data(recipe):
-    config = build_config({**read_settings(recipe), "data.corpus": "books"})
+    settings = read_settings(recipe)
+    sides = [".source", ".target"] if settings.get("data.format") == "pairs" else [""]
+    data = {f"data.corpus{side}": "books" for side in sides}
+    if settings.get("embedding.expand"):
+        data["embedding.init"] = "vectors.bin"
+    config = build_config({**settings, **data})
     assert config.train.decay_steps
 
 

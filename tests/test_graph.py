@@ -141,7 +141,12 @@ def test_repeated_rows_are_summed_then_clipped_and_other_rows_stay(session):
 
 
 @pytest.mark.parametrize(
-    "shape", [{}, {"bidirectional": True, "pooling": ["max", "last", "mean"], "conditional": False}]
+    "shape",
+    [
+        {},
+        {"bidirectional": True, "pooling": ["max", "last", "mean"], "conditional": False},
+        {"bidirectional": True, "attention": True, "target_words": ["x", "y", "cat"]},
+    ],
 )
 def test_numpy_and_the_graph_agree_on_vectors_and_scores(shape):
     bundle = toy.random_bundle(**shape)
@@ -149,8 +154,13 @@ def test_numpy_and_the_graph_agree_on_vectors_and_scores(shape):
     ids = [bundle.vocabulary.ids(text.split()) for text in texts]
     thoughts = [prediction["thought"] for prediction in predict(bundle, ids, Decoding([], 1))]
     np.testing.assert_allclose(model.encode(texts, thought_only=True), thoughts, atol=1e-5)
-    for options in [{"direction": "previous"}, {"method": "beam", "n_best": 4}]:
-        for text, hypotheses in zip(texts, model.generate(texts, max_length=6, **options)):
+    greedy = {"direction": bundle.architecture.decoders[0]}
+    for options in [greedy, {"method": "beam", "n_best": 4}]:
+        by_graph = model.generate(texts, engine="tensorflow", max_length=6, **options)
+        if options is greedy:
+            by_numpy = model.generate(texts, max_length=6, **options)
+            assert [best.tokens for (best,) in by_graph] == [best.tokens for (best,) in by_numpy]
+        for text, hypotheses in zip(texts, by_graph):
             for found in hypotheses:
                 (score,) = model.score(text, found.text, direction=options.get("direction", "next"))
                 assert len(found.tokens) + found.finished == len(found.token_log_probs) <= 6
@@ -160,7 +170,7 @@ def test_numpy_and_the_graph_agree_on_vectors_and_scores(shape):
 
 def test_a_wide_beam_returns_every_sequence_in_brute_force_order():
     model = Model(toy.random_bundle(["a", "b"]))
-    (found,) = model.generate("a b", method="beam", beam_size=60, n_best=60, max_length=3)
+    (found,) = model.generate("a b", engine="tensorflow", method="beam", n_best=60, max_length=3)
     texts = [
         " ".join(words) for size in range(4) for words in itertools.product("ab⁇", repeat=size)
     ]

@@ -6,8 +6,8 @@ PACKAGE = ROOT / "skipthought"
 # Each part may import only those before it.
 ORDER = """
     version errors console results reading writing vector_files text config architecture corpus
-    wordvecs run manifest bundle inference expansion graph model exporting evaluation training
-    __init__ cli __main__
+    wordvecs run manifest bundle inference search expansion graph generation model exporting
+    evaluation training __init__ cli __main__
 """.split()  # noqa: SIM905
 
 

@@ -70,22 +70,6 @@ def test_scoring_needs_a_target_for_each_source():
         Model(toy.random_bundle()).score(["a", "b"], ["c"])
 
 
-@pytest.mark.parametrize(
-    "options",
-    [
-        {"method": "magic"},
-        {"direction": "up"},
-        {"beam_size": 3},
-        {"method": "beam", "beam_size": 2, "n_best": 3},
-        {"method": "beam", "beam_size": 10**9},
-        {"max_length": 0},
-    ],
-)
-def test_a_search_option_that_cannot_apply_is_an_error(options):
-    with pytest.raises(UserError, match=list(options)[-1]):
-        Model(toy.random_bundle()).generate(["cat"], **options)
-
-
 def test_an_export_gives_the_same_vectors_when_moved(bundle_path, tmp_path):
     skipthought.export(bundle_path, tmp_path / "out")
     shutil.rmtree(bundle_path)

@@ -48,8 +48,10 @@ def twenty_steps(tmp_path_factory, toy_corpus):
 @pytest.mark.parametrize("direction, shift", [("next", 1), ("previous", -1)])
 def test_each_decoder_learns_its_own_rule(trained_run, method, direction, shift):
     sources = toy.random_sentences(40, seed=1)
-    found = skipthought.load(trained_run).generate(sources, method=method, direction=direction)
-    assert [best.text for (best,) in found] == [toy.shifted(source, shift) for source in sources]
+    for engine in ("numpy", "tensorflow"):
+        options = {"method": method, "direction": direction, "engine": engine}
+        found = skipthought.load(trained_run).generate(sources, **options)
+        assert [best.text for (best,) in found] == [toy.shifted(text, shift) for text in sources]
 
 
 def test_generate_works_from_a_bundle_alone(trained_run, tmp_path):
@@ -219,7 +221,8 @@ def test_divergence_names_the_step_and_keeps_the_last_good_model(run_copy):
 )
 def test_the_other_runtime_opens_this_ones_bundle_and_checkpoint(run_copy, trained_run, tmp_path):
     other = {"python": os.environ["SKIPTHOUGHT_OTHER_PYTHON"], "check": True}
-    assert toy.run_command("generate", run_copy, "-", input="a b", **other).stdout == "b c\n"
+    generate = ["generate", run_copy, "-", "--engine=tensorflow"]
+    assert toy.run_command(*generate, input="a b", **other).stdout == "b c\n"
     toy.run_command("train", "--run-dir", run_copy, "--set", "train.max_steps=405", **other)
     shutil.copytree(trained_run, tmp_path / "here")
     skipthought.train(run_dir=tmp_path / "here", overrides={"train.max_steps": 405})

@@ -57,9 +57,12 @@ def set_options(settings):
     ]
 
 
-def random_bundle(words=WORDS, seed=0, **shape):
+def random_bundle(words=WORDS, seed=0, target_words=None, **shape):
     """Every weight is random, biases too, so that a misplaced one shows."""
     vocabulary = Vocabulary(words)
+    targets = target_words and Vocabulary(target_words)
+    if targets:
+        shape.update(target_vocab_size=len(targets), decoders=["next"])
     architecture = Architecture(
         **{
             "vocab_size": len(vocabulary),
@@ -75,7 +78,7 @@ def random_bundle(words=WORDS, seed=0, **shape):
     )
     channels = Channels(word_share=0.3, embedding_was_trained=True, seed=seed)
     weights = {}
-    bundle = Bundle(architecture, channels, Tokenizer(), vocabulary, weights, {})
+    bundle = Bundle(architecture, channels, Tokenizer(), vocabulary, weights, {}, None, targets)
     random = np.random.RandomState(seed)
     for name, size in bundle.manifest().shapes().items():
         weights[name] = random.normal(0, 0.6, size).astype(np.float32)

@@ -15,7 +15,7 @@ from typing import Any, Dict, Iterable, Iterator, Mapping
 import yaml
 from pydantic import ValidationError
 
-from skipthought.config.schema import GENSIM_PREFIX, KEYS, Config
+from skipthought.config.schema import CORPORA, GENSIM_PREFIX, KEYS, Config
 from skipthought.errors import UserError
 from skipthought.reading import PathLike, read_lines
 
@@ -67,14 +67,15 @@ def mapping_settings(mapping: Mapping[str, Any]) -> Settings:
 def flatten(mapping: Mapping[str, Any]) -> Settings:
     settings = {}
     for key, value in mapping.items():
-        if key in _SECTIONS and isinstance(value, Mapping):
-            settings.update({f"{key}.{inner}": item for inner, item in value.items()})
+        if key in (*_SECTIONS, *CORPORA) and isinstance(value, Mapping):
+            settings.update(flatten({f"{key}.{inner}": item for inner, item in value.items()}))
         else:
             settings[str(key)] = value
     return settings
 
 
 def build_config(settings: Settings) -> Config:
+    settings = _with_pairs_joined(settings)
     if settings.get("data.corpus") is None:
         raise UserError(
             "data.corpus is not set. Name your text in a config, or with --set data.corpus=PATH."
@@ -86,11 +87,43 @@ def build_config(settings: Settings) -> Config:
     try:
         return Config.model_validate(nested)
     except ValidationError as error:
-        problem = error.errors()[0]
-        key = ".".join(map(str, problem["loc"][:2]))
-        reason = problem["msg"].replace("Value error, ", "").replace("Input should", "it should")
-        subject = f"{key} cannot be {str(problem['input'])[:80]!r}: " if key in KEYS else ""
-        raise UserError(f"{subject}{reason.rstrip('.')}.") from None
+        raise UserError(explain(error, depth=2)) from None
+
+
+def explain(error: ValidationError, depth: int) -> str:
+    """The first problem, as one sentence. A key is `depth` names long, at most."""
+    problem = error.errors()[0]
+    key = ".".join(map(str, problem["loc"][:depth]))
+    if problem["type"] == "extra_forbidden":
+        return f"There is no option {key}."
+    reason = problem["msg"].replace("Value error, ", "").replace("Input should", "it should")
+    is_one_key = key and key not in _SECTIONS
+    subject = f"{key} cannot be {str(problem['input'])[:80]!r}: " if is_one_key else ""
+    return f"{subject}{reason.rstrip('.')}."
+
+
+def _with_pairs_joined(given: Settings) -> Settings:
+    """Makes data.corpus.source and data.corpus.target one setting, and likewise for dev."""
+    settings = dict(given)
+    if given.get("data.corpus.source") or given.get("data.corpus.target"):
+        settings.setdefault("data.format", "pairs")
+    are_pairs = settings.get("data.format") == "pairs"
+    for key in CORPORA:
+        sides = {side: settings.pop(f"{key}.{side}", None) for side in ("source", "target")}
+        if not are_pairs and any(sides.values()):
+            raise UserError(f"{key}.source and {key}.target need data.format to be pairs.")
+        if are_pairs and (key == "data.corpus" or settings.get(key) or any(sides.values())):
+            if settings.get(key) or not all(
+                isinstance(path, str) and path for path in sides.values()
+            ):
+                raise UserError(
+                    f"With data.format pairs, give one file as {key}.source and one as "
+                    f"{key}.target, and no {key} beside them."
+                )
+            settings[key] = sides
+    if are_pairs:
+        settings.setdefault("objective.contrastive", 0)
+    return settings
 
 
 def config_yaml(config: Config) -> str:
@@ -126,7 +159,7 @@ def _entries(node: yaml.Node, prefix: str, source: str) -> Iterator[tuple[str, y
         key = prefix + (name.value if isinstance(name, yaml.ScalarNode) else "?")
         if key in sections:
             raise UserError(f"{place}: the section {key} appears twice. Merge the two.")
-        if key in _SECTIONS:
+        if key in _SECTIONS or (key in CORPORA and isinstance(value, yaml.MappingNode)):
             sections.add(key)
             yield from _entries(value, f"{key}.", source)
         else:
@@ -165,7 +198,7 @@ def _with_absolute_paths(settings: Settings, base: Path) -> Settings:
         is_pattern = glob.escape(path) != path and not (base / path).exists()
         return os.path.normpath(os.path.join(glob.escape(str(base)) if is_pattern else base, path))
 
-    paths = {"data.corpus", "data.dev"}
+    paths = {key for key in KEYS if key.startswith(CORPORA)}
     if settings.get("embedding.init") not in ("word2vec", "random"):
         paths.add("embedding.init")
     return {key: absolute(value) if key in paths else value for key, value in settings.items()}

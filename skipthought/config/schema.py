@@ -1,6 +1,6 @@
 """Every setting, with its default and its range. docs/configuration.md explains them."""
 
-from typing import Any, Dict, List, Optional
+from typing import Any, Dict, List, Optional, Union
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 from typing_extensions import Annotated, Literal
@@ -10,16 +10,17 @@ from skipthought.text.tokens import TokenizerName
 
 MAX_TOKENS = 1000  # of one sentence, in training and in use
 GENSIM_PREFIX = "gensim:"
+CORPORA = ("data.corpus", "data.dev")
 
 
-def _as_list(value: Any) -> Any:
+def as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
 Text = Annotated[str, Field(min_length=1)]
-Paths = Annotated[List[Text], Field(min_length=1), BeforeValidator(_as_list)]
+Paths = Annotated[List[Text], Field(min_length=1), BeforeValidator(as_list)]
 Poolings = Annotated[
-    List[Literal["last", "mean", "max"]], Field(min_length=1), BeforeValidator(_as_list)
+    List[Literal["last", "mean", "max"]], Field(min_length=1), BeforeValidator(as_list)
 ]
 
 
@@ -27,10 +28,15 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, protected_namespaces=())
 
 
+class PairFiles(Section):
+    source: Text
+    target: Text
+
+
 class DataConfig(Section):
-    corpus: Paths
-    dev: Optional[Paths] = None
-    format: Literal["text", "documents", "jsonl", "sentences"] = "text"
+    corpus: Union[Paths, PairFiles]
+    dev: Union[Paths, PairFiles, None] = None
+    format: Literal["text", "documents", "jsonl", "sentences", "pairs"] = "text"
     text_field: Text = "text"
     encoding: Text = "utf-8"
     tokenizer: TokenizerName = "words"
@@ -56,6 +62,7 @@ class ModelConfig(Section):
     pooling: Poolings = ["mean", "max"]
     decoder_size: int = Field(default=192, ge=1, le=8192)
     conditional: bool = True
+    attention: bool = False
     word_share: float = Field(default=0.5, ge=0, lt=1)
 
     @model_validator(mode="after")
@@ -107,6 +114,10 @@ class Config(Section):
     def _check(self) -> "Config":
         if self.embedding.expand and self.embedding.init in ("word2vec", "random"):
             raise ValueError("embedding.expand needs embedding.init to name a file of word vectors")
+        if self.data.format == "pairs" and self.objective.contrastive:
+            raise ValueError("objective.contrastive must be 0 when data.format is pairs")
+        if self.data.format != "pairs" and self.model.attention:
+            raise ValueError("model.attention needs data.format to be pairs")
         if self.objective.contrastive and self.train.batch_size < 4:
             raise ValueError("objective.contrastive needs a train.batch_size of at least 4")
         return self
@@ -117,7 +128,11 @@ def _keys() -> List[str]:
     for name, field in Config.model_fields.items():
         inner: Dict[str, Any] = getattr(field.annotation, "model_fields", {})
         keys += [f"{name}.{key}" for key in inner] or [name]
-    return keys
+    return [
+        each
+        for key in keys
+        for each in [key, *(f"{key}.{side}" for side in PairFiles.model_fields if key in CORPORA)]
+    ]
 
 
 KEYS = _keys()

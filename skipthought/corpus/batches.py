@@ -8,7 +8,7 @@ import numpy as np
 
 from skipthought.config.schema import Config
 from skipthought.corpus.holdout import MAX_DEV_SENTENCES
-from skipthought.corpus.store import Corpus, Split
+from skipthought.corpus.store import Corpus, Sentences, Split
 
 _STRETCH = 16
 
@@ -24,6 +24,8 @@ class Windows(NamedTuple):
 
 def read_windows(corpus: Corpus, split: Split, numbers: np.ndarray, max_length: int) -> Windows:
     centres, documents = split.locate(numbers)
+    if corpus.targets:
+        return _pair_windows(corpus.sentences, corpus.targets.sentences, centres, max_length)
     rows = centres[:, None] + np.array([-1, 0, 1])
     stored = np.clip(rows, 0, len(corpus.sentences) - 1)
     return Windows(
@@ -31,6 +33,20 @@ def read_windows(corpus: Corpus, split: Split, numbers: np.ndarray, max_length: 
         corpus.sentences.lengths(stored).astype(np.int32),
         rows.astype(np.int64),
         split.spans[documents].astype(np.int64),
+    )
+
+
+def _pair_windows(
+    sources: Sentences, targets: Sentences, rows: np.ndarray, max_length: int
+) -> Windows:
+    """Each pair stands as a document of two sentences, with the source as the centre."""
+    pairs = zip(sources.each(rows, max_length), targets.each(rows, max_length))
+    lengths = [np.zeros_like(rows), sources.lengths(rows), targets.lengths(rows)]
+    return Windows(
+        np.concatenate([ids for pair in pairs for ids in pair]).astype(np.int32),
+        np.stack(lengths, axis=1).astype(np.int32),
+        2 * rows[:, None].astype(np.int64) + [-1, 0, 1],
+        2 * rows[:, None].astype(np.int64) + [0, 2],
     )
 
 

@@ -8,9 +8,9 @@ from typing import IO, Any, Sequence
 
 import numpy as np
 
-from skipthought.config.schema import MAX_TOKENS, DataConfig
+from skipthought.config.schema import CORPORA, MAX_TOKENS, DataConfig
 from skipthought.console import counted, progress_bar
-from skipthought.corpus.formats import read_passages
+from skipthought.corpus.formats import count_blank_pairs, read_passages, read_side
 from skipthought.corpus.holdout import CHECK_FILE, check_spans, hold_out, with_pairs
 from skipthought.corpus.splitting import tokenize_passages
 from skipthought.corpus.store import OFFSET_TYPE, TOKEN_TYPE, Sentences, Split
@@ -23,10 +23,15 @@ _BLOCK_TOKENS = 1 << 20
 
 
 def build_corpus(
-    folder: Path, data: DataConfig, files: Sequence[Path], dev_files: Sequence[Path]
+    folder: Path, data: DataConfig, files: Sequence[Path], dev_files: Sequence[Path], side: int = 0
 ) -> None:
+    """Of pairs, it builds one side: the sources (0) or the targets (1), row beside row."""
+    blank_pairs = {}
+    if data.format == "pairs":
+        for key, pair in zip(CORPORA, filter(None, (files, dev_files))):
+            blank_pairs[key] = count_blank_pairs(pair, data, key)
     with open(folder / "tokens.bin", "wb") as tokens, open(folder / "offsets.bin", "wb") as offsets:
-        writer = _SentenceWriter(tokens, offsets, data)
+        writer = _SentenceWriter(tokens, offsets, data, side)
         found = writer.add(files, "data.corpus")
         if dev_files:
             train_spans, dev_spans = (
@@ -45,7 +50,8 @@ def build_corpus(
     train_counts, train_lengths = _tally(folder, train, len(words))
     dev_counts, dev_lengths = _tally(folder, dev, len(words))
 
-    _write_check_text(folder, check_spans(dev_spans), words)
+    if data.format != "pairs":
+        _write_check_text(folder, check_spans(dev_spans), words)
     vocabulary = _choose_vocabulary(words, train_counts, data)
     ids = np.array(vocabulary.ids(words), TOKEN_TYPE)
     _renumber(folder / "tokens.bin", ids)
@@ -68,6 +74,7 @@ def build_corpus(
         "files": len(files),
         "documents": len(found),
         "one_sentence_documents": len(found) - len(with_pairs(found)),
+        **({"blank_pairs": sum(blank_pairs.values())} if blank_pairs else {}),
         "distinct_words": int(np.count_nonzero(train_counts)),
         "train": summary(train, train_counts, train_lengths),
         "dev": summary(dev, dev_counts, dev_lengths),
@@ -78,16 +85,19 @@ def build_corpus(
 class _SentenceWriter:
     """Appends sentences, numbering each word as it is first met."""
 
-    def __init__(self, tokens: IO[bytes], offsets: IO[bytes], data: DataConfig) -> None:
+    def __init__(self, tokens: IO[bytes], offsets: IO[bytes], data: DataConfig, side: int) -> None:
         self.numbers: dict[str, int] = {}
-        self._tokens, self._offsets, self._data = tokens, offsets, data
+        self._tokens, self._offsets, self._data, self._side = tokens, offsets, data, side
         self._token_count = self._row_count = 0
         offsets.write(np.zeros(1, OFFSET_TYPE).tobytes())
 
     def add(self, files: Sequence[Path], key: str) -> np.ndarray:
         """Write the files' sentences, and return the spans of their documents."""
         data, numbers = self._data, self.numbers
-        passages = itertools.chain.from_iterable(read_passages(file, data) for file in files)
+        if data.format == "pairs":
+            passages, files = read_side(files, data, self._side), [files[self._side]]
+        else:
+            passages = itertools.chain.from_iterable(read_passages(file, data) for file in files)
         starts = []
         size = sum(file.stat().st_size for file in files)
         with progress_bar(f"Reading {key}", total=size, unit="B", unit_scale=True) as bar:

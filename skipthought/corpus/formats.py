@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import itertools
 import json
+from collections import Counter
 from pathlib import Path
-from typing import Iterable, Iterator, NamedTuple
+from typing import Iterable, Iterator, NamedTuple, Sequence
 
 from skipthought.config.schema import DataConfig
+from skipthought.console import counted
 from skipthought.corpus.sources import lee_corpus
 from skipthought.errors import UserError
-from skipthought.reading import read_lines
+from skipthought.reading import read_line_pairs, read_lines
 from skipthought.text.sentences import paragraphs
 
 
@@ -18,6 +20,7 @@ class Passage(NamedTuple):
     text: str
     starts_document: bool
     is_one_sentence: bool
+    is_paired: bool = False  # then it keeps its row even if it has no tokens
 
 
 def read_passages(file: Path, data: DataConfig) -> Iterator[Passage]:
@@ -40,6 +43,27 @@ def read_passages(file: Path, data: DataConfig) -> Iterator[Passage]:
     for document in documents:
         for index, text in enumerate(document):
             yield Passage(text, index == 0, format == "sentences")
+
+
+def read_side(files: Sequence[Path], data: DataConfig, side: int) -> Iterator[Passage]:
+    """The sources (0) or targets (1), as one document. A pair with a blank side is left out."""
+    whole = (pair for pair in _line_pairs(files, data) if all(map(str.strip, pair)))
+    return (Passage(pair[side], index == 0, True, True) for index, pair in enumerate(whole))
+
+
+def count_blank_pairs(files: Sequence[Path], data: DataConfig, key: str) -> int:
+    """Also finds unequal or empty files, long before tokenising would."""
+    whole = Counter(all(map(str.strip, pair)) for pair in _line_pairs(files, data))
+    if whole[True] < 2:
+        raise UserError(
+            f"{key}: found {counted(whole[True], 'pair')} with text on both sides, and "
+            f"{whole[False]:,} without. At least 2 are needed."
+        )
+    return whole[False]
+
+
+def _line_pairs(files: Sequence[Path], data: DataConfig) -> Iterator[tuple[str, str]]:
+    return read_line_pairs(files[0], files[1], data.encoding, "data.encoding")
 
 
 def _json_texts(lines: Iterable[str], file: Path, field: str) -> Iterator[str]:

@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Iterator, Sequence
 
-from skipthought.config.schema import GENSIM_PREFIX
+from skipthought.config.schema import GENSIM_PREFIX, PairFiles
 from skipthought.console import counted, log
 from skipthought.errors import UserError
 from skipthought.reading import open_bytes
@@ -20,8 +20,13 @@ LEE = f"{GENSIM_PREFIX}lee"
 RUN_MARKER, RUN_LOCK = "run.json", ".lock"
 
 
-def find_files(patterns: Sequence[str], key: str, encoding: str) -> list[Path]:
+def find_files(patterns: Sequence[str] | PairFiles, key: str, encoding: str) -> list[Path]:
     """Each file once, in a fixed order. `key` is the setting that the patterns came from."""
+    if isinstance(patterns, PairFiles):
+        for side, path in patterns:
+            if not os.path.isfile(path):
+                raise UserError(f"{key}.{side}: there is no file {path}.")
+        return [Path(patterns.source), Path(patterns.target)]
     files: dict[Path, Path] = {}
     skipped: list[Path] = []
     for pattern in patterns:

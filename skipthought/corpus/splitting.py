@@ -70,9 +70,10 @@ def _tokenize(passages: list[Passage], tokenizer: Tokenizer) -> Tokenized:
         if passage.starts_document:
             document_starts.append(len(lengths))
         sentences = [passage.text] if passage.is_one_sentence else split_sentences(passage.text)
-        for sentence in filter(None, map(tokenizer.tokenize, sentences)):
-            tokens += [numbers.setdefault(token, len(numbers)) for token in sentence]
-            lengths.append(len(sentence))
+        for sentence in map(tokenizer.tokenize, sentences):
+            if sentence or passage.is_paired:
+                tokens += [numbers.setdefault(token, len(numbers)) for token in sentence]
+                lengths.append(len(sentence))
     return Tokenized(
         list(numbers),
         np.array(tokens, np.int32),

@@ -62,10 +62,16 @@ class Split:
 
 
 class Corpus:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, targets: Corpus | None = None) -> None:
+        self.targets = targets  # of pairs: the same rows, in the other language
         self.sentences = Sentences(folder)
         self.train = Split(np.load(folder / "train.npy"))
         self.dev = Split(np.load(folder / "dev.npy"))
         self.vocabulary = Vocabulary.load(folder / "vocab.txt")
         self.counts = np.load(folder / "counts.npy")  # [vocabulary], in the training sentences
         self.statistics = json.loads((folder / "statistics.json").read_text("utf-8"))
+
+    @property
+    def decoded(self) -> Corpus:
+        """The side that the decoders write."""
+        return self.targets or self

@@ -42,8 +42,8 @@ def evaluate(
     held_out = model._run and read_check_text(model._run.prepared / "corpus")
     if tasks is None and not held_out:
         raise UserError(
-            "A bundle holds no text to check it on. Give its run folder as the model, or a folder "
-            "of tasks (--tasks)."
+            "Give a folder of tasks (--tasks). The check that needs none takes the run folder, not "
+            "the bundle, of a model that was not trained on pairs."
         )
     readers = {} if tasks is None else _task_readers(Path(tasks).expanduser(), encoding)
     names = _chosen([*readers, *[neighbor_check.NAME] * bool(held_out)], only)

@@ -12,8 +12,9 @@ from skipthought.architecture import initial_encoder
 from skipthought.bundle import Bundle
 from skipthought.evaluation.protocol import Encoder
 from skipthought.inference.channels import Whitening, word_channel
+from skipthought.inference.ids import sentence_ids
 from skipthought.inference.words import averaged_words
-from skipthought.model import Model, sentence_ids
+from skipthought.model import Model
 
 TITLES = {
     "word_mean": "Mean of word vectors",

@@ -10,7 +10,7 @@ import numpy as np
 from skipthought.architecture import IMPOSSIBLE, Direction
 from skipthought.graph.cells import ConditionalGruCell
 from skipthought.graph.compat import Tensor, beam_decoded, greedy_decoded, seq2seq, tf
-from skipthought.graph.network import Network
+from skipthought.graph.network import Encoded, Network
 from skipthought.text.vocab import END, START
 
 
@@ -20,15 +20,17 @@ class Decoding(NamedTuple):
     beam_size: int | None = None  # greedy without one
 
 
-def decode(network: Network, thought: Tensor, decoding: Decoding) -> dict[str, Tensor]:
+def decode(network: Network, source: Encoded, decoding: Decoding) -> dict[str, Tensor]:
     """Each direction's ids and their log-probabilities: [batch, hypotheses, time], best first."""
-    predictions = {}
+    predictions, architecture = {}, network.architecture
     for direction in decoding.directions:
         gru = network.decoder(direction)
-        cell = ConditionalGruCell(gru, network.logits, network.architecture.vocab_size)
-        embed = partial(network.word_products, gru)
-        start = tf.fill([tf.shape(thought)[0]], START)
-        state = network.first_state(direction, thought)
+        cell = ConditionalGruCell(
+            gru, partial(network.step_logits, source), architecture.output_size
+        )
+        embed = partial(network.word_products, gru, architecture.decoder_embedding)
+        start = tf.fill([tf.shape(source.thought)[0]], START)
+        state = network.first_state(direction, source.thought)
         if decoding.beam_size is None:
             steps = greedy_decoded(cell, embed, start, END, state, decoding.max_length)
             ids = steps.sample_id[:, None]

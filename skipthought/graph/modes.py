@@ -16,7 +16,7 @@ from skipthought.graph.contrastive import contrastive_loss
 from skipthought.graph.decoding import Decoding, decode
 from skipthought.graph.inputs import Features
 from skipthought.graph.losses import MaskedLoss, full_softmax, sampled_softmax, sampling_chances
-from skipthought.graph.network import Network
+from skipthought.graph.network import Encoded, Network
 from skipthought.graph.optimizer import train_op
 
 SAMPLE_SENTENCES = 3
@@ -102,10 +102,10 @@ def predict_spec(
     weights: Callable[[], Weights],
 ) -> Any:
     """`weights` fill the variables when there is no checkpoint to read."""
-    thought = network.encode(features["source"], features["source_length"])
+    source = network.encode(features["source"], features["source_length"])
     return estimator.EstimatorSpec(
         estimator.ModeKeys.PREDICT,
-        predictions={"thought": thought, **decode(network, thought, decoding)},
+        predictions={"thought": source.thought, **decode(network, source, decoding)},
         scaffold=_scaffold(network, weights),
     )
 
@@ -114,14 +114,16 @@ def _objectives(
     network: Network, features: Features, config: Config, softmax: Softmax
 ) -> dict[str, MaskedLoss]:
     """The active ones, by their names under `objective` in the config."""
-    thought = network.encode(features["source"], features["source_length"])
+    source = network.encode(features["source"], features["source_length"])
     losses = {}
     if config.objective.decoders:
         losses["decoders"] = _decoder_loss(
-            network, thought, features, softmax, config.data.max_length
+            network, source, features, softmax, config.data.max_length
         )
     if config.objective.contrastive:
-        losses["contrastive"] = contrastive_loss(thought, features["row"], features["document"])
+        losses["contrastive"] = contrastive_loss(
+            source.thought, features["row"], features["document"]
+        )
     return losses
 
 
@@ -130,13 +132,13 @@ def _weighted(losses: dict[str, MaskedLoss], config: Config) -> Tensor:
 
 
 def _decoder_loss(
-    network: Network, thought: Tensor, features: Features, softmax: Softmax, max_length: int
+    network: Network, source: Encoded, features: Features, softmax: Softmax, max_length: int
 ) -> MaskedLoss:
     """[decoders * batch, max_length + 1]"""
     states, labels, masks = [], [], []
     for direction in network.architecture.decoders:
         inputs, mask = features[f"{direction}_inputs"], features[f"{direction}_mask"]
-        states.append(network.decoder_states(direction, thought, inputs, mask))
+        states.append(network.decoder_states(direction, source, inputs, mask))
         labels.append(tf.boolean_mask(features[f"{direction}_labels"], mask))
         masks.append(tf.pad(mask, [[0, 0], [0, max_length + 1 - tf.shape(mask)[1]]]))
     losses = softmax(tf.concat(states, 0), tf.concat(labels, 0))

@@ -31,7 +31,7 @@ def predict(
 
     # Greedy decoding keeps every step's logits; beam search keeps several copies of one step's.
     copies = 4 * decoding.beam_size if decoding.beam_size else decoding.max_length
-    batch_size = int(np.clip(_MAX_LOGITS // (copies * bundle.architecture.vocab_size), 1, 128))
+    batch_size = int(np.clip(_MAX_LOGITS // (copies * bundle.architecture.output_size), 1, 128))
     with quiet(), tempfile.TemporaryDirectory() as no_checkpoints:
         estimator = modes.make_estimator(model_fn, no_checkpoints)
         return list(estimator.predict(lambda: inputs.source_input(sources, batch_size)))

@@ -49,7 +49,7 @@ class Trainer:
         def model_fn(features: inputs.Features, mode: str) -> Any:
             if mode == estimator.ModeKeys.TRAIN:
                 return modes.train_spec(
-                    features, architecture, config, corpus.counts, first_weights
+                    features, architecture, config, corpus.decoded.counts, first_weights
                 )
             if mode == estimator.ModeKeys.EVAL:
                 return modes.eval_spec(features, architecture, config)

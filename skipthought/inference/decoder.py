@@ -1,63 +1,113 @@
-"""A decoder as one step function, and scoring by teacher forcing."""
+"""Decoders as one step function, and scoring by teacher forcing."""
 
 from __future__ import annotations
 
-from typing import NamedTuple, Sequence
+from typing import NamedTuple, Sequence, Union
 
 import numpy as np
 
-from skipthought.architecture import Architecture, Direction, Gru, Weights
+from skipthought.architecture import IMPOSSIBLE, Architecture, Attention, Direction, Gru, Weights
+from skipthought.inference.encoder import thought_vectors, token_states
 from skipthought.inference.gru import by_step, gru_step, word_products
-from skipthought.inference.workers import in_parallel, longest_first
 from skipthought.text.vocab import START
 
-_BATCH_SIZE = 128
+_CACHED_CELLS = 1 << 17
 
 
-class State(NamedTuple):
-    hidden: np.ndarray  # [rows, size]
-    condition: np.ndarray  # [rows, 3 * size]: the thought vector's share of the gates
-
-    def take(self, rows: np.ndarray | slice) -> State:
-        return State(self.hidden[rows], self.condition[rows])
+class Step(NamedTuple):
+    log_probs: np.ndarray  # [rows, vocabulary]: of the next token
+    state: np.ndarray  # [rows, size]
+    attention: np.ndarray | None  # [rows, longest source + 1]
 
 
 class Decoder:
-    def __init__(self, architecture: Architecture, weights: Weights, direction: Direction) -> None:
-        self._weights, self._scope = weights, f"decoder/{direction}"
-        self._gru = Gru.named(self._scope, weights)
-        self._conditional = architecture.conditional
+    """One decoder, set to one batch of sources."""
 
-    def start(self, thoughts: np.ndarray) -> State:
-        hidden = np.tanh(thoughts @ self._weights[f"{self._scope}/start"])
-        if self._conditional:
-            return State(hidden, thoughts @ self._weights[f"{self._scope}/condition"])
-        return State(hidden, np.zeros((len(hidden), 3 * hidden.shape[1]), np.float32))
+    def __init__(
+        self,
+        architecture: Architecture,
+        weights: Weights,
+        direction: Direction,
+        sources: Sequence[Sequence[int]],
+    ) -> None:
+        scope = f"decoder/{direction}"
+        self._weights, self._gru = weights, Gru.named(scope, weights)
+        self._embedding = weights[architecture.decoder_embedding]
+        thoughts = thought_vectors(architecture, weights, sources)
+        self.first_state = np.tanh(thoughts @ weights[f"{scope}/start"])  # [sources, size]
+        self._condition = None
+        if architecture.conditional:
+            self._condition = thoughts @ weights[f"{scope}/condition"]
+        self._attention = Attention.named(weights) if architecture.attention else None
+        if self._attention:
+            states = token_states(architecture, weights, sources)
+            self._keys, self._values = (
+                states @ self._attention.keys,
+                states @ self._attention.values,
+            )
+            is_padding = np.arange(states.shape[1]) > [[len(source)] for source in sources]
+            self._padding = is_padding * np.float32(IMPOSSIBLE)
 
-    def step(self, ids: np.ndarray, state: State) -> tuple[np.ndarray, State]:
-        """Read a token a row. Returns the next one's log-probabilities [rows, vocabulary]."""
-        inputs = word_products(self._gru, self._weights["embedding"][ids]) + state.condition
-        hidden = gru_step(self._gru, inputs, state.hidden)
-        logits = hidden @ self._weights["output/weights"].T
-        logits += self._weights["output/bias"]
-        logits -= logits.max(axis=1, keepdims=True)
-        logits -= np.log(np.exp(logits).sum(axis=1, keepdims=True))
-        return logits, State(hidden, state.condition)
+    def step(self, sources: np.ndarray, ids: np.ndarray, state: np.ndarray) -> Step:
+        """Each row continues one of the sources, and reads one token."""
+        inputs = word_products(self._gru, self._embedding[ids])
+        if self._condition is not None:
+            inputs += self._condition[sources]
+        outputs = state = gru_step(self._gru, inputs, state)
+        attention = None
+        if self._attention:
+            matches = np.einsum("rsd,rd->rs", self._keys[sources], state)
+            attention = np.exp(_log_softmax(matches, self._padding[sources]))
+            context = np.einsum("rs,rsd->rd", attention, self._values[sources])
+            outputs = np.tanh(state @ self._attention.own + context)
+        logits = outputs @ self._weights["output/weights"].T
+        return Step(_log_softmax(logits, self._weights["output/bias"]), state, attention)
 
-    def log_probs(
-        self, thoughts: np.ndarray, targets: Sequence[Sequence[int]]
-    ) -> list[list[float]]:
-        """Of each token of each target. A whole target ends in </s>."""
-        scored: list[list[float]] = [[] for _ in targets]
 
-        def score_batch(rows: np.ndarray) -> None:
-            state, previous = self.start(thoughts[rows]), np.full(len(rows), START)
-            for labels in by_step([targets[row] for row in rows]):
-                live = slice(len(labels))
-                log_probs, state = self.step(previous[live], state.take(live))
-                for row, value in zip(rows, log_probs[np.arange(len(labels)), labels].tolist()):
-                    scored[row].append(value)
-                previous = labels
+class Ensemble:
+    """The mean of several decoders' probabilities. Its state is theirs, side by side."""
 
-        in_parallel(score_batch, longest_first(targets, _BATCH_SIZE))
-        return scored
+    def __init__(self, members: Sequence[Decoder]) -> None:
+        self._members = members
+        self.first_state = np.hstack([member.first_state for member in members])
+        self._ends = np.cumsum([member.first_state.shape[1] for member in members])[:-1]
+
+    def step(self, sources: np.ndarray, ids: np.ndarray, state: np.ndarray) -> Step:
+        states = np.split(state, self._ends, axis=1)
+        steps = [member.step(sources, ids, own) for member, own in zip(self._members, states)]
+        log_probs = np.stack([step.log_probs for step in steps])
+        peak = log_probs.max(axis=0)
+        attentions = [step.attention for step in steps if step.attention is not None]
+        return Step(
+            peak + np.log(np.exp(log_probs - peak).mean(axis=0)),
+            np.hstack([step.state for step in steps]),
+            np.mean(attentions, axis=0) if attentions else None,
+        )
+
+
+Stepper = Union[Decoder, Ensemble]
+
+
+def teacher_forced(decoder: Stepper, targets: Sequence[Sequence[int]]) -> list[list[float]]:
+    """The log-probability of each token of each source's target. A whole target ends in </s>."""
+    scored: list[list[float]] = [[] for _ in targets]
+    rows = np.argsort([-len(target) for target in targets], kind="stable")
+    state, previous = decoder.first_state[rows], np.full(len(rows), START)
+    for labels in by_step([targets[row] for row in rows]):
+        live = len(labels)
+        log_probs, state, _ = decoder.step(rows[:live], previous[:live], state[:live])
+        for row, value in zip(rows, log_probs[np.arange(live), labels].tolist()):
+            scored[row].append(value)
+        previous = labels
+    return scored
+
+
+def _log_softmax(logits: np.ndarray, bias: np.ndarray) -> np.ndarray:
+    """In place, and a few rows at a time, so that the passes over them stay in the cache."""
+    bias, rows = np.broadcast_to(bias, logits.shape), max(1, _CACHED_CELLS // logits.shape[1])
+    for start in range(0, len(logits), rows):
+        block = logits[start : start + rows]
+        block += bias[start : start + rows]
+        block -= block.max(axis=1, keepdims=True)
+        block -= np.log(np.exp(block).sum(axis=1, keepdims=True))
+    return logits

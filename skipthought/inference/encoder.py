@@ -32,6 +32,29 @@ def thought_vectors(
     return np.concatenate(readings, axis=2).reshape(len(ended), architecture.thought_size)
 
 
+def token_states(
+    architecture: Architecture, weights: Weights, sentences: Sequence[Sequence[int]]
+) -> np.ndarray:
+    """What attention reads: [sentences, longest + 1, hidden], with zeros past each </s>."""
+    lengths = np.array([len(sentence) + 1 for sentence in sentences])
+    ids = np.full((len(sentences), lengths.max()), END)
+    for row, sentence in zip(ids, sentences):
+        row[: len(sentence)] = sentence
+    words, places = np.unique(ids.ravel(), return_inverse=True)
+    readings = []
+    for reading in architecture.encoders:
+        gru = Gru.named(f"encoder/{reading}", weights)
+        products = word_products(gru, word_rows(weights, "embedding", words))
+        states = np.zeros((*ids.shape, gru.recurrent.shape[0]), np.float32)
+        state = states[:, 0].copy()
+        for position in range(ids.shape[1])[:: 1 if reading == "forward" else -1]:
+            live = lengths > position
+            inputs = products[places.reshape(ids.shape)[live, position]]
+            states[live, position] = state[live] = gru_step(gru, inputs, state[live])
+        readings.append(states)
+    return np.concatenate(readings, axis=2)
+
+
 def _read(
     gru: Gru, weights: Weights, sentences: list[list[int]], poolings: Sequence[str]
 ) -> np.ndarray:

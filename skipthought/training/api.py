@@ -17,8 +17,9 @@ from skipthought.model import Model, load
 from skipthought.reading import PathLike
 from skipthought.run import Run
 from skipthought.training.plan import make_plan
-from skipthought.training.preparation import Prepared, log_summary, prepare_run, summarize
+from skipthought.training.preparation import Prepared, prepare_run
 from skipthought.training.settings import ConfigSource, resolve_config
+from skipthought.training.summary import log_summary, summarize
 from skipthought.writing import write_text
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import os
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from skipthought.architecture import Weights, initial_encoder, word_shares
 from skipthought.bundle import Bundle
 from skipthought.config.parsing import flatten
+from skipthought.config.schema import CORPORA
 from skipthought.corpus.batches import training_batch
 from skipthought.inference.channels import Whitening, sif_vectors
 from skipthought.inference.encoder import thought_vectors
@@ -17,7 +18,8 @@ from skipthought.manifest import Channels
 from skipthought.text.tokens import Tokenizer
 from skipthought.text.vocab import SPECIAL_TOKENS
 from skipthought.training.plan import Plan
-from skipthought.training.preparation import Prepared, summarize
+from skipthought.training.preparation import Prepared
+from skipthought.training.summary import summarize
 from skipthought.version import VERSION
 
 SAMPLE_SENTENCES = 6000
@@ -42,9 +44,11 @@ class Bundler:
         self._constant = self._constant or self._fit_constant()
         settings = flatten(config.model_dump())
         # A bundle travels, so it names the files but not where they were.
-        for key in ("data.corpus", "data.dev"):
-            settings[key] = settings[key] and list(map(os.path.basename, settings[key]))
-        settings["embedding.init"] = os.path.basename(settings["embedding.init"])
+        for key, value in settings.items():
+            if value and key.startswith((*CORPORA, "embedding.init")):
+                is_list = isinstance(value, list)
+                settings[key] = [Path(path).name for path in value] if is_list else Path(value).name
+        targets = self._prepared.corpus.targets
         return Bundle(
             self._architecture,
             Channels(
@@ -62,6 +66,7 @@ class Bundler:
                 "corpus": summarize(self._prepared, config),
                 "settings": settings,
             },
+            target_vocabulary=targets.vocabulary if targets else None,
         )
 
     def _fit_constant(self) -> Weights:

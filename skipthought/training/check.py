@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 
 import numpy as np
@@ -13,8 +14,7 @@ from skipthought.corpus.batches import dev_sample, stretch_length
 from skipthought.corpus.store import Corpus
 from skipthought.evaluation.api import evaluate
 from skipthought.evaluation.comparison import as_text
-from skipthought.inference.decoder import Decoder
-from skipthought.inference.encoder import thought_vectors
+from skipthought.generation.decoders import target_log_probs
 from skipthought.model import Model
 from skipthought.text.vocab import END
 
@@ -26,7 +26,8 @@ def log_checks(model: Model, corpus: Corpus, config: Config) -> None:
             f"Dev perplexity: {bundle.provenance['dev_perplexity']:.1f} with each sentence's own "
             f"vector, {_perplexity_with_other_thoughts(bundle, corpus, config):.1f} with another's"
         )
-    log.info(as_text(evaluate(model)))
+    if not corpus.targets:
+        log.info(as_text(evaluate(model)))
 
 
 def _perplexity_with_other_thoughts(bundle: Bundle, corpus: Corpus, config: Config) -> float:
@@ -34,19 +35,16 @@ def _perplexity_with_other_thoughts(bundle: Bundle, corpus: Corpus, config: Conf
     max_length = config.data.max_length
     rows, documents = corpus.dev.locate(dev_sample(len(corpus.dev), stretch_length(config)))
     others = corpus.sentences.each(np.roll(rows, len(rows) // 2), max_length)
-    thoughts = thought_vectors(
-        bundle.architecture, bundle.weights, [ids.tolist() for ids in others]
-    )
     first, end = corpus.dev.spans[documents].T
     log_probs: list[float] = []
     for direction in bundle.architecture.decoders:
-        neighbours = rows + (1 if direction == "next" else -1)
-        present = (neighbours >= first) & (neighbours < end)
+        wanted = rows if corpus.targets else rows + (1 if direction == "next" else -1)
+        present = (wanted >= first) & (wanted < end)
+        sources = [ids.tolist() for ids in itertools.compress(others, present)]
         targets = [
             [*ids, END] if len(ids) <= max_length else ids[:max_length].tolist()
-            for ids in corpus.sentences.each(neighbours[present], max_length + 1)
+            for ids in corpus.decoded.sentences.each(wanted[present], max_length + 1)
         ]
-        decoder = Decoder(bundle.architecture, bundle.weights, direction)
-        for scored in decoder.log_probs(thoughts[present], targets):
+        for scored in target_log_probs([bundle], direction, [sources], targets):
             log_probs += scored
     return math.exp(-np.mean(log_probs))

@@ -12,6 +12,7 @@ from typing import Any, Iterator
 from skipthought.architecture import Weights, initial_weights
 from skipthought.bundle import save_bundles
 from skipthought.console import duration, log
+from skipthought.corpus.store import Corpus
 from skipthought.errors import TrainingError
 from skipthought.graph.compat import RUNTIME
 from skipthought.graph.trainer import DevResult, Trainer
@@ -54,9 +55,9 @@ class TrainingLoop:
         )
 
     def _first_weights(self) -> Weights:
-        corpus, embedding, _ = self._prepared
+        corpus, embeddings, _ = self._prepared
         return initial_weights(
-            self._plan.architecture, embedding, corpus.counts, self._plan.config.seed
+            self._plan.architecture, embeddings, corpus.decoded.counts, self._plan.config.seed
         )
 
     def _after_step(self, loss: float) -> bool:
@@ -123,8 +124,10 @@ class TrainingLoop:
         self._trainer.summarize(row)
 
     def _log_evaluation(self, dev: DevResult, is_best: bool) -> None:
-        def text(ids: list[int]) -> str:
-            return self._tokenizer.detokenize(self._prepared.corpus.vocabulary.spell(ids))
+        corpus = self._prepared.corpus
+
+        def text(ids: list[int], side: Corpus = corpus.decoded) -> str:
+            return self._tokenizer.detokenize(side.vocabulary.spell(ids))
 
         lines = [
             f"Step {self._progress.step:,}: dev loss {dev.metrics['dev_loss']:.3f}"
@@ -132,9 +135,10 @@ class TrainingLoop:
             + (", the best so far" if is_best else "")
         ]
         for sample in dev.samples:
-            lines.append(f"  {text(sample.source)}")
+            lines.append(f"  {text(sample.source, corpus)}")
             lines += [
-                f"    {side + ':':9} {text(ids)}  [loss on the true one: {sample.losses[side]:.2f}]"
+                f"    {'target:' if corpus.targets else side + ':':9} {text(ids)}  "
+                f"[loss on the true one: {sample.losses[side]:.2f}]"
                 for side, ids in sample.decoded.items()
             ]
         log.info("\n".join(lines))

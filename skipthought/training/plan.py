@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Sequence
 
-from skipthought.architecture import DIRECTIONS, Architecture
+from skipthought.architecture import DIRECTIONS, Architecture, Direction
 from skipthought.config.schema import Config
 from skipthought.training.preparation import Prepared
 
@@ -29,10 +29,13 @@ def make_plan(config: Config, prepared: Prepared) -> Plan:
     train.decay_steps = train.decay_steps or max(
         _MIN_DECAY_STEPS, math.ceil(_DECAY_EPOCHS * steps_per_epoch)
     )
+    targets = prepared.corpus.targets
+    directions: Sequence[Direction] = ["next"] if targets else DIRECTIONS
     architecture = Architecture(
+        target_vocab_size=len(targets.vocabulary) if targets else None,
         vocab_size=len(prepared.corpus.vocabulary),
         embedding_size=embedding_size,
-        decoders=list(DIRECTIONS) if config.objective.decoders else [],
+        decoders=list(directions) if config.objective.decoders else [],
         **model.model_dump(exclude={"word_share"}),
     )
     limits = [train.max_steps, train.max_epochs and math.ceil(train.max_epochs * steps_per_epoch)]

@@ -11,8 +11,9 @@ from typing import Any, Callable, NamedTuple
 
 import numpy as np
 
+from skipthought.architecture import Weights
 from skipthought.config.schema import Config
-from skipthought.console import counted, log
+from skipthought.console import log
 from skipthought.corpus.building import build_corpus
 from skipthought.corpus.sources import content_digest, find_files
 from skipthought.corpus.store import Corpus
@@ -26,20 +27,33 @@ _MADE_FROM = "made-from.json"
 # Raise this when the same files and settings would be prepared differently, so that new runs
 # stop borrowing from old ones.
 _RULES_VERSION = 1
+_PARTS = [("corpus", "embedding"), ("target-corpus", "target-embedding")]
 
 
 class Prepared(NamedTuple):
     corpus: Corpus
-    embedding: np.ndarray  # [vocabulary, size]
+    embeddings: Weights  # by their names in the model: [vocabulary, size]
     coverage: dict[str, Any]
+
+    @property
+    def embedding(self) -> np.ndarray:
+        return self.embeddings["embedding"]
 
     @classmethod
     def open(cls, run: Run) -> Prepared:
-        folder = run.prepared / "embedding"
+        (corpus, embedding), (targets, target_embedding) = (
+            [run.prepared / name for name in side] for side in _PARTS
+        )
+        folders = {"embedding": embedding}
+        if targets.exists():
+            folders["target_embedding"] = target_embedding
         return cls(
-            Corpus(run.prepared / "corpus"),
-            np.load(folder / "embedding.npy", mmap_mode="r"),
-            json.loads((folder / "coverage.json").read_text("utf-8")),
+            Corpus(corpus, Corpus(targets) if targets.exists() else None),
+            {
+                name: np.load(part / "embedding.npy", mmap_mode="r")
+                for name, part in folders.items()
+            },
+            json.loads((embedding / "coverage.json").read_text("utf-8")),
         )
 
 
@@ -69,31 +83,34 @@ def prepare_run(run: Run, config: Config) -> Prepared:
         **data.model_dump(exclude={"corpus", "dev", "max_length"}),
     }
     embedding_inputs = {**corpus_inputs, **contents, "seed": config.seed}
-    vectors = None
+    vectors, size = None, config.embedding.size or DEFAULT_SIZE
     if vector_file:  # read first, so that a bad file is met before the slow part
         vectors = read_vectors(vector_file)
         check_size(config, vectors)
-    else:
-        embedding_inputs["size"] = config.embedding.size or DEFAULT_SIZE
+        size = vectors.matrix.shape[1]
+    embedding_inputs["size"] = size
+
+    def prepare_side(folder: Path, side: int) -> None:
+        corpus, embedding = (folder / name for name in _PARTS[side])
+        own_vectors = None if side else vectors  # a file is of the sources' language
+        _borrow_or_build(
+            run, corpus, corpus_inputs, lambda: build_corpus(corpus, data, files, dev_files, side)
+        )
+        _borrow_or_build(
+            run,
+            embedding,
+            embedding_inputs,
+            lambda: build_embedding(embedding, config, Corpus(corpus), size, own_vectors),
+        )
 
     with atomic_folder(run.prepared) as folder:
-        _borrow_or_build(
-            run,
-            folder / "corpus",
-            corpus_inputs,
-            lambda part: build_corpus(part, data, files, dev_files),
-        )
-        _borrow_or_build(
-            run,
-            folder / "embedding",
-            embedding_inputs,
-            lambda part: build_embedding(part, config, Corpus(folder / "corpus"), vectors),
-        )
+        for side in range(2 if data.format == "pairs" else 1):
+            prepare_side(folder, side)
     return Prepared.open(run)
 
 
 def _borrow_or_build(
-    run: Run, part: Path, inputs: dict[str, Any], build: Callable[[Path], None]
+    run: Run, part: Path, inputs: dict[str, Any], build: Callable[[], None]
 ) -> None:
     """Take a part from this run or one beside it, if it was made from the same inputs."""
     part.mkdir()
@@ -106,7 +123,7 @@ def _borrow_or_build(
                 except OSError:  # not every file system has hard links
                     shutil.copyfile(file, part / file.name)
             return
-    build(part)
+    build()
     write_json(part / _MADE_FROM, inputs)
 
 
@@ -120,52 +137,3 @@ def _made_from(part: Path) -> dict[str, Any]:
     with suppress(OSError, ValueError):
         return dict(json.loads((part / _MADE_FROM).read_text("utf-8")))
     return {}
-
-
-def summarize(prepared: Prepared, config: Config) -> dict[str, Any]:
-    """What was found, cut and unknown."""
-    statistics = prepared.corpus.statistics
-    summary = {**statistics, "vocab_size": len(prepared.corpus.vocabulary)}
-    for split in ("train", "dev"):
-        summary[split] = dict(statistics[split])
-        lengths = summary[split].pop("sentences_by_length")
-        summary[split]["cut_sentences"] = sum(lengths[config.data.max_length + 1 :])
-    return {**summary, "embedding": {"size": prepared.embedding.shape[1], **prepared.coverage}}
-
-
-def log_summary(summary: dict[str, Any], config: Config) -> None:
-    found = (
-        f"Found {counted(summary['documents'], 'document')} in {counted(summary['files'], 'file')}"
-    )
-    lone = summary["one_sentence_documents"]
-    log.info(found + (f"; {lone:,} of one sentence have no pairs and are left out" if lone else ""))
-    for split, label in [("train", "Training"), ("dev", "Dev" if config.data.dev else "Held out")]:
-        part = summary[split]
-        log.info(
-            f"{label}: {part['sentences']:,} sentences, {part['tokens']:,} tokens; "
-            f"{part['cut_sentences']:,} ({part['cut_sentences'] / part['sentences']:.1%}) "
-            f"sentences cut at {config.data.max_length} tokens; "
-            f"{part['unknown_tokens'] / part['tokens']:.1%} of tokens unknown"
-        )
-    log.info(
-        f"Vocabulary: {summary['vocab_size']:,} tokens, from {summary['distinct_words']:,} "
-        "distinct words"
-    )
-    if summary["train"]["cut_sentences"] > summary["train"]["sentences"] / 2:
-        log.warning(
-            "most sentences are cut. Raise data.max_length or, if the text has a sentence a line "
-            "and no full stops, set data.format to sentences."
-        )
-    embedding = summary["embedding"]
-    if config.embedding.init == "random":
-        log.info(f"Embedding: random, size {embedding['size']}")
-        return
-    log.info(
-        f"Embedding: {Path(config.embedding.init).name}, size {embedding['size']}; coverage "
-        f"{embedding['words']:,} words, {embedding['share_of_tokens']:.1%} of the known tokens"
-    )
-    if embedding["share_of_tokens"] < 0.8:
-        log.warning(
-            "the word vectors' coverage is low, and the other words start at random. Check their "
-            "language and data.lowercase, or set embedding.init to word2vec."
-        )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Mapping, Union
 
 from skipthought.config.parsing import build_config, flatten, mapping_settings, read_settings
-from skipthought.config.schema import Config
+from skipthought.config.schema import CORPORA, KEYS, Config
 from skipthought.errors import UserError
 from skipthought.reading import PathLike
 from skipthought.run import Run
@@ -13,9 +13,8 @@ from skipthought.run import Run
 ConfigSource = Union[PathLike, Mapping[str, Any], None]
 
 _MAY_CHANGE = {
-    "data.corpus",  # these three are compared by their files' content instead
-    "data.dev",
-    "embedding.init",
+    *(key for key in KEYS if key.startswith(CORPORA)),  # compared by their files' content instead
+    "embedding.init",  # likewise
     "embedding.expand",
     "train.max_steps",
     "train.max_epochs",

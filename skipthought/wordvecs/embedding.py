@@ -27,10 +27,9 @@ def check_size(config: Config, vectors: WordVectors) -> None:
 
 
 def build_embedding(
-    folder: Path, config: Config, corpus: Corpus, vectors: WordVectors | None
+    folder: Path, config: Config, corpus: Corpus, size: int, vectors: WordVectors | None
 ) -> None:
     """`vectors` are those of the file that embedding.init names, if it names one."""
-    size = vectors.matrix.shape[1] if vectors else config.embedding.size or DEFAULT_SIZE
     if config.embedding.init == "word2vec":
         vectors = train_word2vec(corpus, size, config.seed)
     random = np.random.RandomState([config.seed, 1])

@@ -1,0 +1,22 @@
+# Sequence to sequence with attention, sized for Multi30k. Give data.corpus.source,
+# data.corpus.target, data.dev.source and data.dev.target by --set.
+data:
+  format: pairs
+  max_length: 50
+  min_count: 2  # so that the unknown word is met in training
+embedding:
+  size: 128
+model:
+  hidden_size: 384
+  bidirectional: true
+  pooling: last
+  decoder_size: 256
+  attention: true
+train:
+  batch_size: 64
+  learning_rate: 0.002
+  dropout: 0.3
+  sampled_words: 1024
+  decay_steps: 2700
+  max_steps: 2700
+  checkpoint_every: 450

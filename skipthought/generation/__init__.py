@@ -1,0 +1,1 @@
+"""From text to the decoders, and from what they find back to text."""

@@ -1,0 +1,81 @@
+"""A model's decoders: which of them can work together, and running them batch by batch."""
+
+from __future__ import annotations
+
+from typing import Callable, Sequence, TypeVar
+
+from skipthought.architecture import DIRECTIONS, Direction
+from skipthought.bundle import Bundle
+from skipthought.errors import UserError
+from skipthought.inference.decoder import Decoder, Ensemble, Stepper, teacher_forced
+from skipthought.inference.workers import in_parallel, longest_first
+
+Result = TypeVar("Result")
+Sentences = Sequence[Sequence[int]]
+
+_BATCH_ROWS = 192  # each holds a score for every word
+_ATTENDED_TOKENS = 1 << 14
+
+
+def check_decoders(members: Sequence[Bundle], direction: Direction) -> None:
+    if direction not in DIRECTIONS:
+        raise UserError(f"direction cannot be {direction!r}. Choose next or previous.")
+    subject = "This model" if len(members) == 1 else "A member of this combined model"
+    for member in members:
+        if not member.architecture.decoders:
+            raise UserError(
+                f"{subject} has no decoders, so it cannot generate or score. Train one with "
+                "objective.decoders above 0."
+            )
+        if direction not in member.architecture.decoders:
+            raise UserError(f"{subject} was trained on pairs, so it has no direction {direction}.")
+        if member is not members[0] and _language(member) != _language(members[0]):
+            raise UserError(
+                "The members of this combined model differ in their vocabulary or tokeniser, so "
+                "it only encodes. For an ensemble, train them with the same data settings."
+            )
+
+
+def _language(bundle: Bundle) -> object:
+    return bundle.tokenizer, bundle.decoder_vocabulary.tokens[: bundle.architecture.output_size]
+
+
+def in_batches(
+    members: Sequence[Bundle],
+    direction: Direction,
+    sources: Sequence[Sentences],
+    work: Callable[[Stepper, list[int]], list[Result]],
+    width: int = 1,
+    threads: bool = True,
+) -> list[Result]:
+    """A result for each source, in order. `sources` has each member's ids of them.
+
+    `work` gets a decoder and its sources' places, and runs about `width` rows for each.
+    """
+    rows = _BATCH_ROWS
+    if any(member.architecture.attention for member in members):
+        rows = min(rows, _ATTENDED_TOKENS // (1 + max(map(len, sources[0]), default=0)))
+
+    def run(places: list[int]) -> list[Result]:
+        decoders = [
+            Decoder(member.architecture, member.weights, direction, [own[at] for at in places])
+            for member, own in zip(members, sources)
+        ]
+        return work(decoders[0] if len(decoders) == 1 else Ensemble(decoders), places)
+
+    batches = [batch.tolist() for batch in longest_first(sources[0], max(1, rows // width))]
+    results = in_parallel(run, batches) if threads else map(run, batches)
+    by_place = {at: one for batch, found in zip(batches, results) for at, one in zip(batch, found)}
+    return [by_place[place] for place in range(len(by_place))]
+
+
+def target_log_probs(
+    members: Sequence[Bundle],
+    direction: Direction,
+    sources: Sequence[Sentences],
+    targets: Sentences,
+) -> list[list[float]]:
+    def score(decoder: Stepper, places: list[int]) -> list[list[float]]:
+        return teacher_forced(decoder, [targets[place] for place in places])
+
+    return in_batches(members, direction, sources, score)

@@ -1,0 +1,148 @@
+"""Sources to hypotheses, by the search and the engine that the options name."""
+
+from __future__ import annotations
+
+import secrets
+from typing import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from skipthought.bundle import Bundle
+from skipthought.config.schema import MAX_TOKENS
+from skipthought.console import counted, log
+from skipthought.errors import UserError
+from skipthought.generation.decoders import check_decoders, in_batches
+from skipthought.generation.wording import rules_for
+from skipthought.graph import require_tensorflow
+from skipthought.inference.decoder import Stepper
+from skipthought.inference.ids import sentence_ids
+from skipthought.reading import in_chunks
+from skipthought.results import Hypothesis
+from skipthought.search.beam import beam
+from skipthought.search.best_first import best_first
+from skipthought.search.options import Options
+from skipthought.search.rules import Rules
+from skipthought.search.tree import Node, Tree
+from skipthought.search.walks import greedy, sample
+from skipthought.text.vocab import END
+
+_CHUNK_HYPOTHESES = 8192
+
+
+class Generator:
+    def __init__(self, members: Sequence[Bundle], options: Options) -> None:
+        check_decoders(members, options.direction)
+        self._members, self._bundle, self._options = members, members[0], options
+        if options.story and self._bundle.target_vocabulary:
+            raise UserError(
+                "A model trained on pairs cannot read its own output, as a story needs."
+            )
+        if options.engine == "tensorflow":
+            if len(members) > 1:
+                raise UserError("An ensemble needs the numpy engine.")
+            require_tensorflow("The tensorflow engine")
+        self._rules = rules_for(self._bundle, options)
+        self._seed = secrets.randbits(63) if options.seed is None else options.seed
+        self._ran_out: list[int] = []
+
+    def stream(self, sources: Iterable[str]) -> Iterator[tuple[str, list[Hypothesis]]]:
+        """In the sources' order, holding only a chunk of them at a time."""
+        options, first, without = self._options, 0, 0
+        size = max(1, _CHUNK_HYPOTHESES // max(options.width, options.story or 1, options.n_best))
+        for chunk in in_chunks(sources, size):
+            if options.engine == "tensorflow":
+                found = self._in_tensorflow(chunk)
+            elif options.story:
+                found = self._stories(chunk, first, options.story)
+            else:
+                found = self._search(chunk, range(first, first + len(chunk)), self._rules)
+            yield from zip(chunk, found)
+            first, without = first + len(chunk), without + found.count([])
+        if sum(self._ran_out):
+            log.warning(
+                f"for {counted(sum(self._ran_out), 'source')} the search reached max_expansions "
+                f"({options.max_expansions:,}), so a better sentence may exist."
+            )
+        if without:
+            log.warning(
+                f"for {counted(without, 'source')} the search found nothing the rules allow."
+            )
+
+    def _stories(self, texts: list[str], first: int, length: int) -> list[list[Hypothesis]]:
+        """In reading order. The prefix and the phrases shape only the first sentence written."""
+        stories: list[list[Hypothesis]] = [[] for _ in texts]
+        latest, rules = dict(enumerate(texts, first)), self._rules
+        for turn in range(length):
+            found = zip(latest, self._search(list(latest.values()), list(latest), rules, turn))
+            latest, rules = {}, rules._replace(prefix=(), phrases=())
+            for number, hypotheses in found:
+                for hypothesis in hypotheses:
+                    stories[number - first].append(hypothesis)
+                    latest[number] = hypothesis.text
+        return [story[:: 1 if self._options.direction == "next" else -1] for story in stories]
+
+    def _search(
+        self, texts: list[str], numbers: Sequence[int], rules: Rules, turn: int = 0
+    ) -> list[list[Hypothesis]]:
+        options = self._options
+
+        def search(decoder: Stepper, places: list[int]) -> list[list[Hypothesis]]:
+            tree = Tree(decoder, rules, [numbers[place] for place in places])
+            if options.method == "best-first":
+                found, ran_out = best_first(tree)
+                self._ran_out.append(ran_out)
+            elif options.method == "sample":
+                found = sample(tree, [turn, self._seed])
+            else:
+                found = beam(tree) if options.method == "beam" else greedy(tree)
+            return [
+                [self._hypothesis(texts[place], leaf, tree.score(leaf), rules) for leaf in leaves]
+                for place, leaves in zip(places, found)
+            ]
+
+        sources = [sentence_ids(member, texts) for member in self._members]
+        threads = not rules.allowed  # the user's callback need not be thread-safe
+        return in_batches(self._members, options.direction, sources, search, options.width, threads)
+
+    def _in_tensorflow(self, texts: list[str]) -> list[list[Hypothesis]]:
+        from skipthought.graph.decoding import Decoding, read_hypotheses
+        from skipthought.graph.prediction import predict
+
+        options = self._options
+        beam_size = options.beam_size if options.method == "beam" else None
+        decoding = Decoding([options.direction], options.max_length, beam_size)
+        predictions = predict(self._bundle, sentence_ids(self._bundle, texts), decoding)
+
+        def hypothesis(text: str, ids: list[int], log_probs: list[float]) -> Hypothesis:
+            leaf = Node(0, np.empty(0), tuple(ids), tuple(log_probs))
+            return self._hypothesis(text, leaf, sum(log_probs), self._rules)
+
+        return [
+            [
+                hypothesis(text, *found)
+                for found in read_hypotheses(prediction, options.direction)[: options.n_best]
+            ]
+            for text, prediction in zip(texts, predictions)
+        ]
+
+    def _hypothesis(self, source: str, leaf: Node, score: float, rules: Rules) -> Hypothesis:
+        tokenizer, vocabulary = self._bundle.tokenizer, self._bundle.decoder_vocabulary
+        words = [token for token in leaf.ids if token != END]
+        # A prefix keeps its own spelling, even of words that the model does not know.
+        given = tokenizer.tokenize(self._options.prefix) if rules.prefix else []
+        source_tokens = attention = alignment = None
+        if leaf.attention:
+            source_tokens = tokenizer.tokenize(source)[:MAX_TOKENS]
+            weights = np.stack(leaf.attention)[:, : len(source_tokens) + 1]
+            attention, alignment = weights.tolist(), weights[: len(words)].argmax(axis=1).tolist()
+        return Hypothesis(
+            text=tokenizer.detokenize(given + vocabulary.spell(words[len(given) :])),
+            tokens=[vocabulary.tokens[word] for word in words],
+            score=score,
+            log_prob=sum(leaf.log_probs),
+            token_log_probs=list(leaf.log_probs),
+            finished=leaf.finished,
+            source_tokens=source_tokens,
+            attention=attention,
+            alignment=alignment,
+        )

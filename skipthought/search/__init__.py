@@ -1,0 +1,1 @@
+"""Searches for likely sentences, all over one step function."""

@@ -1,0 +1,77 @@
+"""What preparation found, cut and left unknown."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from skipthought.config.schema import Config
+from skipthought.console import counted, log
+from skipthought.corpus.store import Corpus
+from skipthought.training.preparation import Prepared
+
+
+def summarize(prepared: Prepared, config: Config) -> dict[str, Any]:
+    def of_side(corpus: Corpus) -> dict[str, Any]:
+        summary = {**corpus.statistics, "vocab_size": len(corpus.vocabulary)}
+        for split in ("train", "dev"):
+            summary[split] = dict(summary[split])
+            lengths = summary[split].pop("sentences_by_length")
+            summary[split]["cut_sentences"] = sum(lengths[config.data.max_length + 1 :])
+        return summary
+
+    corpus = prepared.corpus
+    return {
+        **of_side(corpus),
+        **({"target": of_side(corpus.targets)} if corpus.targets else {}),
+        "embedding": {"size": prepared.embedding.shape[1], **prepared.coverage},
+    }
+
+
+def log_summary(summary: dict[str, Any], config: Config) -> None:
+    if "target" in summary:
+        if summary["blank_pairs"]:
+            log.info(f"Left out {counted(summary['blank_pairs'], 'pair')} with a blank side")
+        _log_side(summary, config, " (source)")
+        _log_side(summary["target"], config, " (target)")
+    else:
+        lone = summary["one_sentence_documents"]
+        log.info(
+            f"Found {counted(summary['documents'], 'document')} in "
+            + counted(summary["files"], "file")
+            + (f"; {lone:,} of one sentence have no pairs and are left out" if lone else "")
+        )
+        _log_side(summary, config, "")
+    embedding = summary["embedding"]
+    if config.embedding.init == "random":
+        log.info(f"Embedding: random, size {embedding['size']}")
+        return
+    log.info(
+        f"Embedding: {Path(config.embedding.init).name}, size {embedding['size']}; coverage "
+        f"{embedding['words']:,} words, {embedding['share_of_tokens']:.1%} of the known tokens"
+    )
+    if embedding["share_of_tokens"] < 0.8:
+        log.warning(
+            "the word vectors' coverage is low, and the other words start at random. Check their "
+            "language and data.lowercase, or set embedding.init to word2vec."
+        )
+
+
+def _log_side(summary: dict[str, Any], config: Config, side: str) -> None:
+    for split, label in [("train", "Training"), ("dev", "Dev" if config.data.dev else "Held out")]:
+        part = summary[split]
+        log.info(
+            f"{label}{side}: {part['sentences']:,} sentences, {part['tokens']:,} tokens; "
+            f"{part['cut_sentences']:,} ({part['cut_sentences'] / part['sentences']:.1%}) "
+            f"sentences cut at {config.data.max_length} tokens; "
+            f"{part['unknown_tokens'] / max(1, part['tokens']):.1%} of tokens unknown"
+        )
+    log.info(
+        f"Vocabulary{side}: {summary['vocab_size']:,} tokens, from {summary['distinct_words']:,} "
+        "distinct words"
+    )
+    if summary["train"]["cut_sentences"] > summary["train"]["sentences"] / 2:
+        log.warning(
+            "most sentences are cut. Raise data.max_length or, if the text has a sentence a line "
+            "and no full stops, set data.format to sentences."
+        )
