@@ -26,6 +26,7 @@ ENVIRONMENTS = {
     "tf1": ("3.7", [["-c", f"{ROOT}/constraints/python3.7.txt", "-e", str(ROOT)]]),
 }
 PYTORCH_LEARNING_RATES = (0.002, 0.004, 0.008)
+SHARES_OF_PYTORCH_STEPS = (0.7, 1.0, 1.5)
 OURS, OURS_TF1 = "This project", "This project, TF 1.15"
 
 
@@ -140,27 +141,31 @@ class Benchmark:
         print(f"import numpy: {spread(import_numpy, 2)} s\n")
 
     def quality(self) -> None:
-        def pytorch(rate: float, minutes: float) -> float:
+        def pytorch(rate: float, minutes: float) -> dict[str, float]:
             options = [f"--learning-rate={rate}", f"--minutes={minutes}"]
             result = self.peer("pytorch", "learn", *options).result
             print(f"PyTorch adaptive, rate {rate}, {minutes:g} min: {result}", flush=True)
-            return result["dev_perplexity"]
+            return result
 
         minutes = self.options.minutes
-        best = min(PYTORCH_LEARNING_RATES, key=lambda rate: pytorch(rate, minutes / 10))
-        goal = pytorch(best, minutes)
-
-        def reached(row: dict[str, float]) -> bool:
-            return row.get("dev_perplexity", goal + 1) <= goal
-
-        measured, rows = self.train(sys.executable, {"max_minutes": minutes}, reached)
-        last = [row for row in rows if "dev_perplexity" in row][-1]
-        print(
-            f"This project: dev perplexity {last['dev_perplexity']:.1f} at step {last['step']} "
-            f"after {measured.seconds:.0f} s, the whole process; "
-            + (f"{measured.seconds / 60 / minutes:.2f} of that time" if reached(last) else "missed")
-            + f"; peak {measured.peak_mb:,.0f} MB\n"
-        )
+        trials = {rate: pytorch(rate, minutes / 10) for rate in PYTORCH_LEARNING_RATES}
+        goal = pytorch(min(trials, key=lambda rate: trials[rate]["dev_perplexity"]), minutes)
+        # Like PyTorch's, each attempt has a learning rate that decays as its steps run out.
+        for share in SHARES_OF_PYTORCH_STEPS:
+            steps = max(1, round(share * goal["steps"]))
+            settings = dict.fromkeys(["max_steps", "decay_steps", "checkpoint_every"], steps)
+            measured, rows = self.train(
+                sys.executable, {**settings, "max_minutes": "null"}, lambda row: "dev_loss" in row
+            )
+            perplexity = rows[-1]["dev_perplexity"]
+            print(
+                f"This project, {steps} steps: dev perplexity {perplexity:.1f} after "
+                f"{measured.seconds:.0f} s, the whole process, which is "
+                f"{measured.seconds / 60 / minutes:.2f} of that time; peak {measured.peak_mb:,.0f} MB",
+                flush=True,
+            )
+            if perplexity <= goal["dev_perplexity"]:
+                return
 
     def prepare(self) -> None:
         files = sorted(file for file in self.options.corpus.rglob("*") if file.is_file())

@@ -13,21 +13,26 @@ from skipthought.architecture import Gru
 def gru_step(gru: Gru, inputs: np.ndarray, hidden: np.ndarray) -> np.ndarray:
     """The next state [rows, size]. `inputs` [rows, 3 * size] is all that the gates get besides."""
     size = hidden.shape[1]
-    own = hidden @ gru.recurrent
-    gates = own[:, : 2 * size] + inputs[:, : 2 * size]
-    # sigmoid(x) = (1 + tanh(x / 2)) / 2, which cannot overflow
-    gates *= 0.5
-    np.tanh(gates, out=gates)
-    gates += 1
-    gates *= 0.5
+    own = hidden @ gru.recurrent if hidden.any() else np.zeros_like(inputs)
+    gates = _squash(own[:, : 2 * size] + inputs[:, : 2 * size], 1)
     candidate = own[:, 2 * size :] + gru.recurrent_bias
     candidate *= gates[:, :size]
     candidate += inputs[:, 2 * size :]
-    np.tanh(candidate, out=candidate)
+    candidate = _squash(candidate, 2)
+    candidate -= 1
     state = hidden - candidate
     state *= gates[:, size:]
     state += candidate
     return state
+
+
+def _squash(values: np.ndarray, scale: int) -> np.ndarray:
+    """scale * sigmoid(scale * x), in place. At 2 it is tanh + 1, and faster than NumPy's tanh."""
+    values *= -scale
+    with np.errstate(over="ignore"):  # infinity gives the right result, 0
+        np.exp(values, out=values)
+    values += 1
+    return np.divide(scale, values, out=values)
 
 
 def word_products(gru: Gru, embedded: np.ndarray) -> np.ndarray:

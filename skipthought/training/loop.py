@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import ctypes
 import signal
-import sys
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any, Iterator
 
 from skipthought.architecture import Weights, initial_weights
@@ -19,6 +17,7 @@ from skipthought.graph.trainer import DevResult, Trainer
 from skipthought.run import Run
 from skipthought.text.tokens import Tokenizer
 from skipthought.training.bundler import Bundler
+from skipthought.training.memory import release_freed_memory, reusing_large_blocks
 from skipthought.training.meter import Meter
 from skipthought.training.plan import Plan
 from skipthought.training.preparation import Prepared
@@ -46,7 +45,9 @@ class TrainingLoop:
             log.info(f"Nothing to train: the run is at step {progress.step:,}, and {reason}.")
             return
         self._run.discard_after(progress.step)
-        with self._stopping_on_signals(), self._meter.running():
+        # It costs memory, and only the full softmax makes such blocks at every step.
+        reuse = reusing_large_blocks() if self._settings.softmax == "full" else nullcontext()
+        with reuse, self._stopping_on_signals(), self._meter.running():
             self._trainer.train(progress.step, self._after_step)
         log.info(
             f"Stopped at step {progress.step:,} after {duration(progress.seconds)}: "
@@ -88,10 +89,10 @@ class TrainingLoop:
     def _checkpoint(self, scheduled: bool) -> None:
         progress = self._progress
         checkpoint = self._run.checkpoint(progress.step)
-        _release_freed_memory()
+        release_freed_memory()
         self._trainer.save(checkpoint)
         dev = self._trainer.evaluate(checkpoint)
-        _release_freed_memory()
+        release_freed_memory()
         loss = dev.metrics["dev_loss"]
         self._check_finite(loss, "dev loss")
         is_best = progress.best_loss is None or loss < progress.best_loss
@@ -164,9 +165,3 @@ class TrainingLoop:
             yield
         finally:
             restore()
-
-
-def _release_freed_memory() -> None:
-    """glibc keeps what one phase has freed, and the next would add its own on top."""
-    if sys.platform == "linux":
-        getattr(ctypes.CDLL(None), "malloc_trim", int)(0)
