@@ -1,3 +1,4 @@
+import itertools
 import runpy
 from pathlib import Path
 
@@ -12,6 +13,12 @@ TF_2 = (
     'python_version >= "3.9" and python_version <= "3.11" '
     'and (platform_machine == "x86_64" or sys_platform == "darwin")'
 )
+FEATURES = {
+    "bleu": ["sacrebleu>=2.3"],
+    "hub": ["huggingface-hub>=0.16"],
+    # Later ones need a newer ml-dtypes than TensorFlow 2.15 allows.
+    "onnx": ['onnx<1.19; python_version < "3.12"', 'onnx; python_version >= "3.12"', "onnxruntime"],
+}
 
 setup(
     name="skipthought",
@@ -19,8 +26,13 @@ setup(
     description="Train a skip-thought sentence encoder on your own text",
     long_description=(HERE / "README.md").read_text("utf-8"),
     long_description_content_type="text/markdown",
-    packages=find_packages(include=["skipthought", "skipthought.*"]),
-    package_data={"skipthought": ["py.typed", "evaluation/report.html"]},
+    license="MIT",
+    packages=[*find_packages(include=["skipthought", "skipthought.*"]), "skipthought.recipes"],
+    package_dir={"skipthought": "skipthought", "skipthought.recipes": "configs"},
+    package_data={
+        "skipthought": ["py.typed", "evaluation/report.html"],
+        "skipthought.recipes": ["*.yaml"],
+    },
     python_requires=">=3.7",
     install_requires=[
         "click>=8.1",
@@ -47,6 +59,10 @@ setup(
         f"tensorflow==2.15.1; {TF_2}",
         f"tensorflow-addons==0.23.0; {TF_2}",
     ],
-    extras_require={"bleu": ["sacrebleu>=2.3"], "test": ["hypothesis", "pytest", "sacrebleu>=2.3"]},
+    extras_require={
+        **FEATURES,
+        "gpu": ["cupy-cuda12x[ctk]>=14"],
+        "test": ["hypothesis", "pandas", "pytest", *itertools.chain(*FEATURES.values())],
+    },
     entry_points={"console_scripts": ["skipthought = skipthought.cli:main"]},
 )

@@ -161,7 +161,8 @@ class Benchmark:
             print(
                 f"This project, {steps} steps: dev perplexity {perplexity:.1f} after "
                 f"{measured.seconds:.0f} s, the whole process, which is "
-                f"{measured.seconds / 60 / minutes:.2f} of that time; peak {measured.peak_mb:,.0f} MB",
+                f"{measured.seconds / 60 / minutes:.2f} of that time; "
+                f"peak {measured.peak_mb:,.0f} MB",
                 flush=True,
             )
             if perplexity <= goal["dev_perplexity"]:

@@ -3,8 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from skipthought.errors import TrainingError, UserError
-from skipthought.exporting import combine, expand, export
+from skipthought.errors import ExportError, TrainingError, UserError
+from skipthought.exports.api import combine, expand, export
 from skipthought.model import Model, load
 from skipthought.results import Hypothesis, Neighbor, Score
 from skipthought.version import VERSION as __version__
@@ -12,12 +12,15 @@ from skipthought.version import VERSION as __version__
 if TYPE_CHECKING:
     from skipthought.evaluation.api import evaluate
     from skipthought.training.api import prepare, train
+    from skipthought.transformer import SkipThoughtTransformer
 
 __all__ = [
+    "ExportError",
     "Hypothesis",
     "Model",
     "Neighbor",
     "Score",
+    "SkipThoughtTransformer",
     "TrainingError",
     "UserError",
     "__version__",
@@ -31,7 +34,12 @@ __all__ = [
 ]
 
 # Imported on first use, so that encoding starts quickly.
-_LATE = {"evaluate": "evaluation.api", "prepare": "training.api", "train": "training.api"}
+_LATE = {
+    "SkipThoughtTransformer": "transformer",
+    "evaluate": "evaluation.api",
+    "prepare": "training.api",
+    "train": "training.api",
+}
 
 
 def __getattr__(name: str) -> Any:

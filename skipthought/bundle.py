@@ -8,7 +8,7 @@ from __future__ import annotations
 import json
 import struct
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Iterator, Sequence
 
@@ -17,14 +17,16 @@ from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
 
 from skipthought.architecture import Architecture, Weights
+from skipthought.card import model_card
+from skipthought.devices import ArrayModule
 from skipthought.errors import UserError
 from skipthought.manifest import FORMAT_VERSION, Channels, Combination, Expansion, Manifest
 from skipthought.text.tokens import Tokenizer
 from skipthought.text.vocab import Vocabulary
-from skipthought.writing import atomic_folder, write_json
+from skipthought.writing import atomic_folder, names_in, write_json, write_text
 
 MANIFEST, VOCABULARY, WEIGHTS = "model.json", "vocab.txt", "weights.safetensors"
-TARGET_VOCABULARY = "target-vocab.txt"
+TARGET_VOCABULARY, CARD = "target-vocab.txt", "README.md"
 
 
 @dataclass(frozen=True)
@@ -44,8 +46,17 @@ class Bundle:
 
     @property
     def dimension(self) -> int:
-        words = self.architecture.embedding_size if self.channels.word_share else 0
-        return self.architecture.thought_size + words
+        return self.channels.dimension(self.architecture)
+
+    @property
+    def is_on_cpu(self) -> bool:
+        return isinstance(self.weights["embedding"], np.ndarray)
+
+    def moved(self, xp: ArrayModule) -> Bundle:
+        """The same model, from the CPU to that module's device."""
+        return replace(
+            self, weights={name: xp.asarray(each) for name, each in self.weights.items()}
+        )
 
     def manifest(self) -> Manifest:
         return Manifest(
@@ -62,6 +73,7 @@ def save_bundles(members: Sequence[Bundle], path: Path) -> None:
     """Write to a new or empty folder, or in place of another bundle."""
     check_bundle_target(path)
     with atomic_folder(path) as folder:
+        write_text(folder / CARD, model_card([member.manifest() for member in members]))
         if len(members) == 1:
             _write(members[0], folder)
             return
@@ -85,7 +97,9 @@ def check_bundle_target(path: Path) -> None:
 def _holds_only_a_bundle(folder: Path) -> bool:
     if not folder.is_dir():
         return False
-    names = {item.name for item in folder.iterdir()} - {".DS_Store"}
+    names = names_in(folder)
+    if MANIFEST in names:
+        names.discard(CARD)
     members = {name for name in names if name.isdigit() and _holds_only_a_bundle(folder / name)}
     if members:
         return names == {MANIFEST, *members}

@@ -19,12 +19,14 @@ import yaml
 import skipthought
 from skipthought.config.parsing import parse_assignments
 from skipthought.console import counted, log, progress_bar
-from skipthought.errors import TrainingError, UserError
+from skipthought.errors import ExportError, TrainingError, UserError
+from skipthought.exports.api import FORMATS
 from skipthought.generation.bleu import Bleu
 from skipthought.model import CHUNK_SENTENCES
 from skipthought.reading import in_chunks, read_line_pairs, read_lines
 from skipthought.run import Run
-from skipthought.vector_files import save_vectors, write_tsv
+from skipthought.vector_files import save_for_projector, save_vectors, write_tsv
+from skipthought.writing import is_inside
 
 
 class _Mistake(click.ClickException):
@@ -39,7 +41,7 @@ class _Command(click.Command):
             return super().invoke(ctx)
         except UserError as error:
             raise _Mistake(str(error)) from None
-        except (TrainingError, MemoryError) as error:
+        except (ExportError, TrainingError, MemoryError) as error:
             raise click.ClickException(str(error) or "Out of memory.") from None
         except OSError as error:
             if error.errno == errno.EPIPE:  # click ends quietly
@@ -53,8 +55,8 @@ class _Command(click.Command):
 def main() -> None:
     """Train a sentence encoder on your own text, and use it.
 
-    MODEL is a run folder or a bundle. INPUT is a file with one sentence a line, or - for
-    standard input.
+    MODEL is a run folder, a bundle, or hf:OWNER/NAME. INPUT is a file with one sentence a line,
+    or - for standard input.
     """
 
 
@@ -65,12 +67,17 @@ _input = click.argument("lines", metavar="INPUT")
 _encoding = click.option("--encoding", default="utf-8", help="The input's text encoding.")
 _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 _bundle_output = click.option("--output", metavar="FOLDER", required=True, help="The new bundle.")
+_device = click.option("--device", type=click.Choice(["cpu", "gpu"]), default="cpu")
 _direction = click.option("--direction", type=click.Choice(["next", "previous"]), default="next")
 
 
 def _run_options(command: Callable[..., None]) -> Callable[..., None]:
     options = [
-        click.option("--config", metavar="FILE", help="YAML settings. Default: the run's own."),
+        click.option(
+            "--config",
+            metavar="FILE",
+            help="YAML settings, or a recipe's name. Default: the run's own.",
+        ),
         click.option("--run-dir", metavar="FOLDER", required=True, help="Where the run is kept."),
         click.option(
             "--set",
@@ -106,17 +113,45 @@ def prepare(config: str | None, run_dir: str, assignments: tuple[str, ...]) -> N
     "--output", metavar="FILE", help="A .npy, .tsv or .jsonl file. Default: TSV on stdout."
 )
 @click.option("--thought-only", is_flag=True, help="The encoder's own output, not whitened.")
+@click.option(
+    "--projector", is_flag=True, help="Make --output a folder for TensorBoard's projector."
+)
+@_device
 @_encoding
-def encode(model: str, lines: str, output: str | None, thought_only: bool, encoding: str) -> None:
+def encode(
+    model: str,
+    lines: str,
+    output: str | None,
+    thought_only: bool,
+    projector: bool,
+    device: Any,
+    encoding: str,
+) -> None:
     """Write a vector for each line."""
-    if output and all(map(os.path.exists, (lines, output))) and os.path.samefile(lines, output):
-        raise UserError(f"{output} is the input. Choose another --output.")
-    encode = partial(skipthought.load(model).encode, thought_only=thought_only)
-    vectors = map(encode, _chunks("Encoding", read_lines(lines, encoding)))
+    if projector and not output:
+        raise UserError("--projector needs a folder, as --output.")
+    if output and lines != "-" and is_inside(Path(lines), Path(output)):
+        raise UserError(f"{output} is the input, or holds it. Choose another --output.")
+    encode = partial(skipthought.load(model, device=device).encode, thought_only=thought_only)
+    chunks = _chunks("Encoding", read_lines(lines, encoding))
     if output is None:
-        write_tsv(sys.stdout.buffer, vectors)
+        write_tsv(sys.stdout.buffer, map(encode, chunks))
+    elif projector:
+        save_for_projector(Path(output), ((texts, encode(texts)) for texts in chunks))
     else:
-        save_vectors(Path(output), vectors, dimension=encode([]).shape[1])
+        save_vectors(Path(output), map(encode, chunks), dimension=encode([]).shape[1])
+
+
+@main.command()
+@_model
+@_input
+@click.option("--ids", is_flag=True, help="Print the tokens' ids.")
+@_encoding
+def tokenize(model: str, lines: str, ids: bool, encoding: str) -> None:
+    """Print each line's tokens, for a SavedModel, or their ids, for ONNX."""
+    loaded = skipthought.load(model)
+    for texts in _chunks("Tokenising", read_lines(lines, encoding)):
+        _print("\n".join(" ".join(map(str, row)) for row in loaded.tokenize(texts, ids=ids)))
 
 
 @main.command()
@@ -126,6 +161,7 @@ def encode(model: str, lines: str, output: str | None, thought_only: bool, encod
 @click.option("--query", "queries", metavar="TEXT...", multiple=True, required=True)
 @click.option("--top", default=5, help="Lines for each query.")
 @_json
+@_device
 @_encoding
 def neighbors(
     model: str,
@@ -134,12 +170,14 @@ def neighbors(
     more_queries: tuple[str, ...],
     top: int,
     as_json: bool,
+    device: Any,
     encoding: str,
 ) -> None:
     """Find the lines of CORPUS nearest to each query, by cosine."""
     queries += more_queries
     lines = (line for chunk in _chunks("Searching", read_lines(corpus, encoding)) for line in chunk)
-    for query, found in zip(queries, skipthought.load(model).neighbors(lines, queries, top=top)):
+    loaded = skipthought.load(model, device=device)
+    for query, found in zip(queries, loaded.neighbors(lines, queries, top=top)):
         if as_json:
             _print_json({"query": query, "neighbors": list(map(asdict, found))})
         else:
@@ -180,15 +218,22 @@ def neighbors(
 @click.option("--references", metavar="FILE", help="The right outputs, a line each: logs BLEU.")
 @click.option("--engine", type=click.Choice(["numpy", "tensorflow"]), default="numpy")
 @_json
+@_device
 @_encoding
 def generate(
-    model: str, lines: str, references: str | None, as_json: bool, encoding: str, **options: Any
+    model: str,
+    lines: str,
+    references: str | None,
+    as_json: bool,
+    device: Any,
+    encoding: str,
+    **options: Any,
 ) -> None:
     """Write the sentence that might follow or precede each line, or its translation.
 
     Several hypotheses for a line have tabs between them.
     """
-    loaded = skipthought.load(model)
+    loaded = skipthought.load(model, device=device)
     given = {name: value for name, value in options.items() if value is not False and value != ()}
     sources, bleu = read_lines(lines, encoding), None
     if references:
@@ -217,12 +262,19 @@ def generate(
 @click.argument("targets")
 @_direction
 @_json
+@_device
 @_encoding
 def score(
-    model: str, sources: str, targets: str, direction: Any, as_json: bool, encoding: str
+    model: str,
+    sources: str,
+    targets: str,
+    direction: Any,
+    as_json: bool,
+    device: Any,
+    encoding: str,
 ) -> None:
     """Print each target's log-probability given its source, and log the perplexity."""
-    loaded = skipthought.load(model)
+    loaded = skipthought.load(model, device=device)
     log_prob, tokens = 0.0, 0
     for pairs in _chunks("Scoring", read_line_pairs(sources, targets, encoding)):
         source_texts, target_texts = zip(*pairs)
@@ -245,6 +297,7 @@ def score(
     "--controls/--no-controls", default=True, help="Also score encoders with no training."
 )
 @click.option("--split", type=click.Choice(["test", "dev"]), default="test", help="Tune on dev.")
+@_device
 @_encoding
 def evaluate(model: str, tasks: str | None, output: str | None, **options: Any) -> None:
     """Score the vectors, and write results.json and report.html.
@@ -277,9 +330,13 @@ def combine(models: tuple[str, ...], output: str) -> None:
 
 @main.command()
 @_model
-@click.option("--format", type=click.Choice(["bundle"]), default="bundle")
+@click.option(
+    "--format",
+    type=click.Choice(FORMATS),
+    help="Default: onnx if --output ends so, or else bundle.",
+)
 @click.option("--output", metavar="PATH", required=True)
-def export(model: str, format: str, output: str) -> None:
+def export(model: str, format: str | None, output: str) -> None:
     """Write a model to ship."""
     skipthought.export(model, output, format=format)
     log.info(f"Wrote {output}")

@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 class _AboveProgressBars(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        prefix = f"{record.levelname.title()}: " if record.levelno >= logging.WARNING else ""
         tqdm.write(prefix + record.getMessage(), file=sys.stderr)
 
 
@@ -22,10 +22,11 @@ if log.level == logging.NOTSET:
     log.setLevel(logging.INFO)
 
 
-def progress_bar(description: str, **options: Any) -> tqdm:
-    """A bar that shows only on a terminal, and only when the log is not silenced."""
-    hidden = not (log.isEnabledFor(logging.INFO) and sys.stderr.isatty())
-    return tqdm(desc=description, disable=hidden, leave=False, dynamic_ncols=True, **options)
+def progress_bar(description: str, shown: bool | None = None, **options: Any) -> tqdm:
+    """By default it shows only on a terminal, and only when the log is not silenced."""
+    if shown is None:
+        shown = log.isEnabledFor(logging.INFO) and sys.stderr.isatty()
+    return tqdm(desc=description, disable=not shown, leave=False, dynamic_ncols=True, **options)
 
 
 def duration(seconds: float) -> str:

@@ -7,3 +7,7 @@ class UserError(ValueError):
 
 class TrainingError(RuntimeError):
     """Training cannot go on. The last checkpoint and the best bundle are unharmed."""
+
+
+class ExportError(RuntimeError):
+    """An export did not give the model's own vectors, and was not kept."""

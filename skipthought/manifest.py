@@ -17,6 +17,9 @@ class Channels(Section):
     embedding_was_trained: bool  # if so, its first values are kept as `word_vectors`
     seed: int = Field(ge=0, lt=2**31)  # draws the encoder's first weights again, for the control
 
+    def dimension(self, architecture: Architecture) -> int:
+        return architecture.thought_size + (architecture.embedding_size if self.word_share else 0)
+
 
 class Expansion(Section):
     source: str

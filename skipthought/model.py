@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import Any, Iterable, Iterator
 
@@ -9,27 +10,42 @@ import numpy as np
 
 from skipthought.architecture import Direction
 from skipthought.bundle import MANIFEST, Bundle, load_bundles
-from skipthought.console import counted
+from skipthought.console import counted, progress_bar
+from skipthought.devices import Device, device_module, to_cpu
 from skipthought.errors import UserError
 from skipthought.generation.decoders import check_decoders, target_log_probs
-from skipthought.inference.channels import sentence_vectors
+from skipthought.hub import download, is_on_hub
+from skipthought.inference.channels import sentence_vectors, unit_length
 from skipthought.inference.encoder import thought_vectors
-from skipthought.inference.ids import sentence_ids, target_ids
+from skipthought.inference.ids import SharedIds, sentence_ids, target_ids
 from skipthought.inference.nearest import nearest
 from skipthought.reading import PathLike, in_chunks
 from skipthought.results import Hypothesis, Neighbor, Score
 from skipthought.run import Run
 
 CHUNK_SENTENCES = 8192  # sorted by length together; bounds the working memory
-MAX_NEIGHBORS = 100_000
+MAX_COUNT = 100_000
 
 
 class Model:
     """Get one from `skipthought.load` or `skipthought.train`."""
 
-    def __init__(self, *members: Bundle, run: Run | None = None) -> None:
-        self._members = members  # several in a combined model
-        self._run = run
+    def __init__(self, *members: Bundle, run: Run | None = None, device: Device = "cpu") -> None:
+        self._members = members  # several in a combined model; always on the CPU
+        self._run, self._device = run, device
+        xp = device_module(device)
+        self._working = [member.moved(xp) for member in members]
+        self._shared_ids: SharedIds | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(Model, device=self._device), self._members
+
+    def __deepcopy__(self, memo: object) -> Model:
+        return self  # it never changes, and scikit-learn copies its parameters at every fit
+
+    @property
+    def device(self) -> Device:
+        return self._device
 
     @property
     def dimension(self) -> int:
@@ -50,37 +66,65 @@ class Model:
         ]
         return facts[0] if len(facts) == 1 else {"dimension": self.dimension, "members": facts}
 
-    def encode(self, sentences: str | Iterable[str], *, thought_only: bool = False) -> np.ndarray:
+    def encode(
+        self,
+        sentences: str | Iterable[str],
+        *,
+        thought_only: bool = False,
+        normalize_embeddings: bool = False,
+        batch_size: int | None = None,
+        show_progress_bar: bool | None = False,
+    ) -> np.ndarray:
         """float32 vectors of unit length, (sentences, dimension); one string gives (dimension,).
 
-        `thought_only` gives instead the encoder's own output, as the decoders get it.
+        `thought_only` gives instead the encoder's own output, as the decoders get it; only
+        then does `normalize_embeddings` change anything. `batch_size` never changes a vector.
         """
-        texts, members = _texts(sentences), self._members
+        if batch_size is not None:
+            _check_count("batch_size", batch_size)
+        texts, members = _texts(sentences), self._working
+
+        def encode_by(member: Bundle, chunk: list[str]) -> np.ndarray:
+            ids = sentence_ids(member, chunk)
+            if thought_only:
+                return thought_vectors(member.architecture, member.weights, ids, batch_size)
+            return sentence_vectors(member, ids, batch_size) / len(members) ** 0.5
+
         sizes = [
             each.architecture.thought_size if thought_only else each.dimension for each in members
         ]
         vectors = np.empty((len(texts), sum(sizes)), np.float32)
-        for start in range(0, len(texts), CHUNK_SENTENCES):
-            chunk = texts[start : start + CHUNK_SENTENCES]
-            vectors[start : start + len(chunk)] = np.hstack(
-                [
-                    _thoughts(member, chunk)
-                    if thought_only
-                    else sentence_vectors(member, sentence_ids(member, chunk)) / len(members) ** 0.5
-                    for member in members
-                ]
-            )
+        with progress_bar("Encoding", bool(show_progress_bar), total=len(texts)) as bar:
+            for start in range(0, len(texts), CHUNK_SENTENCES):
+                chunk = texts[start : start + CHUNK_SENTENCES]
+                rows = vectors[start : start + len(chunk)]
+                np.concatenate([to_cpu(encode_by(each, chunk)) for each in members], 1, out=rows)
+                if thought_only and normalize_embeddings:
+                    rows[:] = unit_length(rows)
+                bar.update(len(chunk))
         return vectors[0] if isinstance(sentences, str) else vectors
+
+    def tokenize(self, sentences: str | Iterable[str], *, ids: bool = False) -> list[Any]:
+        """Each sentence's tokens, for a SavedModel, or their ids, for ONNX.
+
+        One string gives one list.
+        """
+        self._shared_ids = shared = self._shared_ids or SharedIds(self._members)
+        rows: list[Any] = shared.tokens(_texts(sentences))
+        if ids:
+            rows = list(map(shared.vocabulary.ids, rows))
+        return rows[0] if isinstance(sentences, str) else rows
 
     def neighbors(
         self, corpus: Iterable[str], queries: str | Iterable[str], *, top: int = 5
     ) -> list[list[Neighbor]]:
         """For each query, the `top` sentences of `corpus` nearest by cosine, nearest first."""
-        if not isinstance(top, (int, np.integer)) or not 1 <= top <= MAX_NEIGHBORS:
-            raise UserError(f"top cannot be {top!r}. Give a number from 1 to {MAX_NEIGHBORS:,}.")
+        _check_count("top", top)
         if isinstance(corpus, str):
             raise UserError("corpus should be the sentences to search, not one string or a path.")
-        chunks = ((texts, self.encode(texts)) for texts in in_chunks(corpus, CHUNK_SENTENCES))
+        chunks = (
+            (texts, self.encode(texts)) for texts in in_chunks(_strings(corpus), CHUNK_SENTENCES)
+        )
         return nearest(self.encode(_texts(queries)), chunks, top)
 
     def score(
@@ -91,7 +135,7 @@ class Model:
         direction: Direction = "next",
     ) -> list[Score]:
         """How likely each target is as its source's next or previous sentence."""
-        members = self._members
+        members = self._working
         check_decoders(members, direction)
         sources, targets = _texts(sources), _texts(targets)
         if len(sources) != len(targets):
@@ -131,17 +175,26 @@ class Model:
         from skipthought.generation.generator import Generator
         from skipthought.search.options import checked_options
 
-        return Generator(self._members, checked_options(**options)).stream(_strings(sources))
+        return Generator(self._working, checked_options(**options)).stream(_strings(sources))
 
 
-def load(path: PathLike) -> Model:
-    """Open a bundle, or the best model of a run folder. This imports no TensorFlow."""
+def load(path: PathLike, *, device: Device = "cpu") -> Model:
+    """Open a bundle, the best model of a run folder, or `hf:owner/name`.
+
+    This imports no TensorFlow.
+    """
+    if is_on_hub(path):
+        return Model(*load_bundles(download(str(path))), device=device)
     folder, run = bundle_folder(path), Run(Path(path).expanduser().absolute())
-    return Model(*load_bundles(folder), run=run if run.exists() else None)
+    return Model(*load_bundles(folder), run=run if run.exists() else None, device=device)
 
 
-def as_model(model: Model | PathLike) -> Model:
-    return model if isinstance(model, Model) else load(model)
+def as_model(model: Model | PathLike, device: Device | None = None) -> Model:
+    if not isinstance(model, Model):
+        return load(model, device=device or "cpu")
+    if device is None or device == model.device:
+        return model
+    return Model(*model._members, run=model._run, device=device)
 
 
 def bundle_folder(path: PathLike) -> Path:
@@ -164,11 +217,14 @@ def _texts(sentences: str | Iterable[str]) -> list[str]:
 
 
 def _strings(sentences: str | Iterable[str]) -> Iterator[str]:
+    if getattr(sentences, "ndim", 1) > 1:  # a DataFrame would yield its columns' names
+        raise UserError("Give one column of sentences, such as table['text'], not a whole table.")
     for index, text in enumerate([sentences] if isinstance(sentences, str) else sentences):
         if not isinstance(text, str):
             raise UserError(f"Item {index} is {text!r:.60}, where a string is needed.")
         yield text
 
 
-def _thoughts(bundle: Bundle, texts: Iterable[str]) -> np.ndarray:
-    return thought_vectors(bundle.architecture, bundle.weights, sentence_ids(bundle, texts))
+def _check_count(name: str, value: object) -> None:
+    if not isinstance(value, (int, np.integer)) or not 1 <= value <= MAX_COUNT:
+        raise UserError(f"{name} cannot be {value!r}. Give a number from 1 to {MAX_COUNT:,}.")

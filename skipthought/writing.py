@@ -62,6 +62,41 @@ def atomic_folder(path: Path) -> Iterator[Path]:
             partial.rename(path)
 
 
+@contextmanager
+def atomic_files(last: Path) -> Iterator[Path]:
+    """Yield an empty folder. Its files, one with the name of `last`, then move beside `last`.
+
+    `last` is removed first and comes back last, so it never stands beside another's companions.
+    """
+    with _partial_beside(last) as partial:
+        partial.mkdir()
+        yield partial
+        files = sorted(partial.iterdir(), key=lambda file: file.name == last.name)
+        for file in files:
+            flush_to_disk(file)
+            if last.with_name(file.name).is_dir():
+                raise UserError(f"{last.with_name(file.name)} is a folder. Choose another output.")
+        remove(last)
+        for file in files:
+            os.replace(file, last.with_name(file.name))
+
+
+def check_replaceable(path: Path, names: set[str], kind: str) -> None:
+    """A folder may be replaced only if it is empty, or holds just what would be written."""
+    if path.exists() and (not path.is_dir() or names_in(path) not in (set(), names)):
+        raise UserError(f"{path} exists and holds more than {kind}. Choose another output.")
+
+
+def is_inside(path: Path, other: Path) -> bool:
+    """Whether `path` is `other` or lies under it, by any name."""
+    places = (path.resolve(), *path.resolve().parents)
+    return other.exists() and any(place.exists() and place.samefile(other) for place in places)
+
+
+def names_in(folder: Path) -> set[str]:
+    return {item.name for item in folder.iterdir()} - {".DS_Store"}
+
+
 def write_text(path: Path, text: str) -> None:
     with atomic_file(path) as stream:
         stream.write(text.encode("utf-8"))

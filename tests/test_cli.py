@@ -86,6 +86,8 @@ def test_export_py_and_info_describe_the_same_model(bundle_path, tmp_path):
         ("score bundle lines.txt old.tsv", "4 lines and old.tsv has 1"),
         ("export bundle --output bundle", "the model itself"),
         ("export bundle --output lines.txt", "Choose another output"),
+        ("export bundle --output new/out --format onnx", "ends in .onnx"),
+        ("encode bundle lines.txt --projector --output bundle", "Choose another output"),
         ("prepare --run-dir new/run --config missing.yaml", "missing.yaml"),
         ("prepare --run-dir new/run --set data.corpus=missing", "no file or folder matches"),
         ("prepare --run-dir new/run --set data.corpus=latin.txt", "latin.txt, line 2"),

@@ -12,6 +12,7 @@ if not toy.HAS_TENSORFLOW:
 
 import skipthought
 from skipthought import Model
+from skipthought.config.parsing import build_config
 from skipthought.config.schema import TrainConfig
 from skipthought.corpus.store import Corpus
 from skipthought.graph import contrastive, inputs, losses, optimizer
@@ -48,7 +49,8 @@ def first_batch(dataset):
 
 def test_pairs_have_their_tokens_and_never_cross_documents(session, tmp_path):
     corpus = small_corpus(tmp_path, "a\nb b b b\nc c c\n\nalone\n\nd d\ne")
-    batch = session.run(first_batch(inputs.training_input(corpus, 64, 3, seed=1, first_step=7)))
+    config = build_config({"data.corpus": "-", "data.max_length": 3})
+    batch = session.run(first_batch(inputs.training_input(corpus, config, first_step=7)))
 
     def spelt(name, row):
         return " ".join(corpus.vocabulary.tokens[index] for index in batch[name][row] if index)

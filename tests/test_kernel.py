@@ -15,10 +15,11 @@ TEXT = "a\nb c d e f g\nc a\n\nd d a\ne\nf f b a\ng c\n\nh i\nj k l"
 
 
 def losses_and_gradients(corpus, bundle, batch_size, settings):
-    config = build_config({"data.corpus": "-", "train.decay_steps": 1, **settings})
+    small = {"data.max_length": 4, "train.batch_size": batch_size, "train.decay_steps": 1}
+    config = build_config({"data.corpus": "-", **small, **settings})
     with quiet(), tf.Graph().as_default(), tf.Session() as session:
         tf.train.get_or_create_global_step()
-        features = first_batch(inputs.training_input(corpus, batch_size, 4, seed=1, first_step=0))
+        features = first_batch(inputs.training_input(corpus, config, first_step=0))
         spec = modes.train_spec(
             features, bundle.architecture, config, corpus.counts, lambda: bundle.weights
         )

@@ -11,6 +11,7 @@ import pytest
 
 from skipthought.architecture import IMPOSSIBLE, Architecture
 from skipthought.bundle import Bundle
+from skipthought.expansion import expanded
 from skipthought.manifest import Channels
 from skipthought.text.tokens import Tokenizer
 from skipthought.text.vocab import PAD, START, Vocabulary
@@ -103,3 +104,12 @@ def snapshot(folder):
     """Every path under a folder, with each file's bytes."""
     paths = (Path(parent, name) for parent, dirs, files in os.walk(folder) for name in dirs + files)
     return {path: path.is_file() and path.read_bytes() for path in paths if path.name != ".lock"}
+
+
+def expanded_bundle(folder, **shape):
+    """Trained, and then expanded by maps, with `kitten` and `dog`."""
+    words = [*WORDS, "kitten", "dog"]
+    rows = np.random.RandomState(1).randn(len(words), 3)
+    lines = [" ".join([word, *map(str, row)]) for word, row in zip(words, rows)]
+    (folder / "larger.txt").write_text("\n".join(lines), "utf-8")
+    return expanded(random_bundle(**shape), str(folder / "larger.txt"), "--vectors")

@@ -8,6 +8,7 @@ from typing import Any, Callable, Iterable
 
 from skipthought.console import log, progress_bar
 from skipthought.corpus.holdout import read_check_text
+from skipthought.devices import Device, device_module
 from skipthought.errors import UserError
 from skipthought.evaluation import neighbor_check, protocol
 from skipthought.evaluation.comparison import Outcomes, compare
@@ -31,14 +32,16 @@ def evaluate(
     controls: bool = True,
     split: str = "test",
     encoding: str = "utf-8",
+    device: Device | None = None,
 ) -> dict[str, Any]:
     """Score a model on the tasks found in a folder, and on its run's held-out text.
 
     Returns what `results.json` holds. With `output`, writes it and `report.html` in that folder.
+    Without `device`, it runs where a loaded model already is, or else on the CPU.
     """
     if split not in ("test", "dev"):
         raise UserError(f"split cannot be {split!r}. Choose test or dev.")
-    model = as_model(model)
+    model = as_model(model, device)
     held_out = model._run and read_check_text(model._run.prepared / "corpus")
     if tasks is None and not held_out:
         raise UserError(
@@ -106,8 +109,10 @@ def _chosen(found: list[str], only: str | Iterable[str] | None) -> list[str]:
 def _score(
     model: Model, tasks: list[Task], check: NeighborCheck | None, controls: bool, split: str
 ) -> dict[str, Any]:
+    xp = device_module(model.device)
+
     def run_task(task: Task, encode: protocol.Encoder) -> Outcome:
-        return judge(task, protocol.predict(task, encode))
+        return judge(task, protocol.predict(task, encode, xp))
 
     jobs: dict[str, Callable[[protocol.Encoder], Outcome]]
     jobs = {task.name: partial(run_task, task) for task in tasks}

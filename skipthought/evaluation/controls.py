@@ -43,7 +43,7 @@ def controls_for(model: Model) -> dict[str, Encoder]:
         )
         return vectorizer.fit_transform(texts)
 
-    untrained = Model(*map(at_step_zero, model._members)).encode
+    untrained = Model(*map(at_step_zero, model._members), device=model.device).encode
     return dict(zip(TITLES, [word_mean, whitened_sif, tfidf, untrained]))
 
 

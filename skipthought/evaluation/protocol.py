@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import warnings
+from functools import partial
 from typing import Any, Callable, Sequence
 
 import numpy as np
@@ -11,18 +12,20 @@ from scipy import sparse
 from sklearn.model_selection import StratifiedKFold
 from sklearn.preprocessing import normalize
 
+from skipthought.devices import ArrayModule
 from skipthought.evaluation.metrics import pearson
 from skipthought.evaluation.probes import fit_and_predict
 from skipthought.evaluation.tasks import Examples, Task
 
 Encoder = Callable[[Sequence[str]], Any]  # to a dense or a sparse matrix
+Fit = Callable[[np.ndarray, np.ndarray], np.ndarray]  # `fit_and_predict`, given targets and rows
 
 FOLDS = 10
 STRENGTHS = 2.0 ** np.arange(9)  # C
 _RELATEDNESS_SCORES = np.arange(1, 6)
 
 
-def predict(task: Task, encode: Encoder) -> np.ndarray:
+def predict(task: Task, encode: Encoder, xp: ArrayModule = np) -> np.ndarray:
     """A label or a score for each test example."""
     texts = task.all_texts()
     vectors, rows = normalize(encode(texts)), {text: row for row, text in enumerate(texts)}
@@ -33,15 +36,16 @@ def predict(task: Task, encode: Encoder) -> np.ndarray:
     if task.kind == "similarity":
         return np.asarray(_product(first, *second).sum(axis=1)).ravel()
     features = _pair_features(first, *second) if second else first
+    fit = partial(fit_and_predict, features, strengths=STRENGTHS, xp=xp)
     gold = np.concatenate([part.gold for part in parts])
     if task.kind == "relatedness":
-        return _relatedness(features, gold, parts)
+        return _relatedness(fit, gold, parts)
     classes, labels = np.unique(gold, return_inverse=True)
     if task.train is None:
-        return classes[_cross_validated(features, labels)]
+        return classes[_cross_validated(fit, labels)]
     if task.dev is None:
-        return classes[_tuned_by_folds(features, labels, len(task.train.gold))]
-    return classes[_tuned_on_dev(features, labels, parts)]
+        return classes[_tuned_by_folds(fit, labels, len(task.train.gold))]
+    return classes[_tuned_on_dev(fit, labels, parts)]
 
 
 def _product(first: Any, second: Any) -> Any:
@@ -53,10 +57,10 @@ def _pair_features(first: Any, second: Any) -> Any:
     return join([_product(first, second), abs(first - second)])
 
 
-def _classify(features: Any, labels: np.ndarray, trains_on: Sequence[np.ndarray]) -> np.ndarray:
+def _classify(fit: Fit, labels: np.ndarray, trains_on: Sequence[np.ndarray]) -> np.ndarray:
     """[rows, row sets, strengths]"""
     targets = np.eye(labels.max() + 1)[labels]
-    return fit_and_predict(features, targets, np.stack(trains_on, axis=1), STRENGTHS).argmax(axis=1)
+    return fit(targets, np.stack(trains_on, axis=1)).argmax(axis=1)
 
 
 def folds_of(labels: np.ndarray) -> np.ndarray:
@@ -70,7 +74,7 @@ def folds_of(labels: np.ndarray) -> np.ndarray:
     return folds
 
 
-def _cross_validated(features: Any, labels: np.ndarray) -> np.ndarray:
+def _cross_validated(fit: Fit, labels: np.ndarray) -> np.ndarray:
     """Nested: each fold's strength is chosen by cross-validation over the other folds.
 
     The model that leaves out folds i and j serves twice, judged on j for i and on i for j.
@@ -78,7 +82,7 @@ def _cross_validated(features: Any, labels: np.ndarray) -> np.ndarray:
     folds = folds_of(labels)
     count = folds.max() + 1
     left_out = list(itertools.combinations_with_replacement(range(count), 2))
-    guesses = _classify(features, labels, [(folds != i) & (folds != j) for i, j in left_out])
+    guesses = _classify(fit, labels, [(folds != i) & (folds != j) for i, j in left_out])
     right = np.zeros((count, len(STRENGTHS)))
     for model, (i, j) in enumerate(left_out):
         for outer, inner in [(i, j), (j, i)] if i != j else []:
@@ -87,27 +91,27 @@ def _cross_validated(features: Any, labels: np.ndarray) -> np.ndarray:
     return guesses[np.arange(len(labels)), outer_models[folds], right.argmax(axis=1)[folds]]
 
 
-def _tuned_by_folds(features: Any, labels: np.ndarray, train_size: int) -> np.ndarray:
+def _tuned_by_folds(fit: Fit, labels: np.ndarray, train_size: int) -> np.ndarray:
     folds = folds_of(labels[:train_size])
     of_all = np.append(folds, np.full(len(labels) - train_size, -1))
     # The last set leaves nothing out.
     sets = [(of_all >= 0) & (of_all != fold) for fold in range(folds.max() + 2)]
-    guesses = _classify(features, labels, sets)
+    guesses = _classify(fit, labels, sets)
     right = guesses[np.arange(train_size), folds] == labels[:train_size, None]
     return guesses[train_size:, -1, right.sum(axis=0).argmax()]
 
 
-def _tuned_on_dev(features: Any, labels: np.ndarray, parts: list[Examples]) -> np.ndarray:
+def _tuned_on_dev(fit: Fit, labels: np.ndarray, parts: list[Examples]) -> np.ndarray:
     train, dev, test = _masks(parts)
-    guesses = _classify(features, labels, [train])[:, 0]
+    guesses = _classify(fit, labels, [train])[:, 0]
     return guesses[test, (guesses[dev] == labels[dev, None]).sum(axis=0).argmax()]
 
 
-def _relatedness(features: Any, scores: np.ndarray, parts: list[Examples]) -> np.ndarray:
+def _relatedness(fit: Fit, scores: np.ndarray, parts: list[Examples]) -> np.ndarray:
     train, dev, test = _masks(parts)
     # A score is spread over the whole numbers on either side of it.
     targets = np.maximum(0, 1 - np.abs(np.clip(scores, 1, 5)[:, None] - _RELATEDNESS_SCORES))
-    chances = fit_and_predict(features, targets, train[:, None], STRENGTHS)[:, :, 0]
+    chances = fit(targets, train[:, None])[:, :, 0]
     guesses = np.einsum("rks,k->sr", chances, _RELATEDNESS_SCORES)
     return max(guesses, key=lambda guess: pearson(scores[dev], guess[dev]))[test]
 

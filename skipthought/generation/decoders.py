@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Callable, Sequence, TypeVar
 
+import numpy as np
+
 from skipthought.architecture import DIRECTIONS, Direction
 from skipthought.bundle import Bundle
 from skipthought.errors import UserError
@@ -63,8 +65,9 @@ def in_batches(
         ]
         return work(decoders[0] if len(decoders) == 1 else Ensemble(decoders), places)
 
-    batches = [batch.tolist() for batch in longest_first(sources[0], max(1, rows // width))]
-    results = in_parallel(run, batches) if threads else map(run, batches)
+    lengths = np.fromiter(map(len, sources[0]), np.int64)
+    batches = [batch.tolist() for batch in longest_first(lengths, max(1, rows // width))]
+    results = in_parallel(run, batches, threads and members[0].is_on_cpu)
     by_place = {at: one for batch, found in zip(batches, results) for at, one in zip(batch, found)}
     return [by_place[place] for place in range(len(by_place))]
 

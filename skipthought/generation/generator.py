@@ -40,6 +40,8 @@ class Generator:
         if options.engine == "tensorflow":
             if len(members) > 1:
                 raise UserError("An ensemble needs the numpy engine.")
+            if not self._bundle.is_on_cpu:
+                raise UserError("The device gpu needs the numpy engine.")
             require_tensorflow("The tensorflow engine")
         self._rules = rules_for(self._bundle, options)
         self._seed = secrets.randbits(63) if options.seed is None else options.seed

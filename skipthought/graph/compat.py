@@ -13,6 +13,7 @@ from skipthought.errors import UserError
 from skipthought.graph import INSTALL_ADVICE
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 # TensorFlow 1.15 (Python 3.7) is faster with a pool of memory. 2.15 is as fast without
 # one, and would never give it back.
 os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", str(sys.version_info < (3, 8)).lower())

@@ -7,7 +7,8 @@ from typing import Callable, Dict, Iterator, Sequence
 
 import numpy as np
 
-from skipthought.corpus.batches import read_windows, training_batch
+from skipthought.config.schema import Config
+from skipthought.corpus.batches import read_windows, stretch_length, training_batch
 from skipthought.corpus.store import Corpus, Split
 from skipthought.graph.compat import Tensor, tf
 from skipthought.reading import in_chunks
@@ -17,15 +18,19 @@ Features = Dict[str, Tensor]
 
 
 def training_input(
-    corpus: Corpus, batch_size: int, max_length: int, seed: int, first_step: int, stretch: int = 1
+    corpus: Corpus, config: Config, first_step: int, own: Sequence[int] = (0,), replicas: int = 1
 ) -> tf.data.Dataset:
-    size = len(corpus.train)
+    """A step's batch is cut into one part a replica. This yields, in turn, those of `own`."""
+    size, stretch = len(corpus.train), stretch_length(config)
+    batch_size = min(config.train.batch_size, size)
 
     def batches() -> Iterator[tuple[int, np.ndarray]]:
         for step in itertools.count(first_step):
-            yield step, training_batch(size, min(batch_size, size), seed, step, stretch)
+            numbers = training_batch(size, batch_size, config.seed, step, stretch)
+            parts = np.array_split(numbers, replicas)
+            yield from ((step, parts[replica]) for replica in own)
 
-    return _pairs(corpus, corpus.train, batches, max_length)
+    return _pairs(corpus, corpus.train, batches, config.data.max_length)
 
 
 def dev_input(
@@ -43,7 +48,12 @@ def source_input(sentences: Sequence[Sequence[int]], batch_size: int) -> tf.data
             yield list(itertools.chain.from_iterable(batch)), list(map(len, batch))
 
     dataset = tf.data.Dataset.from_generator(batches, (tf.int32, tf.int32), ([None], [None]))
-    return dataset.map(lambda ids, lengths: _source(_padded(ids, lengths), lengths))
+    return dataset.map(source_features)
+
+
+def source_features(ids: Tensor, lengths: Tensor) -> Features:
+    """`ids` are those of all the sentences, joined."""
+    return _source(_padded(ids, lengths), lengths)
 
 
 def _pairs(

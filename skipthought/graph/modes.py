@@ -23,7 +23,7 @@ SAMPLE_SENTENCES = 3
 Softmax = Callable[[Tensor, Tensor], Tensor]  # states and labels to a loss for each
 
 
-def make_estimator(model_fn: Callable[..., Any], folder: Path | str) -> Any:
+def make_estimator(model_fn: Callable[..., Any], folder: Path | str, **options: Any) -> Any:
     """It writes no checkpoints or summaries by itself: the training loop decides when."""
     config = estimator.RunConfig(
         model_dir=str(folder),
@@ -31,6 +31,8 @@ def make_estimator(model_fn: Callable[..., Any], folder: Path | str) -> Any:
         save_checkpoints_secs=None,
         save_summary_steps=0,
         log_step_count_steps=None,
+        session_config=tf.ConfigProto(allow_soft_placement=True),
+        **options,
     )
     return estimator.Estimator(model_fn, config=config)
 
@@ -99,7 +101,7 @@ def predict_spec(
     features: Features,
     network: Network,
     decoding: Decoding,
-    weights: Callable[[], Weights],
+    weights: Callable[[], Weights] = dict,
 ) -> Any:
     """`weights` fill the variables when there is no checkpoint to read."""
     source = network.encode(features["source"], features["source_length"])
@@ -151,10 +153,4 @@ def _mean_of(values: Tensor, shape: list[int], weights: Tensor) -> Any:
 
 
 def _scaffold(network: Network, weights: Callable[[], Weights]) -> Any:
-    # Fed, not constants: those would be copied into the graph, which fails at 2 GB.
-    def fill(_: Any, session: Any) -> None:
-        values = weights()
-        for name, variable in network.variables.items():
-            session.run(variable.initializer, {variable.initializer.inputs[1]: values[name]})
-
-    return tf.train.Scaffold(init_fn=fill)
+    return tf.train.Scaffold(init_fn=lambda _, session: network.fill(session, weights()))

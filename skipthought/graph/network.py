@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Callable, NamedTuple
+from typing import Any, Callable, NamedTuple
 
-from skipthought.architecture import IMPOSSIBLE, Architecture, Attention, Direction, Gru
+import numpy as np
+
+from skipthought.architecture import IMPOSSIBLE, Architecture, Attention, Direction, Gru, Weights
 from skipthought.graph import cells
 from skipthought.graph.compat import Tensor, tf
 
@@ -26,7 +28,7 @@ class Network:
         unroll: Unroll = cells.unroll,
         embedding_rows: int | None = None,
     ) -> None:
-        """The variables start at zero; the Estimator's scaffold or a checkpoint fills them."""
+        """The variables start at zero; `fill` or a checkpoint sets them."""
         self.architecture = architecture
         self._unroll = unroll
         shapes = architecture.shapes()
@@ -44,6 +46,10 @@ class Network:
             )
             for name, shape in shapes.items()
         }
+
+    def fill(self, session: Any, weights: Weights) -> None:
+        for name, variable in self.variables.items():
+            fill(session, variable, weights[name])
 
     def encode(self, ids: Tensor, lengths: Tensor) -> Encoded:
         """`ids` are [batch, time]."""
@@ -136,6 +142,12 @@ class Network:
         distinct, words = tf.unique(tf.reshape(ids, [-1]))
         products = self.word_products(gru, table, distinct)
         return self._unroll(gru, products, tf.reshape(words, tf.shape(ids)), lengths, state)
+
+
+def fill(session: Any, variable: Any, value: np.ndarray) -> None:
+    """Fed, not a constant: that would be copied into the graph, which fails at 2 GB."""
+    for copy in getattr(variable, "values", [variable]):  # one on each device, if mirrored
+        session.run(copy.initializer, {copy.initializer.inputs[1]: value})
 
 
 def _context(source: Encoded, states: Tensor) -> Tensor:

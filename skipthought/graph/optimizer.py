@@ -22,10 +22,14 @@ def learning_rate(step: Tensor, peak: float, decay_steps: int) -> Tensor:
 
 def train_op(loss: Tensor, step: Tensor, settings: TrainConfig) -> Any:
     assert settings.decay_steps
-    optimizer = LazyAdam(learning_rate(step, settings.learning_rate, settings.decay_steps))
+    replicas = tf.distribute.get_strategy().num_replicas_in_sync
+    optimizer = LazyAdam(
+        learning_rate(step, settings.learning_rate, settings.decay_steps), replicas
+    )
+    # With several replicas, each has its gradient over their number, and these are then summed.
     gradients, variables = zip(*optimizer.compute_gradients(loss))
     clipped, _ = tf.clip_by_global_norm(
-        list(map(_sum_repeated_rows, gradients)), settings.clip_norm
+        list(map(_sum_repeated_rows, gradients)), settings.clip_norm / replicas
     )
     return optimizer.apply_gradients(zip(clipped, variables), tf.train.get_global_step())
 
@@ -40,11 +44,18 @@ def _sum_repeated_rows(gradient: Any) -> Any:
 
 
 class LazyAdam(tf.train.AdamOptimizer):
-    """Adam that touches only the rows in a sparse gradient, which must be distinct."""
+    """Adam that touches only the rows in a sparse gradient. A replica's must be distinct."""
+
+    def __init__(self, rate: Tensor, replicas: int = 1) -> None:
+        super().__init__(rate)
+        self._replicas = replicas
 
     def _resource_apply_sparse_duplicate_indices(
         self, gradient: Tensor, variable: Any, rows: Tensor
     ) -> Any:
+        if self._replicas > 1:  # their rows were joined, not summed
+            summed = _sum_repeated_rows(tf.IndexedSlices(gradient, rows))
+            gradient, rows = summed.values, summed.indices
         beta1_power, beta2_power = self._get_beta_accumulators()
         rate = self._lr_t * tf.sqrt(1 - beta2_power) / (1 - beta1_power)
         mean_slot, square_slot = self.get_slot(variable, "m"), self.get_slot(variable, "v")

@@ -12,7 +12,8 @@ from skipthought.graph import inputs, modes
 from skipthought.graph.compat import quiet
 from skipthought.graph.decoding import Decoding
 from skipthought.graph.network import Network
-from skipthought.inference.words import distinct_words, word_rows
+from skipthought.inference.packing import Packed
+from skipthought.inference.words import word_rows
 
 _MAX_LOGITS = 1 << 25
 
@@ -21,7 +22,7 @@ def predict(
     bundle: Bundle, sources: Sequence[Sequence[int]], decoding: Decoding
 ) -> list[dict[str, np.ndarray]]:
     # The graph gets rows, after the vocabulary's, for only those expanded words that are met.
-    words = np.union1d(np.arange(bundle.architecture.vocab_size), distinct_words(sources)[0])
+    words = np.union1d(np.arange(bundle.architecture.vocab_size), Packed(sources).words)
     weights = {**bundle.weights, "embedding": word_rows(bundle.weights, "embedding", words)}
     sources = [np.searchsorted(words, source).tolist() for source in sources]
 

@@ -9,8 +9,11 @@ from threadpoolctl import threadpool_limits
 
 from skipthought.architecture import Weights
 from skipthought.bundle import Bundle
+from skipthought.devices import module_of
 from skipthought.inference.encoder import thought_vectors
 from skipthought.inference.words import averaged_words
+
+SHORTEST = 1e-12  # a vector shorter than this is not stretched to unit length
 
 
 class Whitening(NamedTuple):
@@ -43,15 +46,18 @@ class Whitening(NamedTuple):
         return unit_length((vectors - self.mean) @ self.matrix)
 
 
-def sentence_vectors(bundle: Bundle, sentences: Sequence[Sequence[int]]) -> np.ndarray:
+def sentence_vectors(
+    bundle: Bundle, sentences: Sequence[Sequence[int]], batch_size: int | None
+) -> np.ndarray:
     """Of unit length. A cosine is the channels' cosines, averaged by their shares."""
     share = bundle.channels.word_share
-    thoughts = thought_vectors(bundle.architecture, bundle.weights, sentences)
+    thoughts = thought_vectors(bundle.architecture, bundle.weights, sentences, batch_size)
     whitened = Whitening.named("thought", bundle.weights).apply(thoughts)
     if not share:
         return whitened
     words = word_channel(bundle.weights, sentences)
-    return unit_length(np.hstack([(1 - share) ** 0.5 * whitened, share**0.5 * words]))
+    channels = [(1 - share) ** 0.5 * whitened, share**0.5 * words]
+    return unit_length(module_of(words).hstack(channels))
 
 
 def word_channel(weights: Weights, sentences: Sequence[Sequence[int]]) -> np.ndarray:
@@ -64,5 +70,6 @@ def sif_vectors(weights: Weights, sentences: Sequence[Sequence[int]]) -> np.ndar
 
 
 def unit_length(vectors: np.ndarray) -> np.ndarray:
-    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
-    return vectors / np.maximum(lengths, np.float32(1e-12))[:, None]
+    xp = module_of(vectors)
+    lengths = xp.sqrt((vectors * vectors).sum(axis=1, keepdims=True))
+    return vectors / xp.maximum(lengths, np.float32(SHORTEST))

@@ -1,4 +1,7 @@
-"""Decoders as one step function, and scoring by teacher forcing."""
+"""Decoders as one step function, and scoring by teacher forcing.
+
+A step runs where the weights are. What goes in and comes out is on the CPU, with the searches.
+"""
 
 from __future__ import annotations
 
@@ -7,8 +10,10 @@ from typing import NamedTuple, Sequence, Union
 import numpy as np
 
 from skipthought.architecture import IMPOSSIBLE, Architecture, Attention, Direction, Gru, Weights
+from skipthought.devices import module_of, to_cpu
 from skipthought.inference.encoder import thought_vectors, token_states
-from skipthought.inference.gru import by_step, gru_step, word_products
+from skipthought.inference.gru import gru_step, word_products
+from skipthought.inference.packing import Packed
 from skipthought.text.vocab import START
 
 _CACHED_CELLS = 1 << 17
@@ -34,7 +39,8 @@ class Decoder:
         self._weights, self._gru = weights, Gru.named(scope, weights)
         self._embedding = weights[architecture.decoder_embedding]
         thoughts = thought_vectors(architecture, weights, sources)
-        self.first_state = np.tanh(thoughts @ weights[f"{scope}/start"])  # [sources, size]
+        self._xp = xp = module_of(thoughts)
+        self.first_state = to_cpu(xp.tanh(thoughts @ weights[f"{scope}/start"]))  # [sources, size]
         self._condition = None
         if architecture.conditional:
             self._condition = thoughts @ weights[f"{scope}/condition"]
@@ -46,22 +52,26 @@ class Decoder:
                 states @ self._attention.values,
             )
             is_padding = np.arange(states.shape[1]) > [[len(source)] for source in sources]
-            self._padding = is_padding * np.float32(IMPOSSIBLE)
+            self._padding = xp.asarray(is_padding * np.float32(IMPOSSIBLE))
 
     def step(self, sources: np.ndarray, ids: np.ndarray, state: np.ndarray) -> Step:
         """Each row continues one of the sources, and reads one token."""
+        xp = self._xp
+        sources, ids, state = map(xp.asarray, (sources, ids, state))
         inputs = word_products(self._gru, self._embedding[ids])
         if self._condition is not None:
             inputs += self._condition[sources]
         outputs = state = gru_step(self._gru, inputs, state)
         attention = None
         if self._attention:
-            matches = np.einsum("rsd,rd->rs", self._keys[sources], state)
-            attention = np.exp(_log_softmax(matches, self._padding[sources]))
-            context = np.einsum("rs,rsd->rd", attention, self._values[sources])
-            outputs = np.tanh(state @ self._attention.own + context)
+            matches = xp.einsum("rsd,rd->rs", self._keys[sources], state)
+            attention = xp.exp(_log_softmax(matches, self._padding[sources]))
+            context = xp.einsum("rs,rsd->rd", attention, self._values[sources])
+            outputs = xp.tanh(state @ self._attention.own + context)
+            attention = to_cpu(attention)
         logits = outputs @ self._weights["output/weights"].T
-        return Step(_log_softmax(logits, self._weights["output/bias"]), state, attention)
+        log_probs = _log_softmax(logits, self._weights["output/bias"])
+        return Step(to_cpu(log_probs), to_cpu(state), attention)
 
 
 class Ensemble:
@@ -91,10 +101,11 @@ Stepper = Union[Decoder, Ensemble]
 def teacher_forced(decoder: Stepper, targets: Sequence[Sequence[int]]) -> list[list[float]]:
     """The log-probability of each token of each source's target. A whole target ends in </s>."""
     scored: list[list[float]] = [[] for _ in targets]
-    rows = np.argsort([-len(target) for target in targets], kind="stable")
+    packed = Packed(targets)
+    rows = np.argsort(-packed.lengths, kind="stable")
     state, previous = decoder.first_state[rows], np.full(len(rows), START)
-    for labels in by_step([targets[row] for row in rows]):
-        live = len(labels)
+    for places in packed.by_step(rows):
+        labels, live = packed.words[places], len(places)
         log_probs, state, _ = decoder.step(rows[:live], previous[:live], state[:live])
         for row, value in zip(rows, log_probs[np.arange(live), labels].tolist()):
             scored[row].append(value)
@@ -104,10 +115,12 @@ def teacher_forced(decoder: Stepper, targets: Sequence[Sequence[int]]) -> list[l
 
 def _log_softmax(logits: np.ndarray, bias: np.ndarray) -> np.ndarray:
     """In place, and a few rows at a time, so that the passes over them stay in the cache."""
-    bias, rows = np.broadcast_to(bias, logits.shape), max(1, _CACHED_CELLS // logits.shape[1])
+    xp = module_of(logits)
+    bias = xp.broadcast_to(bias, logits.shape)
+    rows = max(1, _CACHED_CELLS // logits.shape[1]) if xp is np else len(logits)
     for start in range(0, len(logits), rows):
         block = logits[start : start + rows]
         block += bias[start : start + rows]
         block -= block.max(axis=1, keepdims=True)
-        block -= np.log(np.exp(block).sum(axis=1, keepdims=True))
+        block -= xp.log(xp.exp(block).sum(axis=1, keepdims=True))
     return logits

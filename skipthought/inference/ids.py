@@ -2,12 +2,48 @@
 
 from __future__ import annotations
 
-from typing import Iterable
+from typing import Any, Iterable, Sequence
+
+import numpy as np
 
 from skipthought.bundle import Bundle
 from skipthought.config.schema import MAX_TOKENS
 from skipthought.console import counted, log
-from skipthought.text.vocab import END, UNKNOWN
+from skipthought.errors import UserError
+from skipthought.text.vocab import END, SPECIAL_TOKENS, UNKNOWN, Vocabulary
+
+
+class SharedIds:
+    """One input for all the members of a model, as its exports take it."""
+
+    def __init__(self, members: Sequence[Bundle]) -> None:
+        self._first = members[0]
+        self.tokenizer, self.vocabulary = self._first.tokenizer, self._first.vocabulary
+        if any(member.tokenizer != self.tokenizer for member in members):
+            raise UserError(
+                "The members of this combined model differ in data.tokenizer or data.lowercase, "
+                "so no one list of tokens serves them all. Use each member by itself."
+            )
+        if len(members) > 1:
+            words = dict.fromkeys(word for member in members for word in member.vocabulary.words)
+            self.vocabulary = Vocabulary(list(words))
+
+    def tokens(self, texts: Iterable[str]) -> list[list[str]]:
+        return [tokens[:MAX_TOKENS] for tokens in _tokenized(self._first, texts)]
+
+    def rules(self) -> dict[str, Any]:
+        """What an export's tokenizer.json holds."""
+        return {
+            **self.tokenizer.rules(),
+            "max_tokens": MAX_TOKENS,
+            "first_word_id": len(SPECIAL_TOKENS),
+            "unknown_id": UNKNOWN,
+        }
+
+    def to_member(self, member: Bundle) -> np.ndarray:
+        """[vocabulary]: each id as that member has it."""
+        own = [*range(len(SPECIAL_TOKENS)), *member.vocabulary.ids(self.vocabulary.words)]
+        return np.array(own, np.int64)
 
 
 def sentence_ids(bundle: Bundle, texts: Iterable[str]) -> list[list[int]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
-from typing import Callable, Sequence, Sized, TypeVar
+from typing import Callable, Sequence, TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -14,18 +14,18 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 
-def longest_first(sentences: Sequence[Sized], batch_size: int) -> list[np.ndarray]:
-    order = np.argsort([-len(sentence) for sentence in sentences], kind="stable")
+def longest_first(lengths: np.ndarray, batch_size: int) -> list[np.ndarray]:
+    order = np.argsort(-lengths, kind="stable")
     return [order[start : start + batch_size] for start in range(0, len(order), batch_size)]
 
 
-def in_parallel(work: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
+def in_parallel(work: Callable[[Job], Result], jobs: Sequence[Job], threads: bool) -> list[Result]:
     """BLAS would share out only the products; a thread a job shares out the gates as well."""
-    if len(jobs) < 2:
+    if len(jobs) < 2 or not threads:
         return list(map(work, jobs))
     blas = _blas()
-    threads = min((library["num_threads"] for library in blas.info()), default=os.cpu_count())
-    with blas.limit(limits=1), ThreadPoolExecutor(threads) as pool:
+    cores = min((library["num_threads"] for library in blas.info()), default=os.cpu_count())
+    with blas.limit(limits=1), ThreadPoolExecutor(cores) as pool:
         return list(pool.map(work, jobs))
 
 

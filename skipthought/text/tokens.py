@@ -5,7 +5,7 @@ from __future__ import annotations
 import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Sequence
+from typing import Any, Mapping, Sequence
 
 import regex
 from typing_extensions import Literal
@@ -104,6 +104,29 @@ class Tokenizer:
             opens_quote = token == '"' and quoting
             joins_next = bool(opens_quote or unspaced or _JOINS_RIGHT.fullmatch(token))
         return " ".join(map("".join, chunks))
+
+    def rules(self) -> dict[str, Any]:
+        """What `tokenize` does, as data, for programs that do not have this package."""
+
+        def replacing(table: Mapping[int, str | None]) -> dict[str, Any]:
+            surrogates = range(0xD800, 0xE000)  # UTF-8 text has none
+            kept = {chr(code): new or "" for code, new in table.items() if code not in surrogates}
+            return {"step": "replace_characters", "characters": kept}
+
+        composing = {"step": "normalize", "form": "NFC"}
+        steps = [{"step": "split_at_white_space"}, replacing(_INVISIBLE), composing]
+        if self.name == "words":
+            steps.append(replacing(_TYPOGRAPHY))
+            steps += [
+                {"step": "replace_pattern", "pattern": f"(?i){pattern.pattern}", "with": plain}
+                for pattern, plain in _SPELLINGS
+            ]
+        if self.lowercase:
+            steps += [{"step": "lowercase"}, composing]
+        steps.append({"step": "split_at_white_space"})
+        if self.name == "words":
+            steps.append({"step": "find_all", "pattern": f"(?ixV1){_TOKEN.pattern}"})
+        return {"pattern_syntax": "Python's `regex` package", "steps": steps}
 
     def _survives_joining(self, tokens: list[str]) -> bool:
         return self.tokenize("".join(tokens)) == tokens

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Iterator, Mapping
 
 from skipthought.bundle import load_bundles, save_bundles
+from skipthought.cluster import configured_cluster
 from skipthought.config.parsing import config_yaml
 from skipthought.config.schema import Config
 from skipthought.errors import UserError
@@ -47,12 +48,18 @@ def train(
     `config` is a YAML file or a mapping. `overrides` is `--set`: {"train.max_steps": 100}.
     """
     require_tensorflow("Training")
+    cluster = configured_cluster()
+    if cluster and not cluster.is_chief:
+        from skipthought.training.follower import Follower
+
+        Follower().follow(_run_in(run_dir), cluster)
+        return load(run_dir)
     with _prepared_run(config, run_dir, overrides) as (run, settings, prepared):
         from skipthought.training.loop import TrainingLoop
 
         plan = make_plan(settings, prepared)
         write_text(run.config, config_yaml(plan.config))
-        loop = TrainingLoop(run, plan, prepared)
+        loop = TrainingLoop(run, plan, prepared, cluster)
         loop.run()
         if loop.interrupted:
             return load(run.path)
@@ -66,15 +73,20 @@ def train(
         return model
 
 
+def _run_in(folder: PathLike) -> Run:
+    if not folder:
+        raise UserError("Name a folder for the run, as run_dir.")
+    run = Run(Path(folder).expanduser())
+    if glob.escape(str(run.path)) != str(run.path):  # TensorFlow finds checkpoints by a glob
+        raise UserError(f"The run folder's path, {run.path}, cannot hold *, ? or [.")
+    return run
+
+
 @contextmanager
 def _prepared_run(
     source: ConfigSource, run_dir: PathLike, overrides: Mapping[str, Any] | None
 ) -> Iterator[tuple[Run, Config, Prepared]]:
-    if not run_dir:
-        raise UserError("Name a folder for the run, as run_dir.")
-    run = Run(Path(run_dir).expanduser())
-    if glob.escape(str(run.path)) != str(run.path):  # TensorFlow finds checkpoints by a glob
-        raise UserError(f"The run folder's path, {run.path}, cannot hold *, ? or [.")
+    run = _run_in(run_dir)
     config = resolve_config(source, overrides or {}, run)
     with run.locked():
         prepared = prepare_run(run, config)

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import signal
-import threading
-from contextlib import contextmanager, nullcontext
-from typing import Any, Iterator
+from contextlib import nullcontext
+from typing import Any
 
-from skipthought.architecture import Weights, initial_weights
 from skipthought.bundle import save_bundles
+from skipthought.cluster import Cluster
 from skipthought.console import duration, log
 from skipthought.corpus.store import Corpus
 from skipthought.errors import TrainingError
 from skipthought.graph.compat import RUNTIME
-from skipthought.graph.trainer import DevResult, Trainer
+from skipthought.graph.dev import DevEvaluator, DevResult
+from skipthought.graph.distribution import Placement
+from skipthought.graph.events import tensorboard_events
+from skipthought.graph.stepping import Stepper
 from skipthought.run import Run
 from skipthought.text.tokens import Tokenizer
 from skipthought.training.bundler import Bundler
@@ -21,59 +22,58 @@ from skipthought.training.memory import release_freed_memory, reusing_large_bloc
 from skipthought.training.meter import Meter
 from skipthought.training.plan import Plan
 from skipthought.training.preparation import Prepared
+from skipthought.training.signals import Interruptible
 
 _MAX_LOSS = 700  # the perplexity would overflow
 
 
-class TrainingLoop:
-    def __init__(self, run: Run, plan: Plan, prepared: Prepared) -> None:
-        self.interrupted = False
+class TrainingLoop(Interruptible):
+    def __init__(self, run: Run, plan: Plan, prepared: Prepared, cluster: Cluster | None) -> None:
+        self._cluster = cluster
         self._run, self._plan, self._prepared = run, plan, prepared
         self._settings = plan.config.train
         self._tokenizer = Tokenizer(plan.config.data.tokenizer, plan.config.data.lowercase)
         self._bundler = Bundler(plan, prepared)
         self._progress = run.progress()
         self._meter = Meter(plan, self._progress, len(prepared.corpus.train))
-        self._trainer = Trainer(
-            plan.config, plan.architecture, prepared.corpus, run.checkpoints, self._first_weights
-        )
+        model = plan.config, plan.architecture, prepared.corpus
+        self._stepper = Stepper(*model, Placement(cluster), lambda: plan.first_weights(prepared))
+        self._dev = DevEvaluator(*model, run.checkpoints)
+        self._saved_step = self._progress.step
 
     def run(self) -> None:
         progress = self._progress
         reason = self._reason_to_stop()
         if reason:
             log.info(f"Nothing to train: the run is at step {progress.step:,}, and {reason}.")
+            if self._cluster:  # the others are waiting to hear it
+                self._stepper.run(self._run.checkpoints, progress.step, self)
             return
         self._run.discard_after(progress.step)
         # It costs memory, and only the full softmax makes such blocks at every step.
         reuse = reusing_large_blocks() if self._settings.softmax == "full" else nullcontext()
-        with reuse, self._stopping_on_signals(), self._meter.running():
-            self._trainer.train(progress.step, self._after_step)
+        events = tensorboard_events(self._run.checkpoints, progress.step)
+        with reuse, self.noting_signals(), self._meter.running(), events as self._show:
+            self._stepper.run(self._run.checkpoints, progress.step, self)
         log.info(
             f"Stopped at step {progress.step:,} after {duration(progress.seconds)}: "
             f"{self._reason_to_stop()}. The best model, from step {progress.best_step:,}, is in "
             f"{self._run.model}"
         )
 
-    def _first_weights(self) -> Weights:
-        corpus, embeddings, _ = self._prepared
-        return initial_weights(
-            self._plan.architecture, embeddings, corpus.decoded.counts, self._plan.config.seed
-        )
-
-    def _after_step(self, loss: float) -> bool:
-        """Returns whether to go on."""
+    def after_step(self, loss: float) -> None:
         self._meter.count_step(loss)
         step = self._progress.step
         self._check_finite(loss, "loss")
         scheduled = step % self._plan.checkpoint_every == 0
         if scheduled or self._reason_to_stop() or step % self._settings.log_every == 0:
             self._record(self._meter.training_row())
-        stopping = self._reason_to_stop()
-        if scheduled or stopping:
+        if scheduled or self._reason_to_stop():
             self._checkpoint(scheduled)
-            return not self._reason_to_stop()
-        return True
+
+    def is_done(self) -> bool:
+        """Only ever at a checkpoint."""
+        return 0 < self._saved_step == self._progress.step and bool(self._reason_to_stop())
 
     def _reason_to_stop(self) -> str | None:
         progress, settings = self._progress, self._settings
@@ -90,8 +90,8 @@ class TrainingLoop:
         progress = self._progress
         checkpoint = self._run.checkpoint(progress.step)
         release_freed_memory()
-        self._trainer.save(checkpoint)
-        dev = self._trainer.evaluate(checkpoint)
+        self._stepper.save(checkpoint)
+        dev = self._dev.evaluate(checkpoint)
         release_freed_memory()
         loss = dev.metrics["dev_loss"]
         self._check_finite(loss, "dev loss")
@@ -100,7 +100,7 @@ class TrainingLoop:
         if is_best:
             progress.best_step, progress.best_loss = progress.step, loss
             save_bundles(
-                [self._bundler.bundle(self._trainer.weights(), row, RUNTIME)], self._run.model
+                [self._bundler.bundle(self._stepper.weights(), row, RUNTIME)], self._run.model
             )
         if scheduled and (progress.loss_to_beat is None or loss < progress.loss_to_beat):
             progress.loss_to_beat, progress.evaluations_without_gain = loss, 0
@@ -109,6 +109,7 @@ class TrainingLoop:
         self._record(row)
         self._meter.read_clock()
         self._run.commit_checkpoint(progress)
+        self._saved_step = progress.step
         self._log_evaluation(dev, is_best)
         self._meter.restart_rate()
 
@@ -122,7 +123,7 @@ class TrainingLoop:
 
     def _record(self, row: dict[str, Any]) -> None:
         self._run.add_metrics(row)
-        self._trainer.summarize(row)
+        self._show(row)
 
     def _log_evaluation(self, dev: DevResult, is_best: bool) -> None:
         corpus = self._prepared.corpus
@@ -143,25 +144,3 @@ class TrainingLoop:
                 for side, ids in sample.decoded.items()
             ]
         log.info("\n".join(lines))
-
-    @contextmanager
-    def _stopping_on_signals(self) -> Iterator[None]:
-        """The first Ctrl-C or SIGTERM ends training at a checkpoint; a second acts as usual."""
-        in_main_thread = threading.current_thread() is threading.main_thread()
-        numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
-        before = {number: signal.getsignal(number) for number in numbers}
-
-        def restore() -> None:
-            for number, handler in before.items():
-                signal.signal(number, handler)
-
-        def stop(*_: object) -> None:
-            self.interrupted = True
-            restore()
-
-        for number in numbers:
-            signal.signal(number, stop)
-        try:
-            yield
-        finally:
-            restore()

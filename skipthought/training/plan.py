@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple, Sequence
 
-from skipthought.architecture import DIRECTIONS, Architecture, Direction
+from skipthought.architecture import DIRECTIONS, Architecture, Direction, Weights, initial_weights
 from skipthought.config.schema import Config
 from skipthought.training.preparation import Prepared
 
@@ -19,6 +19,10 @@ class Plan(NamedTuple):
     steps_per_epoch: float
     checkpoint_every: int
     last_step: int | None
+
+    def first_weights(self, prepared: Prepared) -> Weights:
+        counts = prepared.corpus.decoded.counts
+        return initial_weights(self.architecture, prepared.embeddings, counts, self.config.seed)
 
 
 def make_plan(config: Config, prepared: Prepared) -> Plan:

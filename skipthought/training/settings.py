@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Mapping, Union
 
 from skipthought.config.parsing import build_config, flatten, mapping_settings, read_settings
+from skipthought.config.recipes import config_file
 from skipthought.config.schema import CORPORA, KEYS, Config
 from skipthought.errors import UserError
 from skipthought.reading import PathLike
@@ -38,7 +39,7 @@ def resolve_config(source: ConfigSource, overrides: Mapping[str, Any], run: Run)
     if isinstance(source, Mapping):
         settings = mapping_settings(source)
     elif source is not None:
-        settings = read_settings(source)
+        settings = read_settings(config_file(source))
     else:
         settings = read_settings(run.config) if run.exists() and run.config.exists() else {}
     settings.update(mapping_settings(overrides))

@@ -1,4 +1,4 @@
-"""`export`, `expand` and `combine`: each writes a new bundle from existing models."""
+"""`export`, `expand` and `combine`: each writes a new model from existing ones."""
 
 from __future__ import annotations
 
@@ -9,20 +9,37 @@ from typing import Iterable, Sequence
 from skipthought.bundle import check_bundle_target, save_bundles
 from skipthought.errors import UserError
 from skipthought.expansion import expanded
+from skipthought.exports.onnx_files import export_onnx
+from skipthought.exports.saved_model import export_saved_model
+from skipthought.hub import is_on_hub
 from skipthought.model import Model, as_model, bundle_folder, load
 from skipthought.reading import PathLike
+from skipthought.writing import is_inside
+
+FORMATS = ("bundle", "saved-model", "onnx")
 
 
-def export(model: Model | PathLike, output: PathLike, *, format: str = "bundle") -> None:
-    """Write a model, given loaded or by its folder, to `output`."""
-    if format != "bundle":
-        raise UserError(f"format cannot be {format!r}. Choose bundle.")
-    save_bundles(as_model(model)._members, _target(output, [model]))
+def export(model: Model | PathLike, output: PathLike, *, format: str | None = None) -> None:
+    """Write a model to ship. Without `format`, a bundle, or ONNX if `output` ends in .onnx.
+
+    A SavedModel or an ONNX file appears only after it has given the vectors of `encode`.
+    """
+    format = format or ("onnx" if Path(output).suffix.lower() == ".onnx" else "bundle")
+    if format not in FORMATS:
+        raise UserError(f"format cannot be {format!r}. Choose one of {', '.join(FORMATS)}.")
+    loaded, target = as_model(model, "cpu"), _target(output, [model])
+    if format == "onnx":
+        export_onnx(loaded, target)
+    elif format == "saved-model":
+        export_saved_model(loaded, target)
+    else:
+        save_bundles(loaded._members, target)
 
 
 def expand(model: Model | PathLike, vectors: PathLike, output: PathLike) -> Model:
     """Teach the encoder every word in a file of word vectors, or in `gensim:NAME`."""
     members, target = as_model(model)._members, _target(output, [model])
+    check_bundle_target(target)  # before the slow part
     source = os.path.expanduser(vectors)
     save_bundles([expanded(member, source, "--vectors") for member in members], target)
     return load(target)
@@ -41,8 +58,9 @@ def combine(models: Iterable[Model | PathLike], output: PathLike) -> Model:
 def _target(output: PathLike, models: Sequence[Model | PathLike]) -> Path:
     target = Path(output).expanduser()
     for model in models:
-        inside = (target.resolve(), *target.resolve().parents)
-        if not isinstance(model, Model) and bundle_folder(model).resolve() in inside:
-            raise UserError(f"{output} is the model itself, or inside it. Choose another output.")
-    check_bundle_target(target)
+        if isinstance(model, Model) or is_on_hub(model):
+            continue
+        folder = bundle_folder(model)
+        if is_inside(target, folder) or is_inside(folder, target):
+            raise UserError(f"{output} overlaps the model itself. Choose another output.")
     return target

@@ -1,0 +1,1 @@
+"""Models written for others to use: bundles, SavedModel and ONNX."""

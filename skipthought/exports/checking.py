@@ -1,0 +1,35 @@
+"""The check that every SavedModel and ONNX file passes before it is kept."""
+
+from __future__ import annotations
+
+from typing import Callable
+
+import numpy as np
+
+from skipthought.console import log
+from skipthought.errors import ExportError
+from skipthought.model import Model
+from skipthought.text.vocab import UNKNOWN_MARK
+
+TOLERANCE = 1e-4
+_LENGTHS = (0, 1, 2, 3, 5, 8, 13, 21, 34, 55)
+
+
+def check_vectors(model: Model, encode: Callable[[list[str]], np.ndarray]) -> None:
+    """A bundle holds no text, so the sentences are random words of each member's vocabulary."""
+    random = np.random.RandomState(0)
+    texts = [UNKNOWN_MARK]
+    for member in model._members:
+        words = member.vocabulary.words
+        for length in _LENGTHS:
+            # Common words, with repeats; then any, which reaches the expanded ones.
+            for choices in (min(len(words), 100), len(words)):
+                texts.append(" ".join(words[at] for at in random.randint(choices, size=length)))
+        texts.append(f"{words[0]} {UNKNOWN_MARK} {words[-1]} {words[0]}")
+    difference = np.abs(encode(texts) - model.encode(texts)).max()
+    if not difference <= TOLERANCE:
+        raise ExportError(
+            f"The export's vectors differ from those of encode by {difference:.1e}, which is over "
+            f"{TOLERANCE:.0e}. Nothing was written. A bundle needs no conversion."
+        )
+    log.info(f"Checked on {len(texts)} sentences: within {difference:.1e} of encode")

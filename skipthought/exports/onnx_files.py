@@ -1,0 +1,48 @@
+"""An ONNX file, and the files that go beside it."""
+
+from __future__ import annotations
+
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+
+from skipthought.console import log
+from skipthought.errors import UserError
+from skipthought.exports.checking import check_vectors
+from skipthought.inference.ids import SharedIds
+from skipthought.model import Model
+from skipthought.writing import atomic_files, write_json
+
+
+def export_onnx(model: Model, path: Path) -> None:
+    if not (find_spec("onnx") and find_spec("onnxruntime")):
+        raise UserError(
+            "ONNX export needs onnx and onnxruntime. Install the extra skipthought[onnx]."
+        )
+    if path.suffix.lower() != ".onnx" or path.is_dir():
+        raise UserError(f"An ONNX model is a file whose name ends in .onnx, and {path} is not.")
+    from skipthought.exports.onnx_graph import write_onnx
+
+    shared = SharedIds(model._members)
+    vocabulary, rules = (f"{path.stem}.{name}" for name in ("vocab.txt", "tokenizer.json"))
+    with atomic_files(path) as folder:
+        write_onnx(model._members, shared, folder / path.name)
+        shared.vocabulary.save(folder / vocabulary)
+        write_json(folder / rules, shared.rules())
+        check_vectors(
+            model, lambda texts: _run(folder / path.name, model.tokenize(texts, ids=True))
+        )
+        beside = sorted(file.name for file in folder.iterdir() if file.name != path.name)
+    log.info(f"Beside it: {', '.join(beside)}")
+
+
+def _run(file: Path, sentences: list[list[int]]) -> np.ndarray:
+    from onnxruntime import InferenceSession
+
+    lengths = np.array(list(map(len, sentences)), np.int64)
+    ids = np.zeros((len(sentences), lengths.max()), np.int64)
+    for row, sentence in zip(ids, sentences):
+        row[: len(sentence)] = sentence
+    session = InferenceSession(str(file), providers=["CPUExecutionProvider"])
+    return session.run(["vectors"], {"ids": ids, "lengths": lengths})[0]

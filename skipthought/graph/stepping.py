@@ -1,0 +1,113 @@
+"""The Estimator's train mode, handing control back after every step."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, Callable
+
+from typing_extensions import Protocol
+
+from skipthought.architecture import Architecture, Weights
+from skipthought.config.schema import Config
+from skipthought.console import log
+from skipthought.corpus.store import Corpus
+from skipthought.errors import TrainingError, UserError
+from skipthought.graph import inputs, modes
+from skipthought.graph.compat import RUNTIME, estimator, quiet, tf
+from skipthought.graph.distribution import Ballot, Placement, own_replicas
+
+
+class Driver(Protocol):
+    """What decides whether there is another step."""
+
+    interrupted: bool
+
+    def after_step(self, loss: float) -> None: ...
+
+    def is_done(self) -> bool: ...
+
+
+class Stepper(estimator.SessionRunHook):
+    def __init__(
+        self,
+        config: Config,
+        architecture: Architecture,
+        corpus: Corpus,
+        placement: Placement,
+        first_weights: Callable[[], Weights],
+    ) -> None:
+        self._config, self._architecture, self._corpus = config, architecture, corpus
+        self._placement, self._first_weights = placement, first_weights
+        self._session: Any = None
+        batch_size = min(config.train.batch_size, len(corpus.train))
+        least = placement.replicas * (2 if config.objective.contrastive else 1)
+        if placement.replicas > 1 and batch_size < least:
+            raise UserError(
+                f"A batch of {batch_size} cannot be shared among {placement.replicas} devices. "
+                f"Raise train.batch_size to {least} or more, or use fewer devices."
+            )
+
+    def run(self, checkpoints: Path, first_step: int, driver: Driver) -> None:
+        """The driver's `after_step` may call `save` and `weights`."""
+        config, corpus, architecture = self._config, self._corpus, self._architecture
+        first_weights, self._driver = self._first_weights, driver
+
+        def model_fn(features: inputs.Features) -> Any:
+            counts = corpus.decoded.counts
+            return modes.train_spec(features, architecture, config, counts, first_weights)
+
+        def input_fn(input_context: Any = None) -> Any:
+            return inputs.training_input(corpus, config, first_step, *own_replicas(input_context))
+
+        log.info(f"{RUNTIME} on {self._placement}")
+        try:
+            with quiet():
+                options = self._placement.run_options()
+                trainer = modes.make_estimator(model_fn, checkpoints, **options)
+                self._placement.train(trainer, input_fn, self)
+        except tf.errors.OpError as error:  # a full disk, too little memory, a damaged checkpoint
+            lines = [line.strip() for line in error.message.splitlines() if line.strip()]
+            raise TrainingError(
+                f"TensorFlow failed in {checkpoints}: {' '.join(lines[:3])}"
+            ) from error
+
+    def save(self, checkpoint: Path) -> None:
+        self._saver.save(self._session, str(checkpoint), write_meta_graph=False, write_state=False)
+
+    def weights(self) -> Weights:
+        return self._session.run(self._variables)
+
+    # The Estimator calls the rest.
+
+    def begin(self) -> None:
+        by_name = {variable.op.name: variable for variable in tf.global_variables()}
+        self._variables = {name: by_name[name] for name in self._architecture.shapes()}
+        self._saver = tf.train.Saver(max_to_keep=None)
+        self._loss = tf.get_collection(tf.GraphKeys.LOSSES)[-1]  # the Estimator puts it there
+        self._ballot = Ballot(flags=2) if self._placement.cluster else None
+
+    def after_create_session(self, session: Any, coordinator: Any) -> None:
+        if self._session:  # it has gone back to a checkpoint, and the driver has not
+            raise TrainingError("A worker was lost. Start them all again to resume.")
+        self._session = session
+        if self._is_done():
+            coordinator.request_stop()
+
+    def before_run(self, context: Any) -> Any:
+        return estimator.SessionRunArgs(self._loss)
+
+    def after_run(self, context: Any, values: Any) -> None:
+        self._driver.after_step(float(values.results))
+        if self._is_done():
+            context.request_stop()
+
+    def _is_done(self) -> bool:
+        driver = self._driver
+        if not self._ballot:
+            return driver.is_done()
+        is_done, interrupted = self._ballot.cast(
+            self._session, driver.is_done(), driver.interrupted
+        )
+        if interrupted:
+            driver.interrupted = True
+        return bool(is_done)

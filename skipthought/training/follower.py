@@ -1,0 +1,44 @@
+"""A cluster's worker that is not the chief: it steps, and writes nothing."""
+
+from __future__ import annotations
+
+from skipthought.cluster import Cluster
+from skipthought.config.parsing import build_config, read_settings
+from skipthought.console import log
+from skipthought.errors import UserError
+from skipthought.graph.distribution import Placement
+from skipthought.graph.stepping import Stepper
+from skipthought.run import Run
+from skipthought.training.plan import make_plan
+from skipthought.training.preparation import Prepared
+from skipthought.training.signals import Interruptible
+
+
+class Follower(Interruptible):
+    def follow(self, run: Run, cluster: Cluster) -> None:
+        """The settings are the chief's, whatever this process was given."""
+        cluster.wait_for_chief()
+        if not run.exists() or not run.config.exists():
+            raise UserError(
+                f"The chief has started, but its run is not in {run.path}. Give every worker the "
+                "same --run-dir, on a file system that they share."
+            )
+        prepared = Prepared.open(run)
+        plan = make_plan(build_config(read_settings(run.config)), prepared)
+        stepper = Stepper(
+            plan.config,
+            plan.architecture,
+            prepared.corpus,
+            Placement(cluster),
+            lambda: plan.first_weights(prepared),
+        )
+        self._step = run.progress().step
+        with self.noting_signals():
+            stepper.run(run.checkpoints, self._step, self)
+        log.info(f"The chief stopped at step {self._step:,}")
+
+    def after_step(self, loss: float) -> None:
+        self._step += 1
+
+    def is_done(self) -> bool:
+        return False  # the chief decides

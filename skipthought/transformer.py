@@ -1,0 +1,45 @@
+"""A trained model as a step of a scikit-learn pipeline."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from skipthought.devices import Device
+from skipthought.errors import UserError
+from skipthought.model import Model, as_model
+from skipthought.reading import PathLike
+
+
+class SkipThoughtTransformer(TransformerMixin, BaseEstimator):
+    """Sentences to vectors. `model` is a loaded model, or anything that `load` takes.
+
+    `fit` learns nothing: it loads the model, whose weights a pickle then holds.
+    """
+
+    def __init__(
+        self, model: Model | PathLike, *, thought_only: bool = False, device: Device | None = None
+    ) -> None:
+        self.model = model
+        self.thought_only = thought_only
+        self.device = device
+
+    def fit(self, X: Any, y: Any = None) -> SkipThoughtTransformer:
+        self.model_ = as_model(self.model, self.device)
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """`X` is sentences, or a table with one column of them."""
+        check_is_fitted(self)
+        if isinstance(X, str):
+            raise UserError("Give a list of sentences, not one string.")
+        if getattr(X, "ndim", 1) == 2 and X.shape[1] == 1:
+            X = np.asarray(X)[:, 0]
+        return self.model_.encode(X, thought_only=self.thought_only)
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        size = self.transform([]).shape[1]
+        return np.array([f"skipthought{column}" for column in range(size)], object)

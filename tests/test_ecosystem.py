@@ -1,0 +1,119 @@
+import pickle
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+from huggingface_hub import constants
+from sklearn.base import clone
+from sklearn.compose import ColumnTransformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+
+import skipthought
+from skipthought import Model, SkipThoughtTransformer, UserError
+from tests import toy
+
+TEXTS = ["the cat sat", "on a mat", "=a\tcafé", ""]
+
+
+def test_a_pipeline_is_searched_cloned_and_pickled_whole(bundle_path):
+    texts, labels = ["the cat sat", "on a mat"] * 4, ["pet", "home"] * 4
+    pipeline = make_pipeline(SkipThoughtTransformer(str(bundle_path)), LogisticRegression())
+    grid = {"skipthoughttransformer__thought_only": [False, True]}
+    search = GridSearchCV(clone(pipeline), grid, cv=2, error_score="raise").fit(texts, labels)
+    stored = pickle.dumps(search)
+    shutil.rmtree(bundle_path)
+    assert pickle.loads(stored).predict(texts).tolist() == labels
+
+
+@pytest.mark.parametrize("column", ["text", ["text"]])
+def test_the_transformer_takes_a_column_of_a_table(column):
+    model = Model(toy.random_bundle())
+    columns = ColumnTransformer([("vectors", SkipThoughtTransformer(model), column)])
+    table = pd.DataFrame({"text": TEXTS, "other": 1}, index=[9, 3, 5, 0])
+    np.testing.assert_array_equal(columns.fit_transform(table), model.encode(TEXTS))
+    assert len(columns.get_feature_names_out()) == model.dimension
+
+
+def test_encode_takes_any_iterable_but_not_a_whole_table():
+    model = Model(toy.random_bundle())
+    for given in [iter(TEXTS), np.array(TEXTS), pd.Series(TEXTS, index=[9, 3, 5, 0])]:
+        np.testing.assert_array_equal(model.encode(given), model.encode(TEXTS))
+    with pytest.raises(UserError, match="one column"):
+        model.encode(pd.DataFrame({"text": TEXTS}))
+
+
+def test_encode_takes_the_arguments_of_sentence_transformers(capsys):
+    model = Model(toy.random_bundle())
+    raw = model.encode(TEXTS, thought_only=True)
+    options = {"batch_size": 1, "normalize_embeddings": True, "show_progress_bar": True}
+    unit = model.encode(TEXTS, thought_only=True, **options)
+    np.testing.assert_allclose(unit, raw / np.linalg.norm(raw, axis=1)[:, None], atol=1e-6)
+    assert "Encoding" in capsys.readouterr().err
+
+
+@toy.needs_tensorflow
+def test_the_projector_gets_a_label_for_every_vector(bundle_path, tmp_path):
+    from google.protobuf import text_format
+    from tensorboard.plugins.projector import ProjectorConfig
+
+    folder = tmp_path / "view"
+    arguments = ["encode", bundle_path, "-", "--projector", "--output", folder]
+    toy.run_command(*arguments, input="\n".join(TEXTS) + "\n", check=True)
+    config = text_format.Parse((folder / "projector_config.pbtxt").read_text(), ProjectorConfig())
+    (entry,) = config.embeddings
+    vectors = np.loadtxt(folder / entry.tensor_path, "f4", delimiter="\t")
+    np.testing.assert_allclose(vectors, skipthought.load(bundle_path).encode(TEXTS), atol=1e-6)
+    labels = (folder / entry.metadata_path).read_text("utf-8").splitlines()
+    assert labels == ["1: the cat sat", "2: on a mat", "3: =a café", "4: "]
+
+
+def test_a_model_loads_from_the_hubs_cache(bundle_path, tmp_path, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    for name in ("HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"):
+        monkeypatch.setattr(constants, name, str(tmp_path), raising=False)
+    monkeypatch.setattr(  # older releases copy the constant
+        "huggingface_hub._snapshot_download.HUGGINGFACE_HUB_CACHE", str(tmp_path), raising=False
+    )
+    commit, repository = "a" * 40, tmp_path / "models--owner--name"
+    for folder in ("refs", f"snapshots/{commit}"):
+        (repository / folder).mkdir(parents=True)
+    (repository / "refs" / "main").write_text(commit)
+    for file in bundle_path.iterdir():  # the cache links to its files
+        (repository / "snapshots" / commit / file.name).symlink_to(file)
+    expected = skipthought.load(bundle_path).encode(TEXTS)
+    for name in ("hf:owner/name", f"hf:owner/name@{commit}"):
+        np.testing.assert_array_equal(skipthought.load(name).encode(TEXTS), expected)
+    with pytest.raises(UserError, match="Cannot fetch hf:not a name"):
+        skipthought.load("hf:not a name")
+
+
+def test_the_model_card_has_the_hubs_header_and_keeps_names_as_text(tmp_path):
+    provenance = {"step": 1234, "settings": {"embedding.init": "a\n<script>.bin"}}
+    model = Model(replace(toy.random_bundle(), provenance=provenance))
+    for _ in range(2):  # a bundle with its card can be replaced
+        skipthought.export(model, tmp_path / "out")
+    _, header, body = (tmp_path / "out" / "README.md").read_text("utf-8").split("---\n")
+    assert yaml.safe_load(header)["library_name"] == "skipthought"
+    assert "size 13 " in body and " 1234\n" in body
+    assert [line[:5] for line in body.splitlines() if "<script>" in line] == ["    W"]
+
+
+def test_a_recipe_is_found_by_name_even_beside_a_folder_of_that_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(toy.ROOT / "data" / "prose", "books")
+    skipthought.prepare(
+        "books",
+        "run",
+        overrides={"data.corpus": "books", "embedding.init": "random", "embedding.expand": False},
+    )
+    assert (
+        yaml.safe_load((tmp_path / "run" / "config.yaml").read_text())["model"]["hidden_size"]
+        == 600
+    )
+    with pytest.raises(UserError, match="one of the recipes: benchmark, books"):
+        skipthought.prepare("boks", "other")
