@@ -33,9 +33,8 @@ class Cluster(NamedTuple):
             time.sleep(_POLL_SECONDS)
 
     @contextmanager
-    def watching(self) -> Iterator[None]:
-        """End this process if another goes. TensorFlow would wait for it for ever."""
-        done = threading.Event()
+    def watching(self, done: threading.Event) -> Iterator[None]:
+        """Until `done`, end this process if another goes. TensorFlow would wait for ever."""
         # In a ring: each watches the next, so one loss ends them all.
         other = self.addresses[(self.place + 1) % len(self.addresses)]
 
@@ -79,7 +78,18 @@ def configured_cluster() -> Cluster | None:
             "TF_CONFIG should be JSON that names workers at distinct addresses, at most one chief, "
             f"no other jobs, and this process's task among them: {_EXAMPLE}"
         )
-    return Cluster(addresses, addresses.index(own))
+    return Cluster(addresses, addresses.index(own)) if len(addresses) > 1 else None
+
+
+@contextmanager
+def outside_cluster() -> Iterator[None]:
+    """Hide TF_CONFIG, for work that this process does alone."""
+    hidden = os.environ.pop("TF_CONFIG", None)
+    try:
+        yield
+    finally:
+        if hidden is not None:
+            os.environ["TF_CONFIG"] = hidden
 
 
 def _host_and_port(address: str) -> tuple[str, int]:

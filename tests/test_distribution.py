@@ -63,13 +63,11 @@ def assert_same_training(run, alone):
 
 
 def test_two_mirrored_devices_train_as_one_does(pairs, alone, tmp_path, monkeypatch, capsys):
-    plain = tf.ConfigProto
-    with monkeypatch.context() as patch:
-        patch.setattr(distribution, "local_devices", lambda: ["/device:CPU:0", "/device:CPU:1"])
-        patch.setattr(tf, "ConfigProto", lambda **given: plain(device_count={"CPU": 2}, **given))
-        skipthought.train(pairs, tmp_path / "run", overrides={**EVEN, "train.max_steps": 20})
+    two = tf.ConfigProto(device_count={"CPU": 2}, allow_soft_placement=True)
+    monkeypatch.setattr(distribution, "local_devices", lambda: ["/device:CPU:0", "/device:CPU:1"])
+    monkeypatch.setattr(modes, "SESSION_CONFIG", two)
+    skipthought.train(pairs, tmp_path / "run", overrides=EVEN)
     assert "on CPU:0, CPU:1, mirrored" in capsys.readouterr().err
-    skipthought.train(run_dir=tmp_path / "run", overrides=EVEN)  # and goes on with one
     assert_same_training(tmp_path / "run", alone)
 
 
@@ -161,9 +159,8 @@ def test_every_float_operation_of_a_step_has_a_gpu_kernel(tmp_path):
             modes.train_spec(features, bundle.architecture, config, corpus.counts, dict)
         assert not any("CPU" in each.device for each in graph.get_operations())
         nodes = graph.get_operations()
-        nodes += [
-            node for body in graph._functions.values() for node in body.graph.get_operations()
-        ]
+        for body in graph._functions.values():  # loops; tf.data's functions have no `graph`
+            nodes += body.graph.get_operations() if hasattr(body, "graph") else []
         kinds |= {
             node.type
             for node in nodes

@@ -54,6 +54,8 @@ with quiet():
         ) from None
 
 RUNTIME = f"TensorFlow {tensorflow.__version__}"
+# tf.data and the strategies would rewrite a function and all it calls, which takes many seconds.
+as_written = tf.autograph.experimental.do_not_convert()
 Embed = Callable[[Tensor], Tensor]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from threading import Event
 from typing import Any, Callable
 
 import numpy as np
@@ -28,27 +29,20 @@ class Placement:
             return f"{names}, as number {self.cluster.place} of {workers}"
         return f"{names}, mirrored" if self.replicas > 1 else names
 
-    def run_options(self) -> dict[str, Any]:
-        """For the RunConfig of the Estimator that trains."""
+    def strategy(self) -> Any:
         if self.cluster:
-            with tf.Graph().as_default():  # in eager mode it would start a server of its own
-                return {
-                    "train_distribute": tf.distribute.experimental.MultiWorkerMirroredStrategy()
-                }
+            return tf.distribute.experimental.MultiWorkerMirroredStrategy()
         if self.replicas == 1:
-            return {}
-        # NCCL, the default, cannot reduce the sparse gradients of the embedding and the softmax.
-        strategy = tf.distribute.MirroredStrategy(
-            self._devices, tf.distribute.ReductionToOneDevice()
-        )
-        return {"train_distribute": strategy}
+            return None
+        # Not NCCL, which cannot reduce the sparse gradients of the embedding and the softmax.
+        return tf.distribute.MirroredStrategy(self._devices, tf.distribute.ReductionToOneDevice())
 
-    def train(self, trainer: Any, input_fn: Callable[..., Any], hook: Any) -> None:
+    def train(self, trainer: Any, input_fn: Callable[..., Any], hook: Any, done: Event) -> None:
         if not self.cluster:
             trainer.train(input_fn, hooks=[hook])
             return
         # The only way in to a cluster. It has no evaluator: the chief evaluates between steps.
-        with self.cluster.watching():
+        with self.cluster.watching(done):
             estimator.train_and_evaluate(
                 trainer, estimator.TrainSpec(input_fn, hooks=[hook]), estimator.EvalSpec(input_fn)
             )

@@ -10,7 +10,7 @@ import numpy as np
 from skipthought.config.schema import Config
 from skipthought.corpus.batches import read_windows, stretch_length, training_batch
 from skipthought.corpus.store import Corpus, Split
-from skipthought.graph.compat import Tensor, tf
+from skipthought.graph.compat import Tensor, as_written, tf
 from skipthought.reading import in_chunks
 from skipthought.text.vocab import END, PAD, START
 
@@ -51,6 +51,7 @@ def source_input(sentences: Sequence[Sequence[int]], batch_size: int) -> tf.data
     return dataset.map(source_features)
 
 
+@as_written
 def source_features(ids: Tensor, lengths: Tensor) -> Features:
     """`ids` are those of all the sentences, joined."""
     return _source(_padded(ids, lengths), lengths)
@@ -66,6 +67,7 @@ def _pairs(
         for step, numbers in batches():
             yield (step, *read_windows(corpus, split, numbers, max_length))
 
+    @as_written
     def pair(step: Tensor, ids: Tensor, lengths: Tensor, rows: Tensor, spans: Tensor) -> Features:
         kept = tf.minimum(lengths, max_length)  # [batch, 3]: previous, centre, next
         words = _padded(ids, tf.reshape(kept, [-1]))

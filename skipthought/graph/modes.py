@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any, Callable
@@ -9,9 +10,10 @@ from typing import Any, Callable
 import numpy as np
 
 from skipthought.architecture import Architecture, Weights
+from skipthought.cluster import outside_cluster
 from skipthought.config.schema import Config
 from skipthought.graph import cells, kernel
-from skipthought.graph.compat import Tensor, estimator, tf
+from skipthought.graph.compat import Tensor, as_written, estimator, tf
 from skipthought.graph.contrastive import contrastive_loss
 from skipthought.graph.decoding import Decoding, decode
 from skipthought.graph.inputs import Features
@@ -20,23 +22,26 @@ from skipthought.graph.network import Encoded, Network
 from skipthought.graph.optimizer import train_op
 
 SAMPLE_SENTENCES = 3
+SESSION_CONFIG = tf.ConfigProto(allow_soft_placement=True)
 Softmax = Callable[[Tensor, Tensor], Tensor]  # states and labels to a loss for each
 
 
-def make_estimator(model_fn: Callable[..., Any], folder: Path | str, **options: Any) -> Any:
+def make_estimator(model_fn: Callable[..., Any], folder: Path | str, strategy: Any = None) -> Any:
     """It writes no checkpoints or summaries by itself: the training loop decides when."""
-    config = estimator.RunConfig(
-        model_dir=str(folder),
-        save_checkpoints_steps=None,
-        save_checkpoints_secs=None,
-        save_summary_steps=0,
-        log_step_count_steps=None,
-        session_config=tf.ConfigProto(allow_soft_placement=True),
-        **options,
-    )
+    with nullcontext() if strategy else outside_cluster():
+        config = estimator.RunConfig(
+            model_dir=str(folder),
+            save_checkpoints_steps=None,
+            save_checkpoints_secs=None,
+            save_summary_steps=0,
+            log_step_count_steps=None,
+            session_config=SESSION_CONFIG,
+            train_distribute=strategy,
+        )
     return estimator.Estimator(model_fn, config=config)
 
 
+@as_written
 def train_spec(
     features: Features,
     architecture: Architecture,

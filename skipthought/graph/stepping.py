@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from threading import Event
 from typing import Any, Callable
 
 from typing_extensions import Protocol
@@ -39,6 +40,7 @@ class Stepper(estimator.SessionRunHook):
         self._config, self._architecture, self._corpus = config, architecture, corpus
         self._placement, self._first_weights = placement, first_weights
         self._session: Any = None
+        self._agreed_to_stop = Event()  # after which the other workers may go
         batch_size = min(config.train.batch_size, len(corpus.train))
         least = placement.replicas * (2 if config.objective.contrastive else 1)
         if placement.replicas > 1 and batch_size < least:
@@ -61,10 +63,10 @@ class Stepper(estimator.SessionRunHook):
 
         log.info(f"{RUNTIME} on {self._placement}")
         try:
-            with quiet():
-                options = self._placement.run_options()
-                trainer = modes.make_estimator(model_fn, checkpoints, **options)
-                self._placement.train(trainer, input_fn, self)
+            # In eager mode, a cluster's strategy would start a second server.
+            with quiet(), tf.Graph().as_default():
+                trainer = modes.make_estimator(model_fn, checkpoints, self._placement.strategy())
+                self._placement.train(trainer, input_fn, self, self._agreed_to_stop)
         except tf.errors.OpError as error:  # a full disk, too little memory, a damaged checkpoint
             lines = [line.strip() for line in error.message.splitlines() if line.strip()]
             raise TrainingError(
@@ -110,4 +112,6 @@ class Stepper(estimator.SessionRunHook):
         )
         if interrupted:
             driver.interrupted = True
+        if is_done:
+            self._agreed_to_stop.set()
         return bool(is_done)
