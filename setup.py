@@ -61,7 +61,11 @@ setup(
     ],
     extras_require={
         **FEATURES,
-        "gpu": ["cupy-cuda12x[ctk]>=14"],
+        # CuPy 14 brings its own CUDA, but needs NumPy 2, which TensorFlow 2.15 refuses.
+        "gpu": [
+            'cupy-cuda12x[ctk]>=14; python_version >= "3.12"',
+            'cupy-cuda12x<14; python_version < "3.12"',
+        ],
         "test": ["hypothesis", "pandas", "pytest", *itertools.chain(*FEATURES.values())],
     },
     entry_points={"console_scripts": ["skipthought = skipthought.cli:main"]},

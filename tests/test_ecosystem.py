@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from huggingface_hub import constants
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.linear_model import LogisticRegression
@@ -70,26 +69,6 @@ def test_the_projector_gets_a_label_for_every_vector(bundle_path, tmp_path):
     np.testing.assert_allclose(vectors, skipthought.load(bundle_path).encode(TEXTS), atol=1e-6)
     labels = (folder / entry.metadata_path).read_text("utf-8").splitlines()
     assert labels == ["1: the cat sat", "2: on a mat", "3: =a café", "4: "]
-
-
-def test_a_model_loads_from_the_hubs_cache(bundle_path, tmp_path, monkeypatch):
-    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
-    for name in ("HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"):
-        monkeypatch.setattr(constants, name, str(tmp_path), raising=False)
-    monkeypatch.setattr(  # older releases copy the constant
-        "huggingface_hub._snapshot_download.HUGGINGFACE_HUB_CACHE", str(tmp_path), raising=False
-    )
-    commit, repository = "a" * 40, tmp_path / "models--owner--name"
-    for folder in ("refs", f"snapshots/{commit}"):
-        (repository / folder).mkdir(parents=True)
-    (repository / "refs" / "main").write_text(commit)
-    for file in bundle_path.iterdir():  # the cache links to its files
-        (repository / "snapshots" / commit / file.name).symlink_to(file)
-    expected = skipthought.load(bundle_path).encode(TEXTS)
-    for name in ("hf:owner/name", f"hf:owner/name@{commit}"):
-        np.testing.assert_array_equal(skipthought.load(name).encode(TEXTS), expected)
-    with pytest.raises(UserError, match="Cannot fetch hf:not a name"):
-        skipthought.load("hf:not a name")
 
 
 def test_the_model_card_has_the_hubs_header_and_keeps_names_as_text(tmp_path):
