@@ -34,6 +34,7 @@ for folder, sentences in json.load(sys.stdin).items():
         name: {key: value.numpy().tolist() for key, value in call(tf.constant(sentences)).items()}
         for name, call in loaded.signatures.items()
     }
+    assert len(loaded.signatures["encode"](tf.constant([], tf.string))["vectors"]) == 0
 print(json.dumps(results, default=bytes.decode))
 """
 

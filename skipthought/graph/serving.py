@@ -25,9 +25,10 @@ def write(members: Sequence[Bundle], folder: Path) -> list[str]:
     """Returns the signatures' names. A combined model only encodes."""
     with quiet(), tf.Graph().as_default(), _session() as session:
         sentences = tf.placeholder(tf.string, [None], "sentences")
-        tokens = tf.sparse.slice(
-            tf.strings.split(sentences), [0, 0], [tf.size(sentences, out_type=tf.int64), MAX_TOKENS]
-        )
+        count = tf.size(sentences, out_type=tf.int64)
+        rows = tf.maximum(count, 1)  # dynamic_decode cannot run on no sentences
+        split = tf.strings.split(tf.concat([sentences, [""]], axis=0))
+        tokens = tf.sparse.slice(split, [0, 0], [rows, MAX_TOKENS])
         parts = []
         for number, bundle in enumerate(members, 1):
             with tf.variable_scope(f"member{number}"):
@@ -41,7 +42,9 @@ def write(members: Sequence[Bundle], folder: Path) -> list[str]:
             session,
             [tf.saved_model.SERVING],
             {
-                name: tf.saved_model.predict_signature_def({"sentences": sentences}, tensors)
+                name: tf.saved_model.predict_signature_def(
+                    {"sentences": sentences}, {key: value[:count] for key, value in tensors.items()}
+                )
                 for name, tensors in outputs.items()
             },
             main_op=tf.tables_initializer(),

@@ -28,7 +28,7 @@ class Driver(Protocol):
     def is_done(self) -> bool: ...
 
 
-class Stepper(estimator.SessionRunHook):
+class TrainingSteps(estimator.SessionRunHook):
     def __init__(
         self,
         config: Config,

@@ -7,7 +7,7 @@ from skipthought.config.parsing import build_config, read_settings
 from skipthought.console import log
 from skipthought.errors import UserError
 from skipthought.graph.distribution import Placement
-from skipthought.graph.stepping import Stepper
+from skipthought.graph.stepping import TrainingSteps
 from skipthought.run import Run
 from skipthought.training.plan import make_plan
 from skipthought.training.preparation import Prepared
@@ -25,7 +25,7 @@ class Follower(Interruptible):
             )
         prepared = Prepared.open(run)
         plan = make_plan(build_config(read_settings(run.config)), prepared)
-        stepper = Stepper(
+        steps = TrainingSteps(
             plan.config,
             plan.architecture,
             prepared.corpus,
@@ -34,7 +34,7 @@ class Follower(Interruptible):
         )
         self._step = run.progress().step
         with self.noting_signals():
-            stepper.run(run.checkpoints, self._step, self)
+            steps.run(run.checkpoints, self._step, self)
         log.info(f"The chief stopped at step {self._step:,}")
 
     def after_step(self, loss: float) -> None:

@@ -14,7 +14,7 @@ from skipthought.graph.compat import RUNTIME
 from skipthought.graph.dev import DevEvaluator, DevResult
 from skipthought.graph.distribution import Placement
 from skipthought.graph.events import tensorboard_events
-from skipthought.graph.stepping import Stepper
+from skipthought.graph.stepping import TrainingSteps
 from skipthought.run import Run
 from skipthought.text.tokens import Tokenizer
 from skipthought.training.bundler import Bundler
@@ -37,7 +37,9 @@ class TrainingLoop(Interruptible):
         self._progress = run.progress()
         self._meter = Meter(plan, self._progress, len(prepared.corpus.train))
         model = plan.config, plan.architecture, prepared.corpus
-        self._stepper = Stepper(*model, Placement(cluster), lambda: plan.first_weights(prepared))
+        self._steps = TrainingSteps(
+            *model, Placement(cluster), lambda: plan.first_weights(prepared)
+        )
         self._dev = DevEvaluator(*model, run.checkpoints)
         self._saved_step = self._progress.step
 
@@ -47,14 +49,14 @@ class TrainingLoop(Interruptible):
         if reason:
             log.info(f"Nothing to train: the run is at step {progress.step:,}, and {reason}.")
             if self._cluster:  # the others are waiting to hear it
-                self._stepper.run(self._run.checkpoints, progress.step, self)
+                self._steps.run(self._run.checkpoints, progress.step, self)
             return
         self._run.discard_after(progress.step)
         # It costs memory, and only the full softmax makes such blocks at every step.
         reuse = reusing_large_blocks() if self._settings.softmax == "full" else nullcontext()
         events = tensorboard_events(self._run.checkpoints, progress.step)
         with reuse, self.noting_signals(), self._meter.running(), events as self._show:
-            self._stepper.run(self._run.checkpoints, progress.step, self)
+            self._steps.run(self._run.checkpoints, progress.step, self)
         log.info(
             f"Stopped at step {progress.step:,} after {duration(progress.seconds)}: "
             f"{self._reason_to_stop()}. The best model, from step {progress.best_step:,}, is in "
@@ -90,7 +92,7 @@ class TrainingLoop(Interruptible):
         progress = self._progress
         checkpoint = self._run.checkpoint(progress.step)
         release_freed_memory()
-        self._stepper.save(checkpoint)
+        self._steps.save(checkpoint)
         dev = self._dev.evaluate(checkpoint)
         release_freed_memory()
         loss = dev.metrics["dev_loss"]
@@ -100,7 +102,7 @@ class TrainingLoop(Interruptible):
         if is_best:
             progress.best_step, progress.best_loss = progress.step, loss
             save_bundles(
-                [self._bundler.bundle(self._stepper.weights(), row, RUNTIME)], self._run.model
+                [self._bundler.bundle(self._steps.weights(), row, RUNTIME)], self._run.model
             )
         if scheduled and (progress.loss_to_beat is None or loss < progress.loss_to_beat):
             progress.loss_to_beat, progress.evaluations_without_gain = loss, 0
