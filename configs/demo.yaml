@@ -11,5 +11,4 @@ train:
   kernel: seq2seq  # the plain TrainingHelper and dynamic_decode path
   batch_size: 32
   learning_rate: 0.005
-  max_epochs: 6
   decay_steps: 480

@@ -88,7 +88,7 @@ class ObjectiveConfig(Section):
 class TrainConfig(Section):
     batch_size: int = Field(default=128, ge=1, le=8192)
     max_steps: Optional[int] = Field(default=None, ge=1)
-    max_epochs: Optional[float] = Field(default=10, gt=0, le=1e9)
+    max_epochs: Optional[float] = Field(default=6, gt=0, le=1e9)
     max_minutes: Optional[float] = Field(default=None, gt=0)
     patience: Optional[int] = Field(default=3, ge=1)
     learning_rate: float = Field(default=0.001, gt=0)

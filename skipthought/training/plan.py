@@ -9,7 +9,7 @@ from skipthought.architecture import DIRECTIONS, Architecture, Direction, Weight
 from skipthought.config.schema import Config
 from skipthought.training.preparation import Prepared
 
-_DECAY_EPOCHS = 10
+_DECAY_EPOCHS = 6
 _MIN_DECAY_STEPS = 100
 
 
