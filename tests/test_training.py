@@ -112,6 +112,7 @@ def test_a_tiny_corpus_trains_and_its_dev_losses_agree_with_score(tmp_path, caps
     np.testing.assert_array_equal(frozen, Prepared.open(Run(tmp_path / "run")).embedding)
 
 
+@pytest.mark.slow
 def test_the_step_zero_control_is_the_model_before_training(toy_corpus, tmp_path):
     vectors = "".join(f"{word} {index} 1 {index % 3}\n" for index, word in enumerate("abcdefz"))
     (tmp_path / "vectors.txt").write_text(vectors)
@@ -126,6 +127,7 @@ def test_the_step_zero_control_is_the_model_before_training(toy_corpus, tmp_path
     assert model.info()["expansion"]["words"] == 1
 
 
+@pytest.mark.slow
 def test_the_contrastive_loss_alone_learns_what_words_alone_cannot_show(tmp_path, capsys):
     # Neighbours never share a word: `up7` stands beside `down7`, among filler.
     random = np.random.RandomState(0)
@@ -149,26 +151,29 @@ def test_twenty_steps_equal_ten_and_then_ten(twenty_steps, toy_corpus, tmp_path)
     np.testing.assert_equal(checkpoint_variables(tmp_path / "moved"), twenty_steps)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=lambda number: number.name)
-def test_a_stopped_run_resumes_to_the_same_weights(twenty_steps, toy_corpus, tmp_path, number):
+@pytest.mark.slow
+def test_a_run_killed_and_then_interrupted_ends_with_the_same_weights(
+    twenty_steps, toy_corpus, tmp_path
+):
     limits = {"train.max_steps": 20, "train.checkpoint_every": 8, "train.log_every": 1}
     arguments = [sys.executable, str(toy.ROOT / "train.py"), f"--run-dir={tmp_path / 'run'}"]
     arguments += toy.set_options(toy.settings(toy_corpus))
     arguments += [f"--set={key}={value}" for key, value in {**NOISY, **limits}.items()]
-    with subprocess.Popen(arguments, stderr=subprocess.PIPE, encoding="utf-8") as process:
-        next(line for line in process.stderr if line.startswith("Step 9:"))
-        with pytest.raises(UserError, match="Another process is training"):
-            skipthought.train(run_dir=tmp_path / "run")
-        process.send_signal(number)
-        printed = process.stderr.read()
-    if number == signal.SIGINT:
-        assert process.returncode == 0 and "run the same command to resume" in printed
+    for number in (signal.SIGKILL, signal.SIGINT):
+        with subprocess.Popen(arguments, stderr=subprocess.PIPE, encoding="utf-8") as process:
+            next(line for line in process.stderr if line.startswith("Step 9:"))
+            with pytest.raises(UserError, match="Another process is training"):
+                skipthought.train(run_dir=tmp_path / "run")
+            process.send_signal(number)
+            printed = process.stderr.read()
+    assert process.returncode == 0 and "run the same command to resume" in printed
     skipthought.train(run_dir=tmp_path / "run")
     np.testing.assert_equal(checkpoint_variables(tmp_path / "run"), twenty_steps)
     steps = [row["step"] for row in Run(tmp_path / "run").read_metrics() if "loss" in row]
     assert steps == list(range(1, 21))
 
 
+@pytest.mark.slow
 def test_patience_stops_a_run_and_a_stop_does_not_use_it_up(toy_corpus, tmp_path):
     # The dev set breaks the rule, so its loss rises as the model learns.
     (tmp_path / "dev.txt").write_text("\n".join(toy.random_sentences(50, seed=2)))
