@@ -164,3 +164,9 @@ def test_a_table_of_pairs_reads_the_same_however_it_was_saved(tmp_path, text):
 def test_an_unclear_table_is_refused_with_the_cause(tmp_path, text, message):
     with pytest.raises(UserError, match=message):
         read_own_task(write(tmp_path, {"mine.csv": text}) / "mine.csv", "utf-8")
+
+
+def test_a_label_is_the_same_however_its_letters_are_stored(tmp_path):
+    labels = ["café", "cafe\u0301", "ｃａｆé", "tea", "Tea", "tea"]
+    write(tmp_path, {"own.csv": "".join(f"text {n},{label}\n" for n, label in enumerate(labels))})
+    assert len(set(read_own_task(tmp_path / "own.csv", "utf-8").test.gold)) == 2

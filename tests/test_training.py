@@ -161,7 +161,7 @@ def test_a_run_killed_and_then_interrupted_ends_with_the_same_weights(
     arguments += [f"--set={key}={value}" for key, value in {**NOISY, **limits}.items()]
     for number in (signal.SIGKILL, signal.SIGINT):
         with subprocess.Popen(arguments, stderr=subprocess.PIPE, encoding="utf-8") as process:
-            next(line for line in process.stderr if line.startswith("Step 9:"))
+            next(line for line in process.stderr if line.startswith(("Step 9:", "Step 17:")))
             with pytest.raises(UserError, match="Another process is training"):
                 skipthought.train(run_dir=tmp_path / "run")
             process.send_signal(number)

@@ -8,6 +8,7 @@ import skipthought
 from skipthought import UserError
 from skipthought.run import Run
 from skipthought.training.preparation import Prepared
+from skipthought.wordvecs.files import read_vectors
 
 WORDS = ["cat", "Dog", "café", "Cat", "unused"]
 MATRIX = np.random.RandomState(0).normal(size=(5, 3)).astype(np.float32)
@@ -108,3 +109,10 @@ def test_word2vec_puts_words_of_one_topic_together_and_repeats_itself(tmp_path):
     unit = {word: vector / np.linalg.norm(vector) for word, vector in runs[0].items()}
     assert unit["a1"] @ unit["a2"] > unit["a1"] @ unit["b2"] + 0.2
     np.testing.assert_array_equal(list(runs[0].values()), list(runs[1].values()))
+
+
+@pytest.mark.parametrize("content, cause", [(b"", "is empty"), (b"a 1 2\rb 3 4\r", "CR alone")])
+def test_a_file_that_gensim_cannot_read_has_its_cause_named(tmp_path, content, cause):
+    (tmp_path / "vectors.txt").write_bytes(content)
+    with pytest.raises(UserError, match=cause):
+        read_vectors(tmp_path / "vectors.txt")

@@ -141,6 +141,8 @@ def _compose(text: str, source: str) -> Any:
         place = f"{source}, line {mark.line + 1}" if mark else source
         reason = getattr(error, "problem", None) or str(error).splitlines()[0]
         advice = " Indent with spaces, not tabs." if "\\t" in reason else ""
+        if "\xa0" in text:
+            advice += " It holds a no-break space, which YAML does not take for a space."
         raise UserError(f"{place}: not valid YAML: {reason}.{advice}") from None
 
 

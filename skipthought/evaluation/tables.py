@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import itertools
+import unicodedata
 from collections import Counter
 from pathlib import Path
 from typing import Any, List, Tuple
@@ -107,7 +108,9 @@ def _labelled(path: Path, rows: list[Row]) -> Examples:
     label, text = sorted([1, 0], key=variety)
     numbers = [as_number(cells[label]) for _, cells in rows]
     labels = [
-        cells[label].casefold() if number is None else f"{number:.12g}"
+        unicodedata.normalize("NFKC", cells[label]).casefold()
+        if number is None
+        else f"{number:.12g}"
         for (_, cells), number in zip(rows, numbers)
     ]
     if labels[0] not in labels[1:]:  # a header

@@ -60,6 +60,8 @@ def read_vectors(path: Path) -> WordVectors:
     logging.getLogger("gensim").addHandler(logging.NullHandler())
     with open_bytes(path) as stream:
         head = stream.read(_HEAD_BYTES)
+    if not head.strip():
+        raise UserError(f"{path} is empty. Name a file of word vectors.")
     if head.startswith(_FASTTEXT_MARK):
         raise UserError(f"{path} is a whole fastText model. Use the .vec file that goes with it.")
     options = None if head.startswith(_PICKLE_MARK) else _word2vec_options(path, head)
@@ -80,6 +82,8 @@ def read_vectors(path: Path) -> WordVectors:
 def _word2vec_options(path: Path, head: bytes) -> dict[str, object]:
     """Tell the formats apart, and check the file first: gensim allocates what a header says."""
     first, second, *_ = [*head.replace(codecs.BOM_UTF8, b"", 1).split(b"\n", 2), b""]
+    if b"\r" in first.rstrip() and not second:
+        raise UserError(f"{path} ends its lines with CR alone. Save it with LF or CRLF.")
     fields = first.split()
     has_header = len(fields) == 2 and all(map(bytes.isdigit, fields))
     if not has_header:
