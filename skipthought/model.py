@@ -110,9 +110,8 @@ class Model:
         One string gives one list.
         """
         self._shared_ids = shared = self._shared_ids or SharedIds(self._members)
-        rows: list[Any] = shared.tokens(_texts(sentences))
-        if ids:
-            rows = list(map(shared.vocabulary.ids, rows))
+        texts = _texts(sentences)
+        rows: list[Any] = shared.ids(texts) if ids else shared.tokens(texts)
         return rows[0] if isinstance(sentences, str) else rows
 
     def neighbors(

@@ -14,9 +14,11 @@ _FOLDER = _PACKAGE / "recipes" if (_PACKAGE / "recipes").is_dir() else _PACKAGE.
 
 def config_file(source: PathLike) -> PathLike:
     """A file of that name comes before a recipe. A folder, such as `books/`, does not."""
+    if source == "-":
+        return source
     path = Path(source).expanduser()
-    if source == "-" or (path.exists() and not path.is_dir()):
-        return source if source == "-" else path
+    if path.exists() and not path.is_dir():
+        return path
     recipes = {file.stem: file for file in sorted(_FOLDER.glob("*.yaml"))}
     if source in recipes:
         return recipes[str(source)]

@@ -30,9 +30,7 @@ def export_onnx(model: Model, path: Path) -> None:
         write_onnx(model._members, shared, folder / path.name)
         shared.vocabulary.save(folder / vocabulary)
         write_json(folder / rules, shared.rules())
-        check_vectors(
-            model, lambda texts: _run(folder / path.name, model.tokenize(texts, ids=True))
-        )
+        check_vectors(model, lambda texts: _run(folder / path.name, shared.ids(texts)))
         beside = sorted(file.name for file in folder.iterdir() if file.name != path.name)
     log.info(f"Beside it: {', '.join(beside)}")
 

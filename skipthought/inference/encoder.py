@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Sequence
+from typing import Iterator, Sequence
 
 import numpy as np
 
@@ -39,11 +39,8 @@ def thought_vectors(
         def read_batch(rows: np.ndarray) -> None:
             last = xp.zeros((len(rows), size), xp.float32)
             total, peak = xp.zeros_like(last), xp.full_like(last, -np.inf)
-            state = None
-            for words in packed.by_step(rows, backward=side == 1):
-                live = len(words)
-                before = None if state is None else state[:live]
-                state = gru_step(gru, products[words], before)
+            for state in _states(gru, products, packed.by_step(rows, backward=side == 1)):
+                live = len(state)
                 if "last" in poolings:
                     last[:live] = state
                 if "mean" in poolings:
@@ -72,12 +69,19 @@ def token_states(
     readings = []
     for reading in architecture.encoders:
         gru, backward = Gru.named(f"encoder/{reading}", weights), reading == "backward"
-        products, state = word_products(gru, embedded), None
+        products = word_products(gru, embedded)
         states = xp.zeros((len(rows), packed.lengths.max(), len(gru.recurrent)), xp.float32)
-        for step, words in enumerate(packed.by_step(rows, backward)):
-            live = rows[: len(words)]
-            state = gru_step(gru, products[words], None if state is None else state[: len(live)])
+        for step, state in enumerate(_states(gru, products, packed.by_step(rows, backward))):
+            live = rows[: len(state)]
             positions = packed.lengths[live] - 1 - step if backward else np.full(len(live), step)
             states[xp.asarray(live), xp.asarray(positions)] = state
         readings.append(states)
     return xp.concatenate(readings, axis=2)
+
+
+def _states(gru: Gru, products: np.ndarray, steps: Sequence[np.ndarray]) -> Iterator[np.ndarray]:
+    """After each step, the states of the rows still going: [live rows, size]."""
+    state = None
+    for words in steps:
+        state = gru_step(gru, products[words], None if state is None else state[: len(words)])
+        yield state

@@ -29,7 +29,10 @@ class SharedIds:
             self.vocabulary = Vocabulary(list(words))
 
     def tokens(self, texts: Iterable[str]) -> list[list[str]]:
-        return [tokens[:MAX_TOKENS] for tokens in _tokenized(self._first, texts)]
+        return _source_tokens(self._first, texts)
+
+    def ids(self, texts: Iterable[str]) -> list[list[int]]:
+        return list(map(self.vocabulary.ids, self.tokens(texts)))
 
     def rules(self) -> dict[str, Any]:
         """What an export's tokenizer.json holds."""
@@ -48,7 +51,7 @@ class SharedIds:
 
 def sentence_ids(bundle: Bundle, texts: Iterable[str]) -> list[list[int]]:
     """As the encoder reads them."""
-    return [bundle.vocabulary.ids(tokens[:MAX_TOKENS]) for tokens in _tokenized(bundle, texts)]
+    return list(map(bundle.vocabulary.ids, _source_tokens(bundle, texts)))
 
 
 def target_ids(bundle: Bundle, texts: Iterable[str]) -> list[list[int]]:
@@ -62,6 +65,10 @@ def target_ids(bundle: Bundle, texts: Iterable[str]) -> list[list[int]]:
 def decoder_ids(bundle: Bundle, tokens: Iterable[str]) -> list[int]:
     size = bundle.architecture.output_size  # expanded words are the encoder's alone
     return [index if index < size else UNKNOWN for index in bundle.decoder_vocabulary.ids(tokens)]
+
+
+def _source_tokens(bundle: Bundle, texts: Iterable[str]) -> list[list[str]]:
+    return [tokens[:MAX_TOKENS] for tokens in _tokenized(bundle, texts)]
 
 
 def _tokenized(bundle: Bundle, texts: Iterable[str]) -> list[list[str]]:
