@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 DEMO := runs/demo
 
-.PHONY: demo test lint
+.PHONY: demo test kills lint
 
 demo: $(VENV)/installed
 	$(BIN)/skipthought train --config configs/demo.yaml --run-dir $(DEMO)
@@ -11,6 +11,9 @@ demo: $(VENV)/installed
 
 test: $(VENV)/installed
 	$(BIN)/python -m pytest $(TESTS)
+
+kills: $(VENV)/installed
+	SKIPTHOUGHT_KILL_ROUNDS=10 $(BIN)/python -m pytest tests/test_crashes.py -k killed
 
 lint: $(VENV)/installed
 	$(BIN)/python -m pip install --quiet -c constraints/lint.txt ruff mypy types-PyYAML

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import errno
 import itertools
 import json
 import math
@@ -19,35 +18,15 @@ import yaml
 import skipthought
 from skipthought.config.parsing import parse_assignments
 from skipthought.console import counted, log, progress_bar
-from skipthought.errors import ExportError, TrainingError, UserError
+from skipthought.errors import UserError
+from skipthought.exiting import Command
 from skipthought.exports.api import FORMATS
 from skipthought.generation.bleu import Bleu
 from skipthought.model import CHUNK_SENTENCES
-from skipthought.reading import in_chunks, read_line_pairs, read_lines
-from skipthought.run import Run
+from skipthought.reading import in_text_chunks, read_line_pairs, read_lines
+from skipthought.run import Run, check_not_a_runs_own
 from skipthought.vector_files import save_for_projector, save_vectors, write_tsv
 from skipthought.writing import is_inside
-
-
-class _Mistake(click.ClickException):
-    exit_code = 2
-
-
-class _Command(click.Command):
-    """Turns the errors that users can act on into one message."""
-
-    def invoke(self, ctx: click.Context) -> Any:
-        try:
-            return super().invoke(ctx)
-        except UserError as error:
-            raise _Mistake(str(error)) from None
-        except (ExportError, TrainingError, MemoryError) as error:
-            raise click.ClickException(str(error) or "Out of memory.") from None
-        except OSError as error:
-            if error.errno == errno.EPIPE:  # click ends quietly
-                raise
-            is_path = error.errno in (errno.EACCES, errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG)
-            raise (_Mistake if is_path else click.ClickException)(str(error)) from None
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
@@ -60,7 +39,7 @@ def main() -> None:
     """
 
 
-main.command_class = _Command
+main.command_class = Command
 
 _model = click.argument("model")
 _input = click.argument("lines", metavar="INPUT")
@@ -130,8 +109,10 @@ def encode(
     """Write a vector for each line."""
     if projector and not output:
         raise UserError("--projector needs a folder, as --output.")
-    if output and lines != "-" and is_inside(Path(lines), Path(output)):
-        raise UserError(f"{output} is the input, or holds it. Choose another --output.")
+    if output:
+        if is_inside(Path("/dev/stdin" if lines == "-" else lines), Path(output)):
+            raise UserError(f"{output} is the input, or holds it. Choose another --output.")
+        check_not_a_runs_own(Path(output))
     encode = partial(skipthought.load(model, device=device).encode, thought_only=thought_only)
     chunks = _chunks("Encoding", read_lines(lines, encoding))
     if output is None:
@@ -276,7 +257,7 @@ def score(
     """Print each target's log-probability given its source, and log the perplexity."""
     loaded = skipthought.load(model, device=device)
     log_prob, tokens = 0.0, 0
-    for pairs in _chunks("Scoring", read_line_pairs(sources, targets, encoding)):
+    for pairs in _chunks("Scoring", read_line_pairs(sources, targets, encoding), _pair_length):
         source_texts, target_texts = zip(*pairs)
         for scored in loaded.score(source_texts, target_texts, direction=direction):
             log_prob += scored.log_prob
@@ -354,11 +335,17 @@ def info(model: str, as_json: bool) -> None:
         _print(yaml.safe_dump(facts, sort_keys=False, allow_unicode=True).rstrip())
 
 
-def _chunks(description: str, lines: Iterable[Any]) -> Iterator[list[Any]]:
+def _chunks(
+    description: str, lines: Iterable[Any], length: Callable[[Any], int] = len
+) -> Iterator[list[Any]]:
     with progress_bar(description, unit=" lines", delay=2) as bar:
-        for chunk in in_chunks(lines, CHUNK_SENTENCES):
+        for chunk in in_text_chunks(lines, CHUNK_SENTENCES, length=length):
             yield chunk
             bar.update(len(chunk))
+
+
+def _pair_length(pair: tuple[str, str]) -> int:
+    return sum(map(len, pair))
 
 
 def _fields(result: object) -> dict[str, Any]:

@@ -10,4 +10,4 @@ class TrainingError(RuntimeError):
 
 
 class ExportError(RuntimeError):
-    """An export did not give the model's own vectors, and was not kept."""
+    """An export failed, or did not give the model's own vectors, and was not kept."""

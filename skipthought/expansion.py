@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from skipthought.bundle import Bundle
+from skipthought.bundle.contents import Bundle
+from skipthought.bundle.manifest import Expansion
 from skipthought.console import counted, log
 from skipthought.errors import UserError
-from skipthought.manifest import Expansion
 from skipthought.text.vocab import SPECIAL_TOKENS, UNKNOWN_MARK, Vocabulary
 from skipthought.wordvecs.files import locate_vectors, read_vectors
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from functools import partial
 from pathlib import Path
 from typing import Any, Iterable, Iterator
@@ -9,17 +10,18 @@ from typing import Any, Iterable, Iterator
 import numpy as np
 
 from skipthought.architecture import Direction
-from skipthought.bundle import MANIFEST, Bundle, load_bundles
+from skipthought.bundle.contents import MANIFEST, Bundle
+from skipthought.bundle.hub import download, is_on_hub
+from skipthought.bundle.loading import load_bundles
 from skipthought.console import counted, progress_bar
 from skipthought.devices import Device, device_module, to_cpu
 from skipthought.errors import UserError
 from skipthought.generation.decoders import check_decoders, target_log_probs
-from skipthought.hub import download, is_on_hub
 from skipthought.inference.channels import sentence_vectors, unit_length
 from skipthought.inference.encoder import thought_vectors
 from skipthought.inference.ids import SharedIds, sentence_ids, target_ids
 from skipthought.inference.nearest import nearest
-from skipthought.reading import PathLike, in_chunks
+from skipthought.reading import PathLike, in_text_chunks
 from skipthought.results import Hypothesis, Neighbor, Score
 from skipthought.run import Run
 
@@ -122,7 +124,8 @@ class Model:
         if isinstance(corpus, str):
             raise UserError("corpus should be the sentences to search, not one string or a path.")
         chunks = (
-            (texts, self.encode(texts)) for texts in in_chunks(_strings(corpus), CHUNK_SENTENCES)
+            (texts, self.encode(texts))
+            for texts in in_text_chunks(_strings(corpus), CHUNK_SENTENCES)
         )
         return nearest(self.encode(_texts(queries)), chunks, top)
 
@@ -183,9 +186,10 @@ def load(path: PathLike, *, device: Device = "cpu") -> Model:
     This imports no TensorFlow.
     """
     if is_on_hub(path):
-        return Model(*load_bundles(download(str(path))), device=device)
+        return Model(*load_bundles(download(str(path)), follow_links=True), device=device)
     folder, run = bundle_folder(path), Run(Path(path).expanduser().absolute())
-    return Model(*load_bundles(folder), run=run if run.exists() else None, device=device)
+    is_run = folder.absolute() == run.model and run.exists()
+    return Model(*load_bundles(folder), run=run if is_run else None, device=device)
 
 
 def as_model(model: Model | PathLike, device: Device | None = None) -> Model:
@@ -199,7 +203,7 @@ def as_model(model: Model | PathLike, device: Device | None = None) -> Model:
 def bundle_folder(path: PathLike) -> Path:
     folder = Path(path).expanduser()
     run = Run(folder)
-    if (folder / MANIFEST).exists():
+    if os.path.lexists(folder / MANIFEST):
         return folder
     if (run.model / MANIFEST).exists():
         return run.model

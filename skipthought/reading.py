@@ -11,7 +11,7 @@ import re
 import sys
 import zlib
 from contextlib import contextmanager
-from typing import IO, Iterable, Iterator, TypeVar, Union
+from typing import IO, Any, Callable, Iterable, Iterator, TypeVar, Union
 
 from xopen import xopen
 
@@ -99,6 +99,24 @@ def text_codec(encoding: str) -> str:
     return codecs.lookup(encoding).name
 
 
-def in_chunks(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+def in_chunks(items: Iterable[Item], count: int) -> Iterator[list[Item]]:
     remaining = iter(items)
-    return iter(lambda: list(itertools.islice(remaining, size)), [])
+    return iter(lambda: list(itertools.islice(remaining, count)), [])
+
+
+def in_text_chunks(
+    items: Iterable[Item],
+    count: int,
+    characters: int = 4_000_000,
+    length: Callable[[Any], int] = len,
+) -> Iterator[list[Item]]:
+    """A chunk ends at `count` items or, if they are long, once it has that many characters."""
+    chunk, size = [], 0
+    for item in items:
+        chunk.append(item)
+        size += length(item)
+        if len(chunk) == count or size >= characters:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk

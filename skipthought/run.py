@@ -145,6 +145,15 @@ class Run:
         return rows
 
 
+def check_not_a_runs_own(output: Path) -> None:
+    """Other files may be written in a run folder, but only training writes these."""
+    output = output.resolve()
+    for place in (output, *output.parents):
+        run = Run(place.parent)
+        if place in (run.metrics, run.prepared, run.checkpoints, run.model) and run.exists():
+            raise UserError(f"{place} is part of the run in {run.path}. Choose another output.")
+
+
 def _read_json(path: Path) -> dict[str, Any]:
     try:
         return dict(json.loads(path.read_text("utf-8")))

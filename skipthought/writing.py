@@ -15,6 +15,7 @@ from typing import IO, Any, Iterator
 from skipthought.errors import UserError
 
 _PARTIAL = ".partial-"
+_IGNORED = (_PARTIAL, ".DS_Store")
 
 
 @contextmanager
@@ -40,7 +41,7 @@ def folder_made(folder: Path) -> Iterator[None]:
 def atomic_file(path: Path) -> Iterator[IO[bytes]]:
     if path.is_dir():
         raise UserError(f"{path} is a folder. Give the name of a file to write.")
-    with _partial_beside(path) as partial:
+    with _partial_for(path) as partial:
         with open(partial, "wb") as stream:
             yield stream
         flush_to_disk(partial)
@@ -51,12 +52,17 @@ def atomic_file(path: Path) -> Iterator[IO[bytes]]:
 def atomic_folder(path: Path) -> Iterator[Path]:
     """Yield an empty folder that then takes the place of `path`, and of all it held."""
     path = path.resolve()
-    with _partial_beside(path) as partial:
+    # An empty folder stays, and is filled: it may be a mount point, or the working folder.
+    is_empty = path.is_dir() and not names_in(path)
+    with _partial_for(path, inside=is_empty) as partial:
         partial.mkdir()
         yield partial
         for file in filter(Path.is_file, partial.rglob("*")):
             flush_to_disk(file)
-        if path.exists():
+        if is_empty:
+            for item in list(partial.iterdir()):
+                item.rename(path / item.name)
+        elif path.exists():
             _exchange(partial, path)
         else:
             partial.rename(path)
@@ -68,7 +74,7 @@ def atomic_files(last: Path) -> Iterator[Path]:
 
     `last` is removed first and comes back last, so it never stands beside another's companions.
     """
-    with _partial_beside(last) as partial:
+    with _partial_for(last) as partial:
         partial.mkdir()
         yield partial
         files = sorted(partial.iterdir(), key=lambda file: file.name == last.name)
@@ -94,7 +100,7 @@ def is_inside(path: Path, other: Path) -> bool:
 
 
 def names_in(folder: Path) -> set[str]:
-    return {item.name for item in folder.iterdir()} - {".DS_Store"}
+    return {item.name for item in folder.iterdir() if not item.name.startswith(_IGNORED)}
 
 
 def write_text(path: Path, text: str) -> None:
@@ -125,13 +131,19 @@ def remove(path: Path) -> None:
 
 
 @contextmanager
-def _partial_beside(path: Path) -> Iterator[Path]:
-    partial = path.parent / f"{_PARTIAL}{uuid.uuid4().hex}"
-    with folder_made(path.parent):
-        if not os.access(path.parent, os.W_OK):
+def _partial_for(path: Path, inside: bool = False) -> Iterator[Path]:
+    """A hidden name beside `path`, or inside it, which is free again afterwards."""
+    folder = path if inside else path.parent
+    partial = folder / f"{_PARTIAL}{uuid.uuid4().hex}"
+    with folder_made(folder):
+        if not os.access(folder, os.W_OK):
             raise UserError(f"Cannot write {path}: its folder is not writable.")
         try:
             yield partial
+        except OSError as error:
+            if error.filename and _PARTIAL not in str(error.filename):
+                raise
+            raise OSError(error.errno, error.strerror or str(error), str(path)) from None
         finally:
             remove(partial)
 

@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import pytest
 from hypothesis import settings
@@ -36,3 +37,8 @@ def bundle_path(tmp_path):
     """An untrained model, made without TensorFlow."""
     skipthought.export(skipthought.Model(toy.random_bundle()), tmp_path / "bundle")
     return tmp_path / "bundle"
+
+
+@pytest.fixture
+def run_copy(trained_run, tmp_path):
+    return shutil.copytree(trained_run, tmp_path / "run")

@@ -37,7 +37,7 @@ def test_encode_writes_a_row_for_each_line(bundle_path, lines, tmp_path, name, r
 
 def test_encode_reads_messy_standard_input_like_clean_text(bundle_path):
     messy = "\ufeff" + unicodedata.normalize("NFD", "\r\n".join(LINES)).replace(" a ", "\u00a0a ")
-    printed = run_command("encode", bundle_path, "-", input=messy.replace("'", "’")).stdout
+    printed = toy.run_process("encode", bundle_path, "-", input=messy.replace("'", "’")).stdout
     expected = skipthought.load(bundle_path).encode(LINES)
     np.testing.assert_array_equal(np.loadtxt(io.StringIO(printed), np.float32), expected)
 
@@ -98,12 +98,13 @@ def test_export_py_and_info_describe_the_same_model(bundle_path, tmp_path):
     ],
 )
 def test_a_mistake_gets_one_message_and_changes_nothing(
-    bundle_path, lines, tmp_path, arguments, message
+    bundle_path, lines, tmp_path, monkeypatch, arguments, message
 ):
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "latin.txt").write_bytes(b"Fine.\ncaf\xe9\n")
     (tmp_path / "old.tsv").write_text("1\t2\n")
     before = toy.snapshot(tmp_path)
-    result = run_command(*arguments.split(), cwd=tmp_path)
+    result = run_command(*arguments.split())
     assert (result.returncode, result.stdout) == (2, "")
     assert message in result.stderr and len(result.stderr.splitlines()) == 1
     assert toy.snapshot(tmp_path) == before

@@ -12,7 +12,8 @@ from skipthought.config.parsing import (
     parse_assignments,
     read_settings,
 )
-from skipthought.config.schema import KEYS
+from skipthought.config.schema import CORPORA, KEYS
+from skipthought.training.settings import MAY_CHANGE
 from tests.toy import ROOT
 
 CORPUS = "data:\n  corpus: books\n"
@@ -106,3 +107,36 @@ def test_each_recipe_needs_only_its_data(recipe):
 def test_the_manual_lists_every_key_and_no_other():
     page = (ROOT / "docs" / "configuration.md").read_text("utf-8")
     assert re.findall(r"^\| `([\w.]+)` \|", page, re.MULTILINE) == KEYS
+
+
+def test_the_manual_has_the_defaults_and_marks_what_may_change():
+    page = (ROOT / "docs" / "configuration.md").read_text("utf-8")
+    defaults = build_config({"data.corpus": "-"})
+    for key, default, meaning in re.findall(r"^\| `([\w.]+)` \|(.*?)\|(.*)", page, re.MULTILINE):
+        if key.startswith(CORPORA) or key in ("embedding.size", "train.decay_steps"):
+            continue  # these follow from the files
+        written = parse_assignments([f"{key}={default.strip(' `').replace('none', 'null')}"])
+        assert build_config({"data.corpus": "-", **written}) == defaults, key
+        assert ("↻" in meaning) == (key in MAY_CHANGE) or key == "embedding.init", key
+
+
+PIECES = [
+    *KEYS[:12],
+    *"\n\n\t :-[]{}&*!|#'\"?,",
+    ": ",
+    "\n  ",
+    "data",
+    "train",
+    "<<",
+    "1",
+    "---",
+    "\0",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
+def test_any_text_is_a_config_or_gets_a_short_message(tmp_path_factory, text):
+    try:
+        assert load(tmp_path_factory.getbasetemp(), text, "data.corpus=books").data.corpus
+    except UserError as error:
+        assert "\n" not in str(error) and len(str(error)) < 400

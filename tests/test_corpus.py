@@ -101,10 +101,16 @@ def test_a_folder_is_read_with_its_subfolders_but_no_hidden_binary_or_run_files(
     write(books / "more" / "b", " ".join(DOCUMENTS[1]))
     write(books / ".git" / "config", "Hidden text. More of it.")
     write(books / "cover.png", b"\x89PNG\r\n\x1a\n\0\0\0")
+    write(books / "desktop.ini", "[.ShellClassInfo]".encode("utf-16"))
+    write(books / "a.txt~", "An old copy. Of the text.")
+    write(books / "notes.rtf", r"{\rtf1\ansi Rich text. More of it.}")
     for name in ("first", "second"):
         prepare(books, books, name)
         assert documents_in(books, name) == TOKENISED
-    assert "2 hidden or binary items: .git, cover.png" in capsys.readouterr().err
+    assert (
+        "5 hidden or binary items: .git, a.txt~, desktop.ini, cover.png, notes.rtf"
+        in capsys.readouterr().err
+    )
 
 
 @pytest.mark.parametrize(
@@ -212,3 +218,8 @@ def test_each_epoch_takes_every_sentence_once(size, batch, stretch):
 def test_the_order_is_shuffled_anew_for_each_epoch_and_seed():
     orders = [training_batch(5000, 5000, seed, epoch) for seed, epoch in [(1, 0), (1, 1), (2, 0)]]
     assert np.abs(np.corrcoef([np.arange(5000), *orders]) - np.eye(4)).max() < 0.06
+
+
+def test_long_lines_come_in_smaller_chunks():
+    chunks = reading.in_text_chunks(["a", "b", "c", "d" * 9, "e" * 9, "f"], count=3, characters=10)
+    assert list(map(len, chunks)) == [3, 2, 1]

@@ -20,7 +20,7 @@ from skipthought.graph import distribution, inputs, modes
 from skipthought.graph.compat import quiet, tf
 from skipthought.run import Run
 from tests.test_graph import first_batch, small_corpus
-from tests.test_training import checkpoint_variables
+from tests.toy import checkpoint_variables
 
 WORKERS = ["localhost:2222", "localhost:2223"]
 # Every target is as long as every other, so the mean of the replicas' means is the batch's mean.

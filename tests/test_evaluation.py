@@ -3,9 +3,12 @@ import re
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import skipthought
 from skipthought import UserError
+from skipthought.evaluation import tables
 from skipthought.evaluation.comparison import compare
 from skipthought.evaluation.controls import controls_for
 from skipthought.evaluation.metrics import share_right
@@ -170,3 +173,26 @@ def test_a_label_is_the_same_however_its_letters_are_stored(tmp_path):
     labels = ["café", "cafe\u0301", "ｃａｆé", "tea", "Tea", "tea"]
     write(tmp_path, {"own.csv": "".join(f"text {n},{label}\n" for n, label in enumerate(labels))})
     assert len(set(read_own_task(tmp_path / "own.csv", "utf-8").test.gold)) == 2
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            [*',,;\t\n\n" ', "a", "b c", "1", "2,5", "text", "label", "sep=", "a,x\n", "b,y\n"]
+        ),
+        max_size=20,
+    )
+)
+def test_any_table_is_a_task_or_gets_a_message_naming_it(tmp_path_factory, pieces):
+    file = write(tmp_path_factory.getbasetemp(), {"any.csv": "".join(pieces)}) / "any.csv"
+    try:
+        task = read_own_task(file, "utf-8")
+        assert len(task.test.texts) == len(task.test.gold) > 1
+    except UserError as error:
+        assert "any.csv" in str(error)
+
+
+def test_a_table_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "MAX_TASK_LINES", 5)
+    with pytest.raises(UserError, match="over the limit of 5 lines"):
+        read_own_task(write(tmp_path, {"mine.csv": CLEAN}) / "mine.csv", "utf-8")

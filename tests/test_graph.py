@@ -2,6 +2,8 @@ import itertools
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy.special import log_softmax
 from sklearn.preprocessing import normalize
 
@@ -68,6 +70,22 @@ def test_pairs_have_their_tokens_and_never_cross_documents(session, tmp_path):
     np.testing.assert_array_equal(batch["source_length"], (batch["source"] > 0).sum(axis=1))
 
 
+@settings(max_examples=8)
+@given(st.lists(st.integers(1, 9), max_size=6), st.integers(4, 9), st.integers(0, 99))
+def test_an_epoch_pairs_each_sentence_with_its_own_neighbours(tmp_path_factory, sizes, batch, seed):
+    documents = [[f"d{i}s{j}" for j in range(size)] for i, size in enumerate([*sizes, 2])]
+    corpus = small_corpus(tmp_path_factory.mktemp("pairs"), "\n\n".join(map("\n".join, documents)))
+    config = build_config({"data.corpus": "-", "train.batch_size": batch, "seed": seed})
+    with quiet(), tf.Graph().as_default(), tf.Session() as session:
+        features = first_batch(inputs.training_input(corpus, config, first_step=0))
+        names = ["previous_labels", "source", "next_labels"]
+        firsts = tf.stack([features[name][:, 0] for name in names], axis=1)
+        rows = np.concatenate([session.run(firsts) for _ in range(len(corpus.train) // 4 + 1)])
+    padded = [["<pad>", *document, "<pad>"] for document in documents if len(document) > 1]
+    expected = [each[i : i + 3] for each in padded for i in range(len(each) - 2)]
+    assert sorted(map(corpus.vocabulary.spell, rows[: len(expected)])) == sorted(expected)
+
+
 def test_the_three_aggregates_match_numpy(session):
     mask = np.arange(5) < np.array([[3], [0], [4], [1]])  # an empty row and an empty column
     values = np.where(mask, np.random.RandomState(0).rand(4, 5), np.nan).astype(np.float32)
@@ -132,8 +150,8 @@ def test_repeated_rows_are_summed_then_clipped_and_other_rows_stay(session):
     table = tf.get_variable("table", initializer=tf.zeros([3, 1]), use_resource=True)
     rows = tf.placeholder(tf.int32, [None])
     tf.train.get_or_create_global_step()
-    settings = TrainConfig(learning_rate=0.1, decay_steps=1, clip_norm=1.0)
-    step = optimizer.train_op(tf.reduce_sum(tf.gather(table, rows)), tf.constant(0), settings)
+    clipping = TrainConfig(learning_rate=0.1, decay_steps=1, clip_norm=1.0)
+    step = optimizer.train_op(tf.reduce_sum(tf.gather(table, rows)), tf.constant(0), clipping)
     session.run(tf.global_variables_initializer())
     session.run(step, {rows: [0, 0, 0, 1, 1, 1, 1]})  # a gradient of (3, 4), so of norm 5
     (first_moment,) = (v for v in tf.global_variables() if v.op.name == "table/Adam")

@@ -64,12 +64,12 @@ def hub(bundle_path, tmp_path):
 
 
 def test_a_model_loads_from_a_repository_without_its_other_files(hub, tmp_path):
-    fetched = toy.run_command("encode", "hf:owner/name@v1", "-", input="a cat", env=hub)
+    fetched = toy.run_process("encode", "hf:owner/name@v1", "-", input="a cat", env=hub)
     local = toy.run_command("encode", tmp_path / "both", "-", input="a cat", check=True)
     assert fetched.stdout == local.stdout, fetched.stderr
     assert not list((tmp_path / "cache").rglob("large.bin"))
 
 
 def test_a_missing_repository_is_a_users_mistake(hub):
-    result = toy.run_command("info", "hf:owner/other", env=hub)
+    result = toy.run_process("info", "hf:owner/other", env=hub)
     assert result.returncode == 2 and "Cannot fetch hf:owner/other" in result.stderr

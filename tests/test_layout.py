@@ -5,9 +5,9 @@ from tests.toy import ROOT
 PACKAGE = ROOT / "skipthought"
 # Each part may import only those before it.
 ORDER = """
-    version errors console results devices cluster reading writing vector_files text config
-    architecture corpus wordvecs run manifest card bundle hub inference search expansion graph
-    generation model transformer exports evaluation training __init__ cli __main__
+    version errors console signals results devices cluster reading writing vector_files text config
+    architecture corpus wordvecs run bundle inference search expansion graph generation model
+    transformer exports evaluation training __init__ exiting cli __main__
 """.split()  # noqa: SIM905
 
 

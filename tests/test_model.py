@@ -1,11 +1,7 @@
-import json
-import shutil
-
 import numpy as np
 import pytest
 from scipy.special import expit
 
-import skipthought
 from skipthought import Model, UserError
 from skipthought.text.vocab import END
 from tests import toy
@@ -70,43 +66,7 @@ def test_scoring_needs_a_target_for_each_source():
         Model(toy.random_bundle()).score(["a", "b"], ["c"])
 
 
-def test_an_export_gives_the_same_vectors_when_moved(bundle_path, tmp_path):
-    skipthought.export(bundle_path, tmp_path / "out")
-    shutil.rmtree(bundle_path)
-    (tmp_path / "out").rename(tmp_path / "moved")
-    expected = Model(toy.random_bundle()).encode("the café")
-    np.testing.assert_array_equal(skipthought.load(tmp_path / "moved").encode("the café"), expected)
-
-
-def test_export_replaces_a_bundle_but_no_other_folder(bundle_path, tmp_path):
-    other = Model(toy.random_bundle(hidden_size=4))
-    skipthought.export(other, bundle_path)
-    assert skipthought.load(bundle_path).dimension == other.dimension == 9
-    (bundle_path / "notes.txt").write_text("mine")
-    before = toy.snapshot(tmp_path)
-    with pytest.raises(UserError, match="more than a bundle"):
-        skipthought.export(other, bundle_path)
-    assert toy.snapshot(tmp_path) == before
-
-
-@pytest.mark.parametrize("name", ["model.json", "vocab.txt", "weights.safetensors"])
-def test_a_cut_off_bundle_is_refused(bundle_path, name):
-    (bundle_path / name).write_bytes((bundle_path / name).read_bytes()[:-8])
-    with pytest.raises(UserError, match=f"{name} is missing or damaged"):
-        skipthought.load(bundle_path)
-
-
-@pytest.mark.parametrize(
-    "edit, message",
-    [
-        (lambda manifest: manifest.update(format_version=2), "newer skipthought"),
-        (lambda manifest: manifest["architecture"].update(hidden_size=6), "of shape"),
-        (lambda manifest: manifest.pop("tokenizer"), "tokenizer"),
-    ],
-)
-def test_a_newer_or_edited_bundle_is_refused(bundle_path, edit, message):
-    manifest = json.loads((bundle_path / "model.json").read_text())
-    edit(manifest)
-    (bundle_path / "model.json").write_text(json.dumps(manifest))
-    with pytest.raises(UserError, match=message):
-        skipthought.load(bundle_path)
+def test_only_the_start_of_a_very_long_line_is_read(capsys):
+    long, cut = Model(toy.random_bundle()).encode(["cat" + " " * 100_000 + "mat", "cat"])
+    np.testing.assert_array_equal(long, cut)
+    assert "1 sentence cut" in capsys.readouterr().err

@@ -47,11 +47,11 @@ def searched(features, labels, folds):
 def test_probabilities_match_scikit_learn(classes, matrix):
     features, labels = blobs(400, classes)
     sets, strengths = np.arange(400)[:, None] % 3 != [0, 1], np.array([1.0, 256.0])
-    ours = fit_and_predict(matrix(features), np.eye(classes)[labels], sets, strengths)
+    ours = list(fit_and_predict(matrix(features), np.eye(classes)[labels], sets, strengths))
     for i, rows in enumerate(sets.T):
         for j, strength in enumerate(strengths):
             theirs = plain(strength).fit(features[rows], labels[rows]).predict_proba(features)
-            np.testing.assert_allclose(ours[:, :, i, j], theirs, atol=0.01)
+            np.testing.assert_allclose(ours[i][:, :, j], theirs, atol=0.01)
 
 
 def test_cross_validation_chooses_the_strength_inside_each_training_part(monkeypatch):

@@ -13,6 +13,7 @@ from scipy.stats import chisquare
 
 import skipthought
 from skipthought import Model, UserError
+from skipthought.text.vocab import END
 from tests import toy
 
 SOURCES = ["the cat sat on a mat .", "", "zebra , cat", "do n't"]
@@ -191,6 +192,14 @@ def test_the_repetition_penalty_works_whatever_the_sign_of_the_logits(shift):
     }
     assert gaps.pop("cat cat") == pytest.approx(np.log(3), abs=1e-5)
     assert set(gaps.values()) == {0}
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_sentence_that_does_not_end_in_time_comes_back_whole_and_unfinished(method):
+    bundle = toy.random_bundle()
+    bundle.weights["output/bias"][END] = -200
+    ((found,),) = Model(bundle).generate("cat", **by(method, max_length=3))
+    assert (len(found.tokens), len(found.token_log_probs), found.finished) == (3, 3, False)
 
 
 def test_a_higher_length_penalty_gives_longer_sentences():

@@ -3,6 +3,8 @@ import unicodedata
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from syntok import segmenter
+from syntok.tokenizer import Tokenizer as SyntokTokenizer
 
 from skipthought.text import sentences
 from skipthought.text.sentences import paragraphs, split_sentences
@@ -79,6 +81,33 @@ def test_detokenised_text_is_spaced_as_people_write(text):
 )
 def test_sentences_end_where_a_reader_would_end_them(expected):
     assert [text.strip() for text in split_sentences(" ".join(expected))] == expected
+
+
+WORDS = ["it", "was", "The", "Holt", "Mr", "I", "b", "no", "12", "Jan", "don't", "well-fed", "é"]
+MARKS = [
+    *" " * 12,
+    ", ",
+    ". ",
+    ".",
+    "! ",
+    '." ',
+    ' "',
+    "; ",
+    " (",
+    ") ",
+    " -- ",
+    "' ",
+    " . ",
+    "... ",
+]
+
+
+@given(st.lists(st.tuples(st.sampled_from(WORDS), st.sampled_from(MARKS)), max_size=40))
+def test_the_shortcut_past_inner_words_splits_as_syntok_does(pieces):
+    text = "So " + "".join(map("".join, pieces))
+    tokens = SyntokTokenizer(replace_not_contraction=False).tokenize(text)
+    expected = ["".join(map(str, sentence)).strip() for sentence in segmenter.segment(tokens)]
+    assert [sentence.strip() for sentence in split_sentences(text)] == expected
 
 
 def test_chinese_needs_no_spaces_and_keeps_its_closing_quotes():

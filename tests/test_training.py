@@ -1,47 +1,23 @@
 import json
 import os
 import shutil
-import signal
-import subprocess
-import sys
 
 import numpy as np
 import pytest
 
 import skipthought
-from skipthought import TrainingError, UserError
+from skipthought import UserError
 from skipthought.evaluation.controls import controls_for
 from skipthought.run import Run
 from skipthought.training.preparation import Prepared
 from tests import toy
+from tests.toy import checkpoint_variables
 
 pytestmark = toy.needs_tensorflow
-
-# Every source of randomness is on.
-NOISY = {"train.dropout": 0.2, "train.sampled_words": 4, "model.bidirectional": True}
-
-
-def checkpoint_variables(run):
-    from skipthought.graph.compat import tf
-
-    reader = tf.train.load_checkpoint(str(run / "checkpoints"))
-    return {name: reader.get_tensor(name) for name in reader.get_variable_to_shape_map()}
 
 
 def evaluations(run):
     return [row for row in Run(run).read_metrics() if "dev_loss" in row]
-
-
-@pytest.fixture
-def run_copy(trained_run, tmp_path):
-    return shutil.copytree(trained_run, tmp_path / "run")
-
-
-@pytest.fixture(scope="module")
-def twenty_steps(tmp_path_factory, toy_corpus):
-    run = tmp_path_factory.mktemp("twenty") / "run"
-    skipthought.train(toy.settings(toy_corpus), run, overrides={**NOISY, "train.max_steps": 20})
-    return checkpoint_variables(run)
 
 
 @pytest.mark.parametrize("method", ["greedy", "beam"])
@@ -143,36 +119,6 @@ def test_the_contrastive_loss_alone_learns_what_words_alone_cannot_show(tmp_path
     assert 'alt="Training"' in (tmp_path / "run" / "evaluation" / "report.html").read_text("utf-8")
 
 
-def test_twenty_steps_equal_ten_and_then_ten(twenty_steps, toy_corpus, tmp_path):
-    ten = {**NOISY, "train.max_steps": 10}
-    skipthought.train(toy.settings(toy_corpus), tmp_path / "run", overrides=ten)
-    (tmp_path / "run").rename(tmp_path / "moved")
-    skipthought.train(run_dir=tmp_path / "moved", overrides={"train.max_steps": 20})
-    np.testing.assert_equal(checkpoint_variables(tmp_path / "moved"), twenty_steps)
-
-
-@pytest.mark.slow
-def test_a_run_killed_and_then_interrupted_ends_with_the_same_weights(
-    twenty_steps, toy_corpus, tmp_path
-):
-    limits = {"train.max_steps": 20, "train.checkpoint_every": 8, "train.log_every": 1}
-    arguments = [sys.executable, str(toy.ROOT / "train.py"), f"--run-dir={tmp_path / 'run'}"]
-    arguments += toy.set_options(toy.settings(toy_corpus))
-    arguments += [f"--set={key}={value}" for key, value in {**NOISY, **limits}.items()]
-    for number in (signal.SIGKILL, signal.SIGINT):
-        with subprocess.Popen(arguments, stderr=subprocess.PIPE, encoding="utf-8") as process:
-            next(line for line in process.stderr if line.startswith(("Step 9:", "Step 17:")))
-            with pytest.raises(UserError, match="Another process is training"):
-                skipthought.train(run_dir=tmp_path / "run")
-            process.send_signal(number)
-            printed = process.stderr.read()
-    assert process.returncode == 0 and "run the same command to resume" in printed
-    skipthought.train(run_dir=tmp_path / "run")
-    np.testing.assert_equal(checkpoint_variables(tmp_path / "run"), twenty_steps)
-    steps = [row["step"] for row in Run(tmp_path / "run").read_metrics() if "loss" in row]
-    assert steps == list(range(1, 21))
-
-
 @pytest.mark.slow
 def test_patience_stops_a_run_and_a_stop_does_not_use_it_up(toy_corpus, tmp_path):
     # The dev set breaks the rule, so its loss rises as the model learns.
@@ -211,15 +157,6 @@ def test_another_shape_or_corpus_is_refused_and_nothing_changes(run_copy, change
     assert toy.snapshot(run_copy) == before
 
 
-def test_divergence_names_the_step_and_keeps_the_last_good_model(run_copy):
-    before = toy.snapshot(run_copy / "model")
-    with pytest.raises(TrainingError, match="diverged.* at step 402"):
-        skipthought.train(
-            run_dir=run_copy, overrides={"train.learning_rate": 1e38, "train.max_steps": 500}
-        )
-    assert toy.snapshot(run_copy / "model") == before and Run(run_copy).progress().step == 400
-
-
 @pytest.mark.skipif(
     not os.environ.get("SKIPTHOUGHT_OTHER_PYTHON"),
     reason="SKIPTHOUGHT_OTHER_PYTHON should name a Python with the other TensorFlow",
@@ -227,8 +164,8 @@ def test_divergence_names_the_step_and_keeps_the_last_good_model(run_copy):
 def test_the_other_runtime_opens_this_ones_bundle_and_checkpoint(run_copy, trained_run, tmp_path):
     other = {"python": os.environ["SKIPTHOUGHT_OTHER_PYTHON"], "check": True}
     generate = ["generate", run_copy, "-", "--engine=tensorflow"]
-    assert toy.run_command(*generate, input="a b", **other).stdout == "b c\n"
-    toy.run_command("train", "--run-dir", run_copy, "--set", "train.max_steps=405", **other)
+    assert toy.run_process(*generate, input="a b", **other).stdout == "b c\n"
+    toy.run_process("train", "--run-dir", run_copy, "--set", "train.max_steps=405", **other)
     shutil.copytree(trained_run, tmp_path / "here")
     skipthought.train(run_dir=tmp_path / "here", overrides={"train.max_steps": 405})
     there, here = checkpoint_variables(run_copy), checkpoint_variables(tmp_path / "here")

@@ -1,18 +1,23 @@
 """A toy language, small models, and the command run as a user would."""
 
+import inspect
 import os
+import resource
 import subprocess
 import sys
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
 from skipthought.architecture import IMPOSSIBLE, Architecture
-from skipthought.bundle import Bundle
+from skipthought.bundle.contents import Bundle
+from skipthought.bundle.manifest import Channels
+from skipthought.cli import main
 from skipthought.expansion import expanded
-from skipthought.manifest import Channels
 from skipthought.text.tokens import Tokenizer
 from skipthought.text.vocab import PAD, START, Vocabulary
 
@@ -94,10 +99,30 @@ def command(*arguments, python=sys.executable):
     return [python, "-m", "skipthought", *map(str, arguments)]
 
 
-def run_command(*arguments, python=sys.executable, **options):
+def run_process(*arguments, python=sys.executable, **options):
     return subprocess.run(
         command(*arguments, python=python), capture_output=True, encoding="utf-8", **options
     )
+
+
+def run_command(*arguments, input="", check=False):
+    """In this process, which saves the imports."""
+    before_click_8_2 = "mix_stderr" in inspect.signature(CliRunner).parameters
+    runner = CliRunner(mix_stderr=False) if before_click_8_2 else CliRunner()
+    result = runner.invoke(main, list(map(str, arguments)), input, catch_exceptions=False)
+    assert not (check and result.exit_code), result.stderr
+    return subprocess.CompletedProcess(arguments, result.exit_code, result.stdout, result.stderr)
+
+
+@contextmanager
+def full_disk(room):
+    """No file can grow past `room` bytes."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
 def snapshot(folder):
@@ -113,3 +138,10 @@ def expanded_bundle(folder, **shape):
     lines = [" ".join([word, *map(str, row)]) for word, row in zip(words, rows)]
     (folder / "larger.txt").write_text("\n".join(lines), "utf-8")
     return expanded(random_bundle(**shape), str(folder / "larger.txt"), "--vectors")
+
+
+def checkpoint_variables(run):
+    from skipthought.graph.compat import tf
+
+    reader = tf.train.load_checkpoint(str(run / "checkpoints"))
+    return {name: reader.get_tensor(name) for name in reader.get_variable_to_shape_map()}

@@ -50,6 +50,10 @@ def _pair_windows(
     )
 
 
+def training_batch_size(config: Config, corpus: Corpus) -> int:
+    return min(config.train.batch_size, len(corpus.train))
+
+
 def stretch_length(config: Config) -> int:
     """How many sentences in a row a batch takes: the contrastive loss needs neighbours in it."""
     return min(_STRETCH, config.train.batch_size) if config.objective.contrastive else 1

@@ -84,8 +84,11 @@ def _text_files_under(pattern: str, key: str, encoding: str, skipped: list[Path]
 
 
 def _walk(root: Path, skipped: list[Path]) -> Iterator[Path]:
+    def note_unreadable(error: OSError) -> None:
+        log.warning(f"passed over the folder {error.filename}: {error.strerror}.")
+
     visited = set()
-    for name, subfolders, files in os.walk(root, followlinks=True):
+    for name, subfolders, files in os.walk(root, onerror=note_unreadable, followlinks=True):
         folder = Path(name)
         # A run folder inside the corpus folder is output, not text.
         if folder.resolve() in visited or (
@@ -94,9 +97,14 @@ def _walk(root: Path, skipped: list[Path]) -> Iterator[Path]:
             subfolders.clear()
             continue
         visited.add(folder.resolve())
-        skipped += sorted(folder / item for item in subfolders + files if item.startswith("."))
-        subfolders[:] = sorted(item for item in subfolders if not item.startswith("."))
-        yield from (folder / item for item in sorted(files) if not item.startswith("."))
+        skipped += sorted(folder / item for item in subfolders + files if _is_hidden(item))
+        subfolders[:] = sorted(item for item in subfolders if not _is_hidden(item))
+        yield from (folder / item for item in sorted(files) if not _is_hidden(item))
+
+
+def _is_hidden(name: str) -> bool:
+    """Also what Windows hides, and editors' locks and backups."""
+    return name.startswith((".", "~$")) or name.endswith("~") or name.lower() == "desktop.ini"
 
 
 def _is_binary(file: Path, encoding: str) -> bool:
@@ -105,4 +113,5 @@ def _is_binary(file: Path, encoding: str) -> bool:
     # UTF-16 text holds zero bytes too. It is kept, so that reading it can name the encoding.
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return False
-    return head.startswith(b"%PDF-") or "\0" in head.decode(encoding.replace("-sig", ""), "ignore")
+    is_document = head.startswith((b"%PDF-", b"{\\rtf"))  # these can pass for text
+    return is_document or "\0" in head.decode(encoding.replace("-sig", ""), "ignore")

@@ -11,6 +11,7 @@ import loky
 import numpy as np
 
 from skipthought.corpus.formats import Passage
+from skipthought.reading import in_text_chunks
 from skipthought.text.sentences import split_sentences
 from skipthought.text.tokens import Tokenizer
 
@@ -28,7 +29,9 @@ class Tokenized(NamedTuple):
 
 
 def tokenize_passages(passages: Iterable[Passage], tokenizer: Tokenizer) -> Iterator[Tokenized]:
-    jobs = _jobs(passages)
+    jobs = in_text_chunks(
+        passages, _JOB_CHARACTERS, _JOB_CHARACTERS, lambda passage: len(passage.text)
+    )
     first_jobs = list(itertools.islice(jobs, 3))
     if len(first_jobs) < 3:  # not worth starting processes for
         yield from (_tokenize(job, tokenizer) for job in first_jobs)
@@ -47,18 +50,6 @@ def tokenize_passages(passages: Iterable[Passage], tokenizer: Tokenizer) -> Iter
 
 def _ignore_interrupts() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-
-def _jobs(passages: Iterable[Passage]) -> Iterator[list[Passage]]:
-    job, size = [], 0
-    for passage in passages:
-        job.append(passage)
-        size += len(passage.text)
-        if size >= _JOB_CHARACTERS:
-            yield job
-            job, size = [], 0
-    if job:
-        yield job
 
 
 def _tokenize(passages: list[Passage], tokenizer: Tokenizer) -> Tokenized:

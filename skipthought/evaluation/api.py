@@ -8,7 +8,7 @@ from typing import Any, Callable, Iterable
 
 from skipthought.console import log, progress_bar
 from skipthought.corpus.holdout import read_check_text
-from skipthought.devices import Device, device_module
+from skipthought.devices import Device, module_of
 from skipthought.errors import UserError
 from skipthought.evaluation import neighbor_check, protocol
 from skipthought.evaluation.comparison import Outcomes, compare
@@ -20,7 +20,8 @@ from skipthought.evaluation.tables import own_task_files, read_own_task
 from skipthought.evaluation.tasks import Task
 from skipthought.model import Model, as_model
 from skipthought.reading import PathLike
-from skipthought.writing import folder_made, write_json, write_text
+from skipthought.run import check_not_a_runs_own
+from skipthought.writing import atomic_files, folder_made, write_json, write_text
 
 
 def evaluate(
@@ -62,11 +63,13 @@ def evaluate(
     from skipthought.evaluation.report import render_report  # matplotlib is slow to import
 
     folder = Path(output).expanduser()
+    check_not_a_runs_own(folder)
     with folder_made(folder):  # first, so that a bad path is met before the work
         results = _score(model, loaded, check, controls, split)
         page = render_report(model, results, check, loaded)
-        write_json(folder / "results.json", results)
-        write_text(folder / "report.html", page)
+        with atomic_files(folder / "report.html") as partial_folder:
+            write_json(partial_folder / "results.json", results)
+            write_text(partial_folder / "report.html", page)
     log.info(f"Wrote results.json and report.html in {folder}")
     return results
 
@@ -109,7 +112,7 @@ def _chosen(found: list[str], only: str | Iterable[str] | None) -> list[str]:
 def _score(
     model: Model, tasks: list[Task], check: NeighborCheck | None, controls: bool, split: str
 ) -> dict[str, Any]:
-    xp = device_module(model.device)
+    xp = module_of(model._working[0].weights["embedding"])
 
     def run_task(task: Task, encode: protocol.Encoder) -> Outcome:
         return judge(task, protocol.predict(task, encode, xp))

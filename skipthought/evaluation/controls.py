@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from skipthought.architecture import initial_encoder
-from skipthought.bundle import Bundle
+from skipthought.bundle.contents import Bundle
 from skipthought.evaluation.protocol import Encoder
 from skipthought.inference.channels import Whitening, word_channel
 from skipthought.inference.ids import sentence_ids

@@ -8,7 +8,7 @@ seconds. The solver is conjugate gradients, preconditioned in the features' prin
 from __future__ import annotations
 
 from importlib import import_module
-from typing import Any
+from typing import Any, Iterator
 
 import numpy as np
 from scipy import sparse
@@ -26,8 +26,8 @@ def fit_and_predict(
     trains_on: np.ndarray,
     strengths: np.ndarray,
     xp: ArrayModule = np,
-) -> np.ndarray:
-    """Probabilities [rows, classes, row sets, strengths], for every row, trained on or not.
+) -> Iterator[np.ndarray]:
+    """For each row set, probabilities [rows, classes, strengths] of every row, trained on or not.
 
     features [rows, size] may be sparse; targets [rows, classes] are distributions;
     trains_on [rows, row sets] is boolean; strengths are the values of C. These and the result are
@@ -38,17 +38,15 @@ def fit_and_predict(
     targets = (targets[:, 1:] if binary else targets).astype(np.float32)  # two need one logit
     per_set = max(design.shape) * targets.shape[1] * len(strengths)
     at_once = max(1, _MAX_CELLS // per_set)
-    parts = []
     for start in range(0, trains_on.shape[1], at_once):
         sets = trains_on[:, start : start + at_once]
         masks = np.repeat(sets, len(strengths), axis=1).astype(np.float32)
         penalties = np.tile(1 / strengths, sets.shape[1]).astype(np.float32)
         problems = map(xp.asarray, (targets[:, :, None], masks[:, None], penalties))
-        parts.append(
-            to_cpu(_solve(design, spread, *problems)).reshape(*targets.shape, -1, len(strengths))
-        )
-    chances = np.concatenate(parts, axis=2)
-    return np.concatenate([1 - chances, chances], axis=1) if binary else chances
+        chances = to_cpu(_solve(design, spread, *problems))
+        if binary:
+            chances = np.concatenate([1 - chances, chances], axis=1)
+        yield from np.split(chances, sets.shape[1], axis=2)
 
 
 def _design(features: Any, trained: np.ndarray, xp: ArrayModule) -> tuple[Any, np.ndarray]:

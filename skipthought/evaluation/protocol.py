@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import warnings
 from functools import partial
-from typing import Any, Callable, Sequence
+from typing import Any, Callable, Iterator, Sequence
 
 import numpy as np
 from scipy import sparse
@@ -18,7 +18,8 @@ from skipthought.evaluation.probes import fit_and_predict
 from skipthought.evaluation.tasks import Examples, Task
 
 Encoder = Callable[[Sequence[str]], Any]  # to a dense or a sparse matrix
-Fit = Callable[[np.ndarray, np.ndarray], np.ndarray]  # `fit_and_predict`, given targets and rows
+# `fit_and_predict`, given targets and rows
+Fit = Callable[[np.ndarray, np.ndarray], Iterator[np.ndarray]]
 
 FOLDS = 10
 STRENGTHS = 2.0 ** np.arange(9)  # C
@@ -60,7 +61,8 @@ def _pair_features(first: Any, second: Any) -> Any:
 def _classify(fit: Fit, labels: np.ndarray, trains_on: Sequence[np.ndarray]) -> np.ndarray:
     """[rows, row sets, strengths]"""
     targets = np.eye(labels.max() + 1)[labels]
-    return fit(targets, np.stack(trains_on, axis=1)).argmax(axis=1)
+    fitted = fit(targets, np.stack(trains_on, axis=1))
+    return np.stack([chances.argmax(axis=1).astype(np.int16) for chances in fitted], axis=1)
 
 
 def folds_of(labels: np.ndarray) -> np.ndarray:
@@ -111,7 +113,7 @@ def _relatedness(fit: Fit, scores: np.ndarray, parts: list[Examples]) -> np.ndar
     train, dev, test = _masks(parts)
     # A score is spread over the whole numbers on either side of it.
     targets = np.maximum(0, 1 - np.abs(np.clip(scores, 1, 5)[:, None] - _RELATEDNESS_SCORES))
-    chances = fit(targets, train[:, None])[:, :, 0]
+    (chances,) = fit(targets, train[:, None])
     guesses = np.einsum("rks,k->sr", chances, _RELATEDNESS_SCORES)
     return max(guesses, key=lambda guess: pearson(scores[dev], guess[dev]))[test]
 

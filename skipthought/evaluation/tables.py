@@ -18,6 +18,7 @@ from skipthought.reading import MAX_LINE_CHARACTERS, read_lines
 Row = Tuple[int, List[str]]  # its line number, and its cells
 
 MAX_LABELS = 100
+MAX_TASK_LINES, MAX_TASK_CHARACTERS = 1_000_000, 200_000_000
 _LAYOUTS = "two columns (text, label) or three (text, text, score)"
 _HEADERS = [("text1", "text2", "score"), ("sentence1", "sentence2", "score"), ("text", "label")]
 
@@ -41,7 +42,15 @@ def read_own_task(path: Path, encoding: str) -> Task:
 
 def _split_cells(path: Path, encoding: str) -> list[Row]:
     """By whichever of tab, semicolon and comma gives the most rows of one width."""
-    lines = [f"{line}\n" for line in read_lines(path, encoding)]
+    lines, size = [], 0
+    for line in read_lines(path, encoding):
+        lines.append(f"{line}\n")
+        size += len(line)
+        if len(lines) > MAX_TASK_LINES or size > MAX_TASK_CHARACTERS:
+            raise UserError(
+                f"{path} is over the limit of {MAX_TASK_LINES:,} lines or "
+                f"{MAX_TASK_CHARACTERS:,} characters for a task. Evaluate on a sample of it."
+            )
     if lines and lines[0].lower().lstrip('"').startswith("sep="):  # Excel's hint
         lines[0] = "\n"
     csv.field_size_limit(MAX_LINE_CHARACTERS)

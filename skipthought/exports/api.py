@@ -6,14 +6,15 @@ import os
 from pathlib import Path
 from typing import Iterable, Sequence
 
-from skipthought.bundle import check_bundle_target, save_bundles
+from skipthought.bundle.hub import is_on_hub
+from skipthought.bundle.saving import check_bundle_target, save_bundles
 from skipthought.errors import UserError
 from skipthought.expansion import expanded
 from skipthought.exports.onnx_files import export_onnx
 from skipthought.exports.saved_model import export_saved_model
-from skipthought.hub import is_on_hub
 from skipthought.model import Model, as_model, bundle_folder, load
 from skipthought.reading import PathLike
+from skipthought.run import check_not_a_runs_own
 from skipthought.writing import is_inside
 
 FORMATS = ("bundle", "saved-model", "onnx")
@@ -63,4 +64,5 @@ def _target(output: PathLike, models: Sequence[Model | PathLike]) -> Path:
         folder = bundle_folder(model)
         if is_inside(target, folder) or is_inside(folder, target):
             raise UserError(f"{output} overlaps the model itself. Choose another output.")
+    check_not_a_runs_own(target)
     return target

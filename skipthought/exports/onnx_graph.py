@@ -10,7 +10,7 @@ import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
 from skipthought.architecture import Gru, Weights
-from skipthought.bundle import Bundle
+from skipthought.bundle.contents import Bundle
 from skipthought.config.schema import MAX_TOKENS
 from skipthought.inference.channels import SHORTEST, Whitening
 from skipthought.inference.ids import SharedIds

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from skipthought.console import log
+from skipthought.errors import ExportError
 from skipthought.exports.checking import check_vectors
 from skipthought.graph import require_tensorflow
 from skipthought.inference.ids import SharedIds
@@ -19,8 +20,9 @@ def export_saved_model(model: Model, path: Path) -> None:
     shared = SharedIds(model._members)
     check_replaceable(path, {"saved_model.pb", "variables", _RULES}, "an earlier SavedModel export")
     from skipthought.graph import serving
+    from skipthought.graph.compat import failing_as
 
-    with atomic_folder(path) as folder:
+    with failing_as(ExportError, path), atomic_folder(path) as folder:
         signatures = serving.write(model._members, folder)
         write_json(folder / _RULES, shared.rules())
         check_vectors(

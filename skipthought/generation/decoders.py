@@ -7,7 +7,7 @@ from typing import Callable, Sequence, TypeVar
 import numpy as np
 
 from skipthought.architecture import DIRECTIONS, Direction
-from skipthought.bundle import Bundle
+from skipthought.bundle.contents import Bundle
 from skipthought.errors import UserError
 from skipthought.inference.decoder import Decoder, Ensemble, Stepper, teacher_forced
 from skipthought.inference.workers import in_parallel, longest_first

@@ -7,7 +7,7 @@ from typing import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from skipthought.bundle import Bundle
+from skipthought.bundle.contents import Bundle
 from skipthought.config.schema import MAX_TOKENS
 from skipthought.console import counted, log
 from skipthought.errors import UserError
@@ -16,7 +16,7 @@ from skipthought.generation.wording import rules_for
 from skipthought.graph import require_tensorflow
 from skipthought.inference.decoder import Stepper
 from skipthought.inference.ids import sentence_ids
-from skipthought.reading import in_chunks
+from skipthought.reading import in_text_chunks
 from skipthought.results import Hypothesis
 from skipthought.search.beam import beam
 from skipthought.search.best_first import best_first
@@ -51,7 +51,7 @@ class Generator:
         """In the sources' order, holding only a chunk of them at a time."""
         options, first, without = self._options, 0, 0
         size = max(1, _CHUNK_HYPOTHESES // max(options.width, options.story or 1, options.n_best))
-        for chunk in in_chunks(sources, size):
+        for chunk in in_text_chunks(sources, size):
             if options.engine == "tensorflow":
                 found = self._in_tensorflow(chunk)
             elif options.story:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from skipthought.bundle import Bundle
+from skipthought.bundle.contents import Bundle
 from skipthought.errors import UserError
 from skipthought.inference.ids import decoder_ids
 from skipthought.search.options import AllowedTokens, Options

@@ -59,6 +59,19 @@ as_written = tf.autograph.experimental.do_not_convert()
 Embed = Callable[[Tensor], Tensor]
 
 
+@contextmanager
+def failing_as(kind: type[Exception], folder: object) -> Iterator[None]:
+    """For what TensorFlow raises on a full disk, too little memory or a damaged checkpoint."""
+    try:
+        yield
+    except tf.errors.OpError as error:
+        first = error  # a session raises it again, under a long trace of the graph's making
+        while isinstance(first.__context__, tf.errors.OpError):
+            first = first.__context__
+        reason = first.message.strip().partition("\n")[0]
+        raise kind(f"TensorFlow failed in {folder}: {reason}") from error
+
+
 def teacher_forced(cell: Any, inputs: Tensor, lengths: Tensor, state: Any) -> Tensor:
     """The cell's outputs over given inputs, both [batch, time, …]."""
     if _CONTRIB:

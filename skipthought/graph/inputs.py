@@ -8,7 +8,12 @@ from typing import Callable, Dict, Iterator, Sequence
 import numpy as np
 
 from skipthought.config.schema import Config
-from skipthought.corpus.batches import read_windows, stretch_length, training_batch
+from skipthought.corpus.batches import (
+    read_windows,
+    stretch_length,
+    training_batch,
+    training_batch_size,
+)
 from skipthought.corpus.store import Corpus, Split
 from skipthought.graph.compat import Tensor, as_written, tf
 from skipthought.reading import in_chunks
@@ -22,7 +27,7 @@ def training_input(
 ) -> tf.data.Dataset:
     """A step's batch is cut into one part a replica. This yields, in turn, those of `own`."""
     size, stretch = len(corpus.train), stretch_length(config)
-    batch_size = min(config.train.batch_size, size)
+    batch_size = training_batch_size(config, corpus)
 
     def batches() -> Iterator[tuple[int, np.ndarray]]:
         for step in itertools.count(first_step):

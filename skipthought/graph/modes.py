@@ -106,14 +106,14 @@ def predict_spec(
     features: Features,
     network: Network,
     decoding: Decoding,
-    weights: Callable[[], Weights] = dict,
+    weights: Callable[[], Weights] | None = None,
 ) -> Any:
     """`weights` fill the variables when there is no checkpoint to read."""
     source = network.encode(features["source"], features["source_length"])
     return estimator.EstimatorSpec(
         estimator.ModeKeys.PREDICT,
         predictions={"thought": source.thought, **decode(network, source, decoding)},
-        scaffold=_scaffold(network, weights),
+        scaffold=_scaffold(network, weights) if weights else None,
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any, Sequence
 
 import numpy as np
 
-from skipthought.bundle import Bundle
+from skipthought.bundle.contents import Bundle
 from skipthought.graph import inputs, modes
 from skipthought.graph.compat import quiet
 from skipthought.graph.decoding import Decoding

@@ -7,7 +7,7 @@ from typing import Any, Sequence
 
 import numpy as np
 
-from skipthought.bundle import Bundle
+from skipthought.bundle.contents import Bundle
 from skipthought.config.schema import MAX_TOKENS
 from skipthought.graph.compat import Tensor, quiet, tf
 from skipthought.graph.decoding import Decoding, decode

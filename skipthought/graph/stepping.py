@@ -9,19 +9,22 @@ from typing import Any, Callable
 from typing_extensions import Protocol
 
 from skipthought.architecture import Architecture, Weights
+from skipthought.cluster import Cluster
 from skipthought.config.schema import Config
 from skipthought.console import log
+from skipthought.corpus.batches import training_batch_size
 from skipthought.corpus.store import Corpus
 from skipthought.errors import TrainingError, UserError
 from skipthought.graph import inputs, modes
-from skipthought.graph.compat import RUNTIME, estimator, quiet, tf
+from skipthought.graph.compat import RUNTIME, estimator, failing_as, quiet, tf
 from skipthought.graph.distribution import Ballot, Placement, own_replicas
+from skipthought.signals import Interruption
 
 
 class Driver(Protocol):
     """What decides whether there is another step."""
 
-    interrupted: bool
+    interruption: Interruption
 
     def after_step(self, loss: float) -> None: ...
 
@@ -34,14 +37,15 @@ class TrainingSteps(estimator.SessionRunHook):
         config: Config,
         architecture: Architecture,
         corpus: Corpus,
-        placement: Placement,
+        cluster: Cluster | None,
         first_weights: Callable[[], Weights],
     ) -> None:
         self._config, self._architecture, self._corpus = config, architecture, corpus
-        self._placement, self._first_weights = placement, first_weights
+        self._placement = placement = Placement(cluster)
+        self._first_weights = first_weights
         self._session: Any = None
         self._agreed_to_stop = Event()  # after which the other workers may go
-        batch_size = min(config.train.batch_size, len(corpus.train))
+        batch_size = training_batch_size(config, corpus)
         least = placement.replicas * (2 if config.objective.contrastive else 1)
         if placement.replicas > 1 and batch_size < least:
             raise UserError(
@@ -52,7 +56,7 @@ class TrainingSteps(estimator.SessionRunHook):
     def run(self, checkpoints: Path, first_step: int, driver: Driver) -> None:
         """The driver's `after_step` may call `save` and `weights`."""
         config, corpus, architecture = self._config, self._corpus, self._architecture
-        first_weights, self._driver = self._first_weights, driver
+        first_weights, self._driver, self._checkpoints = self._first_weights, driver, checkpoints
 
         def model_fn(features: inputs.Features) -> Any:
             counts = corpus.decoded.counts
@@ -62,16 +66,10 @@ class TrainingSteps(estimator.SessionRunHook):
             return inputs.training_input(corpus, config, first_step, *own_replicas(input_context))
 
         log.info(f"{RUNTIME} on {self._placement}")
-        try:
-            # In eager mode, a cluster's strategy would start a second server.
-            with quiet(), tf.Graph().as_default():
-                trainer = modes.make_estimator(model_fn, checkpoints, self._placement.strategy())
-                self._placement.train(trainer, input_fn, self, self._agreed_to_stop)
-        except tf.errors.OpError as error:  # a full disk, too little memory, a damaged checkpoint
-            lines = [line.strip() for line in error.message.splitlines() if line.strip()]
-            raise TrainingError(
-                f"TensorFlow failed in {checkpoints}: {' '.join(lines[:3])}"
-            ) from error
+        # In eager mode, a cluster's strategy would start a second server.
+        with failing_as(TrainingError, checkpoints), quiet(), tf.Graph().as_default():
+            trainer = modes.make_estimator(model_fn, checkpoints, self._placement.strategy())
+            self._placement.train(trainer, input_fn, self, self._agreed_to_stop)
 
     def save(self, checkpoint: Path) -> None:
         self._saver.save(self._session, str(checkpoint), write_meta_graph=False, write_state=False)
@@ -99,7 +97,9 @@ class TrainingSteps(estimator.SessionRunHook):
         return estimator.SessionRunArgs(self._loss)
 
     def after_run(self, context: Any, values: Any) -> None:
-        self._driver.after_step(float(values.results))
+        # The Estimator would take some failures to write for the end of the input, and say nothing.
+        with failing_as(TrainingError, self._checkpoints):
+            self._driver.after_step(float(values.results))
         if self._is_done():
             context.request_stop()
 
@@ -108,10 +108,10 @@ class TrainingSteps(estimator.SessionRunHook):
         if not self._ballot:
             return driver.is_done()
         is_done, interrupted = self._ballot.cast(
-            self._session, driver.is_done(), driver.interrupted
+            self._session, driver.is_done(), driver.interruption.requested
         )
         if interrupted:
-            driver.interrupted = True
+            driver.interruption.requested = True
         if is_done:
             self._agreed_to_stop.set()
         return bool(is_done)

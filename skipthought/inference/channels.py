@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from skipthought.architecture import Weights
-from skipthought.bundle import Bundle
+from skipthought.bundle.contents import Bundle
 from skipthought.devices import module_of
 from skipthought.inference.encoder import thought_vectors
 from skipthought.inference.words import averaged_words

@@ -6,10 +6,11 @@ from typing import Any, Iterable, Sequence
 
 import numpy as np
 
-from skipthought.bundle import Bundle
+from skipthought.bundle.contents import Bundle
 from skipthought.config.schema import MAX_TOKENS
 from skipthought.console import counted, log
 from skipthought.errors import UserError
+from skipthought.text.tokens import MAX_CHARACTERS
 from skipthought.text.vocab import END, SPECIAL_TOKENS, UNKNOWN, Vocabulary
 
 
@@ -72,8 +73,13 @@ def _source_tokens(bundle: Bundle, texts: Iterable[str]) -> list[list[str]]:
 
 
 def _tokenized(bundle: Bundle, texts: Iterable[str]) -> list[list[str]]:
-    sentences = [bundle.tokenizer.tokenize(text)[: MAX_TOKENS + 1] for text in texts]
-    cut = sum(len(tokens) > MAX_TOKENS for tokens in sentences)
+    sentences, cut = [], 0
+    for text in texts:
+        sentences.append(bundle.tokenizer.tokenize(text)[: MAX_TOKENS + 1])
+        cut += len(sentences[-1]) > MAX_TOKENS or len(text) > MAX_CHARACTERS
     if cut:
-        log.warning(f"{counted(cut, 'sentence')} cut to the limit of {MAX_TOKENS:,} tokens.")
+        log.warning(
+            f"{counted(cut, 'sentence')} cut to the limit of {MAX_TOKENS:,} tokens or "
+            f"{MAX_CHARACTERS:,} characters."
+        )
     return sentences

@@ -12,7 +12,7 @@ from typing import NamedTuple, Sequence
 import numpy as np
 
 from skipthought.architecture import Weights
-from skipthought.bundle import Bundle
+from skipthought.bundle.contents import Bundle
 from skipthought.devices import module_of, to_cpu
 from skipthought.inference.packing import Packed
 from skipthought.inference.workers import longest_first

@@ -18,6 +18,8 @@ _CERTAIN_END = r"""[。！？｡।॥؟۔։።]++(?:\s*+[”’」』）》】)
 _UP_TO_CERTAIN_END = regex.compile(rf".*?(?:{_CERTAIN_END}|$)", regex.DOTALL)
 _LOWERCASE_END = regex.compile(r"""(?<=[.!?]["')]?)(?<!\b(?:\pL|mrs?|dr|st|vs|\.)\.)\s+(?=\w)""")
 _LAST_END = regex.compile(rf"""{_CERTAIN_END}|\p{{Ll}}{{4}}[.!?]["”’']?\s""", regex.REVERSE)
+_INNER_WORDS = regex.compile(r"(?<=[\pL,] )\pL[\pL,' -]*(?= \pL)")
+_OPENING_BRACKET = regex.compile(r"\p{Ps}")
 _SYNTOK = SyntokTokenizer(replace_not_contraction=False)
 
 
@@ -57,5 +59,15 @@ def split_sentences(paragraph: str) -> Iterator[str]:
         if part.islower():  # syntok ends no sentence before a small letter
             yield from _LOWERCASE_END.split(part)
             continue
-        for sentence in segmenter.segment(_SYNTOK.tokenize(part)):
+        for sentence in segmenter.segment(_SYNTOK.tokenize(_with_inner_words_joined(part))):
             yield part[sentence[0].offset : sentence[-1].offset + len(sentence[-1].value)]
+
+
+def _with_inner_words_joined(text: str) -> str:
+    """Of the same length. syntok is slow for each word, and looks only at those beside a stop.
+
+    Inside brackets it also counts them.
+    """
+    if _OPENING_BRACKET.search(text):
+        return text
+    return _INNER_WORDS.sub(lambda words: "x" * len(words[0]), text)

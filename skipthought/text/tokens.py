@@ -12,6 +12,8 @@ from typing_extensions import Literal
 
 TokenizerName = Literal["words", "whitespace"]
 
+MAX_CHARACTERS = 100_000  # of one sentence: the rest is not tokenised
+
 _UNSPACED_SCRIPTS = (
     r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Script=Thai}\p{Script=Lao}\p{Script=Khmer}"
     r"\p{Script=Myanmar}"
@@ -21,7 +23,7 @@ _CLITIC = rf"(?:n't|'(?:s|re|ve|ll|d|m))(?:(?!{_LETTER})|(?=n't))"
 _TOKEN = regex.compile(
     rf"""
       {_CLITIC}
-    | (?:[a-z]\.){{2,}}(?!{_LETTER}|\.)                        # u.s.  e.g.
+    | (?:[a-z]\.){{2,20}}(?!{_LETTER}|\.)                      # u.s.  e.g.
     | (?:[cdjlmnst]|qu)(?!{_CLITIC})'(?=[aeiouyhàâéèêîôœ]|$)   # l'homme
     | {_LETTER}                                                # o'clock  3.5  1,000
       (?:(?!'?{_CLITIC})(?:'?{_LETTER}|(?<=[0-9])[.,:][0-9]))*
@@ -84,7 +86,7 @@ class Tokenizer:
         name, lowercase = self.name, self.lowercase
         return [
             token
-            for chunk in text.split()
+            for chunk in text[:MAX_CHARACTERS].split()
             for token in (_split_common if len(chunk) < 40 else _split)(chunk, name, lowercase)
         ]
 
@@ -126,7 +128,8 @@ class Tokenizer:
         steps.append({"step": "split_at_white_space"})
         if self.name == "words":
             steps.append({"step": "find_all", "pattern": f"(?ixV1){_TOKEN.pattern}"})
-        return {"pattern_syntax": "Python's `regex` package", "steps": steps}
+        syntax = "Python's `regex` package"
+        return {"max_characters": MAX_CHARACTERS, "pattern_syntax": syntax, "steps": steps}
 
     def _survives_joining(self, tokens: list[str]) -> bool:
         return self.tokenize("".join(tokens)) == tokens

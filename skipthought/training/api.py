@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Iterator, Mapping
 
-from skipthought.bundle import load_bundles, save_bundles
+from skipthought.bundle.loading import load_bundles
+from skipthought.bundle.saving import check_bundle_target, save_bundles
 from skipthought.cluster import configured_cluster
 from skipthought.config.parsing import config_yaml
 from skipthought.config.schema import Config
@@ -17,7 +18,6 @@ from skipthought.graph import require_tensorflow
 from skipthought.model import Model, load
 from skipthought.reading import PathLike
 from skipthought.run import Run
-from skipthought.training.plan import make_plan
 from skipthought.training.preparation import Prepared, prepare_run
 from skipthought.training.settings import ConfigSource, resolve_config
 from skipthought.training.summary import log_summary, summarize
@@ -55,13 +55,15 @@ def train(
         Follower().follow(_run_in(run_dir), cluster)
         return load(run_dir)
     with _prepared_run(config, run_dir, overrides) as (run, settings, prepared):
+        check_bundle_target(run.model, "Move your own files out of it: training replaces it.")
         from skipthought.training.loop import TrainingLoop
+        from skipthought.training.plan import make_plan
 
         plan = make_plan(settings, prepared)
         write_text(run.config, config_yaml(plan.config))
         loop = TrainingLoop(run, plan, prepared, cluster)
         loop.run()
-        if loop.interrupted:
+        if loop.interruption.requested:
             return load(run.path)
         (best,) = load_bundles(run.model)
         if settings.embedding.expand and not best.expansion:

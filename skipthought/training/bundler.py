@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from skipthought.architecture import Weights, initial_encoder, word_shares
-from skipthought.bundle import Bundle
+from skipthought.bundle.contents import Bundle
+from skipthought.bundle.manifest import Channels
 from skipthought.config.parsing import flatten
 from skipthought.config.schema import CORPORA
 from skipthought.corpus.batches import training_batch
 from skipthought.inference.channels import Whitening, sif_vectors
 from skipthought.inference.encoder import thought_vectors
-from skipthought.manifest import Channels
 from skipthought.text.tokens import Tokenizer
 from skipthought.text.vocab import SPECIAL_TOKENS
 from skipthought.training.plan import Plan

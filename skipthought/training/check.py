@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from skipthought.bundle import Bundle
+from skipthought.bundle.contents import Bundle
 from skipthought.config.schema import Config
 from skipthought.console import log
 from skipthought.corpus.batches import dev_sample, stretch_length

@@ -6,15 +6,16 @@ from skipthought.cluster import Cluster
 from skipthought.config.parsing import build_config, read_settings
 from skipthought.console import log
 from skipthought.errors import UserError
-from skipthought.graph.distribution import Placement
-from skipthought.graph.stepping import TrainingSteps
 from skipthought.run import Run
+from skipthought.signals import Interruption
 from skipthought.training.plan import make_plan
 from skipthought.training.preparation import Prepared
-from skipthought.training.signals import Interruptible
 
 
-class Follower(Interruptible):
+class Follower:
+    def __init__(self) -> None:
+        self.interruption = Interruption()
+
     def follow(self, run: Run, cluster: Cluster) -> None:
         """The settings are the chief's, whatever this process was given."""
         cluster.wait_for_chief()
@@ -25,16 +26,9 @@ class Follower(Interruptible):
             )
         prepared = Prepared.open(run)
         plan = make_plan(build_config(read_settings(run.config)), prepared)
-        steps = TrainingSteps(
-            plan.config,
-            plan.architecture,
-            prepared.corpus,
-            Placement(cluster),
-            lambda: plan.first_weights(prepared),
-        )
         self._step = run.progress().step
-        with self.noting_signals():
-            steps.run(run.checkpoints, self._step, self)
+        with self.interruption.listening():
+            plan.steps(prepared, cluster).run(run.checkpoints, self._step, self)
         log.info(f"The chief stopped at step {self._step:,}")
 
     def after_step(self, loss: float) -> None:

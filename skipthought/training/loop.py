@@ -5,42 +5,39 @@ from __future__ import annotations
 from contextlib import nullcontext
 from typing import Any
 
-from skipthought.bundle import save_bundles
+from skipthought.bundle.saving import save_bundles
 from skipthought.cluster import Cluster
 from skipthought.console import duration, log
+from skipthought.corpus.batches import training_batch_size
 from skipthought.corpus.store import Corpus
 from skipthought.errors import TrainingError
 from skipthought.graph.compat import RUNTIME
 from skipthought.graph.dev import DevEvaluator, DevResult
-from skipthought.graph.distribution import Placement
 from skipthought.graph.events import tensorboard_events
-from skipthought.graph.stepping import TrainingSteps
 from skipthought.run import Run
+from skipthought.signals import Interruption
 from skipthought.text.tokens import Tokenizer
 from skipthought.training.bundler import Bundler
 from skipthought.training.memory import release_freed_memory, reusing_large_blocks
 from skipthought.training.meter import Meter
 from skipthought.training.plan import Plan
 from skipthought.training.preparation import Prepared
-from skipthought.training.signals import Interruptible
 
 _MAX_LOSS = 700  # the perplexity would overflow
 
 
-class TrainingLoop(Interruptible):
+class TrainingLoop:
     def __init__(self, run: Run, plan: Plan, prepared: Prepared, cluster: Cluster | None) -> None:
+        self.interruption = Interruption()
         self._cluster = cluster
         self._run, self._plan, self._prepared = run, plan, prepared
         self._settings = plan.config.train
         self._tokenizer = Tokenizer(plan.config.data.tokenizer, plan.config.data.lowercase)
         self._bundler = Bundler(plan, prepared)
         self._progress = run.progress()
-        self._meter = Meter(plan, self._progress, len(prepared.corpus.train))
-        model = plan.config, plan.architecture, prepared.corpus
-        self._steps = TrainingSteps(
-            *model, Placement(cluster), lambda: plan.first_weights(prepared)
-        )
-        self._dev = DevEvaluator(*model, run.checkpoints)
+        self._meter = Meter(plan, self._progress, training_batch_size(plan.config, prepared.corpus))
+        self._steps = plan.steps(prepared, cluster)
+        self._dev = DevEvaluator(plan.config, plan.architecture, prepared.corpus, run.checkpoints)
         self._saved_step = self._progress.step
 
     def run(self) -> None:
@@ -55,7 +52,7 @@ class TrainingLoop(Interruptible):
         # It costs memory, and only the full softmax makes such blocks at every step.
         reuse = reusing_large_blocks() if self._settings.softmax == "full" else nullcontext()
         events = tensorboard_events(self._run.checkpoints, progress.step)
-        with reuse, self.noting_signals(), self._meter.running(), events as self._show:
+        with reuse, self.interruption.listening(), self._meter.running(), events as self._show:
             self._steps.run(self._run.checkpoints, progress.step, self)
         log.info(
             f"Stopped at step {progress.step:,} after {duration(progress.seconds)}: "
@@ -86,7 +83,9 @@ class TrainingLoop(Interruptible):
             return "train.max_minutes is reached"
         if settings.patience and progress.evaluations_without_gain >= settings.patience:
             return f"the dev loss has not fallen within train.patience ({settings.patience})"
-        return "it was interrupted; run the same command to resume" if self.interrupted else None
+        if self.interruption.requested:
+            return "it was interrupted; run the same command to resume"
+        return None
 
     def _checkpoint(self, scheduled: bool) -> None:
         progress = self._progress
@@ -97,7 +96,7 @@ class TrainingLoop(Interruptible):
         release_freed_memory()
         loss = dev.metrics["dev_loss"]
         self._check_finite(loss, "dev loss")
-        is_best = progress.best_loss is None or loss < progress.best_loss
+        is_best = progress.best_loss is None or loss <= progress.best_loss
         row = {**self._meter.stamp(), **dev.metrics}
         if is_best:
             progress.best_step, progress.best_loss = progress.step, loss

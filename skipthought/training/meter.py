@@ -14,9 +14,8 @@ from skipthought.training.plan import Plan
 class Meter:
     """Keeps `progress.step` and `progress.seconds` up to date."""
 
-    def __init__(self, plan: Plan, progress: Progress, sentences: int) -> None:
-        self._plan, self._progress = plan, progress
-        self._batch_size = min(plan.config.train.batch_size, sentences)
+    def __init__(self, plan: Plan, progress: Progress, batch_size: int) -> None:
+        self._plan, self._progress, self._batch_size = plan, progress, batch_size
         self._losses: list[float] = []
         self._has_forecast = False
 

@@ -6,7 +6,9 @@ import math
 from typing import NamedTuple, Sequence
 
 from skipthought.architecture import DIRECTIONS, Architecture, Direction, Weights, initial_weights
+from skipthought.cluster import Cluster
 from skipthought.config.schema import Config
+from skipthought.graph.stepping import TrainingSteps
 from skipthought.training.preparation import Prepared
 
 _DECAY_EPOCHS = 6
@@ -20,9 +22,14 @@ class Plan(NamedTuple):
     checkpoint_every: int
     last_step: int | None
 
-    def first_weights(self, prepared: Prepared) -> Weights:
-        counts = prepared.corpus.decoded.counts
-        return initial_weights(self.architecture, prepared.embeddings, counts, self.config.seed)
+    def steps(self, prepared: Prepared, cluster: Cluster | None) -> TrainingSteps:
+        def first_weights() -> Weights:
+            counts = prepared.corpus.decoded.counts
+            return initial_weights(self.architecture, prepared.embeddings, counts, self.config.seed)
+
+        return TrainingSteps(
+            self.config, self.architecture, prepared.corpus, cluster, first_weights
+        )
 
 
 def make_plan(config: Config, prepared: Prepared) -> Plan:

@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Callable, NamedTuple
 
@@ -20,7 +21,7 @@ from skipthought.corpus.store import Corpus
 from skipthought.run import Run
 from skipthought.training.settings import cannot_resume
 from skipthought.wordvecs.embedding import DEFAULT_SIZE, build_embedding, check_size
-from skipthought.wordvecs.files import locate_vectors, read_vectors
+from skipthought.wordvecs.files import WordVectors, locate_vectors, read_vectors
 from skipthought.writing import atomic_folder, write_json
 
 _MADE_FROM = "made-from.json"
@@ -82,17 +83,22 @@ def prepare_run(run: Run, config: Config) -> Prepared:
         **{key: contents[key] for key in ("data.corpus", "data.dev")},
         **data.model_dump(exclude={"corpus", "dev", "max_length"}),
     }
-    embedding_inputs = {**corpus_inputs, **contents, "seed": config.seed}
-    vectors, size = None, config.embedding.size or DEFAULT_SIZE
-    if vector_file:  # read first, so that a bad file is met before the slow part
-        vectors = read_vectors(vector_file)
-        check_size(config, vectors)
-        size = vectors.matrix.shape[1]
-    embedding_inputs["size"] = size
+    embedding_inputs = {
+        **corpus_inputs,
+        **contents,
+        "seed": config.seed,
+        "size": config.embedding.size or (None if vector_file else DEFAULT_SIZE),
+    }
+
+    @lru_cache(maxsize=None)
+    def file_vectors() -> WordVectors | None:
+        return check_size(config, read_vectors(vector_file)) if vector_file else None
+
+    if not _lender(run, "embedding", embedding_inputs):
+        file_vectors()  # now, so that a bad file is met before the slow part
 
     def prepare_side(folder: Path, side: int) -> None:
         corpus, embedding = (folder / name for name in _PARTS[side])
-        own_vectors = None if side else vectors  # a file is of the sources' language
         _borrow_or_build(
             run, corpus, corpus_inputs, lambda: build_corpus(corpus, data, files, dev_files, side)
         )
@@ -100,7 +106,7 @@ def prepare_run(run: Run, config: Config) -> Prepared:
             run,
             embedding,
             embedding_inputs,
-            lambda: build_embedding(embedding, config, Corpus(corpus), size, own_vectors),
+            lambda: build_embedding(embedding, config, Corpus(corpus), file_vectors(), bool(side)),
         )
 
     with atomic_folder(run.prepared) as folder:
@@ -112,19 +118,24 @@ def prepare_run(run: Run, config: Config) -> Prepared:
 def _borrow_or_build(
     run: Run, part: Path, inputs: dict[str, Any], build: Callable[[], None]
 ) -> None:
-    """Take a part from this run or one beside it, if it was made from the same inputs."""
     part.mkdir()
-    for other in [run, *_runs_beside(run)]:
-        if _made_from(other.prepared / part.name) == inputs:
-            log.info(f"Reusing the {part.name} prepared in {other.path}")
-            for file in (other.prepared / part.name).iterdir():
-                try:
-                    os.link(file, part / file.name)
-                except OSError:  # not every file system has hard links
-                    shutil.copyfile(file, part / file.name)
-            return
-    build()
-    write_json(part / _MADE_FROM, inputs)
+    lender = _lender(run, part.name, inputs)
+    if not lender:
+        build()
+        write_json(part / _MADE_FROM, inputs)
+        return
+    log.info(f"Reusing the {part.name} prepared in {lender.path}")
+    for file in (lender.prepared / part.name).iterdir():
+        try:
+            os.link(file, part / file.name)
+        except OSError:  # not every file system has hard links
+            shutil.copyfile(file, part / file.name)
+
+
+def _lender(run: Run, part: str, inputs: dict[str, Any]) -> Run | None:
+    """This run or one beside it, if it made that part from the same inputs."""
+    runs = [run, *_runs_beside(run)]
+    return next((other for other in runs if _made_from(other.prepared / part) == inputs), None)
 
 
 def _runs_beside(run: Run) -> list[Run]:

@@ -13,7 +13,7 @@ from skipthought.run import Run
 
 ConfigSource = Union[PathLike, Mapping[str, Any], None]
 
-_MAY_CHANGE = {
+MAY_CHANGE = {
     *(key for key in KEYS if key.startswith(CORPORA)),  # compared by their files' content instead
     "embedding.init",  # likewise
     "embedding.expand",
@@ -52,7 +52,7 @@ def resolve_config(source: ConfigSource, overrides: Mapping[str, Any], run: Run)
     changes = [
         f"{key} is {saved[key]} there and {value} here"
         for key, value in flatten(config.model_dump()).items()
-        if key not in _MAY_CHANGE and value != saved[key]
+        if key not in MAY_CHANGE and value != saved[key]
     ]
     if changes:
         raise cannot_resume(run, "; ".join(changes))

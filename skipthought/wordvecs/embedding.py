@@ -17,19 +17,23 @@ from skipthought.writing import write_json
 DEFAULT_SIZE = 300
 
 
-def check_size(config: Config, vectors: WordVectors) -> None:
+def check_size(config: Config, vectors: WordVectors) -> WordVectors:
     size = vectors.matrix.shape[1]
     if config.embedding.size not in (None, size):
         raise UserError(
             f"embedding.size is {config.embedding.size}, but the vectors in "
             f"{config.embedding.init} have size {size}. Leave embedding.size out."
         )
+    return vectors
 
 
 def build_embedding(
-    folder: Path, config: Config, corpus: Corpus, size: int, vectors: WordVectors | None
+    folder: Path, config: Config, corpus: Corpus, vectors: WordVectors | None, is_target: bool
 ) -> None:
     """`vectors` are those of the file that embedding.init names, if it names one."""
+    size = vectors.matrix.shape[1] if vectors else config.embedding.size or DEFAULT_SIZE
+    if is_target:  # a file is of the sources' language
+        vectors = None
     if config.embedding.init == "word2vec":
         vectors = train_word2vec(corpus, size, config.seed)
     random = np.random.RandomState([config.seed, 1])

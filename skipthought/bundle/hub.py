@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from skipthought.bundle import MANIFEST, TARGET_VOCABULARY, VOCABULARY, WEIGHTS
+from skipthought.bundle.contents import MANIFEST, TARGET_VOCABULARY, VOCABULARY, WEIGHTS
 from skipthought.errors import UserError
 
 _PREFIX = "hf:"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any, Sequence
 
-from skipthought.manifest import Manifest
+from skipthought.bundle.manifest import Manifest
 
 _CARD = """\
 ---
