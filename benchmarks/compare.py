@@ -6,7 +6,6 @@ This process stays small: a child's peak memory is never reported below its pare
 from __future__ import annotations
 
 import argparse
-import json
 import shutil
 import statistics
 import subprocess
@@ -15,7 +14,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any, Callable
 
-from measuring import Measured, measure, print_table, ratios, spread
+from measuring import Measured, measure, metrics_of, print_table, ratios, spread
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
@@ -28,6 +27,37 @@ ENVIRONMENTS = {
 PYTORCH_LEARNING_RATES = (0.002, 0.004, 0.008)
 SHARES_OF_PYTORCH_STEPS = (0.7, 1.0, 1.5)
 OURS, OURS_TF1 = "This project", "This project, TF 1.15"
+
+
+class Rates:
+    """Each round's sentences a second, and the peak memory, by job and by who did it."""
+
+    def __init__(self) -> None:
+        self.rounds: dict[tuple[str, str], list[float]] = defaultdict(list)
+        self._peaks: dict[tuple[str, str], float] = defaultdict(float)
+
+    def add(self, job: str, who: str, rate: float, peak_mb: float) -> None:
+        print(f"{job}, {who}: {rate:,.1f}/s", file=sys.stderr, flush=True)
+        self.rounds[job, who].append(rate)
+        self._peaks[job, who] = max(self._peaks[job, who], peak_mb)
+
+    def add_probe(self, job: str, who: str, measured: Measured) -> None:
+        self.add(job, who, measured.result["rate"], measured.peak_mb)
+
+    def show(self) -> None:
+        print_table(
+            ["Job", "Who", "Sentences/s", "This project is, times faster", "Peak MB"],
+            [
+                [
+                    job,
+                    who,
+                    spread(each),
+                    "" if who == OURS else ratios(self.rounds[job, OURS], each),
+                ]
+                + [f"{self._peaks[job, who]:,.0f}"]
+                for (job, who), each in sorted(self.rounds.items())
+            ],
+        )
 
 
 class Benchmark:
@@ -66,15 +96,10 @@ class Benchmark:
         """The real command, stopped at the first row of metrics that is `enough`."""
         run = self.work / "run"
         shutil.rmtree(run, ignore_errors=True)
-
-        def rows() -> list[dict[str, float]]:
-            metrics = run / "metrics.jsonl"
-            lines = metrics.read_text().split("\n")[:-1] if metrics.exists() else []
-            return list(map(json.loads, lines))
-
         options = [f"--set=train.{key}={value}" for key, value in settings.items()]
         command = [python, "-m", "skipthought", "train", *self.data, *options, "--run-dir", run]
-        return measure(*command, until=enough and (lambda: any(map(enough, rows())))), rows()
+        until = enough and (lambda: any(map(enough, metrics_of(run))))
+        return measure(*command, until=until), metrics_of(run)
 
     def training_rate(self, python: object, softmax: str, to_the_end: bool) -> tuple[float, float]:
         """Over the steps after the first row of metrics, which holds the start-up."""
@@ -85,58 +110,44 @@ class Benchmark:
         rates = [row["sentences_per_s"] for row in rows[1:] if "sentences_per_s" in row]
         return statistics.harmonic_mean(rates), measured.peak_mb
 
-    def speed(self) -> None:
-        rates: dict[tuple[str, str], list[float]] = defaultdict(list)
-        peaks: dict[tuple[str, str], float] = defaultdict(float)
-        matrix_rates, one_line, import_numpy = [], [], []
-        model = self.work / "model"
-
-        def note(job: str, who: str, rate: float, peak_mb: float) -> None:
-            print(f"{job}, {who}: {rate:,.1f}/s", file=sys.stderr, flush=True)
-            rates[job, who].append(rate)
-            peaks[job, who] = max(peaks[job, who], peak_mb)
-
-        def note_process(job: str, who: str, measured: Measured) -> None:
-            note(job, who, measured.result["rate"], measured.peak_mb)
-
+    def training(self) -> None:
+        rates, matrix_rates = Rates(), []
         for repeat in range(self.options.repeats):
             first = repeat == 0  # goes on through saving and evaluation, for the peak memory
             matrix_rates.append(
                 measure(sys.executable, HERE / "probes.py", "matrix").result["rate"]
             )
-            note("sampled", OURS, *self.training_rate(sys.executable, "sampled", first))
-            if first:
-                measure(sys.executable, ROOT / "export.py", self.work / "run", "--output", model)
-            note_process("sampled", "PyTorch", self.peer("pytorch", "train", "--steps=6"))
-            note("sampled", OURS_TF1, *self.training_rate(self.python("tf1"), "sampled", False))
-            note_process("full", "Google", self.peer("google", "train"))
-            note("full", OURS, *self.training_rate(sys.executable, "full", first))
-            note_process("full", "PyTorch", self.peer("pytorch", "train", "--softmax=full"))
-            note("full", OURS_TF1, *self.training_rate(self.python("tf1"), "full", False))
-            note_process("encode", "Google", self.peer("google", "encode"))
+            tf1 = self.python("tf1")
+            rates.add("sampled", OURS, *self.training_rate(sys.executable, "sampled", first))
+            rates.add_probe("sampled", "PyTorch", self.peer("pytorch", "train", "--steps=6"))
+            rates.add("sampled", OURS_TF1, *self.training_rate(tf1, "sampled", False))
+            google = self.peer("google", "train")  # it has only the full softmax
+            rates.add_probe("sampled", "Google", google)
+            rates.add_probe("full", "Google", google)
+            rates.add("full", OURS, *self.training_rate(sys.executable, "full", first))
+            rates.add_probe("full", "PyTorch", self.peer("pytorch", "train", "--softmax=full"))
+            rates.add("full", OURS_TF1, *self.training_rate(tf1, "full", False))
+        rates.show()
+        print(f"Matrix products: {spread(matrix_rates)} GFLOP/s")
+        for softmax, flops in self.flops.items():
+            used = [rate * flops / 1e9 for rate in rates.rounds[softmax, OURS]]
+            print(f"Share of that used, {softmax} softmax: {ratios(used, matrix_rates)}")
+
+    def encoding(self) -> None:
+        rates, one_line, import_numpy = Rates(), [], []
+        model = self.work / "run" / "model"
+        if not model.exists():
+            self.train(sys.executable, {"max_steps": 1}, None)
+        for _ in range(self.options.repeats):
+            rates.add_probe("encode", "Google", self.peer("google", "encode"))
             probe = [sys.executable, HERE / "probes.py", "encode", model, self.work / "lines.txt"]
-            note_process("encode", OURS, measure(*probe))
-            note_process("encode", "PyTorch", self.peer("pytorch", "encode"))
+            rates.add_probe("encode", OURS, measure(*probe))
+            rates.add_probe("encode", "PyTorch", self.peer("pytorch", "encode"))
             for _ in range(3):
                 encode = ["-m", "skipthought", "encode", model, self.work / "line.txt"]
                 one_line.append(measure(sys.executable, *encode).seconds)
                 import_numpy.append(measure(sys.executable, "-c", "import numpy").seconds)
-
-        # Google's package has only the full softmax.
-        rates["sampled", "Google"] = rates["full", "Google"]
-        peaks["sampled", "Google"] = peaks["full", "Google"]
-        print_table(
-            ["Job", "Who", "Sentences/s", "This project is, times faster", "Peak MB"],
-            [
-                [job, who, spread(each), "" if who == OURS else ratios(rates[job, OURS], each)]
-                + [f"{peaks[job, who]:,.0f}"]
-                for (job, who), each in sorted(rates.items())
-            ],
-        )
-        print(f"Matrix products: {spread(matrix_rates)} GFLOP/s")
-        for softmax, flops in self.flops.items():
-            used = [rate * flops / 1e9 for rate in rates[softmax, OURS]]
-            print(f"Share of that used, {softmax} softmax: {ratios(used, matrix_rates)}")
+        rates.show()
         print(f"encode of one line: {spread(one_line, 2)} s")
         print(f"import numpy: {spread(import_numpy, 2)} s\n")
 
@@ -168,23 +179,9 @@ class Benchmark:
             if perplexity <= goal["dev_perplexity"]:
                 return
 
-    def prepare(self) -> None:
-        files = sorted(file for file in self.options.corpus.rglob("*") if file.is_file())
-        rows = []
-        for chosen in (files[::10], files):
-            folder = self.work / "alone"  # with no run beside it to borrow from
-            shutil.rmtree(folder, ignore_errors=True)
-            settings = [f"--set=data.corpus={json.dumps(list(map(str, chosen)))}"]
-            settings += ["--set=embedding.init=random", f"--run-dir={folder}/run"]
-            measured = measure(sys.executable, "-m", "skipthought", "prepare", *settings)
-            megabytes = sum(file.stat().st_size for file in chosen) / 1e6
-            figures = [megabytes, measured.seconds, measured.cpu_seconds / measured.seconds]
-            rows.append([*(f"{figure:.1f}" for figure in figures), f"{measured.peak_mb:.0f}"])
-        print_table(["prepare: MB of text", "Seconds", "Cores busy", "Peak MB"], rows)
-
 
 def main() -> None:
-    parts = ["speed", "quality", "prepare"]
+    parts = ["training", "encoding", "quality"]
     parser = argparse.ArgumentParser(description=__doc__)
     for name, meaning in [
         ("corpus", "a folder of text files"),

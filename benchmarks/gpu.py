@@ -18,7 +18,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 import skipthought
 from skipthought.architecture import Gru
-from skipthought.bundle import Bundle
+from skipthought.bundle.contents import Bundle
 from skipthought.devices import to_cpu
 from skipthought.inference.encoder import thought_vectors
 from skipthought.inference.words import whole_tables

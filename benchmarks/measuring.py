@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 from typing import Callable, NamedTuple, Sequence
 
 
@@ -46,6 +47,13 @@ def measure(*command: object, until: Callable[[], bool] | None = None) -> Measur
             sys.exit(f"{' '.join(arguments)} failed:\n{errors.read()[-3000:]}")
         peak_mb = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
         return Measured(output.read(), seconds, usage.ru_utime + usage.ru_stime, peak_mb)
+
+
+def metrics_of(run: Path) -> list[dict[str, float]]:
+    """The rows that a training has finished writing."""
+    metrics = run / "metrics.jsonl"
+    lines = metrics.read_text().split("\n")[:-1] if metrics.exists() else []
+    return list(map(json.loads, lines))
 
 
 def spread(values: Sequence[float], digits: int = 0) -> str:
