@@ -25,7 +25,7 @@ ENVIRONMENTS = {
     "tf1": ("3.7", [["-c", f"{ROOT}/constraints/python3.7.txt", "-e", str(ROOT)]]),
 }
 PYTORCH_LEARNING_RATES = (0.002, 0.004, 0.008)
-SHARES_OF_PYTORCH_STEPS = (0.7, 1.0, 1.5)
+SHARES_OF_PYTORCH_STEPS = (0.55, 0.7, 0.85, 1.0)
 OURS, OURS_TF1 = "This project", "This project, TF 1.15"
 
 
@@ -160,14 +160,14 @@ class Benchmark:
 
         minutes = self.options.minutes
         trials = {rate: pytorch(rate, minutes / 10) for rate in PYTORCH_LEARNING_RATES}
-        goal = pytorch(min(trials, key=lambda rate: trials[rate]["dev_perplexity"]), minutes)
-        # Like PyTorch's, each attempt has a learning rate that decays as its steps run out.
+        best_rate = min(trials, key=lambda rate: trials[rate]["dev_perplexity"])
+        goal = pytorch(best_rate, minutes)
+        # Each attempt has PyTorch's learning rate, which likewise decays as its steps run out.
         for share in SHARES_OF_PYTORCH_STEPS:
             steps = max(1, round(share * goal["steps"]))
             settings = dict.fromkeys(["max_steps", "decay_steps", "checkpoint_every"], steps)
-            measured, rows = self.train(
-                sys.executable, {**settings, "max_minutes": "null"}, lambda row: "dev_loss" in row
-            )
+            settings.update(learning_rate=best_rate, max_minutes="null")
+            measured, rows = self.train(sys.executable, settings, lambda row: "dev_loss" in row)
             perplexity = rows[-1]["dev_perplexity"]
             print(
                 f"This project, {steps} steps: dev perplexity {perplexity:.1f} after "

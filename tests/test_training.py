@@ -61,7 +61,8 @@ def test_tensorboard_gets_the_loss_by_position(trained_run):
     assert [shown[f"dev_loss_by_position/0{i}"] for i in (1, 2, 3, 4)] == pytest.approx(curve)
 
 
-def test_a_tiny_corpus_trains_and_its_dev_losses_agree_with_score(tmp_path, capsys):
+def test_a_tiny_corpus_trains_and_its_dev_losses_agree_with_score(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("skipthought.graph.kernel._VOCABULARY_BLOCK", 3)
     lines = ["the cat sat", "on a mat", "the end"]
     (tmp_path / "in.txt").write_text("\n".join(lines))
     settings = toy.settings(tmp_path / "in.txt")

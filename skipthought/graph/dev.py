@@ -17,7 +17,7 @@ from skipthought.graph.decoding import Decoding, read_hypotheses
 from skipthought.graph.network import Network
 from skipthought.text.vocab import END
 
-_DEV_BATCH_SIZE = 32  # bounds the memory of the full softmax
+_DEV_BATCH_SIZE = 64  # the dev contrastive loss depends on it
 
 
 class Sample(NamedTuple):

@@ -1,4 +1,4 @@
-"""Faster forms of `cells.unroll` and `losses.full_softmax`, with gradients written by hand."""
+"""Faster forms of `cells.unroll` and `losses.full_softmax`. Any gradient is written by hand."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ from skipthought.graph.cells import State
 from skipthought.graph.compat import Tensor, tf
 from skipthought.graph.network import Network
 
-_SOFTMAX_BLOCK = 512
+_SOFTMAX_BLOCK = 512  # tokens
+_VOCABULARY_BLOCK = 256
 _TINY = 1e-37
 
 
@@ -112,8 +113,30 @@ def full_softmax(network: Network, states: Tensor, labels: Tensor) -> Tensor:
 
         return losses.concat()[:, 0], gradient
 
-    output = (network.variables[f"output/{name}"] for name in ("weights", "bias"))
-    return run(states, *map(tf.identity, output))
+    return run(states, *_output_layer(network))
+
+
+def evaluated_softmax(network: Network, states: Tensor, labels: Tensor) -> Tensor:
+    """With no gradient, a block of the vocabulary at a time, so its logits stay in the cache."""
+    weights, bias = _output_layer(network)
+    columns = tf.transpose(states)
+
+    def block(index: Tensor, peak: Tensor, total: Tensor) -> tuple[Tensor, ...]:
+        words = slice(index * _VOCABULARY_BLOCK, (index + 1) * _VOCABULARY_BLOCK)
+        logits = tf.matmul(weights[words], columns) + bias[words, None]  # [words, tokens]
+        higher = tf.maximum(peak, tf.reduce_max(logits, axis=0))
+        total = total * tf.exp(peak - higher) + tf.reduce_sum(tf.exp(logits - higher), axis=0)
+        return index + 1, higher, total
+
+    # Not `label_logits`: a variable that rows are gathered from is copied whenever it is read.
+    own = tf.reduce_sum(states * tf.gather(weights, labels), axis=1) + tf.gather(bias, labels)
+    blocks = (tf.size(bias) - 1) // _VOCABULARY_BLOCK + 1
+    _, peak, total = _loop(blocks, block, (0, own, tf.zeros_like(own)))
+    return peak + tf.log(total) - own
+
+
+def _output_layer(network: Network) -> list[Tensor]:
+    return [tf.identity(network.variables[f"output/{name}"]) for name in ("weights", "bias")]
 
 
 def _pack(words: Tensor, lengths: Tensor) -> _Packing:

@@ -85,7 +85,7 @@ def training_loss(
 
 def eval_spec(features: Features, architecture: Architecture, config: Config) -> Any:
     network = Network(architecture)
-    losses = _objectives(network, features, config, partial(full_softmax, network))
+    losses = _objectives(network, features, config, partial(kernel.evaluated_softmax, network))
     metrics = {name: tf.metrics.mean(loss.scalar(), loss.tokens()) for name, loss in losses.items()}
     if architecture.decoders:
         loss, sides = losses["decoders"], len(architecture.decoders)
