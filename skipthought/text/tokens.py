@@ -32,6 +32,8 @@ _TOKEN = regex.compile(
     regex.VERBOSE | regex.IGNORECASE | regex.VERSION1,
 )
 
+_PLAIN_WORD = regex.compile(r"([A-Za-z]+)([,.;:!?]?)")
+
 _INVISIBLE = {
     **dict.fromkeys(map(ord, "\ufeff\u00ad\u2060\u200e\u200f\ufe0f")),
     **dict.fromkeys([*range(0x20), *range(0x7F, 0xA0), 0x200B], " "),
@@ -137,6 +139,9 @@ class Tokenizer:
 
 def _split(chunk: str, name: TokenizerName, lowercase: bool) -> list[str]:
     """The tokens of a stretch of text between two spaces."""
+    plain = name == "words" and _PLAIN_WORD.fullmatch(chunk.lower() if lowercase else chunk)
+    if plain:  # a short cut, to the same result
+        return list(filter(None, plain.groups()))
     chunk = plain_typography(chunk) if name == "words" else _visible(chunk)
     if lowercase:
         chunk = unicodedata.normalize("NFC", chunk.lower())
