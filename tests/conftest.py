@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 
 import pytest
 from hypothesis import settings
@@ -11,6 +12,9 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=150
 )
 settings.load_profile("seeded")
+
+# A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Python 3.8, and 3.12 and later, have no TensorFlow. CI sets this where it must be present.
 if not toy.HAS_TENSORFLOW and os.environ.get("SKIPTHOUGHT_EXPECT_TENSORFLOW"):

@@ -72,7 +72,7 @@ def test_a_signal_in_the_middle_of_encode_harms_no_earlier_result(folder, number
             assert process.poll() is None
             time.sleep(0.01)
         process.send_signal(number)
-        assert process.wait() != 0 and b"Traceback" not in process.stderr.read()
+        assert process.wait(60) != 0 and b"Traceback" not in process.stderr.read()
     if number == signal.SIGKILL:  # nothing can tidy up after it
         next(folder.glob(".partial-*")).unlink()
     assert toy.snapshot(folder) == before
