@@ -13,6 +13,7 @@ class _AboveProgressBars(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = f"{record.levelname.title()}: " if record.levelno >= logging.WARNING else ""
         tqdm.write(prefix + record.getMessage(), file=sys.stderr)
+        sys.stderr.flush()  # before Python 3.9, a redirected one is buffered
 
 
 log = logging.getLogger("skipthought")
