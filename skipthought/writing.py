@@ -12,6 +12,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, Iterator
 
+import numpy as np
+
 from skipthought.errors import UserError
 
 _PARTIAL = ".partial-"
@@ -110,6 +112,16 @@ def write_text(path: Path, text: str) -> None:
 
 def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(value, indent=2) + "\n")
+
+
+def write_array(path: Path, array: np.ndarray) -> None:
+    """As `np.save` does, whose error for a full disk does not name the cause."""
+    array = np.ascontiguousarray(array)
+    with atomic_file(path) as stream:
+        np.lib.format.write_array_header_1_0(
+            stream, np.lib.format.header_data_from_array_1_0(array)
+        )
+        stream.write(array.data)
 
 
 def flush_to_disk(path: Path) -> None:

@@ -148,3 +148,28 @@ def test_a_users_file_in_the_model_folder_stops_training_before_it_starts(run_co
     with pytest.raises(UserError, match="Move your own files"):
         skipthought.train(run_dir=run_copy, overrides={"train.max_steps": 500})
     assert toy.snapshot(run_copy) == before
+
+
+def test_a_full_disk_is_named_while_preparing(toy_corpus, tmp_path):
+    options = [*toy.set_options(toy.settings(toy_corpus)), "--set=embedding.size=4000"]
+    with toy.full_disk(150_000):  # room for the sentences, and not for the embedding
+        result = toy.run_command("prepare", "--run-dir", tmp_path / "run", *options)
+    assert result.returncode == 1 and os.strerror(errno.EFBIG) in result.stderr.splitlines()[-1]
+
+
+def test_tokenising_workers_end_with_a_parent_that_is_killed():
+    script = """
+import itertools, os
+from skipthought.corpus.splitting import Passage, Tokenizer, tokenize_passages
+passages = itertools.repeat(Passage("It was late. " * 20_000, True, False))
+for _ in tokenize_passages(passages, Tokenizer()):
+    os.kill(os.getpid(), 9)
+"""
+    command = [sys.executable, "-c", script]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, start_new_session=True) as process:
+        try:
+            process.communicate(timeout=30)  # until the last worker lets go of the pipe
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            raise
+    assert process.returncode == -signal.SIGKILL

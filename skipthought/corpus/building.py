@@ -17,7 +17,7 @@ from skipthought.corpus.store import OFFSET_TYPE, TOKEN_TYPE, Sentences, Split
 from skipthought.errors import UserError
 from skipthought.text.tokens import Tokenizer
 from skipthought.text.vocab import END, SPECIAL_TOKENS, UNKNOWN, UNKNOWN_MARK, Vocabulary
-from skipthought.writing import write_json, write_text
+from skipthought.writing import write_array, write_json, write_text
 
 _BLOCK_TOKENS = 1 << 20
 
@@ -67,9 +67,9 @@ def build_corpus(
         }
 
     vocabulary.save(folder / "vocab.txt")
-    np.save(folder / "counts.npy", counts)
-    np.save(folder / "train.npy", train_spans)
-    np.save(folder / "dev.npy", dev_spans)
+    write_array(folder / "counts.npy", counts)
+    write_array(folder / "train.npy", train_spans)
+    write_array(folder / "dev.npy", dev_spans)
     statistics = {
         "files": len(files),
         "documents": len(found),

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import itertools
+import os
 import signal
+import threading
+import time
 from collections import deque
 from typing import Iterable, Iterator, NamedTuple
 
@@ -38,8 +41,7 @@ def tokenize_passages(passages: Iterable[Passage], tokenizer: Tokenizer) -> Iter
         return
     workers = loky.cpu_count()
     # Unlike multiprocessing, loky neither forks TensorFlow's threads nor reruns the user's script.
-    # The timeout ends the workers of a parent that was killed.
-    with loky.ProcessPoolExecutor(workers, timeout=10, initializer=_ignore_interrupts) as pool:
+    with loky.ProcessPoolExecutor(workers, initializer=_serve, initargs=[os.getpid()]) as pool:
         running: deque[loky.Future] = deque()
         for job in itertools.chain(first_jobs, jobs):
             running.append(pool.submit(_tokenize, job, tokenizer))
@@ -48,8 +50,16 @@ def tokenize_passages(passages: Iterable[Passage], tokenizer: Tokenizer) -> Iter
         yield from (future.result() for future in running)
 
 
-def _ignore_interrupts() -> None:
+def _serve(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and end if it is killed: no one would read the results."""
+
+    def end_with_parent() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with_parent, daemon=True).start()
 
 
 def _tokenize(passages: list[Passage], tokenizer: Tokenizer) -> Tokenized:

@@ -12,7 +12,7 @@ from skipthought.errors import UserError
 from skipthought.text.vocab import SPECIAL_TOKENS
 from skipthought.wordvecs.files import WordVectors
 from skipthought.wordvecs.word2vec import train_word2vec
-from skipthought.writing import write_json
+from skipthought.writing import write_array, write_json
 
 DEFAULT_SIZE = 300
 
@@ -45,7 +45,7 @@ def build_embedding(
         found = rows >= 0
         found[: len(SPECIAL_TOKENS)] = False
         embedding[found] = vectors.matrix[rows[found]]
-    np.save(folder / "embedding.npy", embedding)
+    write_array(folder / "embedding.npy", embedding)
     coverage = {
         "words": int(found.sum()),
         "share_of_tokens": corpus.counts[found].sum() / corpus.counts[len(SPECIAL_TOKENS) :].sum(),
