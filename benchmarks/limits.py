@@ -55,7 +55,7 @@ AT = [
     *(
         (
             f"A sentence of 20 M characters in a corpus: {kind}",
-            f"{PREPARE} --set data.format=sentences --set data.dev=pair.txt "
+            f"{PREPARE} --set data.format=sentences --set data.dev=dev.txt "
             f"--set 'data.corpus=[pair.txt, {kind}.txt]'",
         )
         for kind in ("words", "letters", "initials", "Chinese")
@@ -74,6 +74,7 @@ def write_inputs(work: Path, model: Path) -> None:
     for name, unit, count in [
         ("text.txt", TEXT, 1),
         ("pair.txt", "It was late.\nWe went home.\n", 1),
+        ("dev.txt", "It was cold.\nWe went in.\n", 1),
         ("long.yaml", "# a note\n", 5_600_000),
         ("aliases.yaml", f"data:\n  corpus: [{', '.join(aliases)}]", 1),
         ("tasks/long.csv", "a cat,pet\n", 20_000_000),
