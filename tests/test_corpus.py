@@ -208,7 +208,7 @@ def test_held_out_stretches_stay_inside_documents_and_apart_from_training(sizes)
     assert -1 <= np.diff(dev).sum() - max(2, min(sum(sizes) // 20, 2000)) <= 0
 
 
-@given(size=st.integers(1, 70), batch=st.integers(1, 40), stretch=st.sampled_from([1, 16]))
+@given(size=st.integers(1, 300), batch=st.integers(1, 40), stretch=st.sampled_from([1, 16]))
 def test_each_epoch_takes_every_sentence_once(size, batch, stretch):
     steps = range(2 * size // batch + 1)
     numbers = np.concatenate([training_batch(size, batch, 1, step, stretch) for step in steps])
