@@ -15,6 +15,11 @@ TF_2 = (
 )
 FEATURES = {
     "bleu": ["sacrebleu>=2.3"],
+    "subwords": [
+        "huggingface-hub>=0.16",
+        'tokenizers>=0.19; python_version >= "3.9"',
+        'tokenizers>=0.19,<0.21; python_version < "3.9"',  # later ones have no wheel for these
+    ],
     "hub": ["huggingface-hub>=0.16"],
     # Later ones need a newer ml-dtypes than TensorFlow 2.15 allows.
     "onnx": ['onnx<1.19; python_version < "3.12"', 'onnx; python_version >= "3.12"', "onnxruntime"],

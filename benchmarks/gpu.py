@@ -17,13 +17,12 @@ from measuring import print_table, ratios, spread
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 import skipthought
-from skipthought.architecture import Gru
-from skipthought.bundle.contents import Bundle
-from skipthought.devices import to_cpu
-from skipthought.inference.encoder import thought_vectors
-from skipthought.inference.words import whole_tables
-from skipthought.model import CHUNK_SENTENCES
-from skipthought.reading import in_chunks, read_lines
+from skipthought.backends.arrays.ops import ArrayOps
+from skipthought.backends.arrays.packing import ended
+from skipthought.files.reading import in_chunks, read_lines
+from skipthought.model import CHUNK_SENTENCES, bundles_of
+from skipthought.storage.bundle import Bundle
+from skipthought.system.devices import to_cpu
 from skipthought.text.vocab import END
 
 DEVICE = "cuda"
@@ -32,18 +31,17 @@ CHECKED_LINES = 2000
 
 def pytorch_encoder(bundle: Bundle) -> Callable[[list[list[int]]], np.ndarray]:
     """Ids to thought vectors, with the bundle's own weights."""
-    shape = bundle.architecture
-    size = shape.hidden_size // len(shape.encoders)
+    shape, (layer,) = bundle.manifest.architecture, bundle.network.encoder.layers
+    size = shape.hidden_size // len(layer.cells)
     gru = torch.nn.GRU(shape.embedding_size, size, bidirectional=shape.bidirectional)
     state = {}
-    for reading, layer in zip(shape.encoders, ["l0", "l0_reverse"]):
-        own = Gru.named(f"encoder/{reading}", bundle.weights)
-        state[f"weight_ih_{layer}"], state[f"weight_hh_{layer}"] = own.input.T, own.recurrent.T
-        state[f"bias_ih_{layer}"] = own.input_bias
-        state[f"bias_hh_{layer}"] = np.pad(own.recurrent_bias, (2 * size, 0))
+    for own, name in zip(layer.cells.values(), ["l0", "l0_reverse"]):
+        state[f"weight_ih_{name}"], state[f"weight_hh_{name}"] = own.input.T, own.recurrent.T
+        state[f"bias_ih_{name}"] = own.input_bias
+        state[f"bias_hh_{name}"] = np.pad(own.recurrent_bias, (2 * size, 0))
     gru.load_state_dict({name: torch.tensor(value) for name, value in state.items()})
     gru.to(DEVICE)
-    table = torch.tensor(whole_tables(bundle).embedding, device=DEVICE)
+    table = torch.tensor(bundle.with_whole_tables()[1]["embedding"], device=DEVICE)
 
     @torch.inference_mode()
     def encode(sentences: list[list[int]]) -> np.ndarray:
@@ -70,7 +68,7 @@ def scores(results: dict[str, Any]) -> list[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", help="not a combined one")
+    parser.add_argument("model", help="one layer of GRUs, and not a combined model")
     parser.add_argument("lines", type=Path, help="sentences, best 100,000 or more")
     parser.add_argument("--tasks", required=True)
     arguments = parser.parse_args()
@@ -78,7 +76,7 @@ def main() -> None:
     lines = list(read_lines(arguments.lines))
     few, ids = lines[:CHECKED_LINES], cpu.tokenize(lines, ids=True)
     torch.backends.cudnn.allow_tf32 = False  # float32, like CuPy
-    (bundle,), peer = gpu._working, pytorch_encoder(*cpu._members)
+    (bundle,), peer = bundles_of(gpu), pytorch_encoder(*bundles_of(cpu))
 
     def log_probs(model: skipthought.Model) -> list[float]:
         return [each.log_prob for each in model.score(few[:200], few[:200][::-1])]
@@ -95,7 +93,7 @@ def main() -> None:
             *(scores(skipthought.evaluate(model, arguments.tasks)) for model in (cpu, gpu)),
         ),
     }
-    if bundle.architecture.decoders:
+    if bundle.network.decoders:
         checks["Log-probabilities"] = (1e-2, log_probs(cpu), log_probs(gpu))
     rows = [
         [name, np.abs(np.subtract(*results)).max(), limit]
@@ -104,7 +102,7 @@ def main() -> None:
     print_table(["Against the CPU", "Largest difference", "Limit"], rows)
 
     def ours(chunk: list[list[int]]) -> np.ndarray:
-        return to_cpu(thought_vectors(bundle.architecture, bundle.weights, chunk))
+        return to_cpu(bundle.network.encode(ArrayOps(bundle.xp), ended(chunk)).thought)
 
     ways = {
         "Ids to thought vectors": lambda: list(map(ours, in_chunks(ids, CHUNK_SENTENCES))),

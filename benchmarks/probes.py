@@ -10,7 +10,7 @@ from pathlib import Path
 
 def matrix_rate() -> float:
     """The best float32 GFLOP/s of TensorFlow's large matrix product."""
-    from skipthought.graph.compat import tf
+    from skipthought.backends.tensorflow.compat import tf
 
     size, seconds = 3072, []
     with tf.Graph().as_default(), tf.Session() as session:

@@ -3,10 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from skipthought.errors import ExportError, TrainingError, UserError
 from skipthought.exports.api import combine, expand, export
 from skipthought.model import Model, load
 from skipthought.results import Hypothesis, Neighbor, Score
+from skipthought.storage.old_pickles import register_old_names
+from skipthought.system.errors import ExportError, TrainingError, UserError
 from skipthought.version import VERSION as __version__
 
 if TYPE_CHECKING:
@@ -32,6 +33,8 @@ __all__ = [
     "prepare",
     "train",
 ]
+
+register_old_names()
 
 # Imported on first use, so that encoding starts quickly.
 _LATE = {

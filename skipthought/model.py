@@ -2,28 +2,27 @@
 
 from __future__ import annotations
 
-import os
 from functools import partial
-from pathlib import Path
 from typing import Any, Iterable, Iterator
 
 import numpy as np
 
-from skipthought.architecture import Direction
-from skipthought.bundle.contents import MANIFEST, Bundle
-from skipthought.bundle.hub import download, is_on_hub
-from skipthought.bundle.loading import load_bundles
-from skipthought.console import counted, progress_bar
-from skipthought.devices import Device, device_module, to_cpu
-from skipthought.errors import UserError
+from skipthought.backends.arrays.ops import ArrayOps
+from skipthought.files.reading import PathLike, in_text_chunks
 from skipthought.generation.decoders import check_decoders, target_log_probs
-from skipthought.inference.channels import sentence_vectors, unit_length
-from skipthought.inference.encoder import thought_vectors
-from skipthought.inference.ids import SharedIds, sentence_ids, target_ids
-from skipthought.inference.nearest import nearest
-from skipthought.reading import PathLike, in_text_chunks
+from skipthought.modeling.architecture import Direction
+from skipthought.modeling.network import Network
+from skipthought.modeling.vector import combined
+from skipthought.modeling.weights import declared
 from skipthought.results import Hypothesis, Neighbor, Score
-from skipthought.run import Run
+from skipthought.retrieval.nearest import nearest
+from skipthought.storage.bundle import Bundle
+from skipthought.storage.locating import find_bundles
+from skipthought.storage.run import Run
+from skipthought.system.console import counted, progress_bar
+from skipthought.system.devices import Device, device_module, to_cpu
+from skipthought.system.errors import UserError
+from skipthought.text.shared_ids import SharedIds
 
 CHUNK_SENTENCES = 8192  # sorted by length together; bounds the working memory
 MAX_COUNT = 100_000
@@ -33,14 +32,12 @@ class Model:
     """Get one from `skipthought.load` or `skipthought.train`."""
 
     def __init__(self, *members: Bundle, run: Run | None = None, device: Device = "cpu") -> None:
-        self._members = members  # several in a combined model; always on the CPU
+        self._members = [member.moved(device_module(device)) for member in members]
         self._run, self._device = run, device
-        xp = device_module(device)
-        self._working = [member.moved(xp) for member in members]
         self._shared_ids: SharedIds | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return partial(Model, device=self._device), self._members
+        return partial(Model, device=self._device), tuple(self._members)
 
     def __deepcopy__(self, memo: object) -> Model:
         return self  # it never changes, and scikit-learn copies its parameters at every fit
@@ -52,20 +49,11 @@ class Model:
     @property
     def dimension(self) -> int:
         """The size of the vectors that `encode` returns."""
-        return sum(member.dimension for member in self._members)
+        return sum(member.recipe.size for member in self._members)
 
     def info(self) -> dict[str, Any]:
         """What the model is, and how it was trained."""
-        facts = [
-            {
-                "dimension": member.dimension,
-                "parameters": sum(
-                    member.weights[name].size for name in member.architecture.shapes()
-                ),
-                **member.manifest().model_dump(),
-            }
-            for member in self._members
-        ]
+        facts = list(map(_facts, self._members))
         return facts[0] if len(facts) == 1 else {"dimension": self.dimension, "members": facts}
 
     def encode(
@@ -84,34 +72,38 @@ class Model:
         """
         if batch_size is not None:
             _check_count("batch_size", batch_size)
-        texts, members = _texts(sentences), self._working
+        texts, members = _texts(sentences), self._members
 
-        def encode_by(member: Bundle, chunk: list[str]) -> np.ndarray:
-            ids = sentence_ids(member, chunk)
-            if thought_only:
-                return thought_vectors(member.architecture, member.weights, ids, batch_size)
-            return sentence_vectors(member, ids, batch_size) / len(members) ** 0.5
+        ops = ArrayOps(members[0].xp)
 
-        sizes = [
-            each.architecture.thought_size if thought_only else each.dimension for each in members
-        ]
-        vectors = np.empty((len(texts), sum(sizes)), np.float32)
+        def encode_chunk(chunk: list[str]) -> Any:
+            if not thought_only:
+                return combined(ops, [member.vectors(chunk, batch_size) for member in members])
+            thoughts = ops.xp.hstack([member.thoughts(chunk, batch_size) for member in members])
+            return ops.normalize(thoughts) if normalize_embeddings else thoughts
+
+        vectors = np.empty((len(texts), encode_chunk([]).shape[1]), np.float32)
         with progress_bar("Encoding", bool(show_progress_bar), total=len(texts)) as bar:
             for start in range(0, len(texts), CHUNK_SENTENCES):
                 chunk = texts[start : start + CHUNK_SENTENCES]
-                rows = vectors[start : start + len(chunk)]
-                np.concatenate([to_cpu(encode_by(each, chunk)) for each in members], 1, out=rows)
-                if thought_only and normalize_embeddings:
-                    rows[:] = unit_length(rows)
+                vectors[start : start + len(chunk)] = to_cpu(encode_chunk(chunk))
                 bar.update(len(chunk))
         return vectors[0] if isinstance(sentences, str) else vectors
+
+    def split(self, text: str) -> list[str]:
+        """The sentences of a text, as this model's training would find them."""
+        if not isinstance(text, str):
+            raise UserError(f"split takes one string, and was given {text!r:.60}.")
+        return self._members[0].lexicon.tokenizer.split(text)
 
     def tokenize(self, sentences: str | Iterable[str], *, ids: bool = False) -> list[Any]:
         """Each sentence's tokens, for a SavedModel, or their ids, for ONNX.
 
         One string gives one list.
         """
-        self._shared_ids = shared = self._shared_ids or SharedIds(self._members)
+        self._shared_ids = shared = self._shared_ids or SharedIds(
+            [member.lexicon for member in self._members]
+        )
         texts = _texts(sentences)
         rows: list[Any] = shared.ids(texts) if ids else shared.tokens(texts)
         return rows[0] if isinstance(sentences, str) else rows
@@ -137,7 +129,7 @@ class Model:
         direction: Direction = "next",
     ) -> list[Score]:
         """How likely each target is as its source's next or previous sentence."""
-        members = self._working
+        members = self._members
         check_decoders(members, direction)
         sources, targets = _texts(sources), _texts(targets)
         if len(sources) != len(targets):
@@ -148,9 +140,9 @@ class Model:
         scores = []
         for start in range(0, len(sources), CHUNK_SENTENCES):
             chunk = slice(start, start + CHUNK_SENTENCES)
-            ids = [sentence_ids(member, sources[chunk]) for member in members]
+            ids = [member.lexicon.sentence_ids(sources[chunk]) for member in members]
             scored = target_log_probs(
-                members, direction, ids, target_ids(members[0], targets[chunk])
+                members, direction, ids, members[0].lexicon.target_ids(targets[chunk])
             )
             scores += [Score(sum(each), each) for each in scored]
         return scores
@@ -175,9 +167,9 @@ class Model:
         """`generate` in bounded memory: yields each source, in order, with its hypotheses."""
         # Imported here, so that encoding starts quickly.
         from skipthought.generation.generator import Generator
-        from skipthought.search.options import checked_options
+        from skipthought.generation.options import checked_options
 
-        return Generator(self._working, checked_options(**options)).stream(_strings(sources))
+        return Generator(self._members, checked_options(**options)).stream(_strings(sources))
 
 
 def load(path: PathLike, *, device: Device = "cpu") -> Model:
@@ -185,11 +177,8 @@ def load(path: PathLike, *, device: Device = "cpu") -> Model:
 
     This imports no TensorFlow.
     """
-    if is_on_hub(path):
-        return Model(*load_bundles(download(str(path)), follow_links=True), device=device)
-    folder, run = bundle_folder(path), Run(Path(path).expanduser().absolute())
-    is_run = folder.absolute() == run.model and run.exists()
-    return Model(*load_bundles(folder), run=run if is_run else None, device=device)
+    members, run = find_bundles(path)
+    return Model(*members, run=run, device=device)
 
 
 def as_model(model: Model | PathLike, device: Device | None = None) -> Model:
@@ -200,19 +189,27 @@ def as_model(model: Model | PathLike, device: Device | None = None) -> Model:
     return Model(*model._members, run=model._run, device=device)
 
 
-def bundle_folder(path: PathLike) -> Path:
-    folder = Path(path).expanduser()
-    run = Run(folder)
-    if os.path.lexists(folder / MANIFEST):
-        return folder
-    if (run.model / MANIFEST).exists():
-        return run.model
-    if run.exists():
-        raise UserError(f"{folder} has no checkpoint yet, and so no model. Train it first.")
-    problem = "is not a model" if folder.exists() else "does not exist"
-    raise UserError(
-        f"{folder} {problem}. Give a run folder, or a bundle: a folder with {MANIFEST}."
-    )
+def bundles_of(model: Model) -> list[Bundle]:
+    """For the rest of this package. A combined model has several."""
+    return model._members
+
+
+def run_of(model: Model) -> Run | None:
+    """For the rest of this package: the run folder that the model was loaded from, if any."""
+    return model._run
+
+
+def _facts(member: Bundle) -> dict[str, Any]:
+    manifest = member.manifest
+    network = declared(lambda source: Network(manifest.architecture, source))
+    facts = {
+        "dimension": member.recipe.size,
+        "parameters": sum(int(np.prod(spec.shape)) for spec in network.values()),
+        **manifest.model_dump(),
+    }
+    # Programs written for format 1 read these three under `channels`.
+    facts["channels"].update(facts["origin"], word_share=manifest.channels.get("words", 0.0))
+    return facts
 
 
 def _texts(sentences: str | Iterable[str]) -> list[str]:

@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from skipthought.devices import Device
-from skipthought.errors import UserError
+from skipthought.files.reading import PathLike
 from skipthought.model import Model, as_model
-from skipthought.reading import PathLike
+from skipthought.system.devices import Device
+from skipthought.system.errors import UserError
 
 
 class SkipThoughtTransformer(TransformerMixin, BaseEstimator):

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 import skipthought
+from skipthought.system.console import showing_log
 from tests import toy
 
 settings.register_profile(
@@ -19,6 +20,13 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 # Python 3.8, and 3.12 and later, have no TensorFlow. CI sets this where it must be present.
 if not toy.HAS_TENSORFLOW and os.environ.get("SKIPTHOUGHT_EXPECT_TENSORFLOW"):
     raise pytest.UsageError("TensorFlow was expected here, and is not installed.")
+
+
+@pytest.fixture(autouse=True)
+def log_on_stderr():
+    """As the command has it. pytest's own handlers would otherwise take the log."""
+    with showing_log(always=True):
+        yield
 
 
 @pytest.fixture(scope="session")

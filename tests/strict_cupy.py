@@ -16,7 +16,7 @@ FUNCTIONS = """
     broadcast_to concatenate divide einsum empty exp full full_like hstack log maximum ones sqrt
     stack tanh where zeros zeros_like
 """.split()  # noqa: SIM905
-METHODS = ["any", "astype", "max", "mean", "reshape", "sum"]
+METHODS = ["any", "astype", "copy", "max", "mean", "reshape", "sum"]
 OPERATORS = ["add", "sub", "mul", "truediv", "matmul"]
 
 products = []  # the shapes of the matrix products made

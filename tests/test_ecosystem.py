@@ -1,6 +1,5 @@
 import pickle
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -73,7 +72,7 @@ def test_the_projector_gets_a_label_for_every_vector(bundle_path, tmp_path):
 
 def test_the_model_card_has_the_hubs_header_and_keeps_names_as_text(tmp_path):
     provenance = {"step": 1234, "settings": {"embedding.init": "a\n<script>.bin"}}
-    model = Model(replace(toy.random_bundle(), provenance=provenance))
+    model = Model(toy.random_bundle().changed(provenance=provenance))
     for _ in range(2):  # a bundle with its card can be replaced
         skipthought.export(model, tmp_path / "out")
     _, header, body = (tmp_path / "out" / "README.md").read_text("utf-8").split("---\n")

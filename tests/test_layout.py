@@ -5,9 +5,8 @@ from tests.toy import ROOT
 PACKAGE = ROOT / "skipthought"
 # Each part may import only those before it.
 ORDER = """
-    version errors console signals results devices cluster reading writing vector_files text config
-    architecture corpus wordvecs run bundle inference search expansion graph generation model
-    transformer exports evaluation training __init__ exiting cli __main__
+    version results system files text modeling config corpus backends storage generation retrieval
+    model transformer seq2seq evaluation training exports __init__ cli __main__
 """.split()  # noqa: SIM905
 
 
@@ -30,4 +29,11 @@ def test_imports_point_one_way():
 
 def test_one_file_imports_tensorflow():
     importers = {file for file, module in imports() if module.startswith("tensorflow")}
-    assert importers == {PACKAGE / "graph" / "compat.py"}
+    assert importers == {PACKAGE / "backends" / "tensorflow" / "compat.py"}
+
+
+def test_only_the_model_reads_its_own_private_members():
+    for file in PACKAGE.rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_text("utf-8"))):
+            if isinstance(node, ast.Attribute) and node.attr in ("_members", "_run", "_device"):
+                assert file.name == "model.py" or getattr(node.value, "id", "") == "self", file

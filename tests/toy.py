@@ -13,13 +13,16 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from skipthought.architecture import IMPOSSIBLE, Architecture
-from skipthought.bundle.contents import Bundle
-from skipthought.bundle.manifest import Channels
 from skipthought.cli import main
-from skipthought.expansion import expanded
+from skipthought.modeling.architecture import Architecture, Origin
+from skipthought.modeling.decoder import IMPOSSIBLE
+from skipthought.modeling.vector import stored_specs
+from skipthought.storage.bundle import Bundle
+from skipthought.storage.manifest import Manifest
+from skipthought.text.tokenizers import stored_form
 from skipthought.text.tokens import Tokenizer
-from skipthought.text.vocab import PAD, START, Vocabulary
+from skipthought.text.vocab import PAD, SPECIAL_TOKENS, START
+from skipthought.training.expansion import expanded
 
 ROOT = Path(__file__).parent.parent
 HAS_TENSORFLOW = find_spec("tensorflow") is not None
@@ -27,6 +30,21 @@ needs_tensorflow = pytest.mark.skipif(not HAS_TENSORFLOW, reason="needs TensorFl
 
 LETTERS = "abcdef"
 WORDS = ["the", "cat", "sat", "on", "a", "mat", ".", ",", "café", "do", "n't", '"']
+SHAPE = {
+    "embedding_size": 5,
+    "encoder": "gru",
+    "layers": 1,
+    "hidden_size": 8,
+    "bidirectional": False,
+    "pooling": ["last"],
+    "decoders": ["previous", "next"],
+    "decoder": "gru",
+    "decoder_size": 7,
+    "conditional": True,
+}
+EVERY_POOLING = ["max", "last", "mean"]
+STACKED_LSTM = {"encoder": "lstm", "decoder": "lstm", "layers": 2, "bidirectional": True}
+STACKED_CNN = {"encoder": "cnn", "layers": 2, "pooling": EVERY_POOLING}
 
 
 def shifted(sentence, by):
@@ -63,36 +81,32 @@ def set_options(settings):
     ]
 
 
-def random_bundle(words=WORDS, seed=0, target_words=None, **shape):
+def random_bundle(
+    words=WORDS, seed=0, target_words=None, word_share=0.3, frozen=False, tokenizer=None, **shape
+):
     """Every weight is random, biases too, so that a misplaced one shows."""
-    vocabulary = Vocabulary(words)
-    targets = target_words and Vocabulary(target_words)
-    if targets:
-        shape.update(target_vocab_size=len(targets), decoders=["next"])
-    architecture = Architecture(
-        **{
-            "vocab_size": len(vocabulary),
-            "embedding_size": 5,
-            "hidden_size": 8,
-            "bidirectional": False,
-            "pooling": ["last"],
-            "decoders": ["previous", "next"],
-            "decoder_size": 7,
-            "conditional": True,
-            **shape,
-        }
+    entry, files = stored_form(tokenizer or Tokenizer())
+    files["vocab.txt"] = [*SPECIAL_TOKENS, *words]
+    if target_words:
+        files["target-vocab.txt"] = [*SPECIAL_TOKENS, *target_words]
+        shape.update(target_vocab_size=len(files["target-vocab.txt"]), decoders=["next"])
+    shares = {"thought": 1 - word_share, "words": word_share}
+    manifest = Manifest(
+        architecture=Architecture(**{**SHAPE, "vocab_size": len(files["vocab.txt"]), **shape}),
+        origin=Origin(seed=seed, embedding_was_trained=not frozen),
+        channels={name: share for name, share in shares.items() if share},
+        tokenizer=entry,
     )
-    channels = Channels(word_share=0.3, embedding_was_trained=True, seed=seed)
-    weights = {}
-    bundle = Bundle(architecture, channels, Tokenizer(), vocabulary, weights, {}, None, targets)
     random = np.random.RandomState(seed)
-    for name, size in bundle.manifest().shapes().items():
-        weights[name] = random.normal(0, 0.6, size).astype(np.float32)
-    weights["word_weights"] = np.abs(weights["word_weights"])
-    weights["whitening/words/mean"][:] = 0
-    if architecture.decoders:
-        weights["output/bias"][[PAD, START]] = IMPOSSIBLE
-    return bundle
+    tensors = {
+        name: random.normal(0, 0.6, spec.shape).astype(np.float32)
+        for name, spec in stored_specs(manifest).items()
+    }
+    tensors["word_weights"] = np.abs(tensors["word_weights"])
+    tensors["whitening/words/mean"][:] = 0
+    if manifest.architecture.decoders:
+        tensors["output/bias"][[PAD, START]] = IMPOSSIBLE
+    return Bundle(manifest, files, tensors)
 
 
 def command(*arguments, python=sys.executable):
@@ -141,7 +155,7 @@ def expanded_bundle(folder, **shape):
 
 
 def checkpoint_variables(run):
-    from skipthought.graph.compat import tf
+    from skipthought.backends.tensorflow.compat import tf
 
     reader = tf.train.load_checkpoint(str(run / "checkpoints"))
     return {name: reader.get_tensor(name) for name in reader.get_variable_to_shape_map()}

@@ -15,9 +15,12 @@ from typing import Any, Dict, Iterable, Iterator, Mapping
 import yaml
 from pydantic import ValidationError
 
-from skipthought.config.schema import CORPORA, GENSIM_PREFIX, KEYS, Config
-from skipthought.errors import UserError
-from skipthought.reading import PathLike, read_lines
+from skipthought.config.schema import CORPORA, FILE_KEYS, KEYS, Config
+from skipthought.files.hub import HUB_PREFIX
+from skipthought.files.reading import PathLike, read_lines
+from skipthought.files.word_vectors import GENSIM_PREFIX
+from skipthought.system.errors import UserError
+from skipthought.text.tokenizers import BUILT_IN
 
 Settings = Dict[str, Any]
 
@@ -194,13 +197,14 @@ def _with_absolute_paths(settings: Settings, base: Path) -> Settings:
             return list(map(absolute, value))
         if not isinstance(value, (str, os.PathLike)) or value == "":
             return value  # the schema says what is wrong with it
-        if isinstance(value, str) and value.startswith(GENSIM_PREFIX):
+        if isinstance(value, str) and value.startswith((GENSIM_PREFIX, HUB_PREFIX)):
             return value
         path = os.path.expanduser(value)
         is_pattern = glob.escape(path) != path and not (base / path).exists()
         return os.path.normpath(os.path.join(glob.escape(str(base)) if is_pattern else base, path))
 
-    paths = {key for key in KEYS if key.startswith(CORPORA)}
-    if settings.get("embedding.init") not in ("word2vec", "random"):
-        paths.add("embedding.init")
-    return {key: absolute(value) if key in paths else value for key, value in settings.items()}
+    names = {"embedding.init": ("word2vec", "random"), "data.tokenizer": BUILT_IN}
+    return {
+        key: absolute(value) if key in FILE_KEYS and value not in names.get(key, ()) else value
+        for key, value in settings.items()
+    }

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from skipthought.errors import UserError
-from skipthought.reading import PathLike
+from skipthought.files.reading import PathLike
+from skipthought.system.errors import UserError
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel holds a copy of a checkout's configs/.

@@ -2,30 +2,19 @@
 
 from typing import Any, Dict, List, Optional, Union
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 from typing_extensions import Annotated, Literal
 
-from skipthought.reading import text_codec
-from skipthought.text.tokens import TokenizerName
+from skipthought.files.reading import text_codec
+from skipthought.modeling.architecture import CellName, EncoderName, Layers, Poolings
+from skipthought.system.schemas import Section, as_list
+from skipthought.text.vocab import MAX_TOKENS
 
-MAX_TOKENS = 1000  # of one sentence, in training and in use
-GENSIM_PREFIX = "gensim:"
 CORPORA = ("data.corpus", "data.dev")
-
-
-def as_list(value: Any) -> Any:
-    return [value] if isinstance(value, str) else value
 
 
 Text = Annotated[str, Field(min_length=1)]
 Paths = Annotated[List[Text], Field(min_length=1), BeforeValidator(as_list)]
-Poolings = Annotated[
-    List[Literal["last", "mean", "max"]], Field(min_length=1), BeforeValidator(as_list)
-]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, protected_namespaces=())
 
 
 class PairFiles(Section):
@@ -39,7 +28,7 @@ class DataConfig(Section):
     format: Literal["text", "documents", "jsonl", "sentences", "pairs"] = "text"
     text_field: Text = "text"
     encoding: Text = "utf-8"
-    tokenizer: TokenizerName = "words"
+    tokenizer: Text = "words"
     lowercase: bool = True
     max_length: int = Field(default=30, ge=1, le=MAX_TOKENS)
     vocab_size: int = Field(default=20_000, ge=5, le=2_000_000)
@@ -57,9 +46,12 @@ class EmbeddingConfig(Section):
 
 
 class ModelConfig(Section):
+    encoder: EncoderName = "gru"
+    layers: Layers = 1
     hidden_size: int = Field(default=512, ge=2, le=8192)
     bidirectional: bool = True
     pooling: Poolings = ["mean", "max"]
+    decoder: CellName = "gru"
     decoder_size: int = Field(default=192, ge=1, le=8192)
     conditional: bool = True
     attention: bool = False
@@ -67,6 +59,8 @@ class ModelConfig(Section):
 
     @model_validator(mode="after")
     def _check(self) -> "ModelConfig":
+        if self.encoder == "cnn" and "pooling" not in self.model_fields_set:
+            self.pooling = ["max"]
         if self.bidirectional and self.hidden_size % 2:
             raise ValueError("model.hidden_size must be even when model.bidirectional is true")
         if len(set(self.pooling)) < len(self.pooling):
@@ -80,8 +74,8 @@ class ObjectiveConfig(Section):
 
     @model_validator(mode="after")
     def _check(self) -> "ObjectiveConfig":
-        if not self.decoders and not self.contrastive:
-            raise ValueError("objective.decoders and objective.contrastive cannot both be 0")
+        if not any(self.model_dump().values()):
+            raise ValueError("at least one weight under objective must be above 0")
         return self
 
 
@@ -95,6 +89,7 @@ class TrainConfig(Section):
     decay_steps: Optional[int] = Field(default=None, ge=1)
     clip_norm: float = Field(default=5.0, gt=0)
     dropout: float = Field(default=0.1, ge=0, lt=1)
+    scheduled_sampling: float = Field(default=0, ge=0, le=1)
     softmax: Literal["sampled", "full"] = "sampled"
     sampled_words: int = Field(default=512, ge=2)
     kernel: Literal["fast", "seq2seq"] = "fast"
@@ -114,12 +109,8 @@ class Config(Section):
     def _check(self) -> "Config":
         if self.embedding.expand and self.embedding.init in ("word2vec", "random"):
             raise ValueError("embedding.expand needs embedding.init to name a file of word vectors")
-        if self.data.format == "pairs" and self.objective.contrastive:
-            raise ValueError("objective.contrastive must be 0 when data.format is pairs")
         if self.data.format != "pairs" and self.model.attention:
             raise ValueError("model.attention needs data.format to be pairs")
-        if self.objective.contrastive and self.train.batch_size < 4:
-            raise ValueError("objective.contrastive needs a train.batch_size of at least 4")
         return self
 
 
@@ -136,3 +127,4 @@ def _keys() -> List[str]:
 
 
 KEYS = _keys()
+FILE_KEYS = {"embedding.init", "data.tokenizer", *(key for key in KEYS if key.startswith(CORPORA))}

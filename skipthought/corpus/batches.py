@@ -6,11 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skipthought.config.schema import Config
 from skipthought.corpus.holdout import MAX_DEV_SENTENCES
 from skipthought.corpus.store import Corpus, Sentences, Split
-
-_STRETCH = 16
 
 
 class Windows(NamedTuple):
@@ -48,15 +45,6 @@ def _pair_windows(
         2 * rows[:, None].astype(np.int64) + [-1, 0, 1],
         2 * rows[:, None].astype(np.int64) + [0, 2],
     )
-
-
-def training_batch_size(config: Config, corpus: Corpus) -> int:
-    return min(config.train.batch_size, len(corpus.train))
-
-
-def stretch_length(config: Config) -> int:
-    """How many sentences in a row a batch takes: the contrastive loss needs neighbours in it."""
-    return min(_STRETCH, config.train.batch_size) if config.objective.contrastive else 1
 
 
 def training_batch(

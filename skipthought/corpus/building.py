@@ -3,35 +3,51 @@
 from __future__ import annotations
 
 import itertools
+from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any, Sequence
 
 import numpy as np
 
-from skipthought.config.schema import CORPORA, MAX_TOKENS, DataConfig
-from skipthought.console import counted, progress_bar
+from skipthought.config.schema import CORPORA, DataConfig
 from skipthought.corpus.formats import count_blank_pairs, read_passages, read_side
 from skipthought.corpus.holdout import CHECK_FILE, check_spans, hold_out, with_pairs
 from skipthought.corpus.splitting import tokenize_passages
-from skipthought.corpus.store import OFFSET_TYPE, TOKEN_TYPE, Sentences, Split
-from skipthought.errors import UserError
-from skipthought.text.tokens import Tokenizer
-from skipthought.text.vocab import END, SPECIAL_TOKENS, UNKNOWN, UNKNOWN_MARK, Vocabulary
-from skipthought.writing import write_array, write_json, write_text
+from skipthought.corpus.store import OFFSET_TYPE, TOKEN_TYPE, Split, save_tokenizer
+from skipthought.files.writing import write_array, write_json, write_text
+from skipthought.system.console import counted, progress_bar
+from skipthought.system.errors import UserError
+from skipthought.text.tokenizers import AnyTokenizer
+from skipthought.text.vocab import (
+    END,
+    MAX_TOKENS,
+    SPECIAL_TOKENS,
+    UNKNOWN,
+    UNKNOWN_MARK,
+    Vocabulary,
+)
 
 _BLOCK_TOKENS = 1 << 20
+_ALL_TEXT = "sentences.txt"  # kept only until the held-out sentences have been chosen
+_STREAMS = ("tokens.bin", "offsets.bin", _ALL_TEXT)
 
 
 def build_corpus(
-    folder: Path, data: DataConfig, files: Sequence[Path], dev_files: Sequence[Path], side: int = 0
+    folder: Path,
+    data: DataConfig,
+    tokenizer: AnyTokenizer,
+    files: Sequence[Path],
+    dev_files: Sequence[Path],
+    side: int = 0,
 ) -> None:
     """Of pairs, it builds one side: the sources (0) or the targets (1), row beside row."""
     blank_pairs = {}
     if data.format == "pairs":
         for key, pair in zip(CORPORA, filter(None, (files, dev_files))):
             blank_pairs[key] = count_blank_pairs(pair, data, key)
-    with open(folder / "tokens.bin", "wb") as tokens, open(folder / "offsets.bin", "wb") as offsets:
-        writer = _SentenceWriter(tokens, offsets, data, side)
+    with ExitStack() as stack:
+        streams = [stack.enter_context(open(folder / name, "wb")) for name in _STREAMS]
+        writer = _SentenceWriter(streams, data, tokenizer, side)
         found = writer.add(files, "data.corpus")
         if dev_files:
             train_spans, dev_spans = (
@@ -51,7 +67,9 @@ def build_corpus(
     dev_counts, dev_lengths = _tally(folder, dev, len(words))
 
     if data.format != "pairs":
-        _write_check_text(folder, check_spans(dev_spans), words)
+        _write_check_text(folder, check_spans(dev_spans))
+    (folder / _ALL_TEXT).unlink()
+    save_tokenizer(tokenizer, folder)
     vocabulary = _choose_vocabulary(words, train_counts, data)
     ids = np.array(vocabulary.ids(words), TOKEN_TYPE)
     _renumber(folder / "tokens.bin", ids)
@@ -85,11 +103,14 @@ def build_corpus(
 class _SentenceWriter:
     """Appends sentences, numbering each word as it is first met."""
 
-    def __init__(self, tokens: IO[bytes], offsets: IO[bytes], data: DataConfig, side: int) -> None:
+    def __init__(
+        self, streams: Sequence[IO[bytes]], data: DataConfig, tokenizer: AnyTokenizer, side: int
+    ) -> None:
         self.numbers: dict[str, int] = {}
-        self._tokens, self._offsets, self._data, self._side = tokens, offsets, data, side
+        self._tokens, self._offsets, self._texts = streams
+        self._data, self._tokenizer, self._side = data, tokenizer, side
         self._token_count = self._row_count = 0
-        offsets.write(np.zeros(1, OFFSET_TYPE).tobytes())
+        self._offsets.write(np.zeros(1, OFFSET_TYPE).tobytes())
 
     def add(self, files: Sequence[Path], key: str) -> np.ndarray:
         """Write the files' sentences, and return the spans of their documents."""
@@ -101,11 +122,14 @@ class _SentenceWriter:
         starts = []
         size = sum(file.stat().st_size for file in files)
         with progress_bar(f"Reading {key}", total=size, unit="B", unit_scale=True) as bar:
-            for part in tokenize_passages(passages, Tokenizer(data.tokenizer, data.lowercase)):
+            for part in tokenize_passages(passages, self._tokenizer):
                 own = [numbers.setdefault(word, len(numbers)) for word in part.words]
                 self._tokens.write(np.array(own, TOKEN_TYPE)[part.tokens].tobytes())
                 ends = self._token_count + np.cumsum(part.lengths)
                 self._offsets.write(ends.astype(OFFSET_TYPE).tobytes())
+                self._texts.write(
+                    "".join(f"{text}\n" for text in part.texts).encode("utf-8", "replace")
+                )
                 starts.append(self._row_count + part.document_starts)
                 self._token_count += len(part.tokens)
                 self._row_count += len(part.lengths)
@@ -136,16 +160,13 @@ def _tally(folder: Path, split: Split, word_count: int) -> tuple[np.ndarray, np.
     return words, lengths
 
 
-def _write_check_text(folder: Path, spans: np.ndarray, words: list[str]) -> None:
-    """As words, not ids: an expanded model knows some that the vocabulary lacks."""
-    sentences = Sentences(folder)
-    stretches = [
-        "".join(
-            " ".join(words[number] for number in sentence) + "\n"
-            for sentence in sentences.each(np.arange(*span), MAX_TOKENS)
-        )
-        for span in spans
-    ]
+def _write_check_text(folder: Path, spans: np.ndarray) -> None:
+    """As it was written, so that any model and any tokeniser can be checked on it."""
+    stretches, row = [], 0
+    with open(folder / _ALL_TEXT, "rb") as lines:
+        for start, end in spans:
+            stretches.append(b"".join(itertools.islice(lines, start - row, end - row)).decode())
+            row = end
     write_text(folder / CHECK_FILE, "\n".join(stretches))
 
 

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Iterable, Iterator, NamedTuple, Sequence
 
 from skipthought.config.schema import DataConfig
-from skipthought.console import counted
 from skipthought.corpus.sources import lee_corpus
-from skipthought.errors import UserError
-from skipthought.reading import read_line_pairs, read_lines
+from skipthought.files.reading import read_line_pairs, read_lines
+from skipthought.system.console import counted
+from skipthought.system.errors import UserError
 from skipthought.text.sentences import paragraphs
 
 

@@ -59,7 +59,7 @@ def check_spans(dev: np.ndarray) -> np.ndarray:
 
 
 def read_check_text(corpus_folder: Path) -> list[list[str]]:
-    """Each stretch's sentences, as tokens with spaces between."""
+    """Each stretch's sentences."""
     path = corpus_folder / CHECK_FILE
     stretches = path.read_text("utf-8").strip().split("\n\n") if path.exists() else []
     return [stretch.split("\n") for stretch in stretches]

@@ -11,10 +11,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Iterator, Sequence
 
-from skipthought.config.schema import GENSIM_PREFIX, PairFiles
-from skipthought.console import counted, log
-from skipthought.errors import UserError
-from skipthought.reading import open_bytes
+from skipthought.config.schema import PairFiles
+from skipthought.files.reading import open_bytes
+from skipthought.files.word_vectors import GENSIM_PREFIX
+from skipthought.system.console import counted, log
+from skipthought.system.errors import UserError
 
 LEE = f"{GENSIM_PREFIX}lee"
 RUN_MARKER, RUN_LOCK = "run.json", ".lock"

@@ -14,9 +14,10 @@ import loky
 import numpy as np
 
 from skipthought.corpus.formats import Passage
-from skipthought.reading import in_text_chunks
+from skipthought.files.reading import in_text_chunks
 from skipthought.text.sentences import split_sentences
-from skipthought.text.tokens import Tokenizer
+from skipthought.text.tokenizers import AnyTokenizer
+from skipthought.text.tokens import MAX_CHARACTERS
 
 _JOB_CHARACTERS = 250_000
 
@@ -29,9 +30,10 @@ class Tokenized(NamedTuple):
     lengths: np.ndarray  # [sentences]
     document_starts: np.ndarray  # indices into `lengths`
     characters: int
+    texts: list[str]  # each sentence on one line
 
 
-def tokenize_passages(passages: Iterable[Passage], tokenizer: Tokenizer) -> Iterator[Tokenized]:
+def tokenize_passages(passages: Iterable[Passage], tokenizer: AnyTokenizer) -> Iterator[Tokenized]:
     jobs = in_text_chunks(
         passages, _JOB_CHARACTERS, _JOB_CHARACTERS, lambda passage: len(passage.text)
     )
@@ -62,23 +64,26 @@ def _serve(parent: int) -> None:
     threading.Thread(target=end_with_parent, daemon=True).start()
 
 
-def _tokenize(passages: list[Passage], tokenizer: Tokenizer) -> Tokenized:
+def _tokenize(passages: list[Passage], tokenizer: AnyTokenizer) -> Tokenized:
     numbers: dict[str, int] = {}
     tokens: list[int] = []
     lengths: list[int] = []
-    document_starts = []
+    document_starts, texts = [], []
     for passage in passages:
         if passage.starts_document:
             document_starts.append(len(lengths))
         sentences = [passage.text] if passage.is_one_sentence else split_sentences(passage.text)
-        for sentence in map(tokenizer.tokenize, sentences):
+        for text in sentences:
+            sentence = tokenizer.tokenize(text)
             if sentence or passage.is_paired:
                 tokens += [numbers.setdefault(token, len(numbers)) for token in sentence]
                 lengths.append(len(sentence))
+                texts.append(" ".join(text[:MAX_CHARACTERS].split()))
     return Tokenized(
         list(numbers),
         np.array(tokens, np.int32),
         np.array(lengths, np.int64),
         np.array(document_starts, np.int64),
         sum(len(passage.text) for passage in passages),
+        texts,
     )

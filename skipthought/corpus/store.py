@@ -8,9 +8,19 @@ from typing import Iterator
 
 import numpy as np
 
+from skipthought.files.writing import write_json, write_text
+from skipthought.text.tokenizers import (
+    DEFINITION_FILE,
+    AnyTokenizer,
+    TokenizerEntry,
+    stored_form,
+    stored_tokenizer,
+)
 from skipthought.text.vocab import Vocabulary
 
 TOKEN_TYPE, OFFSET_TYPE = np.dtype("<i4"), np.dtype("<i8")
+TOKENIZER_ENTRY = "tokenized-by.json"
+SIDES = ("corpus", "target-corpus")  # the folders of a run's prepared/
 
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
@@ -63,6 +73,7 @@ class Split:
 
 class Corpus:
     def __init__(self, folder: Path, targets: Corpus | None = None) -> None:
+        self._folder = folder
         self.targets = targets  # of pairs: the same rows, in the other language
         self.sentences = Sentences(folder)
         self.train = Split(np.load(folder / "train.npy"))
@@ -71,7 +82,25 @@ class Corpus:
         self.counts = np.load(folder / "counts.npy")  # [vocabulary], in the training sentences
         self.statistics = json.loads((folder / "statistics.json").read_text("utf-8"))
 
+    @classmethod
+    def of_run(cls, prepared: Path) -> Corpus:
+        sources, targets = (prepared / name for name in SIDES)
+        return cls(sources, cls(targets) if targets.exists() else None)
+
+    @property
+    def tokenizer(self) -> AnyTokenizer:
+        entry = TokenizerEntry.model_validate_json((self._folder / TOKENIZER_ENTRY).read_bytes())
+        files = self._folder.glob(DEFINITION_FILE)
+        return stored_tokenizer(entry, {file.name: [file.read_text("utf-8")] for file in files})
+
     @property
     def decoded(self) -> Corpus:
         """The side that the decoders write."""
         return self.targets or self
+
+
+def save_tokenizer(tokenizer: AnyTokenizer, folder: Path) -> None:
+    entry, files = stored_form(tokenizer)
+    write_json(folder / TOKENIZER_ENTRY, entry.model_dump())
+    for name, lines in files.items():
+        write_text(folder / name, "\n".join(lines))

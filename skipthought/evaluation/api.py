@@ -6,10 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Callable, Iterable
 
-from skipthought.console import log, progress_bar
 from skipthought.corpus.holdout import read_check_text
-from skipthought.devices import Device, module_of
-from skipthought.errors import UserError
 from skipthought.evaluation import neighbor_check, protocol
 from skipthought.evaluation.comparison import Outcomes, compare
 from skipthought.evaluation.controls import controls_for
@@ -18,12 +15,16 @@ from skipthought.evaluation.neighbor_check import NeighborCheck
 from skipthought.evaluation.senteval import standard_tasks
 from skipthought.evaluation.tables import own_task_files, read_own_task
 from skipthought.evaluation.tasks import Task
-from skipthought.model import Model, as_model
-from skipthought.reading import PathLike
-from skipthought.run import check_not_a_runs_own
-from skipthought.writing import atomic_files, folder_made, write_json, write_text
+from skipthought.files.reading import PathLike
+from skipthought.files.writing import atomic_files, folder_made, write_json, write_text
+from skipthought.model import Model, as_model, bundles_of, run_of
+from skipthought.storage.run import check_not_a_runs_own
+from skipthought.system.console import log, progress_bar, showing_log
+from skipthought.system.devices import Device
+from skipthought.system.errors import UserError
 
 
+@showing_log()
 def evaluate(
     model: Model | PathLike,
     tasks: PathLike | None = None,
@@ -43,7 +44,8 @@ def evaluate(
     if split not in ("test", "dev"):
         raise UserError(f"split cannot be {split!r}. Choose test or dev.")
     model = as_model(model, device)
-    held_out = model._run and read_check_text(model._run.prepared / "corpus")
+    run = run_of(model)
+    held_out = run and read_check_text(run.prepared / "corpus")
     if tasks is None and not held_out:
         raise UserError(
             "Give a folder of tasks (--tasks). The check that needs none takes the run folder, not "
@@ -112,7 +114,7 @@ def _chosen(found: list[str], only: str | Iterable[str] | None) -> list[str]:
 def _score(
     model: Model, tasks: list[Task], check: NeighborCheck | None, controls: bool, split: str
 ) -> dict[str, Any]:
-    xp = module_of(model._working[0].weights["embedding"])
+    xp = bundles_of(model)[0].xp
 
     def run_task(task: Task, encode: protocol.Encoder) -> Outcome:
         return judge(task, protocol.predict(task, encode, xp))
@@ -121,7 +123,7 @@ def _score(
     jobs = {task.name: partial(run_task, task) for task in tasks}
     if check:
         jobs[neighbor_check.NAME] = check.run
-    encoders = {"model": model.encode, **(controls_for(model) if controls else {})}
+    encoders = {"model": model.encode, **(controls_for(bundles_of(model)) if controls else {})}
     outcomes: dict[str, Outcomes] = {name: {} for name in encoders}
     with progress_bar("Evaluating", total=len(jobs) * len(encoders)) as bar:
         for number, (task, job) in enumerate(jobs.items(), 1):

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from functools import partial
 from typing import Any, Sequence
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from skipthought.architecture import initial_encoder
-from skipthought.bundle.contents import Bundle
+from skipthought.backends.arrays.ops import ArrayOps
+from skipthought.backends.arrays.packing import ArrayTexts
 from skipthought.evaluation.protocol import Encoder
-from skipthought.inference.channels import Whitening, word_channel
-from skipthought.inference.ids import sentence_ids
-from skipthought.inference.words import averaged_words
-from skipthought.model import Model
+from skipthought.files.reading import in_chunks
+from skipthought.model import CHUNK_SENTENCES
+from skipthought.modeling.channels.averaged_words import first_embedding
+from skipthought.modeling.vector import combined
+from skipthought.storage.bundle import Bundle
+from skipthought.system.devices import to_cpu
+from skipthought.text.vocab import SPECIAL_TOKENS
 
 TITLES = {
     "word_mean": "Mean of word vectors",
@@ -24,36 +27,50 @@ TITLES = {
 }
 
 
-def controls_for(model: Model) -> dict[str, Encoder]:
+def controls_for(members: Sequence[Bundle]) -> dict[str, Encoder]:
     """A combined model's word vectors are those of its first member."""
-    bundle = model._members[0]
-
-    def word_mean(texts: Sequence[str]) -> np.ndarray:
-        return averaged_words(bundle.weights, sentence_ids(bundle, texts), weighted=False)
-
-    def whitened_sif(texts: Sequence[str]) -> np.ndarray:
-        return word_channel(bundle.weights, sentence_ids(bundle, texts))
-
-    def tfidf(texts: Sequence[str]) -> Any:
-        # Fitted on the task's own text, which the model never sees: an advantage to the control.
-        vectorizer = TfidfVectorizer(
-            analyzer=lambda text: bundle.tokenizer.tokenize(text) or [""],
-            sublinear_tf=True,
-            dtype=np.float32,
-        )
-        return vectorizer.fit_transform(texts)
-
-    untrained = Model(*map(at_step_zero, model._members), device=model.device).encode
-    return dict(zip(TITLES, [word_mean, whitened_sif, tfidf, untrained]))
+    first = members[0]
+    untrained = [
+        {
+            name.replace("thought", "untrained"): share
+            for name, share in each.manifest.channels.items()
+        }
+        for each in members
+    ]
+    return {
+        "word_mean": partial(_word_mean, first),
+        "whitened_sif": _by_channels([first], [{"words": 1.0}]),
+        "tfidf": partial(_tfidf, first),
+        "untrained": _by_channels(members, untrained),
+    }
 
 
-def at_step_zero(bundle: Bundle) -> Bundle:
-    """The encoder as training found it, with the whitening that was fitted to it then."""
-    weights = {**bundle.weights, **initial_encoder(bundle.architecture, bundle.channels.seed)}
-    weights.update(Whitening.named("untrained", weights).entries("thought"))
-    if "word_vectors" in weights:  # the embedding was trained
-        weights["embedding"] = weights["word_vectors"]
-        weights.pop("extra/to_embedding", None)
-        if "extra/to_word_vectors" in weights:
-            weights["extra/to_embedding"] = weights["extra/to_word_vectors"]
-    return replace(bundle, weights=weights)
+def _by_channels(members: Sequence[Bundle], shares: Sequence[dict[str, float]]) -> Encoder:
+    ops = ArrayOps(members[0].xp)
+    recipes = [member.recipe_of(own) for member, own in zip(members, shares)]
+
+    def encode_chunk(texts: Sequence[str]) -> np.ndarray:
+        blocks = [member.vectors(texts, recipe=recipe) for member, recipe in zip(members, recipes)]
+        return to_cpu(combined(ops, blocks))
+
+    return lambda texts: np.vstack(list(map(encode_chunk, in_chunks(texts, CHUNK_SENTENCES))))
+
+
+def _word_mean(bundle: Bundle, texts: Sequence[str]) -> np.ndarray:
+    """Special tokens, and so unknown words, count as zeros."""
+    ids = bundle.lexicon.sentence_ids(texts)
+    bag = ArrayTexts(ids).words
+    lengths = np.repeat([len(sentence) for sentence in ids], bag.sizes)
+    shares = (bag.ids >= len(SPECIAL_TOKENS)) * bag.counts / lengths
+    table = first_embedding(bundle.manifest, bundle.source)
+    return to_cpu(ArrayOps(bundle.xp).weighted_sums(table, bag, shares))
+
+
+def _tfidf(bundle: Bundle, texts: Sequence[str]) -> Any:
+    # Fitted on the task's own text, which the model never sees: an advantage to the control.
+    vectorizer = TfidfVectorizer(
+        analyzer=lambda text: bundle.lexicon.tokenizer.tokenize(text) or [""],
+        sublinear_tf=True,
+        dtype=np.float32,
+    )
+    return vectorizer.fit_transform(texts)

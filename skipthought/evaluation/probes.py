@@ -13,7 +13,7 @@ from typing import Any, Iterator
 import numpy as np
 from scipy import sparse
 
-from skipthought.devices import ArrayModule, module_of, to_cpu
+from skipthought.system.devices import ArrayModule, module_of, to_cpu
 
 _TOLERANCE = 1e-5  # what a step could still gain, in loss an example
 _MAX_ITERATIONS = 300

@@ -12,10 +12,10 @@ from scipy import sparse
 from sklearn.model_selection import StratifiedKFold
 from sklearn.preprocessing import normalize
 
-from skipthought.devices import ArrayModule
 from skipthought.evaluation.metrics import pearson
 from skipthought.evaluation.probes import fit_and_predict
 from skipthought.evaluation.tasks import Examples, Task
+from skipthought.system.devices import ArrayModule
 
 Encoder = Callable[[Sequence[str]], Any]  # to a dense or a sparse matrix
 # `fit_and_predict`, given targets and rows

@@ -16,7 +16,7 @@ from skipthought.evaluation.comparison import table_rows
 from skipthought.evaluation.neighbor_check import NeighborCheck
 from skipthought.evaluation.published import PUBLISHED
 from skipthought.evaluation.tasks import Task
-from skipthought.model import Model
+from skipthought.model import Model, run_of
 
 _MAP_POINTS = 600
 _SAMPLES = 6
@@ -27,8 +27,7 @@ def render_report(
     model: Model, results: dict[str, Any], check: NeighborCheck | None, tasks: Sequence[Task]
 ) -> str:
     if check:
-        detokenize = model._members[0].tokenizer.detokenize
-        texts, groups = [detokenize(text.split()) for text in check.texts], check.documents
+        texts, groups = check.texts, check.documents
         origin = "held-out sentences, coloured by the stretch of text they come from"
     else:
         task = next((task for task in tasks if len(task.test.texts[0]) == 1), None)
@@ -63,8 +62,8 @@ def render_report(
 
 
 def _charts(model: Model) -> dict[str, str]:
-    rows = model._run.read_metrics() if model._run else []
-    provenance = model._members[0].provenance if len(model._members) == 1 else {}
+    run = run_of(model)
+    rows, provenance = run.read_metrics() if run else [], model.info().get("provenance", {})
     charts = {}
     if rows:
         curves = {

@@ -8,9 +8,9 @@ from typing import Callable, Iterable, Sequence
 
 import numpy as np
 
-from skipthought.errors import UserError
 from skipthought.evaluation.tasks import Examples, Task, as_number
-from skipthought.reading import read_line_pairs, read_lines
+from skipthought.files.reading import read_line_pairs, read_lines
+from skipthought.system.errors import UserError
 
 FIVE = ("MR", "CR", "SUBJ", "MPQA", "TREC")
 _LATIN_1 = "latin-1"  # as those five are distributed, and as SentEval reads them

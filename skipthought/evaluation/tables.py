@@ -11,9 +11,9 @@ from typing import Any, List, Tuple
 
 import numpy as np
 
-from skipthought.errors import UserError
 from skipthought.evaluation.tasks import Examples, Task, as_number
-from skipthought.reading import MAX_LINE_CHARACTERS, read_lines
+from skipthought.files.reading import MAX_LINE_CHARACTERS, read_lines
+from skipthought.system.errors import UserError
 
 Row = Tuple[int, List[str]]  # its line number, and its cells
 

@@ -6,20 +6,23 @@ import os
 from pathlib import Path
 from typing import Iterable, Sequence
 
-from skipthought.bundle.hub import is_on_hub
-from skipthought.bundle.saving import check_bundle_target, save_bundles
-from skipthought.errors import UserError
-from skipthought.expansion import expanded
 from skipthought.exports.onnx_files import export_onnx
 from skipthought.exports.saved_model import export_saved_model
-from skipthought.model import Model, as_model, bundle_folder, load
-from skipthought.reading import PathLike
-from skipthought.run import check_not_a_runs_own
-from skipthought.writing import is_inside
+from skipthought.files.hub import is_on_hub
+from skipthought.files.reading import PathLike
+from skipthought.files.writing import is_inside
+from skipthought.model import Model, as_model, bundles_of, load
+from skipthought.storage.locating import bundle_folder
+from skipthought.storage.run import check_not_a_runs_own
+from skipthought.storage.saving import check_bundle_target, save_bundles
+from skipthought.system.console import showing_log
+from skipthought.system.errors import UserError
+from skipthought.training.expansion import expanded
 
 FORMATS = ("bundle", "saved-model", "onnx")
 
 
+@showing_log()
 def export(model: Model | PathLike, output: PathLike, *, format: str | None = None) -> None:
     """Write a model to ship. Without `format`, a bundle, or ONNX if `output` ends in .onnx.
 
@@ -34,12 +37,13 @@ def export(model: Model | PathLike, output: PathLike, *, format: str | None = No
     elif format == "saved-model":
         export_saved_model(loaded, target)
     else:
-        save_bundles(loaded._members, target)
+        save_bundles(bundles_of(loaded), target)
 
 
+@showing_log()
 def expand(model: Model | PathLike, vectors: PathLike, output: PathLike) -> Model:
     """Teach the encoder every word in a file of word vectors, or in `gensim:NAME`."""
-    members, target = as_model(model)._members, _target(output, [model])
+    members, target = bundles_of(as_model(model, "cpu")), _target(output, [model])
     check_bundle_target(target)  # before the slow part
     source = os.path.expanduser(vectors)
     save_bundles([expanded(member, source, "--vectors") for member in members], target)
@@ -51,7 +55,7 @@ def combine(models: Iterable[Model | PathLike], output: PathLike) -> Model:
     models = [models] if isinstance(models, (str, os.PathLike, Model)) else list(models)
     if len(models) < 2:
         raise UserError("Give at least two models to combine.")
-    members = [member for model in models for member in as_model(model)._members]
+    members = [member for model in models for member in bundles_of(as_model(model, "cpu"))]
     save_bundles(members, _target(output, models))
     return load(output)
 

@@ -6,9 +6,9 @@ from typing import Callable
 
 import numpy as np
 
-from skipthought.console import log
-from skipthought.errors import ExportError
-from skipthought.model import Model
+from skipthought.model import Model, bundles_of
+from skipthought.system.console import log
+from skipthought.system.errors import ExportError
 from skipthought.text.vocab import UNKNOWN_MARK
 
 TOLERANCE = 1e-4
@@ -19,8 +19,8 @@ def check_vectors(model: Model, encode: Callable[[list[str]], np.ndarray]) -> No
     """A bundle holds no text, so the sentences are random words of each member's vocabulary."""
     random = np.random.RandomState(0)
     texts = [UNKNOWN_MARK]
-    for member in model._members:
-        words = member.vocabulary.words
+    for member in bundles_of(model):
+        words = member.lexicon.vocabulary.words
         for length in _LENGTHS:
             # Common words, with repeats; then any, which reaches the expanded ones.
             for choices in (min(len(words), 100), len(words)):

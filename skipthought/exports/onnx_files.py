@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from skipthought.console import log
-from skipthought.errors import UserError
 from skipthought.exports.checking import check_vectors
-from skipthought.inference.ids import SharedIds
-from skipthought.model import Model
-from skipthought.writing import atomic_files, write_json
+from skipthought.files.writing import atomic_files, write_json
+from skipthought.model import Model, bundles_of
+from skipthought.system.console import log
+from skipthought.system.errors import UserError
+from skipthought.text.shared_ids import SharedIds
 
 
 def export_onnx(model: Model, path: Path) -> None:
@@ -24,10 +24,11 @@ def export_onnx(model: Model, path: Path) -> None:
         raise UserError(f"An ONNX model is a file whose name ends in .onnx, and {path} is not.")
     from skipthought.exports.onnx_graph import write_onnx
 
-    shared = SharedIds(model._members)
+    members = bundles_of(model)
+    shared = SharedIds([member.lexicon for member in members])
     vocabulary, rules = (f"{path.stem}.{name}" for name in ("vocab.txt", "tokenizer.json"))
     with atomic_files(path) as folder:
-        write_onnx(model._members, shared, folder / path.name)
+        write_onnx(members, shared, folder / path.name)
         shared.vocabulary.save(folder / vocabulary)
         write_json(folder / rules, shared.rules())
         check_vectors(model, lambda texts: _run(folder / path.name, shared.ids(texts)))

@@ -1,1 +1,1 @@
-"""From text to the decoders, and from what they find back to text."""
+"""Searches over what a decoder could write, with text going in and out."""

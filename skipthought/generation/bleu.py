@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import regex
 
-from skipthought.errors import UserError
+from skipthought.system.errors import UserError
 
 _CHUNK_SENTENCES = 2000
 _HAN = regex.compile(r"\p{Han}")

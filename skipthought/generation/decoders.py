@@ -6,11 +6,12 @@ from typing import Callable, Sequence, TypeVar
 
 import numpy as np
 
-from skipthought.architecture import DIRECTIONS, Direction
-from skipthought.bundle.contents import Bundle
-from skipthought.errors import UserError
-from skipthought.inference.decoder import Decoder, Ensemble, Stepper, teacher_forced
-from skipthought.inference.workers import in_parallel, longest_first
+from skipthought.backends.arrays.decoder import ArrayDecoder, Ensemble, Stepper, teacher_forced
+from skipthought.backends.arrays.packing import longest_first
+from skipthought.modeling.architecture import DIRECTIONS, Direction
+from skipthought.storage.bundle import Bundle
+from skipthought.system.errors import UserError
+from skipthought.system.threads import in_parallel
 
 Result = TypeVar("Result")
 Sentences = Sequence[Sequence[int]]
@@ -24,12 +25,12 @@ def check_decoders(members: Sequence[Bundle], direction: Direction) -> None:
         raise UserError(f"direction cannot be {direction!r}. Choose next or previous.")
     subject = "This model" if len(members) == 1 else "A member of this combined model"
     for member in members:
-        if not member.architecture.decoders:
+        if not member.network.decoders:
             raise UserError(
                 f"{subject} has no decoders, so it cannot generate or score. Train one with "
                 "objective.decoders above 0."
             )
-        if direction not in member.architecture.decoders:
+        if direction not in member.network.decoders:
             raise UserError(f"{subject} was trained on pairs, so it has no direction {direction}.")
         if member is not members[0] and _language(member) != _language(members[0]):
             raise UserError(
@@ -39,7 +40,7 @@ def check_decoders(members: Sequence[Bundle], direction: Direction) -> None:
 
 
 def _language(bundle: Bundle) -> object:
-    return bundle.tokenizer, bundle.decoder_vocabulary.tokens[: bundle.architecture.output_size]
+    return bundle.lexicon.tokenizer, bundle.lexicon.decoder_tokens
 
 
 def in_batches(
@@ -55,19 +56,19 @@ def in_batches(
     `work` gets a decoder and its sources' places, and runs about `width` rows for each.
     """
     rows = _BATCH_ROWS
-    if any(member.architecture.attention for member in members):
+    if any(member.network.decoders[direction].attention for member in members):
         rows = min(rows, _ATTENDED_TOKENS // (1 + max(map(len, sources[0]), default=0)))
 
     def run(places: list[int]) -> list[Result]:
         decoders = [
-            Decoder(member.architecture, member.weights, direction, [own[at] for at in places])
+            ArrayDecoder(member.network, direction, [own[at] for at in places])
             for member, own in zip(members, sources)
         ]
         return work(decoders[0] if len(decoders) == 1 else Ensemble(decoders), places)
 
     lengths = np.fromiter(map(len, sources[0]), np.int64)
     batches = [batch.tolist() for batch in longest_first(lengths, max(1, rows // width))]
-    results = in_parallel(run, batches, threads and members[0].is_on_cpu)
+    results = in_parallel(run, batches, threads and members[0].xp is np)
     by_place = {at: one for batch, found in zip(batches, results) for at, one in zip(batch, found)}
     return [by_place[place] for place in range(len(by_place))]
 

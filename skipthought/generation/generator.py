@@ -7,24 +7,23 @@ from typing import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from skipthought.bundle.contents import Bundle
-from skipthought.config.schema import MAX_TOKENS
-from skipthought.console import counted, log
-from skipthought.errors import UserError
+from skipthought.backends.arrays.decoder import Stepper
+from skipthought.backends.tensorflow import require_tensorflow
+from skipthought.files.reading import in_text_chunks
+from skipthought.generation.beam import beam
+from skipthought.generation.best_first import best_first
 from skipthought.generation.decoders import check_decoders, in_batches
-from skipthought.generation.wording import rules_for
-from skipthought.graph import require_tensorflow
-from skipthought.inference.decoder import Stepper
-from skipthought.inference.ids import sentence_ids
-from skipthought.reading import in_text_chunks
+from skipthought.generation.greedy import greedy
+from skipthought.generation.options import Options
+from skipthought.generation.rule_ids import rules_for
+from skipthought.generation.rules import Rules
+from skipthought.generation.sampling import sample
+from skipthought.generation.tree import Node, Tree
 from skipthought.results import Hypothesis
-from skipthought.search.beam import beam
-from skipthought.search.best_first import best_first
-from skipthought.search.options import Options
-from skipthought.search.rules import Rules
-from skipthought.search.tree import Node, Tree
-from skipthought.search.walks import greedy, sample
-from skipthought.text.vocab import END
+from skipthought.storage.bundle import Bundle
+from skipthought.system.console import counted, log
+from skipthought.system.errors import UserError
+from skipthought.text.vocab import END, MAX_TOKENS
 
 _CHUNK_HYPOTHESES = 8192
 
@@ -33,17 +32,17 @@ class Generator:
     def __init__(self, members: Sequence[Bundle], options: Options) -> None:
         check_decoders(members, options.direction)
         self._members, self._bundle, self._options = members, members[0], options
-        if options.story and self._bundle.target_vocabulary:
+        if options.story and self._bundle.manifest.architecture.target_vocab_size:
             raise UserError(
                 "A model trained on pairs cannot read its own output, as a story needs."
             )
         if options.engine == "tensorflow":
             if len(members) > 1:
                 raise UserError("An ensemble needs the numpy engine.")
-            if not self._bundle.is_on_cpu:
+            if self._bundle.xp is not np:
                 raise UserError("The device gpu needs the numpy engine.")
             require_tensorflow("The tensorflow engine")
-        self._rules = rules_for(self._bundle, options)
+        self._rules = rules_for(self._bundle.lexicon, options)
         self._seed = secrets.randbits(63) if options.seed is None else options.seed
         self._ran_out: list[int] = []
 
@@ -102,18 +101,18 @@ class Generator:
                 for place, leaves in zip(places, found)
             ]
 
-        sources = [sentence_ids(member, texts) for member in self._members]
+        sources = [member.lexicon.sentence_ids(texts) for member in self._members]
         threads = not rules.allowed  # the user's callback need not be thread-safe
         return in_batches(self._members, options.direction, sources, search, options.width, threads)
 
     def _in_tensorflow(self, texts: list[str]) -> list[list[Hypothesis]]:
-        from skipthought.graph.decoding import Decoding, read_hypotheses
-        from skipthought.graph.prediction import predict
+        from skipthought.backends.tensorflow.decoding import Decoding, read_hypotheses
+        from skipthought.generation.tensorflow_engine import predict
 
         options = self._options
         beam_size = options.beam_size if options.method == "beam" else None
         decoding = Decoding([options.direction], options.max_length, beam_size)
-        predictions = predict(self._bundle, sentence_ids(self._bundle, texts), decoding)
+        predictions = predict(self._bundle, self._bundle.lexicon.sentence_ids(texts), decoding)
 
         def hypothesis(text: str, ids: list[int], log_probs: list[float]) -> Hypothesis:
             leaf = Node(0, np.empty(0), tuple(ids), tuple(log_probs))
@@ -128,7 +127,10 @@ class Generator:
         ]
 
     def _hypothesis(self, source: str, leaf: Node, score: float, rules: Rules) -> Hypothesis:
-        tokenizer, vocabulary = self._bundle.tokenizer, self._bundle.decoder_vocabulary
+        tokenizer, vocabulary = (
+            self._bundle.lexicon.tokenizer,
+            self._bundle.lexicon.decoder_vocabulary,
+        )
         words = [token for token in leaf.ids if token != END]
         # A prefix keeps its own spelling, even of words that the model does not know.
         given = tokenizer.tokenize(self._options.prefix) if rules.prefix else []

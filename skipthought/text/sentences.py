@@ -5,10 +5,8 @@ from __future__ import annotations
 from typing import Iterable, Iterator
 
 import regex
-from syntok import segmenter
-from syntok.tokenizer import Tokenizer as SyntokTokenizer
 
-from skipthought.text.tokens import plain_typography
+from skipthought.text.typography import plain_typography
 
 # Text with no blank lines is taken in pieces of this size, so that memory stays flat.
 MAX_PARAGRAPH_CHARACTERS = 100_000
@@ -20,7 +18,7 @@ _LOWERCASE_END = regex.compile(r"""(?<=[.!?]["')]?)(?<!\b(?:\pL|mrs?|dr|st|vs|\.
 _LAST_END = regex.compile(rf"""{_CERTAIN_END}|\p{{Ll}}{{4}}[.!?]["”’']?\s""", regex.REVERSE)
 _INNER_WORDS = regex.compile(r"(?<=[\pL,] )\pL[\pL,' -]*(?= \pL)")
 _OPENING_BRACKET = regex.compile(r"\p{Ps}")
-_SYNTOK = SyntokTokenizer(replace_not_contraction=False)
+_MAX_CORRECTIONS = 100
 
 
 def paragraphs(lines: Iterable[str]) -> Iterator[str]:
@@ -53,14 +51,44 @@ def _pieces(text: str) -> Iterator[str]:
     yield text[start:]
 
 
+def sentences_of(text: str) -> list[str]:
+    """Each is as the text spells it, but for the line breaks inside a paragraph."""
+    return [
+        each for paragraph in paragraphs(text.splitlines()) for each in split_sentences(paragraph)
+    ]
+
+
 def split_sentences(paragraph: str) -> Iterator[str]:
     for part in filter(str.strip, _UP_TO_CERTAIN_END.findall(paragraph)):
-        part = plain_typography(part)
-        if part.islower():  # syntok ends no sentence before a small letter
-            yield from _LOWERCASE_END.split(part)
-            continue
-        for sentence in segmenter.segment(_SYNTOK.tokenize(_with_inner_words_joined(part))):
-            yield part[sentence[0].offset : sentence[-1].offset + len(sentence[-1].value)]
+        plain, start, plain_start = plain_typography(part), 0, 0
+        for plain_end in _sentence_starts(plain)[1:]:
+            end = start + _source_length(part[start:], plain[plain_start:plain_end])
+            yield part[start:end].strip()
+            start, plain_start = end, plain_end
+        yield part[start:].strip()
+
+
+def _sentence_starts(plain: str) -> list[int]:
+    if plain.islower():  # syntok ends no sentence before a small letter
+        return [0, *(match.end() for match in _LOWERCASE_END.finditer(plain))]
+    from syntok import segmenter  # slow to import, and many uses of a model split nothing
+    from syntok.tokenizer import Tokenizer
+
+    tokens = Tokenizer(replace_not_contraction=False).tokenize(_with_inner_words_joined(plain))
+    return [sentence[0].offset for sentence in segmenter.segment(tokens)]
+
+
+def _source_length(text: str, plain: str) -> int:
+    """How many of the first characters of `text` have become `plain`."""
+    if text.startswith(plain):
+        return len(plain)
+    length = len(plain)
+    for _ in range(_MAX_CORRECTIONS):
+        missing = len(plain) - len(plain_typography(text[:length]))
+        if not missing:
+            break
+        length = max(1, length + missing)
+    return length
 
 
 def _with_inner_words_joined(text: str) -> str:

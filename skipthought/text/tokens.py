@@ -1,16 +1,16 @@
-"""Text to tokens and back. These rules are part of every stored model: never change them."""
+"""The built-in tokenisers. Stored models use these rules: correct one only in a new version."""
 
 from __future__ import annotations
 
 import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Mapping, Sequence
+from typing import Any, Sequence
 
 import regex
-from typing_extensions import Literal
 
-TokenizerName = Literal["words", "whitespace"]
+from skipthought.text.sentences import sentences_of
+from skipthought.text.typography import COMPOSING_STEP, cleaning_steps, plain_typography, visible
 
 MAX_CHARACTERS = 100_000  # of one sentence: the rest is not tokenised
 
@@ -34,55 +34,19 @@ _TOKEN = regex.compile(
 
 _PLAIN_WORD = regex.compile(r"([A-Za-z]+)([,.;:!?]?)")
 
-_INVISIBLE = {
-    **dict.fromkeys(map(ord, "\ufeff\u00ad\u2060\u200e\u200f\ufe0f")),
-    **dict.fromkeys([*range(0x20), *range(0x7F, 0xA0), 0x200B], " "),
-    **dict.fromkeys(range(0xD800, 0xE000), "\ufffd"),
-}
-_TYPOGRAPHY = {
-    **dict.fromkeys(map(ord, "‘’‚‛ʼ´`′"), "'"),
-    **dict.fromkeys(map(ord, "“”„‟«»"), '"'),
-    **dict.fromkeys(map(ord, "‐‑‒–−"), "-"),
-    **dict.fromkeys(map(ord, "—―"), "--"),
-    # The ellipsis, Latin ligatures, and full-width digits and letters.
-    **{
-        code: unicodedata.normalize("NFKC", chr(code))
-        for first, last in ("……", "ﬀﬆ", "０９", "ＡＺ", "ａｚ")
-        for code in range(ord(first), ord(last) + 1)
-    },
-}
-_SPELLINGS = [
-    (regex.compile(pattern, regex.IGNORECASE), plain)
-    for pattern, plain in [
-        ("''", '"'),
-        (r"\.{4,}", "..."),
-        ("-lrb-", "("),  # the Penn Treebank's brackets
-        ("-rrb-", ")"),
-        ("-{3,}", "--"),
-    ]
-]
-
 _UNSPACED = regex.compile(rf"[{_UNSPACED_SCRIPTS}\u3000-\u303f\uff00-\uffef]")
 _JOINS_LEFT = regex.compile(rf"(?iV1){_CLITIC}|[.,;:!?%)\]}}/-]|\.\.\.")
 _JOINS_RIGHT = regex.compile(r"[(\[{$£¿¡/-]|\w+'")
 
 
-def plain_typography(text: str) -> str:
-    """One spelling for each kind of quote, dash and ellipsis."""
-    text = _visible(text).translate(_TYPOGRAPHY)
-    for pattern, plain in _SPELLINGS:
-        text = pattern.sub(plain, text)
-    return text
-
-
-def _visible(text: str) -> str:
-    return unicodedata.normalize("NFC", text.translate(_INVISIBLE))
-
-
 @dataclass(frozen=True)
 class Tokenizer:
-    name: TokenizerName = "words"
+    name: str = "words"  # or "whitespace"
     lowercase: bool = True
+    version: int = 1
+
+    def split(self, text: str) -> list[str]:
+        return sentences_of(text)
 
     def tokenize(self, text: str) -> list[str]:
         name, lowercase = self.name, self.lowercase
@@ -111,22 +75,9 @@ class Tokenizer:
 
     def rules(self) -> dict[str, Any]:
         """What `tokenize` does, as data, for programs that do not have this package."""
-
-        def replacing(table: Mapping[int, str | None]) -> dict[str, Any]:
-            surrogates = range(0xD800, 0xE000)  # UTF-8 text has none
-            kept = {chr(code): new or "" for code, new in table.items() if code not in surrogates}
-            return {"step": "replace_characters", "characters": kept}
-
-        composing = {"step": "normalize", "form": "NFC"}
-        steps = [{"step": "split_at_white_space"}, replacing(_INVISIBLE), composing]
-        if self.name == "words":
-            steps.append(replacing(_TYPOGRAPHY))
-            steps += [
-                {"step": "replace_pattern", "pattern": f"(?i){pattern.pattern}", "with": plain}
-                for pattern, plain in _SPELLINGS
-            ]
+        steps = [{"step": "split_at_white_space"}, *cleaning_steps(self.name == "words")]
         if self.lowercase:
-            steps += [{"step": "lowercase"}, composing]
+            steps += [{"step": "lowercase"}, COMPOSING_STEP]
         steps.append({"step": "split_at_white_space"})
         if self.name == "words":
             steps.append({"step": "find_all", "pattern": f"(?ixV1){_TOKEN.pattern}"})
@@ -137,12 +88,12 @@ class Tokenizer:
         return self.tokenize("".join(tokens)) == tokens
 
 
-def _split(chunk: str, name: TokenizerName, lowercase: bool) -> list[str]:
+def _split(chunk: str, name: str, lowercase: bool) -> list[str]:
     """The tokens of a stretch of text between two spaces."""
     plain = name == "words" and _PLAIN_WORD.fullmatch(chunk.lower() if lowercase else chunk)
     if plain:  # a short cut, to the same result
         return list(filter(None, plain.groups()))
-    chunk = plain_typography(chunk) if name == "words" else _visible(chunk)
+    chunk = plain_typography(chunk) if name == "words" else visible(chunk)
     if lowercase:
         chunk = unicodedata.normalize("NFC", chunk.lower())
     if name == "whitespace":

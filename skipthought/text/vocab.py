@@ -5,6 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Iterable, Sequence
 
+import numpy as np
+
+MAX_TOKENS = 1000  # of one sentence, in training and in use
+
 SPECIAL_TOKENS = ("<pad>", "<s>", "</s>", "<unk>")
 PAD, START, END, UNKNOWN = range(len(SPECIAL_TOKENS))
 # Stands for the unknown word in generated text. No vocabulary holds it, so it reads back as one.
@@ -37,5 +41,20 @@ class Vocabulary:
 
     @classmethod
     def load(cls, path: Path) -> Vocabulary:
-        # No token holds white space, so this also reads a copy whose line endings were changed.
-        return cls(path.read_text("utf-8-sig").split()[len(SPECIAL_TOKENS) :])
+        return cls.listed(read_tokens(path))
+
+    @classmethod
+    def listed(cls, tokens: Sequence[str]) -> Vocabulary:
+        """From all its tokens, the special ones included."""
+        return cls(tokens[len(SPECIAL_TOKENS) :])
+
+
+def read_tokens(path: Path) -> list[str]:
+    # No token holds white space, so this also reads a copy whose line endings were changed.
+    return path.read_text("utf-8-sig").split()
+
+
+def word_shares(counts: np.ndarray) -> np.ndarray:
+    """Each word's share of the text. A word that never occurs counts once."""
+    smoothed = np.maximum(counts, 1)
+    return smoothed / smoothed.sum()

@@ -7,23 +7,26 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Iterator, Mapping
 
-from skipthought.bundle.loading import load_bundles
-from skipthought.bundle.saving import check_bundle_target, save_bundles
-from skipthought.cluster import configured_cluster
+from skipthought.backends.tensorflow import require_tensorflow
 from skipthought.config.parsing import config_yaml
 from skipthought.config.schema import Config
-from skipthought.errors import UserError
-from skipthought.expansion import expanded
-from skipthought.graph import require_tensorflow
+from skipthought.files.reading import PathLike
+from skipthought.files.writing import write_text
 from skipthought.model import Model, load
-from skipthought.reading import PathLike
-from skipthought.run import Run
+from skipthought.storage.loading import load_bundles
+from skipthought.storage.run import Run
+from skipthought.storage.saving import check_bundle_target, save_bundles
+from skipthought.system.console import showing_log
+from skipthought.system.errors import UserError
+from skipthought.training.cluster import configured_cluster
+from skipthought.training.expansion import expanded
+from skipthought.training.plan import Plan
 from skipthought.training.preparation import Prepared, prepare_run
 from skipthought.training.settings import ConfigSource, resolve_config
 from skipthought.training.summary import log_summary, summarize
-from skipthought.writing import write_text
 
 
+@showing_log()
 def prepare(
     config: ConfigSource = None,
     run_dir: PathLike = "",
@@ -37,6 +40,7 @@ def prepare(
         return summarize(prepared, settings)
 
 
+@showing_log()
 def train(
     config: ConfigSource = None,
     run_dir: PathLike = "",
@@ -50,28 +54,27 @@ def train(
     require_tensorflow("Training")
     cluster = configured_cluster()
     if cluster and not cluster.is_chief:
-        from skipthought.training.follower import Follower
+        from skipthought.training.follower import follow
 
-        Follower().follow(_run_in(run_dir), cluster)
+        follow(_run_in(run_dir), cluster)
         return load(run_dir)
     with _prepared_run(config, run_dir, overrides) as (run, settings, prepared):
         check_bundle_target(run.model, "Move your own files out of it: training replaces it.")
         from skipthought.training.loop import TrainingLoop
-        from skipthought.training.plan import make_plan
 
-        plan = make_plan(settings, prepared)
+        plan = Plan(settings, prepared)
         write_text(run.config, config_yaml(plan.config))
-        loop = TrainingLoop(run, plan, prepared, cluster)
+        loop = TrainingLoop(run, plan, cluster)
         loop.run()
         if loop.interruption.requested:
             return load(run.path)
         (best,) = load_bundles(run.model)
-        if settings.embedding.expand and not best.expansion:
+        if settings.embedding.expand and not best.manifest.expansion:
             save_bundles([expanded(best, settings.embedding.init, "embedding.init")], run.model)
         from skipthought.training.check import log_checks  # scikit-learn is slow to import
 
         model = load(run.path)
-        log_checks(model, prepared.corpus, settings)
+        log_checks(model, plan)
         return model
 
 

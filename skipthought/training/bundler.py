@@ -7,86 +7,80 @@ from typing import Any
 
 import numpy as np
 
-from skipthought.architecture import Weights, initial_encoder, word_shares
-from skipthought.bundle.contents import Bundle
-from skipthought.bundle.manifest import Channels
+from skipthought.backends.arrays.ops import ArrayOps
+from skipthought.backends.arrays.packing import ended
 from skipthought.config.parsing import flatten
-from skipthought.config.schema import CORPORA
+from skipthought.config.schema import FILE_KEYS
 from skipthought.corpus.batches import training_batch
-from skipthought.inference.channels import Whitening, sif_vectors
-from skipthought.inference.encoder import thought_vectors
-from skipthought.text.tokens import Tokenizer
-from skipthought.text.vocab import SPECIAL_TOKENS
+from skipthought.files.hub import is_on_hub
+from skipthought.modeling.architecture import Origin
+from skipthought.modeling.channels.averaged_words import AveragedWordsChannel
+from skipthought.modeling.channels.thought import ThoughtChannel, UntrainedThoughtChannel
+from skipthought.modeling.network import WORD_VECTORS, Network
+from skipthought.modeling.weights import Tensors, stored
+from skipthought.storage.bundle import Bundle
+from skipthought.storage.manifest import TARGET_VOCABULARY, VOCABULARY, Manifest
+from skipthought.text.tokenizers import stored_form
 from skipthought.training.plan import Plan
-from skipthought.training.preparation import Prepared
 from skipthought.training.summary import summarize
 from skipthought.version import VERSION
 
 SAMPLE_SENTENCES = 6000
-_SIF_CONSTANT = 0.01
-_WORDS_SHRINKAGE = 0.2
-_THOUGHT_SHRINKAGE = 3.0
 
 
 class Bundler:
-    def __init__(self, plan: Plan, prepared: Prepared) -> None:
-        self._config, self._architecture, self._prepared = plan.config, plan.architecture, prepared
-        corpus = prepared.corpus
-        size = len(corpus.train)
+    def __init__(self, plan: Plan) -> None:
+        self._plan, corpus, size = plan, plan.corpus, len(plan.corpus.train)
         rows, _ = corpus.train.locate(training_batch(size, min(size, SAMPLE_SENTENCES), 0, 0))
-        self._sample = [
-            ids.tolist() for ids in corpus.sentences.each(rows, plan.config.data.max_length)
-        ]
-        self._constant: Weights = {}
+        sentences = corpus.sentences.each(rows, plan.config.data.max_length)
+        self._sample = [ids.tolist() for ids in sentences]
+        self._constant: Tensors = {}
 
-    def bundle(self, weights: Weights, evaluation: dict[str, Any], runtime: str) -> Bundle:
-        config = self._config
+    def bundle(self, weights: Tensors, evaluation: dict[str, Any], runtime: str) -> Bundle:
+        config, corpus = self._plan.config, self._plan.corpus
         self._constant = self._constant or self._fit_constant()
-        settings = flatten(config.model_dump())
-        # A bundle travels, so it names the files but not where they were.
-        for key, value in settings.items():
-            if value and key.startswith((*CORPORA, "embedding.init")):
-                is_list = isinstance(value, list)
-                settings[key] = [Path(path).name for path in value] if is_list else Path(value).name
-        targets = self._prepared.corpus.targets
-        return Bundle(
-            self._architecture,
-            Channels(
-                word_share=config.model.word_share,
-                embedding_was_trained=config.embedding.trainable,
-                seed=config.seed,
-            ),
-            Tokenizer(config.data.tokenizer, config.data.lowercase),
-            self._prepared.corpus.vocabulary,
-            {**weights, **self._constant, **self._fit_thought(weights).entries("thought")},
+        tokenizer, files = stored_form(corpus.tokenizer)
+        files[VOCABULARY] = corpus.vocabulary.tokens
+        if corpus.targets:
+            files[TARGET_VOCABULARY] = corpus.targets.vocabulary.tokens
+        shares = {"thought": 1 - config.model.word_share, "words": config.model.word_share}
+        manifest = Manifest(
+            architecture=self._plan.architecture,
+            origin=Origin(seed=config.seed, embedding_was_trained=config.embedding.trainable),
+            channels={name: share for name, share in shares.items() if share},
+            tokenizer=tokenizer,
             provenance={
                 "skipthought": VERSION,
                 "runtime": runtime,
                 **evaluation,
-                "corpus": summarize(self._prepared, config),
-                "settings": settings,
+                "corpus": summarize(self._plan.prepared, config),
+                "settings": _without_folders(flatten(config.model_dump())),
             },
-            target_vocabulary=targets.vocabulary if targets else None,
         )
+        fitted = ThoughtChannel.fit(self._thoughts(weights))
+        return Bundle(manifest, files, {**weights, **self._constant, **fitted})
 
-    def _fit_constant(self) -> Weights:
+    def _fit_constant(self) -> Tensors:
         """What training does not change."""
-        embedding = self._prepared.embedding
-        word_weights = _SIF_CONSTANT / (_SIF_CONSTANT + word_shares(self._prepared.corpus.counts))
-        word_weights[: len(SPECIAL_TOKENS)] = 0
-        fitted = {"word_weights": word_weights.astype(np.float32)}
-        words = sif_vectors({"embedding": embedding, **fitted}, self._sample)
-        fitted.update(Whitening.fit(words, _WORDS_SHRINKAGE, centre=False).entries("words"))
-        # For the step-0 control. Stored, so that a bundle needs none of the user's text.
-        untrained = {
-            "embedding": embedding,
-            **initial_encoder(self._architecture, self._config.seed),
+        plan, embedding = self._plan, self._plan.prepared.embedding
+        return {
+            **AveragedWordsChannel.fit(embedding, plan.corpus.counts, self._sample),
+            # Stored, so that the untrained control needs none of the user's text.
+            **UntrainedThoughtChannel.fit(self._thoughts(plan.first_weights())),
+            **({WORD_VECTORS: embedding} if plan.config.embedding.trainable else {}),
         }
-        fitted.update(self._fit_thought(untrained).entries("untrained"))
-        if self._config.embedding.trainable:
-            fitted["word_vectors"] = embedding
-        return fitted
 
-    def _fit_thought(self, weights: Weights) -> Whitening:
-        thoughts = thought_vectors(self._architecture, weights, self._sample)
-        return Whitening.fit(thoughts, _THOUGHT_SHRINKAGE, centre=True)
+    def _thoughts(self, weights: Tensors) -> np.ndarray:
+        network = Network(self._plan.architecture, stored(weights))
+        return network.encode(ArrayOps(), ended(self._sample)).thought
+
+
+def _without_folders(settings: dict[str, Any]) -> dict[str, Any]:
+    """A bundle travels, so it names the files that it was made from but not where they were."""
+
+    def name_of(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(name_of, value))
+        return value if not value or is_on_hub(value) else Path(value).name
+
+    return {key: name_of(value) if key in FILE_KEYS else value for key, value in settings.items()}

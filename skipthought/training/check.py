@@ -7,37 +7,36 @@ import math
 
 import numpy as np
 
-from skipthought.bundle.contents import Bundle
-from skipthought.config.schema import Config
-from skipthought.console import log
-from skipthought.corpus.batches import dev_sample, stretch_length
-from skipthought.corpus.store import Corpus
 from skipthought.evaluation.api import evaluate
 from skipthought.evaluation.comparison import as_text
 from skipthought.generation.decoders import target_log_probs
-from skipthought.model import Model
+from skipthought.model import Model, bundles_of
+from skipthought.storage.bundle import Bundle
+from skipthought.system.console import log
 from skipthought.text.vocab import END
+from skipthought.training.plan import Plan
 
 
-def log_checks(model: Model, corpus: Corpus, config: Config) -> None:
-    (bundle,) = model._members
-    if bundle.architecture.decoders:
+def log_checks(model: Model, plan: Plan) -> None:
+    (bundle,) = bundles_of(model)
+    if bundle.network.decoders:
+        own = bundle.manifest.provenance["dev_perplexity"]
         log.info(
-            f"Dev perplexity: {bundle.provenance['dev_perplexity']:.1f} with each sentence's own "
-            f"vector, {_perplexity_with_other_thoughts(bundle, corpus, config):.1f} with another's"
+            f"Dev perplexity: {own:.1f} with each sentence's own vector, "
+            f"{_perplexity_with_other_thoughts(bundle, plan):.1f} with another's"
         )
-    if not corpus.targets:
+    if not plan.corpus.targets:
         log.info(as_text(evaluate(model)))
 
 
-def _perplexity_with_other_thoughts(bundle: Bundle, corpus: Corpus, config: Config) -> float:
+def _perplexity_with_other_thoughts(bundle: Bundle, plan: Plan) -> float:
     """The dev perplexity when each sentence's neighbours are decoded from another's vector."""
-    max_length = config.data.max_length
-    rows, documents = corpus.dev.locate(dev_sample(len(corpus.dev), stretch_length(config)))
+    corpus, max_length = plan.corpus, plan.config.data.max_length
+    rows, documents = corpus.dev.locate(plan.dev_numbers())
     others = corpus.sentences.each(np.roll(rows, len(rows) // 2), max_length)
     first, end = corpus.dev.spans[documents].T
     log_probs: list[float] = []
-    for direction in bundle.architecture.decoders:
+    for direction in bundle.network.decoders:
         wanted = rows if corpus.targets else rows + (1 if direction == "next" else -1)
         present = (wanted >= first) & (wanted < end)
         sources = [ids.tolist() for ids in itertools.compress(others, present)]

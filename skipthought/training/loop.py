@@ -3,76 +3,72 @@
 from __future__ import annotations
 
 from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
-from skipthought.bundle.saving import save_bundles
-from skipthought.cluster import Cluster
-from skipthought.console import duration, log
-from skipthought.corpus.batches import training_batch_size
+from skipthought.backends.tensorflow.compat import RUNTIME
 from skipthought.corpus.store import Corpus
-from skipthought.errors import TrainingError
-from skipthought.graph.compat import RUNTIME
-from skipthought.graph.dev import DevEvaluator, DevResult
-from skipthought.graph.events import tensorboard_events
-from skipthought.run import Run
-from skipthought.signals import Interruption
-from skipthought.text.tokens import Tokenizer
+from skipthought.storage.run import Run
+from skipthought.storage.saving import save_bundles
+from skipthought.system.console import duration, log
+from skipthought.system.errors import TrainingError
+from skipthought.system.memory import release_freed_memory, reusing_large_blocks
+from skipthought.system.signals import Interruption
 from skipthought.training.bundler import Bundler
-from skipthought.training.memory import release_freed_memory, reusing_large_blocks
+from skipthought.training.cluster import Cluster
+from skipthought.training.estimator.dev import DevEvaluator, DevResult
+from skipthought.training.estimator.events import tensorboard_events
+from skipthought.training.estimator.stepping import Step, place_training, run_steps
 from skipthought.training.meter import Meter
 from skipthought.training.plan import Plan
-from skipthought.training.preparation import Prepared
 
 _MAX_LOSS = 700  # the perplexity would overflow
 
 
 class TrainingLoop:
-    def __init__(self, run: Run, plan: Plan, prepared: Prepared, cluster: Cluster | None) -> None:
+    def __init__(self, run: Run, plan: Plan, cluster: Cluster | None) -> None:
         self.interruption = Interruption()
-        self._cluster = cluster
-        self._run, self._plan, self._prepared = run, plan, prepared
-        self._settings = plan.config.train
-        self._tokenizer = Tokenizer(plan.config.data.tokenizer, plan.config.data.lowercase)
-        self._bundler = Bundler(plan, prepared)
+        self._run, self._plan, self._settings = run, plan, plan.config.train
+        self._placement = place_training(plan, cluster)
+        self._bundler = Bundler(plan)
         self._progress = run.progress()
-        self._meter = Meter(plan, self._progress, training_batch_size(plan.config, prepared.corpus))
-        self._steps = plan.steps(prepared, cluster)
-        self._dev = DevEvaluator(plan.config, plan.architecture, prepared.corpus, run.checkpoints)
-        self._saved_step = self._progress.step
+        self._meter = Meter(plan, self._progress)
+        self._dev = DevEvaluator(plan, run.checkpoints)
 
     def run(self) -> None:
-        progress = self._progress
+        progress, checkpoints = self._progress, self._run.checkpoints
+        steps = partial(
+            run_steps, self._plan, self._placement, checkpoints, progress.step, self.interruption
+        )
         reason = self._reason_to_stop()
         if reason:
             log.info(f"Nothing to train: the run is at step {progress.step:,}, and {reason}.")
-            if self._cluster:  # the others are waiting to hear it
-                self._steps.run(self._run.checkpoints, progress.step, self)
+            if self._placement.cluster:  # the other workers are waiting to hear it
+                steps(None)
             return
         self._run.discard_after(progress.step)
-        # It costs memory, and only the full softmax makes such blocks at every step.
+        # Reusing large allocations speeds up the full softmax, at a cost in peak memory.
         reuse = reusing_large_blocks() if self._settings.softmax == "full" else nullcontext()
-        events = tensorboard_events(self._run.checkpoints, progress.step)
+        events = tensorboard_events(checkpoints, progress.step)
         with reuse, self.interruption.listening(), self._meter.running(), events as self._show:
-            self._steps.run(self._run.checkpoints, progress.step, self)
+            steps(self._after_step)
         log.info(
             f"Stopped at step {progress.step:,} after {duration(progress.seconds)}: "
             f"{self._reason_to_stop()}. The best model, from step {progress.best_step:,}, is in "
             f"{self._run.model}"
         )
 
-    def after_step(self, loss: float) -> None:
-        self._meter.count_step(loss)
-        step = self._progress.step
-        self._check_finite(loss, "loss")
-        scheduled = step % self._plan.checkpoint_every == 0
-        if scheduled or self._reason_to_stop() or step % self._settings.log_every == 0:
+    def _after_step(self, step: Step) -> bool:
+        """Returns True once a stop is due and its checkpoint is written."""
+        self._meter.count_step(step.loss)
+        self._check_finite(step.loss, "loss")
+        is_scheduled = self._progress.step % self._plan.checkpoint_every == 0
+        saves = is_scheduled or bool(self._reason_to_stop())
+        if saves or self._progress.step % self._settings.log_every == 0:
             self._record(self._meter.training_row())
-        if scheduled or self._reason_to_stop():
-            self._checkpoint(scheduled)
-
-    def is_done(self) -> bool:
-        """Only ever at a checkpoint."""
-        return 0 < self._saved_step == self._progress.step and bool(self._reason_to_stop())
+        if saves:
+            self._checkpoint(step, is_scheduled)
+        return saves and bool(self._reason_to_stop())
 
     def _reason_to_stop(self) -> str | None:
         progress, settings = self._progress, self._settings
@@ -87,11 +83,11 @@ class TrainingLoop:
             return "it was interrupted; run the same command to resume"
         return None
 
-    def _checkpoint(self, scheduled: bool) -> None:
+    def _checkpoint(self, step: Step, scheduled: bool) -> None:
         progress = self._progress
         checkpoint = self._run.checkpoint(progress.step)
         release_freed_memory()
-        self._steps.save(checkpoint)
+        step.save(checkpoint)
         dev = self._dev.evaluate(checkpoint)
         release_freed_memory()
         loss = dev.metrics["dev_loss"]
@@ -100,9 +96,7 @@ class TrainingLoop:
         row = {**self._meter.stamp(), **dev.metrics}
         if is_best:
             progress.best_step, progress.best_loss = progress.step, loss
-            save_bundles(
-                [self._bundler.bundle(self._steps.weights(), row, RUNTIME)], self._run.model
-            )
+            save_bundles([self._bundler.bundle(step.weights(), row, RUNTIME)], self._run.model)
         if scheduled and (progress.loss_to_beat is None or loss < progress.loss_to_beat):
             progress.loss_to_beat, progress.evaluations_without_gain = loss, 0
         elif scheduled:
@@ -110,7 +104,6 @@ class TrainingLoop:
         self._record(row)
         self._meter.read_clock()
         self._run.commit_checkpoint(progress)
-        self._saved_step = progress.step
         self._log_evaluation(dev, is_best)
         self._meter.restart_rate()
 
@@ -127,10 +120,10 @@ class TrainingLoop:
         self._show(row)
 
     def _log_evaluation(self, dev: DevResult, is_best: bool) -> None:
-        corpus = self._prepared.corpus
+        corpus, tokenizer = self._plan.corpus, self._plan.corpus.tokenizer
 
         def text(ids: list[int], side: Corpus = corpus.decoded) -> str:
-            return self._tokenizer.detokenize(side.vocabulary.spell(ids))
+            return tokenizer.detokenize(side.vocabulary.spell(ids))
 
         lines = [
             f"Step {self._progress.step:,}: dev loss {dev.metrics['dev_loss']:.3f}"

@@ -6,16 +6,16 @@ import time
 from contextlib import contextmanager
 from typing import Any, Iterator
 
-from skipthought.console import duration, log, progress_bar
-from skipthought.run import Progress
+from skipthought.storage.run import Progress
+from skipthought.system.console import duration, log, progress_bar
 from skipthought.training.plan import Plan
 
 
 class Meter:
     """Keeps `progress.step` and `progress.seconds` up to date."""
 
-    def __init__(self, plan: Plan, progress: Progress, batch_size: int) -> None:
-        self._plan, self._progress, self._batch_size = plan, progress, batch_size
+    def __init__(self, plan: Plan, progress: Progress) -> None:
+        self._plan, self._progress = plan, progress
         self._losses: list[float] = []
         self._has_forecast = False
 
@@ -59,7 +59,7 @@ class Meter:
     def training_row(self) -> dict[str, Any]:
         """The mean loss and the rate since the last such row."""
         steps, step = len(self._losses), self._progress.step
-        rate = steps * self._batch_size / (time.perf_counter() - self._rate_start)
+        rate = steps * self._plan.batch_size / (time.perf_counter() - self._rate_start)
         loss = sum(self._losses) / steps
         self._losses.clear()
         self.restart_rate()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 import shutil
@@ -12,50 +13,46 @@ from typing import Any, Callable, NamedTuple
 
 import numpy as np
 
-from skipthought.architecture import Weights
 from skipthought.config.schema import Config
-from skipthought.console import log
 from skipthought.corpus.building import build_corpus
 from skipthought.corpus.sources import content_digest, find_files
-from skipthought.corpus.store import Corpus
-from skipthought.run import Run
+from skipthought.corpus.store import SIDES, Corpus
+from skipthought.files.word_vectors import WordVectors, locate_vectors, read_vectors
+from skipthought.files.writing import atomic_folder, write_json
+from skipthought.modeling.network import EMBEDDING, TARGET_EMBEDDING
+from skipthought.modeling.weights import Tensors
+from skipthought.storage.run import Run
+from skipthought.system.console import log
+from skipthought.text.tokenizers import new_tokenizer, stored_form
+from skipthought.training.embedding import DEFAULT_SIZE, build_embedding, check_size
 from skipthought.training.settings import cannot_resume
-from skipthought.wordvecs.embedding import DEFAULT_SIZE, build_embedding, check_size
-from skipthought.wordvecs.files import WordVectors, locate_vectors, read_vectors
-from skipthought.writing import atomic_folder, write_json
 
 _MADE_FROM = "made-from.json"
 # Raise this when the same files and settings would be prepared differently, so that new runs
 # stop borrowing from old ones.
-_RULES_VERSION = 1
-_PARTS = [("corpus", "embedding"), ("target-corpus", "target-embedding")]
+_RULES_VERSION = 2
+_EMBEDDING_FOLDERS = {EMBEDDING: "embedding", TARGET_EMBEDDING: "target-embedding"}
 
 
 class Prepared(NamedTuple):
     corpus: Corpus
-    embeddings: Weights  # by their names in the model: [vocabulary, size]
+    embeddings: Tensors  # by their names in the model: [vocabulary, size]
     coverage: dict[str, Any]
 
     @property
     def embedding(self) -> np.ndarray:
-        return self.embeddings["embedding"]
+        return self.embeddings[EMBEDDING]
 
     @classmethod
     def open(cls, run: Run) -> Prepared:
-        (corpus, embedding), (targets, target_embedding) = (
-            [run.prepared / name for name in side] for side in _PARTS
-        )
-        folders = {"embedding": embedding}
-        if targets.exists():
-            folders["target_embedding"] = target_embedding
-        return cls(
-            Corpus(corpus, Corpus(targets) if targets.exists() else None),
-            {
-                name: np.load(part / "embedding.npy", mmap_mode="r")
-                for name, part in folders.items()
-            },
-            json.loads((embedding / "coverage.json").read_text("utf-8")),
-        )
+        folders = {name: run.prepared / folder for name, folder in _EMBEDDING_FOLDERS.items()}
+        embeddings = {
+            name: np.load(folder / "embedding.npy", mmap_mode="r")
+            for name, folder in folders.items()
+            if folder.exists()
+        }
+        coverage = json.loads((folders[EMBEDDING] / "coverage.json").read_text("utf-8"))
+        return cls(Corpus.of_run(run.prepared), embeddings, coverage)
 
 
 def prepare_run(run: Run, config: Config) -> Prepared:
@@ -78,10 +75,12 @@ def prepare_run(run: Run, config: Config) -> Prepared:
             raise cannot_resume(run, f"the content of {' and '.join(changed)} has changed")
         return Prepared.open(run)
 
+    tokenizer = new_tokenizer(data.tokenizer, data.lowercase)
     corpus_inputs = {
         "rules": _RULES_VERSION,
         **{key: contents[key] for key in ("data.corpus", "data.dev")},
         **data.model_dump(exclude={"corpus", "dev", "max_length"}),
+        "tokenizer": hashlib.sha256(repr(stored_form(tokenizer)).encode()).hexdigest(),
     }
     embedding_inputs = {
         **corpus_inputs,
@@ -98,9 +97,12 @@ def prepare_run(run: Run, config: Config) -> Prepared:
         file_vectors()  # now, so that a bad file is met before the slow part
 
     def prepare_side(folder: Path, side: int) -> None:
-        corpus, embedding = (folder / name for name in _PARTS[side])
+        corpus, embedding = folder / SIDES[side], folder / [*_EMBEDDING_FOLDERS.values()][side]
         _borrow_or_build(
-            run, corpus, corpus_inputs, lambda: build_corpus(corpus, data, files, dev_files, side)
+            run,
+            corpus,
+            corpus_inputs,
+            lambda: build_corpus(corpus, data, tokenizer, files, dev_files, side),
         )
         _borrow_or_build(
             run,

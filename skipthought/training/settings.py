@@ -4,12 +4,19 @@ from __future__ import annotations
 
 from typing import Any, Mapping, Union
 
-from skipthought.config.parsing import build_config, flatten, mapping_settings, read_settings
+from skipthought.config.parsing import (
+    Settings,
+    build_config,
+    flatten,
+    mapping_settings,
+    read_settings,
+)
 from skipthought.config.recipes import config_file
 from skipthought.config.schema import CORPORA, KEYS, Config
-from skipthought.errors import UserError
-from skipthought.reading import PathLike
-from skipthought.run import Run
+from skipthought.files.reading import PathLike
+from skipthought.storage.run import Run
+from skipthought.system.errors import UserError
+from skipthought.training.objectives import active_objectives
 
 ConfigSource = Union[PathLike, Mapping[str, Any], None]
 
@@ -24,6 +31,7 @@ MAY_CHANGE = {
     "train.learning_rate",
     "train.clip_norm",
     "train.dropout",
+    "train.scheduled_sampling",
     "train.softmax",
     "train.sampled_words",
     "train.kernel",
@@ -44,11 +52,11 @@ def resolve_config(source: ConfigSource, overrides: Mapping[str, Any], run: Run)
         settings = read_settings(run.config) if run.exists() and run.config.exists() else {}
     settings.update(mapping_settings(overrides))
     if not run.exists() or run.progress().step == 0:
-        return build_config(settings)
+        return _checked(settings)
 
     saved = flatten(build_config(read_settings(run.config)).model_dump())
     settings.update({key: saved[key] for key in _WORKED_OUT if settings.get(key) is None})
-    config = build_config(settings)
+    config = _checked(settings)
     changes = [
         f"{key} is {saved[key]} there and {value} here"
         for key, value in flatten(config.model_dump()).items()
@@ -56,6 +64,12 @@ def resolve_config(source: ConfigSource, overrides: Mapping[str, Any], run: Run)
     ]
     if changes:
         raise cannot_resume(run, "; ".join(changes))
+    return config
+
+
+def _checked(settings: Settings) -> Config:
+    config = build_config(settings)
+    active_objectives(config)  # each refuses the settings that do not suit it
     return config
 
 

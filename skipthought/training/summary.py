@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from skipthought.config.schema import Config
-from skipthought.console import counted, log
 from skipthought.corpus.store import Corpus
+from skipthought.system.console import counted, log
 from skipthought.training.preparation import Prepared
 
 

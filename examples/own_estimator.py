@@ -1,0 +1,52 @@
+"""A skip-thought model of your own, as an Estimator built from `skipthought.seq2seq`.
+
+python examples/own_estimator.py CORPUS WORK_FOLDER [STEPS]
+"""
+
+import sys
+from pathlib import Path
+
+import tensorflow.compat.v1 as tf
+
+import skipthought
+from skipthought import seq2seq
+
+EMBEDDING, HIDDEN = 32, 64
+
+
+def model_fn(features: dict, mode: str, params: dict) -> tf.estimator.EstimatorSpec:
+    embedding = tf.get_variable("embedding", [params["words"], EMBEDDING], use_resource=True)
+    output = tf.get_variable("output", [HIDDEN, params["words"]], use_resource=True)
+
+    encoder = seq2seq.ConditionalCell(EMBEDDING, HIDDEN, name="encoder")
+    source, lengths = tf.gather(embedding, features["source"]), features["source_length"]
+    states = seq2seq.teacher_forced(encoder, source, lengths, encoder.zero_state(tf.size(lengths)))
+    thought = tf.gather(states, lengths - 1, batch_dims=1)  # [batch, HIDDEN]
+
+    loss, metrics = 0.0, {}
+    for side in ("previous", "next"):
+        decoder = seq2seq.ConditionalCell(EMBEDDING, HIDDEN, HIDDEN, kind="lstm", name=side)
+        inputs, mask = tf.gather(embedding, features[f"{side}_inputs"]), features[f"{side}_mask"]
+        steps = tf.fill(tf.shape(lengths), tf.shape(mask)[1])
+        states = seq2seq.teacher_forced(decoder, inputs, steps, decoder.initial_state(thought))
+        scored = tf.tensordot(states, output, 1), features[f"{side}_labels"], mask
+        loss += seq2seq.sequence_loss(*scored) / 2
+        metrics[f"{side}_first_word"] = tf.metrics.mean(seq2seq.sequence_loss(*scored, "time")[0])
+
+    if mode == tf.estimator.ModeKeys.EVAL:
+        return tf.estimator.EstimatorSpec(mode, loss=loss, eval_metric_ops=metrics)
+    step = tf.train.AdamOptimizer(0.01).minimize(loss, tf.train.get_global_step())
+    return tf.estimator.EstimatorSpec(mode, loss=loss, train_op=step)
+
+
+def main(corpus: str, work: str, steps: str = "300") -> dict:
+    run = Path(work, "prepared")
+    skipthought.prepare({"data.corpus": corpus, "embedding.init": "random"}, run)
+    params = {"words": len(seq2seq.vocabulary(run))}
+    estimator = tf.estimator.Estimator(model_fn, str(Path(work, "checkpoints")), params=params)
+    estimator.train(lambda: seq2seq.pair_dataset(run, batch_size=32), max_steps=int(steps))
+    return estimator.evaluate(lambda: seq2seq.pair_dataset(run, dev=True))
+
+
+if __name__ == "__main__":
+    print(main(*sys.argv[1:]))

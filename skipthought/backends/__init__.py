@@ -1,0 +1,1 @@
+"""The ops of `modeling/ops.py`, implemented for arrays, for TensorFlow and for ONNX."""

@@ -1,0 +1,1 @@
+"""The ops and the decoders on NumPy or CuPy arrays."""

@@ -1,0 +1,217 @@
+"""The ops on NumPy or CuPy arrays.
+
+Vectors of tokens are computed only when they are pooled, for one batch of similar sentences at a
+time, so that they stay in the cache. What depends on the word alone is computed once for each word.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Callable, NamedTuple, Sequence
+
+import numpy as np
+
+from skipthought.backends.arrays.packing import Batch, Packed, longest_first
+from skipthought.backends.arrays.tables import table_rows
+from skipthought.modeling.cells import Cell, State
+from skipthought.modeling.ops import SHORTEST, Pooling, Table
+from skipthought.system.devices import ArrayModule, to_cpu
+from skipthought.system.threads import in_parallel
+from skipthought.text.bags import Bag
+
+
+class _Limits(NamedTuple):
+    sentences: int
+    tokens: int
+    bag_entries: int
+
+
+# On a CPU a batch should stay in the cache. On a GPU each step has a fixed cost to spread.
+_CPU_BATCH, _GPU_BATCH = _Limits(256, 1 << 14, 1 << 10), _Limits(8192, 1 << 18, 1 << 18)
+
+
+class Tokens(NamedTuple):
+    sentences: Packed
+    size: int
+    at: Callable[[Batch, int], Any]  # [rows that reach the position, size]
+    by_word: Any = None  # [distinct words, size], if a token's vector depends on its word alone
+
+
+class ArrayOps:
+    def __init__(self, xp: ArrayModule = np, batch_size: int | None = None) -> None:
+        self.xp, limits = xp, _CPU_BATCH if xp is np else _GPU_BATCH
+        self._limits = limits._replace(sentences=batch_size or limits.sentences)
+
+    def look_up(self, table: Table, sentences: Packed) -> Tokens:
+        return _by_word(sentences, table_rows(table, sentences.words))
+
+    def recur(self, cell: Cell, inputs: Tokens, backward: bool = False) -> Tokens:
+        size, products = len(cell.recurrent), _linear(inputs, cell.input, cell.input_bias)
+
+        def compute(batch: Batch) -> list[Any]:
+            outputs, state = {}, None
+            for position in reversed(batch.steps) if backward else batch.steps:
+                gates = products.at(batch, position)
+                if state is None:  # a state of zeros needs no product
+                    state = (self.xp.zeros((len(gates), size), np.float32),) * cell.state_parts
+                    state, _ = cell.step(self, gates, self.xp.zeros_like(gates), state)
+                else:
+                    state = self.step(cell, gates, [self._resized(s, len(gates)) for s in state])
+                outputs[position] = state[0]
+            return [outputs[position] for position in batch.steps]
+
+        return _by_batch(inputs.sentences, size, compute)
+
+    def convolve(self, kernel: Any, bias: Any, inputs: Tokens) -> Tokens:
+        newest, *older = (_linear(inputs, kernel[tap]) for tap in reversed(range(len(kernel))))
+
+        def window(batch: Batch, position: int) -> Any:
+            total = newest.at(batch, position) + bias
+            for back, products in enumerate(older[:position], 1):
+                total += products.at(batch, position - back)[: len(total)]
+            return self.tanh(total)
+
+        def compute(batch: Batch) -> list[Any]:
+            return [window(batch, position) for position in batch.steps]
+
+        return _by_batch(inputs.sentences, len(bias), compute)
+
+    def join_tokens(self, parts: Sequence[Tokens]) -> Tokens:
+        def at(batch: Batch, position: int) -> Any:
+            return self.xp.hstack([part.at(batch, position) for part in parts])
+
+        return Tokens(parts[0].sentences, sum(part.size for part in parts), at)
+
+    def pool(self, parts: Sequence[tuple[Tokens, Pooling]]) -> Any:
+        xp, sentences = self.xp, parts[0][0].sentences
+        size = sum(tokens.size for tokens, _ in parts)
+        pooled = xp.empty((len(sentences.lengths), size), np.float32)
+
+        def pool_batch(rows: np.ndarray) -> None:
+            batch = Batch(sentences, rows, xp)
+            lengths = xp.asarray(sentences.lengths[rows, None], np.float32)
+            blocks = [self._pooled(batch, tokens, kind, lengths) for tokens, kind in parts]
+            pooled[xp.asarray(rows)] = xp.hstack(blocks)
+
+        batches = longest_first(sentences.lengths, self._limits.sentences, self._limits.tokens)
+        in_parallel(pool_batch, batches, threads=xp is np)
+        return pooled
+
+    def sum_bag(self, table: Table, weights: Any, bag: Bag, saturation: float) -> Any:
+        shares = to_cpu(weights)[bag.ids] * bag.counts / (bag.counts + saturation)
+        return self.weighted_sums(table, bag, shares)
+
+    def weighted_sums(self, table: Table, bag: Bag, shares: np.ndarray) -> Any:
+        """[texts, size]. `shares` has a weight for each of the bag's entries."""
+        xp, starts = self.xp, np.cumsum(bag.sizes) - bag.sizes
+        ids, rows, shares = bag.ids, table.own, shares.astype(np.float32)
+        if table.extra is not None:
+            distinct, ids = np.unique(ids, return_inverse=True)
+            rows = table_rows(table, distinct)
+        sums = xp.zeros((len(bag.sizes), rows.shape[1]), np.float32)
+
+        def sum_batch(texts: np.ndarray) -> None:
+            columns = np.arange(bag.sizes[texts[0]])
+            is_real = columns < bag.sizes[texts, None]  # [texts, entries]
+            entries = (starts[texts, None] + columns) * is_real
+            vectors = rows[xp.asarray(ids[entries])].astype(np.float32, copy=False)
+            total = xp.asarray((shares[entries] * is_real)[:, None]) @ vectors  # [texts, 1, size]
+            sums[xp.asarray(texts)] = total[:, 0]
+
+        batches = longest_first(bag.sizes, len(bag.sizes), self._limits.bag_entries)
+        in_parallel(sum_batch, batches, threads=xp is np)
+        return sums
+
+    def project(self, vectors: Any, origin: Any, matrix: Any) -> Any:
+        return (vectors - origin) @ matrix
+
+    def normalize(self, vectors: Any) -> Any:
+        lengths = self.xp.sqrt((vectors * vectors).sum(axis=1, keepdims=True))
+        return vectors / self.xp.maximum(lengths, np.float32(SHORTEST))
+
+    def join(self, blocks: Sequence[Any], scales: Sequence[float]) -> Any:
+        return self.xp.hstack([block * scale for block, scale in zip(blocks, scales)])
+
+    # The cells' `Math`.
+
+    def sigmoid(self, values: Any) -> Any:
+        return self._squash(values, 1)
+
+    def tanh(self, values: Any) -> Any:
+        squashed = self._squash(values, 2)  # faster than NumPy's own tanh
+        squashed -= 1
+        return squashed
+
+    def split(self, values: Any, parts: int) -> list[Any]:
+        size = values.shape[1] // parts
+        return [values[:, part * size : (part + 1) * size] for part in range(parts)]
+
+    # What the decoders need as well.
+
+    def step(self, cell: Cell, inputs: Any, state: Sequence[Any]) -> State:
+        return cell.step(self, inputs, state[0] @ cell.recurrent, tuple(state))[0]
+
+    def padded(self, tokens: Tokens) -> Any:
+        """[sentences, longest, size], with zeros after each sentence's end."""
+        lengths = tokens.sentences.lengths
+        (rows,) = longest_first(lengths, len(lengths))
+        batch = Batch(tokens.sentences, rows, self.xp)
+        values = self.xp.zeros((len(rows), len(batch.steps), tokens.size), np.float32)
+        for position in batch.steps:
+            live = tokens.at(batch, position)
+            values[self.xp.asarray(rows[: len(live)]), position] = live
+        return values
+
+    def _pooled(self, batch: Batch, tokens: Tokens, kind: Pooling, lengths: Any) -> Any:
+        pooled = tokens.at(batch, 0).copy()
+        for position in batch.steps[1:] if kind != "first" else ():
+            values = tokens.at(batch, position)
+            live = pooled[: len(values)]
+            if kind == "last":
+                live[:] = values
+            elif kind == "mean":
+                live += values
+            else:
+                self.xp.maximum(live, values, out=live)
+        return pooled / lengths if kind == "mean" else pooled
+
+    def _resized(self, state: Any, rows: int) -> Any:
+        """Reading forward, rows drop out as they end. Reading backward, they join at zero."""
+        if rows <= len(state):
+            return state[:rows]
+        joining = self.xp.zeros((rows - len(state), state.shape[1]), np.float32)
+        return self.xp.concatenate([state, joining])
+
+    def _squash(self, values: Any, scale: int) -> Any:
+        """scale * sigmoid(scale * values), with one new array."""
+        values = values * -scale
+        with np.errstate(over="ignore"):  # infinity gives the right result, 0
+            self.xp.exp(values, out=values)
+        values += 1
+        return self.xp.divide(scale, values, out=values)
+
+
+def _by_word(sentences: Packed, rows: Any) -> Tokens:
+    return Tokens(sentences, rows.shape[1], lambda batch, at: rows[batch.words[at]], rows)
+
+
+def _by_batch(sentences: Packed, size: int, compute: Callable[[Batch], list[Any]]) -> Tokens:
+    """`compute` gives every position of a batch at once, and runs once for each batch."""
+
+    def at(batch: Batch, position: int) -> Any:
+        if compute not in batch.computed:
+            batch.computed[compute] = compute(batch)
+        return batch.computed[compute][position]
+
+    return Tokens(sentences, size, at)
+
+
+def _linear(inputs: Tokens, matrix: Any, bias: Any = None) -> Tokens:
+    def product(values: Any) -> Any:
+        values = values @ matrix
+        if bias is not None:
+            values += bias
+        return values
+
+    if inputs.by_word is not None:
+        return _by_word(inputs.sentences, product(inputs.by_word))
+    return Tokens(inputs.sentences, matrix.shape[1], lambda *place: product(inputs.at(*place)))

@@ -1,0 +1,73 @@
+"""Sentences and bags of ids, laid out so that arrays compute nothing for padding."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any, Sequence
+
+import numpy as np
+
+from skipthought.system.devices import ArrayModule
+from skipthought.text.bags import Bag
+from skipthought.text.vocab import END
+
+
+class Packed:
+    """Sentences to be read a position at a time."""
+
+    def __init__(self, sentences: Sequence[Sequence[int]]) -> None:
+        ids = np.fromiter(itertools.chain.from_iterable(sentences), np.int64)
+        self.words, self._places = np.unique(ids, return_inverse=True)  # the ids met, in order
+        self.lengths = np.fromiter(map(len, sentences), np.int64)
+        self._starts = np.cumsum(self.lengths) - self.lengths
+
+    def by_step(self, rows: np.ndarray, xp: ArrayModule = np) -> list[np.ndarray]:
+        """For each position, the places among `words` of those rows that reach it.
+
+        `rows` come longest first, so those still going are always the first ones.
+        """
+        lengths = self.lengths[rows]
+        is_live = np.arange(lengths.max(initial=0))[:, None] < lengths  # [steps, rows]
+        steps, ranks = np.nonzero(is_live)
+        places = xp.asarray(self._places[self._starts[rows][ranks] + steps])
+        ends = np.cumsum(is_live.sum(axis=1)).tolist()
+        return [places[start:end] for start, end in zip([0, *ends], ends)]
+
+
+class Batch:
+    """Some rows of packed sentences, longest first, and what has been computed for them."""
+
+    def __init__(self, sentences: Packed, rows: np.ndarray, xp: ArrayModule) -> None:
+        self.words = sentences.by_step(rows, xp)
+        self.steps = range(len(self.words))
+        self.computed: dict[object, list[Any]] = {}
+
+
+class ArrayTexts:
+    """The ids of some texts, in the forms that the channels read."""
+
+    def __init__(self, sentences: Sequence[Sequence[int]]) -> None:
+        self._ids = sentences
+
+    @property
+    def sentences(self) -> Packed:
+        return ended(self._ids)
+
+    @property
+    def words(self) -> Bag:
+        return Bag.of(self._ids)
+
+
+def ended(sentences: Sequence[Sequence[int]]) -> Packed:
+    """The encoder reads `w1 … wn </s>`, so even a blank line has a token."""
+    return Packed([[*sentence, END] for sentence in sentences])
+
+
+def longest_first(lengths: np.ndarray, rows: int, cells: float = np.inf) -> list[np.ndarray]:
+    """Batches of similar length. Each has at most `rows` rows and, if padded, `cells` cells."""
+    order, batches = np.argsort(-lengths, kind="stable"), []
+    while len(order):
+        count = int(max(1, min(rows, cells / max(1, lengths[order[0]]))))
+        batches.append(order[:count])
+        order = order[count:]
+    return batches

@@ -1,0 +1,73 @@
+"""Building an ONNX graph node by node, and writing it with its weights."""
+
+from __future__ import annotations
+
+import itertools
+from pathlib import Path
+from typing import Any, Sequence
+
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
+
+from skipthought.version import VERSION
+
+_IR_VERSION, _OPSET = 7, 13
+MAX_EMBEDDED_BYTES = 2_000_000_000  # a protocol buffer ends at 2 GiB
+_SMALL_BYTES = 1024  # shapes and axes must stay in the model's own file
+
+
+class Graph:
+    def __init__(self) -> None:
+        self._nodes: list[Any] = []
+        self._constants: dict[int, tuple[str, Any]] = {}  # by identity, so a table is stored once
+        self._names = (f"v{number}" for number in itertools.count())
+
+    def __call__(self, operator: str, *inputs: Any, outputs: int = 1, **attributes: Any) -> Any:
+        """Adds a node, and returns its output's name. An input that is no name is a constant."""
+        given = [each if isinstance(each, str) else self._constant(each) for each in inputs]
+        names = list(itertools.islice(self._names, outputs))
+        self._nodes.append(helper.make_node(operator, given, names, **attributes))
+        return names[0] if outputs == 1 else names
+
+    def write(self, file: Path, inputs: Sequence[Any], output: Any, result: str) -> None:
+        """`inputs` and `output` describe the graph's ends. `result` names the output's value."""
+        nodes = [*self._nodes, helper.make_node("Identity", [result], [output.name])]
+        model = helper.make_model(
+            helper.make_graph(nodes, "skipthought", inputs, [output]),
+            ir_version=_IR_VERSION,
+            opset_imports=[helper.make_opsetid("", _OPSET)],
+            producer_name="skipthought",
+            producer_version=VERSION,
+        )
+        arrays = {name: _as_array(value) for name, value in self._constants.values()}
+        is_large = sum(array.nbytes for array in arrays.values()) > MAX_EMBEDDED_BYTES
+        for name, array in arrays.items():
+            if is_large and array.nbytes > _SMALL_BYTES:
+                model.graph.initializer.append(_stored_beside(file, array, name))
+            else:
+                model.graph.initializer.append(numpy_helper.from_array(array, name))
+        file.write_bytes(model.SerializeToString())
+
+    def _constant(self, value: Any) -> str:
+        return self._constants.setdefault(id(value), (next(self._names), value))[0]
+
+
+def _as_array(value: Any) -> np.ndarray:
+    array = np.asarray(value)
+    kind = np.float32 if array.dtype.kind == "f" else array.dtype if array.itemsize == 1 else "i8"
+    return array.astype(kind, order="C", copy=False)
+
+
+def _stored_beside(file: Path, array: np.ndarray, name: str) -> Any:
+    location = f"{file.name}.data"
+    with open(file.with_name(location), "ab") as stream:
+        stream.write(bytes(-stream.tell() % 4096))  # on a page, so that it can be mapped
+        place = {"location": location, "offset": stream.tell(), "length": array.nbytes}
+        stream.write(array.data)
+    return TensorProto(
+        name=name,
+        dims=array.shape,
+        data_type=helper.np_dtype_to_tensor_dtype(array.dtype),
+        data_location=TensorProto.EXTERNAL,
+        external_data=[{"key": key, "value": str(value)} for key, value in place.items()],
+    )

@@ -1,0 +1,59 @@
+"""The gradient of each cell's step, written by hand for the fast kernel."""
+
+from __future__ import annotations
+
+from typing import Callable, Dict, NamedTuple
+
+from skipthought.backends.tensorflow.compat import Tensor, tf
+from skipthought.modeling.cells import Gru, Lstm, State
+
+
+class StepGradient(NamedTuple):
+    inputs: Tensor  # [rows, gates * size]
+    own: Tensor  # [rows, gates * size]: of the recurrent product
+    state: State  # of the state before the step, apart from its way through that product
+    biases: State  # of the cell's weights that follow `recurrent`
+
+
+class Derivative(NamedTuple):
+    gate_count: int  # how many values the cell's `step` returns as its gates
+    of_step: Callable[[State, State, State], StepGradient]  # from (state before, gates, upstream)
+
+
+def _gru(before: State, gates: State, upstream: State) -> StepGradient:
+    (reset, update, candidate, candidate_own), (d_hidden,) = gates, upstream
+    d_kept = d_hidden * update
+    d_candidate = _through_tanh(candidate, d_hidden - d_kept)
+    d_reset = _through_sigmoid(reset, d_candidate * candidate_own)
+    d_update = _through_sigmoid(update, d_hidden * (before[0] - candidate))
+    d_candidate_own = d_candidate * reset
+    return StepGradient(
+        tf.concat([d_reset, d_update, d_candidate], axis=1),
+        tf.concat([d_reset, d_update, d_candidate_own], axis=1),
+        (d_kept,),
+        (tf.reduce_sum(d_candidate_own, axis=0),),
+    )
+
+
+def _lstm(before: State, gates: State, upstream: State) -> StepGradient:
+    (write, forget, candidate, show, squashed), (d_hidden, d_memory) = gates, upstream
+    d_memory += _through_tanh(squashed, d_hidden * show)
+    by_gate = [
+        _through_sigmoid(write, d_memory * candidate),
+        _through_sigmoid(forget, d_memory * before[1]),
+        _through_tanh(candidate, d_memory * write),
+        _through_sigmoid(show, d_hidden * squashed),
+    ]
+    d_gates = tf.concat(by_gate, axis=1)
+    return StepGradient(d_gates, d_gates, (tf.zeros_like(d_hidden), d_memory * forget), ())
+
+
+def _through_tanh(output: Tensor, upstream: Tensor) -> Tensor:
+    return tf.raw_ops.TanhGrad(y=output, dy=upstream)
+
+
+def _through_sigmoid(output: Tensor, upstream: Tensor) -> Tensor:
+    return tf.raw_ops.SigmoidGrad(y=output, dy=upstream)
+
+
+DERIVATIVES: Dict[type, Derivative] = {Gru: Derivative(4, _gru), Lstm: Derivative(5, _lstm)}

@@ -1,0 +1,153 @@
+"""The ops in a TensorFlow graph, and the variables that they read."""
+
+from __future__ import annotations
+
+from typing import Any, Callable, NamedTuple, Sequence
+
+import numpy as np
+
+from skipthought.backends.tensorflow import cells
+from skipthought.backends.tensorflow.compat import Tensor, tf
+from skipthought.modeling.cells import Cell, State
+from skipthought.modeling.ops import SHORTEST, Pooling, Table
+from skipthought.modeling.weights import Source, Spec, Tensors
+
+# `cells.unroll` or `kernel.unroll`
+Unroll = Callable[[Cell, Tensor, Tensor, Tensor, State, Tensor], Tensor]
+
+
+class Sentences(NamedTuple):
+    ids: Tensor  # [batch, time]
+    lengths: Tensor  # [batch]
+
+
+class Tokens(NamedTuple):
+    values: Tensor  # [rows, size]
+    lengths: Tensor  # [batch]
+    # [batch, time]: each token's row. None if the real tokens have one each, in their order.
+    rows: Tensor = None
+
+    def places(self) -> Tensor:
+        """[batch, time]: each token's row. Padding gets some other token's."""
+        if self.rows is not None:
+            return self.rows
+        starts = tf.cumsum(self.lengths, exclusive=True)[:, None]
+        places = starts + tf.range(tf.reduce_max(self.lengths))
+        return tf.minimum(places, tf.shape(self.values)[0] - 1)
+
+    def in_order(self) -> Tensor:
+        """[real tokens, size], sentence after sentence."""
+        if self.rows is None:
+            return self.values
+        is_real = tf.sequence_mask(self.lengths, tf.shape(self.rows)[1])
+        return tf.gather(self.values, tf.boolean_mask(self.rows, is_real))
+
+
+class Bag(NamedTuple):
+    ids: Tensor  # [entries], with repeats
+    owners: Tensor  # [entries]: the text that each stands in
+    texts: Tensor  # how many there are
+
+
+class GraphOps:
+    def __init__(self, unroll: Unroll = cells.unroll) -> None:
+        self._unroll = unroll
+
+    def look_up(self, table: Table, sentences: Sentences) -> Tokens:
+        # A batch holds about a third as many distinct words as tokens.
+        distinct, rows = tf.unique(tf.reshape(sentences.ids, [-1]))
+        rows = tf.reshape(rows, tf.shape(sentences.ids))
+        return Tokens(tf.gather(table.own, distinct), sentences.lengths, rows)
+
+    def recur(
+        self,
+        cell: Cell,
+        inputs: Tokens,
+        backward: bool = False,
+        start: tuple[State, Tensor] | None = None,
+    ) -> Tokens:
+        """A decoder gives its first state and its condition as `start`."""
+        lengths, places = inputs.lengths, inputs.places()
+        if start is None:
+            zeros = tf.zeros([tf.size(lengths), int(cell.recurrent.shape[0])])
+            start = (zeros,) * cell.state_parts, None
+        if backward:
+            places = tf.reverse_sequence(places, lengths, seq_axis=1)
+        states = self._unroll(
+            cell, cells.input_products(cell, inputs.values), places, lengths, *start
+        )
+        if backward:  # each state goes back to its own token's place
+            mirrors = tf.gather(2 * tf.cumsum(lengths) - lengths - 1, _positions(lengths)[0])
+            states = tf.gather(states, mirrors - tf.range(tf.size(mirrors)))
+        return Tokens(states, lengths)
+
+    def convolve(self, kernel: Tensor, bias: Tensor, inputs: Tokens) -> Tokens:
+        places, (sentences, positions) = inputs.places(), _positions(inputs.lengths)
+        total = bias
+        for back, tap in enumerate(reversed(tf.unstack(kernel))):
+            rows = tf.gather_nd(places, tf.stack([sentences, tf.maximum(positions - back, 0)], 1))
+            is_inside = tf.cast(positions >= back, tf.float32)[:, None]
+            total = total + tf.gather(tf.matmul(inputs.values, tap), rows) * is_inside
+        return Tokens(tf.tanh(total), inputs.lengths)
+
+    def join_tokens(self, parts: Sequence[Tokens]) -> Tokens:
+        return Tokens(tf.concat([part.in_order() for part in parts], axis=1), parts[0].lengths)
+
+    def pool(self, parts: Sequence[tuple[Tokens, Pooling]]) -> Tensor:
+        lengths = parts[0][0].lengths
+        sentences, ends = _positions(lengths)[0], tf.cumsum(lengths)
+        pools = {
+            "first": lambda values: tf.gather(values, ends - lengths),
+            "last": lambda values: tf.gather(values, ends - 1),
+            "mean": lambda values: tf.segment_mean(values, sentences),
+            "max": lambda values: tf.segment_max(values, sentences),
+        }
+        return tf.concat([pools[kind](tokens.in_order()) for tokens, kind in parts], axis=1)
+
+    def sum_bag(self, table: Table, weights: Tensor, bag: Bag, saturation: float) -> Tensor:
+        size = int(table.own.shape[0])
+        keys, _, counts = tf.unique_with_counts(bag.owners * size + bag.ids)
+        ids, counts = keys % size, tf.cast(counts, tf.float32)
+        shares = tf.gather(weights, ids) * counts / (counts + saturation)
+        rows = tf.cast(tf.gather(table.own, ids), tf.float32)
+        return tf.unsorted_segment_sum(shares[:, None] * rows, keys // size, bag.texts)
+
+    def project(self, vectors: Tensor, origin: Tensor, matrix: Tensor) -> Tensor:
+        return tf.matmul(vectors - origin, matrix)
+
+    def normalize(self, vectors: Tensor) -> Tensor:
+        return vectors / tf.maximum(tf.norm(vectors, axis=1, keepdims=True), SHORTEST)
+
+    def join(self, blocks: Sequence[Tensor], scales: Sequence[float]) -> Tensor:
+        return tf.concat([block * scale for block, scale in zip(blocks, scales)], axis=1)
+
+
+def variables(frozen: Sequence[str] = (), like: Tensors | None = None) -> Source:
+    """Variables that start at zero, until `fill` or a checkpoint sets them.
+
+    With `like`, each has that tensor's shape and type, where a table may have more rows.
+    """
+
+    def make(name: str, spec: Spec) -> Any:
+        return tf.get_variable(
+            name,
+            like[name].shape if like else spec.shape,
+            like[name].dtype if like else tf.float32,
+            tf.zeros_initializer(),
+            trainable=not like and name not in frozen,
+            use_resource=True,
+        )
+
+    return Source(make)
+
+
+def fill(session: Any, source: Source, tensors: Tensors) -> None:
+    """The values are fed. Constants would be copied into the graph, which fails at 2 GB."""
+    for name, variable in source.taken.items():
+        for copy in getattr(variable, "values", [variable]):  # one on each device, if mirrored
+            session.run(copy.initializer, {copy.initializer.inputs[1]: np.asarray(tensors[name])})
+
+
+def _positions(lengths: Tensor) -> list[Tensor]:
+    """The sentence and the position of each real token."""
+    return tf.unstack(tf.cast(tf.where(tf.sequence_mask(lengths)), tf.int32), axis=1)

@@ -1,1 +1,0 @@
-"""A bundle: the folder that holds a trained model and can be moved anywhere."""

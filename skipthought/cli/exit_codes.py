@@ -1,0 +1,51 @@
+"""How a command ends: an error that a user can act on becomes one message and an exit status."""
+
+from __future__ import annotations
+
+import errno
+import os
+import sys
+from typing import Any
+
+import click
+
+from skipthought.system.console import showing_log
+from skipthought.system.errors import ExportError, TrainingError, UserError
+from skipthought.system.signals import exiting_on_termination
+
+_BAD_PATH = (errno.EACCES, errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP)
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+class _Mistake(click.ClickException):
+    exit_code = 2
+
+
+class Command(click.Command):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            with exiting_on_termination(), showing_log(always=True):
+                super().invoke(ctx)
+                sys.stdout.flush()
+        except UserError as error:
+            raise _Mistake(str(error)) from None
+        except (ExportError, TrainingError) as error:
+            raise click.ClickException(str(error)) from None
+        except MemoryError as error:
+            raise click.ClickException(f"Out of memory. {error}".strip()) from None
+        except OSError as error:
+            if error.errno == errno.EPIPE:  # click ends quietly
+                raise
+            _drop_unwritable_output()
+            message = f"{error.filename}: " * bool(error.filename) + str(error.strerror or error)
+            advice = " Free some space, and run the same command again." * (error.errno in _NO_ROOM)
+            kind = _Mistake if error.errno in _BAD_PATH else click.ClickException
+            raise kind(f"{message}.{advice}") from None
+
+
+def _drop_unwritable_output() -> None:
+    """Python would try again as it exits, and print a second error."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

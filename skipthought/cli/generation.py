@@ -1,0 +1,132 @@
+"""The commands that use a model's decoders."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import math
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+import skipthought
+from skipthought.cli import options
+from skipthought.cli.options import command
+from skipthought.cli.printing import print_json, print_line, with_progress
+from skipthought.files.reading import read_line_pairs, read_lines
+from skipthought.generation.bleu import Bleu
+from skipthought.model import bundles_of
+from skipthought.system.console import counted, log, progress_bar
+from skipthought.system.errors import UserError
+
+
+@command
+@options.model
+@options.input_lines
+@options.direction
+@click.option(
+    "--method", type=click.Choice(["greedy", "beam", "best-first", "sample"]), default="greedy"
+)
+@click.option("--beam-size", type=int, help="beam. Default: 5, or --n-best if that is more.")
+@click.option("--n-best", type=int, help="beam, best-first: hypotheses for each line.")
+@click.option(
+    "--length-penalty",
+    type=float,
+    help="beam, best-first: divide scores by length to this power. Higher gives longer sentences.",
+)
+@click.option("--max-expansions", type=int, help="best-first: for each line. Default: 500.")
+@click.option("--samples", type=int, help="sample: hypotheses for each line.")
+@click.option("--temperature", type=float, help="sample: below 1 is safer, above 1 wilder.")
+@click.option("--top-k", type=int, help="sample: only from this many likeliest words.")
+@click.option("--top-p", type=float, help="sample: only from the likeliest words with this mass.")
+@click.option("--seed", type=int, help="sample: to get the same again.")
+@click.option("--min-length", type=int, help="Tokens before the sentence may end.")
+@click.option("--max-length", default=50, help="Tokens, with the end of the sentence.")
+@click.option("--repetition-penalty", type=float, help="Divide a used word's probability by this.")
+@click.option("--no-repeat-ngram", type=int, metavar="N", help="Never repeat N tokens in a row.")
+@click.option("--no-unknown", is_flag=True, help="Never write the unknown word.")
+@click.option("--prefix", metavar="TEXT", help="Begin with this.")
+@click.option(
+    "--phrase", "phrases", metavar="TEXT", multiple=True, help="beam: must appear. May be repeated."
+)
+@click.option("--story", type=int, metavar="N", help="Write N sentences, each from the last.")
+@click.option("--references", metavar="FILE", help="The right outputs, a line each: logs BLEU.")
+@click.option("--engine", type=click.Choice(["numpy", "tensorflow"]), default="numpy")
+@options.as_json
+@options.device
+@options.encoding
+def generate(
+    model: str,
+    lines: str,
+    references: str | None,
+    as_json: bool,
+    device: Any,
+    encoding: str,
+    **settings: Any,
+) -> None:
+    """Write the sentence that might follow or precede each line, or its translation.
+
+    Several hypotheses for a line have tabs between them.
+    """
+    loaded = skipthought.load(model, device=device)
+    given = {name: value for name, value in settings.items() if value is not False and value != ()}
+    sources, bleu = read_lines(lines, encoding), None
+    if references:
+        if settings["story"]:
+            raise UserError("--references scores one sentence a line, and so not a --story.")
+        bleu = Bleu(bundles_of(loaded)[0].lexicon.tokenizer.lowercase)
+        pairs, wanted = itertools.tee(read_line_pairs(lines, references, encoding))
+        sources = (source for source, _ in pairs)
+    with progress_bar("Generating", unit=" lines", delay=2) as bar:
+        for source, hypotheses in loaded.generate_stream(sources, **given):
+            texts = [hypothesis.text for hypothesis in hypotheses]
+            if as_json:
+                print_json({"source": source, "hypotheses": list(map(_fields, hypotheses))})
+            else:
+                print_line((" " if settings["story"] else "\t").join(texts))
+            if bleu:
+                bleu.add("".join(texts[:1]), next(wanted)[1])
+            bar.update()
+    if bleu:
+        log.info(bleu.report())
+
+
+@command
+@options.model
+@click.argument("sources")
+@click.argument("targets")
+@options.direction
+@options.as_json
+@options.device
+@options.encoding
+def score(
+    model: str,
+    sources: str,
+    targets: str,
+    direction: Any,
+    as_json: bool,
+    device: Any,
+    encoding: str,
+) -> None:
+    """Print each target's log-probability given its source, and log the perplexity."""
+    loaded = skipthought.load(model, device=device)
+    log_prob, tokens = 0.0, 0
+    for pairs in with_progress(
+        "Scoring", read_line_pairs(sources, targets, encoding), _pair_length
+    ):
+        source_texts, target_texts = zip(*pairs)
+        for scored in loaded.score(source_texts, target_texts, direction=direction):
+            log_prob += scored.log_prob
+            tokens += len(scored.token_log_probs)
+            print_line(json.dumps(asdict(scored)) if as_json else f"{scored.log_prob:.4f}")
+    if tokens:
+        log.info(f"Perplexity {math.exp(-log_prob / tokens):.2f} over {counted(tokens, 'token')}")
+
+
+def _pair_length(pair: tuple[str, str]) -> int:
+    return sum(map(len, pair))
+
+
+def _fields(result: object) -> dict[str, Any]:
+    return {name: value for name, value in vars(result).items() if value is not None}

@@ -1,0 +1,57 @@
+"""The commands that describe a model, or write a new one from it."""
+
+from __future__ import annotations
+
+import click
+import yaml
+
+import skipthought
+from skipthought.cli import options
+from skipthought.cli.options import command
+from skipthought.cli.printing import print_json, print_line
+from skipthought.exports.api import FORMATS
+from skipthought.system.console import log
+
+
+@command
+@options.model
+@click.option("--vectors", metavar="FILE", required=True, help="Word vectors, or gensim:NAME.")
+@options.bundle_output
+def expand(model: str, vectors: str, output: str) -> None:
+    """Teach the encoder the words of a larger set of word vectors."""
+    skipthought.expand(model, vectors, output)
+    log.info(f"Wrote {output}")
+
+
+@command
+@click.argument("models", metavar="MODEL...", nargs=-1, required=True)
+@options.bundle_output
+def combine(models: tuple[str, ...], output: str) -> None:
+    """Make one model whose vector joins those of several (combine-skip)."""
+    log.info(f"Wrote {output}, of dimension {skipthought.combine(models, output).dimension}")
+
+
+@command
+@options.model
+@click.option(
+    "--format",
+    type=click.Choice(FORMATS),
+    help="Default: onnx if --output ends so, or else bundle.",
+)
+@click.option("--output", metavar="PATH", required=True)
+def export(model: str, format: str | None, output: str) -> None:
+    """Write a model to ship."""
+    skipthought.export(model, output, format=format)
+    log.info(f"Wrote {output}")
+
+
+@command
+@options.model
+@options.as_json
+def info(model: str, as_json: bool) -> None:
+    """Say what a model is, and how it was trained."""
+    facts = skipthought.load(model).info()
+    if as_json:
+        print_json(facts)
+    else:
+        print_line(yaml.safe_dump(facts, sort_keys=False, allow_unicode=True).rstrip())

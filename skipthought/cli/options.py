@@ -1,0 +1,15 @@
+"""The arguments and options that several commands share."""
+
+import click
+
+from skipthought.cli.exit_codes import Command
+
+command = click.command(cls=Command)
+
+model = click.argument("model")
+input_lines = click.argument("lines", metavar="INPUT")
+encoding = click.option("--encoding", default="utf-8", help="The input's text encoding.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+bundle_output = click.option("--output", metavar="FOLDER", required=True, help="The new bundle.")
+device = click.option("--device", type=click.Choice(["cpu", "gpu"]), default="cpu")
+direction = click.option("--direction", type=click.Choice(["next", "previous"]), default="next")

@@ -1,0 +1,75 @@
+"""The commands that make and score a model."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any, Callable
+
+import click
+
+import skipthought
+from skipthought.cli import options
+from skipthought.cli.options import command
+from skipthought.cli.printing import print_line
+from skipthought.config.parsing import parse_assignments
+from skipthought.storage.run import Run
+
+
+def _run_options(function: Callable[..., None]) -> Callable[..., None]:
+    decorators = [
+        click.option(
+            "--config",
+            metavar="FILE",
+            help="YAML settings, or a recipe's name. Default: the run's own.",
+        ),
+        click.option("--run-dir", metavar="FOLDER", required=True, help="Where the run is kept."),
+        click.option(
+            "--set",
+            "assignments",
+            metavar="KEY=VALUE",
+            multiple=True,
+            help="Override a setting, such as data.corpus=books/. May be repeated.",
+        ),
+    ]
+    for option in reversed(decorators):
+        function = option(function)
+    return function
+
+
+@command
+@_run_options
+def train(config: str | None, run_dir: str, assignments: tuple[str, ...]) -> None:
+    """Prepare the corpus if needed, and train or resume."""
+    skipthought.train(config, run_dir, overrides=parse_assignments(assignments))
+
+
+@command
+@_run_options
+def prepare(config: str | None, run_dir: str, assignments: tuple[str, ...]) -> None:
+    """Make only the token ids, vocabulary and initial word vectors."""
+    skipthought.prepare(config, run_dir, overrides=parse_assignments(assignments))
+
+
+@command
+@options.model
+@click.option(
+    "--tasks", metavar="FOLDER", help="SentEval's folders, and your own .csv or .tsv files."
+)
+@click.option("--output", metavar="FOLDER", help="Default: evaluation/ in the run folder, or here.")
+@click.option("--only", metavar="MR,CR,...", help="The tasks to run. Default: all that are found.")
+@click.option(
+    "--controls/--no-controls", default=True, help="Also score encoders with no training."
+)
+@click.option("--split", type=click.Choice(["test", "dev"]), default="test", help="Tune on dev.")
+@options.device
+@options.encoding
+def evaluate(model: str, tasks: str | None, output: str | None, **settings: Any) -> None:
+    """Score the vectors, and write results.json and report.html.
+
+    A run folder also gets the neighbour check, which needs no --tasks.
+    """
+    from skipthought.evaluation.comparison import as_text
+
+    output = output or os.path.join(model if Run(Path(model)).exists() else "", "evaluation")
+    print_line(as_text(skipthought.evaluate(model, tasks, output, **settings)))

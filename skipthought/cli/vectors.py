@@ -1,0 +1,104 @@
+"""The commands that turn text into vectors or tokens."""
+
+from __future__ import annotations
+
+import sys
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+import skipthought
+from skipthought.cli import options
+from skipthought.cli.options import command
+from skipthought.cli.printing import print_json, print_line, with_progress
+from skipthought.files.reading import read_lines
+from skipthought.files.vector_files import save_for_projector, save_vectors, write_tsv
+from skipthought.files.writing import is_inside
+from skipthought.storage.run import check_not_a_runs_own
+from skipthought.system.errors import UserError
+
+
+@command
+@options.model
+@options.input_lines
+@click.option(
+    "--output", metavar="FILE", help="A .npy, .tsv or .jsonl file. Default: TSV on stdout."
+)
+@click.option("--thought-only", is_flag=True, help="The encoder's own output, not whitened.")
+@click.option(
+    "--projector", is_flag=True, help="Make --output a folder for TensorBoard's projector."
+)
+@options.device
+@options.encoding
+def encode(
+    model: str,
+    lines: str,
+    output: str | None,
+    thought_only: bool,
+    projector: bool,
+    device: Any,
+    encoding: str,
+) -> None:
+    """Write a vector for each line."""
+    if projector and not output:
+        raise UserError("--projector needs a folder, as --output.")
+    if output:
+        if is_inside(Path("/dev/stdin" if lines == "-" else lines), Path(output)):
+            raise UserError(f"{output} is the input, or holds it. Choose another --output.")
+        check_not_a_runs_own(Path(output))
+    encode = partial(skipthought.load(model, device=device).encode, thought_only=thought_only)
+    chunks = with_progress("Encoding", read_lines(lines, encoding))
+    if output is None:
+        write_tsv(sys.stdout.buffer, map(encode, chunks))
+    elif projector:
+        save_for_projector(Path(output), ((texts, encode(texts)) for texts in chunks))
+    else:
+        save_vectors(Path(output), map(encode, chunks), dimension=encode([]).shape[1])
+
+
+@command
+@options.model
+@options.input_lines
+@click.option("--ids", is_flag=True, help="Print the tokens' ids.")
+@options.encoding
+def tokenize(model: str, lines: str, ids: bool, encoding: str) -> None:
+    """Print each line's tokens, for a SavedModel, or their ids, for ONNX."""
+    loaded = skipthought.load(model)
+    for texts in with_progress("Tokenising", read_lines(lines, encoding)):
+        print_line("\n".join(" ".join(map(str, row)) for row in loaded.tokenize(texts, ids=ids)))
+
+
+@command
+@options.model
+@click.argument("corpus")
+@click.argument("more_queries", metavar="", nargs=-1)
+@click.option("--query", "queries", metavar="TEXT...", multiple=True, required=True)
+@click.option("--top", default=5, help="Lines for each query.")
+@options.as_json
+@options.device
+@options.encoding
+def neighbors(
+    model: str,
+    corpus: str,
+    queries: tuple[str, ...],
+    more_queries: tuple[str, ...],
+    top: int,
+    as_json: bool,
+    device: Any,
+    encoding: str,
+) -> None:
+    """Find the lines of CORPUS nearest to each query, by cosine."""
+    queries += more_queries
+    lines = (
+        line for chunk in with_progress("Searching", read_lines(corpus, encoding)) for line in chunk
+    )
+    loaded = skipthought.load(model, device=device)
+    for query, found in zip(queries, loaded.neighbors(lines, queries, top=top)):
+        if as_json:
+            print_json({"query": query, "neighbors": list(map(asdict, found))})
+        else:
+            rows = [f"  {each.cosine:6.3f}  line {each.index + 1}: {each.text}" for each in found]
+            print_line("\n".join([query, *rows]))

@@ -1,0 +1,115 @@
+"""The SavedModel: tokens in, vectors and decoded sentences out, by stock operations only."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, NamedTuple, Sequence
+
+import numpy as np
+
+from skipthought.backends.tensorflow.compat import Tensor, quiet, tf
+from skipthought.backends.tensorflow.decoding import Decoding, decode
+from skipthought.backends.tensorflow.ops import Bag, GraphOps, Sentences, fill, variables
+from skipthought.backends.tensorflow.pairs import source_features, sources_of
+from skipthought.modeling.network import Network
+from skipthought.modeling.vector import Recipe, combined
+from skipthought.modeling.weights import Source
+from skipthought.storage.bundle import Bundle
+from skipthought.text.shared_ids import SharedIds
+from skipthought.text.vocab import END, MAX_TOKENS, SPECIAL_TOKENS, UNKNOWN
+
+_MAX_LENGTH = 50
+_BEAM_SIZES = {"greedy": None, "beam": 5}
+
+
+class _Texts(NamedTuple):
+    sentences: Sentences
+    words: Bag
+
+
+def write(members: Sequence[Bundle], shared: SharedIds, folder: Path) -> list[str]:
+    """Returns the signatures' names. A combined model only encodes."""
+    with quiet(), tf.Graph().as_default(), _session() as session:
+        ops, sentences = GraphOps(), tf.placeholder(tf.string, [None], "sentences")
+        tokens, vectors, decoded = _looked_up(sentences, shared), [], {}
+        for number, member in enumerate(members, 1):
+            design, tensors = member.with_whole_tables()
+            source, texts = variables(like=tensors), _texts(tokens, shared, member)
+            with tf.variable_scope(f"member{number}"):
+                vectors.append(Recipe(design, source).vectors(ops, texts))
+                if len(members) == 1 and design.architecture.decoders:
+                    decoded = _decoded(member, source, texts.sentences)
+            fill(session, source, tensors)
+        encoded = {"vectors": combined(ops, vectors)}
+        outputs = {"serving_default": encoded, "encode": encoded, **decoded}
+        count, builder = tf.size(sentences), tf.saved_model.Builder(str(folder))
+        builder.add_meta_graph_and_variables(
+            session,
+            [tf.saved_model.SERVING],
+            {
+                name: tf.saved_model.predict_signature_def(
+                    {"sentences": sentences}, {key: value[:count] for key, value in results.items()}
+                )
+                for name, results in outputs.items()
+            },
+            main_op=tf.tables_initializer(),
+            clear_devices=True,
+            strip_default_attrs=True,
+        )
+        builder.save()
+    return list(outputs)
+
+
+def encode(folder: Path, sentences: list[str]) -> np.ndarray:
+    """Loads what was written, and encodes by that alone."""
+    with quiet(), tf.Graph().as_default(), _session() as session:
+        loaded = tf.saved_model.loader.load(session, [tf.saved_model.SERVING], str(folder))
+        signature = loaded.signature_def["encode"]
+        fed = {signature.inputs["sentences"].name: sentences}
+        return session.run(signature.outputs["vectors"].name, fed)
+
+
+def _session() -> Any:
+    # A GPU may multiply in TensorFloat-32, which would fail the check.
+    return tf.Session(config=tf.ConfigProto(device_count={"GPU": 0}))
+
+
+def _looked_up(sentences: Tensor, shared: SharedIds) -> Bag:
+    """The shared ids of all the tokens, in their order."""
+    # dynamic_decode cannot run on no sentences, so an empty batch gets one that is blank.
+    texts = tf.maximum(tf.size(sentences, out_type=tf.int64), 1)
+    split = tf.strings.split(tf.concat([sentences, [""]], axis=0))
+    tokens = tf.sparse.slice(split, [0, 0], [texts, MAX_TOKENS])
+    numbers = tf.range(len(SPECIAL_TOKENS), len(shared.vocabulary), dtype=tf.int64)
+    pairs = tf.lookup.KeyValueTensorInitializer(tf.constant(shared.vocabulary.words), numbers)
+    ids = tf.lookup.StaticHashTable(pairs, UNKNOWN).lookup(tokens.values)
+    return Bag(ids, tokens.indices[:, 0], texts)
+
+
+def _texts(tokens: Bag, shared: SharedIds, member: Bundle) -> _Texts:
+    words = tokens._replace(ids=tf.gather(shared.to_member(member.lexicon), tokens.ids))
+    lengths = tf.unsorted_segment_sum(tf.ones_like(words.ids, tf.int32), words.owners, words.texts)
+    return _Texts(sources_of(source_features(tf.cast(words.ids, tf.int32), lengths)), words)
+
+
+def _decoded(member: Bundle, source: Source, sentences: Sentences) -> dict[str, dict[str, Tensor]]:
+    """For each method and each direction, [batch, hypotheses], best first."""
+    shape, names = member.manifest.architecture, tf.constant(member.lexicon.decoder_tokens)
+    network = Network(shape, source)
+    encoded = network.encode(GraphOps(), sentences)
+    signatures: dict[str, dict[str, Tensor]] = {}
+    for method, beam_size in _BEAM_SIZES.items():
+        found = decode(network, encoded, Decoding(shape.decoders, _MAX_LENGTH, beam_size))
+        outputs = signatures[method] = {}
+        for direction in shape.decoders:
+            ids, log_probs = found[f"{direction}_ids"], found[f"{direction}_log_probs"]
+            is_end = tf.equal(ids, END)
+            is_scored = tf.equal(tf.cumsum(tf.cast(is_end, tf.int32), axis=2, exclusive=True), 0)
+            words = tf.where_v2(is_scored & ~is_end, tf.gather(names, ids), "")
+            own = {
+                "tokens": tf.strings.strip(tf.strings.reduce_join(words, axis=2, separator=" ")),
+                "log_prob": tf.reduce_sum(tf.where_v2(is_scored, log_probs, 0.0), axis=2),
+                "finished": tf.reduce_any(is_end, axis=2),
+            }
+            outputs.update({f"{direction}_{name}": value for name, value in own.items()})
+    return signatures

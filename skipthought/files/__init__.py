@@ -1,0 +1,1 @@
+"""Reading users' files, and writing results whole or not at all."""

@@ -1,0 +1,122 @@
+"""Reading users' text files, line by line."""
+
+from __future__ import annotations
+
+import codecs
+import io
+import itertools
+import lzma
+import os
+import re
+import sys
+import zlib
+from contextlib import contextmanager
+from typing import IO, Any, Callable, Iterable, Iterator, TypeVar, Union
+
+from xopen import xopen
+
+from skipthought.system.errors import UserError
+
+PathLike = Union[str, "os.PathLike[str]"]
+Item = TypeVar("Item")
+
+MAX_LINE_CHARACTERS = 20_000_000
+COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz")
+# Bytes that fail to decode arrive as lone surrogates, so that the error can name their line.
+_NOT_TEXT = re.compile("[\x00\udc80-\udcff]")
+
+
+@contextmanager
+def open_bytes(path: PathLike) -> Iterator[IO[bytes]]:
+    """Open a plain or compressed file, or standard input for `-`."""
+    if path == "-":
+        yield sys.stdin.buffer
+        return
+    try:
+        with xopen(os.fspath(path), "rb", threads=0) as stream:
+            yield stream
+    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or f"it is cut off or damaged ({error})"
+        raise UserError(f"Cannot read {path}: {reason}.") from None
+
+
+def read_lines(
+    path: PathLike, encoding: str = "utf-8", option: str | None = "--encoding"
+) -> Iterator[str]:
+    """Yield lines without their endings. `option` is how the user would set the encoding."""
+    name = "standard input" if path == "-" else path
+    advice = "Save it as UTF-8" + (f", or name its encoding with {option}." if option else ".")
+    codec = text_codec(encoding)
+    with open_bytes(path) as stream:
+        text = io.TextIOWrapper(
+            stream, "utf-8-sig" if codec == "utf-8" else codec, "surrogateescape"
+        )
+        for number in itertools.count(1):
+            try:
+                line = text.readline(MAX_LINE_CHARACTERS + 1)
+            except UnicodeError:
+                raise UserError(f"{name} is not {encoding} text. {advice}") from None
+            if not line:
+                return
+            if _NOT_TEXT.search(line):
+                raise UserError(f"{name}, line {number}: this is not {encoding} text. {advice}")
+            line = line.rstrip("\n")
+            if len(line) > MAX_LINE_CHARACTERS:
+                raise UserError(
+                    f"{name}, line {number}: longer than the limit of "
+                    f"{MAX_LINE_CHARACTERS:,} characters. Break it into shorter lines."
+                )
+            yield line
+
+
+def read_line_pairs(
+    first: PathLike, second: PathLike, encoding: str, option: str = "--encoding"
+) -> Iterator[tuple[str, str]]:
+    """Two files, line beside line."""
+    if first == second == "-":
+        raise UserError("Only one of the two files can be standard input.")
+    firsts, seconds = (read_lines(path, encoding, option) for path in (first, second))
+    pairs = itertools.zip_longest(firsts, seconds)
+    for shorter, pair in enumerate(pairs):
+        if None in pair:
+            longer = shorter + 1 + sum(1 for _ in pairs)
+            counts = (shorter, longer) if pair[0] is None else (longer, shorter)
+            raise UserError(
+                f"{first} has {counts[0]:,} lines and {second} has {counts[1]:,}. "
+                "They must match line for line."
+            )
+        yield pair
+
+
+def text_codec(encoding: str) -> str:
+    """The standard name of a text encoding."""
+    try:
+        "a".encode(encoding)
+    except (LookupError, ValueError):
+        raise UserError(
+            f"{encoding!r} is not a text encoding. Try utf-8, utf-16, cp1252 or gb18030."
+        ) from None
+    return codecs.lookup(encoding).name
+
+
+def in_chunks(items: Iterable[Item], count: int) -> Iterator[list[Item]]:
+    remaining = iter(items)
+    return iter(lambda: list(itertools.islice(remaining, count)), [])
+
+
+def in_text_chunks(
+    items: Iterable[Item],
+    count: int,
+    characters: int = 4_000_000,
+    length: Callable[[Any], int] = len,
+) -> Iterator[list[Item]]:
+    """A chunk ends at `count` items or, if they are long, once it has that many characters."""
+    chunk, size = [], 0
+    for item in items:
+        chunk.append(item)
+        size += length(item)
+        if len(chunk) == count or size >= characters:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk

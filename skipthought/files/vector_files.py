@@ -1,0 +1,68 @@
+"""Sentence vectors as .npy, .tsv, .jsonl or for TensorBoard's projector, written as they come."""
+
+from __future__ import annotations
+
+import itertools
+from pathlib import Path
+from typing import IO, Iterable
+
+import numpy as np
+
+from skipthought.files.writing import atomic_file, atomic_folder, check_replaceable, write_text
+from skipthought.system.errors import UserError
+
+_DIGITS = "%.9g"  # enough to read back the same float32
+_PROJECTOR_FILES = _CONFIG, _VECTORS, _LABELS = (
+    "projector_config.pbtxt",
+    "vectors.tsv",
+    "labels.tsv",
+)
+
+
+def save_vectors(path: Path, chunks: Iterable[np.ndarray], dimension: int) -> None:
+    suffix = path.suffix.lower()
+    if suffix not in (".npy", ".tsv", ".jsonl"):
+        raise UserError(f"Cannot tell the format of {path}. End its name in .npy, .tsv or .jsonl.")
+    with atomic_file(path) as stream:
+        if suffix == ".npy":
+            _write_npy(stream, chunks, dimension)
+        elif suffix == ".tsv":
+            write_tsv(stream, chunks)
+        else:
+            for chunk in chunks:
+                np.savetxt(stream, chunk, f"[{', '.join([_DIGITS] * dimension)}]")
+
+
+def save_for_projector(path: Path, chunks: Iterable[tuple[list[str], np.ndarray]]) -> None:
+    """`chunks` are lines with their vectors."""
+    check_replaceable(path, set(_PROJECTOR_FILES), "the projector's files")
+    numbers = itertools.count(1)
+    with atomic_folder(path) as folder:
+        entry = f'tensor_name: "sentences" tensor_path: "{_VECTORS}" metadata_path: "{_LABELS}"'
+        write_text(folder / _CONFIG, f"embeddings {{ {entry} }}\n")
+        with open(folder / _VECTORS, "wb") as table, open(folder / _LABELS, "wb") as labels:
+            for texts, vectors in chunks:
+                write_tsv(table, [vectors])
+                # The projector skips a blank label, and takes a tab for a second column.
+                lines = (f"{next(numbers)}: {' '.join(text.split())}\n" for text in texts)
+                labels.write("".join(lines).encode("utf-8"))
+
+
+def write_tsv(stream: IO[bytes], chunks: Iterable[np.ndarray]) -> None:
+    for chunk in chunks:
+        np.savetxt(stream, chunk, _DIGITS, delimiter="\t")
+
+
+def _write_npy(stream: IO[bytes], chunks: Iterable[np.ndarray], dimension: int) -> None:
+    def write_header(rows: int) -> None:
+        # Padded to 128 bytes whatever the count, so it can be written again at the end.
+        header = {"descr": "<f4", "fortran_order": False, "shape": (rows, dimension)}
+        np.lib.format.write_array_header_1_0(stream, header)
+
+    write_header(0)
+    rows = 0
+    for chunk in chunks:
+        stream.write(chunk.astype("<f4", copy=False).tobytes())
+        rows += len(chunk)
+    stream.seek(0)
+    write_header(rows)

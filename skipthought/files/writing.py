@@ -1,0 +1,173 @@
+"""Writing files and folders so that they appear whole or not at all."""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import os
+import shutil
+import sys
+import uuid
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any, Iterator
+
+import numpy as np
+
+from skipthought.system.errors import UserError
+
+_PARTIAL = ".partial-"
+_IGNORED = (_PARTIAL, ".DS_Store")
+
+
+@contextmanager
+def folder_made(folder: Path) -> Iterator[None]:
+    """Make a folder and its parents; on an error, take back those that are still empty."""
+    missing = [path for path in (folder, *folder.parents) if not os.path.lexists(path)]
+    try:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except FileExistsError:
+            raise UserError(f"{folder} is a file, where a folder is needed.") from None
+        except OSError as error:
+            raise UserError(f"Cannot make the folder {folder}: {error.strerror}.") from None
+        yield
+    except BaseException:
+        for path in missing:
+            with suppress(OSError):
+                path.rmdir()
+        raise
+
+
+@contextmanager
+def atomic_file(path: Path) -> Iterator[IO[bytes]]:
+    if path.is_dir():
+        raise UserError(f"{path} is a folder. Give the name of a file to write.")
+    with _partial_for(path) as partial:
+        with open(partial, "wb") as stream:
+            yield stream
+        flush_to_disk(partial)
+        os.replace(partial, path)
+
+
+@contextmanager
+def atomic_folder(path: Path) -> Iterator[Path]:
+    """Yield an empty folder that then takes the place of `path`, and of all it held."""
+    path = path.resolve()
+    # An empty folder stays, and is filled: it may be a mount point, or the working folder.
+    is_empty = path.is_dir() and not names_in(path)
+    with _partial_for(path, inside=is_empty) as partial:
+        partial.mkdir()
+        yield partial
+        for file in filter(Path.is_file, partial.rglob("*")):
+            flush_to_disk(file)
+        if is_empty:
+            for item in list(partial.iterdir()):
+                item.rename(path / item.name)
+        elif path.exists():
+            _exchange(partial, path)
+        else:
+            partial.rename(path)
+
+
+@contextmanager
+def atomic_files(last: Path) -> Iterator[Path]:
+    """Yield an empty folder. Its files, one with the name of `last`, then move beside `last`.
+
+    `last` is removed first and comes back last, so it never stands beside another's companions.
+    """
+    with _partial_for(last) as partial:
+        partial.mkdir()
+        yield partial
+        files = sorted(partial.iterdir(), key=lambda file: file.name == last.name)
+        for file in files:
+            flush_to_disk(file)
+            if last.with_name(file.name).is_dir():
+                raise UserError(f"{last.with_name(file.name)} is a folder. Choose another output.")
+        remove(last)
+        for file in files:
+            os.replace(file, last.with_name(file.name))
+
+
+def check_replaceable(path: Path, names: set[str], kind: str) -> None:
+    """A folder may be replaced only if it is empty, or holds just what would be written."""
+    if path.exists() and (not path.is_dir() or names_in(path) not in (set(), names)):
+        raise UserError(f"{path} exists and holds more than {kind}. Choose another output.")
+
+
+def is_inside(path: Path, other: Path) -> bool:
+    """Whether `path` is `other` or lies under it, by any name."""
+    places = (path.resolve(), *path.resolve().parents)
+    return other.exists() and any(place.exists() and place.samefile(other) for place in places)
+
+
+def names_in(folder: Path) -> set[str]:
+    return {item.name for item in folder.iterdir() if not item.name.startswith(_IGNORED)}
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic_file(path) as stream:
+        stream.write(text.encode("utf-8"))
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=2) + "\n")
+
+
+def write_array(path: Path, array: np.ndarray) -> None:
+    """As `np.save` does, whose error for a full disk does not name the cause."""
+    array = np.ascontiguousarray(array)
+    with atomic_file(path) as stream:
+        np.lib.format.write_array_header_1_0(
+            stream, np.lib.format.header_data_from_array_1_0(array)
+        )
+        stream.write(array.data)
+
+
+def flush_to_disk(path: Path) -> None:
+    with open(path, "rb+") as stream:
+        os.fsync(stream.fileno())
+
+
+def remove_partials(folder: Path) -> None:
+    """Clear away what a killed writer left in a folder that the caller has locked."""
+    for path in folder.glob(f"{_PARTIAL}*"):
+        remove(path)
+
+
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    elif path.exists():
+        path.unlink()
+
+
+@contextmanager
+def _partial_for(path: Path, inside: bool = False) -> Iterator[Path]:
+    """A hidden name beside `path`, or inside it, which is free again afterwards."""
+    folder = path if inside else path.parent
+    partial = folder / f"{_PARTIAL}{uuid.uuid4().hex}"
+    with folder_made(folder):
+        if not os.access(folder, os.W_OK):
+            raise UserError(f"Cannot write {path}: its folder is not writable.")
+        try:
+            yield partial
+        except OSError as error:
+            if error.filename and _PARTIAL not in str(error.filename):
+                raise
+            raise OSError(error.errno, error.strerror or str(error), str(path)) from None
+        finally:
+            remove(partial)
+
+
+def _exchange(first: Path, second: Path) -> None:
+    """Swap two folders: in one step on Linux, and by three renames where that is not offered."""
+    if sys.platform == "linux":
+        renameat2 = getattr(ctypes.CDLL(None), "renameat2", None)
+        at_cwd, exchange = -100, 2  # AT_FDCWD, RENAME_EXCHANGE
+        if renameat2 and renameat2(at_cwd, bytes(first), at_cwd, bytes(second), exchange) == 0:
+            return
+    aside = first.with_name(f"{first.name}-old")
+    second.rename(aside)
+    first.rename(second)
+    aside.rename(first)

@@ -1,0 +1,1 @@
+"""What a model computes, written once against the ops and on no framework."""

@@ -1,0 +1,25 @@
+"""The channels. Each turns texts into one block of the sentence vector, at unit length."""
+
+from typing import Callable, Dict
+
+from typing_extensions import Protocol
+
+from skipthought.modeling.architecture import Design
+from skipthought.modeling.channels.averaged_words import AveragedWordsChannel
+from skipthought.modeling.channels.thought import ThoughtChannel, UntrainedThoughtChannel
+from skipthought.modeling.ops import Ops, Texts
+from skipthought.modeling.weights import Source, Tensor
+
+
+class Channel(Protocol):
+    size: int
+
+    def vectors(self, ops: Ops, texts: Texts) -> Tensor: ...
+
+
+# The blocks of a vector stand in this order.
+CHANNELS: Dict[str, Callable[[Design, Source], Channel]] = {
+    "thought": ThoughtChannel,
+    "untrained": UntrainedThoughtChannel,
+    "words": AveragedWordsChannel,
+}

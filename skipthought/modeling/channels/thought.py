@@ -1,0 +1,52 @@
+"""The thought channel: the encoder's output, centred and whitened."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from skipthought.modeling.architecture import Design
+from skipthought.modeling.channels.averaged_words import first_embedding
+from skipthought.modeling.channels.whitening import Whitening
+from skipthought.modeling.network import EMBEDDING, Encoder, take_table
+from skipthought.modeling.ops import Ops, Texts
+from skipthought.modeling.weights import Source, Tensor, Tensors, drawn, stored
+from skipthought.system.devices import module_of
+
+_SHRINKAGE = 3.0
+
+
+class ThoughtChannel:
+    name = "thought"
+
+    def __init__(self, design: Design, source: Source) -> None:
+        shape = design.architecture
+        self.size = shape.thought_size
+        self.embedding = take_table(source, EMBEDDING, shape, design.expansion)
+        self.encoder = Encoder(shape, source)
+        self.whitening = Whitening.take(source, self.name, self.size)
+
+    @classmethod
+    def fit(cls, thoughts: np.ndarray) -> Tensors:
+        """The channel's own tensors, from the thought vectors of a sample of training sentences."""
+        return Whitening.fit(thoughts, _SHRINKAGE, centre=True).tensors(cls.name)
+
+    def vectors(self, ops: Ops, texts: Texts) -> Tensor:
+        return self.whitening.apply(ops, self.encoder(ops, self.embedding, texts.sentences).thought)
+
+
+class UntrainedThoughtChannel(ThoughtChannel):
+    """A control: the encoder as training found it, with the whitening that fitted it then."""
+
+    name = "untrained"
+
+    def __init__(self, design: Design, source: Source) -> None:
+        self._design, self.size = design, design.architecture.thought_size
+        self.embedding = first_embedding(design, source)
+        self.whitening = Whitening.take(source, self.name, self.size)
+
+    def vectors(self, ops: Ops, texts: Texts) -> Tensor:
+        if not hasattr(self, "encoder"):  # drawing it is slow, and only evaluation needs it
+            shape = self._design.architecture
+            tensors = drawn(lambda source: Encoder(shape, source), self._design.origin.seed)
+            self.encoder = Encoder(shape, stored(tensors, module_of(self.embedding.own).asarray))
+        return super().vectors(ops, texts)

@@ -1,0 +1,46 @@
+"""Whitening, which evens out the variances along a channel's axes."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skipthought.modeling.ops import Ops
+from skipthought.modeling.weights import Source, Tensor, Tensors
+from skipthought.system.threads import one_blas_thread
+
+
+class Whitening(NamedTuple):
+    mean: Tensor  # [size]
+    matrix: Tensor  # [size, size]
+
+    @classmethod
+    def fit(cls, vectors: np.ndarray, shrinkage: float, centre: bool) -> Whitening:
+        """`shrinkage` times the mean variance is added to every variance, so weak axes stay weak.
+
+        A small sample cannot tell its weak axes apart, and gets more.
+        """
+        count, size = vectors.shape
+        mean = vectors.mean(axis=0)
+        covariance = (vectors - mean).T @ (vectors - mean) / count
+        with one_blas_thread():  # LAPACK's threads wait for each other by spinning
+            variances, axes = np.linalg.eigh(covariance)
+        variances = np.maximum(variances, 0)
+        variances += (shrinkage + size / count) * variances.mean() + 1e-12
+        return cls(mean * centre, (axes / np.sqrt(variances)) @ axes.T)
+
+    @classmethod
+    def take(cls, source: Source, channel: str, size: int) -> Whitening:
+        mean, matrix = cls._names(channel)
+        return cls(source.take(mean, (size,)), source.take(matrix, (size, size)))
+
+    def tensors(self, channel: str) -> Tensors:
+        return dict(zip(self._names(channel), self))
+
+    def apply(self, ops: Ops, vectors: Tensor) -> Tensor:
+        return ops.normalize(ops.project(vectors, self.mean, self.matrix))
+
+    @classmethod
+    def _names(cls, channel: str) -> list[str]:
+        return [f"whitening/{channel}/{field}" for field in cls._fields]

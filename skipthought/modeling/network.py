@@ -1,0 +1,94 @@
+"""The network: an embedding, a stack of encoder layers, and the decoders."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skipthought.modeling.architecture import Architecture, Direction, Expansion
+from skipthought.modeling.decoder import IMPOSSIBLE, Decoder, take_decoders
+from skipthought.modeling.encoders import ENCODERS
+from skipthought.modeling.ops import Ops, Sentences, Table, Tokens
+from skipthought.modeling.weights import Source, Tensor, Tensors, drawn, stored
+from skipthought.text.vocab import PAD, START, word_shares
+
+# The tables that have a row for each word. The second is where a trained embedding started.
+EMBEDDING, WORD_VECTORS, TARGET_EMBEDDING = "embedding", "word_vectors", "target_embedding"
+EXTRA_VECTORS = "extra/vectors"
+
+
+class Encoded(NamedTuple):
+    thought: Tensor  # [sentences, thought size]
+    states: list[Tokens]  # the top layer's, in parts
+
+
+class Encoder:
+    def __init__(self, shape: Architecture, source: Source) -> None:
+        self._pooling = shape.pooling
+        self.layers = [
+            ENCODERS[shape.encoder](
+                source,
+                f"encoder/layer{depth + 1}" if depth else "encoder",
+                shape.hidden_size if depth else shape.embedding_size,
+                shape.hidden_size,
+                shape.bidirectional,
+            )
+            for depth in range(shape.layers)
+        ]
+
+    def __call__(self, ops: Ops, embedding: Table, sentences: Sentences) -> Encoded:
+        """The thought vector holds each pooling in turn, and within it each part of the states."""
+        parts = self.layers[0](ops, ops.look_up(embedding, sentences))
+        for layer in self.layers[1:]:
+            parts = layer(ops, ops.join_tokens([states for states, _ in parts]))
+        pooled = [
+            (states, end if pooling == "last" else pooling)
+            for pooling in self._pooling
+            for states, end in parts
+        ]
+        return Encoded(ops.pool(pooled), [states for states, _ in parts])
+
+
+class Network:
+    def __init__(
+        self, shape: Architecture, source: Source, expansion: Expansion | None = None
+    ) -> None:
+        self.embedding = take_table(source, EMBEDDING, shape, expansion)
+        self.encoder = Encoder(shape, source)
+        self.decoders: dict[Direction, Decoder] = {}
+        if shape.decoders:
+            name = TARGET_EMBEDDING if shape.target_vocab_size else EMBEDDING
+            embedding = source.take(name, (shape.output_size, shape.embedding_size))
+            self.decoders = take_decoders(shape, source, embedding)
+
+    def encode(self, ops: Ops, sentences: Sentences) -> Encoded:
+        return self.encoder(ops, self.embedding, sentences)
+
+
+def take_table(
+    source: Source, name: str, shape: Architecture, expansion: Expansion | None
+) -> Table:
+    own = source.take(name, (shape.vocab_size, shape.embedding_size))
+    if not expansion:
+        return Table(own)
+    extra = source.take(EXTRA_VECTORS, (expansion.words, expansion.size))
+    if name not in expansion.mapped:
+        return Table(own, extra)
+    mapping = source.take(mapping_name(name), (expansion.size + 1, shape.embedding_size))
+    return Table(own, extra, mapping)
+
+
+def mapping_name(table: str) -> str:
+    return f"extra/to_{table}"
+
+
+def initial_weights(
+    shape: Architecture, embeddings: Tensors, counts: np.ndarray, seed: int
+) -> Tensors:
+    """The decoders start as a unigram model of `counts`."""
+    tensors = {**embeddings, **drawn(lambda source: Network(shape, source), seed)}
+    for decoder in Network(shape, stored(tensors)).decoders.values():
+        decoder.output.bias[:] = np.log(word_shares(counts))
+        decoder.output.bias[[PAD, START]] = IMPOSSIBLE
+    return tensors

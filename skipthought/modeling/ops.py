@@ -1,0 +1,75 @@
+"""The operations that a model is written against. Each folder of `backends/` implements them.
+
+They are coarse, so that each back end is free to pack tokens, reuse products or fuse steps.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple, Sequence
+
+from typing_extensions import Literal, Protocol
+
+from skipthought.modeling.cells import Cell
+from skipthought.modeling.weights import Tensor
+
+# Each back end has its own form of these three.
+Sentences = Any  # the token ids of some sentences, each of which ends in </s>
+Tokens = Any  # a vector for each token of those sentences
+Bag = Any  # how often each id occurs in each text
+
+Pooling = Literal["first", "last", "mean", "max"]
+
+SHORTEST = 1e-12  # a vector shorter than this is not stretched to unit length
+
+
+class Table(NamedTuple):
+    """A row for each id. The ids of expanded words come after those of `own`.
+
+    Only arrays read `extra`. For the other back ends, it is first merged into `own`.
+    """
+
+    own: Tensor  # [ids, size]
+    extra: Tensor = None  # [expanded words, their size]
+    mapping: Tensor = None  # [their size + 1, size], with the offset last; None if none is needed
+
+
+class Texts(Protocol):
+    """A batch of texts, in the forms that the channels read."""
+
+    @property
+    def sentences(self) -> Sentences: ...
+
+    @property
+    def words(self) -> Bag: ...
+
+
+class Ops(Protocol):
+    def look_up(self, table: Table, sentences: Sentences) -> Tokens:
+        """Each token's row of the table."""
+
+    def recur(self, cell: Cell, inputs: Tokens, backward: bool = False) -> Tokens:
+        """The cell's output at each token, starting from a state of zeros."""
+
+    def convolve(self, kernel: Tensor, bias: Tensor, inputs: Tokens) -> Tokens:
+        """The tanh of a convolution over the window that ends at each token.
+
+        `kernel` is [width, input size, size]. Before a sentence's first token there are zeros.
+        """
+
+    def join_tokens(self, parts: Sequence[Tokens]) -> Tokens:
+        """Each token's vectors, side by side."""
+
+    def pool(self, parts: Sequence[tuple[Tokens, Pooling]]) -> Tensor:
+        """[sentences, sum of sizes]: each part pooled over its sentence, side by side."""
+
+    def sum_bag(self, table: Table, weights: Tensor, bag: Bag, saturation: float) -> Tensor:
+        """[texts, size]: each text's sum of row * weight * count / (count + saturation)."""
+
+    def project(self, vectors: Tensor, origin: Tensor, matrix: Tensor) -> Tensor:
+        """(vectors - origin) @ matrix"""
+
+    def normalize(self, vectors: Tensor) -> Tensor:
+        """Each row at unit length. A row of zeros stays so."""
+
+    def join(self, blocks: Sequence[Tensor], scales: Sequence[float]) -> Tensor:
+        """The blocks, each times its scale, side by side."""

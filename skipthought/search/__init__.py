@@ -1,1 +1,0 @@
-"""Searches for likely sentences, all over one step function."""

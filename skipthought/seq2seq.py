@@ -1,0 +1,139 @@
+"""The parts of this framework that fit into a TensorFlow graph of your own.
+
+They work in graph mode, on TensorFlow 1.15 and on 2.15. `examples/own_estimator.py` builds an
+Estimator from them. The names in `__all__` are public.
+"""
+
+from __future__ import annotations
+
+import itertools
+from pathlib import Path
+from typing import Any, Iterator
+
+import numpy as np
+
+from skipthought.backends.tensorflow import require_tensorflow
+
+require_tensorflow("skipthought.seq2seq")
+
+from skipthought.backends.tensorflow.cells import MATH, CellLayer  # noqa: E402
+from skipthought.backends.tensorflow.compat import Tensor, teacher_forced, tf  # noqa: E402
+from skipthought.backends.tensorflow.losses import MaskedLoss  # noqa: E402
+from skipthought.backends.tensorflow.pairs import pair_batches  # noqa: E402
+from skipthought.corpus.batches import training_batch  # noqa: E402
+from skipthought.corpus.store import Corpus  # noqa: E402
+from skipthought.files.reading import PathLike  # noqa: E402
+from skipthought.modeling.cells import CELLS  # noqa: E402
+from skipthought.modeling.weights import Source, Spec, glorot  # noqa: E402
+from skipthought.storage.run import Run  # noqa: E402
+from skipthought.system.errors import UserError  # noqa: E402
+
+__all__ = ["ConditionalCell", "pair_dataset", "sequence_loss", "teacher_forced", "vocabulary"]
+
+_AGGREGATES = {
+    "scalar": MaskedLoss.scalar,
+    "batch": MaskedLoss.by_batch,
+    "time": MaskedLoss.by_time,
+}
+
+
+def sequence_loss(logits: Tensor, targets: Tensor, mask: Tensor, by: str = "scalar") -> Tensor:
+    """The mean cross-entropy of the real tokens.
+
+    `logits` is [batch, time, vocabulary]. `targets` and `mask` are [batch, time], and the mask is
+    true, or not zero, at real tokens. `by` is "scalar" for one mean, "batch" for the mean of each
+    sentence, or "time" for the mean at each position. A mean over no tokens is 0.
+    """
+    if by not in _AGGREGATES:
+        raise UserError(f"by cannot be {by!r}. Choose one of {', '.join(_AGGREGATES)}.")
+    mask = tf.cast(mask, tf.bool)
+    targets = tf.where_v2(mask, targets, tf.zeros_like(targets))  # padding may hold anything
+    losses = tf.nn.sparse_softmax_cross_entropy_with_logits(labels=targets, logits=logits)
+    return _AGGREGATES[by](MaskedLoss(losses, mask))
+
+
+def pair_dataset(
+    run_dir: PathLike,
+    *,
+    batch_size: int = 128,
+    max_length: int = 30,
+    seed: int = 1,
+    dev: bool = False,
+) -> Any:
+    """A `tf.data.Dataset` of sentences with their neighbours, from a prepared run folder.
+
+    Training batches are shuffled and never end. With `dev`, it yields the dev sentences once. Each
+    batch is a dictionary, of which all but `source_length` are [batch, time]:
+
+    - `source`, `source_length`: the ids of `w1 … wn </s>`, padded with 0, and their number.
+    - `next_inputs`, `next_labels`, `next_mask`: `<s> w1 … wn` and `w1 … wn </s>` of the next
+      sentence. The mask is false at padding, and throughout if the document has no next sentence.
+    - `previous_inputs`, `previous_labels`, `previous_mask`: the same of the previous sentence.
+    """
+    corpus = _prepared_corpus(run_dir)
+    split = corpus.dev if dev else corpus.train
+
+    def batches() -> Iterator[tuple[int, np.ndarray]]:
+        if dev:
+            return enumerate(
+                np.split(np.arange(len(split)), range(batch_size, len(split), batch_size))
+            )
+        return (
+            (step, training_batch(len(split), batch_size, seed, step)) for step in itertools.count()
+        )
+
+    return pair_batches(corpus, split, batches, max_length)
+
+
+def vocabulary(run_dir: PathLike, *, target: bool = False) -> list[str]:
+    """The token of each id in `pair_dataset`. With `target`, those of the target side of pairs."""
+    corpus = _prepared_corpus(run_dir)
+    return (corpus.decoded if target else corpus).vocabulary.tokens
+
+
+class ConditionalCell(CellLayer):
+    """A GRU or an LSTM whose first state and whose gates at every step depend on a thought vector.
+
+    It makes its variables under `name`, and any decoder of the seq2seq library can run it. Without
+    `thought_size` it is a plain cell, such as an encoder needs.
+    """
+
+    def __init__(
+        self, input_size: int, size: int, thought_size: int = 0, *, kind: str = "gru", name: str
+    ) -> None:
+        if kind not in CELLS:
+            raise UserError(f"kind cannot be {kind!r}. Choose one of {', '.join(CELLS)}.")
+        source = Source(_drawn_variable)
+        cell = CELLS[kind].take(source, name, input_size, size)
+        super().__init__(cell)
+        widths = {"start": cell.state_parts * size, "condition": self.state_size[-1]}
+        self._from_thought = [
+            tf.identity(source.take(f"{name}/{part}", (thought_size, width), glorot))
+            for part, width in widths.items()
+            if thought_size
+        ]
+
+    def zero_state(self, batch_size: Any, dtype: Any = tf.float32) -> tuple[Tensor, ...]:
+        return tuple(tf.zeros([batch_size, size], dtype) for size in self.state_size)
+
+    def initial_state(self, thought: Tensor) -> tuple[Tensor, ...]:
+        """From the thought vectors, [batch, thought_size]."""
+        if not self._from_thought:
+            raise UserError("This cell was made without a thought_size. Use its zero_state.")
+        start, condition = (thought @ matrix for matrix in self._from_thought)
+        return self.state_from(MATH.split(tf.tanh(start), len(self.state_size) - 1), condition)
+
+
+def _drawn_variable(name: str, spec: Spec) -> Any:
+    def first_value(shape: Any, **_: Any) -> np.ndarray:
+        assert spec.draw
+        return spec.draw(spec.shape, np.random.RandomState(np.random.randint(2**31))).astype("f4")
+
+    return tf.get_variable(name, spec.shape, initializer=first_value, use_resource=True)
+
+
+def _prepared_corpus(run_dir: PathLike) -> Corpus:
+    run = Run(Path(run_dir).expanduser())
+    if not run.exists() or not run.prepared.exists():
+        raise UserError(f"{run.path} holds no prepared corpus. Run skipthought.prepare first.")
+    return Corpus.of_run(run.prepared)

@@ -1,0 +1,1 @@
+"""What users keep: bundles and run folders, with their versions and migrations."""

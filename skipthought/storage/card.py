@@ -1,0 +1,76 @@
+"""A bundle's README.md: a model card in Hugging Face's form."""
+
+from __future__ import annotations
+
+import json
+from typing import Any, Sequence
+
+from skipthought.storage.bundle import Bundle
+from skipthought.storage.manifest import Manifest
+
+_CARD = """\
+---
+library_name: skipthought
+pipeline_tag: feature-extraction
+tags: [skip-thought, sentence-similarity]
+---
+
+# A skip-thought sentence encoder
+
+It turns a raw sentence into a float32 vector of size {dimension:,} and unit length.
+
+```python
+import skipthought
+
+model = skipthought.load("hf:OWNER/NAME")  # or this folder's path
+vectors = model.encode(["One sentence.", "Another."])
+```
+
+## How it was made
+
+{facts}
+
+`skipthought info` lists every setting, and `skipthought evaluate` scores it on your own data.
+
+## Limits
+
+It knows the language and the field of its training text, and carries that text's biases. Its
+vocabulary lists that text's words, names included. The terms of that text, and of any pretrained
+word vectors, may apply to it.
+"""
+
+
+def model_card(members: Sequence[Bundle]) -> str:
+    # An indented block of JSON values, so that no file's name can become markup.
+    blocks = [
+        "\n".join(
+            f"    {label + ':':20} {json.dumps(value, ensure_ascii=False)}"
+            for label, value in _facts(member.manifest).items()
+            if value is not None
+        )
+        for member in members
+    ]
+    dimension = sum(member.recipe.size for member in members)
+    return _CARD.format(dimension=dimension, facts="\n\nJoined with:\n\n".join(blocks))
+
+
+def _facts(member: Manifest) -> dict[str, Any]:
+    def recorded(*keys: str) -> Any:
+        value: Any = member.provenance
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        return round(value, 1) if isinstance(value, float) else value
+
+    shape = member.architecture
+    return {
+        "Encoder": f"{shape.encoder.upper()} of size {shape.hidden_size}",
+        "Layers": shape.layers,
+        "Pooling": shape.pooling,
+        "Decoders": ["translation"] if shape.target_vocab_size else shape.decoders,
+        "Vocabulary": member.token_count,
+        "Word vectors": recorded("settings", "embedding.init"),
+        "Expanded from": member.expansion.source if member.expansion else None,
+        "Training sentences": recorded("corpus", "train", "sentences"),
+        "Steps": recorded("step"),
+        "Dev perplexity": recorded("dev_perplexity"),
+    }

@@ -1,0 +1,139 @@
+"""Opening a bundle that may have come from anywhere: it runs no code, and reads nothing outside."""
+
+from __future__ import annotations
+
+import json
+import os
+import struct
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Iterator, Mapping
+
+import numpy as np
+from pydantic import ValidationError
+from safetensors import SafetensorError, safe_open
+
+from skipthought.modeling.vector import stored_specs
+from skipthought.modeling.weights import Spec, Tensors
+from skipthought.storage import checksums
+from skipthought.storage.bundle import Bundle, Files
+from skipthought.storage.manifest import MANIFEST, WEIGHTS, Combination, Manifest
+from skipthought.storage.migrations import current_manifest, current_tensors, format_of
+from skipthought.system.errors import UserError
+from skipthought.text.subwords import checked_definition
+from skipthought.text.tokenizers import BUILT_IN, DEFINITION_FILE
+from skipthought.text.vocab import read_tokens
+
+MAX_MANIFEST_BYTES = 10_000_000
+
+
+def load_bundles(path: Path, follow_links: bool = False) -> list[Bundle]:
+    """`follow_links` is for a folder whose links were made on this machine, as in a hub's cache."""
+    while True:
+        identity = path.stat()
+        try:
+            return _Reader(path, follow_links).members()
+        except UserError:
+            # Training may have put a better model in its place between two of its files.
+            if os.path.samestat(identity, path.stat()):
+                raise
+
+
+class _Reader:
+    def __init__(self, root: Path, follow_links: bool) -> None:
+        self._root, self._follow_links = root, follow_links
+
+    def members(self) -> list[Bundle]:
+        with self._checked(self._root / MANIFEST) as file:
+            content = _read_json(file)
+            format_of(content, self._root)
+            count = Combination.model_validate(content).members if "members" in content else 0
+        if not count:
+            return [self._member(self._root)]
+        return [self._member(self._root / str(number)) for number in range(1, count + 1)]
+
+    def _member(self, folder: Path) -> Bundle:
+        with self._checked(folder / MANIFEST) as file:
+            content = _read_json(file)
+            version, sums = format_of(content, folder), content.pop(checksums.KEY, None)
+            manifest = current_manifest(content, version)
+        files, specs = self._text_files(folder, manifest), stored_specs(manifest)
+        with self._checked(folder / WEIGHTS) as file:
+            as_stored = _map_weights(file, specs)
+            tensors = current_tensors(as_stored, version, manifest)
+            for name, spec in specs.items():
+                if name not in tensors or tensors[name].shape != spec.shape:
+                    raise ValueError(f"{name} should be float32 of shape {spec.shape}")
+        bundle = Bundle(manifest, files, tensors)
+        if isinstance(sums, dict):
+            for name, checksum in checksums.checksums(content, files, as_stored).items():
+                if sums.get(name) != checksum:
+                    raise UserError(
+                        f"{folder / name} has been edited or damaged: its checksum is wrong. Copy "
+                        f"or export the model again, or, to use it as it is, remove "
+                        f'"{checksums.KEY}" from {MANIFEST}.'
+                    )
+        return bundle
+
+    def _text_files(self, folder: Path, manifest: Manifest) -> Files:
+        files = {}
+        for name, size in manifest.token_lists().items():
+            with self._checked(folder / name) as file:
+                files[name] = read_tokens(file)
+                if len(files[name]) != size:
+                    raise ValueError(f"it should list {size:,} tokens")
+        if manifest.tokenizer.name not in BUILT_IN:
+            with self._checked(folder / DEFINITION_FILE) as file:
+                files[file.name] = [checked_definition(file.read_text("utf-8-sig"), str(file))]
+        return files
+
+    @contextmanager
+    def _checked(self, file: Path) -> Iterator[Path]:
+        """Names the file in whatever goes wrong with it."""
+        if (
+            not self._follow_links
+            and self._root.resolve() not in Path(os.path.realpath(file)).parents
+        ):
+            raise UserError(
+                f"{file} is a link to something outside the bundle. If you trust it, copy the "
+                "bundle with its links followed (cp -rL), or load it as hf:OWNER/NAME."
+            )
+        try:
+            if not file.is_file():  # reading a pipe would never end
+                raise ValueError("there is no such file")
+            yield file
+        except UserError:
+            raise
+        except (OSError, ValueError, RecursionError, SafetensorError) as error:
+            reason = getattr(error, "strerror", None) or error
+            if isinstance(error, ValidationError):
+                problem = error.errors()[0]
+                reason = f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"
+            raise UserError(
+                f"{file} is missing or damaged ({reason}). Copy or export the model again."
+            ) from None
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > MAX_MANIFEST_BYTES:
+        raise ValueError(f"it is over the limit of {MAX_MANIFEST_BYTES:,} bytes")
+    content = json.loads(path.read_text("utf-8-sig"))
+    if not isinstance(content, dict):
+        raise ValueError("it is not a JSON object")
+    return content
+
+
+def _map_weights(path: Path, specs: Mapping[str, Spec]) -> Tensors:
+    """safetensors checks the file, but would copy every tensor: a map reads only what is used."""
+    safe_open(str(path), "numpy")
+    content = np.asarray(np.memmap(path, np.uint8, "r"))
+    (header_size,) = struct.unpack("<Q", content[:8].tobytes())
+    header = json.loads(content[8 : 8 + header_size].tobytes())
+    tensors = {}
+    for name in specs:
+        entry = header.get(name, {})
+        if entry.get("dtype") == "F32":
+            start, end = entry["data_offsets"]
+            values = content[8 + header_size :][start:end].view("<f4")
+            tensors[name] = values.reshape(entry["shape"])
+    return tensors

@@ -1,0 +1,84 @@
+"""Bundles of earlier formats, brought up to date in memory. Their files are never rewritten.
+
+To change the format, raise `BUNDLE_FORMAT`, add a step from the last format to `_STEPS`, and store
+an example in a new `tests/stored/format-N/`.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Callable, Dict, NamedTuple
+
+from pydantic import Field
+
+from skipthought.modeling.channels.averaged_words import WORD_WEIGHTS, with_expanded_words
+from skipthought.modeling.weights import Tensors
+from skipthought.storage.manifest import BUNDLE_FORMAT, Manifest
+from skipthought.system.errors import UserError
+from skipthought.system.schemas import Section
+
+Content = Dict[str, Any]  # of model.json
+
+
+class _Step(NamedTuple):
+    manifest: Callable[[Content], Content]
+    tensors: Callable[[Tensors, Manifest], Tensors]
+
+
+def format_of(content: Content, subject: object) -> int:
+    version = content.get("format_version")
+    if not isinstance(version, int) or version < 1:
+        raise ValueError("it has no format_version")
+    if version > BUNDLE_FORMAT:
+        raise UserError(
+            f"{subject} has format {version}, and this release reads up to {BUNDLE_FORMAT}. "
+            "Install a newer skipthought."
+        )
+    return version
+
+
+def current_manifest(content: Content, version: int) -> Manifest:
+    for earlier in range(version, BUNDLE_FORMAT):
+        content = _STEPS[earlier].manifest(content)
+    return Manifest.model_validate({**content, "format_version": BUNDLE_FORMAT})
+
+
+def current_tensors(tensors: Tensors, version: int, manifest: Manifest) -> Tensors:
+    for earlier in range(version, BUNDLE_FORMAT):
+        tensors = _STEPS[earlier].tensors(tensors, manifest)
+    return tensors
+
+
+class _Channels1(Section):
+    word_share: float = Field(ge=0, lt=1)
+    embedding_was_trained: bool
+    seed: int
+
+
+class _Manifest1(Section, extra="ignore"):
+    architecture: Content
+    channels: _Channels1
+    tokenizer: Content
+
+
+def _manifest_from_1(content: Content) -> Content:
+    """Format 1 had one kind of network and of tokeniser, and a share for the words alone."""
+    old = _Manifest1.model_validate(content)
+    shares = {"thought": 1 - old.channels.word_share, "words": old.channels.word_share}
+    return {
+        **content,
+        "architecture": {**old.architecture, "encoder": "gru", "decoder": "gru", "layers": 1},
+        "origin": old.channels.model_dump(exclude={"word_share"}),
+        "channels": {name: share for name, share in shares.items() if share},
+        "tokenizer": {**old.tokenizer, "version": 1},
+    }
+
+
+def _tensors_from_1(tensors: Tensors, manifest: Manifest) -> Tensors:
+    """Format 1 stored no weights for expanded words."""
+    if not manifest.expansion or WORD_WEIGHTS not in tensors:
+        return tensors
+    weights = with_expanded_words(tensors[WORD_WEIGHTS], manifest.expansion.words)
+    return {**tensors, WORD_WEIGHTS: weights}
+
+
+_STEPS = {1: _Step(_manifest_from_1, _tensors_from_1)}

@@ -1,0 +1,42 @@
+"""Stand-ins for the classes that pickles of format-1 models name.
+
+Later pickles hold plain data and name only `Model` and `unpickled_bundle`, so they need none.
+"""
+
+from __future__ import annotations
+
+import sys
+from types import ModuleType
+from typing import Any
+
+from skipthought.storage.bundle import Bundle, unpickled_bundle
+from skipthought.storage.manifest import TARGET_VOCABULARY, VOCABULARY
+
+
+class _Settings:
+    """Stands for a pydantic model, and keeps only its fields."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.fields = state["__dict__"]
+
+
+class _OldBundle(Bundle):
+    def __setstate__(self, old: dict[str, Any]) -> None:
+        content = {
+            **{name: old[name] and old[name].fields for name in ("architecture", "channels")},
+            "format_version": 1,
+            "expansion": old["expansion"] and old["expansion"].fields,
+            "tokenizer": vars(old["tokenizer"]),
+            "provenance": old["provenance"],
+        }
+        lists = {VOCABULARY: old["vocabulary"], TARGET_VOCABULARY: old["target_vocabulary"]}
+        files = {name: vocabulary.tokens for name, vocabulary in lists.items() if vocabulary}
+        vars(self).update(vars(unpickled_bundle(content, files, old["weights"])))
+
+
+def register_old_names() -> None:
+    module = ModuleType(__name__)
+    vars(module).update(dict.fromkeys(["Architecture", "Channels", "Expansion"], _Settings))
+    vars(module).update(Bundle=_OldBundle)
+    for name in ("architecture", "bundle", "bundle.contents", "bundle.manifest"):
+        sys.modules[f"skipthought.{name}"] = module

@@ -1,0 +1,165 @@
+"""A run folder: its settings, lock, checkpoints and metrics."""
+
+from __future__ import annotations
+
+import json
+import re
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Callable, Iterator
+
+from skipthought.corpus.sources import RUN_LOCK, RUN_MARKER
+from skipthought.files.writing import (
+    flush_to_disk,
+    folder_made,
+    remove,
+    remove_partials,
+    write_json,
+    write_text,
+)
+from skipthought.storage.run_migrations import RUN_FORMAT, migrate_run
+from skipthought.system.errors import UserError
+
+_CHECKPOINT_FILE = re.compile(r"model\.ckpt-(\d+)")
+
+
+@dataclass
+class Progress:
+    """What is saved with a checkpoint, beside TensorFlow's variables."""
+
+    step: int = 0
+    seconds: float = 0.0
+    best_step: int = 0
+    best_loss: float | None = None
+    # Patience looks only at scheduled evaluations, so stopping a run never changes its course.
+    loss_to_beat: float | None = None
+    evaluations_without_gain: int = 0
+
+
+class Run:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.config = path / "config.yaml"
+        self.metrics = path / "metrics.jsonl"
+        self.prepared = path / "prepared"
+        self.checkpoints = path / "checkpoints"
+        self.model = path / "model"
+        self._marker = path / RUN_MARKER
+        self._latest = self.checkpoints / "checkpoint"
+
+    def exists(self) -> bool:
+        return self._format() is not None
+
+    def _format(self) -> int | None:
+        if not self._marker.is_file():
+            return None
+        version = _read_json(self._marker).get("format_version")
+        if isinstance(version, int) and version > RUN_FORMAT:
+            raise UserError(
+                f"{self.path} has format {version}, and this release reads up to "
+                f"{RUN_FORMAT}. Install a newer skipthought."
+            )
+        return version if version in range(1, RUN_FORMAT + 1) else None
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Makes or migrates the folder. A new run that fails before it has a config is removed."""
+        from filelock import FileLock, Timeout
+
+        with folder_made(self.path):
+            lock = FileLock(str(self.path / RUN_LOCK))
+            if not self.exists():
+                self._refuse_others_files()
+            try:
+                lock.acquire(timeout=0)
+            except Timeout:
+                raise UserError(
+                    f"Another process is training in {self.path}. Wait for it, or choose another "
+                    "--run-dir."
+                ) from None
+            try:
+                remove_partials(self.path)
+                if self._format() != RUN_FORMAT:
+                    migrate_run(self.path, self._format() or RUN_FORMAT)
+                    write_json(self._marker, {"format_version": RUN_FORMAT})
+                yield
+            finally:
+                if not self.config.exists() and not self.checkpoints.exists():
+                    for made in (self.prepared, self._marker, Path(lock.lock_file)):
+                        with suppress(OSError):
+                            remove(made)
+                lock.release()
+
+    def _refuse_others_files(self) -> None:
+        others = sorted(item.name for item in self.path.iterdir() if not item.name.startswith("."))
+        if others:
+            raise UserError(
+                f"{self.path} is not a run folder, and already holds {others[0]}. "
+                "Choose a new or empty folder for --run-dir."
+            )
+
+    def checkpoint(self, step: int) -> Path:
+        return self.checkpoints / f"model.ckpt-{step}"
+
+    def progress(self) -> Progress:
+        """As of the last whole checkpoint."""
+        if not self._latest.exists():
+            return Progress()
+        try:
+            step = int(_CHECKPOINT_FILE.findall(self._latest.read_text("utf-8"))[0])
+            return Progress(**_read_json(Path(f"{self.checkpoint(step)}.json")))
+        except (IndexError, TypeError):
+            raise UserError(f"The checkpoint in {self.checkpoints} is damaged.") from None
+
+    def commit_checkpoint(self, progress: Progress) -> None:
+        """Make a checkpoint the one to resume from. Until this, a kill goes back to the last."""
+        previous = self.progress().step
+        checkpoint = self.checkpoint(progress.step)
+        for file in self.checkpoints.glob(f"{checkpoint.name}.*"):
+            flush_to_disk(file)
+        write_json(Path(f"{checkpoint}.json"), asdict(progress))
+        # TensorFlow's own index of checkpoints, with a relative path so that the run can move.
+        write_text(self._latest, f'model_checkpoint_path: "{checkpoint.name}"\n')
+        self._remove_checkpoints(lambda step: step < previous)
+
+    def discard_after(self, step: int) -> None:
+        """Forget what a killed run did after its last whole checkpoint."""
+        self.checkpoints.mkdir(exist_ok=True)
+        remove_partials(self.checkpoints)
+        self._remove_checkpoints(lambda other: other > step)
+        kept = [row for row in self.read_metrics() if row["step"] <= step]
+        write_text(self.metrics, "".join(f"{json.dumps(row)}\n" for row in kept))
+
+    def _remove_checkpoints(self, unwanted: Callable[[int], bool]) -> None:
+        for file in self.checkpoints.iterdir():
+            match = _CHECKPOINT_FILE.match(file.name)
+            if match and unwanted(int(match.group(1))):
+                remove(file)
+
+    def add_metrics(self, row: dict[str, Any]) -> None:
+        with open(self.metrics, "a", encoding="utf-8") as stream:
+            stream.write(f"{json.dumps(row)}\n")
+
+    def read_metrics(self) -> list[dict[str, Any]]:
+        rows = []
+        for line in self.metrics.read_bytes().splitlines() if self.metrics.exists() else ():
+            with suppress(ValueError):  # a kill can cut the last line
+                rows.append(json.loads(line))
+        return rows
+
+
+def check_not_a_runs_own(output: Path) -> None:
+    """Other files may be written in a run folder, but only training writes these."""
+    output = output.resolve()
+    for place in (output, *output.parents):
+        run = Run(place.parent)
+        if place in (run.metrics, run.prepared, run.checkpoints, run.model) and run.exists():
+            raise UserError(f"{place} is part of the run in {run.path}. Choose another output.")
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_text("utf-8")))
+    except (OSError, ValueError, TypeError):
+        raise UserError(f"{path} is missing or damaged.") from None

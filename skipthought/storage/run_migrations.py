@@ -1,0 +1,37 @@
+"""Run folders of earlier formats, brought up to date when training or preparation opens them.
+
+A step must be safe to repeat, because a kill can come before the new version is written down.
+Reading a run's model or its held-out text needs no migration, and so writes nothing.
+"""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+
+from skipthought.corpus.holdout import CHECK_FILE
+from skipthought.corpus.store import TOKENIZER_ENTRY
+from skipthought.files.writing import write_json, write_text
+from skipthought.text.tokens import Tokenizer
+
+
+def migrate_run(folder: Path, version: int) -> None:
+    for earlier in range(version, RUN_FORMAT):
+        _STEPS[earlier](folder)
+
+
+def _from_1(folder: Path) -> None:
+    """Format 1 named no version of its tokeniser, and stored held-out text as tokens."""
+    for record in (folder / "prepared").glob("*corpus/made-from.json"):
+        settings = json.loads(record.read_text("utf-8"))
+        tokenizer = Tokenizer(settings["tokenizer"], settings["lowercase"], version=1)
+        held_out = record.with_name(CHECK_FILE)
+        if held_out.exists():
+            lines = held_out.read_text("utf-8").split("\n")
+            texts = (tokenizer.detokenize(tokenizer.tokenize(line)) for line in lines)
+            write_text(held_out, "\n".join(texts))
+        write_json(record.with_name(TOKENIZER_ENTRY), vars(tokenizer))
+
+
+_STEPS = {1: _from_1}
+RUN_FORMAT = 2

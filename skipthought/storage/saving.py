@@ -1,0 +1,74 @@
+"""Writing a bundle."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Sequence
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.numpy import save_file
+
+from skipthought.files.writing import atomic_folder, names_in, write_json, write_text
+from skipthought.modeling.vector import stored_specs
+from skipthought.storage import checksums
+from skipthought.storage.bundle import Bundle
+from skipthought.storage.card import model_card
+from skipthought.storage.manifest import (
+    BUNDLE_FORMAT,
+    CARD,
+    MANIFEST,
+    TARGET_VOCABULARY,
+    VOCABULARY,
+    WEIGHTS,
+)
+from skipthought.system.errors import UserError
+from skipthought.text.tokenizers import DEFINITION_FILE
+
+MEMBER_FILES = (MANIFEST, WEIGHTS, VOCABULARY, TARGET_VOCABULARY, DEFINITION_FILE)
+
+
+def save_bundles(members: Sequence[Bundle], path: Path) -> None:
+    """Write to a new or empty folder, or in place of another bundle."""
+    check_bundle_target(path)
+    with atomic_folder(path) as folder:
+        write_text(folder / CARD, model_card(members))
+        if len(members) == 1:
+            _write(members[0], folder)
+            return
+        write_json(folder / MANIFEST, {"format_version": BUNDLE_FORMAT, "members": len(members)})
+        for number, member in enumerate(members, 1):
+            _write(member, folder / str(number))
+
+
+def check_bundle_target(path: Path, advice: str = "Choose another output.") -> None:
+    if path.exists() and not _holds_only_a_bundle(path):
+        raise UserError(f"{path} exists and holds more than a bundle. {advice}")
+
+
+def _holds_only_a_bundle(folder: Path) -> bool:
+    if not folder.is_dir():
+        return False
+    names = names_in(folder)
+    if MANIFEST in names:
+        names.discard(CARD)
+    members = {name for name in names if name.isdigit() and _holds_only_a_bundle(folder / name)}
+    if members:
+        return names == {MANIFEST, *members}
+    return not names or {MANIFEST, VOCABULARY, WEIGHTS} <= names <= set(MEMBER_FILES)
+
+
+def _write(bundle: Bundle, folder: Path) -> None:
+    content = bundle.manifest.model_dump()
+    arrays = {
+        name: np.ascontiguousarray(bundle.tensors[name]) for name in stored_specs(bundle.manifest)
+    }
+    content[checksums.KEY] = checksums.checksums(content, bundle.files, arrays)
+    write_json(folder / MANIFEST, content)
+    for name, lines in bundle.files.items():
+        write_text(folder / name, "".join(f"{line}\n" for line in lines))
+    try:
+        save_file(arrays, str(folder / WEIGHTS))
+    except SafetensorError as error:
+        raise OSError(str(error)) from None
+    (folder / WEIGHTS).chmod((folder / MANIFEST).stat().st_mode)  # safetensors makes it private

@@ -1,0 +1,1 @@
+"""The process and its machine: errors, the console, signals, threads and devices."""

@@ -1,0 +1,59 @@
+"""Logs and progress bars, all on stderr."""
+
+from __future__ import annotations
+
+import logging
+import sys
+from contextlib import contextmanager
+from typing import Any, Iterator
+
+from tqdm import tqdm
+
+
+class _AboveProgressBars(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = f"{record.levelname.title()}: " if record.levelno >= logging.WARNING else ""
+        tqdm.write(prefix + record.getMessage(), file=sys.stderr)
+        sys.stderr.flush()  # before Python 3.9, a redirected one is buffered
+
+
+log = logging.getLogger("skipthought")
+
+
+@contextmanager
+def showing_log(always: bool = False) -> Iterator[None]:
+    """Shows the log on stderr for a while, unless the program has set up logging of its own."""
+    if any(isinstance(each, _AboveProgressBars) for each in log.handlers) or (
+        log.hasHandlers() and not always
+    ):
+        yield
+        return
+    handler, level, propagate = _AboveProgressBars(), log.level, log.propagate
+    log.addHandler(handler)
+    log.setLevel(level or logging.INFO)
+    log.propagate = False
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
+        log.propagate = propagate
+
+
+def progress_bar(description: str, shown: bool | None = None, **options: Any) -> tqdm:
+    """By default it shows only on a terminal, and only when the log is not silenced."""
+    if shown is None:
+        shown = log.isEnabledFor(logging.INFO) and sys.stderr.isatty()
+    return tqdm(desc=description, disable=not shown, leave=False, dynamic_ncols=True, **options)
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{seconds:.0f} s"
+    if seconds < 90 * 60:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:.1f} h"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

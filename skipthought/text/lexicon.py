@@ -1,0 +1,51 @@
+"""A model's tokeniser and vocabularies together: raw text in, ids out."""
+
+from __future__ import annotations
+
+from typing import Iterable, NamedTuple
+
+from skipthought.system.console import counted, log
+from skipthought.text.tokenizers import AnyTokenizer
+from skipthought.text.tokens import MAX_CHARACTERS
+from skipthought.text.vocab import END, MAX_TOKENS, UNKNOWN, Vocabulary
+
+
+class Lexicon(NamedTuple):
+    tokenizer: AnyTokenizer
+    vocabulary: Vocabulary  # the encoder's, with any expanded words last
+    decoder_vocabulary: Vocabulary  # the same one, unless the model was trained on pairs
+    decoder_size: int  # how many of those tokens the decoders know: not the expanded ones
+
+    @property
+    def decoder_tokens(self) -> list[str]:
+        return self.decoder_vocabulary.tokens[: self.decoder_size]
+
+    def sentence_tokens(self, texts: Iterable[str]) -> list[list[str]]:
+        """Each text as one sentence, cut to the limit."""
+        return [tokens[:MAX_TOKENS] for tokens in self._tokenized(texts)]
+
+    def sentence_ids(self, texts: Iterable[str]) -> list[list[int]]:
+        return list(map(self.vocabulary.ids, self.sentence_tokens(texts)))
+
+    def target_ids(self, texts: Iterable[str]) -> list[list[int]]:
+        """What a decoder is scored on: each text's ids and, unless it was cut, </s>."""
+        return [
+            self.decoder_ids(tokens[:MAX_TOKENS]) + [END] * (len(tokens) <= MAX_TOKENS)
+            for tokens in self._tokenized(texts)
+        ]
+
+    def decoder_ids(self, tokens: Iterable[str]) -> list[int]:
+        ids = self.decoder_vocabulary.ids(tokens)
+        return [index if index < self.decoder_size else UNKNOWN for index in ids]
+
+    def _tokenized(self, texts: Iterable[str]) -> list[list[str]]:
+        sentences, cut = [], 0
+        for text in texts:
+            sentences.append(self.tokenizer.tokenize(text)[: MAX_TOKENS + 1])
+            cut += len(sentences[-1]) > MAX_TOKENS or len(text) > MAX_CHARACTERS
+        if cut:
+            log.warning(
+                f"{counted(cut, 'sentence')} cut to the limit of {MAX_TOKENS:,} tokens or "
+                f"{MAX_CHARACTERS:,} characters."
+            )
+        return sentences

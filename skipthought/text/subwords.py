@@ -1,0 +1,90 @@
+"""A tokeniser of the `tokenizers` library, such as WordPiece or byte-level BPE."""
+
+from __future__ import annotations
+
+import itertools
+import json
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
+from typing import Any, Callable, NamedTuple, Sequence
+
+from skipthought.system.errors import UserError
+from skipthought.text.sentences import sentences_of
+from skipthought.text.tokens import MAX_CHARACTERS, Tokenizer
+from skipthought.text.typography import plain_typography
+from skipthought.text.vocab import UNKNOWN_MARK
+
+# Vocabulary files and a SavedModel's input separate tokens by white space.
+_SPACE_MARK = "␣"
+
+
+@dataclass(frozen=True)
+class SubwordTokenizer:
+    definition: str = field(repr=False)  # the content of a tokenizer.json
+    lowercase: bool
+    version: int = 1
+    name: str = "subwords"
+
+    def split(self, text: str) -> list[str]:
+        return sentences_of(text)
+
+    def tokenize(self, text: str) -> list[str]:
+        text = plain_typography(text[:MAX_CHARACTERS])
+        encode, tokens = _backend(self.definition).encode, []
+        for part in (text.lower() if self.lowercase else text).split(UNKNOWN_MARK):
+            found = encode(" ".join(part.split()))
+            tokens += [UNKNOWN_MARK, *(token.replace(" ", _SPACE_MARK) for token in found)]
+        return tokens[1:]
+
+    def detokenize(self, tokens: Sequence[str]) -> str:
+        library, pieces = _backend(self.definition).library, []
+        ids = [library.token_to_id(token.replace(_SPACE_MARK, " ")) for token in tokens]
+        for is_unknown, run in itertools.groupby(ids, lambda index: index is None):
+            own = list(run)
+            text = f"{UNKNOWN_MARK} " * len(own) if is_unknown else library.decode(own, False)
+            pieces.append(text.strip())
+        return " ".join(pieces)
+
+    def rules(self) -> dict[str, Any]:
+        """What `tokenize` does, as data. It cleans text as the `words` tokeniser does."""
+        rules = Tokenizer("words", self.lowercase).rules()
+        rules["steps"][-1] = {"step": "subwords", "tokenizer": json.loads(self.definition)}
+        return rules
+
+
+def checked_definition(content: str, source: str) -> str:
+    """A tokenizer.json on one line, without the settings that would cut, pad or vary a text."""
+    try:
+        definition: Any = {**json.loads(content), "truncation": None, "padding": None}
+        if definition["model"].get("dropout"):
+            definition["model"]["dropout"] = None
+        line = json.dumps(definition, sort_keys=True)
+        _backend(line)
+    except UserError:
+        raise
+    except Exception as error:  # the library raises a bare Exception
+        raise UserError(f"{source} is not a tokenizer.json that can be read: {error}") from None
+    return line
+
+
+class _Backend(NamedTuple):
+    library: Any
+    encode: Callable[[str], list[str]]
+
+
+@lru_cache(maxsize=8)
+def _backend(definition: str) -> _Backend:
+    """No special token is added, and text that spells one, such as [SEP], is ordinary text."""
+    try:
+        import tokenizers
+    except ImportError:
+        raise UserError(
+            "This tokeniser needs the tokenizers library. Install the extra skipthought[subwords]."
+        ) from None
+    library: Any = tokenizers.Tokenizer.from_str(definition)
+    if hasattr(library, "compile"):  # from version 1.0
+        library = library.compile()
+        options = {"add_special_tokens": False, "encode_special_tokens": True}
+        return _Backend(library, partial(library.tokenize, **options))
+    library.encode_special_tokens = True
+    return _Backend(library, lambda text: library.encode(text, add_special_tokens=False).tokens)

@@ -1,0 +1,66 @@
+"""Choosing a tokeniser for a new run, and opening the one that a stored model names.
+
+A tokeniser has `split`, `tokenize`, `detokenize` and `rules`. A model keeps the version that it was
+trained with, so a corrected rule gets a new version and never changes stored vectors.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Mapping, Sequence, Union
+
+from pydantic import Field
+from typing_extensions import Literal
+
+from skipthought.files.hub import download, is_on_hub
+from skipthought.files.reading import read_lines
+from skipthought.system.errors import UserError
+from skipthought.system.schemas import Section
+from skipthought.text.subwords import SubwordTokenizer, checked_definition
+from skipthought.text.tokens import Tokenizer
+
+AnyTokenizer = Union[Tokenizer, SubwordTokenizer]
+
+BUILT_IN = ("words", "whitespace")
+DEFINITION_FILE = "tokenizer.json"
+LATEST_VERSION = 1
+
+
+class TokenizerEntry(Section):
+    name: Literal["words", "whitespace", "subwords"]
+    lowercase: bool
+    version: int = Field(ge=1)
+
+
+def new_tokenizer(setting: str, lowercase: bool) -> AnyTokenizer:
+    """`setting` is data.tokenizer."""
+    if setting in BUILT_IN:
+        return Tokenizer(setting, lowercase, LATEST_VERSION)
+    path = download(setting, DEFINITION_FILE) if is_on_hub(setting) else Path(setting)
+    path = path / DEFINITION_FILE if path.is_dir() else path
+    if not path.is_file():
+        raise UserError(
+            f"data.tokenizer: there is no file {path}. Give words, whitespace, hf:OWNER/NAME or "
+            f"the path of a {DEFINITION_FILE}."
+        )
+    definition = checked_definition("\n".join(read_lines(path, option=None)), str(path))
+    return SubwordTokenizer(definition, lowercase, LATEST_VERSION)
+
+
+def stored_form(tokenizer: AnyTokenizer) -> tuple[TokenizerEntry, dict[str, list[str]]]:
+    """The tokeniser's entry, and the lines of any file that is stored with it."""
+    entry = {name: getattr(tokenizer, name) for name in TokenizerEntry.model_fields}
+    has_file = isinstance(tokenizer, SubwordTokenizer)
+    files = {DEFINITION_FILE: [getattr(tokenizer, "definition", "")]} if has_file else {}
+    return TokenizerEntry(**entry), files
+
+
+def stored_tokenizer(entry: TokenizerEntry, files: Mapping[str, Sequence[str]]) -> AnyTokenizer:
+    if entry.version > LATEST_VERSION:
+        raise UserError(
+            f"This model's tokeniser has version {entry.version}, and this release knows up to "
+            f"{LATEST_VERSION}. Install a newer skipthought."
+        )
+    if entry.name in BUILT_IN:
+        return Tokenizer(entry.name, entry.lowercase, entry.version)
+    return SubwordTokenizer(files[DEFINITION_FILE][0], entry.lowercase, entry.version)

@@ -1,0 +1,1 @@
+"""Training by TensorFlow's Estimator: its modes, its steps and where they run."""

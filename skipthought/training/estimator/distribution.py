@@ -1,0 +1,70 @@
+"""Where training runs: one device, several mirrored, or the workers of a cluster."""
+
+from __future__ import annotations
+
+from threading import Event
+from typing import Any, Callable
+
+import numpy as np
+
+from skipthought.backends.tensorflow.compat import estimator, tf
+from skipthought.system.console import counted
+from skipthought.training.cluster import Cluster
+
+
+def local_devices() -> list[str]:
+    gpus = tf.config.experimental.list_physical_devices("GPU")
+    return [f"/device:GPU:{number}" for number in range(len(gpus))] or ["/device:CPU:0"]
+
+
+class Placement:
+    def __init__(self, cluster: Cluster | None) -> None:
+        self.cluster, self._devices = cluster, local_devices()
+        self.replicas = len(self._devices) * (len(cluster.addresses) if cluster else 1)
+
+    def __str__(self) -> str:
+        names = ", ".join(device.split(":", 1)[1] for device in self._devices)
+        if self.cluster:
+            workers = counted(len(self.cluster.addresses), "worker")
+            return f"{names}, as number {self.cluster.place} of {workers}"
+        return f"{names}, mirrored" if self.replicas > 1 else names
+
+    def strategy(self) -> Any:
+        if self.cluster:
+            return tf.distribute.experimental.MultiWorkerMirroredStrategy()
+        if self.replicas == 1:
+            return None
+        # Not NCCL, which cannot reduce the sparse gradients of the embedding and the softmax.
+        return tf.distribute.MirroredStrategy(self._devices, tf.distribute.ReductionToOneDevice())
+
+    def train(self, trainer: Any, input_fn: Callable[..., Any], hook: Any, done: Event) -> None:
+        if not self.cluster:
+            trainer.train(input_fn, hooks=[hook])
+            return
+        # The only way in to a cluster. It has no evaluator: the chief evaluates between steps.
+        with self.cluster.watching(done):
+            estimator.train_and_evaluate(
+                trainer, estimator.TrainSpec(input_fn, hooks=[hook]), estimator.EvalSpec(input_fn)
+            )
+
+
+def own_replicas(context: Any) -> tuple[range, int]:
+    """The replicas that an input pipeline feeds, and how many there are in all."""
+    if context is None:
+        return range(1), 1
+    each = context.num_replicas_in_sync // context.num_input_pipelines
+    first = context.input_pipeline_id * each
+    return range(first, first + each), context.num_replicas_in_sync
+
+
+class Ballot:
+    """Tells every worker of a cluster which flags any of them has raised."""
+
+    def __init__(self, flags: int) -> None:
+        strategy = tf.distribute.get_strategy()
+        self._own = tf.placeholder(tf.float32, [flags])
+        copies = strategy.extended.call_for_each_replica(lambda: tf.identity(self._own))
+        self._sums = strategy.reduce(tf.distribute.ReduceOp.SUM, copies, axis=None)
+
+    def cast(self, session: Any, *flags: bool) -> np.ndarray:
+        return session.run(self._sums, {self._own: flags}) > 0

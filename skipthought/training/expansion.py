@@ -1,0 +1,73 @@
+"""Vocabulary expansion (Kiros et al. 2015): words for the encoder, from a larger set of vectors."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from skipthought.files.word_vectors import locate_vectors, read_vectors
+from skipthought.modeling.architecture import Expansion
+from skipthought.modeling.channels.averaged_words import WORD_WEIGHTS, with_expanded_words
+from skipthought.modeling.network import EMBEDDING, EXTRA_VECTORS, WORD_VECTORS, mapping_name
+from skipthought.modeling.weights import Tensors
+from skipthought.storage.bundle import Bundle
+from skipthought.storage.manifest import VOCABULARY
+from skipthought.system.console import counted, log
+from skipthought.system.errors import UserError
+from skipthought.text.tokenizers import BUILT_IN
+from skipthought.text.vocab import SPECIAL_TOKENS, UNKNOWN_MARK
+
+
+def expanded(bundle: Bundle, source: str, key: str) -> Bundle:
+    """Any earlier expansion is replaced. `key` is the option that `source` came from."""
+    vectors = read_vectors(locate_vectors(source, key))
+    manifest, tokenizer, vocabulary = bundle.manifest, *bundle.lexicon[:2]
+    rows, own_size = vectors.matching(tokenizer.lowercase), manifest.architecture.vocab_size
+    own_words = vocabulary.tokens[len(SPECIAL_TOKENS) : own_size]
+    shared = [word for word in own_words if word in rows]
+    theirs = vectors.matrix[[rows[word] for word in shared]]
+    tensors: Tensors = {}
+    mapped: list[Any] = []
+    for table in filter(bundle.tensors.__contains__, (EMBEDDING, WORD_VECTORS)):
+        ours = bundle.tensors[table][vocabulary.ids(shared)]
+        if not shared or not np.array_equal(ours, theirs):
+            tensors[mapping_name(table)] = _linear_map(theirs, ours, source)
+            mapped.append(table)
+
+    known = {*own_words, UNKNOWN_MARK}
+    # A word that the tokeniser would split can never be met.
+    is_built_in = tokenizer.name in BUILT_IN  # these never split a plain word
+    words = [
+        word
+        for word in rows
+        if word not in known
+        and (
+            (is_built_in and word.isascii() and word.isalpha())
+            or tokenizer.tokenize(word) == [word]
+        )
+    ]
+    tensors[EXTRA_VECTORS] = vectors.matrix[[rows[word] for word in words]].astype("f4", copy=False)
+    tensors[WORD_WEIGHTS] = with_expanded_words(bundle.tensors[WORD_WEIGHTS][:own_size], len(words))
+    log.info(
+        f"Added {counted(len(words), 'word')} from {Path(source).name}, "
+        + (f"by a linear map fitted on {len(shared):,}" if mapped else "which needed no map")
+    )
+    expansion = Expansion(
+        source=Path(source).name, words=len(words), size=vectors.matrix.shape[1], mapped=mapped
+    )
+    tokens = [*SPECIAL_TOKENS, *own_words, *words]
+    return bundle.changed({VOCABULARY: tokens}, tensors, expansion=expansion)
+
+
+def _linear_map(theirs: np.ndarray, ours: np.ndarray, source: str) -> np.ndarray:
+    """By least squares: [their size + 1, our size], with the offset last."""
+    count, size = theirs.shape
+    if count <= size:
+        raise UserError(
+            f"{source} shares {counted(count, 'word')} with the model, and a map from vectors of "
+            f"size {size} needs more than {size}. Are they of the same language?"
+        )
+    design = np.hstack([theirs, np.ones((count, 1))])
+    return np.linalg.lstsq(design.T @ design, design.T @ ours, rcond=None)[0].astype(np.float32)

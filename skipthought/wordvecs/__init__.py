@@ -1,1 +1,0 @@
-"""The word vectors that the embedding starts from."""

@@ -1,0 +1,200 @@
+import json
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import skipthought
+from skipthought import UserError
+from skipthought.evaluation import tables
+from skipthought.evaluation.comparison import compare
+from skipthought.evaluation.controls import controls_for
+from skipthought.evaluation.metrics import share_right
+from skipthought.evaluation.senteval import standard_tasks
+from skipthought.evaluation.tables import read_own_task
+from tests import toy
+
+GOOD, BAD = "the cat sat", 'on a " mat'
+LABELLED = [('a cat, "Tom"', "pet"), ("café; mat", "home")] * 3
+CLEAN = '"a cat, ""Tom""",pet\ncafé; mat,home\n' * 3
+
+
+def write(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder
+
+
+@pytest.fixture
+def senteval(tmp_path):
+    """Every standard task, with the oddities of the published files. Each is easy."""
+    files = {}
+    for name in ["MR/rt-polarity", "CR/custrev", "MPQA/mpqa"]:
+        files.update({f"{name}.pos": f"{GOOD}\n" * 12, f"{name}.neg": f"{BAD}\n" * 11 + "\n"})
+    files.update({"SUBJ/subj.subjective": f"{GOOD}\n" * 12, "SUBJ/subj.objective": f"{BAD}\n" * 12})
+    for name in ["train_5500", "TREC_10"]:
+        rows = f"HUM:ind {GOOD}\nHUM:gr {GOOD}\nLOC:city café ?\n" * 6
+        files[f"TREC/{name}.label"] = rows.encode("latin-1")
+    for split in ["train", "dev", "test"]:
+        files[f"SST/binary/sentiment-{split}"] = f"{GOOD} \t1\n{BAD} \t0\n" * 6
+        files[f"SST/fine/sentiment-{split}"] = f"4 {GOOD}\n0 {BAD}\n2 café\n" * 6
+        rows = f'1\t1\t2\t"{GOOD}\t"{GOOD}\n0\t3\t4\t{GOOD}\t{BAD}\n' * 6
+        files[f"MRPC/msr_paraphrase_{split}.txt"] = "\ufeffQuality\t#1\t#2\ta\tb\n" + rows
+        rows = f"g\tf\ty\t1\t5.0\t{GOOD}\t{GOOD}\tsource\tsource\ng\tf\ty\t2\t0.2\t{GOOD}\t{BAD}\n"
+        files[f"STS/STSBenchmark/sts-{split}.csv"] = rows * 6
+    for split in ["train", "trial", "test_annotated"]:
+        rows = f"1\t{GOOD}\t{GOOD}\t4.6\tENTAILMENT\r\n2\t{GOOD}\t{BAD}\t1\tNEUTRAL\r\n" * 6
+        files[f"SICK/SICK_{split}.txt"] = "pair_ID\tA\tB\tscore\tjudgment\r\n" + rows
+    for year in range(12, 17):
+        files[f"STS/STS{year}-en-test/STS.gs.a.txt"] = "\n4.5\n1\n"
+        files[f"STS/STS{year}-en-test/STS.input.a.txt"] = f"x\ty\n{GOOD}\t{GOOD}\n{GOOD}\t{BAD}\n"
+    return write(tmp_path / "tasks", files)
+
+
+def test_the_standard_files_are_read_as_published(senteval):
+    tasks = {name: read(False) for name, read in standard_tasks(senteval).items()}
+    assert len(tasks["CR"].test.gold) == 24  # with the blank row
+    assert tasks["TREC"].train.texts[2] == ("café ?",)
+    assert set(tasks["TREC"].train.gold) == {"HUM", "LOC"}
+    assert tasks["MRPC"].test.texts[0] == (f'"{GOOD}', f'"{GOOD}')
+    assert tasks["STS16"].test.texts == [(GOOD, GOOD), (GOOD, BAD)]
+
+
+def test_every_task_is_scored_the_same_twice(bundle_path, senteval):
+    results = skipthought.evaluate(bundle_path, senteval, controls=False)
+    assert len(results["model"]) == 17
+    assert all(next(iter(scores.values())) > 95 for scores in results["model"].values())
+    assert results == skipthought.evaluate(bundle_path, senteval, controls=False)
+
+
+def test_the_dev_split_opens_no_test_file(bundle_path, senteval):
+    for pattern in ["*test*", "TREC_10*", "*.pos", "STS.*"]:
+        for file in filter(lambda path: path.is_file(), senteval.rglob(pattern)):
+            file.unlink()
+    results = skipthought.evaluate(bundle_path, senteval, controls=False, split="dev")
+    assert (
+        " ".join(results["model"]) == "TREC SST2 SST5 SICKRelatedness SICKEntailment STSBenchmark"
+    )
+
+
+def test_the_command_writes_a_report_in_which_text_stays_text(bundle_path, tmp_path):
+    rows = "".join(f"<script>cat {i}</script>,a\n=mat {i},b\n" for i in range(6))
+    write(tmp_path, {"tasks/<b>mine.csv": rows, "tasks/other.csv": "not a task"})
+    options = ["--tasks", tmp_path / "tasks", "--output", tmp_path / "out", "--only", "<b>mine"]
+    printed = toy.run_command("evaluate", bundle_path, *options, check=True).stdout
+    results = json.loads((tmp_path / "out" / "results.json").read_text())
+    assert results["controls"]["tfidf"] == {"<b>mine": {"accuracy": 100}}
+    assert set(results["controls"]) == {"word_mean", "whitened_sif", "tfidf", "untrained"}
+    assert "TF-IDF" in printed and results["verdict"][0] in printed
+    page = (tmp_path / "out" / "report.html").read_text("utf-8")
+    assert "&lt;script&gt;cat" in page and not re.search(r'<script|<b>|(src|href)="(?!data:)', page)
+
+
+@pytest.mark.parametrize(
+    "options, message",
+    [
+        ({"tasks": None}, "takes the run folder, not the bundle"),
+        ({"tasks": "nowhere"}, "not a folder"),
+        ({"only": "MR,QQP"}, "no task 'QQP'"),
+        ({"only": "MR", "split": "dev"}, "no dev split of MR"),
+    ],
+)
+def test_a_mistake_is_named_and_writes_nothing(bundle_path, senteval, tmp_path, options, message):
+    with pytest.raises(UserError, match=message):
+        skipthought.evaluate(
+            bundle_path, **{"tasks": senteval, "output": tmp_path / "out", **options}
+        )
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_word_mean_control_uses_the_initial_vectors():
+    bundle = toy.random_bundle()
+    expected = bundle.tensors["word_vectors"][
+        bundle.lexicon.vocabulary.ids(["cat", "cat", "sat"])
+    ].mean(0)
+    (mean,) = controls_for([bundle])["word_mean"](["cat cat sat"])
+    np.testing.assert_allclose(mean, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "right, words",
+    [(700, "beats every control on A"), (501, "within the noise"), (300, "worse than untrained")],
+)
+def test_the_verdict_follows_the_interval(right, words):
+    def outcome(count):
+        return {"A": share_right(np.arange(1000) < count)}
+
+    verdict = " ".join(compare(outcome(right), {"untrained": outcome(500)})["verdict"])
+    assert words in verdict and ("Try more text" in verdict) == (right != 700)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeffReview,Topic\r\n" + CLEAN.replace("\n", "\r\n"),
+        "sep=;\nMy survey;;\n;;\n" + '"a cat, ""Tom""";Pet ;\n"café; mat";home;\n' * 3 + ";;\n",
+        'pet\ta cat, "Tom"\nhome\tcafé; mat\n' * 3,
+        "ID,Label,Text\n" + '1,pet,"a cat, ""Tom"""\n2,home,café; mat\n' * 3,
+    ],
+)
+def test_a_labelled_table_reads_the_same_however_it_was_saved(tmp_path, text):
+    task = read_own_task(write(tmp_path, {"mine.csv": text}) / "mine.csv", "utf-8")
+    assert [(text, label) for (text,), label in zip(*task.test)] == LABELLED
+
+
+@pytest.mark.parametrize(
+    "text", ['a,"b, c",4.5\nd,e,1\n', "One;Two;Score\na;b, c;4,5\nd;e;1\n", "4.5\ta\tb, c\n1\td\te"]
+)
+def test_a_table_of_pairs_reads_the_same_however_it_was_saved(tmp_path, text):
+    task = read_own_task(write(tmp_path, {"mine.csv": text}) / "mine.csv", "utf-8")
+    assert task.test.texts == [("a", "b, c"), ("d", "e")] and task.test.gold.tolist() == [4.5, 1]
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        (CLEAN + "a, cat,pet\n", "line 7: 3 cells"),
+        (CLEAN + "a cat,\n", "line 7: a cell is empty"),
+        (CLEAN + "a cat,pett\n", "line 7: the label 'pett'"),
+        (CLEAN + '"a cat,pet\n', "quote"),
+        ("1,a cat,0\n2,a mat,1\n", "cannot tell what the columns are"),
+        ("a,b,1\nc,d,2\ne,f,n/a\n", "line 3: the score 'n/a'"),
+        (CLEAN.encode("cp1252"), "line 2.*--encoding"),
+    ],
+)
+def test_an_unclear_table_is_refused_with_the_cause(tmp_path, text, message):
+    with pytest.raises(UserError, match=message):
+        read_own_task(write(tmp_path, {"mine.csv": text}) / "mine.csv", "utf-8")
+
+
+def test_a_label_is_the_same_however_its_letters_are_stored(tmp_path):
+    labels = ["café", "cafe\u0301", "ｃａｆé", "tea", "Tea", "tea"]
+    write(tmp_path, {"own.csv": "".join(f"text {n},{label}\n" for n, label in enumerate(labels))})
+    assert len(set(read_own_task(tmp_path / "own.csv", "utf-8").test.gold)) == 2
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            [*',,;\t\n\n" ', "a", "b c", "1", "2,5", "text", "label", "sep=", "a,x\n", "b,y\n"]
+        ),
+        max_size=20,
+    )
+)
+def test_any_table_is_a_task_or_gets_a_message_naming_it(tmp_path_factory, pieces):
+    file = write(tmp_path_factory.getbasetemp(), {"any.csv": "".join(pieces)}) / "any.csv"
+    try:
+        task = read_own_task(file, "utf-8")
+        assert len(task.test.texts) == len(task.test.gold) > 1
+    except UserError as error:
+        assert "any.csv" in str(error)
+
+
+def test_a_table_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(tables, "MAX_TASK_LINES", 5)
+    with pytest.raises(UserError, match="over the limit of 5 lines"):
+        read_own_task(write(tmp_path, {"mine.csv": CLEAN}) / "mine.csv", "utf-8")

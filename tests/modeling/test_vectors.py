@@ -1,0 +1,140 @@
+"""The sentence vector's channels, and the models made from other models."""
+
+import json
+
+import numpy as np
+import pytest
+
+import skipthought
+from skipthought import Model, UserError, model
+from skipthought.evaluation.controls import controls_for
+from skipthought.model import bundles_of
+from skipthought.modeling.channels.whitening import Whitening
+from tests import toy
+
+TEXTS = ["the cat sat", "on a mat .", "café , the café"]
+
+
+def unit(vector):
+    return vector / np.linalg.norm(vector)
+
+
+def write_vectors(path, vectors):
+    rows = (f"{word} {' '.join(map(str, vector))}\n" for word, vector in vectors.items())
+    path.write_text("".join(rows), "utf-8")
+    return path
+
+
+def test_a_vector_joins_the_whitened_thought_and_the_weighted_words():
+    bundle = toy.random_bundle()
+    weights, encoder = bundle.tensors, Model(bundle)
+
+    def whitened(vector, channel):
+        mean, matrix = (weights[f"whitening/{channel}/{part}"] for part in ("mean", "matrix"))
+        return unit((vector - mean) @ matrix)
+
+    ids = bundle.lexicon.vocabulary.ids(["cat", "sat"])
+    words = weights["word_weights"][ids] @ weights["word_vectors"][ids] / 2
+    thought = encoder.encode("cat sat cat", thought_only=True)
+    share = 0.3
+    expected = [
+        whitened(thought, "thought") * (1 - share) ** 0.5,
+        whitened(words, "words") * share**0.5,
+    ]
+    np.testing.assert_allclose(encoder.encode("cat sat cat"), np.concatenate(expected), atol=1e-6)
+
+
+def test_whitening_evens_out_the_variances_unless_the_sample_is_small():
+    random = np.random.RandomState(0)
+    mixing = np.diag([4, 2, 1, 0.3]) @ np.linalg.qr(random.randn(4, 4))[0]
+    vectors = (3 + random.randn(50_000, 4) @ mixing).astype(np.float32)
+
+    def covariance(sample):
+        mean, matrix = Whitening.fit(sample, shrinkage=0, centre=True)
+        return np.cov(((sample - mean) @ matrix).T)
+
+    np.testing.assert_allclose(covariance(vectors), np.eye(4), atol=0.02)
+    assert np.linalg.eigvalsh(covariance(vectors[:8]))[0] < 0.5
+
+
+def test_expansion_finds_the_linear_map_and_leaves_the_decoders_alone(bundle_path, tmp_path):
+    bundle = toy.random_bundle()
+    tables = np.hstack([bundle.tensors["embedding"], bundle.tensors["word_vectors"]])
+    theirs = dict(zip(toy.WORDS, tables[4:] @ np.random.RandomState(0).randn(10, 10) + 1))
+    theirs.update({"Kitten": theirs["cat"], "well-fed": theirs["a"]})
+    larger = skipthought.expand(
+        bundle_path, write_vectors(tmp_path / "big", theirs), tmp_path / "out"
+    )
+    assert larger.info()["expansion"]["words"] == 1  # the other could never be a token
+    original = skipthought.load(bundle_path)
+    np.testing.assert_allclose(
+        larger.encode("the kitten", thought_only=True),
+        original.encode("the cat", thought_only=True),
+        atol=1e-3,
+    )
+    np.testing.assert_allclose(larger.encode("kitten")[-5:], original.encode("cat")[-5:], atol=1e-3)
+    np.testing.assert_array_equal(larger.encode(TEXTS), original.encode(TEXTS))
+    assert larger.score("cat", "a kitten") == original.score("cat", "a zebra")
+    untrained = controls_for(bundles_of(larger))["untrained"]
+    np.testing.assert_allclose(*untrained(["kitten", "cat"]), atol=1e-3)
+    if toy.HAS_TENSORFLOW:
+        kitten, cat = (found[0] for found in larger.generate(["kitten", "cat"], max_length=3))
+        assert kitten.log_prob == pytest.approx(cat.log_prob, abs=1e-2)
+
+
+def test_a_frozen_embedding_needs_no_map_from_its_own_file(tmp_path):
+    bundle = toy.random_bundle(frozen=True)
+    theirs = {"cat": bundle.tensors["embedding"][5], "kitten": bundle.tensors["embedding"][5]}
+    vectors = write_vectors(tmp_path / "big", theirs)
+    larger = skipthought.expand(Model(bundle), vectors, tmp_path / "out")
+    assert larger.info()["expansion"]["mapped"] == []
+    np.testing.assert_allclose(*larger.encode(["kitten", "cat"]), atol=1e-6)
+
+
+def test_expansion_needs_enough_shared_words(bundle_path, tmp_path):
+    vectors = write_vectors(tmp_path / "big", {"cat": [1, 2], "chat": [3, 4]})
+    with pytest.raises(UserError, match="shares 1 word with the model"):
+        skipthought.expand(bundle_path, vectors, tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_combined_model_joins_its_members_and_only_encodes(bundle_path, tmp_path):
+    other = Model(toy.random_bundle(["cat", "dog"], seed=1, bidirectional=True))
+    skipthought.export(other, tmp_path / "other")
+    toy.run_command(
+        "combine", bundle_path, tmp_path / "other", "--output", tmp_path / "both", check=True
+    )
+    skipthought.export(tmp_path / "both", tmp_path / "other")
+    both = skipthought.load(tmp_path / "other")
+    joined = np.hstack([skipthought.load(bundle_path).encode(TEXTS), other.encode(TEXTS)])
+    np.testing.assert_allclose(both.encode(TEXTS), joined / 2**0.5, atol=1e-6)
+    with pytest.raises(UserError, match="only encodes"):
+        both.score("cat", "cat")
+
+
+@pytest.mark.parametrize("call", [lambda m: m.generate("cat"), lambda m: m.score("cat", "cat")])
+def test_a_model_without_decoders_refuses_to_use_them(call):
+    with pytest.raises(UserError, match="no decoders"):
+        call(Model(toy.random_bundle(decoders=[])))
+
+
+def test_neighbors_are_the_highest_cosines_across_chunks(monkeypatch):
+    monkeypatch.setattr(model, "CHUNK_SENTENCES", 7)
+    encoder, random = Model(toy.random_bundle()), np.random.RandomState(0)
+    lines = [" ".join(random.choice(toy.WORDS, 5)) for _ in range(50)]
+    cosines = np.array(
+        [[unit(a) @ unit(b) for b in encoder.encode(lines)] for a in encoder.encode(TEXTS)]
+    )
+    for found, row in zip(encoder.neighbors(iter(lines), TEXTS, top=9), cosines):
+        assert [each.index for each in found] == np.argsort(-row)[:9].tolist()
+        assert [each.cosine for each in found] == pytest.approx(np.sort(row)[:-10:-1], abs=1e-5)
+
+
+def test_the_neighbors_command_takes_several_queries(bundle_path):
+    arguments = ["neighbors", bundle_path, "-", "--query", TEXTS[1], TEXTS[0], "--top", 1, "--json"]
+    printed = toy.run_command(*arguments, input="\n" + "\n".join(TEXTS)).stdout
+    best = [
+        (row["query"], row["neighbors"][0]["index"])
+        for row in map(json.loads, printed.splitlines())
+    ]
+    assert best == [(TEXTS[1], 2), (TEXTS[0], 1)]

@@ -1,0 +1,84 @@
+"""Run folders and a bundle as format 1 stored them. Every later release has to open these.
+
+Never make them again or edit them: a later format gets a folder of its own. `expected.json` has
+what each gave when it was stored.
+"""
+
+import json
+import pickle
+import shutil
+
+import numpy as np
+import pytest
+
+import skipthought
+from skipthought import UserError
+from skipthought.storage.run import Run
+from tests import toy
+
+STORED = toy.ROOT / "tests" / "stored" / "format-1"
+EXPECTED = json.loads((STORED / "expected.json").read_text("utf-8"))
+TEXTS = EXPECTED["texts"]
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return shutil.copytree(STORED, tmp_path / "stored")
+
+
+@pytest.mark.parametrize("name", ["run", "pairs-run", "bundle"])
+def test_a_stored_model_gives_its_vectors(name):
+    vectors = skipthought.load(STORED / name).encode(TEXTS)
+    np.testing.assert_allclose(vectors, EXPECTED["vectors"][name], atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["run", "pairs-run"])
+def test_a_stored_run_has_its_decoders_settings_and_prepared_corpus(stored, name):
+    scores = skipthought.load(stored / name).score(TEXTS, TEXTS[::-1])
+    assert [each.log_prob for each in scores] == pytest.approx(EXPECTED["scores"][name], abs=1e-3)
+    assert skipthought.prepare(run_dir=stored / name) == EXPECTED["prepared"][name]
+    assert Run(stored / name).progress().step == 10
+
+
+def test_a_stored_run_still_has_its_neighbour_check_and_its_untrained_control():
+    results = skipthought.evaluate(STORED / "run")
+    for part in ("model", "controls"):
+        assert results[part] == EXPECTED["evaluation"][part]
+
+
+@toy.needs_tensorflow
+def test_a_stored_run_resumes_as_it_would_have_gone_on(stored):
+    skipthought.train(run_dir=stored / "run", overrides={"train.max_steps": 14})
+    losses = [row["loss"] for row in Run(stored / "run").read_metrics() if "loss" in row]
+    assert losses == pytest.approx(EXPECTED["losses"], abs=1e-3)
+
+
+def test_a_run_of_a_newer_format_is_refused(stored):
+    (stored / "run" / "run.json").write_text('{"format_version": 999}')
+    with pytest.raises(UserError, match="newer skipthought"):
+        skipthought.load(stored / "run")
+
+
+def test_pickles_of_format_1_open_and_can_be_pickled_again():
+    for name, stored in [("model", "bundle"), ("transformer", "run")]:
+        old = pickle.loads((STORED / f"{name}.pickle").read_bytes())
+        again = pickle.dumps(old)
+        assert b"old_pickles" not in again
+        for each in (old, pickle.loads(again)):
+            vectors = each.encode(TEXTS) if name == "model" else each.transform(TEXTS)
+            np.testing.assert_allclose(vectors, EXPECTED["vectors"][stored], atol=1e-5)
+
+
+def test_reading_a_run_writes_nothing_and_preparing_migrates_it(stored):
+    before = toy.snapshot(stored)
+    results = skipthought.evaluate(stored / "run")
+    assert toy.snapshot(stored) == before
+    skipthought.prepare(run_dir=stored / "run")
+    assert json.loads((stored / "run" / "run.json").read_text()) == {"format_version": 2}
+    assert skipthought.evaluate(stored / "run") == results
+
+
+def test_a_combined_and_expanded_bundle_is_exported_in_the_current_format(tmp_path):
+    skipthought.export(STORED / "bundle", tmp_path / "out")
+    vectors = skipthought.load(tmp_path / "out").encode(TEXTS)
+    np.testing.assert_allclose(vectors, EXPECTED["vectors"]["bundle"], atol=1e-5)
