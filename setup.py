@@ -42,16 +42,17 @@ setup(
     install_requires=[
         "click>=8.1",
         "filelock>=3.12",
-        "gensim>=4.2,<5",
+        'gensim>=4.2,<5; python_version < "3.14"',  # it has no wheel for later ones
         "jinja2>=3.1",
         "loky>=3.4",
         "matplotlib>=3.5",
         "numpy>=1.18",
         "pydantic>=2.5,<3",
+        "pystemmer>=2.2",
         "pyyaml>=6",
         "regex>=2024.4.16",
-        "safetensors>=0.4",
-        'safetensors<0.5; python_version == "3.7"',  # later ones have no wheel for it
+        'safetensors>=0.4; python_version >= "3.8"',
+        'safetensors>=0.4,<0.5; python_version == "3.7"',  # later ones have no wheel for it
         "scikit-learn>=1.0",
         "scipy>=1.7",
         "syntok>=1.4.4,<2",
@@ -71,7 +72,13 @@ setup(
             'cupy-cuda12x[ctk]>=14; python_version >= "3.12"',
             'cupy-cuda12x<14; python_version < "3.12"',
         ],
-        "test": ["hypothesis", "pandas", "pytest", *itertools.chain(*FEATURES.values())],
+        "test": [
+            "hypothesis",
+            "pandas",
+            "pytest",
+            "pytrec-eval-terrier",
+            *itertools.chain(*FEATURES.values()),
+        ],
     },
     entry_points={"console_scripts": ["skipthought = skipthought.cli:main"]},
 )

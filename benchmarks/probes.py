@@ -1,4 +1,4 @@
-"""Measurements that compare.py runs in a process of their own. Each prints JSON."""
+"""Measurements that the benchmarks run in a process of their own. Each prints JSON."""
 
 from __future__ import annotations
 
@@ -34,6 +34,21 @@ def encoding_rate(model: str, lines: str) -> float:
     return len(texts) / (time.perf_counter() - start)
 
 
+def documents_rate(model: str, corpus: str) -> float:
+    """Of a folder of this project's, or else of a sentence-transformers model by its name."""
+    rows = map(json.loads, Path(corpus).read_bytes().splitlines())
+    texts = [f"{row['title']} {row['text']}" for row in rows]
+    if Path(model).exists():
+        from skipthought import load
+    else:
+        from sentence_transformers import SentenceTransformer as load
+    loaded, start = load(model), time.perf_counter()
+    loaded.encode(texts)
+    return len(texts) / (time.perf_counter() - start)
+
+
 if __name__ == "__main__":
-    probe = {"matrix": matrix_rate, "encode": encoding_rate}[sys.argv[1]]
+    probe = {"matrix": matrix_rate, "encode": encoding_rate, "documents": documents_rate}[
+        sys.argv[1]
+    ]
     print(json.dumps({"rate": probe(*sys.argv[2:])}))

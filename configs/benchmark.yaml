@@ -10,6 +10,7 @@ model:
   bidirectional: false
   pooling: last
   decoder_size: 512
+  word_share: 0.5
 objective:
   decoders: 1
   contrastive: 0

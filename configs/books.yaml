@@ -7,6 +7,7 @@ model:
   hidden_size: 600
   bidirectional: true
   pooling: [mean, max]
+  word_share: 0.5  # chosen on the standard tasks, not for search
   decoder_size: 192
 objective:
   decoders: 1

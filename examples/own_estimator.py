@@ -21,7 +21,7 @@ def model_fn(features: dict, mode: str, params: dict) -> tf.estimator.EstimatorS
     encoder = seq2seq.ConditionalCell(EMBEDDING, HIDDEN, name="encoder")
     source, lengths = tf.gather(embedding, features["source"]), features["source_length"]
     states = seq2seq.teacher_forced(encoder, source, lengths, encoder.zero_state(tf.size(lengths)))
-    thought = tf.gather(states, lengths - 1, batch_dims=1)  # [batch, HIDDEN]
+    thought = tf.gather_nd(states, tf.stack([tf.range(tf.size(lengths)), lengths - 1], axis=1))
 
     loss, metrics = 0.0, {}
     for side in ("previous", "next"):

@@ -25,6 +25,7 @@ from skipthought.system.errors import UserError
 from skipthought.text.shared_ids import SharedIds
 
 CHUNK_SENTENCES = 8192  # sorted by length together; bounds the working memory
+CHUNK_CHARACTERS = 1_000_000
 MAX_COUNT = 100_000
 
 
@@ -65,8 +66,9 @@ class Model:
         batch_size: int | None = None,
         show_progress_bar: bool | None = False,
     ) -> np.ndarray:
-        """float32 vectors of unit length, (sentences, dimension); one string gives (dimension,).
+        """float32 vectors of unit length, (texts, dimension); one string gives (dimension,).
 
+        A text may be a sentence, a passage or a whole document. A blank one gets zeros.
         `thought_only` gives instead the encoder's own output, as the decoders get it; only
         then does `normalize_embeddings` change anything. `batch_size` never changes a vector.
         """
@@ -84,9 +86,10 @@ class Model:
 
         vectors = np.empty((len(texts), encode_chunk([]).shape[1]), np.float32)
         with progress_bar("Encoding", bool(show_progress_bar), total=len(texts)) as bar:
-            for start in range(0, len(texts), CHUNK_SENTENCES):
-                chunk = texts[start : start + CHUNK_SENTENCES]
+            start = 0
+            for chunk in in_text_chunks(texts, CHUNK_SENTENCES, CHUNK_CHARACTERS):
                 vectors[start : start + len(chunk)] = to_cpu(encode_chunk(chunk))
+                start += len(chunk)
                 bar.update(len(chunk))
         return vectors[0] if isinstance(sentences, str) else vectors
 
@@ -97,7 +100,7 @@ class Model:
         return self._members[0].lexicon.tokenizer.split(text)
 
     def tokenize(self, sentences: str | Iterable[str], *, ids: bool = False) -> list[Any]:
-        """Each sentence's tokens, for a SavedModel, or their ids, for ONNX.
+        """Each text's tokens and terms, for a SavedModel, or their ids, for ONNX.
 
         One string gives one list.
         """
@@ -201,14 +204,18 @@ def run_of(model: Model) -> Run | None:
 
 def _facts(member: Bundle) -> dict[str, Any]:
     manifest = member.manifest
-    network = declared(lambda source: Network(manifest.architecture, source))
+    parameters = manifest.terms.rows * manifest.terms.size if manifest.terms else 0
+    if manifest.architecture:
+        network = declared(lambda source: Network(manifest.shape, source))
+        parameters += sum(member.tensors[name].size for name in network)
     facts = {
         "dimension": member.recipe.size,
-        "parameters": sum(int(np.prod(spec.shape)) for spec in network.values()),
+        "parameters": parameters,
         **manifest.model_dump(),
     }
-    # Programs written for format 1 read these three under `channels`.
-    facts["channels"].update(facts["origin"], word_share=manifest.channels.get("words", 0.0))
+    # Programs written for format 1 read these under `channels`.
+    word_share = sum(share for name, share in manifest.channels.items() if name != "thought")
+    facts["channels"].update(facts["origin"] or {}, word_share=word_share)
     return facts
 
 

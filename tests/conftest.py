@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 
 import skipthought
+from skipthought.evaluation import report
 from skipthought.system.console import showing_log
 from tests import toy
 
@@ -27,6 +28,12 @@ def log_on_stderr():
     """As the command has it. pytest's own handlers would otherwise take the log."""
     with showing_log(always=True):
         yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def small_maps():
+    """Every training ends with a report, and t-SNE on all its points would take seconds."""
+    report._MAP_POINTS = 20
 
 
 @pytest.fixture(scope="session")

@@ -14,11 +14,12 @@ import pytest
 from click.testing import CliRunner
 
 from skipthought.cli import main
-from skipthought.modeling.architecture import Architecture, Origin
+from skipthought.modeling.architecture import Architecture, Origin, TermShape
 from skipthought.modeling.decoder import IMPOSSIBLE
 from skipthought.modeling.vector import stored_specs
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.manifest import Manifest
+from skipthought.text.terms import terms_of
 from skipthought.text.tokenizers import stored_form
 from skipthought.text.tokens import Tokenizer
 from skipthought.text.vocab import PAD, SPECIAL_TOKENS, START
@@ -67,7 +68,13 @@ def settings(corpus):
     return {
         "data": {"corpus": corpus, "format": "sentences"},
         "embedding": {"init": "random", "size": 16},
-        "model": {"hidden_size": 48, "bidirectional": False, "pooling": "last", "decoder_size": 48},
+        "model": {
+            "hidden_size": 48,
+            "bidirectional": False,
+            "pooling": "last",
+            "decoder_size": 48,
+            "word_share": 0,
+        },
         "objective": {"contrastive": 0},
         "train": {"batch_size": 48, "learning_rate": 0.02, "decay_steps": 400, "dropout": 0},
     }
@@ -82,24 +89,40 @@ def set_options(settings):
 
 
 def random_bundle(
-    words=WORDS, seed=0, target_words=None, word_share=0.3, frozen=False, tokenizer=None, **shape
+    words=WORDS,
+    seed=0,
+    target_words=None,
+    word_share=0.3,
+    frozen=False,
+    tokenizer=None,
+    terms=None,
+    **shape,
 ):
-    """Every weight is random, biases too, so that a misplaced one shows."""
+    """Every weight is random, biases too, so that a misplaced one shows.
+
+    With `terms`, some words, it has a trained word channel and reads sentence by sentence.
+    """
     entry, files = stored_form(tokenizer or Tokenizer())
     files["vocab.txt"] = [*SPECIAL_TOKENS, *words]
     if target_words:
         files["target-vocab.txt"] = [*SPECIAL_TOKENS, *target_words]
         shape.update(target_vocab_size=len(files["target-vocab.txt"]), decoders=["next"])
-    shares = {"thought": 1 - word_share, "words": word_share}
+    if terms:
+        files["terms.txt"] = list(dict.fromkeys(t for form in terms for t in terms_of(form)))
+    shares = {"thought": 1 - word_share, "terms" if terms else "words": word_share}
     manifest = Manifest(
         architecture=Architecture(**{**SHAPE, "vocab_size": len(files["vocab.txt"]), **shape}),
         origin=Origin(seed=seed, embedding_was_trained=not frozen),
         channels={name: share for name, share in shares.items() if share},
         tokenizer=entry,
+        terms=terms and TermShape(known=len(files["terms.txt"]), spare_rows=50, size=6),
+        by_sentence=bool(terms),
     )
     random = np.random.RandomState(seed)
     tensors = {
-        name: random.normal(0, 0.6, spec.shape).astype(np.float32)
+        name: random.normal(0, 0.6 if spec.dtype == "float32" else 30, spec.shape).astype(
+            spec.dtype
+        )
         for name, spec in stored_specs(manifest).items()
     }
     tensors["word_weights"] = np.abs(tensors["word_weights"])

@@ -13,3 +13,10 @@ as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 bundle_output = click.option("--output", metavar="FOLDER", required=True, help="The new bundle.")
 device = click.option("--device", type=click.Choice(["cpu", "gpu"]), default="cpu")
 direction = click.option("--direction", type=click.Choice(["next", "previous"]), default="next")
+text_fields = click.option(
+    "--text-field",
+    "text_fields",
+    metavar="NAME",
+    multiple=True,
+    help="Read this field of each row of a CSV or JSONL file. Repeat it to join several.",
+)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import unicodedata
 from typing import Any, Callable, Iterable, Iterator
 
 import click
@@ -27,3 +28,12 @@ def print_line(line: str) -> None:
 
 def print_json(value: Any) -> None:
     print_line(json.dumps(value, ensure_ascii=False))
+
+
+def printable(text: str, width: int = 300) -> str:
+    """The start of a text on one line, without the characters that would control a terminal."""
+    line = "".join(
+        "\ufffd" if unicodedata.category(each) in ("Cc", "Cs") else each
+        for each in " ".join(text.split())[: width + 1]
+    )
+    return line if len(line) <= width else f"{line[:width]}…"

@@ -54,7 +54,7 @@ def prepare(config: str | None, run_dir: str, assignments: tuple[str, ...]) -> N
 @command
 @options.model
 @click.option(
-    "--tasks", metavar="FOLDER", help="SentEval's folders, and your own .csv or .tsv files."
+    "--tasks", metavar="FOLDER", help="Folders in BEIR's or SentEval's layout, and your own tables."
 )
 @click.option("--output", metavar="FOLDER", help="Default: evaluation/ in the run folder, or here.")
 @click.option("--only", metavar="MR,CR,...", help="The tasks to run. Default: all that are found.")
@@ -67,7 +67,7 @@ def prepare(config: str | None, run_dir: str, assignments: tuple[str, ...]) -> N
 def evaluate(model: str, tasks: str | None, output: str | None, **settings: Any) -> None:
     """Score the vectors, and write results.json and report.html.
 
-    A run folder also gets the neighbour check, which needs no --tasks.
+    A run folder also gets the passage and neighbour checks, which need no --tasks.
     """
     from skipthought.evaluation.comparison import as_text
 

@@ -6,18 +6,20 @@ import sys
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Iterator
 
 import click
 
 import skipthought
 from skipthought.cli import options
 from skipthought.cli.options import command
-from skipthought.cli.printing import print_json, print_line, with_progress
+from skipthought.cli.printing import print_json, print_line, printable, with_progress
 from skipthought.files.reading import read_lines
+from skipthought.files.records import Fields, format_by_suffix, read_records, text_of
 from skipthought.files.vector_files import save_for_projector, save_vectors, write_tsv
 from skipthought.files.writing import is_inside
 from skipthought.storage.run import check_not_a_runs_own
+from skipthought.system.console import log
 from skipthought.system.errors import UserError
 
 
@@ -31,6 +33,7 @@ from skipthought.system.errors import UserError
 @click.option(
     "--projector", is_flag=True, help="Make --output a folder for TensorBoard's projector."
 )
+@options.text_fields
 @options.device
 @options.encoding
 def encode(
@@ -39,10 +42,11 @@ def encode(
     output: str | None,
     thought_only: bool,
     projector: bool,
+    text_fields: tuple[str, ...],
     device: Any,
     encoding: str,
 ) -> None:
-    """Write a vector for each line."""
+    """Write a vector for each line, or for each row of a table."""
     if projector and not output:
         raise UserError("--projector needs a folder, as --output.")
     if output:
@@ -50,7 +54,7 @@ def encode(
             raise UserError(f"{output} is the input, or holds it. Choose another --output.")
         check_not_a_runs_own(Path(output))
     encode = partial(skipthought.load(model, device=device).encode, thought_only=thought_only)
-    chunks = with_progress("Encoding", read_lines(lines, encoding))
+    chunks = with_progress("Encoding", _texts(lines, text_fields, encoding))
     if output is None:
         write_tsv(sys.stdout.buffer, map(encode, chunks))
     elif projector:
@@ -78,6 +82,7 @@ def tokenize(model: str, lines: str, ids: bool, encoding: str) -> None:
 @click.option("--query", "queries", metavar="TEXT...", multiple=True, required=True)
 @click.option("--top", default=5, help="Lines for each query.")
 @options.as_json
+@options.text_fields
 @options.device
 @options.encoding
 def neighbors(
@@ -87,18 +92,37 @@ def neighbors(
     more_queries: tuple[str, ...],
     top: int,
     as_json: bool,
+    text_fields: tuple[str, ...],
     device: Any,
     encoding: str,
 ) -> None:
-    """Find the lines of CORPUS nearest to each query, by cosine."""
+    """Find the lines or rows of CORPUS nearest to each query, by cosine."""
     queries += more_queries
+    unit = "row" if text_fields else "line"
     lines = (
-        line for chunk in with_progress("Searching", read_lines(corpus, encoding)) for line in chunk
+        line
+        for chunk in with_progress("Searching", _texts(corpus, text_fields, encoding))
+        for line in chunk
     )
     loaded = skipthought.load(model, device=device)
     for query, found in zip(queries, loaded.neighbors(lines, queries, top=top)):
+        if not found:
+            log.warning(f"nothing matches {query!r}: it has no words, or there are no lines.")
         if as_json:
             print_json({"query": query, "neighbors": list(map(asdict, found))})
         else:
-            rows = [f"  {each.cosine:6.3f}  line {each.index + 1}: {each.text}" for each in found]
-            print_line("\n".join([query, *rows]))
+            rows = [
+                f"  {each.cosine:6.3f}  {unit} {each.index + 1}: {printable(each.text)}"
+                for each in found
+            ]
+            print_line("\n".join([printable(query), *rows]))
+
+
+def _texts(path: str, text_fields: tuple[str, ...], encoding: str) -> Iterator[str]:
+    """A text for each row of a table, or else for each line."""
+    if text_fields:
+        fields = Fields(text_fields, "--text-field", encoding)
+        return (text_of(path, record, fields) for record in read_records(path, fields))
+    if format_by_suffix(path):
+        log.warning(f"{path} is read line by line. To read it as a table, give --text-field.")
+    return read_lines(path, encoding)

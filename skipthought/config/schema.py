@@ -25,8 +25,8 @@ class PairFiles(Section):
 class DataConfig(Section):
     corpus: Union[Paths, PairFiles]
     dev: Union[Paths, PairFiles, None] = None
-    format: Literal["text", "documents", "jsonl", "sentences", "pairs"] = "text"
-    text_field: Text = "text"
+    format: Optional[Literal["text", "documents", "jsonl", "csv", "sentences", "pairs"]] = None
+    text_field: Union[Text, Annotated[List[Text], Field(min_length=1)]] = "text"
     encoding: Text = "utf-8"
     tokenizer: Text = "words"
     lowercase: bool = True
@@ -55,7 +55,7 @@ class ModelConfig(Section):
     decoder_size: int = Field(default=192, ge=1, le=8192)
     conditional: bool = True
     attention: bool = False
-    word_share: float = Field(default=0.5, ge=0, lt=1)
+    word_share: Union[Annotated[float, Field(ge=0, le=1)], Literal["auto"]] = "auto"
 
     @model_validator(mode="after")
     def _check(self) -> "ModelConfig":
@@ -105,9 +105,24 @@ class Config(Section):
     objective: ObjectiveConfig = Field(default_factory=ObjectiveConfig)
     train: TrainConfig = Field(default_factory=TrainConfig)
 
+    @property
+    def has_pretrained_vectors(self) -> bool:
+        return self.embedding.init not in ("word2vec", "random")
+
+    @property
+    def trains_network(self) -> bool:
+        return self.model.word_share != 1
+
+    @property
+    def trains_word_channel(self) -> bool:
+        """Pretrained word vectors make a word channel of their own, with no training."""
+        return self.model.word_share != 0 and not self.has_pretrained_vectors
+
     @model_validator(mode="after")
     def _check(self) -> "Config":
-        if self.embedding.expand and self.embedding.init in ("word2vec", "random"):
+        if self.has_pretrained_vectors and not self.trains_network:
+            raise ValueError("with model.word_share 1, embedding.init cannot name word vectors")
+        if self.embedding.expand and not self.has_pretrained_vectors:
             raise ValueError("embedding.expand needs embedding.init to name a file of word vectors")
         if self.data.format != "pairs" and self.model.attention:
             raise ValueError("model.attention needs data.format to be pairs")

@@ -23,13 +23,15 @@ def read_windows(corpus: Corpus, split: Split, numbers: np.ndarray, max_length: 
     centres, documents = split.locate(numbers)
     if corpus.targets:
         return _pair_windows(corpus.sentences, corpus.targets.sentences, centres, max_length)
-    rows = centres[:, None] + np.array([-1, 0, 1])
+    spans = split.spans[documents].astype(np.int64)
+    # A document of one sentence has no neighbours, so the decoders write that sentence itself.
+    rows = centres[:, None] + np.array([-1, 0, 1]) * (spans[:, 1:] - spans[:, :1] > 1)
     stored = np.clip(rows, 0, len(corpus.sentences) - 1)
     return Windows(
         corpus.sentences.read(stored.ravel(), max_length).astype(np.int32),
         corpus.sentences.lengths(stored).astype(np.int32),
         rows.astype(np.int64),
-        split.spans[documents].astype(np.int64),
+        spans,
     )
 
 

@@ -3,20 +3,33 @@
 from __future__ import annotations
 
 import itertools
-from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
-from typing import IO, Any, Sequence
+from typing import Any, Iterator, Sequence
 
 import numpy as np
 
-from skipthought.config.schema import CORPORA, DataConfig
-from skipthought.corpus.formats import count_blank_pairs, read_passages, read_side
-from skipthought.corpus.holdout import CHECK_FILE, check_spans, hold_out, with_pairs
-from skipthought.corpus.splitting import tokenize_passages
-from skipthought.corpus.store import OFFSET_TYPE, TOKEN_TYPE, Split, save_tokenizer
+from skipthought.config.schema import CORPORA, Config, DataConfig
+from skipthought.corpus.documents import DocumentReader
+from skipthought.corpus.holdout import CHECK_FILE, check_spans, hold_out, without
+from skipthought.corpus.pair_files import count_blank_pairs, read_side
+from skipthought.corpus.passages import hold_out_queries, write_passage_check
+from skipthought.corpus.splitting import Paragraph
+from skipthought.corpus.store import (
+    DOCUMENTS,
+    FORM_LIST,
+    OFFSET_TYPE,
+    TOKEN_TYPE,
+    Split,
+    save_tokenizer,
+)
+from skipthought.corpus.writer import ALL_TEXT, corpus_writer, read_texts
+from skipthought.files.records import Fields
 from skipthought.files.writing import write_array, write_json, write_text
-from skipthought.system.console import counted, progress_bar
+from skipthought.system.console import counted
 from skipthought.system.errors import UserError
+from skipthought.system.schemas import as_list
+from skipthought.text.shared_ids import SENTENCE_MARK, TERM_MARK
 from skipthought.text.tokenizers import AnyTokenizer
 from skipthought.text.vocab import (
     END,
@@ -28,47 +41,50 @@ from skipthought.text.vocab import (
 )
 
 _BLOCK_TOKENS = 1 << 20
-_ALL_TEXT = "sentences.txt"  # kept only until the held-out sentences have been chosen
-_STREAMS = ("tokens.bin", "offsets.bin", _ALL_TEXT)
+# How many sentences the passage check holds. A network is far slower to encode them.
+_CHECK_SENTENCES, _NETWORK_CHECK_SENTENCES = 30_000, 4000
 
 
 def build_corpus(
-    folder: Path,
-    data: DataConfig,
+    config: Config,
     tokenizer: AnyTokenizer,
     files: Sequence[Path],
     dev_files: Sequence[Path],
-    side: int = 0,
+    side: int,
+    folder: Path,
 ) -> None:
     """Of pairs, it builds one side: the sources (0) or the targets (1), row beside row."""
-    blank_pairs = {}
+    data, left_out = config.data, {}
+    corpora = dict(zip(CORPORA, filter(None, (files, dev_files))))
     if data.format == "pairs":
-        for key, pair in zip(CORPORA, filter(None, (files, dev_files))):
-            blank_pairs[key] = count_blank_pairs(pair, data, key)
-    with ExitStack() as stack:
-        streams = [stack.enter_context(open(folder / name, "wb")) for name in _STREAMS]
-        writer = _SentenceWriter(streams, data, tokenizer, side)
-        found = writer.add(files, "data.corpus")
-        if dev_files:
-            train_spans, dev_spans = (
-                with_pairs(found),
-                with_pairs(writer.add(dev_files, "data.dev")),
-            )
-        else:
-            train_spans, dev_spans = hold_out(with_pairs(found))
-    if not len(dev_spans):
-        raise UserError(
-            f"data.corpus has only {counted(len(Split(found)), 'sentence')}, too few to hold any "
-            "out. Add text, or name other text as data.dev."
-        )
-    words = list(writer.numbers)
+        blanks = (count_blank_pairs(pair, data.encoding, key) for key, pair in corpora.items())
+        left_out["blank_pairs"] = sum(blanks)
+    fields = Fields(as_list(data.text_field), "data.text_field", data.encoding, "data.encoding")
+    reader, spans = DocumentReader(data.format, fields), []
+    with corpus_writer(folder, tokenizer, config.trains_word_channel and not side) as writer:
+        for key, own in corpora.items():
+            size = sum(file.stat().st_size for file in ([own[side]] if left_out else own))
+            spans.append(writer.add(_paragraphs(own, data, reader, side), key, size))
+            if not len(spans[-1]):
+                raise UserError(f"{key}: found {counted(len(own), 'file')}, but no sentences.")
+    if reader.rows_without_text:
+        left_out["rows_without_text"] = reader.rows_without_text
+    found = spans[0]
+    train_spans, dev_spans = spans if dev_files else _held_out(found, config)
+    words = list(writer.tokens.numbers)
     train, dev = Split(train_spans), Split(dev_spans)
     train_counts, train_lengths = _tally(folder, train, len(words))
     dev_counts, dev_lengths = _tally(folder, dev, len(words))
 
     if data.format != "pairs":
-        _write_check_text(folder, check_spans(dev_spans))
-    (folder / _ALL_TEXT).unlink()
+        _write_checks(folder, np.vstack(spans), dev, config)
+    (folder / ALL_TEXT).unlink()
+    if writer.forms:
+        write_text(folder / FORM_LIST, "".join(f"{form}\n" for form in writer.forms.numbers))
+        is_paired = data.format == "pairs"  # then each source is a text of its own
+        write_array(
+            folder / DOCUMENTS, np.arange(found[-1, 1])[:, None] + [0, 1] if is_paired else found
+        )
     save_tokenizer(tokenizer, folder)
     vocabulary = _choose_vocabulary(words, train_counts, data)
     ids = np.array(vocabulary.ids(words), TOKEN_TYPE)
@@ -91,8 +107,8 @@ def build_corpus(
     statistics = {
         "files": len(files),
         "documents": len(found),
-        "one_sentence_documents": len(found) - len(with_pairs(found)),
-        **({"blank_pairs": sum(blank_pairs.values())} if blank_pairs else {}),
+        "one_sentence_documents": int(np.sum(found[:, 1] - found[:, 0] == 1)),
+        **left_out,
         "distinct_words": int(np.count_nonzero(train_counts)),
         "train": summary(train, train_counts, train_lengths),
         "dev": summary(dev, dev_counts, dev_lengths),
@@ -100,51 +116,31 @@ def build_corpus(
     write_json(folder / "statistics.json", statistics)
 
 
-class _SentenceWriter:
-    """Appends sentences, numbering each word as it is first met."""
+def _paragraphs(
+    files: Sequence[Path], data: DataConfig, reader: DocumentReader, side: int
+) -> Iterator[Paragraph]:
+    if data.format == "pairs":  # all of a side is one document
+        for index, text in enumerate(read_side(files, data.encoding, side)):
+            yield Paragraph(text, index == 0, is_one_sentence=True, is_paired=True)
+        return
+    for document in reader.read(files):
+        for index, text in enumerate(document.parts):
+            yield Paragraph(text, index == 0, document.is_split)
 
-    def __init__(
-        self, streams: Sequence[IO[bytes]], data: DataConfig, tokenizer: AnyTokenizer, side: int
-    ) -> None:
-        self.numbers: dict[str, int] = {}
-        self._tokens, self._offsets, self._texts = streams
-        self._data, self._tokenizer, self._side = data, tokenizer, side
-        self._token_count = self._row_count = 0
-        self._offsets.write(np.zeros(1, OFFSET_TYPE).tobytes())
 
-    def add(self, files: Sequence[Path], key: str) -> np.ndarray:
-        """Write the files' sentences, and return the spans of their documents."""
-        data, numbers = self._data, self.numbers
-        if data.format == "pairs":
-            passages, files = read_side(files, data, self._side), [files[self._side]]
-        else:
-            passages = itertools.chain.from_iterable(read_passages(file, data) for file in files)
-        starts = []
-        size = sum(file.stat().st_size for file in files)
-        with progress_bar(f"Reading {key}", total=size, unit="B", unit_scale=True) as bar:
-            for part in tokenize_passages(passages, self._tokenizer):
-                own = [numbers.setdefault(word, len(numbers)) for word in part.words]
-                self._tokens.write(np.array(own, TOKEN_TYPE)[part.tokens].tobytes())
-                ends = self._token_count + np.cumsum(part.lengths)
-                self._offsets.write(ends.astype(OFFSET_TYPE).tobytes())
-                self._texts.write(
-                    "".join(f"{text}\n" for text in part.texts).encode("utf-8", "replace")
-                )
-                starts.append(self._row_count + part.document_starts)
-                self._token_count += len(part.tokens)
-                self._row_count += len(part.lengths)
-                bar.update(part.characters)
-        bounds = np.unique(np.concatenate([*starts, [self._row_count]])).astype(np.int64)
-        spans = np.stack([bounds[:-1], bounds[1:]], axis=1)
-        if not len(spans):
-            raise UserError(f"{key}: found {counted(len(files), 'file')}, but no sentences.")
-        if not len(with_pairs(spans)):
-            raise UserError(
-                f"{key}: found {counted(len(spans), 'document')} of one sentence each, so no "
-                f"sentence has a neighbour. Is data.format right? It is {data.format}; for a "
-                "sentence a line, with blank lines only between documents, set it to sentences."
-            )
-        return spans
+def _held_out(documents: np.ndarray, config: Config) -> tuple[np.ndarray, np.ndarray]:
+    """The training spans and the dev spans. Only a network needs dev sentences with neighbours."""
+    if config.trains_network:
+        train, dev = hold_out(documents)
+    else:
+        dev = hold_out_queries(documents)
+        train = without(documents, dev)
+    if not len(dev) or not len(train):
+        raise UserError(
+            f"data.corpus has only {counted(len(Split(documents)), 'sentence')}, too few to hold "
+            "any out. Add text, or name other text as data.dev."
+        )
+    return train, dev
 
 
 def _tally(folder: Path, split: Split, word_count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -160,14 +156,15 @@ def _tally(folder: Path, split: Split, word_count: int) -> tuple[np.ndarray, np.
     return words, lengths
 
 
-def _write_check_text(folder: Path, spans: np.ndarray) -> None:
-    """As it was written, so that any model and any tokeniser can be checked on it."""
-    stretches, row = [], 0
-    with open(folder / _ALL_TEXT, "rb") as lines:
-        for start, end in spans:
-            stretches.append(b"".join(itertools.islice(lines, start - row, end - row)).decode())
-            row = end
-    write_text(folder / CHECK_FILE, "\n".join(stretches))
+def _write_checks(folder: Path, documents: np.ndarray, dev: Split, config: Config) -> None:
+    """Their text is stored as it was written, so that any model can be checked on it."""
+    size = _NETWORK_CHECK_SENTENCES if config.trains_network else _CHECK_SENTENCES
+    write_passage_check(folder, documents, dev, size, partial(read_texts, folder))
+    stretches = [range(*span) for span in check_spans(dev.spans)]
+    if stretches:
+        texts = read_texts(folder, np.concatenate(stretches))
+        blocks = ("".join(f"{texts[row]}\n" for row in rows) for rows in stretches)
+        write_text(folder / CHECK_FILE, "\n".join(blocks))
 
 
 def _read(path: Path, dtype: np.dtype, start: int, stop: int) -> np.ndarray:
@@ -178,7 +175,11 @@ def _read(path: Path, dtype: np.dtype, start: int, stop: int) -> np.ndarray:
 def _choose_vocabulary(words: list[str], counts: np.ndarray, data: DataConfig) -> Vocabulary:
     allowed = (counts >= data.min_count) & (counts <= (data.max_count or np.inf))
     order = np.argsort(-counts, kind="stable")
-    commonest = (words[index] for index in order[allowed[order]] if words[index] != UNKNOWN_MARK)
+    commonest = (
+        word
+        for word in map(words.__getitem__, order[allowed[order]])
+        if word != UNKNOWN_MARK and not word.startswith((SENTENCE_MARK, TERM_MARK))
+    )
     chosen = list(itertools.islice(commonest, data.vocab_size - len(SPECIAL_TOKENS)))
     if not chosen:
         raise UserError(

@@ -14,10 +14,10 @@ _CHECK_SENTENCES, _CHECK_STRETCH = 4000, 400
 
 
 def hold_out(spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Split documents of two or more sentences into training and dev spans.
+    """Split documents into training and dev spans.
 
     What stands before and after a stretch become two documents, so no pair crosses it.
-    The dev spans are empty when the corpus cannot spare a pair.
+    The dev spans are empty when the corpus cannot spare any.
     """
     sizes = spans[:, 1] - spans[:, 0]
     total = int(sizes.sum())
@@ -41,9 +41,17 @@ def hold_out(spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         dev.append((start, end))
         wanted -= end - start
     held = np.array(sorted(dev), np.int64).reshape(-1, 2)
+    rest = without(spans, held)
+    # A sentence that a stretch has cut off from all its neighbours is not a document of its own.
+    is_whole = np.isin(rest[:, 0], spans[sizes == 1, 0])
+    return rest[is_whole | (rest[:, 1] - rest[:, 0] >= 2)], held
+
+
+def without(spans: np.ndarray, held: np.ndarray) -> np.ndarray:
+    """What is left of the spans when those of `held` are cut out of them."""
     starts = np.sort(np.concatenate([spans[:, 0], held[:, 1]]))
     ends = np.sort(np.concatenate([spans[:, 1], held[:, 0]]))
-    return with_pairs(np.stack([starts, ends], axis=1)), held
+    return np.stack([starts, ends], axis=1)[starts < ends]
 
 
 def check_spans(dev: np.ndarray) -> np.ndarray:
@@ -55,6 +63,8 @@ def check_spans(dev: np.ndarray) -> np.ndarray:
             for start in range(first, end - 1, _CHECK_STRETCH)
         ]
     )
+    if not len(stretches):
+        return stretches
     return stretches[:: -(-int(np.diff(stretches).sum()) // _CHECK_SENTENCES)]
 
 
@@ -63,7 +73,3 @@ def read_check_text(corpus_folder: Path) -> list[list[str]]:
     path = corpus_folder / CHECK_FILE
     stretches = path.read_text("utf-8").strip().split("\n\n") if path.exists() else []
     return [stretch.split("\n") for stretch in stretches]
-
-
-def with_pairs(spans: np.ndarray) -> np.ndarray:
-    return spans[spans[:, 1] - spans[:, 0] >= 2]

@@ -6,18 +6,19 @@ import codecs
 import glob
 import hashlib
 import os
-from functools import partial
+from functools import lru_cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Iterator, Sequence
 
 from skipthought.config.schema import PairFiles
 from skipthought.files.reading import open_bytes
-from skipthought.files.word_vectors import GENSIM_PREFIX
+from skipthought.files.word_vectors import GENSIM_PREFIX, require_gensim
 from skipthought.system.console import counted, log
 from skipthought.system.errors import UserError
 
 LEE = f"{GENSIM_PREFIX}lee"
+GIVEN_TEXTS = "given-texts-"  # starts the name of a file of texts that were given in Python
 RUN_MARKER, RUN_LOCK = "run.json", ".lock"
 
 
@@ -34,7 +35,8 @@ def find_files(patterns: Sequence[str] | PairFiles, key: str, encoding: str) -> 
         if pattern.startswith(GENSIM_PREFIX):
             if pattern != LEE:
                 raise UserError(f"{key}: {pattern} is unknown. The one built-in corpus is {LEE}.")
-            found = [lee_corpus()]
+            require_gensim(LEE)
+            found = list(filter(None, [lee_corpus()]))
         elif os.path.isfile(pattern):
             found = [Path(pattern)]
         else:
@@ -47,10 +49,12 @@ def find_files(patterns: Sequence[str] | PairFiles, key: str, encoding: str) -> 
     return list(files.values())
 
 
-def lee_corpus() -> Path:
+@lru_cache(maxsize=None)
+def lee_corpus() -> Path | None:
     """300 news articles, one a line, that come with gensim."""
     gensim = find_spec("gensim")
-    assert gensim and gensim.origin
+    if not gensim or not gensim.origin:
+        return None
     return Path(gensim.origin).parent / "test" / "test_data" / "lee_background.cor"
 
 

@@ -1,4 +1,4 @@
-"""Passages to tokenised sentences, on every core and in order."""
+"""Paragraphs to tokenised sentences, on every core and in order."""
 
 from __future__ import annotations
 
@@ -8,45 +8,70 @@ import signal
 import threading
 import time
 from collections import deque
+from functools import partial
 from typing import Iterable, Iterator, NamedTuple
 
 import loky
 import numpy as np
 
-from skipthought.corpus.formats import Passage
 from skipthought.files.reading import in_text_chunks
 from skipthought.text.sentences import split_sentences
+from skipthought.text.terms import forms_of
 from skipthought.text.tokenizers import AnyTokenizer
 from skipthought.text.tokens import MAX_CHARACTERS
 
 _JOB_CHARACTERS = 250_000
 
 
-class Tokenized(NamedTuple):
-    """The sentences of some passages. Each job numbers its own words, to send less back."""
+class Paragraph(NamedTuple):
+    text: str
+    starts_document: bool
+    is_one_sentence: bool
+    is_paired: bool = False  # then it keeps its row even if it has no tokens
+
+
+class Numbered(NamedTuple):
+    """Sentences as ids. Each job numbers its own words, to send less back."""
 
     words: list[str]
-    tokens: np.ndarray  # [tokens], indices into `words`
+    ids: np.ndarray  # indices into `words`, sentence after sentence
     lengths: np.ndarray  # [sentences]
-    document_starts: np.ndarray  # indices into `lengths`
+
+    @classmethod
+    def of(cls, sentences: list[list[str]]) -> Numbered:
+        numbers: dict[str, int] = {}
+        ids = [numbers.setdefault(word, len(numbers)) for each in sentences for word in each]
+        lengths = np.fromiter(map(len, sentences), np.int64)
+        return cls(list(numbers), np.array(ids, np.int32), lengths)
+
+
+class SplitText(NamedTuple):
+    """The sentences of some paragraphs."""
+
+    texts: list[str]  # each on one line
+    tokens: Numbered
+    forms: Numbered  # for the word channel
+    document_starts: np.ndarray  # indices into `texts`
     characters: int
-    texts: list[str]  # each sentence on one line
 
 
-def tokenize_passages(passages: Iterable[Passage], tokenizer: AnyTokenizer) -> Iterator[Tokenized]:
+def split_paragraphs(
+    paragraphs: Iterable[Paragraph], tokenizer: AnyTokenizer, with_forms: bool
+) -> Iterator[SplitText]:
+    split = partial(_split, tokenizer, with_forms)
     jobs = in_text_chunks(
-        passages, _JOB_CHARACTERS, _JOB_CHARACTERS, lambda passage: len(passage.text)
+        paragraphs, _JOB_CHARACTERS, _JOB_CHARACTERS, lambda paragraph: len(paragraph.text)
     )
     first_jobs = list(itertools.islice(jobs, 3))
     if len(first_jobs) < 3:  # not worth starting processes for
-        yield from (_tokenize(job, tokenizer) for job in first_jobs)
+        yield from map(split, first_jobs)
         return
     workers = loky.cpu_count()
     # Unlike multiprocessing, loky neither forks TensorFlow's threads nor reruns the user's script.
     with loky.ProcessPoolExecutor(workers, initializer=_serve, initargs=[os.getpid()]) as pool:
         running: deque[loky.Future] = deque()
         for job in itertools.chain(first_jobs, jobs):
-            running.append(pool.submit(_tokenize, job, tokenizer))
+            running.append(pool.submit(split, job))
             if len(running) > 2 * workers:
                 yield running.popleft().result()
         yield from (future.result() for future in running)
@@ -64,26 +89,22 @@ def _serve(parent: int) -> None:
     threading.Thread(target=end_with_parent, daemon=True).start()
 
 
-def _tokenize(passages: list[Passage], tokenizer: AnyTokenizer) -> Tokenized:
-    numbers: dict[str, int] = {}
-    tokens: list[int] = []
-    lengths: list[int] = []
-    document_starts, texts = [], []
-    for passage in passages:
-        if passage.starts_document:
-            document_starts.append(len(lengths))
-        sentences = [passage.text] if passage.is_one_sentence else split_sentences(passage.text)
-        for text in sentences:
+def _split(tokenizer: AnyTokenizer, with_forms: bool, paragraphs: list[Paragraph]) -> SplitText:
+    texts: list[str] = []
+    tokens, document_starts = [], []
+    for paragraph in paragraphs:
+        if paragraph.starts_document:
+            document_starts.append(len(texts))
+        whole = paragraph.text
+        for text in [whole] if paragraph.is_one_sentence else split_sentences(whole):
             sentence = tokenizer.tokenize(text)
-            if sentence or passage.is_paired:
-                tokens += [numbers.setdefault(token, len(numbers)) for token in sentence]
-                lengths.append(len(sentence))
+            if sentence or paragraph.is_paired:
+                tokens.append(sentence)
                 texts.append(" ".join(text[:MAX_CHARACTERS].split()))
-    return Tokenized(
-        list(numbers),
-        np.array(tokens, np.int32),
-        np.array(lengths, np.int64),
-        np.array(document_starts, np.int64),
-        sum(len(passage.text) for passage in passages),
+    return SplitText(
         texts,
+        Numbered.of(tokens),
+        Numbered.of(list(map(forms_of, texts)) if with_forms else []),
+        np.array(document_starts, np.int64),
+        sum(len(paragraph.text) for paragraph in paragraphs),
     )

@@ -9,6 +9,7 @@ from typing import Iterator
 import numpy as np
 
 from skipthought.files.writing import write_json, write_text
+from skipthought.text.bags import ranges
 from skipthought.text.tokenizers import (
     DEFINITION_FILE,
     AnyTokenizer,
@@ -16,24 +17,22 @@ from skipthought.text.tokenizers import (
     stored_form,
     stored_tokenizer,
 )
-from skipthought.text.vocab import Vocabulary
+from skipthought.text.vocab import Vocabulary, read_tokens
 
 TOKEN_TYPE, OFFSET_TYPE = np.dtype("<i4"), np.dtype("<i8")
+# Each pair holds the ids of all sentences, joined, and where each sentence starts.
+TOKEN_FILES, FORM_FILES = ("tokens.bin", "offsets.bin"), ("forms.bin", "form-offsets.bin")
+FORM_LIST, DOCUMENTS = "forms.txt", "documents.npy"
 TOKENIZER_ENTRY = "tokenized-by.json"
 SIDES = ("corpus", "target-corpus")  # the folders of a run's prepared/
-
-
-def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """Every range(start, start + length), joined."""
-    return np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
 
 
 class Sentences:
     """All sentences, training and dev, whole and in their order. A row is one sentence."""
 
-    def __init__(self, folder: Path) -> None:
-        self.tokens = np.memmap(folder / "tokens.bin", TOKEN_TYPE, "r")
-        self.offsets = np.memmap(folder / "offsets.bin", OFFSET_TYPE, "r")  # [rows + 1]
+    def __init__(self, folder: Path, files: tuple[str, str] = TOKEN_FILES) -> None:
+        self.tokens = np.memmap(folder / files[0], TOKEN_TYPE, "r")
+        self.offsets = np.memmap(folder / files[1], OFFSET_TYPE, "r")  # [rows + 1]
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -73,7 +72,7 @@ class Split:
 
 class Corpus:
     def __init__(self, folder: Path, targets: Corpus | None = None) -> None:
-        self._folder = folder
+        self.folder = folder
         self.targets = targets  # of pairs: the same rows, in the other language
         self.sentences = Sentences(folder)
         self.train = Split(np.load(folder / "train.npy"))
@@ -89,9 +88,21 @@ class Corpus:
 
     @property
     def tokenizer(self) -> AnyTokenizer:
-        entry = TokenizerEntry.model_validate_json((self._folder / TOKENIZER_ENTRY).read_bytes())
-        files = self._folder.glob(DEFINITION_FILE)
+        entry = TokenizerEntry.model_validate_json((self.folder / TOKENIZER_ENTRY).read_bytes())
+        files = self.folder.glob(DEFINITION_FILE)
         return stored_tokenizer(entry, {file.name: [file.read_text("utf-8")] for file in files})
+
+    @property
+    def has_forms(self) -> bool:
+        return (self.folder / FORM_LIST).exists()
+
+    def forms(self) -> tuple[Sentences, list[str]]:
+        """What the word channel reads: the same rows as ids of forms, and each id's form."""
+        return Sentences(self.folder, FORM_FILES), read_tokens(self.folder / FORM_LIST)
+
+    def documents(self) -> np.ndarray:
+        """The spans of the corpus's documents, before any sentences were held out of them."""
+        return np.load(self.folder / DOCUMENTS)
 
     @property
     def decoded(self) -> Corpus:

@@ -4,24 +4,34 @@ from __future__ import annotations
 
 from functools import partial
 from pathlib import Path
-from typing import Any, Callable, Iterable
+from typing import Any, Callable, Iterable, Union
+
+from sklearn.preprocessing import normalize
 
 from skipthought.corpus.holdout import read_check_text
-from skipthought.evaluation import neighbor_check, protocol
+from skipthought.corpus.passages import read_passage_check
+from skipthought.corpus.store import SIDES
+from skipthought.evaluation import protocol
+from skipthought.evaluation.bm25 import by_bm25
 from skipthought.evaluation.comparison import Outcomes, compare
 from skipthought.evaluation.controls import controls_for
-from skipthought.evaluation.metrics import RESAMPLES, Outcome, judge
+from skipthought.evaluation.metrics import judge
 from skipthought.evaluation.neighbor_check import NeighborCheck
+from skipthought.evaluation.outcomes import RESAMPLES, Outcome
+from skipthought.evaluation.ranking import SearchTask, by_cosine, judge_ranking
+from skipthought.evaluation.search_tasks import PASSAGES, check_task, search_tasks
 from skipthought.evaluation.senteval import standard_tasks
 from skipthought.evaluation.tables import own_task_files, read_own_task
 from skipthought.evaluation.tasks import Task
 from skipthought.files.reading import PathLike
 from skipthought.files.writing import atomic_files, folder_made, write_json, write_text
 from skipthought.model import Model, as_model, bundles_of, run_of
-from skipthought.storage.run import check_not_a_runs_own
+from skipthought.storage.run import Run, check_not_a_runs_own
 from skipthought.system.console import log, progress_bar, showing_log
 from skipthought.system.devices import Device
 from skipthought.system.errors import UserError
+
+AnyTask = Union[Task, SearchTask, NeighborCheck]
 
 
 @showing_log()
@@ -44,54 +54,65 @@ def evaluate(
     if split not in ("test", "dev"):
         raise UserError(f"split cannot be {split!r}. Choose test or dev.")
     model = as_model(model, device)
-    run = run_of(model)
-    held_out = run and read_check_text(run.prepared / "corpus")
-    if tasks is None and not held_out:
+    checks = label_free_checks(run_of(model))
+    if tasks is None and not checks:
         raise UserError(
-            "Give a folder of tasks (--tasks). The check that needs none takes the run folder, not "
+            "Give a folder of tasks (--tasks). The checks that need none take the run folder, not "
             "the bundle, of a model that was not trained on pairs."
         )
     readers = {} if tasks is None else _task_readers(Path(tasks).expanduser(), encoding)
-    names = _chosen([*readers, *[neighbor_check.NAME] * bool(held_out)], only)
-    loaded = list(
-        filter(None, (readers[name](split == "dev") for name in names if name in readers))
-    )
-    check = NeighborCheck(held_out) if held_out and neighbor_check.NAME in names else None
-    if not loaded and not check:
+    names = _chosen([*readers, *checks], only)
+    found = [checks[name] if name in checks else readers[name](split == "dev") for name in names]
+    loaded = [task for task in found if task is not None]
+    if not loaded:
         raise UserError(f"There is no dev split of {', '.join(names)}.")
     if output is None:
-        return _score(model, loaded, check, controls, split)
+        return _score(model, loaded, controls, split)
 
-    from skipthought.evaluation.report import render_report  # matplotlib is slow to import
+    from skipthought.evaluation.report import render_report  # its t-SNE is slow to import
 
     folder = Path(output).expanduser()
     check_not_a_runs_own(folder)
     with folder_made(folder):  # first, so that a bad path is met before the work
-        results = _score(model, loaded, check, controls, split)
-        page = render_report(model, results, check, loaded)
+        results = _score(model, loaded, controls, split)
+        page = render_report(model, results, loaded)
         with atomic_files(folder / "report.html") as partial_folder:
             write_json(partial_folder / "results.json", results)
             write_text(partial_folder / "report.html", page)
-    log.info(f"Wrote results.json and report.html in {folder}")
+    log.info(f"Wrote the report {folder / 'report.html'}, and results.json beside it")
     return results
 
 
-def _task_readers(folder: Path, encoding: str) -> dict[str, Callable[[bool], Task | None]]:
+def label_free_checks(run: Run | None) -> dict[str, AnyTask]:
+    """The checks that a run's held-out text allows, by their names."""
+    checks: dict[str, AnyTask] = {}
+    if run:
+        folder = run.prepared / SIDES[0]
+        passages, stretches = read_passage_check(folder), read_check_text(folder)
+        if passages:
+            checks[PASSAGES] = check_task(passages)
+        if stretches:
+            checks[NeighborCheck.name] = NeighborCheck(stretches)
+    return checks
+
+
+def _task_readers(folder: Path, encoding: str) -> dict[str, Callable[[bool], AnyTask | None]]:
     if not folder.is_dir():
         raise UserError(f"{folder} is not a folder. Give the folder that holds the tasks.")
 
     def read_own(file: Path, dev: bool) -> Task:
         return read_own_task(file, encoding)
 
-    readers = standard_tasks(folder)
-    for file in own_task_files(folder):
-        if file.stem in (*readers, neighbor_check.NAME):
+    searches, taken = search_tasks(folder, encoding)
+    readers: dict[str, Callable[[bool], AnyTask | None]] = {**standard_tasks(folder), **searches}
+    for file in sorted(set(own_task_files(folder)) - set(taken)):
+        if file.stem in (*readers, NeighborCheck.name, PASSAGES):
             raise UserError(f"{file} has the name of another task. Rename it.")
         readers[file.stem] = partial(read_own, file)
     if not readers:
         raise UserError(
-            f"{folder} holds no tasks: neither SentEval's folders (MR, SICK, STS, …) nor a .csv or "
-            ".tsv file."
+            f"{folder} holds no tasks: no folder in BEIR's layout, none of SentEval's (MR, SICK, "
+            "STS, …), and no .csv or .tsv file."
         )
     return readers
 
@@ -111,34 +132,44 @@ def _chosen(found: list[str], only: str | Iterable[str] | None) -> list[str]:
     return [task for task in found if task in chosen]
 
 
-def _score(
-    model: Model, tasks: list[Task], check: NeighborCheck | None, controls: bool, split: str
-) -> dict[str, Any]:
-    xp = bundles_of(model)[0].xp
-
-    def run_task(task: Task, encode: protocol.Encoder) -> Outcome:
-        return judge(task, protocol.predict(task, encode, xp))
-
-    jobs: dict[str, Callable[[protocol.Encoder], Outcome]]
-    jobs = {task.name: partial(run_task, task) for task in tasks}
-    if check:
-        jobs[neighbor_check.NAME] = check.run
-    encoders = {"model": model.encode, **(controls_for(bundles_of(model)) if controls else {})}
+def _score(model: Model, tasks: list[AnyTask], controls: bool, split: str) -> dict[str, Any]:
+    members = bundles_of(model)
+    encoders = {"model": model.encode, **(controls_for(members) if controls else {})}
     outcomes: dict[str, Outcomes] = {name: {} for name in encoders}
-    with progress_bar("Evaluating", total=len(jobs) * len(encoders)) as bar:
-        for number, (task, job) in enumerate(jobs.items(), 1):
+    with progress_bar("Evaluating", total=len(tasks) * len(encoders)) as bar:
+        for number, task in enumerate(tasks, 1):
             for name, encode in encoders.items():
-                bar.set_postfix_str(f"{task}, {name}")
-                outcomes[name][task] = job(encode)
+                bar.set_postfix_str(f"{task.name}, {name}")
+                outcomes[name][task.name] = _run(task, encode, members[0].xp)
                 bar.update()
-            if tasks:
-                log.info(f"{task}: {outcomes['model'][task].main:.1f} ({number} of {len(jobs)})")
-    settings = {
+            if controls and isinstance(task, SearchTask):
+                outcomes.setdefault("bm25", {})[task.name] = judge_ranking(task, by_bm25(task))
+            if len(tasks) > 2:
+                score = outcomes["model"][task.name].main
+                log.info(f"{task.name}: {score:.1f} ({number} of {len(tasks)})")
+    settings: dict[str, Any] = {
         "split": split,
         "folds": protocol.FOLDS,
         "C": protocol.STRENGTHS.tolist(),
         "bootstrap_resamples": RESAMPLES,
-        "examples": {task.name: len(task.test.gold) for task in tasks},
-        **({"neighbor_check": check.protocol()} if check else {}),
+        "examples": {},
+        "documents": {},
     }
+    for task in tasks:
+        if isinstance(task, NeighborCheck):
+            settings["neighbor_check"] = task.protocol()
+        elif isinstance(task, SearchTask):
+            settings["examples"][task.name] = len(task.queries)
+            settings["documents"][task.name] = len(task.documents)
+        else:
+            settings["examples"][task.name] = len(task.test.gold)
     return {**compare(outcomes.pop("model"), outcomes), "protocol": settings}
+
+
+def _run(task: AnyTask, encode: protocol.Encoder, xp: Any) -> Outcome:
+    if isinstance(task, NeighborCheck):
+        return task.run(encode)
+    if isinstance(task, SearchTask):
+        vectors = normalize(encode([*task.documents, *task.queries]))
+        return judge_ranking(task, by_cosine(task, vectors))
+    return judge(task, protocol.predict(task, encode, xp))

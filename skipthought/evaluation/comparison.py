@@ -8,15 +8,16 @@ import numpy as np
 
 from skipthought.evaluation import neighbor_check
 from skipthought.evaluation.controls import TITLES
-from skipthought.evaluation.metrics import Outcome
+from skipthought.evaluation.outcomes import Outcome
+from skipthought.evaluation.search_tasks import PASSAGES
 from skipthought.evaluation.senteval import FIVE
 
 MEAN_OF_FIVE = "MeanOfFive"
 Outcomes = Dict[str, Outcome]  # by task
 
 _ADVICE = (
-    "Try more text, longer training (train.max_epochs, train.decay_steps), pretrained word "
-    "vectors (embedding.init), or a higher objective.contrastive."
+    "Try more text. For a network, also try longer training (train.max_epochs, train.decay_steps) "
+    "or pretrained word vectors (embedding.init)."
 )
 
 
@@ -45,10 +46,16 @@ def table_rows(results: dict[str, Any]) -> list[list[str]]:
         row = [
             task,
             metric,
-            *(f"{each[task][metric]:.1f}" for each in [results["model"], *controls.values()]),
+            *(
+                f"{each[task][metric]:.1f}" if task in each else ""
+                for each in [results["model"], *controls.values()]
+            ),
         ]
         if controls:
-            best = max(controls, key=lambda name: controls[name][task][metric])
+            best = max(
+                (name for name in controls if task in controls[name]),
+                key=lambda name: controls[name][task][metric],
+            )
             gap = results["differences"][best][task]
             row.append("{:+.1f} ({:+.1f} to {:+.1f})".format(gap["difference"], *gap["interval"]))
         rows.append(row)
@@ -65,6 +72,13 @@ def as_text(results: dict[str, Any]) -> str:
         )
         for row in rows
     ]
+    if PASSAGES in results["model"]:
+        counts = (results["protocol"][name][PASSAGES] for name in ("examples", "documents"))
+        lines.append(
+            "{}: how well each of {:,} held-out sentences finds its own passage among {:,}.".format(
+                PASSAGES, *counts
+            )
+        )
     check = results["protocol"].get("neighbor_check")
     if check:
         lines.append(
@@ -102,13 +116,17 @@ def _verdict(tasks: list[str], differences: dict[str, dict[str, Any]]) -> list[s
     """Only a difference whose interval leaves out zero counts."""
 
     def standing(task: str, control: str) -> int:
-        low, high = differences[control][task]["interval"]
+        low, high = differences[control].get(task, {}).get("interval", (0, 0))
         return 1 if low > 0 else -1 if high < 0 else 0
 
     def where(sign: int) -> list[str]:
         return [task for task in tasks if standing(task, "untrained") == sign]
 
-    ahead = [task for task in tasks if all(standing(task, name) > 0 for name in differences)]
+    ahead = [
+        task
+        for task in tasks
+        if all(standing(task, name) > 0 for name in differences if task in differences[name])
+    ]
     behind = [
         f"{task} ({', '.join(TITLES[name] for name in differences if standing(task, name) < 0)})"
         for task in tasks

@@ -9,10 +9,10 @@ import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from skipthought.backends.arrays.ops import ArrayOps
-from skipthought.backends.arrays.packing import ArrayTexts
+from skipthought.backends.arrays.texts import ArrayTexts
 from skipthought.evaluation.protocol import Encoder
-from skipthought.files.reading import in_chunks
-from skipthought.model import CHUNK_SENTENCES
+from skipthought.files.reading import in_text_chunks
+from skipthought.model import CHUNK_CHARACTERS, CHUNK_SENTENCES
 from skipthought.modeling.channels.averaged_words import first_embedding
 from skipthought.modeling.vector import combined
 from skipthought.storage.bundle import Bundle
@@ -24,22 +24,24 @@ TITLES = {
     "whitened_sif": "Whitened SIF",
     "tfidf": "TF-IDF",
     "untrained": "Untrained model",
+    "bm25": "BM25",
 }
+_UNTRAINED = {"thought": "untrained thought", "terms": "untrained terms"}
 
 
 def controls_for(members: Sequence[Bundle]) -> dict[str, Encoder]:
     """A combined model's word vectors are those of its first member."""
     first = members[0]
+    controls: dict[str, Encoder] = {}
+    if first.manifest.architecture:
+        controls["word_mean"] = partial(_word_mean, first)
+        controls["whitened_sif"] = _by_channels([first], [{"words": 1.0}])
     untrained = [
-        {
-            name.replace("thought", "untrained"): share
-            for name, share in each.manifest.channels.items()
-        }
+        {_UNTRAINED.get(name, name): share for name, share in each.manifest.channels.items()}
         for each in members
     ]
     return {
-        "word_mean": partial(_word_mean, first),
-        "whitened_sif": _by_channels([first], [{"words": 1.0}]),
+        **controls,
         "tfidf": partial(_tfidf, first),
         "untrained": _by_channels(members, untrained),
     }
@@ -53,14 +55,18 @@ def _by_channels(members: Sequence[Bundle], shares: Sequence[dict[str, float]]) 
         blocks = [member.vectors(texts, recipe=recipe) for member, recipe in zip(members, recipes)]
         return to_cpu(combined(ops, blocks))
 
-    return lambda texts: np.vstack(list(map(encode_chunk, in_chunks(texts, CHUNK_SENTENCES))))
+    def encode(texts: Sequence[str]) -> np.ndarray:
+        chunks = in_text_chunks(texts, CHUNK_SENTENCES, CHUNK_CHARACTERS)
+        return np.vstack(list(map(encode_chunk, chunks)))
+
+    return encode
 
 
 def _word_mean(bundle: Bundle, texts: Sequence[str]) -> np.ndarray:
     """Special tokens, and so unknown words, count as zeros."""
-    ids = bundle.lexicon.sentence_ids(texts)
-    bag = ArrayTexts(ids).words
-    lengths = np.repeat([len(sentence) for sentence in ids], bag.sizes)
+    bag = ArrayTexts(bundle.lexicon, texts).words
+    owners = np.repeat(np.arange(len(texts)), bag.sizes)
+    lengths = np.bincount(owners, bag.counts)[owners]
     shares = (bag.ids >= len(SPECIAL_TOKENS)) * bag.counts / lengths
     table = first_embedding(bundle.manifest, bundle.source)
     return to_cpu(ArrayOps(bundle.xp).weighted_sums(table, bag, shares))

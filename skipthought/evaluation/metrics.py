@@ -1,28 +1,16 @@
-"""Scores from predictions, and how much they would vary with other examples."""
+"""Scores from predicted labels and similarities."""
 
 from __future__ import annotations
 
-from typing import Callable, NamedTuple
+from typing import Callable
 
 import numpy as np
 from scipy.stats import rankdata
 
+from skipthought.evaluation.outcomes import Outcome, mean_outcome, resampled
 from skipthought.evaluation.tasks import Task
 
-RESAMPLES = 1000
 Metric = Callable[[np.ndarray, np.ndarray], float]
-
-
-class Outcome(NamedTuple):
-    """Every metric but MSE is × 100. The first is the task's main one."""
-
-    scores: dict[str, float]
-    # The main score on bootstrap resamples. Every encoder gets the same ones, so they subtract.
-    resampled: np.ndarray
-
-    @property
-    def main(self) -> float:
-        return next(iter(self.scores.values()))
 
 
 def judge(task: Task, predictions: np.ndarray) -> Outcome:
@@ -41,15 +29,12 @@ def judge(task: Task, predictions: np.ndarray) -> Outcome:
     main = next(iter(metrics.values()))
     return Outcome(
         {name: metric(gold, predictions) for name, metric in metrics.items()},
-        _resampled(lambda rows: main(gold[rows], predictions[rows]), len(gold)),
+        resampled(lambda rows: main(gold[rows], predictions[rows]), len(gold)),
     )
 
 
 def share_right(right: np.ndarray) -> Outcome:
-    def accuracy(rows: np.ndarray | slice) -> float:
-        return 100 * float(right[rows].mean())
-
-    return Outcome({"accuracy": accuracy(slice(None))}, _resampled(accuracy, len(right)))
+    return mean_outcome({"accuracy": right})
 
 
 def pearson(gold: np.ndarray, predictions: np.ndarray) -> float:
@@ -66,8 +51,3 @@ def spearman(gold: np.ndarray, predictions: np.ndarray) -> float:
 
 def _mean_squared_error(gold: np.ndarray, predictions: np.ndarray) -> float:
     return float(np.mean((gold - predictions) ** 2))
-
-
-def _resampled(score: Callable[[np.ndarray], float], size: int) -> np.ndarray:
-    random = np.random.RandomState(size)
-    return np.array([score(random.randint(0, size, size)) for _ in range(RESAMPLES)])

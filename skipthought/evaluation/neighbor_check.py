@@ -8,7 +8,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from skipthought.evaluation.metrics import Outcome, share_right
+from skipthought.evaluation.metrics import share_right
+from skipthought.evaluation.outcomes import Outcome
 from skipthought.evaluation.protocol import Encoder
 
 NAME = "Neighbors"
@@ -17,6 +18,8 @@ _BLOCK = 256
 
 
 class NeighborCheck:
+    name = NAME
+
     def __init__(self, documents: Sequence[Sequence[str]]) -> None:
         self.texts = [sentence for document in documents for sentence in document]
         self.documents = np.repeat(range(len(documents)), list(map(len, documents)))

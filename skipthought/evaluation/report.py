@@ -8,7 +8,6 @@ from typing import Any, Sequence
 
 import numpy as np
 from jinja2 import Environment, PackageLoader
-from matplotlib.figure import Figure
 from sklearn.manifold import TSNE
 from sklearn.preprocessing import minmax_scale, normalize
 
@@ -23,23 +22,8 @@ _SAMPLES = 6
 _COLOURS = "#0072b2 #e69f00 #009e73 #cc79a7 #56b4e9 #d55e00 #7a5195 #777777".split()  # noqa: SIM905
 
 
-def render_report(
-    model: Model, results: dict[str, Any], check: NeighborCheck | None, tasks: Sequence[Task]
-) -> str:
-    if check:
-        texts, groups = check.texts, check.documents
-        origin = "held-out sentences, coloured by the stretch of text they come from"
-    else:
-        task = next((task for task in tasks if len(task.test.texts[0]) == 1), None)
-        texts = [row[0] for row in (task or tasks[0]).test.texts]
-        groups = (
-            np.unique(task.test.gold, return_inverse=True)[1] if task else np.zeros(len(texts), int)
-        )
-        origin = (
-            f"sentences of {task.name}, coloured by label"
-            if task
-            else f"sentences of {tasks[0].name}"
-        )
+def render_report(model: Model, results: dict[str, Any], tasks: Sequence[Any]) -> str:
+    texts, groups, origin = _texts_to_show(tasks)
     chosen = np.random.RandomState(0).permutation(len(texts))[: 4 * _MAP_POINTS]
     texts, groups = [texts[row] for row in chosen], groups[chosen]
     vectors = normalize(model.encode(texts))
@@ -61,6 +45,25 @@ def render_report(
     )
 
 
+def _texts_to_show(tasks: Sequence[Any]) -> tuple[Sequence[str], np.ndarray, str]:
+    """Some texts, the group that colours each, and a description of them."""
+    for task in tasks:
+        if isinstance(task, NeighborCheck):
+            return (
+                task.texts,
+                task.documents,
+                "held-out sentences, coloured by their stretch of text",
+            )
+    for task in tasks:
+        if isinstance(task, Task) and len(task.test.texts[0]) == 1:
+            labels = np.unique(task.test.gold, return_inverse=True)[1]
+            origin = f"sentences of {task.name}, coloured by label"
+            return [text for (text,) in task.test.texts], labels, origin
+    task = tasks[0]
+    texts = [row[0] for row in task.test.texts] if isinstance(task, Task) else task.queries
+    return texts, np.zeros(len(texts), int), f"sentences of {task.name}"
+
+
 def _charts(model: Model) -> dict[str, str]:
     run = run_of(model)
     rows, provenance = run.read_metrics() if run else [], model.info().get("provenance", {})
@@ -78,6 +81,8 @@ def _charts(model: Model) -> dict[str, str]:
 
 
 def _chart(curves: dict[str, list[tuple[int, float]]], across: str, up: str) -> str:
+    from matplotlib.figure import Figure  # slow to import, and a word channel has no curves
+
     figure = Figure(figsize=(5.4, 3.2), tight_layout=True)
     axes = figure.add_subplot()
     for label, points in curves.items():

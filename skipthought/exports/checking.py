@@ -19,17 +19,20 @@ def check_vectors(model: Model, encode: Callable[[list[str]], np.ndarray]) -> No
     """A bundle holds no text, so the sentences are random words of each member's vocabulary."""
     random = np.random.RandomState(0)
     texts = [UNKNOWN_MARK]
-    for member in bundles_of(model):
-        words = member.lexicon.vocabulary.words
-        for length in _LENGTHS:
-            # Common words, with repeats; then any, which reaches the expanded ones.
-            for choices in (min(len(words), 100), len(words)):
-                texts.append(" ".join(words[at] for at in random.randint(choices, size=length)))
-        texts.append(f"{words[0]} {UNKNOWN_MARK} {words[-1]} {words[0]}")
+    for lexicon in (member.lexicon for member in bundles_of(model)):
+        terms = [term for term in lexicon.terms.known if term.isalnum()] if lexicon.terms else []
+        for words in filter(None, (lexicon.vocabulary.words, terms)):
+            for length in _LENGTHS:
+                # Common words, with repeats; then any, which reaches the expanded ones.
+                for choices in (min(len(words), 100), len(words)):
+                    drawn = random.randint(choices, size=length)
+                    texts.append(" ".join(words[index] for index in drawn))
+            texts.append(f"{words[0]} {UNKNOWN_MARK} {words[-1]} unseenWord_{words[0]}")
+    texts.append("\n\n".join(texts[:12]))  # a document of many sentences
     difference = np.abs(encode(texts) - model.encode(texts)).max()
     if not difference <= TOLERANCE:
         raise ExportError(
             f"The export's vectors differ from those of encode by {difference:.1e}, which is over "
             f"{TOLERANCE:.0e}. Nothing was written. A bundle needs no conversion."
         )
-    log.info(f"Checked on {len(texts)} sentences: within {difference:.1e} of encode")
+    log.info(f"Checked on {len(texts)} texts: within {difference:.1e} of encode")

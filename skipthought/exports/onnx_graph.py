@@ -3,39 +3,80 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import NamedTuple, Sequence
+from typing import Sequence
 
+import numpy as np
 from onnx import TensorProto
 from onnx.helper import make_tensor_value_info
 
 from skipthought.backends.onnx.graph import Graph
-from skipthought.backends.onnx.ops import NO_ID, OnnxOps, Tokens
+from skipthought.backends.onnx.ops import OnnxOps, Tokens
 from skipthought.modeling.vector import Recipe, combined
 from skipthought.modeling.weights import stored
 from skipthought.storage.bundle import Bundle
-from skipthought.text.shared_ids import SharedIds
+from skipthought.text.lexicon import Lexicon
+from skipthought.text.shared_ids import NO_ID, SharedIds
 from skipthought.text.vocab import END, MAX_TOKENS, PAD
 
 
-class _Texts(NamedTuple):
-    sentences: Tokens
-    words: str
+class _Texts:
+    """One member's view of the input. Each form adds its nodes only if a channel asks for it."""
+
+    def __init__(
+        self, op: Graph, shared: SharedIds, member: Lexicon, ids: str, is_real: str
+    ) -> None:
+        self._op, self._shared, self._member = op, shared, member
+        self._ids, self._is_real = ids, is_real  # [texts, time], and the last column is never real
+        self._sentences: Tokens | None = None
+
+    @property
+    def sentences(self) -> Tokens:
+        self._sentences = self._sentences or self._split()
+        return self._sentences
+
+    @property
+    def words(self) -> str:
+        marked = self._own(self._shared.word_ids(self._member))
+        return self._op("Where", self._op("Equal", marked, END), NO_ID, marked)
+
+    @property
+    def terms(self) -> str:
+        return self._own(self._shared.term_rows(self._member))
+
+    def _own(self, ids: np.ndarray) -> str:
+        return self._op("Where", self._is_real, self._op("Gather", ids, self._ids), NO_ID)
+
+    def _split(self) -> Tokens:
+        op, marked = self._op, self._own(self._shared.word_ids(self._member))
+        # The last column becomes each text's closing </s>, and all the texts are joined.
+        marked = op("Pad", op("Slice", marked, [0], [-1], [1]), [0, 0, 0, 1], END)
+        cells = op("Transpose", op("NonZero", op("Greater", marked, NO_ID)))  # [tokens, 2]
+        joined = op("GatherND", marked, cells)
+        ends = op("Reshape", op("NonZero", op("Equal", joined, END)), [-1])  # [sentences]
+        starts = op("Slice", op("Pad", op("Add", ends, 1), [1, 0]), [0], [-1])
+        lengths = op("Add", op("Sub", ends, starts), 1)
+        time = op("Unsqueeze", op("Range", 0, op("ReduceMax", lengths, keepdims=0), 1), [1])
+        sentences = Tokens(op("Gather", joined, op("Min", op("Add", starts, time), ends)), lengths)
+        if not self._shared.by_sentence:
+            return sentences
+        texts = op("Unsqueeze", op("Range", 0, op("Gather", op("Shape", marked), 0), 1), [1])
+        owners = op("Equal", texts, op("Gather", op("Gather", cells, ends), 0, axis=1))
+        return sentences._replace(owners=op("Cast", owners, to=TensorProto.FLOAT))
 
 
 def write_onnx(members: Sequence[Bundle], shared: SharedIds, file: Path) -> None:
     op = Graph()
     ops, vectors = OnnxOps(op), []
-    # One more column, so that each sentence has room for </s>.
-    padded = op("Pad", op("Slice", "ids", [0], [MAX_TOKENS], [1]), [0, 0, 0, 1])
+    read = "ids" if shared.by_sentence else op("Slice", "ids", [0], [MAX_TOKENS], [1])
+    # Two more columns. One has room for </s>, and the other keeps a blank text from being empty.
+    padded = op("Pad", read, [0, 0, 0, 2])
     time = op("Gather", op("Shape", padded), 1)
-    lengths = op("Min", "lengths", op("Sub", time, 1))
-    positions, ends = op("Range", 0, time, 1), op("Unsqueeze", lengths, [1])
-    is_real = op("Less", positions, ends)  # [batch, time]
+    lengths = op("Unsqueeze", op("Min", "lengths", op("Sub", time, 2)), [1])
+    is_real = op("Less", op("Range", 0, time, 1), lengths)
+    ids = op("Where", is_real, padded, PAD)
     for member in members:
-        words = op("Gather", shared.to_member(member.lexicon), op("Where", is_real, padded, PAD))
-        ended = op("Transpose", op("Where", op("Equal", positions, ends), END, words))
-        texts = _Texts(Tokens(ended, op("Add", lengths, 1)), op("Where", is_real, words, NO_ID))
         design, tensors = member.with_whole_tables()
+        texts = _Texts(op, shared, member.lexicon, ids, is_real)
         vectors.append(Recipe(design, stored(tensors)).vectors(ops, texts))
     inputs = [
         make_tensor_value_info("ids", TensorProto.INT64, ["batch", "time"]),

@@ -15,7 +15,8 @@ from skipthought.modeling.network import Network
 from skipthought.modeling.vector import Recipe, combined
 from skipthought.modeling.weights import Source
 from skipthought.storage.bundle import Bundle
-from skipthought.text.shared_ids import SharedIds
+from skipthought.text.lexicon import Lexicon
+from skipthought.text.shared_ids import NO_ID, SharedIds
 from skipthought.text.vocab import END, MAX_TOKENS, SPECIAL_TOKENS, UNKNOWN
 
 _MAX_LENGTH = 50
@@ -25,6 +26,7 @@ _BEAM_SIZES = {"greedy": None, "beam": 5}
 class _Texts(NamedTuple):
     sentences: Sentences
     words: Bag
+    terms: Any
 
 
 def write(members: Sequence[Bundle], shared: SharedIds, folder: Path) -> list[str]:
@@ -34,11 +36,11 @@ def write(members: Sequence[Bundle], shared: SharedIds, folder: Path) -> list[st
         tokens, vectors, decoded = _looked_up(sentences, shared), [], {}
         for number, member in enumerate(members, 1):
             design, tensors = member.with_whole_tables()
-            source, texts = variables(like=tensors), _texts(tokens, shared, member)
+            source, texts = variables(like=tensors), _texts(tokens, shared, member.lexicon)
             with tf.variable_scope(f"member{number}"):
                 vectors.append(Recipe(design, source).vectors(ops, texts))
-                if len(members) == 1 and design.architecture.decoders:
-                    decoded = _decoded(member, source, texts.sentences)
+                if len(members) == 1 and member.decoders:
+                    decoded = _decoded(member, source, texts.words)
             fill(session, source, tensors)
         encoded = {"vectors": combined(ops, vectors)}
         outputs = {"serving_default": encoded, "encode": encoded, **decoded}
@@ -78,23 +80,54 @@ def _looked_up(sentences: Tensor, shared: SharedIds) -> Bag:
     """The shared ids of all the tokens, in their order."""
     # dynamic_decode cannot run on no sentences, so an empty batch gets one that is blank.
     texts = tf.maximum(tf.size(sentences, out_type=tf.int64), 1)
-    split = tf.strings.split(tf.concat([sentences, [""]], axis=0))
-    tokens = tf.sparse.slice(split, [0, 0], [texts, MAX_TOKENS])
+    tokens = tf.strings.split(tf.concat([sentences, [""]], axis=0))
+    if not shared.by_sentence:
+        tokens = tf.sparse.slice(tokens, [0, 0], [texts, MAX_TOKENS])
     numbers = tf.range(len(SPECIAL_TOKENS), len(shared.vocabulary), dtype=tf.int64)
     pairs = tf.lookup.KeyValueTensorInitializer(tf.constant(shared.vocabulary.words), numbers)
     ids = tf.lookup.StaticHashTable(pairs, UNKNOWN).lookup(tokens.values)
     return Bag(ids, tokens.indices[:, 0], texts)
 
 
-def _texts(tokens: Bag, shared: SharedIds, member: Bundle) -> _Texts:
-    words = tokens._replace(ids=tf.gather(shared.to_member(member.lexicon), tokens.ids))
-    lengths = tf.unsorted_segment_sum(tf.ones_like(words.ids, tf.int32), words.owners, words.texts)
-    return _Texts(sources_of(source_features(tf.cast(words.ids, tf.int32), lengths)), words)
+def _texts(tokens: Bag, shared: SharedIds, member: Lexicon) -> _Texts:
+    def own(ids: np.ndarray) -> Bag:
+        found = tf.gather(ids, tokens.ids)
+        return _only(tokens._replace(ids=found), tf.not_equal(found, NO_ID))
+
+    marked = own(shared.word_ids(member))  # with </s> between sentences
+    is_word = tf.not_equal(marked.ids, END)
+    # Each text has one sentence more than it has marks.
+    marks = tf.cast(~is_word, tf.int64)
+    per_text = 1 + tf.unsorted_segment_sum(marks, marked.owners, marked.texts)
+    ends = tf.cumsum(per_text)
+    numbers = tf.boolean_mask(marked.owners + tf.cumsum(marks), is_word)
+    lengths = tf.unsorted_segment_sum(tf.ones_like(numbers, tf.int32), numbers, ends[-1])
+    words = _only(marked, is_word)
+    sentences = _as_sentences(words.ids, lengths)
+    if shared.by_sentence:
+        sentences = sentences._replace(owners=tf.searchsorted(ends, tf.range(ends[-1]), "right"))
+    return _Texts(sentences, words, member.terms and own(shared.term_rows(member)))
 
 
-def _decoded(member: Bundle, source: Source, sentences: Sentences) -> dict[str, dict[str, Tensor]]:
-    """For each method and each direction, [batch, hypotheses], best first."""
-    shape, names = member.manifest.architecture, tf.constant(member.lexicon.decoder_tokens)
+def _only(bag: Bag, is_kept: Tensor) -> Bag:
+    return Bag(tf.boolean_mask(bag.ids, is_kept), tf.boolean_mask(bag.owners, is_kept), bag.texts)
+
+
+def _as_sentences(ids: Tensor, lengths: Tensor) -> Sentences:
+    return sources_of(source_features(tf.cast(ids, tf.int32), lengths))
+
+
+def _decoded(member: Bundle, source: Source, words: Bag) -> dict[str, dict[str, Tensor]]:
+    """For each method and each direction, [batch, hypotheses], best first.
+
+    A decoder's source is the whole text, as one sentence.
+    """
+    lengths = tf.unsorted_segment_sum(tf.ones_like(words.ids), words.owners, words.texts)
+    starts = tf.gather(tf.cumsum(lengths, exclusive=True), words.owners)
+    is_read = tf.range(tf.size(starts, out_type=tf.int64)) - starts < MAX_TOKENS
+    lengths = tf.cast(tf.minimum(lengths, MAX_TOKENS), tf.int32)
+    sentences = _as_sentences(tf.boolean_mask(words.ids, is_read), lengths)
+    shape, names = member.manifest.shape, tf.constant(member.lexicon.decoder_tokens)
     network = Network(shape, source)
     encoded = network.encode(GraphOps(), sentences)
     signatures: dict[str, dict[str, Tensor]] = {}
@@ -105,9 +138,9 @@ def _decoded(member: Bundle, source: Source, sentences: Sentences) -> dict[str, 
             ids, log_probs = found[f"{direction}_ids"], found[f"{direction}_log_probs"]
             is_end = tf.equal(ids, END)
             is_scored = tf.equal(tf.cumsum(tf.cast(is_end, tf.int32), axis=2, exclusive=True), 0)
-            words = tf.where_v2(is_scored & ~is_end, tf.gather(names, ids), "")
+            spelt = tf.where_v2(is_scored & ~is_end, tf.gather(names, ids), "")
             own = {
-                "tokens": tf.strings.strip(tf.strings.reduce_join(words, axis=2, separator=" ")),
+                "tokens": tf.strings.strip(tf.strings.reduce_join(spelt, axis=2, separator=" ")),
                 "log_prob": tf.reduce_sum(tf.where_v2(is_scored, log_probs, 0.0), axis=2),
                 "finished": tf.reduce_any(is_end, axis=2),
             }

@@ -7,6 +7,7 @@ import logging
 import sys
 from contextlib import redirect_stdout
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,8 +36,14 @@ class WordVectors(NamedTuple):
         return {word: row for word, row in rows.items() if word == word.lower()}
 
 
+def require_gensim(purpose: str) -> None:
+    if not find_spec("gensim"):
+        raise UserError(f"{purpose} needs gensim, which installs on Python 3.13 and earlier.")
+
+
 def locate_vectors(source: str, key: str) -> Path:
     """The file that a path or `gensim:NAME` stands for, downloaded if need be."""
+    require_gensim(key)
     if not source.startswith(GENSIM_PREFIX):
         if not Path(source).is_file():
             raise UserError(f"{key}: there is no file {source}. Name a file of word vectors.")

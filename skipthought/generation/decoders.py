@@ -25,12 +25,12 @@ def check_decoders(members: Sequence[Bundle], direction: Direction) -> None:
         raise UserError(f"direction cannot be {direction!r}. Choose next or previous.")
     subject = "This model" if len(members) == 1 else "A member of this combined model"
     for member in members:
-        if not member.network.decoders:
+        if not member.decoders:
             raise UserError(
                 f"{subject} has no decoders, so it cannot generate or score. Train one with "
-                "objective.decoders above 0."
+                "objective.decoders above 0 and model.word_share below 1."
             )
-        if direction not in member.network.decoders:
+        if direction not in member.decoders:
             raise UserError(f"{subject} was trained on pairs, so it has no direction {direction}.")
         if member is not members[0] and _language(member) != _language(members[0]):
             raise UserError(

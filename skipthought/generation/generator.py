@@ -32,7 +32,7 @@ class Generator:
     def __init__(self, members: Sequence[Bundle], options: Options) -> None:
         check_decoders(members, options.direction)
         self._members, self._bundle, self._options = members, members[0], options
-        if options.story and self._bundle.manifest.architecture.target_vocab_size:
+        if options.story and self._bundle.manifest.shape.target_vocab_size:
             raise UserError(
                 "A model trained on pairs cannot read its own output, as a story needs."
             )

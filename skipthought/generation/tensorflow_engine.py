@@ -20,7 +20,7 @@ _MAX_LOGITS = 1 << 25
 def predict(
     bundle: Bundle, sources: Sequence[Sequence[int]], decoding: Decoding
 ) -> list[dict[str, np.ndarray]]:
-    shape = bundle.manifest.architecture
+    shape = bundle.manifest.shape
     # The graph gets rows, after the vocabulary's, for only those expanded words that are met.
     words = np.unique([*range(shape.vocab_size), *itertools.chain.from_iterable(sources)])
     _, tensors = bundle.with_whole_tables(words)

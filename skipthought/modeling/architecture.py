@@ -2,11 +2,12 @@
 
 from typing import Dict, List, Optional, Tuple
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 from typing_extensions import Annotated, Literal
 
 from skipthought.modeling.cells import CELLS
 from skipthought.modeling.encoders import ENCODERS
+from skipthought.system.errors import UserError
 from skipthought.system.schemas import Section, as_list, one_of
 
 Direction = Literal["previous", "next"]
@@ -14,7 +15,7 @@ DIRECTIONS: Tuple[Direction, ...] = ("previous", "next")
 
 EncoderName = Annotated[str, one_of(ENCODERS)]
 CellName = Annotated[str, one_of(CELLS)]
-ChannelName = Annotated[str, one_of(["thought", "words"])]
+ChannelName = Annotated[str, one_of(["thought", "words", "terms"])]
 Share = Annotated[float, Field(gt=0, le=1)]
 Layers = Annotated[int, Field(ge=1, le=8)]
 Poolings = Annotated[
@@ -64,14 +65,47 @@ class Expansion(Section):
     mapped: List[Literal["embedding", "word_vectors"]]  # the tables that needed a linear map
 
 
-class Design(Section):
-    """A whole model: its network, and the channels that make its vector."""
+class TermShape(Section):
+    """The table of a trained word channel."""
 
-    architecture: Architecture
-    origin: Origin
+    known: int = Field(ge=1)
+    spare_rows: int = Field(ge=1)  # shared by all other terms
+    size: int = Field(ge=1)
+
+    @property
+    def rows(self) -> int:
+        return self.known + self.spare_rows
+
+
+class Design(Section):
+    """A whole model: a network, a table of terms or both, and the channels that make its vector."""
+
+    architecture: Optional[Architecture] = None
+    origin: Optional[Origin] = None
     expansion: Optional[Expansion] = None
+    terms: Optional[TermShape] = None
     channels: Dict[ChannelName, Share] = Field(min_length=1)  # each one's share of a cosine
+    by_sentence: bool = True  # false in models of format 1, which read a text as one sentence
+
+    @model_validator(mode="after")
+    def _check(self) -> "Design":
+        needs_network = bool(self.channels.keys() - {"terms"} or self.expansion)
+        if bool(self.architecture) != bool(self.origin) or needs_network > bool(self.architecture):
+            raise ValueError("its channels need an architecture and an origin")
+        if ("terms" in self.channels) > bool(self.terms):
+            raise ValueError("its channels need terms")
+        return self
+
+    @property
+    def shape(self) -> Architecture:
+        if not self.architecture:
+            raise UserError(
+                "This model is a word channel alone, so it has no encoder and no decoders. Train "
+                "one with model.word_share below 1."
+            )
+        return self.architecture
 
     @property
     def token_count(self) -> int:
-        return self.architecture.vocab_size + (self.expansion.words if self.expansion else 0)
+        own = self.architecture.vocab_size if self.architecture else 0
+        return own + (self.expansion.words if self.expansion else 0)

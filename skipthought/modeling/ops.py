@@ -13,7 +13,7 @@ from skipthought.modeling.cells import Cell
 from skipthought.modeling.weights import Tensor
 
 # Each back end has its own form of these three.
-Sentences = Any  # the token ids of some sentences, each of which ends in </s>
+Sentences = Any  # the token ids of some sentences, each ending in </s>, and the text of each
 Tokens = Any  # a vector for each token of those sentences
 Bag = Any  # how often each id occurs in each text
 
@@ -42,6 +42,9 @@ class Texts(Protocol):
     @property
     def words(self) -> Bag: ...
 
+    @property
+    def terms(self) -> Bag: ...
+
 
 class Ops(Protocol):
     def look_up(self, table: Table, sentences: Sentences) -> Tokens:
@@ -61,6 +64,12 @@ class Ops(Protocol):
 
     def pool(self, parts: Sequence[tuple[Tokens, Pooling]]) -> Tensor:
         """[sentences, sum of sizes]: each part pooled over its sentence, side by side."""
+
+    def average(self, vectors: Tensor, sentences: Sentences) -> Tensor:
+        """[texts, size]: the mean of each text's sentences' vectors, weighted by their words.
+
+        If each text was read as one sentence, even a blank one, its vector stays as it is.
+        """
 
     def sum_bag(self, table: Table, weights: Tensor, bag: Bag, saturation: float) -> Tensor:
         """[texts, size]: each text's sum of row * weight * count / (count + saturation)."""

@@ -23,7 +23,7 @@ class Recipe:
         """Without `shares`, it has the design's own."""
         shares = shares or design.channels
         names = [name for name in CHANNELS if name in shares]
-        self._channels = [CHANNELS[name](design, source) for name in names]
+        self._channels = [CHANNELS[name][0](design, source) for name in names]
         self._scales = [shares[name] ** 0.5 for name in names]
         self.size = sum(channel.size for channel in self._channels)
 
@@ -41,8 +41,10 @@ def stored_specs(design: Design) -> dict[str, Spec]:
     """Every tensor that a bundle holds. Channels with no share serve as controls."""
 
     def build(source: Source) -> None:
-        Network(design.architecture, source, design.expansion)
-        for channel in CHANNELS.values():
-            channel(design, source)
+        if design.architecture:
+            Network(design.architecture, source, design.expansion)
+        for channel, needed in CHANNELS.values():
+            if getattr(design, needed):
+                channel(design, source)
 
     return declared(build)

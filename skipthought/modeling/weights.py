@@ -22,6 +22,7 @@ Draw = Callable[[Shape, np.random.RandomState], np.ndarray]
 class Spec(NamedTuple):
     shape: Shape
     draw: Optional[Draw]  # gives the first value; None if that is fitted or read from a file
+    dtype: str
 
 
 class Source:
@@ -29,10 +30,12 @@ class Source:
         self._fetch = fetch
         self.taken: dict[str, Tensor] = {}
 
-    def take(self, name: str, shape: Shape, draw: Draw | None = None) -> Tensor:
+    def take(
+        self, name: str, shape: Shape, draw: Draw | None = None, dtype: str = "float32"
+    ) -> Tensor:
         """Parts that take the same name share one weight."""
         if name not in self.taken:
-            self.taken[name] = self._fetch(name, Spec(shape, draw))
+            self.taken[name] = self._fetch(name, Spec(shape, draw, dtype))
         return self.taken[name]
 
 

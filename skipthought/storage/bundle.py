@@ -7,16 +7,18 @@ from typing import Any, Dict, List, Mapping, Sequence
 import numpy as np
 
 from skipthought.backends.arrays.ops import ArrayOps
-from skipthought.backends.arrays.packing import ArrayTexts, ended
 from skipthought.backends.arrays.tables import table_rows
+from skipthought.backends.arrays.texts import ArrayTexts
+from skipthought.modeling.architecture import Direction
 from skipthought.modeling.channels.averaged_words import WORD_WEIGHTS
 from skipthought.modeling.network import EMBEDDING, WORD_VECTORS, Network, take_table
 from skipthought.modeling.vector import Recipe
 from skipthought.modeling.weights import Tensors, stored
-from skipthought.storage.manifest import TARGET_VOCABULARY, VOCABULARY, Manifest
+from skipthought.storage.manifest import TARGET_VOCABULARY, TERMS, VOCABULARY, Manifest
 from skipthought.storage.migrations import current_manifest, current_tensors, format_of
 from skipthought.system.devices import ArrayModule
 from skipthought.text.lexicon import Lexicon
+from skipthought.text.terms import Terms
 from skipthought.text.tokenizers import stored_tokenizer
 from skipthought.text.vocab import Vocabulary
 
@@ -27,20 +29,31 @@ class Bundle:
     def __init__(self, manifest: Manifest, files: Files, tensors: Tensors) -> None:
         """`tensors` are for storing and converting. Use the typed parts to compute."""
         self.manifest, self.files, self.tensors = manifest, files, tensors
-        vocabulary = Vocabulary.listed(files[VOCABULARY])
+        vocabulary = Vocabulary.listed(files.get(VOCABULARY, []))
         self.lexicon = Lexicon(
             stored_tokenizer(manifest.tokenizer, files),
             vocabulary,
             Vocabulary.listed(files[TARGET_VOCABULARY])
             if TARGET_VOCABULARY in files
             else vocabulary,
-            manifest.architecture.output_size,
+            manifest.architecture.output_size if manifest.architecture else 0,
+            Terms(files[TERMS], manifest.terms.spare_rows) if manifest.terms else None,
+            manifest.by_sentence,
         )
         self._build_parts(np)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # As plain data, which a later release can migrate as it does a folder.
         return unpickled_bundle, (self.manifest.model_dump(), self.files, self.tensors)
+
+    @property
+    def network(self) -> Network:
+        """A word channel alone has none, and refuses."""
+        return Network(self.manifest.shape, self.source, self.manifest.expansion)
+
+    @property
+    def decoders(self) -> list[Direction]:
+        return self.manifest.architecture.decoders if self.manifest.architecture else []
 
     def moved(self, xp: ArrayModule) -> Bundle:
         """The same model, computing on that module's device."""
@@ -69,13 +82,13 @@ class Bundle:
         self, texts: Sequence[str], batch_size: int | None = None, recipe: Recipe | None = None
     ) -> Any:
         """On the bundle's device."""
-        ids = ArrayTexts(self.lexicon.sentence_ids(texts))
+        ids = ArrayTexts(self.lexicon, texts)
         return (recipe or self.recipe).vectors(ArrayOps(self.xp, batch_size), ids)
 
     def thoughts(self, texts: Sequence[str], batch_size: int | None = None) -> Any:
-        """The encoder's own output for each text, read as one sentence."""
-        sentences = ended(self.lexicon.sentence_ids(texts))
-        return self.network.encode(ArrayOps(self.xp, batch_size), sentences).thought
+        """The encoder's own output for each text, averaged over its sentences."""
+        ops, sentences = ArrayOps(self.xp, batch_size), ArrayTexts(self.lexicon, texts).sentences
+        return ops.average(self.network.encode(ops, sentences).thought, sentences)
 
     def with_whole_tables(self, ids: np.ndarray | None = None) -> tuple[Manifest, Tensors]:
         """For a graph: the expanded words become ordinary rows of the tables.
@@ -87,13 +100,12 @@ class Bundle:
             ids = np.arange(manifest.token_count) if ids is None else ids
             tensors[WORD_WEIGHTS] = tensors[WORD_WEIGHTS][ids]
             for name in {EMBEDDING, WORD_VECTORS} & set(tensors):
-                table = take_table(self.source, name, manifest.architecture, manifest.expansion)
+                table = take_table(self.source, name, manifest.shape, manifest.expansion)
                 tensors[name] = table_rows(table, ids)
         return manifest.model_copy(update={"expansion": None}), tensors
 
     def _build_parts(self, xp: ArrayModule) -> None:
         self.xp, self.source = xp, stored(self.tensors, xp.asarray)
-        self.network = Network(self.manifest.architecture, self.source, self.manifest.expansion)
         self.recipe = Recipe(self.manifest, self.source)
 
 

@@ -17,7 +17,7 @@ tags: [skip-thought, sentence-similarity]
 
 # A skip-thought sentence encoder
 
-It turns a raw sentence into a float32 vector of size {dimension:,} and unit length.
+It turns a raw sentence or document into a float32 vector of size {dimension:,} and unit length.
 
 ```python
 import skipthought
@@ -61,14 +61,18 @@ def _facts(member: Manifest) -> dict[str, Any]:
             value = value.get(key) if isinstance(value, dict) else None
         return round(value, 1) if isinstance(value, float) else value
 
-    shape = member.architecture
-    return {
-        "Encoder": f"{shape.encoder.upper()} of size {shape.hidden_size}",
-        "Layers": shape.layers,
-        "Pooling": shape.pooling,
-        "Decoders": ["translation"] if shape.target_vocab_size else shape.decoders,
+    network: Any = member.architecture and {
+        "Encoder": f"{member.shape.encoder.upper()} of size {member.shape.hidden_size}",
+        "Layers": member.shape.layers,
+        "Pooling": member.shape.pooling,
+        "Decoders": ["translation"] if member.shape.target_vocab_size else member.shape.decoders,
         "Vocabulary": member.token_count,
         "Word vectors": recorded("settings", "embedding.init"),
+    }
+    return {
+        "Channels' shares": member.channels,
+        "Terms": member.terms.known if member.terms else None,
+        **(network or {}),
         "Expanded from": member.expansion.source if member.expansion else None,
         "Training sentences": recorded("corpus", "train", "sentences"),
         "Steps": recorded("step"),

@@ -25,6 +25,7 @@ from skipthought.text.tokenizers import BUILT_IN, DEFINITION_FILE
 from skipthought.text.vocab import read_tokens
 
 MAX_MANIFEST_BYTES = 10_000_000
+_DTYPES = {"F32": "<f4", "I8": "i1"}
 
 
 def load_bundles(path: Path, follow_links: bool = False) -> list[Bundle]:
@@ -62,8 +63,11 @@ class _Reader:
             as_stored = _map_weights(file, specs)
             tensors = current_tensors(as_stored, version, manifest)
             for name, spec in specs.items():
-                if name not in tensors or tensors[name].shape != spec.shape:
-                    raise ValueError(f"{name} should be float32 of shape {spec.shape}")
+                if name not in tensors or (tensors[name].shape, tensors[name].dtype) != (
+                    spec.shape,
+                    spec.dtype,
+                ):
+                    raise ValueError(f"{name} should be {spec.dtype} of shape {spec.shape}")
         bundle = Bundle(manifest, files, tensors)
         if isinstance(sums, dict):
             for name, checksum in checksums.checksums(content, files, as_stored).items():
@@ -132,8 +136,8 @@ def _map_weights(path: Path, specs: Mapping[str, Spec]) -> Tensors:
     tensors = {}
     for name in specs:
         entry = header.get(name, {})
-        if entry.get("dtype") == "F32":
+        if entry.get("dtype") in _DTYPES:
             start, end = entry["data_offsets"]
-            values = content[8 + header_size :][start:end].view("<f4")
+            values = content[8 + header_size :][start:end].view(_DTYPES[entry["dtype"]])
             tensors[name] = values.reshape(entry["shape"])
     return tensors

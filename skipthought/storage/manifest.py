@@ -12,6 +12,7 @@ BUNDLE_FORMAT = 2
 
 MANIFEST, WEIGHTS, CARD = "model.json", "weights.safetensors", "README.md"
 VOCABULARY, TARGET_VOCABULARY = "vocab.txt", "target-vocab.txt"
+TERMS = "terms.txt"
 
 
 class Combination(Section):
@@ -30,6 +31,7 @@ class Manifest(Design):
         """The files that list tokens, and how many each must have."""
         sizes = {
             VOCABULARY: self.token_count,
-            TARGET_VOCABULARY: self.architecture.target_vocab_size,
+            TARGET_VOCABULARY: self.architecture.target_vocab_size if self.architecture else 0,
+            TERMS: self.terms.known if self.terms else 0,
         }
         return {name: size for name, size in sizes.items() if size}

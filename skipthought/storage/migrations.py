@@ -69,6 +69,7 @@ def _manifest_from_1(content: Content) -> Content:
         "architecture": {**old.architecture, "encoder": "gru", "decoder": "gru", "layers": 1},
         "origin": old.channels.model_dump(exclude={"word_share"}),
         "channels": {name: share for name, share in shares.items() if share},
+        "by_sentence": False,
         "tokenizer": {**old.tokenizer, "version": 1},
     }
 

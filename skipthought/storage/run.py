@@ -45,6 +45,7 @@ class Run:
         self.prepared = path / "prepared"
         self.checkpoints = path / "checkpoints"
         self.model = path / "model"
+        self.texts = path / "texts"  # a corpus that was given in Python
         self._marker = path / RUN_MARKER
         self._latest = self.checkpoints / "checkpoint"
 
@@ -86,7 +87,7 @@ class Run:
                 yield
             finally:
                 if not self.config.exists() and not self.checkpoints.exists():
-                    for made in (self.prepared, self._marker, Path(lock.lock_file)):
+                    for made in (self.prepared, self.texts, self._marker, Path(lock.lock_file)):
                         with suppress(OSError):
                             remove(made)
                 lock.release()
@@ -154,7 +155,10 @@ def check_not_a_runs_own(output: Path) -> None:
     output = output.resolve()
     for place in (output, *output.parents):
         run = Run(place.parent)
-        if place in (run.metrics, run.prepared, run.checkpoints, run.model) and run.exists():
+        if (
+            place in (run.metrics, run.prepared, run.texts, run.checkpoints, run.model)
+            and run.exists()
+        ):
             raise UserError(f"{place} is part of the run in {run.path}. Choose another output.")
 
 

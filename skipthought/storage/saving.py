@@ -19,13 +19,14 @@ from skipthought.storage.manifest import (
     CARD,
     MANIFEST,
     TARGET_VOCABULARY,
+    TERMS,
     VOCABULARY,
     WEIGHTS,
 )
 from skipthought.system.errors import UserError
 from skipthought.text.tokenizers import DEFINITION_FILE
 
-MEMBER_FILES = (MANIFEST, WEIGHTS, VOCABULARY, TARGET_VOCABULARY, DEFINITION_FILE)
+MEMBER_FILES = (MANIFEST, WEIGHTS, VOCABULARY, TARGET_VOCABULARY, TERMS, DEFINITION_FILE)
 
 
 def save_bundles(members: Sequence[Bundle], path: Path) -> None:
@@ -55,7 +56,7 @@ def _holds_only_a_bundle(folder: Path) -> bool:
     members = {name for name in names if name.isdigit() and _holds_only_a_bundle(folder / name)}
     if members:
         return names == {MANIFEST, *members}
-    return not names or {MANIFEST, VOCABULARY, WEIGHTS} <= names <= set(MEMBER_FILES)
+    return not names or {MANIFEST, WEIGHTS} <= names <= set(MEMBER_FILES)
 
 
 def _write(bundle: Bundle, folder: Path) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Callable, Iterator, Sequence, TypeVar
 
@@ -13,6 +13,9 @@ from threadpoolctl import ThreadpoolController
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+
+_LOCK = threading.RLock()
+_CORES: list[int] = []  # BLAS's threads at each depth of the holder's nested limits
 
 
 def in_parallel(
@@ -25,32 +28,24 @@ def in_parallel(
         return list(pool.map(work, jobs))
 
 
-class _BlasLimit:
-    """The limit holds for the whole process, so only the last of its users may lift it."""
+@contextmanager
+def one_blas_thread() -> Iterator[int]:
+    """Limits BLAS to one thread, and yields how many the caller may use in its place.
 
-    def __init__(self) -> None:
-        self._lock, self._limit = threading.Lock(), ExitStack()
-        self._users, self._cores = 0, 1
-
-    @contextmanager
-    def __call__(self) -> Iterator[int]:
-        """Yields the number of threads that BLAS had before."""
-        with self._lock:
-            if not self._users:
-                counts = (library["num_threads"] for library in _blas().info())
-                self._cores = min(counts, default=os.cpu_count() or 1)
-                self._limit.enter_context(_blas().limit(limits=1))
-            self._users += 1
-        try:
-            yield self._cores
-        finally:
-            with self._lock:
-                self._users -= 1
-                if not self._users:
-                    self._limit.close()
-
-
-one_blas_thread = _BlasLimit()
+    The limit holds for the whole process, so only one thread at a time sets and lifts it. Any other
+    goes on with one thread, because the cores are busy already.
+    """
+    if not _LOCK.acquire(blocking=False):
+        yield 1
+        return
+    counts = (library["num_threads"] for library in _blas().info())
+    _CORES.append(min(counts, default=os.cpu_count() or 1))
+    try:
+        with _blas().limit(limits=1):
+            yield _CORES[0]
+    finally:
+        _CORES.pop()
+        _LOCK.release()
 
 
 @lru_cache(maxsize=None)

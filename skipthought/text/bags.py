@@ -22,8 +22,16 @@ class Bag(NamedTuple):
         return cls.counted(owners, ids, len(texts))
 
     @classmethod
-    def counted(cls, owners: np.ndarray, ids: np.ndarray, texts: int) -> Bag:
-        """`owners` has the number of the text in which each of `ids` stands."""
-        keys, counts = np.unique((owners.astype(np.int64) << _ID_BITS) + ids, return_counts=True)
+    def counted(
+        cls, owners: np.ndarray, ids: np.ndarray, texts: int, repeats: np.ndarray | None = None
+    ) -> Bag:
+        """`owners` has the text in which each of `ids` stands, and `repeats` how many times."""
+        keys, places = np.unique((owners.astype(np.int64) << _ID_BITS) + ids, return_inverse=True)
+        counts = np.bincount(places, repeats)
         sizes = np.bincount(keys >> _ID_BITS, minlength=texts)
         return cls(keys & ((1 << _ID_BITS) - 1), counts, sizes)
+
+
+def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """Every range(start, start + length), joined."""
+    return np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Iterable, NamedTuple
+from typing import Iterable, NamedTuple, Optional
 
 from skipthought.system.console import counted, log
+from skipthought.text.terms import Terms
 from skipthought.text.tokenizers import AnyTokenizer
 from skipthought.text.tokens import MAX_CHARACTERS
 from skipthought.text.vocab import END, MAX_TOKENS, UNKNOWN, Vocabulary
@@ -15,6 +16,8 @@ class Lexicon(NamedTuple):
     vocabulary: Vocabulary  # the encoder's, with any expanded words last
     decoder_vocabulary: Vocabulary  # the same one, unless the model was trained on pairs
     decoder_size: int  # how many of those tokens the decoders know: not the expanded ones
+    terms: Optional[Terms]  # of a trained word channel
+    by_sentence: bool  # whether a text is split into sentences, or read as one
 
     @property
     def decoder_tokens(self) -> list[str]:
@@ -26,6 +29,14 @@ class Lexicon(NamedTuple):
 
     def sentence_ids(self, texts: Iterable[str]) -> list[list[int]]:
         return list(map(self.vocabulary.ids, self.sentence_tokens(texts)))
+
+    def sentences_in(self, text: str) -> list[list[str]]:
+        """The tokens of each sentence. One that is over the limit is read in several parts."""
+        return [
+            tokens[start : start + MAX_TOKENS]
+            for tokens in map(self.tokenizer.tokenize, self.tokenizer.split(text))
+            for start in range(0, len(tokens), MAX_TOKENS)
+        ]
 
     def target_ids(self, texts: Iterable[str]) -> list[list[int]]:
         """What a decoder is scored on: each text's ids and, unless it was cut, </s>."""

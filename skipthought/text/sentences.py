@@ -16,6 +16,8 @@ _CERTAIN_END = r"""[。！？｡।॥؟۔։።]++(?:\s*+[”’」』）》】)
 _UP_TO_CERTAIN_END = regex.compile(rf".*?(?:{_CERTAIN_END}|$)", regex.DOTALL)
 _LOWERCASE_END = regex.compile(r"""(?<=[.!?]["')]?)(?<!\b(?:\pL|mrs?|dr|st|vs|\.)\.)\s+(?=\w)""")
 _LAST_END = regex.compile(rf"""{_CERTAIN_END}|\p{{Ll}}{{4}}[.!?]["”’']?\s""", regex.REVERSE)
+# Words and commas, with no stop or bracket but at the very end.
+_ONE_SENTENCE = regex.compile(r"""[\pL\pN\s,:'"‘’“”—-]*+[.!?]?["”’']?\s*""")
 _INNER_WORDS = regex.compile(r"(?<=[\pL,] )\pL[\pL,' -]*(?= \pL)")
 _OPENING_BRACKET = regex.compile(r"\p{Ps}")
 _MAX_CORRECTIONS = 100
@@ -59,6 +61,9 @@ def sentences_of(text: str) -> list[str]:
 
 
 def split_sentences(paragraph: str) -> Iterator[str]:
+    if _ONE_SENTENCE.fullmatch(paragraph):  # a short cut, to the same result
+        yield from filter(None, [paragraph.strip()])
+        return
     for part in filter(str.strip, _UP_TO_CERTAIN_END.findall(paragraph)):
         plain, start, plain_start = plain_typography(part), 0, 0
         for plain_end in _sentence_starts(plain)[1:]:

@@ -1,45 +1,105 @@
-"""The one input that an export takes for all the members of a model."""
+"""The one list of tokens that an export takes, for all the members of a model.
+
+A text gives its words, with a mark between sentences, and then its terms, each behind a mark.
+"""
 
 from __future__ import annotations
 
-from typing import Any, Iterable, Sequence
+import itertools
+import zlib
+from typing import Any, Sequence
 
 import numpy as np
 
 from skipthought.system.errors import UserError
 from skipthought.text.lexicon import Lexicon
-from skipthought.text.vocab import MAX_TOKENS, SPECIAL_TOKENS, UNKNOWN, Vocabulary
+from skipthought.text.terms import forms_of, term_rules, terms_of
+from skipthought.text.vocab import (
+    END,
+    MAX_TOKENS,
+    SPECIAL_TOKENS,
+    UNKNOWN,
+    UNKNOWN_MARK,
+    Vocabulary,
+)
+
+NO_ID = -1
+SENTENCE_MARK, TERM_MARK = "␞", "␟"
 
 
 class SharedIds:
     def __init__(self, members: Sequence[Lexicon]) -> None:
-        self._first = members[0]
-        self.vocabulary = self._first.vocabulary
-        if any(member.tokenizer != self._first.tokenizer for member in members):
-            raise UserError(
-                "The members of this combined model differ in data.tokenizer or data.lowercase, "
-                "so no one list of tokens serves them all. Use each member by itself."
-            )
-        if len(members) > 1:
-            words = dict.fromkeys(word for member in members for word in member.vocabulary.words)
-            self.vocabulary = Vocabulary(list(words))
+        readers = [member for member in members if member.vocabulary.words]
+        self._reader = readers[0] if readers else None  # of words, for the networks
+        self._terms = [member.terms for member in members if member.terms]
+        self.by_sentence = members[0].by_sentence
+        if any(member.tokenizer != readers[0].tokenizer for member in readers):
+            raise _no_shared_input("differ in data.tokenizer or data.lowercase")
+        if any(member.by_sentence != self.by_sentence for member in members):
+            raise _no_shared_input("were trained by releases that read a text differently")
+        self._words = list(dict.fromkeys(w for each in readers for w in each.vocabulary.words))
+        self._known = dict.fromkeys(term for terms in self._terms for term in terms.known)
+        self._spare_rows = self._terms[0].spare_rows if self._terms else 0
+        spare = (f"?{row}" for row in range(self._spare_rows))
+        marked = [TERM_MARK + term for term in itertools.chain(self._known, spare)]
+        self.vocabulary = Vocabulary([*self._words, *[SENTENCE_MARK] * self.by_sentence, *marked])
 
-    def tokens(self, texts: Iterable[str]) -> list[list[str]]:
-        return self._first.sentence_tokens(texts)
+    def tokens(self, texts: Sequence[str]) -> list[list[str]]:
+        if self._reader and not self.by_sentence:
+            return self._reader.sentence_tokens(texts)
+        return [self._words_of(text) + self._terms_of(text) for text in texts]
 
-    def ids(self, texts: Iterable[str]) -> list[list[int]]:
+    def ids(self, texts: Sequence[str]) -> list[list[int]]:
         return list(map(self.vocabulary.ids, self.tokens(texts)))
 
     def rules(self) -> dict[str, Any]:
         """What an export's tokenizer.json holds."""
-        return {
-            **self._first.tokenizer.rules(),
+        rules = {
+            **(self._reader.tokenizer.rules() if self._reader else {}),
             "max_tokens": MAX_TOKENS,
             "first_word_id": len(SPECIAL_TOKENS),
             "unknown_id": UNKNOWN,
         }
+        if self._reader and self.by_sentence:
+            rules["sentence_mark"] = SENTENCE_MARK
+        if self._terms:
+            rules["terms"] = {"mark": TERM_MARK, "spare_rows": self._spare_rows, **term_rules()}
+        return rules
 
-    def to_member(self, member: Lexicon) -> np.ndarray:
-        """[vocabulary]: each id as that member has it."""
-        own = [*range(len(SPECIAL_TOKENS)), *member.vocabulary.ids(self.vocabulary.words)]
-        return np.array(own, np.int64)
+    def word_ids(self, member: Lexicon) -> np.ndarray:
+        """[vocabulary]: each id as that member's network has it. A sentence mark is </s>."""
+        own = [*range(len(SPECIAL_TOKENS)), *member.vocabulary.ids(self._words)]
+        own += [END] * self.by_sentence
+        return np.array(own + [NO_ID] * (len(self.vocabulary) - len(own)), np.int64)
+
+    def term_rows(self, member: Lexicon) -> np.ndarray:
+        """[vocabulary]: each id's row in that member's table of terms."""
+        assert member.terms
+        spare = range(len(member.terms.known), len(member.terms))
+        own = [*map(member.terms.row_of, self._known), *spare]
+        return np.array([NO_ID] * (len(self.vocabulary) - len(own)) + own, np.int64)
+
+    def _words_of(self, text: str) -> list[str]:
+        tokens = []
+        for sentence in self._reader.sentences_in(text) if self._reader else ():
+            safe = (
+                UNKNOWN_MARK if w.startswith((SENTENCE_MARK, TERM_MARK)) else w for w in sentence
+            )
+            tokens += [SENTENCE_MARK, *safe]
+        return tokens[1:]
+
+    def _terms_of(self, text: str) -> list[str]:
+        def spelt(term: str) -> str:
+            return (
+                term if term in self._known else f"?{zlib.crc32(term.encode()) % self._spare_rows}"
+            )
+
+        forms = forms_of(text) if self._terms else []
+        return [TERM_MARK + spelt(term) for form in forms for term in terms_of(form)]
+
+
+def _no_shared_input(reason: str) -> UserError:
+    return UserError(
+        f"The members of this combined model {reason}, so no one list of tokens serves them all. "
+        "Use each member by itself."
+    )

@@ -14,11 +14,11 @@ from skipthought.text.typography import COMPOSING_STEP, cleaning_steps, plain_ty
 
 MAX_CHARACTERS = 100_000  # of one sentence: the rest is not tokenised
 
-_UNSPACED_SCRIPTS = (
+UNSPACED_SCRIPTS = (
     r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Script=Thai}\p{Script=Lao}\p{Script=Khmer}"
     r"\p{Script=Myanmar}"
 )
-_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}\u200c\u200d]--[{_UNSPACED_SCRIPTS}]]"
+_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}\u200c\u200d]--[{UNSPACED_SCRIPTS}]]"
 _CLITIC = rf"(?:n't|'(?:s|re|ve|ll|d|m))(?:(?!{_LETTER})|(?=n't))"
 _TOKEN = regex.compile(
     rf"""
@@ -34,7 +34,7 @@ _TOKEN = regex.compile(
 
 _PLAIN_WORD = regex.compile(r"([A-Za-z]+)([,.;:!?]?)")
 
-_UNSPACED = regex.compile(rf"[{_UNSPACED_SCRIPTS}\u3000-\u303f\uff00-\uffef]")
+_UNSPACED = regex.compile(rf"[{UNSPACED_SCRIPTS}\u3000-\u303f\uff00-\uffef]")
 _JOINS_LEFT = regex.compile(rf"(?iV1){_CLITIC}|[.,;:!?%)\]}}/-]|\.\.\.")
 _JOINS_RIGHT = regex.compile(r"[(\[{$£¿¡/-]|\w+'")
 

@@ -16,14 +16,16 @@ from skipthought.model import Model, load
 from skipthought.storage.loading import load_bundles
 from skipthought.storage.run import Run
 from skipthought.storage.saving import check_bundle_target, save_bundles
-from skipthought.system.console import showing_log
+from skipthought.system.console import log, showing_log
 from skipthought.system.errors import UserError
-from skipthought.training.cluster import configured_cluster
+from skipthought.training.bundler import Bundler, word_channel_bundle
+from skipthought.training.cluster import Cluster, configured_cluster
 from skipthought.training.expansion import expanded
 from skipthought.training.plan import Plan
-from skipthought.training.preparation import Prepared, prepare_run
-from skipthought.training.settings import ConfigSource, resolve_config
-from skipthought.training.summary import log_summary, summarize
+from skipthought.training.preparation import Preparation
+from skipthought.training.settings import ConfigSource, has_started, locked_with_config
+from skipthought.training.summary import log_corpus, log_embedding, summarize
+from skipthought.training.word_channel.fitting import WordChannel
 
 
 @showing_log()
@@ -34,10 +36,14 @@ def prepare(
     overrides: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
     """Make the token ids, vocabulary and initial word vectors, and return their statistics."""
-    with _prepared_run(config, run_dir, overrides) as (run, settings, prepared):
-        if not run.progress().step:
+    run = _run_in(run_dir)
+    with _prepared_corpus(config, run, overrides) as (settings, preparation):
+        prepared = preparation.embeddings() if settings.trains_network else None
+        if not has_started(run):
             write_text(run.config, config_yaml(settings))
-        return summarize(prepared, settings)
+        summary = summarize(preparation.corpus, settings, prepared)
+        log_embedding(summary, settings)
+        return summary
 
 
 @showing_log()
@@ -49,33 +55,55 @@ def train(
 ) -> Model:
     """Prepare the corpus if need be, train or resume in `run_dir`, and return the best model.
 
-    `config` is a YAML file or a mapping. `overrides` is `--set`: {"train.max_steps": 100}.
+    `config` is a YAML file, a recipe's name or a mapping. `overrides` is `--set`, as in
+    {"train.max_steps": 100}. data.corpus may be the texts themselves, such as a pandas column.
     """
-    require_tensorflow("Training")
-    cluster = configured_cluster()
+    cluster, run = configured_cluster(), _run_in(run_dir)
     if cluster and not cluster.is_chief:
+        require_tensorflow("Training in a cluster")
         from skipthought.training.follower import follow
 
-        follow(_run_in(run_dir), cluster)
+        follow(run, cluster)
         return load(run_dir)
-    with _prepared_run(config, run_dir, overrides) as (run, settings, prepared):
+    with _prepared_corpus(config, run, overrides, for_training=True) as (settings, preparation):
         check_bundle_target(run.model, "Move your own files out of it: training replaces it.")
-        from skipthought.training.loop import TrainingLoop
-
-        plan = Plan(settings, prepared)
-        write_text(run.config, config_yaml(plan.config))
-        loop = TrainingLoop(run, plan, cluster)
-        loop.run()
-        if loop.interruption.requested:
-            return load(run.path)
-        (best,) = load_bundles(run.model)
-        if settings.embedding.expand and not best.manifest.expansion:
-            save_bundles([expanded(best, settings.embedding.init, "embedding.init")], run.model)
+        if not has_started(run):
+            write_text(run.config, config_yaml(settings))
+        words, plan = preparation.word_channel(), None
+        if words and not run.progress().step:
+            save_bundles([word_channel_bundle(words, preparation.corpus, settings)], run.model)
+            later = " You can use it while the network trains." if settings.trains_network else ""
+            log.info(f"The word channel is ready, as the model in {run.model}.{later}")
+        if settings.trains_network:
+            plan = Plan(settings, preparation.embeddings())
+            log_embedding(summarize(plan.corpus, settings, plan.prepared), settings)
+            if not _train_network(run, plan, words, cluster):
+                return load(run.path)
+        else:
+            write_text(run.config, config_yaml(settings))
         from skipthought.training.check import log_checks  # scikit-learn is slow to import
 
         model = load(run.path)
-        log_checks(model, plan)
+        log_checks(model, run, plan)
         return model
+
+
+def _train_network(
+    run: Run, plan: Plan, words: WordChannel | None, cluster: Cluster | None
+) -> bool:
+    """Returns False if it was interrupted."""
+    from skipthought.training.loop import TrainingLoop
+
+    write_text(run.config, config_yaml(plan.config))
+    loop = TrainingLoop(run, plan, Bundler(plan, words), cluster)
+    loop.run()
+    if loop.interruption.requested:
+        return False
+    embedding = plan.config.embedding
+    (best,) = load_bundles(run.model)
+    if embedding.expand and not best.manifest.expansion:
+        save_bundles([expanded(best, embedding.init, "embedding.init")], run.model)
+    return True
 
 
 def _run_in(folder: PathLike) -> Run:
@@ -88,12 +116,12 @@ def _run_in(folder: PathLike) -> Run:
 
 
 @contextmanager
-def _prepared_run(
-    source: ConfigSource, run_dir: PathLike, overrides: Mapping[str, Any] | None
-) -> Iterator[tuple[Run, Config, Prepared]]:
-    run = _run_in(run_dir)
-    config = resolve_config(source, overrides or {}, run)
-    with run.locked():
-        prepared = prepare_run(run, config)
-        log_summary(summarize(prepared, config), config)
-        yield run, config, prepared
+def _prepared_corpus(
+    source: ConfigSource, run: Run, overrides: Mapping[str, Any] | None, for_training: bool = False
+) -> Iterator[tuple[Config, Preparation]]:
+    with locked_with_config(source, overrides or {}, run) as config:
+        if for_training and config.trains_network:
+            require_tensorflow("Training a network", " The recipe `search` needs none.")
+        preparation = Preparation(run, config)
+        log_corpus(summarize(preparation.corpus, config), config)
+        yield config, preparation

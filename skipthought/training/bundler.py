@@ -1,4 +1,4 @@
-"""Makes a bundle of the network's weights, with channels fitted on a sample of training text."""
+"""Makes bundles of what has been trained, with channels fitted on a sample of the training text."""
 
 from __future__ import annotations
 
@@ -10,8 +10,10 @@ import numpy as np
 from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.backends.arrays.packing import ended
 from skipthought.config.parsing import flatten
-from skipthought.config.schema import FILE_KEYS
+from skipthought.config.schema import FILE_KEYS, Config
 from skipthought.corpus.batches import training_batch
+from skipthought.corpus.passages import read_passage_check
+from skipthought.corpus.store import Corpus
 from skipthought.files.hub import is_on_hub
 from skipthought.modeling.architecture import Origin
 from skipthought.modeling.channels.averaged_words import AveragedWordsChannel
@@ -19,46 +21,68 @@ from skipthought.modeling.channels.thought import ThoughtChannel, UntrainedThoug
 from skipthought.modeling.network import WORD_VECTORS, Network
 from skipthought.modeling.weights import Tensors, stored
 from skipthought.storage.bundle import Bundle
-from skipthought.storage.manifest import TARGET_VOCABULARY, VOCABULARY, Manifest
+from skipthought.storage.manifest import TARGET_VOCABULARY, TERMS, VOCABULARY, Manifest
 from skipthought.text.tokenizers import stored_form
 from skipthought.training.plan import Plan
 from skipthought.training.summary import summarize
+from skipthought.training.word_channel.fitting import WordChannel
+from skipthought.training.word_share import EVEN_SHARE, best_word_share
 from skipthought.version import VERSION
 
 SAMPLE_SENTENCES = 6000
 
 
+def word_channel_bundle(words: WordChannel, corpus: Corpus, config: Config) -> Bundle:
+    """A model of the word channel alone."""
+    tokenizer, files = stored_form(corpus.tokenizer)
+    provenance = _provenance(config, summarize(corpus, config), word_channel=words.facts)
+    manifest = Manifest(
+        terms=words.shape, channels={"terms": 1.0}, tokenizer=tokenizer, provenance=provenance
+    )
+    return Bundle(manifest, {**files, TERMS: words.terms}, words.tensors)
+
+
 class Bundler:
-    def __init__(self, plan: Plan) -> None:
-        self._plan, corpus, size = plan, plan.corpus, len(plan.corpus.train)
+    def __init__(self, plan: Plan, words: WordChannel | None) -> None:
+        self._plan, self._words = plan, words
+        corpus, size = plan.corpus, len(plan.corpus.train)
         rows, _ = corpus.train.locate(training_batch(size, min(size, SAMPLE_SENTENCES), 0, 0))
         sentences = corpus.sentences.each(rows, plan.config.data.max_length)
         self._sample = [ids.tolist() for ids in sentences]
         self._constant: Tensors = {}
 
     def bundle(self, weights: Tensors, evaluation: dict[str, Any], runtime: str) -> Bundle:
-        config, corpus = self._plan.config, self._plan.corpus
+        config, corpus, words = self._plan.config, self._plan.corpus, self._words
         self._constant = self._constant or self._fit_constant()
         tokenizer, files = stored_form(corpus.tokenizer)
         files[VOCABULARY] = corpus.vocabulary.tokens
         if corpus.targets:
             files[TARGET_VOCABULARY] = corpus.targets.vocabulary.tokens
-        shares = {"thought": 1 - config.model.word_share, "words": config.model.word_share}
+        facts = {"runtime": runtime, **evaluation}
+        if words:
+            files[TERMS], facts["word_channel"] = words.terms, words.facts
         manifest = Manifest(
             architecture=self._plan.architecture,
             origin=Origin(seed=config.seed, embedding_was_trained=config.embedding.trainable),
-            channels={name: share for name, share in shares.items() if share},
+            terms=words.shape if words else None,
+            channels={"thought": 1.0},
             tokenizer=tokenizer,
-            provenance={
-                "skipthought": VERSION,
-                "runtime": runtime,
-                **evaluation,
-                "corpus": summarize(self._plan.prepared, config),
-                "settings": _without_folders(flatten(config.model_dump())),
-            },
+            provenance=_provenance(config, summarize(corpus, config, self._plan.prepared), **facts),
         )
         fitted = ThoughtChannel.fit(self._thoughts(weights))
-        return Bundle(manifest, files, {**weights, **self._constant, **fitted})
+        return self._with_shares(Bundle(manifest, files, {**weights, **self._constant, **fitted}))
+
+    def _with_shares(self, bundle: Bundle) -> Bundle:
+        name, provenance = "terms" if self._words else "words", bundle.manifest.provenance
+        share, check = (
+            self._plan.config.model.word_share,
+            read_passage_check(self._plan.corpus.folder),
+        )
+        if share == "auto" and check:
+            share, provenance["passage_check"] = best_word_share(bundle, name, check)
+        share = EVEN_SHARE if share == "auto" else float(share)
+        shares = {"thought": round(1 - share, 12), name: share}
+        return bundle.changed(channels={name: share for name, share in shares.items() if share})
 
     def _fit_constant(self) -> Tensors:
         """What training does not change."""
@@ -67,12 +91,18 @@ class Bundler:
             **AveragedWordsChannel.fit(embedding, plan.corpus.counts, self._sample),
             # Stored, so that the untrained control needs none of the user's text.
             **UntrainedThoughtChannel.fit(self._thoughts(plan.first_weights())),
+            **(self._words.tensors if self._words else {}),
             **({WORD_VECTORS: embedding} if plan.config.embedding.trainable else {}),
         }
 
     def _thoughts(self, weights: Tensors) -> np.ndarray:
         network = Network(self._plan.architecture, stored(weights))
         return network.encode(ArrayOps(), ended(self._sample)).thought
+
+
+def _provenance(config: Config, corpus: dict[str, Any], **facts: Any) -> dict[str, Any]:
+    settings = _without_folders(flatten(config.model_dump()))
+    return {"skipthought": VERSION, **facts, "corpus": corpus, "settings": settings}
 
 
 def _without_folders(settings: dict[str, Any]) -> dict[str, Any]:

@@ -7,26 +7,35 @@ import math
 
 import numpy as np
 
-from skipthought.evaluation.api import evaluate
+from skipthought.evaluation.api import evaluate, label_free_checks
 from skipthought.evaluation.comparison import as_text
 from skipthought.generation.decoders import target_log_probs
 from skipthought.model import Model, bundles_of
 from skipthought.storage.bundle import Bundle
+from skipthought.storage.run import Run
 from skipthought.system.console import log
 from skipthought.text.vocab import END
 from skipthought.training.plan import Plan
 
 
-def log_checks(model: Model, plan: Plan) -> None:
+def log_checks(model: Model, run: Run, plan: Plan | None) -> None:
+    """`plan` is the network's, if there is one."""
     (bundle,) = bundles_of(model)
-    if bundle.network.decoders:
-        own = bundle.manifest.provenance["dev_perplexity"]
+    provenance = bundle.manifest.provenance
+    if plan and bundle.decoders:
         log.info(
-            f"Dev perplexity: {own:.1f} with each sentence's own vector, "
+            f"Dev perplexity: {provenance['dev_perplexity']:.1f} with each sentence's own vector, "
             f"{_perplexity_with_other_thoughts(bundle, plan):.1f} with another's"
         )
-    if not plan.corpus.targets:
-        log.info(as_text(evaluate(model)))
+    if "passage_check" in provenance:
+        log.info(
+            "Chose a word share of {share:g}. On held-out passages it scores {both}; the word "
+            "channel alone scores {words}, and the thought channel alone {thought}".format(
+                share=1 - bundle.manifest.channels["thought"], **provenance["passage_check"]
+            )
+        )
+    if label_free_checks(run):
+        log.info(as_text(evaluate(model, output=run.path / "evaluation")))
 
 
 def _perplexity_with_other_thoughts(bundle: Bundle, plan: Plan) -> float:
@@ -36,8 +45,9 @@ def _perplexity_with_other_thoughts(bundle: Bundle, plan: Plan) -> float:
     others = corpus.sentences.each(np.roll(rows, len(rows) // 2), max_length)
     first, end = corpus.dev.spans[documents].T
     log_probs: list[float] = []
-    for direction in bundle.network.decoders:
-        wanted = rows if corpus.targets else rows + (1 if direction == "next" else -1)
+    for direction in bundle.decoders:
+        step = 0 if corpus.targets else 1 if direction == "next" else -1
+        wanted = rows + step * (end - first > 1)  # a lone sentence is its own target
         present = (wanted >= first) & (wanted < end)
         sources = [ids.tolist() for ids in itertools.compress(others, present)]
         targets = [

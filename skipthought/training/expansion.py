@@ -24,7 +24,7 @@ def expanded(bundle: Bundle, source: str, key: str) -> Bundle:
     """Any earlier expansion is replaced. `key` is the option that `source` came from."""
     vectors = read_vectors(locate_vectors(source, key))
     manifest, tokenizer, vocabulary = bundle.manifest, *bundle.lexicon[:2]
-    rows, own_size = vectors.matching(tokenizer.lowercase), manifest.architecture.vocab_size
+    rows, own_size = vectors.matching(tokenizer.lowercase), manifest.shape.vocab_size
     own_words = vocabulary.tokens[len(SPECIAL_TOKENS) : own_size]
     shared = [word for word in own_words if word in rows]
     theirs = vectors.matrix[[rows[word] for word in shared]]

@@ -26,11 +26,11 @@ _MAX_LOSS = 700  # the perplexity would overflow
 
 
 class TrainingLoop:
-    def __init__(self, run: Run, plan: Plan, cluster: Cluster | None) -> None:
+    def __init__(self, run: Run, plan: Plan, bundler: Bundler, cluster: Cluster | None) -> None:
         self.interruption = Interruption()
         self._run, self._plan, self._settings = run, plan, plan.config.train
         self._placement = place_training(plan, cluster)
-        self._bundler = Bundler(plan)
+        self._bundler = bundler
         self._progress = run.progress()
         self._meter = Meter(plan, self._progress)
         self._dev = DevEvaluator(plan, run.checkpoints)

@@ -11,6 +11,7 @@ from skipthought.corpus.batches import dev_sample, training_batch
 from skipthought.modeling.architecture import Architecture
 from skipthought.modeling.network import initial_weights
 from skipthought.modeling.weights import Tensors
+from skipthought.system.errors import UserError
 from skipthought.training.objectives import active_objectives
 from skipthought.training.preparation import Prepared
 
@@ -34,6 +35,12 @@ class Plan:
 
         self.objectives = active_objectives(config)
         objectives = [objective for _, objective in self.objectives.values()]
+        has_neighbours = (np.diff(self.corpus.train.spans) > 1).any()
+        if not has_neighbours and all(objective.stretch > 1 for objective in objectives):
+            raise UserError(
+                "Every document has one sentence, so there are no neighbours to learn from. Set "
+                "objective.decoders above 0, or use the recipe `search`."
+            )
         self._stretch = max(objective.stretch for objective in objectives)
         targets = self.corpus.targets
         self.architecture = Architecture(

@@ -1,4 +1,4 @@
-"""Brings a run's `prepared/` folder up to date: the token ids and the initial embedding."""
+"""Brings the parts of a run's `prepared/` folder up to date, each whole or not at all."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import json
 import os
 import shutil
 from contextlib import suppress
-from functools import lru_cache
+from functools import partial
 from pathlib import Path
 from typing import Any, Callable, NamedTuple
 
@@ -18,23 +18,29 @@ from skipthought.corpus.building import build_corpus
 from skipthought.corpus.sources import content_digest, find_files
 from skipthought.corpus.store import SIDES, Corpus
 from skipthought.files.word_vectors import WordVectors, locate_vectors, read_vectors
-from skipthought.files.writing import atomic_folder, write_json
+from skipthought.files.writing import atomic_folder, remove, remove_partials, write_json
 from skipthought.modeling.network import EMBEDDING, TARGET_EMBEDDING
 from skipthought.modeling.weights import Tensors
+from skipthought.storage.manifest import VOCABULARY
 from skipthought.storage.run import Run
 from skipthought.system.console import log
 from skipthought.text.tokenizers import new_tokenizer, stored_form
+from skipthought.text.vocab import read_tokens
 from skipthought.training.embedding import DEFAULT_SIZE, build_embedding, check_size
-from skipthought.training.settings import cannot_resume
+from skipthought.training.settings import cannot_resume, has_started
+from skipthought.training.word_channel.fitting import Limits, WordChannel, train_word_channel
 
 _MADE_FROM = "made-from.json"
 # Raise this when the same files and settings would be prepared differently, so that new runs
 # stop borrowing from old ones.
 _RULES_VERSION = 2
 _EMBEDDING_FOLDERS = {EMBEDDING: "embedding", TARGET_EMBEDDING: "target-embedding"}
+_WORD_CHANNEL = "word-channel"
 
 
 class Prepared(NamedTuple):
+    """What the network's training starts from."""
+
     corpus: Corpus
     embeddings: Tensors  # by their names in the model: [vocabulary, size]
     coverage: dict[str, Any]
@@ -55,83 +61,130 @@ class Prepared(NamedTuple):
         return cls(Corpus.of_run(run.prepared), embeddings, coverage)
 
 
-def prepare_run(run: Run, config: Config) -> Prepared:
-    data, init = config.data, config.embedding.init
+class Preparation:
+    """Making one prepares the corpus. The other parts are made when they are asked for."""
+
+    def __init__(self, run: Run, config: Config) -> None:
+        self._run, self._config, data = run, config, config.data
+        self._has_started = has_started(run)
+        files, dev_files = _corpus_files(config)
+        contents = {"data.corpus": content_digest(files), "data.dev": content_digest(dev_files)}
+        self._vector_file, init = None, config.embedding.init
+        if config.has_pretrained_vectors:
+            self._vector_file = locate_vectors(init, "embedding.init")
+        self._init = content_digest([self._vector_file]) if self._vector_file else init
+        self._vectors: WordVectors | None = None
+        remove_partials(run.prepared)
+        if self._has_started:
+            self._check_contents({**contents, "embedding.init": self._init})
+        if self._has_started and (run.prepared / SIDES[0]).exists():
+            self._inputs = _made_from(run.prepared / SIDES[0])
+        else:
+            tokenizer = new_tokenizer(data.tokenizer, data.lowercase)
+            self._inputs = {
+                "rules": _RULES_VERSION,
+                **contents,
+                **data.model_dump(exclude={"corpus", "dev", "max_length"}),
+                "tokenizer": hashlib.sha256(repr(stored_form(tokenizer)).encode()).hexdigest(),
+                "for": [config.trains_word_channel, config.trains_network],
+            }
+            if not _lender(run, _EMBEDDING_FOLDERS[EMBEDDING], self._embedding_inputs()):
+                self._file_vectors()  # now, so that a bad file is met before the slow part
+            for side, name in enumerate(SIDES[: 2 if data.format == "pairs" else 1]):
+                build = partial(build_corpus, config, tokenizer, files, dev_files, side)
+                self._part(name, self._inputs, build)
+            for part in run.prepared.iterdir():
+                if any(_made_from(part).get(key) != value for key, value in self._inputs.items()):
+                    remove(part)  # it was made from another corpus
+        self.corpus = Corpus.of_run(run.prepared)
+        self._check_vocabulary()
+
+    def word_channel(self) -> WordChannel | None:
+        """None if the model has no trained one, as in a run that format 1 began."""
+        config = self._config
+        if not config.trains_word_channel or not self.corpus.has_forms:
+            return None
+        size, limits = config.embedding.size or DEFAULT_SIZE, Limits()
+        if not config.trains_network:  # otherwise the limits are the network's
+            limits = Limits(config.train.max_steps, config.train.max_minutes)
+
+        def build(folder: Path) -> None:
+            train_word_channel(folder, self.corpus, size, config.seed, limits)
+
+        inputs = {**self._inputs, "seed": config.seed, "size": size, "limits": list(limits)}
+        return WordChannel.open(self._part(_WORD_CHANNEL, inputs, build))
+
+    def embeddings(self) -> Prepared:
+        for name, side in zip(_EMBEDDING_FOLDERS.values(), (self.corpus, self.corpus.targets)):
+            if side and not (self._has_started and (self._run.prepared / name).exists()):
+                self._part(name, self._embedding_inputs(), partial(self._build_embedding, side))
+        self._vectors = None  # a file of them can be gigabytes
+        return Prepared.open(self._run)
+
+    def _build_embedding(self, side: Corpus, folder: Path) -> None:
+        build_embedding(folder, self._config, side, self._file_vectors(), side is not self.corpus)
+
+    def _embedding_inputs(self) -> dict[str, Any]:
+        size = self._config.embedding.size or (None if self._vector_file else DEFAULT_SIZE)
+        return {
+            **self._inputs,
+            "embedding.init": self._init,
+            "seed": self._config.seed,
+            "size": size,
+        }
+
+    def _file_vectors(self) -> WordVectors | None:
+        if self._vector_file and self._vectors is None:
+            self._vectors = check_size(self._config, read_vectors(self._vector_file))
+        return self._vectors
+
+    def _check_contents(self, contents: dict[str, str]) -> None:
+        parts = (SIDES[0], _EMBEDDING_FOLDERS[EMBEDDING])
+        before = {
+            key: value
+            for part in parts
+            for key, value in _made_from(self._run.prepared / part).items()
+        }
+        changed = [key for key, content in contents.items() if before.get(key, content) != content]
+        if changed:
+            raise cannot_resume(self._run, f"the content of {' and '.join(changed)} has changed")
+
+    def _check_vocabulary(self) -> None:
+        """A checkpoint's ids must mean the same words, even if `prepared/` was made again."""
+        own, trained = self.corpus.vocabulary.tokens, self._run.model / VOCABULARY
+        if self._has_started and trained.exists() and read_tokens(trained)[: len(own)] != own:
+            remove(self._run.prepared)
+            raise cannot_resume(self._run, "data.corpus now gives another vocabulary")
+
+    def _part(self, name: str, inputs: dict[str, Any], build: Callable[[Path], None]) -> Path:
+        """Keeps the part, or borrows it from a run beside this one, or builds it."""
+        part, lender = self._run.prepared / name, _lender(self._run, name, inputs)
+        if lender is self._run:
+            return part
+        with atomic_folder(part) as folder:
+            if not lender:
+                build(folder)
+                write_json(folder / _MADE_FROM, inputs)
+                return part
+            log.info(f"Reusing the {name} prepared in {lender.path}")
+            for file in (lender.prepared / name).iterdir():
+                try:
+                    os.link(file, folder / file.name)
+                except OSError:  # not every file system has hard links
+                    shutil.copyfile(file, folder / file.name)
+        return part
+
+
+def _corpus_files(config: Config) -> tuple[list[Path], list[Path]]:
+    """Dev files inside the corpus are not trained on, by whatever name they are reached."""
+    data = config.data
     files = find_files(data.corpus, "data.corpus", data.encoding)
     dev_files = find_files(data.dev, "data.dev", data.encoding) if data.dev else []
-    if set(files) > set(dev_files):  # a dev folder inside the corpus folder is not trained on
-        files = [file for file in files if file not in dev_files]
-    vector_file = None if init in ("word2vec", "random") else locate_vectors(init, "embedding.init")
-
-    contents = {
-        "data.corpus": content_digest(files),
-        "data.dev": content_digest(dev_files),
-        "embedding.init": content_digest([vector_file]) if vector_file else init,
-    }
-    if run.progress().step and (run.prepared / "embedding").exists():
-        before = _made_from(run.prepared / "embedding")
-        changed = [key for key, content in contents.items() if before.get(key) != content]
-        if changed:
-            raise cannot_resume(run, f"the content of {' and '.join(changed)} has changed")
-        return Prepared.open(run)
-
-    tokenizer = new_tokenizer(data.tokenizer, data.lowercase)
-    corpus_inputs = {
-        "rules": _RULES_VERSION,
-        **{key: contents[key] for key in ("data.corpus", "data.dev")},
-        **data.model_dump(exclude={"corpus", "dev", "max_length"}),
-        "tokenizer": hashlib.sha256(repr(stored_form(tokenizer)).encode()).hexdigest(),
-    }
-    embedding_inputs = {
-        **corpus_inputs,
-        **contents,
-        "seed": config.seed,
-        "size": config.embedding.size or (None if vector_file else DEFAULT_SIZE),
-    }
-
-    @lru_cache(maxsize=None)
-    def file_vectors() -> WordVectors | None:
-        return check_size(config, read_vectors(vector_file)) if vector_file else None
-
-    if not _lender(run, "embedding", embedding_inputs):
-        file_vectors()  # now, so that a bad file is met before the slow part
-
-    def prepare_side(folder: Path, side: int) -> None:
-        corpus, embedding = folder / SIDES[side], folder / [*_EMBEDDING_FOLDERS.values()][side]
-        _borrow_or_build(
-            run,
-            corpus,
-            corpus_inputs,
-            lambda: build_corpus(corpus, data, tokenizer, files, dev_files, side),
-        )
-        _borrow_or_build(
-            run,
-            embedding,
-            embedding_inputs,
-            lambda: build_embedding(embedding, config, Corpus(corpus), file_vectors(), bool(side)),
-        )
-
-    with atomic_folder(run.prepared) as folder:
-        for side in range(2 if data.format == "pairs" else 1):
-            prepare_side(folder, side)
-    return Prepared.open(run)
-
-
-def _borrow_or_build(
-    run: Run, part: Path, inputs: dict[str, Any], build: Callable[[], None]
-) -> None:
-    part.mkdir()
-    lender = _lender(run, part.name, inputs)
-    if not lender:
-        build()
-        write_json(part / _MADE_FROM, inputs)
-        return
-    log.info(f"Reusing the {part.name} prepared in {lender.path}")
-    for file in (lender.prepared / part.name).iterdir():
-        try:
-            os.link(file, part / file.name)
-        except OSError:  # not every file system has hard links
-            shutil.copyfile(file, part / file.name)
+    dev_places = {file.resolve() for file in dev_files}
+    others = [file for file in files if file.resolve() not in dev_places]
+    if not others:
+        log.warning("data.dev is the training text itself, so its scores will be too good.")
+    return files if not others or data.format == "pairs" else others, dev_files
 
 
 def _lender(run: Run, part: str, inputs: dict[str, Any]) -> Run | None:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, Mapping, Union
+from contextlib import contextmanager
+from typing import Any, Iterator, Mapping, Union
 
 from skipthought.config.parsing import (
     Settings,
@@ -13,7 +14,10 @@ from skipthought.config.parsing import (
 )
 from skipthought.config.recipes import config_file
 from skipthought.config.schema import CORPORA, KEYS, Config
+from skipthought.corpus.given_texts import are_texts, save_texts
+from skipthought.corpus.sources import GIVEN_TEXTS
 from skipthought.files.reading import PathLike
+from skipthought.storage.manifest import VOCABULARY
 from skipthought.storage.run import Run
 from skipthought.system.errors import UserError
 from skipthought.training.objectives import active_objectives
@@ -38,20 +42,56 @@ MAY_CHANGE = {
     "train.checkpoint_every",
     "train.log_every",
 }
-# Left unset, these are worked out at the first start and then kept.
-_WORKED_OUT = ("embedding.size", "train.decay_steps")
+# Left unset, these keep the run's own values. The first two are worked out at the first start, and
+# the others had other defaults in format 1.
+_WORKED_OUT = ("embedding.size", "train.decay_steps", "data.format", "model.word_share")
 
 
-def resolve_config(source: ConfigSource, overrides: Mapping[str, Any], run: Run) -> Config:
-    """The config, or without one the run's own, with the overrides on top."""
-    if isinstance(source, Mapping):
-        settings = mapping_settings(source)
-    elif source is not None:
-        settings = read_settings(config_file(source))
-    else:
+@contextmanager
+def locked_with_config(
+    source: ConfigSource, overrides: Mapping[str, Any], run: Run
+) -> Iterator[Config]:
+    """Locks the run, and yields the config, or else the run's own, with the overrides on top."""
+    given = [flatten(source) if isinstance(source, Mapping) else {}, flatten(overrides)]
+    corpora = {key: each[key] for each in given for key in CORPORA if key in each}
+    texts = {key: value for key, value in corpora.items() if are_texts(value)}
+    if source is None:
         settings = read_settings(run.config) if run.exists() and run.config.exists() else {}
-    settings.update(mapping_settings(overrides))
-    if not run.exists() or run.progress().step == 0:
+    else:
+        settings = {} if isinstance(source, Mapping) else read_settings(config_file(source))
+    for each in given:
+        # Texts get their file once the folder is locked.
+        settings.update(mapping_settings({**each, **dict.fromkeys(texts.keys() & each, "-")}))
+    config = _resolved(settings, run)
+    with run.locked():
+        try:
+            for key, value in texts.items():
+                file = save_texts(value, run.texts, key).absolute()
+                setattr(config.data, key.partition(".")[2], [str(file)])
+            yield config
+        finally:
+            kept = run.config.read_text("utf-8") if run.config.exists() else ""
+            for file in run.texts.glob(f"{GIVEN_TEXTS}*"):
+                if file.name not in kept:  # it was refused, or has been replaced
+                    file.unlink()
+
+
+def has_started(run: Run) -> bool:
+    """Whether the run holds something trained, which another corpus or shape would destroy."""
+    if not run.exists() or not run.config.exists():
+        return False
+    if run.progress().step:
+        return True
+    if (run.model / VOCABULARY).exists() and not any(run.checkpoints.glob("*")):
+        raise UserError(
+            f"{run.path} has a trained model but no checkpoints, so it cannot resume, and starting "
+            "again would replace that model. Choose another --run-dir."
+        )
+    return run.model.exists() and not build_config(read_settings(run.config)).trains_network
+
+
+def _resolved(settings: Settings, run: Run) -> Config:
+    if not has_started(run):
         return _checked(settings)
 
     saved = flatten(build_config(read_settings(run.config)).model_dump())
@@ -69,7 +109,8 @@ def resolve_config(source: ConfigSource, overrides: Mapping[str, Any], run: Run)
 
 def _checked(settings: Settings) -> Config:
     config = build_config(settings)
-    active_objectives(config)  # each refuses the settings that do not suit it
+    if config.trains_network:
+        active_objectives(config)  # each refuses the settings that do not suit it
     return config
 
 

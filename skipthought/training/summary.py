@@ -11,7 +11,7 @@ from skipthought.system.console import counted, log
 from skipthought.training.preparation import Prepared
 
 
-def summarize(prepared: Prepared, config: Config) -> dict[str, Any]:
+def summarize(corpus: Corpus, config: Config, prepared: Prepared | None = None) -> dict[str, Any]:
     def of_side(corpus: Corpus) -> dict[str, Any]:
         summary = {**corpus.statistics, "vocab_size": len(corpus.vocabulary)}
         for split in ("train", "dev"):
@@ -20,29 +20,39 @@ def summarize(prepared: Prepared, config: Config) -> dict[str, Any]:
             summary[split]["cut_sentences"] = sum(lengths[config.data.max_length + 1 :])
         return summary
 
-    corpus = prepared.corpus
-    return {
-        **of_side(corpus),
-        **({"target": of_side(corpus.targets)} if corpus.targets else {}),
-        "embedding": {"size": prepared.embedding.shape[1], **prepared.coverage},
-    }
+    summary = of_side(corpus)
+    if corpus.targets:
+        summary["target"] = of_side(corpus.targets)
+    if prepared:
+        summary["embedding"] = {"size": prepared.embedding.shape[1], **prepared.coverage}
+    return summary
 
 
-def log_summary(summary: dict[str, Any], config: Config) -> None:
+def log_corpus(summary: dict[str, Any], config: Config) -> None:
     if "target" in summary:
         if summary["blank_pairs"]:
             log.info(f"Left out {counted(summary['blank_pairs'], 'pair')} with a blank side")
         _log_side(summary, config, " (source)")
         _log_side(summary["target"], config, " (target)")
     else:
-        lone = summary["one_sentence_documents"]
+        lone, blank = summary["one_sentence_documents"], summary.get("rows_without_text")
         log.info(
             f"Found {counted(summary['documents'], 'document')} in "
             + counted(summary["files"], "file")
-            + (f"; {lone:,} of one sentence have no pairs and are left out" if lone else "")
+            + (f", {lone:,} of them of one sentence" if lone else "")
+            + (f"; left out {counted(blank, 'row')} without text" if blank else "")
         )
-        _log_side(summary, config, "")
-    embedding = summary["embedding"]
+        if config.trains_network:
+            _log_side(summary, config, "")
+        else:
+            sentences = [summary[split]["sentences"] for split in ("train", "dev")]
+            log.info("Training on {:,} sentences, and checking on {:,}".format(*sentences))
+
+
+def log_embedding(summary: dict[str, Any], config: Config) -> None:
+    embedding = summary.get("embedding")
+    if not embedding:
+        return
     if config.embedding.init == "random":
         log.info(f"Embedding: random, size {embedding['size']}")
         return

@@ -8,7 +8,7 @@ import skipthought
 from skipthought import Model, UserError
 from tests import strict_cupy, toy
 
-TEXTS = ["The kitten sat on the mat.", "", "a zebra", "dog dog"]
+TEXTS = ["The kitten sat on the mat.", "", "a zebra", "dog dog. A cat."]
 
 
 @pytest.fixture
@@ -22,6 +22,7 @@ def test_vectors_and_neighbours_are_the_same_on_the_device(cupy, tmp_path):
         toy.expanded_bundle(tmp_path, **shape),
         *(toy.random_bundle(seed=1, **each) for each in (toy.STACKED_LSTM, toy.STACKED_CNN)),
     )
+    members += (toy.random_bundle(terms=["kitten", "dog"]),)
     cpu, gpu = Model(*members), pickle.loads(pickle.dumps(Model(*members, device="gpu")))
     strict_cupy.products.clear()
     for options in [{}, {"thought_only": True}]:

@@ -61,10 +61,11 @@ def test_pairs_have_their_tokens_and_never_cross_documents(session, tmp_path):
         return " ".join(corpus.vocabulary.tokens[index] for index in batch[name][row] if index)
 
     names = ["previous_inputs", "previous_labels", "next_inputs", "next_labels"]
-    assert {spelt("source", row): [spelt(name, row) for name in names] for row in range(5)} == {
+    assert {spelt("source", row): [spelt(name, row) for name in names] for row in range(6)} == {
         "a </s>": ["", "", "<s> b b", "b b b"],  # cut, so it has no end
         "b b b </s>": ["<s> a", "a </s>", "<s> c c c", "c c c </s>"],
         "c c c </s>": ["<s> b b", "b b b", "", ""],
+        "alone </s>": ["<s> alone", "alone </s>"] * 2,  # it has no neighbours
         "d d </s>": ["", "", "<s> e", "e </s>"],
         "e </s>": ["<s> d d", "d d </s>", "", ""],
     }
@@ -87,7 +88,7 @@ def test_an_epoch_pairs_each_sentence_with_its_own_neighbours(tmp_path_factory, 
         names = ["previous_labels", "source", "next_labels"]
         firsts = tf.stack([features[name][:, 0] for name in names], axis=1)
         rows = np.concatenate([session.run(firsts) for _ in range(len(corpus.train) // 4 + 1)])
-    padded = [["<pad>", *document, "<pad>"] for document in documents if len(document) > 1]
+    padded = [["<pad>", *each, "<pad>"] if each[1:] else each * 3 for each in documents]
     expected = [each[i : i + 3] for each in padded for i in range(len(each) - 2)]
     assert sorted(map(corpus.vocabulary.spell, rows[: len(expected)])) == sorted(expected)
 

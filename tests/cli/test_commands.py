@@ -119,5 +119,9 @@ def test_a_run_with_no_checkpoint_is_not_a_model(toy_corpus, tmp_path):
 @pytest.mark.skipif(toy.HAS_TENSORFLOW, reason="needs a Python without TensorFlow")
 def test_without_tensorflow_training_says_what_to_install(tmp_path):
     result = run_command("train", "--run-dir", tmp_path / "run", "--set", "data.corpus=gensim:lee")
-    assert result.returncode == 2 and "3.11" in result.stderr
+    assert (
+        result.returncode == 2
+        and "`search` needs none" in result.stderr
+        and "3.11" in result.stderr
+    )
     assert not (tmp_path / "run").exists()

@@ -101,7 +101,7 @@ def test_each_recipe_needs_only_its_data(recipe):
     if settings.get("embedding.expand"):
         data["embedding.init"] = "vectors.bin"
     config = build_config({**settings, **data})
-    assert config.train.decay_steps
+    assert config.train.decay_steps or not config.trains_network
 
 
 def test_the_manual_lists_every_key_and_no_other():

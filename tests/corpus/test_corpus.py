@@ -118,11 +118,10 @@ def test_a_folder_is_read_with_its_subfolders_but_no_hidden_binary_or_run_files(
     "name, content, data, message",
     [
         ("in.txt", " \n", {}, "found 1 file, but no sentences"),
-        ("in.txt", "One.\nTwo.\n", {"format": "documents"}, "2 documents of one sentence each"),
         ("in.txt", "One here. Two here.", {"dev": None}, "only 2 sentences"),
         ("in.txt", b"Fine.\n" * 9000 + b"caf\xe9", {}, "line 9001"),
         ("in.txt", "One here. Two here.", {"min_count": 9}, "data.min_count"),
-        ("in.jsonl", '{"text": "A b. C d."}', {}, "data.format=jsonl"),
+        ("in.jsonl", '{"text": "A b. C d."}', {"format": "text"}, "data.format=jsonl"),
         ("in.jsonl", '{"text": "A."}\n{"text"', {"format": "jsonl"}, "line 2"),
         ("in.jsonl", '{"body": "A."}', {"format": "jsonl"}, "keys are body.*data.text_field"),
     ],

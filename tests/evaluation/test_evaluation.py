@@ -96,7 +96,7 @@ def test_the_command_writes_a_report_in_which_text_stays_text(bundle_path, tmp_p
 @pytest.mark.parametrize(
     "options, message",
     [
-        ({"tasks": None}, "takes the run folder, not the bundle"),
+        ({"tasks": None}, "take the run folder, not the bundle"),
         ({"tasks": "nowhere"}, "not a folder"),
         ({"only": "MR,QQP"}, "no task 'QQP'"),
         ({"only": "MR", "split": "dev"}, "no dev split of MR"),

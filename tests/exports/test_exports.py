@@ -16,10 +16,12 @@ import skipthought
 from skipthought import ExportError, Model, UserError
 from skipthought.backends.onnx import graph
 from skipthought.exports import onnx_graph
+from skipthought.storage.bundle import Bundle
 from skipthought.text.tokens import Tokenizer
 from tests import toy
 
 TEXTS = ["The kitten sat on the mat.", "", "zebra gnu", "Café, dog, don't!", "<unk> a " * 400]
+DOCUMENTS = [*TEXTS, "The cat sat. On a mat!\n\nNullPointerException in fs.s3a_x 天黑了", "?"]
 
 # It may be a current TensorFlow, which has neither the Estimator nor addons.
 SERVE = """
@@ -46,10 +48,20 @@ def models(tmp_path_factory):
     plain = toy.random_bundle(["zebra", "a", "the"], seed=1, decoders=[], word_share=0)
     pairs = {"target_words": ["x", "y", "z"], "attention": True, "frozen": True}
     cnn = toy.random_bundle(seed=3, **toy.STACKED_CNN)
+    documents = toy.random_bundle(seed=4, terms=["kitten", "mat", "Café"], **every_pooling)
+    search = toy.random_bundle(seed=5, terms=["zebra", "mat", "NullPointer"], word_share=1)
+    search = Bundle(
+        search.manifest.model_copy(update={"architecture": None, "origin": None}),
+        {"terms.txt": search.files["terms.txt"]},
+        search.tensors,
+    )
     return {
         "expanded": Model(expanded),
         "pairs": Model(toy.random_bundle(seed=2, **pairs, **toy.STACKED_LSTM)),
         "combined": Model(plain, expanded, cnn),
+        "documents": Model(documents),
+        "search": Model(search),
+        "both": Model(search, documents),
     }
 
 
@@ -97,6 +109,14 @@ def test_onnx_gives_the_vectors_of_encode_from_its_own_files(models, kind, tmp_p
     np.testing.assert_allclose(onnx_vectors(moved / "m.onnx", [[]]), expected[1:2], atol=1e-5)
 
 
+@pytest.mark.parametrize("kind", ["documents", "search", "both"])
+def test_onnx_reads_the_sentences_and_the_terms_that_tokenize_gives(models, kind, tmp_path):
+    skipthought.export(models[kind], tmp_path / "m.onnx")
+    for texts in (DOCUMENTS, [""]):
+        vectors = onnx_vectors(tmp_path / "m.onnx", models[kind].tokenize(texts, ids=True))
+        np.testing.assert_allclose(vectors, models[kind].encode(texts), atol=1e-5)
+
+
 def test_weights_too_large_for_one_onnx_file_go_beside_it(monkeypatch, tmp_path):
     monkeypatch.setattr(graph, "MAX_EMBEDDED_BYTES", 0)
     model = Model(toy.random_bundle(hidden_size=32))
@@ -119,7 +139,9 @@ def test_a_saved_model_encodes_and_decodes_without_this_package_or_addons(models
     for kind, model in models.items():
         skipthought.export(model, tmp_path / "first", format="saved-model")
         (tmp_path / "first").rename(tmp_path / kind)
-    inputs = {kind: list(map(" ".join, model.tokenize(TEXTS))) for kind, model in models.items()}
+    inputs = {
+        kind: list(map(" ".join, model.tokenize(DOCUMENTS))) for kind, model in models.items()
+    }
     python = os.environ.get("SKIPTHOUGHT_SERVING_PYTHON", sys.executable)
     printed = subprocess.check_output(
         [python, "-c", SERVE], input=json.dumps(inputs), cwd=tmp_path, text=True
@@ -128,11 +150,11 @@ def test_a_saved_model_encodes_and_decodes_without_this_package_or_addons(models
     assert set(served["combined"]) == {"serving_default", "encode"}
     for kind, model in models.items():
         vectors = served[kind]["serving_default"]["vectors"]
-        np.testing.assert_allclose(vectors, model.encode(TEXTS), atol=1e-5)
-    for kind, direction in [("expanded", "previous"), ("expanded", "next"), ("pairs", "next")]:
+        np.testing.assert_allclose(vectors, model.encode(DOCUMENTS), atol=1e-5)
+    for kind, direction in [("expanded", "previous"), ("documents", "next"), ("pairs", "next")]:
         greedy, beam = (
             [
-                served[kind][method][f"{direction}_{name}"]
+                served[kind][method][f"{direction}_{name}"][: len(TEXTS)]
                 for name in ("tokens", "log_prob", "finished")
             ]
             for method in ("greedy", "beam")

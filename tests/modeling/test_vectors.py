@@ -138,3 +138,28 @@ def test_the_neighbors_command_takes_several_queries(bundle_path):
         for row in map(json.loads, printed.splitlines())
     ]
     assert best == [(TEXTS[1], 2), (TEXTS[0], 1)]
+
+
+def test_a_document_joins_the_mean_of_its_sentences_and_the_sum_of_its_terms():
+    bundle = toy.random_bundle(terms=["cat", "sat"])
+    encoder, tensors, sentences = Model(bundle), bundle.tensors, ["The cat sat.", "On a cat"]
+    thought = unit(
+        4 * unit(encoder.encode(sentences[0])[:8]) + 3 * unit(encoder.encode(sentences[1])[:8])
+    )
+    rows, counts = np.unique(bundle.lexicon.terms.rows_in(" ".join(sentences)), return_counts=True)
+    weights = (
+        counts / (counts + 1.5) * tensors["terms/weights"][rows] * tensors["terms/scales"][rows]
+    )
+    expected = np.append(
+        thought * 0.7**0.5, unit(weights @ tensors["terms/vectors"][rows]) * 0.3**0.5
+    )
+    np.testing.assert_allclose(
+        encoder.encode(["", " ".join(sentences)]), [0 * expected, expected], atol=1e-5
+    )
+
+
+def test_the_thought_channel_reads_past_the_limit_of_one_sentence():
+    first, second = Model(toy.random_bundle(terms=["a"])).encode(
+        ["a " * 1000 + word * 1000 for word in ("cat ", "mat ")], thought_only=True
+    )
+    assert np.abs(first - second).max() > 0.01

@@ -10,6 +10,7 @@ import shutil
 
 import numpy as np
 import pytest
+import yaml
 
 import skipthought
 from skipthought import UserError
@@ -48,7 +49,11 @@ def test_a_stored_run_still_has_its_neighbour_check_and_its_untrained_control():
 
 @toy.needs_tensorflow
 def test_a_stored_run_resumes_as_it_would_have_gone_on(stored):
-    skipthought.train(run_dir=stored / "run", overrides={"train.max_steps": 14})
+    settings = yaml.safe_load((stored / "run" / "config.yaml").read_text())
+    del settings["model"]["word_share"]  # as in a config that relied on the default of its time
+    settings["data"].update(corpus=stored / "sentences.txt", dev=stored / "sentences.txt")
+    model = skipthought.train(settings, stored / "run", overrides={"train.max_steps": 14})
+    assert model.dimension == len(EXPECTED["vectors"]["run"][0])
     losses = [row["loss"] for row in Run(stored / "run").read_metrics() if "loss" in row]
     assert losses == pytest.approx(EXPECTED["losses"], abs=1e-3)
 

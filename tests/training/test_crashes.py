@@ -26,7 +26,8 @@ ROUNDS = int(os.environ.get("SKIPTHOUGHT_KILL_ROUNDS", "1"))
 def options(toy_corpus):
     """Every source of randomness is on."""
     train = {"dropout": 0.2, "sampled_words": 4, "max_steps": 20, "log_every": 1}
-    return toy.set_options(toy.settings(toy_corpus)) + toy.set_options({"train": train})
+    changes = {"train": train, "model": {"word_share": "auto"}}
+    return toy.set_options(toy.settings(toy_corpus)) + toy.set_options(changes)
 
 
 @pytest.fixture(scope="module")
@@ -160,10 +161,10 @@ def test_a_full_disk_is_named_while_preparing(toy_corpus, tmp_path):
 def test_tokenising_workers_end_with_a_parent_that_is_killed():
     script = """
 import itertools, os
-from skipthought.corpus.splitting import Passage, tokenize_passages
+from skipthought.corpus.splitting import Paragraph, split_paragraphs
 from skipthought.text.tokens import Tokenizer
-passages = itertools.repeat(Passage("It was late. " * 20_000, True, False))
-for _ in tokenize_passages(passages, Tokenizer()):
+passages = itertools.repeat(Paragraph("It was late. " * 20_000, True, False))
+for _ in split_paragraphs(passages, Tokenizer(), False):
     os.kill(os.getpid(), 9)
 """
     command = [sys.executable, "-c", script]

@@ -95,7 +95,7 @@ def test_the_step_zero_control_is_the_model_before_training(toy_corpus, tmp_path
     vectors = "".join(f"{word} {index} 1 {index % 3}\n" for index, word in enumerate("abcdefz"))
     (tmp_path / "vectors.txt").write_text(vectors)
     embedding = {"init": tmp_path / "vectors.txt", "expand": True}
-    standing_still = {"train.max_steps": 1, "train.learning_rate": 1e-12}
+    standing_still = {"model.word_share": 0.5, "train.max_steps": 1, "train.learning_rate": 1e-12}
     settings = {**toy.settings(toy_corpus), "embedding": embedding}
     model = skipthought.train(settings, tmp_path / "run", overrides=standing_still)
     texts = ["a b", "z c", "q c"]

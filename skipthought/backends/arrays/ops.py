@@ -96,6 +96,14 @@ class ArrayOps:
         in_parallel(pool_batch, batches, threads=xp is np)
         return pooled
 
+    def average(self, vectors: Any, sentences: Packed) -> Any:
+        sizes, words = sentences.per_text, sentences.lengths - 1
+        if sizes is None or (sizes == 1).all():
+            return vectors
+        owners = np.repeat(np.arange(len(sizes)), sizes)
+        shares = words / np.bincount(owners, words)[owners]
+        return self.weighted_sums(Table(vectors), Bag(np.arange(len(words)), words, sizes), shares)
+
     def sum_bag(self, table: Table, weights: Any, bag: Bag, saturation: float) -> Any:
         shares = to_cpu(weights)[bag.ids] * bag.counts / (bag.counts + saturation)
         return self.weighted_sums(table, bag, shares)

@@ -1,4 +1,4 @@
-"""Sentences and bags of ids, laid out so that arrays compute nothing for padding."""
+"""Sentences, laid out so that arrays compute nothing for padding."""
 
 from __future__ import annotations
 
@@ -8,12 +8,13 @@ from typing import Any, Sequence
 import numpy as np
 
 from skipthought.system.devices import ArrayModule
-from skipthought.text.bags import Bag
 from skipthought.text.vocab import END
 
 
 class Packed:
     """Sentences to be read a position at a time."""
+
+    per_text: np.ndarray | None = None  # how many each text has, if texts were split
 
     def __init__(self, sentences: Sequence[Sequence[int]]) -> None:
         ids = np.fromiter(itertools.chain.from_iterable(sentences), np.int64)
@@ -41,21 +42,6 @@ class Batch:
         self.words = sentences.by_step(rows, xp)
         self.steps = range(len(self.words))
         self.computed: dict[object, list[Any]] = {}
-
-
-class ArrayTexts:
-    """The ids of some texts, in the forms that the channels read."""
-
-    def __init__(self, sentences: Sequence[Sequence[int]]) -> None:
-        self._ids = sentences
-
-    @property
-    def sentences(self) -> Packed:
-        return ended(self._ids)
-
-    @property
-    def words(self) -> Bag:
-        return Bag.of(self._ids)
 
 
 def ended(sentences: Sequence[Sequence[int]]) -> Packed:

@@ -10,8 +10,8 @@ from onnx import TensorProto
 from skipthought.backends.onnx.graph import Graph
 from skipthought.modeling.cells import Cell, Gru, Lstm
 from skipthought.modeling.ops import SHORTEST, Pooling, Table
+from skipthought.text.shared_ids import NO_ID
 
-NO_ID = -1
 # Each cell's operator, the places of ONNX's gates among ours, and the operator's attributes.
 _OPERATORS: dict[type, tuple[str, list[int], dict[str, int]]] = {
     Gru: ("GRU", [1, 0, 2], {"linear_before_reset": 1}),
@@ -22,6 +22,7 @@ _OPERATORS: dict[type, tuple[str, list[int], dict[str, int]]] = {
 class Tokens(NamedTuple):
     values: str  # [time, batch, size]; or the ids [time, batch] of sentences
     lengths: str  # [batch]
+    owners: str | None = None  # [texts, batch]: 1 at each text's sentences, if texts were split
 
 
 class OnnxOps:
@@ -61,7 +62,7 @@ class OnnxOps:
         return parts[0]._replace(values=joined)
 
     def pool(self, parts: Sequence[tuple[Tokens, Pooling]]) -> str:
-        op, (values, lengths) = self._op, parts[0][0]
+        op, (values, lengths, _) = self._op, parts[0][0]
         time = op("Gather", op("Shape", values), 0)
         positions = op("Unsqueeze", op("Range", 0, time, 1), [1, 2])  # [time, 1, 1]
         lengths = op("Unsqueeze", lengths, [1])  # [batch, 1]
@@ -80,6 +81,13 @@ class OnnxOps:
             return op("ReduceSum", op("Where", is_counted, values, 0.0), [0], keepdims=0)
 
         return op("Concat", *(pooled(tokens.values, kind) for tokens, kind in parts), axis=1)
+
+    def average(self, vectors: str, sentences: Tokens) -> str:
+        if sentences.owners is None:
+            return vectors
+        op = self._op
+        words = op("Mul", sentences.owners, self._as_float(op("Sub", sentences.lengths, 1)))
+        return op("Div", op("MatMul", words, vectors), op("Max", op("ReduceSum", words, [1]), 1.0))
 
     def sum_bag(self, table: Table, weights: np.ndarray, bag: str, saturation: float) -> str:
         """`bag` is [texts, time]: ids, and NO_ID where there is none."""

@@ -10,7 +10,7 @@ INSTALL_ADVICE = (
 )
 
 
-def require_tensorflow(purpose: str) -> None:
+def require_tensorflow(purpose: str, alternative: str = "") -> None:
     """Fails at once, where importing TensorFlow takes seconds."""
     if not (find_spec("tensorflow") and find_spec("tensorflow_estimator")):
-        raise UserError(f"{purpose} needs TensorFlow's Estimator. {INSTALL_ADVICE}.")
+        raise UserError(f"{purpose} needs TensorFlow's Estimator. {INSTALL_ADVICE}.{alternative}")

@@ -19,6 +19,7 @@ Unroll = Callable[[Cell, Tensor, Tensor, Tensor, State, Tensor], Tensor]
 class Sentences(NamedTuple):
     ids: Tensor  # [batch, time]
     lengths: Tensor  # [batch]
+    owners: Tensor = None  # [batch]: the text of each, if texts were split
 
 
 class Tokens(NamedTuple):
@@ -103,6 +104,13 @@ class GraphOps:
             "max": lambda values: tf.segment_max(values, sentences),
         }
         return tf.concat([pools[kind](tokens.in_order()) for tokens, kind in parts], axis=1)
+
+    def average(self, vectors: Tensor, sentences: Sentences) -> Tensor:
+        if sentences.owners is None:
+            return vectors
+        words = tf.cast(sentences.lengths - 1, tf.float32)[:, None]
+        totals = tf.segment_sum(words, sentences.owners)
+        return tf.segment_sum(vectors * words, sentences.owners) / tf.maximum(totals, 1.0)
 
     def sum_bag(self, table: Table, weights: Tensor, bag: Bag, saturation: float) -> Tensor:
         size = int(table.own.shape[0])

@@ -1,11 +1,12 @@
 """The channels. Each turns texts into one block of the sentence vector, at unit length."""
 
-from typing import Callable, Dict
+from typing import Callable, Dict, Tuple
 
 from typing_extensions import Protocol
 
 from skipthought.modeling.architecture import Design
 from skipthought.modeling.channels.averaged_words import AveragedWordsChannel
+from skipthought.modeling.channels.terms import TermsChannel, UntrainedTermsChannel
 from skipthought.modeling.channels.thought import ThoughtChannel, UntrainedThoughtChannel
 from skipthought.modeling.ops import Ops, Texts
 from skipthought.modeling.weights import Source, Tensor
@@ -17,9 +18,11 @@ class Channel(Protocol):
     def vectors(self, ops: Ops, texts: Texts) -> Tensor: ...
 
 
-# The blocks of a vector stand in this order.
-CHANNELS: Dict[str, Callable[[Design, Source], Channel]] = {
-    "thought": ThoughtChannel,
-    "untrained": UntrainedThoughtChannel,
-    "words": AveragedWordsChannel,
+# The blocks of a vector stand in this order. Each needs a part of the design, named here.
+CHANNELS: Dict[str, Tuple[Callable[[Design, Source], Channel], str]] = {
+    "thought": (ThoughtChannel, "architecture"),
+    "untrained thought": (UntrainedThoughtChannel, "architecture"),
+    "words": (AveragedWordsChannel, "architecture"),
+    "terms": (TermsChannel, "terms"),
+    "untrained terms": (UntrainedTermsChannel, "terms"),
 }

@@ -22,7 +22,7 @@ class AveragedWordsChannel:
     name = "words"
 
     def __init__(self, design: Design, source: Source) -> None:
-        self.size = design.architecture.embedding_size
+        self.size = design.shape.embedding_size
         self.table = first_embedding(design, source)
         self.weights = source.take(WORD_WEIGHTS, (design.token_count,))
         self.whitening = Whitening.take(source, self.name, self.size)
@@ -47,8 +47,8 @@ class AveragedWordsChannel:
 
 
 def first_embedding(design: Design, source: Source) -> Table:
-    name = WORD_VECTORS if design.origin.embedding_was_trained else EMBEDDING
-    return take_table(source, name, design.architecture, design.expansion)
+    name = WORD_VECTORS if design.origin and design.origin.embedding_was_trained else EMBEDDING
+    return take_table(source, name, design.shape, design.expansion)
 
 
 def with_expanded_words(weights: np.ndarray, count: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The thought channel: the encoder's output, centred and whitened."""
+"""The thought channel: the encoder's output for each sentence, whitened and then averaged."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ class ThoughtChannel:
     name = "thought"
 
     def __init__(self, design: Design, source: Source) -> None:
-        shape = design.architecture
+        shape = design.shape
         self.size = shape.thought_size
         self.embedding = take_table(source, EMBEDDING, shape, design.expansion)
         self.encoder = Encoder(shape, source)
@@ -31,7 +31,8 @@ class ThoughtChannel:
         return Whitening.fit(thoughts, _SHRINKAGE, centre=True).tensors(cls.name)
 
     def vectors(self, ops: Ops, texts: Texts) -> Tensor:
-        return self.whitening.apply(ops, self.encoder(ops, self.embedding, texts.sentences).thought)
+        thoughts = self.encoder(ops, self.embedding, texts.sentences).thought
+        return ops.normalize(ops.average(self.whitening.apply(ops, thoughts), texts.sentences))
 
 
 class UntrainedThoughtChannel(ThoughtChannel):
@@ -40,13 +41,14 @@ class UntrainedThoughtChannel(ThoughtChannel):
     name = "untrained"
 
     def __init__(self, design: Design, source: Source) -> None:
-        self._design, self.size = design, design.architecture.thought_size
+        self._design, self.size = design, design.shape.thought_size
         self.embedding = first_embedding(design, source)
         self.whitening = Whitening.take(source, self.name, self.size)
 
     def vectors(self, ops: Ops, texts: Texts) -> Tensor:
         if not hasattr(self, "encoder"):  # drawing it is slow, and only evaluation needs it
-            shape = self._design.architecture
-            tensors = drawn(lambda source: Encoder(shape, source), self._design.origin.seed)
+            shape, origin = self._design.shape, self._design.origin
+            assert origin
+            tensors = drawn(lambda source: Encoder(shape, source), origin.seed)
             self.encoder = Encoder(shape, stored(tensors, module_of(self.embedding.own).asarray))
         return super().vectors(ops, texts)

@@ -1,0 +1,134 @@
+"""Scores and times the `search` recipe on collections of documents. See docs/quality.md."""
+
+from __future__ import annotations
+
+import argparse
+import csv
+import json
+import shutil
+import sys
+from pathlib import Path
+
+from measuring import Measured, measure, print_table
+
+HERE = Path(__file__).resolve().parent
+COMMAND = [sys.executable, "-m", "skipthought"]
+# Weaker models, to see whether the passage check ranks models as real queries do.
+VARIANTS = {
+    "32": ["embedding.size=32"],
+    "128, 1 step": ["embedding.size=128", "train.max_steps=1"],
+    "128": ["embedding.size=128"],
+}
+
+
+def train(corpus: Path, run: Path, *settings: str) -> Measured:
+    shutil.rmtree(run, ignore_errors=True)
+    options = [f"--set={each}" for each in (f"data.corpus={corpus}", *settings)]
+    return measure(*COMMAND, "train", "--config=search", *options, "--run-dir", run)
+
+
+def train_and_score(folder: Path, run: Path, *settings: str) -> tuple[Measured, dict]:
+    trained = train(folder / "corpus.jsonl", run, "data.text_field=[title, text]", *settings)
+    measure(*COMMAND, "evaluate", run, "--tasks", folder)
+    return trained, json.loads((run / "evaluation" / "results.json").read_text())
+
+
+def collections(folders: list[Path], work: Path) -> None:
+    rows = []
+    for folder in folders:
+        trained, results = train_and_score(folder, work / folder.name)
+        name, gap = folder.name, results["differences"]["bm25"][folder.name]
+        size = sum(file.stat().st_size for file in (work / name / "model").iterdir())
+        rows.append(
+            [
+                name,
+                *(f"{score:.1f}" for score in results["model"][name].values()),
+                f"{results['controls']['bm25'][name]['ndcg@10']:.1f}",
+                "{:+.1f} ({:+.1f} to {:+.1f})".format(gap["difference"], *gap["interval"]),
+                *(f"{figure:.0f}" for figure in (trained.seconds, trained.peak_mb, size / 1e6)),
+            ]
+        )
+    metrics = ["nDCG@10", "Recall@100", "MRR@10", "BM25", "Over BM25 (95%)"]
+    print_table(["Collection", *metrics, "Seconds", "Peak MB", "Bundle MB"], rows)
+
+
+def passage_check(folders: list[Path], work: Path) -> None:
+    from scipy.stats import spearmanr
+
+    rows = []
+    for folder in folders:
+        full = json.loads((work / folder.name / "evaluation" / "results.json").read_text())
+        scored = [
+            train_and_score(folder, work / "variant", *settings)[1]["model"]
+            for settings in VARIANTS.values()
+        ]
+        scored += [full["controls"]["untrained"], full["model"]]
+        pairs = [[each[task]["ndcg@10"] for task in ("Passages", folder.name)] for each in scored]
+        cells = ("{:.1f} / {:.1f}".format(*pair) for pair in pairs)
+        rows.append([folder.name, *cells, f"{spearmanr(pairs)[0]:.2f}"])
+    print_table(["Check / queries", *VARIANTS, "512, untrained", "512", "Spearman"], rows)
+
+
+def short_texts(folder: Path, work: Path) -> None:
+    """`folder` has train.csv and test.csv, with the columns text and category."""
+    import numpy as np
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import GridSearchCV
+
+    import skipthought
+
+    def read(split: str) -> tuple[list[str], np.ndarray]:
+        with open(folder / f"{split}.csv", encoding="utf-8", newline="") as stream:
+            rows = list(csv.DictReader(stream))
+        return [row["text"] for row in rows], np.array([row["category"] for row in rows])
+
+    (texts, labels), (test_texts, test_labels) = read("train"), read("test")
+    train(folder / "train.csv", work / folder.name)
+    tfidf, rows = TfidfVectorizer(sublinear_tf=True).fit(texts), []
+    encoders = {
+        "search": skipthought.load(work / folder.name).encode,
+        "TF-IDF": lambda each: tfidf.transform(each).astype("f4").toarray(),
+    }
+    for name, encode in encoders.items():
+        known, new = encode(texts), encode(test_texts)
+        probe = GridSearchCV(LogisticRegression(max_iter=300), {"C": [8, 32, 128]}, cv=3)
+        guesses = probe.fit(known, labels).predict(new), labels[(new @ known.T).argmax(axis=1)]
+        rows.append([name, *(f"{100 * np.mean(each == test_labels):.1f}" for each in guesses)])
+    print_table([folder.name, "Logistic regression", "Nearest neighbour"], rows)
+
+
+def beside_minilm(folder: Path, work: Path, python: str) -> None:
+    probe = [HERE / "probes.py", "documents"]
+    trained = train(
+        folder / "corpus.jsonl", work / "timed" / "run", "data.text_field=[title, text]"
+    )
+    ours = measure(sys.executable, *probe, work / "timed" / "run", folder / "corpus.jsonl").result
+    theirs = measure(python, *probe, "all-MiniLM-L6-v2", folder / "corpus.jsonl").result
+    count = len((folder / "corpus.jsonl").read_bytes().splitlines())
+    print(f"{folder.name}: raw file to model and report in {trained.seconds:.0f} s")
+    for name, result in [("This project", ours), ("MiniLM", theirs)]:
+        print(
+            f"{name} encodes it in {count / result['rate']:.1f} s: {result['rate']:,.1f} a second"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("collections", type=Path, nargs="*", help="folders in BEIR's layout")
+    parser.add_argument("--work", type=Path, required=True, help="a scratch folder")
+    parser.add_argument("--check", action="store_true", help="also test the passage check")
+    parser.add_argument("--short-texts", type=Path, help="a folder laid out as Banking77")
+    parser.add_argument("--minilm", help="a Python with sentence-transformers, to time beside")
+    options = parser.parse_args()
+    collections(options.collections, options.work)
+    if options.minilm:
+        beside_minilm(options.collections[0], options.work, options.minilm)
+    if options.check:
+        passage_check(options.collections, options.work)
+    if options.short_texts:  # last, because it makes this process large
+        short_texts(options.short_texts, options.work)
+
+
+if __name__ == "__main__":
+    main()

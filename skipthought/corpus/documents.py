@@ -1,0 +1,98 @@
+"""The corpus formats, each read as a stream of documents."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter
+from pathlib import Path
+from typing import Iterable, Iterator, NamedTuple, Sequence
+
+from skipthought.corpus.sources import GIVEN_TEXTS, lee_corpus
+from skipthought.files.reading import read_lines
+from skipthought.files.records import (
+    Fields,
+    NotATable,
+    field_key,
+    format_by_suffix,
+    read_records,
+    text_of,
+)
+from skipthought.system.console import counted, log
+from skipthought.system.errors import UserError
+from skipthought.text.sentences import paragraphs
+
+_USUAL_ID_FIELDS = ("_id", "id")
+
+
+class Document(NamedTuple):
+    file: Path
+    id: str | None  # its id field or its line number; None if it is the whole file
+    parts: Iterable[str]  # paragraphs, or sentences; they must be read before the next document
+    is_split: bool = False  # whether the parts are sentences
+
+
+class DocumentReader:
+    def __init__(self, format: str | None, fields: Fields) -> None:
+        """Without `format`, each file's suffix chooses."""
+        self._format, self._fields = format, fields
+        self.rows_without_text = 0
+
+    def read(self, files: Sequence[Path]) -> Iterator[Document]:
+        chosen = Counter(map(self._format_of, files))
+        if self._format is None and set(chosen) & {"csv", "jsonl"}:
+            choices = (f"{counted(count, 'file')} as {name}" for name, count in chosen.items())
+            log.info(f"Reading {' and '.join(choices)}, by the suffix")
+        for file in files:
+            documents = self._read(file)
+            try:
+                first = list(itertools.islice(documents, 1))
+            except NotATable as error:
+                if self._format or "text" not in chosen:
+                    raise
+                # Beside prose, a table without the field is more likely a list of the files.
+                log.warning(f"passed over a table among the text files. {error}")
+                continue
+            yield from itertools.chain(first, documents)
+
+    def _format_of(self, file: Path) -> str:
+        if file == lee_corpus():
+            return "documents"
+        if file.name.startswith(GIVEN_TEXTS):
+            return "jsonl"
+        return self._format or format_by_suffix(file) or "text"
+
+    def _read(self, file: Path) -> Iterator[Document]:
+        format, fields = self._format_of(file), self._fields
+        if file == lee_corpus() or file.name.startswith(GIVEN_TEXTS):
+            fields = Fields(["text"], fields.option)
+        if ".jsonl" in file.suffixes and format != "jsonl":
+            raise UserError(f"{file} is JSONL, but the format is {format}. Set data.format=jsonl.")
+        if format in ("csv", "jsonl"):
+            yield from self._rows(file, format, fields)
+            return
+        lines = read_lines(file, fields.encoding, fields.encoding_option)
+        if format == "text":
+            yield Document(file, None, paragraphs(lines))
+        elif format == "documents":
+            for number, line in enumerate(lines, 1):
+                if line.strip():
+                    yield Document(file, str(number), paragraphs([line]))
+        else:
+            numbered = enumerate(map(str.strip, lines), 1)
+            for has_text, stretch in itertools.groupby(numbered, lambda line: bool(line[1])):
+                if has_text:
+                    number, first = next(stretch)
+                    rest = (line for _, line in stretch)
+                    yield Document(file, str(number), itertools.chain([first], rest), True)
+
+    def _rows(self, file: Path, format: str, fields: Fields) -> Iterator[Document]:
+        for number, values in read_records(file, fields, format):
+            text = text_of(file, (number, values), fields)
+            ids = (values.get(field_key(name)) for name in _USUAL_ID_FIELDS)
+            own_id = next(
+                (str(each).strip() for each in ids if each not in (None, "")), str(number)
+            )
+            if text:
+                yield Document(file, own_id, paragraphs(text.splitlines()))
+            else:
+                self.rows_without_text += 1

@@ -1,0 +1,40 @@
+"""The control for search: BM25 over stemmed words, with k1 = 1.5 and b = 0.75."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import Stemmer
+from sklearn.feature_extraction.text import CountVectorizer
+
+from skipthought.evaluation.ranking import Scorer, SearchTask
+from skipthought.text.terms import words_of
+
+_K1, _B = 1.5, 0.75
+_WORDS_TO_JUDGE = 3000
+# Earlier forms of two stemmers that Snowball also has.
+_SUPERSEDED = ("porter", "dutch_porter")
+
+
+def by_bm25(task: SearchTask) -> Scorer:
+    stemmer = stemmer_for(task)
+    counter = CountVectorizer(analyzer=lambda text: stemmer.stemWords(words_of(text)) or [""])
+    counts = counter.fit_transform(task.documents).astype(np.float32)
+    documents_with = counts.getnnz(axis=0)
+    rarity = np.log(1 + (counts.shape[0] - documents_with + 0.5) / (documents_with + 0.5))
+    lengths = np.asarray(counts.sum(axis=1))[:, 0]
+    damping = np.repeat(_K1 * (1 - _B + _B * lengths / lengths.mean()), np.diff(counts.indptr))
+    counts.data *= rarity[counts.indices] / (counts.data + damping)
+    queries, by_word = counter.transform(task.queries), counts.T.tocsr()
+    return lambda block: (queries[block] @ by_word).toarray()
+
+
+def stemmer_for(task: SearchTask) -> Any:
+    """Snowball's stemmer for the language in which the most common words share their stems."""
+    step = max(1, len(task.documents) // 500)
+    uses = Counter(word for text in task.documents[::step] for word in words_of(text))
+    words = [word for word, _ in uses.most_common(_WORDS_TO_JUDGE)]
+    stemmers = [Stemmer.Stemmer(name) for name in Stemmer.algorithms() if name not in _SUPERSEDED]
+    return min(stemmers, key=lambda stemmer: len(set(stemmer.stemWords(words))))

@@ -1,0 +1,172 @@
+"""Rows of a table or of JSON lines, read as a stream."""
+
+from __future__ import annotations
+
+import csv
+import itertools
+import json
+from pathlib import Path
+from typing import Any, Dict, Iterable, Iterator, NamedTuple, Sequence, Tuple
+
+from skipthought.files.reading import MAX_LINE_CHARACTERS, PathLike, read_lines
+from skipthought.system.errors import UserError
+
+_FORMATS = {".csv": "csv", ".tsv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
+_DELIMITERS = "\t;,"
+_NO_DELIMITER = "\x1f"  # for a table of one column, whose texts may hold bare commas
+_HEADER_LINES = 20  # titles and notes may stand above the header
+_ROWS_TO_FIND_A_FIELD = 1000
+
+Line = Tuple[int, str]  # with its number
+Record = Tuple[int, Dict[str, Any]]  # its first line's number, and its values by `field_key`
+
+
+class NotATable(UserError):
+    """The file does not have the layout or the fields that were asked for."""
+
+
+class Fields(NamedTuple):
+    """Which fields to read, and how the user chooses them and the encoding."""
+
+    texts: Sequence[str]
+    option: str
+    encoding: str = "utf-8"
+    encoding_option: str = "--encoding"
+    optional: Sequence[str] = ()  # these come before the texts, where a row has them
+
+
+def format_by_suffix(path: PathLike) -> str | None:
+    """csv or jsonl, also for a compressed file. None for any other name."""
+    found = (_FORMATS.get(suffix.lower()) for suffix in reversed(Path(path).suffixes[-2:]))
+    suffix = Path(path).suffix.lower()
+    return next(filter(None, found), None) if suffix != ".txt" else None
+
+
+def field_key(name: str) -> str:
+    return name.strip().casefold()
+
+
+def read_records(path: PathLike, fields: Fields, format: str | None = None) -> Iterator[Record]:
+    """Without `format`, the suffix decides or, failing that, the first character."""
+    lines: Iterator[Line] = enumerate(read_lines(path, fields.encoding, fields.encoding_option), 1)
+    head = list(itertools.islice(lines, _HEADER_LINES))
+    looks_like_json = "".join(line for _, line in head).lstrip().startswith("{")
+    lines = itertools.chain(head, lines)
+    if (format or format_by_suffix(path) or "jsonl" * looks_like_json) == "jsonl":
+        return _json_records(path, lines, fields)
+    return _table_records(path, head, lines, fields)
+
+
+def text_of(path: PathLike, record: Record, fields: Fields) -> str:
+    """The fields' texts, each as a paragraph. It is empty if the row has none."""
+    number, values = record
+    parts = []
+    for name in (*fields.optional, *fields.texts):
+        value = values.get(field_key(name))
+        for item in value if isinstance(value, list) else [value]:
+            if isinstance(item, (dict, list)):
+                raise UserError(f"{path}, line {number}: {name!r} holds more than plain text.")
+            if item is not None and item == item:  # pandas writes NaN for a missing text
+                parts.append(str(item).strip())
+    return "\n\n".join(filter(None, parts))
+
+
+def _json_records(path: PathLike, lines: Iterable[Line], fields: Fields) -> Iterator[Record]:
+    names: dict[str, str] = {}
+    rows = enumerate(((number, line) for number, line in lines if line.strip()), 1)
+    for count, (number, line) in rows:
+        try:
+            record = json.loads(line.lstrip("\ufeff"), strict=False)
+        except (ValueError, RecursionError):
+            record = None
+        if not isinstance(record, dict):
+            raise (NotATable if count == 1 else UserError)(
+                f"{path}, line {number}: expected one JSON object on the line, "
+                f'such as {{"{fields.texts[0]}": "…"}}.'
+            )
+        names.update({field_key(name): name for name in record})
+        if count == _ROWS_TO_FIND_A_FIELD and _missing(fields, names) == list(fields.texts):
+            break
+        yield number, {field_key(name): value for name, value in record.items()}
+    if names and _missing(fields, names):
+        raise _no_such_field(path, fields, list(names.values()), "keys")
+
+
+def _table_records(
+    path: PathLike, head: list[Line], lines: Iterator[Line], fields: Fields
+) -> Iterator[Record]:
+    csv.field_size_limit(MAX_LINE_CHARACTERS)
+    if not any(line.strip() for _, line in head):
+        return
+    header_line, delimiter, header = _find_header(path, head, fields)
+    names = list(map(field_key, header))
+    rows = table_rows(path, itertools.islice(lines, header_line, None), delimiter, len(names))
+    for number, cells in rows:
+        if any(map(str.strip, cells[len(names) :])):
+            raise UserError(
+                f"{path}, line {number}: {len(cells)} cells, where the header has {len(names)}. "
+                "Put quotes round a text that holds the separator."
+            )
+        if cells != header:  # joined files repeat it
+            yield number, dict(zip(names, cells))
+
+
+def table_rows(
+    path: PathLike, lines: Iterable[Line], delimiter: str, width: int
+) -> Iterator[tuple[int, list[str]]]:
+    """Each row's first line number and its cells. A quoted cell may hold line breaks."""
+    current, ahead = itertools.tee(lines)
+    next(ahead, None)
+    pairs = itertools.zip_longest(current, ahead, fillvalue=(0, ""))  # each line with the next
+    for (number, line), (_, following) in pairs:
+        if not line.strip():
+            continue
+        # A script that writes tabs leaves its quotes bare. Then each line is a whole row.
+        has_all_tabs = delimiter == "\t" and line.count("\t") == width - 1
+        next_is_a_row = following.count("\t") == width - 1 or not following
+        if has_all_tabs and line.count('"') % 2 and next_is_a_row and (following or line[0] == '"'):
+            yield number, line.split("\t")
+            continue
+        more = (f"{text}\n" for (_, text), _ in pairs)
+        reader = _reader(itertools.chain([f"{line}\n"], more), delimiter)
+        try:
+            yield number, next(reader)
+        except csv.Error:
+            if not has_all_tabs or reader.line_num > 1:
+                raise UserError(
+                    f"{path}, line {number}: a quote is not closed, or text follows it. Double "
+                    "any quote inside a quoted cell."
+                ) from None
+            yield number, line.split("\t")
+
+
+def _find_header(path: PathLike, head: list[Line], fields: Fields) -> tuple[int, str, list[str]]:
+    """Its line number, the delimiter, and its cells."""
+    rows = [
+        (number, mark, next(csv.reader([line], delimiter=mark, skipinitialspace=True), []))
+        for number, line in head
+        for mark in _DELIMITERS
+    ]
+    matches = [row for row in rows if not _missing(fields, list(map(field_key, row[2])))]
+    if not matches:
+        widest = max((cells for _, _, cells in rows[: 2 * len(_DELIMITERS)]), key=len)
+        raise _no_such_field(path, fields, widest, "columns")
+    number, delimiter, header = min(matches, key=lambda row: (row[0], -len(row[2])))
+    return number, delimiter if header[1:] else _NO_DELIMITER, header
+
+
+def _reader(lines: Iterable[str], delimiter: str) -> Any:
+    return csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True)
+
+
+def _missing(fields: Fields, keys: Iterable[str]) -> list[str]:
+    present = set(keys)
+    return [name for name in fields.texts if field_key(name) not in present]
+
+
+def _no_such_field(path: PathLike, fields: Fields, names: list[str], kind: str) -> NotATable:
+    missing = _missing(fields, map(field_key, names)) or fields.texts
+    return NotATable(
+        f"{path} has no text under {missing[0]!r}. The {kind} are {', '.join(names)[:200]}; "
+        f"choose among them with {fields.option}."
+    )

@@ -1,0 +1,163 @@
+"""Terms, which the word channel reads: words, the parts of identifiers, and pieces of both.
+
+A text is first cut into forms, which are its words and identifiers as they are written. Each form
+then gives several terms. Stored models use these rules: correct one only in a new version.
+"""
+
+from __future__ import annotations
+
+import itertools
+import unicodedata
+import zlib
+from functools import lru_cache
+from typing import Any, Sequence
+
+import numpy as np
+import regex
+
+from skipthought.text.bags import Bag, ranges
+from skipthought.text.tokens import UNSPACED_SCRIPTS
+from skipthought.text.typography import visible
+
+PIECE_MARK, STEM_MARK = "#", "^"
+PIECE_WEIGHT = 0.5  # a word has several pieces, so each counts for less
+_PIECE_LENGTH, _STEM_LENGTH = 4, 5
+_MAX_FORM_LENGTH = 200
+_COMMON_LENGTH = 40  # only shorter stretches of text are worth remembering
+
+# Korean has spaces, but its particles join the word before them.
+_UNSPACED = rf"[[{UNSPACED_SCRIPTS}\p{{Hangul}}]--\p{{P}}]"
+_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]"
+_FORM = regex.compile(
+    rf"(?V1)({_UNSPACED}+)|({_LETTER}+(?:[._\-]+{_LETTER}+)*(?:\+\+|#(?!{_LETTER}))?|\p{{So}})"
+)
+_JOINERS_AS_SPACES = str.maketrans("._-", "   ")
+_PLAIN_PUNCTUATION = ",.;:!?()\"'"
+_CHARACTER = regex.compile(r".\p{M}*")
+_IS_UNSPACED = regex.compile(rf"(?V1){_UNSPACED}")
+# HTTPServer2 has the parts HTTP, Server and 2. The s of URLs stays with its capitals.
+_PART = regex.compile(
+    r"(?:\p{Lu}\p{M}*){2,}+s(?!\p{Ll})|(?:\p{Lu}\p{M}*)+(?!\p{Ll})"
+    r"|[\p{Lu}\p{Lt}]?[\p{Ll}\p{Lo}\p{Lm}\p{M}]+|\p{N}+"
+)
+# The dotted and the dotless i of Turkish become one letter, whatever their case.
+_FOLDED_I = (("i\u0307", "i"), ("ı", "i"))
+
+
+def forms_of(text: str) -> list[str]:
+    return [
+        form
+        for chunk in text.split()
+        for form in (_common_chunk_forms if len(chunk) < _COMMON_LENGTH else _chunk_forms)(chunk)
+    ]
+
+
+def terms_of(form: str) -> list[str]:
+    """An identifier gives itself and its parts. Each part also gives its pieces and its stem."""
+    wholes, parts = _wholes_and_parts(form)
+    return wholes + [term for part in parts for term in _part_terms(part)]
+
+
+def words_of(text: str) -> list[str]:
+    """Plain lower-case words, as a search engine reads them. Identifiers part at punctuation."""
+    return " ".join(forms_of(text)).lower().translate(_JOINERS_AS_SPACES).split()
+
+
+def folded(word: str) -> str:
+    word = word.casefold()
+    for letter, plain in _FOLDED_I:
+        word = word.replace(letter, plain)
+    return word
+
+
+def term_rules() -> dict[str, Any]:
+    """The constants of these rules, for programs that do not have this package."""
+    return {
+        "form_pattern": _FORM.pattern,
+        "part_pattern": _PART.pattern,
+        "max_form_length": _MAX_FORM_LENGTH,
+        "piece_length": _PIECE_LENGTH,
+        "stem_length": _STEM_LENGTH,
+    }
+
+
+class Terms:
+    """Each known term has a row. Any other term takes one of the spare rows, by its hash."""
+
+    def __init__(self, known: Sequence[str], spare_rows: int) -> None:
+        self.known, self.spare_rows = known, spare_rows
+        self._rows = dict(zip(known, itertools.count()))
+        self._chunk_rows = lru_cache(maxsize=1 << 17)(self.rows_in)
+        self._part_rows = lru_cache(1 << 16)(lambda part: list(map(self.row_of, _part_terms(part))))
+
+    def __len__(self) -> int:
+        return len(self.known) + self.spare_rows
+
+    def row_of(self, term: str) -> int:
+        row = self._rows.get(term)
+        return len(self.known) + zlib.crc32(term.encode()) % self.spare_rows if row is None else row
+
+    def rows_in(self, text: str) -> list[int]:
+        return [
+            row
+            for chunk in text.split()
+            for form in _chunk_forms(chunk)
+            for row in self.form_rows(form)
+        ]
+
+    def form_rows(self, form: str) -> list[int]:
+        wholes, parts = _wholes_and_parts(form)
+        rows = list(map(self.row_of, wholes))
+        for part in parts:
+            rows += self._part_rows(part)
+        return rows
+
+    def bag(self, texts: Sequence[str]) -> Bag:
+        """Each distinct stretch between spaces is read once, however often the texts repeat it."""
+        numbers: dict[str, int] = {}
+        chunks = Bag.of([[numbers.setdefault(c, len(numbers)) for c in t.split()] for t in texts])
+        rows = [
+            (self._chunk_rows if len(chunk) < _COMMON_LENGTH else self.rows_in)(chunk)
+            for chunk in numbers
+        ]
+        lengths = np.fromiter(map(len, rows), np.int64)
+        joined = np.fromiter(itertools.chain.from_iterable(rows), np.int64)
+        sizes = lengths[chunks.ids]
+        ids = joined[ranges((np.cumsum(lengths) - lengths)[chunks.ids], sizes)]
+        owners = np.repeat(np.repeat(np.arange(len(texts)), chunks.sizes), sizes)
+        return Bag.counted(owners, ids, len(texts), np.repeat(chunks.counts, sizes))
+
+
+def _chunk_forms(chunk: str) -> list[str]:
+    """A script without spaces gives its characters, and each pair of neighbours."""
+    bare = chunk.strip(_PLAIN_PUNCTUATION)
+    if bare.isascii() and bare.isalnum():  # a short cut, to the same result
+        return [bare[:_MAX_FORM_LENGTH]]
+    forms = []
+    for unspaced, word in _FORM.findall(unicodedata.normalize("NFKC", visible(chunk))):
+        if word:
+            forms.append(word[:_MAX_FORM_LENGTH])
+        else:
+            characters = _CHARACTER.findall(unspaced)
+            forms += [*characters, *map(str.__add__, characters, characters[1:])]
+    return forms
+
+
+_common_chunk_forms = lru_cache(maxsize=1 << 16)(_chunk_forms)
+
+
+def _wholes_and_parts(form: str) -> tuple[list[str], list[str]]:
+    """The terms that have no pieces, and the parts that do."""
+    if form.isascii() and form.isalpha() and form[1:].islower():  # a short cut, to the same result
+        return [], [form.lower()]
+    if _IS_UNSPACED.match(form):
+        return [form if len(_CHARACTER.findall(form)) > 1 else PIECE_MARK + form], []
+    whole, parts = folded(form), list(map(folded, _PART.findall(form)))
+    return [] if parts == [whole] else [whole], parts
+
+
+def _part_terms(part: str) -> list[str]:
+    marked = f"<{part}>"
+    starts = range(len(marked) - _PIECE_LENGTH + 1) if len(marked) > _PIECE_LENGTH else ()
+    stems = [STEM_MARK + part[:_STEM_LENGTH]] if len(part) >= _STEM_LENGTH - 1 else []
+    return [part, *[PIECE_MARK + marked[at : at + _PIECE_LENGTH] for at in starts], *stems]

@@ -1,0 +1,1 @@
+"""Training the word channel, with NumPy and SciPy alone."""

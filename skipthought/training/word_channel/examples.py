@@ -1,0 +1,155 @@
+"""The word channel's view of a corpus: its terms, and counts of them in sentences and passages."""
+
+from __future__ import annotations
+
+from array import array
+from collections import Counter
+from typing import Iterator, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from skipthought.corpus.passages import passages_of
+from skipthought.corpus.store import Corpus
+from skipthought.modeling.channels.terms import SATURATION
+from skipthought.system.errors import UserError
+from skipthought.text.bags import ranges
+from skipthought.text.terms import PIECE_MARK, PIECE_WEIGHT, Terms, terms_of
+from skipthought.text.vocab import MAX_TOKENS
+
+MAX_KNOWN_TERMS, SPARE_ROWS = 80_000, 8192  # 45 MB at 512 dimensions
+_CANDIDATE_FORMS = 400_000
+_PASSAGES_TO_COUNT, _BLOCK = 100_000, 2000
+# A spare row that no training term took has learnt nothing, so it should not outweigh those that
+# have.
+_UNSEEN_WEIGHT = 0.3
+
+QUERIES_A_PASSAGE = 3
+_LEFT_OUT_CHANCE = 0.9
+_QUERY_DROPOUT, _LONE_SENTENCE_DROPOUT = 0.2, 0.3
+_BM25_LENGTH_SHARE = 0.75
+
+
+class Batch(NamedTuple):
+    """Query i comes from passage i modulo the number of passages."""
+
+    queries: csr_matrix  # [queries, terms]: counts
+    passages: csr_matrix  # [passages, terms]: counts
+
+
+class Examples:
+    def __init__(self, corpus: Corpus) -> None:
+        self._sentences, forms = corpus.forms()
+        spans = passages_of(corpus.documents())
+        # The numbers of training sentences that each passage starts and ends at.
+        self._held_out = next(corpus.dev.row_blocks(len(corpus.dev)))
+        bounds = spans - np.searchsorted(self._held_out, spans)
+        self._spans = bounds[bounds[:, 1] > bounds[:, 0]]
+        sample = self.sample(_PASSAGES_TO_COUNT)
+
+        self._form_count = len(forms)
+        uses = sum(np.asarray(block.sum(axis=0))[0] for block in self._form_blocks(sample))
+        self.terms = _commonest_terms(forms, np.asarray(uses))
+        self._form_terms = _form_terms(forms, self.terms)
+
+        passages_with, length = np.zeros(len(self.terms)), 0.0
+        for block in self._form_blocks(sample):
+            counts = block @ self._form_terms
+            passages_with += np.bincount(counts.indices, minlength=len(self.terms))
+            length += counts.sum()
+        self._mean_length = length / len(sample)
+        kinds = np.full(len(self.terms), PIECE_WEIGHT)
+        kinds[: len(self.terms.known)][[t[0] != PIECE_MARK for t in self.terms.known]] = 1
+        rarity = np.log(1 + (len(sample) - passages_with + 0.5) / (passages_with + 0.5))
+        self.weights = (kinds * rarity * np.where(passages_with, 1, _UNSEEN_WEIGHT)).astype("f4")
+
+    def __len__(self) -> int:
+        return len(self._spans)
+
+    def sample(self, count: int) -> np.ndarray:
+        """The numbers of up to `count` passages, spread evenly through the corpus."""
+        return np.linspace(0, len(self) - 1, min(count, len(self))).round().astype(np.int64)
+
+    def passage_counts(self, passages: np.ndarray) -> csr_matrix:
+        return self._forms_in(*self._sentences_of(passages), len(passages)) @ self._form_terms
+
+    def batch(self, size: int, random: np.random.Generator) -> Batch:
+        """Sentences with some words dropped, and the passages that they should find.
+
+        A passage's first query is usually taken out of it, so that the words around must answer
+        it: this is the skip-thought signal. A passage of one sentence has other words dropped.
+        """
+        passages = random.choice(len(self), min(size, len(self)), replace=False)
+        starts, ends = self._spans[passages].T
+        queries = random.integers(starts, ends, (QUERIES_A_PASSAGE, len(passages)))
+        is_lone = ends - starts == 1
+        leaves_out = (random.random(len(passages)) < _LEFT_OUT_CHANCE) & ~is_lone
+        sentences, owners = self._sentences_of(passages)
+        kept = (sentences != queries[0, owners]) | ~leaves_out[owners]
+        answers = self._forms_in(sentences[kept], owners[kept], len(passages))
+        asked = self._forms_in(queries.ravel(), np.arange(queries.size), queries.size)
+        return Batch(
+            _dropped(asked, np.full(queries.size, _QUERY_DROPOUT), random) @ self._form_terms,
+            _dropped(answers, is_lone * _LONE_SENTENCE_DROPOUT, random) @ self._form_terms,
+        )
+
+    def weighted(self, counts: csr_matrix) -> csr_matrix:
+        """Each term's weight in each text, as the channel has it."""
+        return _with_data(
+            counts, counts.data / (counts.data + SATURATION) * self.weights[counts.indices]
+        )
+
+    def bm25(self, batch: Batch) -> np.ndarray:
+        """[queries, passages]"""
+        counts = batch.passages
+        lengths = np.repeat(np.asarray(counts.sum(axis=1))[:, 0], np.diff(counts.indptr))
+        damping = 1 + _BM25_LENGTH_SHARE * (lengths / self._mean_length - 1)
+        shares = counts.data / (counts.data + SATURATION * damping) * self.weights[counts.indices]
+        return (batch.queries.sign() @ _with_data(counts, shares).T).toarray()
+
+    def _sentences_of(self, passages: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The numbers of their training sentences, and the place of each one's passage."""
+        starts, ends = self._spans[passages].T
+        return ranges(starts, ends - starts), np.repeat(np.arange(len(passages)), ends - starts)
+
+    def _forms_in(self, sentences: np.ndarray, owners: np.ndarray, texts: int) -> csr_matrix:
+        """[texts, forms], with an entry for each use of a form. `owners` must not fall."""
+        before_held_out = self._held_out - np.arange(len(self._held_out))
+        rows = sentences + np.searchsorted(before_held_out, sentences, side="right")
+        forms = self._sentences.read(rows, MAX_TOKENS)
+        sizes = np.bincount(owners, np.minimum(self._sentences.lengths(rows), MAX_TOKENS), texts)
+        ends = np.append(0, np.cumsum(sizes.astype(np.int64)))
+        return csr_matrix((np.ones(len(forms), "f4"), forms, ends), (texts, self._form_count))
+
+    def _form_blocks(self, passages: np.ndarray) -> Iterator[csr_matrix]:
+        for block in np.split(passages, range(_BLOCK, len(passages), _BLOCK)):
+            yield self._forms_in(*self._sentences_of(block), len(block))
+
+
+def _commonest_terms(forms: list[str], uses: np.ndarray) -> Terms:
+    totals: Counter[str] = Counter()
+    for form in np.argsort(-uses, kind="stable")[: min(_CANDIDATE_FORMS, np.count_nonzero(uses))]:
+        count = int(uses[form])
+        for term in terms_of(forms[form]):
+            totals[term] += count
+    if not totals:
+        raise UserError("data.corpus holds no words, only punctuation.")
+    return Terms([term for term, _ in totals.most_common(MAX_KNOWN_TERMS)], SPARE_ROWS)
+
+
+def _form_terms(forms: list[str], terms: Terms) -> csr_matrix:
+    """[forms, terms]"""
+    rows, ends = array("i"), array("q", [0])
+    for form in forms:
+        rows.extend(terms.form_rows(form))
+        ends.append(len(rows))
+    return csr_matrix((np.ones(len(rows), "f4"), rows, ends), (len(forms), len(terms)))
+
+
+def _dropped(uses: csr_matrix, chances: np.ndarray, random: np.random.Generator) -> csr_matrix:
+    """`chances` has one for each text."""
+    return _with_data(uses, random.random(uses.nnz) >= np.repeat(chances, np.diff(uses.indptr)))
+
+
+def _with_data(matrix: csr_matrix, data: np.ndarray) -> csr_matrix:
+    return csr_matrix((data.astype(np.float32), matrix.indices, matrix.indptr), matrix.shape)

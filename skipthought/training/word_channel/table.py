@@ -1,0 +1,102 @@
+"""The table of term vectors during training: its first values, its updates and its stored form.
+
+It is held as blocks of columns. Each fits the cache better than whole rows do, and is one job for
+a thread, so the result does not depend on the number of cores.
+"""
+
+from __future__ import annotations
+
+from typing import Callable
+
+import numpy as np
+from scipy.sparse import csr_matrix, diags
+
+from skipthought.modeling.channels.terms import TermsChannel
+from skipthought.modeling.weights import Tensors
+from skipthought.system.threads import in_parallel
+
+_BLOCK_COLUMNS, _BLOCK_ROWS = 64, 8192
+_POWER_ITERATIONS = 2
+_NOISE = 0.3
+_LEARNING_RATE = 0.3
+
+
+class TermTable:
+    def __init__(self, passages: csr_matrix, size: int, random: np.random.Generator) -> None:
+        """Starts from the main axes of `passages`, which is [passages, terms] and weighted.
+
+        Those axes keep the passages' cosines far better than random directions do. Some noise
+        keeps apart the terms that always occur together, and gives unseen terms a vector.
+        """
+        terms = passages.shape[1]
+        self._columns = [slice(at, at + _BLOCK_COLUMNS) for at in range(0, size, _BLOCK_COLUMNS)]
+        unit = (diags(1 / _lengths(passages)) @ passages).tocsr()
+        loadings = _main_axes(unit, size, random)
+        loadings *= np.sqrt(np.count_nonzero(unit.getnnz(axis=0)) / size)  # rows of about length 1
+        self._blocks = in_parallel(lambda part: unit.T @ loadings[:, part], self._columns)
+        is_seen = unit.getnnz(axis=0)[:, None] > 0
+        noise = (np.where(is_seen, _NOISE, 1) / np.sqrt(size)).astype(np.float32)
+        for block in self._blocks:
+            block += random.standard_normal(block.shape, np.float32) * noise
+        self._squared_gradients = np.zeros((len(self._blocks), terms), np.float32)
+
+    def sums(self, texts: csr_matrix) -> np.ndarray:
+        return np.hstack(in_parallel(lambda block: texts @ block, self._blocks))
+
+    def update(self, texts: csr_matrix, d_sums: np.ndarray) -> None:
+        """One step of Adagrad, on only the rows that `texts` use."""
+        by_term = texts.T.tocsr()
+        rows = np.flatnonzero(np.diff(by_term.indptr))
+        by_term = by_term[rows]
+        # The blocks of a row together move it by the learning rate at its first step.
+        rate = _LEARNING_RATE / np.sqrt(len(self._blocks))
+
+        def update_block(number: int) -> None:
+            gradient = by_term @ d_sums[:, self._columns[number]]
+            squares = self._squared_gradients[number]
+            squares[rows] += np.einsum("ij,ij->i", gradient, gradient)
+            gradient *= (np.float32(rate) / np.sqrt(squares[rows] + np.float32(1e-20)))[:, None]
+            self._blocks[number][rows] -= gradient
+
+        in_parallel(update_block, range(len(self._blocks)))
+
+    def tensors(self, passages: csr_matrix, weights: np.ndarray) -> Tensors:
+        """Rotated so that the directions in which `passages` are strongest come first."""
+        vectors = self.sums(passages)
+        vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+        axes = np.linalg.eigh(vectors.T @ vectors)[1][:, ::-1].copy()
+
+        def stored_rows(start: int) -> Tensors:
+            rows = slice(start, start + _BLOCK_ROWS)
+            rotated = np.hstack([block[rows] for block in self._blocks]) @ axes
+            return TermsChannel.tensors(rotated, weights[rows])
+
+        parts = in_parallel(stored_rows, range(0, len(weights), _BLOCK_ROWS))
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _main_axes(unit: csr_matrix, size: int, random: np.random.Generator) -> np.ndarray:
+    """[passages, size], such that unit.T @ it projects onto the main axes, by randomised SVD."""
+    count = unit.shape[0]
+    rank = min(count, size)
+    by_gram = _in_blocks(lambda columns: unit @ (unit.T @ columns))
+    basis = random.standard_normal((count, rank), np.float32)
+    for _ in range(_POWER_ITERATIONS):
+        basis = np.linalg.qr(by_gram(basis))[0]
+    strengths, axes = np.linalg.eigh(basis.T @ by_gram(basis))
+    is_real = strengths > 1e-5 * strengths.max()
+    # A random rotation spreads the strong axes over all the blocks.
+    rotation = np.linalg.qr(random.standard_normal((size, size), np.float32))[0][: is_real.sum()]
+    return basis @ (axes[:, is_real] / np.sqrt(strengths[is_real])) @ rotation
+
+
+def _in_blocks(product: Callable[[np.ndarray], np.ndarray]) -> Callable[[np.ndarray], np.ndarray]:
+    def of_all(matrix: np.ndarray) -> np.ndarray:
+        blocks = np.split(matrix, range(_BLOCK_COLUMNS, matrix.shape[1], _BLOCK_COLUMNS), axis=1)
+        return np.hstack(in_parallel(product, blocks))
+
+    return of_all
+
+
+def _lengths(matrix: csr_matrix) -> np.ndarray:
+    return np.sqrt(np.asarray(matrix.multiply(matrix).sum(axis=1))[:, 0] + np.float32(1e-12))

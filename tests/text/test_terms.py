@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from skipthought.text import sentences
+from skipthought.text.terms import Terms, forms_of, terms_of
+
+
+def words(text):
+    """The terms that are not pieces or stems."""
+    return [t for form in forms_of(text) for t in terms_of(form) if t[0] not in "#^"]
+
+
+@pytest.mark.parametrize(
+    "text, expected",
+    [
+        ("NullPointerException:", "nullpointerexception null pointer exception"),
+        ("(fs.s3a.retry_limit)", "fs.s3a.retry_limit fs s 3 a retry limit"),
+        ("CVE-2021-44228.", "cve-2021-44228 cve 2021 44228"),
+        ("HTTPServer URLs C++", "httpserver http server urls c++ c"),
+        ("İstanbul IRMAK ırmak", "istanbul irmak irmak"),
+        ("ＣＡＦÉ cafe\u0301", "café café"),
+        ("天黑了。", "天黑 黑了"),
+        ("학교에서", "학교 교에 에서"),
+        ("ที่นี่", "ที่นี่"),
+        ("?! --", ""),
+    ],
+)
+def test_words_and_identifiers_are_read_whole_and_by_their_parts(text, expected):
+    assert words(text) == expected.split()
+
+
+def test_a_word_gives_its_pieces_and_its_stem():
+    assert terms_of("Flying") == ["flying", "#<fly", "#flyi", "#lyin", "#ying", "#ing>", "^flyin"]
+
+
+@given(st.lists(st.text(st.sampled_from("aAb1 .-_(天é\n"), max_size=30), max_size=5))
+def test_a_bag_counts_what_reading_each_text_alone_gives(texts):
+    terms = Terms(["a", "b", "#天"], spare_rows=7)
+    bag, ends = terms.bag(texts), np.cumsum(terms.bag(texts).sizes)
+    for text, size, end in zip(texts, bag.sizes, ends):
+        found = np.repeat(bag.ids[end - size : end], bag.counts[end - size : end].astype(int))
+        expected = [terms.row_of(term) for form in forms_of(text) for term in terms_of(form)]
+        assert found.tolist() == sorted(expected)
+
+
+@given(
+    st.lists(st.sampled_from([*".?!;,:()“”…—。 ", " ", "It", "was", "Late", "7", "天"])).map(
+        "".join
+    )
+)
+def test_splitting_loses_and_changes_no_character(text):
+    assert "".join("".join(sentences.sentences_of(text)).split()) == "".join(text.split())
