@@ -47,8 +47,22 @@ def documents_rate(model: str, corpus: str) -> float:
     return len(texts) / (time.perf_counter() - start)
 
 
+def write_thoughts(run: str, lines: str) -> float:
+    """Leaves some sentences' ids and thought vectors in the run folder, for a peer to compare."""
+    import skipthought
+
+    model, texts = skipthought.load(run), Path(lines).read_text("utf-8").splitlines()
+    texts = [text for text in texts[:60] if len(model.split(text)) == 1]
+    pairs = zip(model.tokenize(texts, ids=True), model.encode(texts, thought_only=True).tolist())
+    Path(run, "thoughts.json").write_text(json.dumps(list(pairs)))
+    return len(texts)
+
+
 if __name__ == "__main__":
-    probe = {"matrix": matrix_rate, "encode": encoding_rate, "documents": documents_rate}[
-        sys.argv[1]
-    ]
+    probe = {
+        "matrix": matrix_rate,
+        "encode": encoding_rate,
+        "documents": documents_rate,
+        "thoughts": write_thoughts,
+    }[sys.argv[1]]
     print(json.dumps({"rate": probe(*sys.argv[2:])}))
