@@ -17,7 +17,10 @@ from skipthought.text.bags import ranges
 from skipthought.text.terms import PIECE_MARK, PIECE_WEIGHT, Terms, terms_of
 from skipthought.text.vocab import MAX_TOKENS
 
-MAX_KNOWN_TERMS, SPARE_ROWS = 80_000, 8192  # 45 MB at 512 dimensions
+SPARE_ROWS = 8192
+# The usual number of terms makes 45 MB at 512 dimensions. A script with many characters, such as
+# Chinese, needs more to cover the same share of its text.
+_USUAL_TERMS, _MOST_TERMS, _COVERAGE = 80_000, 250_000, 0.995
 _CANDIDATE_FORMS = 400_000
 _PASSAGES_TO_COUNT, _BLOCK = 100_000, 2000
 # A spare row that no training term took has learnt nothing, so it should not outweigh those that
@@ -134,7 +137,9 @@ def _commonest_terms(forms: list[str], uses: np.ndarray) -> Terms:
             totals[term] += count
     if not totals:
         raise UserError("data.corpus holds no words, only punctuation.")
-    return Terms([term for term, _ in totals.most_common(MAX_KNOWN_TERMS)], SPARE_ROWS)
+    terms, counts = zip(*totals.most_common())
+    needed = int(np.searchsorted(np.cumsum(counts), _COVERAGE * sum(counts)))
+    return Terms(terms[: min(max(needed, _USUAL_TERMS), _MOST_TERMS)], SPARE_ROWS)
 
 
 def _form_terms(forms: list[str], terms: Terms) -> csr_matrix:

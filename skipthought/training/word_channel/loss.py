@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 TEMPERATURE = 0.1
-BM25_WEIGHT = 5.0
+BM25_WEIGHT = 8.0
 _TINY = 1e-6
 
 

@@ -18,7 +18,7 @@ from skipthought.system.threads import in_parallel
 _BLOCK_COLUMNS, _BLOCK_ROWS = 64, 8192
 _POWER_ITERATIONS = 2
 _NOISE = 0.3
-_LEARNING_RATE = 0.3
+_LEARNING_RATE = 0.6
 
 
 class TermTable:
