@@ -16,8 +16,9 @@ _CERTAIN_END = r"""[。！？｡।॥؟۔։።]++(?:\s*+[”’」』）》】)
 _UP_TO_CERTAIN_END = regex.compile(rf".*?(?:{_CERTAIN_END}|$)", regex.DOTALL)
 _LOWERCASE_END = regex.compile(r"""(?<=[.!?]["')]?)(?<!\b(?:\pL|mrs?|dr|st|vs|\.)\.)\s+(?=\w)""")
 _LAST_END = regex.compile(rf"""{_CERTAIN_END}|\p{{Ll}}{{4}}[.!?]["”’']?\s""", regex.REVERSE)
-# Words and commas, with no stop or bracket but at the very end.
-_ONE_SENTENCE = regex.compile(r"""[\pL\pN\s,:'"‘’“”—-]*+[.!?]?["”’']?\s*""")
+# Words and commas, with no stop or bracket but at the very end. A semicolon ends nothing before a
+# small letter.
+_ONE_SENTENCE = regex.compile(r"""(?:[\pL\pN\s,:'"‘’“”—-]++|;(?= [a-z]++[ ,]))*+[.!?]?["”’']?\s*""")
 _INNER_WORDS = regex.compile(r"(?<=[\pL,] )\pL[\pL,' -]*(?= \pL)")
 _OPENING_BRACKET = regex.compile(r"\p{Ps}")
 _MAX_CORRECTIONS = 100
@@ -55,6 +56,8 @@ def _pieces(text: str) -> Iterator[str]:
 
 def sentences_of(text: str) -> list[str]:
     """Each is as the text spells it, but for the line breaks inside a paragraph."""
+    if len(text) <= MAX_PARAGRAPH_CHARACTERS and text.isprintable():  # so it is one paragraph
+        return list(split_sentences(text))
     return [
         each for paragraph in paragraphs(text.splitlines()) for each in split_sentences(paragraph)
     ]

@@ -188,7 +188,12 @@ def test_later_runs_reuse_the_ids_until_the_text_changes(tmp_path):
 
 
 def test_the_samples_of_each_format_hold_the_same_text(tmp_path):
-    samples = {"text": "prose", "documents": "documents.txt", "jsonl": "documents.jsonl"}
+    samples = {
+        "text": "prose",
+        "documents": "documents.txt",
+        "jsonl": "documents.jsonl",
+        "csv": "documents.csv",
+    }
     for format, name in {**samples, "sentences": "sentences.txt"}.items():
         prepare(tmp_path, ROOT / "data" / name, format, format=format)
     for format in samples:

@@ -6,7 +6,7 @@ time, so that they stay in the cache. What depends on the word alone is computed
 
 from __future__ import annotations
 
-from typing import Any, Callable, NamedTuple, Sequence
+from typing import Any, Callable, Iterator, NamedTuple, Sequence
 
 import numpy as np
 
@@ -34,6 +34,8 @@ class Tokens(NamedTuple):
     size: int
     at: Callable[[Batch, int], Any]  # [rows that reach the position, size]
     by_word: Any = None  # [distinct words, size], if a token's vector depends on its word alone
+    # Yields each position with its vectors, in any order, and keeps none of them.
+    walk: Callable[[Batch], Iterator[tuple[int, Any]]] | None = None
 
 
 class ArrayOps:
@@ -47,8 +49,8 @@ class ArrayOps:
     def recur(self, cell: Cell, inputs: Tokens, backward: bool = False) -> Tokens:
         size, products = len(cell.recurrent), _linear(inputs, cell.input, cell.input_bias)
 
-        def compute(batch: Batch) -> list[Any]:
-            outputs, state = {}, None
+        def walk(batch: Batch) -> Iterator[tuple[int, Any]]:
+            state = None
             for position in reversed(batch.steps) if backward else batch.steps:
                 gates = products.at(batch, position)
                 if state is None:  # a state of zeros needs no product
@@ -56,24 +58,21 @@ class ArrayOps:
                     state, _ = cell.step(self, gates, self.xp.zeros_like(gates), state)
                 else:
                     state = self.step(cell, gates, [self._resized(s, len(gates)) for s in state])
-                outputs[position] = state[0]
-            return [outputs[position] for position in batch.steps]
+                yield position, state[0]
 
-        return _by_batch(inputs.sentences, size, compute)
+        return _by_walking(inputs.sentences, size, walk)
 
     def convolve(self, kernel: Any, bias: Any, inputs: Tokens) -> Tokens:
         newest, *older = (_linear(inputs, kernel[tap]) for tap in reversed(range(len(kernel))))
 
-        def window(batch: Batch, position: int) -> Any:
-            total = newest.at(batch, position) + bias
-            for back, products in enumerate(older[:position], 1):
-                total += products.at(batch, position - back)[: len(total)]
-            return self.tanh(total)
+        def walk(batch: Batch) -> Iterator[tuple[int, Any]]:
+            for position in batch.steps:
+                total = newest.at(batch, position) + bias
+                for back, products in enumerate(older[:position], 1):
+                    total += products.at(batch, position - back)[: len(total)]
+                yield position, self.tanh(total)
 
-        def compute(batch: Batch) -> list[Any]:
-            return [window(batch, position) for position in batch.steps]
-
-        return _by_batch(inputs.sentences, len(bias), compute)
+        return _by_walking(inputs.sentences, len(bias), walk)
 
     def join_tokens(self, parts: Sequence[Tokens]) -> Tokens:
         def at(batch: Batch, position: int) -> Any:
@@ -86,11 +85,17 @@ class ArrayOps:
         size = sum(tokens.size for tokens, _ in parts)
         pooled = xp.empty((len(sentences.lengths), size), np.float32)
 
+        distinct = {tokens.at: tokens for tokens, _ in parts}
+        kinds = {at: {kind for each, kind in parts if each.at is at} for at in distinct}
+
         def pool_batch(rows: np.ndarray) -> None:
             batch = Batch(sentences, rows, xp)
             lengths = xp.asarray(sentences.lengths[rows, None], np.float32)
-            blocks = [self._pooled(batch, tokens, kind, lengths) for tokens, kind in parts]
-            pooled[xp.asarray(rows)] = xp.hstack(blocks)
+            pools = {
+                tokens.at: self._pooled(batch, tokens, kinds[tokens.at], lengths)
+                for tokens in distinct.values()
+            }
+            pooled[xp.asarray(rows)] = xp.hstack([pools[each.at][kind] for each, kind in parts])
 
         batches = longest_first(sentences.lengths, self._limits.sentences, self._limits.tokens)
         in_parallel(pool_batch, batches, threads=xp is np)
@@ -169,18 +174,24 @@ class ArrayOps:
             values[self.xp.asarray(rows[: len(live)]), position] = live
         return values
 
-    def _pooled(self, batch: Batch, tokens: Tokens, kind: Pooling, lengths: Any) -> Any:
-        pooled = tokens.at(batch, 0).copy()
-        for position in batch.steps[1:] if kind != "first" else ():
-            values = tokens.at(batch, position)
-            live = pooled[: len(values)]
-            if kind == "last":
-                live[:] = values
-            elif kind == "mean":
-                live += values
-            else:
-                self.xp.maximum(live, values, out=live)
-        return pooled / lengths if kind == "mean" else pooled
+    def _pooled(
+        self, batch: Batch, tokens: Tokens, kinds: set[Pooling], lengths: Any
+    ) -> dict[Pooling, Any]:
+        shape, steps = (len(lengths), tokens.size), batch.steps
+        pools = {k: self.xp.full(shape, -np.inf if k == "max" else 0, np.float32) for k in kinds}
+        going_on = [*map(len, batch.words[1:]), 0]  # after each position
+        walk = tokens.walk(batch) if tokens.walk else ((at, tokens.at(batch, at)) for at in steps)
+        for position, values in walk:
+            live = len(values)
+            if "first" in pools and position == 0:
+                pools["first"] = values
+            if "last" in pools:
+                pools["last"][going_on[position] : live] = values[going_on[position] :]
+            if "mean" in pools:
+                pools["mean"][:live] += values
+            if "max" in pools:
+                self.xp.maximum(pools["max"][:live], values, out=pools["max"][:live])
+        return {kind: pool / lengths if kind == "mean" else pool for kind, pool in pools.items()}
 
     def _resized(self, state: Any, rows: int) -> Any:
         """Reading forward, rows drop out as they end. Reading backward, they join at zero."""
@@ -202,15 +213,17 @@ def _by_word(sentences: Packed, rows: Any) -> Tokens:
     return Tokens(sentences, rows.shape[1], lambda batch, at: rows[batch.words[at]], rows)
 
 
-def _by_batch(sentences: Packed, size: int, compute: Callable[[Batch], list[Any]]) -> Tokens:
-    """`compute` gives every position of a batch at once, and runs once for each batch."""
+def _by_walking(
+    sentences: Packed, size: int, walk: Callable[[Batch], Iterator[tuple[int, Any]]]
+) -> Tokens:
+    """A further layer reads the positions in its own order, so for it they are all kept."""
 
     def at(batch: Batch, position: int) -> Any:
-        if compute not in batch.computed:
-            batch.computed[compute] = compute(batch)
-        return batch.computed[compute][position]
+        if walk not in batch.computed:
+            batch.computed[walk] = dict(walk(batch))
+        return batch.computed[walk][position]
 
-    return Tokens(sentences, size, at)
+    return Tokens(sentences, size, at, walk=walk)
 
 
 def _linear(inputs: Tokens, matrix: Any, bias: Any = None) -> Tokens:

@@ -41,7 +41,7 @@ class Batch:
     def __init__(self, sentences: Packed, rows: np.ndarray, xp: ArrayModule) -> None:
         self.words = sentences.by_step(rows, xp)
         self.steps = range(len(self.words))
-        self.computed: dict[object, list[Any]] = {}
+        self.computed: dict[object, dict[int, Any]] = {}
 
 
 def ended(sentences: Sequence[Sequence[int]]) -> Packed:
