@@ -16,4 +16,6 @@ test -f site/skipthought/evaluation/report.html
 site/bin/skipthought --version
 site/bin/skipthought train --config demo --run-dir run \
   --set train.max_steps=2 --set embedding.init=random --set train.kernel=fast
+site/bin/skipthought train --config search --run-dir words \
+  --set data.corpus=gensim:lee --set embedding.size=16 --set train.max_steps=2
 echo "It was late." | site/bin/skipthought encode run - --output vector.npy

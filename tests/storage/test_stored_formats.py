@@ -1,4 +1,4 @@
-"""Run folders and a bundle as format 1 stored them. Every later release has to open these.
+"""Run folders, bundles and pickles as each format stored them. Every later release has to open these.
 
 Never make them again or edit them: a later format gets a folder of its own. `expected.json` has
 what each gave when it was stored.
@@ -20,6 +20,8 @@ from tests import toy
 STORED = toy.ROOT / "tests" / "stored" / "format-1"
 EXPECTED = json.loads((STORED / "expected.json").read_text("utf-8"))
 TEXTS = EXPECTED["texts"]
+STORED_2 = STORED.with_name("format-2")
+EXPECTED_2 = json.loads((STORED_2 / "expected.json").read_text("utf-8"))
 
 
 @pytest.fixture
@@ -87,3 +89,19 @@ def test_a_combined_and_expanded_bundle_is_exported_in_the_current_format(tmp_pa
     skipthought.export(STORED / "bundle", tmp_path / "out")
     vectors = skipthought.load(tmp_path / "out").encode(TEXTS)
     np.testing.assert_allclose(vectors, EXPECTED["vectors"]["bundle"], atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["run", "search-run", "bundle", "model.pickle"])
+def test_a_model_of_format_2_gives_its_vectors(name):
+    path = STORED_2 / name
+    model = pickle.loads(path.read_bytes()) if path.is_file() else skipthought.load(path)
+    expected = EXPECTED_2["vectors"]["bundle" if path.is_file() else name]
+    np.testing.assert_allclose(model.encode(EXPECTED_2["texts"]), expected, atol=1e-5)
+
+
+@toy.needs_tensorflow
+def test_a_run_of_format_2_resumes_as_it_would_have_gone_on(tmp_path):
+    stored = shutil.copytree(STORED_2, tmp_path / "stored")
+    skipthought.train(run_dir=stored / "run", overrides={"train.max_steps": 14})
+    losses = [row["loss"] for row in Run(stored / "run").read_metrics() if "loss" in row]
+    assert losses == pytest.approx(EXPECTED_2["losses"], abs=1e-3)

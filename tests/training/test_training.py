@@ -176,6 +176,7 @@ def test_the_other_runtime_opens_this_ones_bundle_and_checkpoint(run_copy, train
         np.testing.assert_allclose(there[name], value, atol=1e-4, err_msg=name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [
@@ -186,12 +187,12 @@ def test_the_other_runtime_opens_this_ones_bundle_and_checkpoint(run_copy, train
 )
 def test_other_networks_learn_the_rule_and_resume_exactly(toy_corpus, tmp_path, settings):
     def train(name, steps):
-        overrides = {**settings, "train.max_steps": steps, "train.batch_size": 32}
+        overrides = {**settings, "train.max_steps": steps, "train.decay_steps": 200}
         return skipthought.train(toy.settings(toy_corpus), tmp_path / name, overrides=overrides)
 
-    train("broken", 290)
-    train("broken", 300)
+    train("broken", 190)
+    train("broken", 200)
     sources = toy.random_sentences(40, seed=1)
-    found = [best.text for (best,) in train("whole", 300).generate(sources)]
+    found = [best.text for (best,) in train("whole", 200).generate(sources)]
     assert np.mean([text == toy.shifted(source, 1) for text, source in zip(found, sources)]) > 0.9
     np.testing.assert_equal(*(checkpoint_variables(tmp_path / run) for run in ("whole", "broken")))
