@@ -15,6 +15,7 @@ TF_2 = (
 )
 FEATURES = {
     "bleu": ["sacrebleu>=2.3"],
+    "serve": ["fastapi>=0.100", "uvicorn>=0.22"],
     "subwords": [
         "huggingface-hub>=0.16",
         'tokenizers>=0.19; python_version >= "3.9"',
@@ -35,7 +36,7 @@ setup(
     packages=[*find_packages(include=["skipthought", "skipthought.*"]), "skipthought.recipes"],
     package_dir={"skipthought": "skipthought", "skipthought.recipes": "configs"},
     package_data={
-        "skipthought": ["py.typed", "evaluation/report.html"],
+        "skipthought": ["py.typed", "evaluation/report.html", "serving/page.html"],
         "skipthought.recipes": ["*.yaml"],
     },
     python_requires=">=3.7",
@@ -77,6 +78,10 @@ setup(
             "pandas",
             "pytest",
             "pytrec-eval-terrier",
+            *(
+                f'{name}; python_version >= "3.10"'
+                for name in ("langchain-core", "openai", "playwright")
+            ),
             *itertools.chain(*FEATURES.values()),
         ],
     },

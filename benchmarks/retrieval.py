@@ -45,10 +45,11 @@ def collections(folders: list[Path], work: Path) -> None:
                 *(f"{score:.1f}" for score in results["model"][name].values()),
                 f"{results['controls']['bm25'][name]['ndcg@10']:.1f}",
                 "{:+.1f} ({:+.1f} to {:+.1f})".format(gap["difference"], *gap["interval"]),
+                f"{results['search'][name]['ndcg@10']:.1f}",
                 *(f"{figure:.0f}" for figure in (trained.seconds, trained.peak_mb, size / 1e6)),
             ]
         )
-    metrics = ["nDCG@10", "Recall@100", "MRR@10", "BM25", "Over BM25 (95%)"]
+    metrics = ["nDCG@10", "Recall@100", "MRR@10", "BM25", "Over BM25 (95%)", "Hybrid"]
     print_table(["Collection", *metrics, "Seconds", "Peak MB", "Bundle MB"], rows)
 
 

@@ -1,12 +1,12 @@
-"""What `make demo` shows after training: vectors, nearest neighbours and decodings."""
+"""What `make demo` shows after training: vectors, neighbours, decodings and a search."""
 
+import shutil
 import sys
 import textwrap
 from pathlib import Path
 
 import numpy as np
 from gensim.test.utils import datapath
-from syntok import segmenter
 
 import skipthought
 
@@ -15,6 +15,7 @@ QUERIES = [
     "Israeli troops have entered a Palestinian town in the West Bank.",
     "Australia won the second Test against South Africa.",
 ]
+SEARCH = "asylum seekers in detention"
 
 
 def show(label: str, text: str) -> None:
@@ -23,14 +24,8 @@ def show(label: str, text: str) -> None:
 
 def main(run: Path) -> None:
     model = skipthought.load(run)
-    articles = Path(datapath("lee_background.cor")).read_text("utf-8").replace("\n", "\n\n")
-    sentences = sorted(
-        {
-            "".join(map(str, sentence)).strip()
-            for article in segmenter.analyze(articles)
-            for sentence in article
-        }
-    )
+    articles = Path(datapath("lee_background.cor")).read_text("utf-8").splitlines()
+    sentences = sorted({sentence for article in articles for sentence in model.split(article)})
     vectors = model.encode(sentences)
     np.save(run / "vectors.npy", vectors)
     (run / "sentences.txt").write_text("\n".join(sentences) + "\n", "utf-8")
@@ -45,6 +40,14 @@ def main(run: Path) -> None:
         print(" The next sentence, as decoded (⁇ is an unknown word):")
         show("greedy", greedy[index][0].text)
         show("beam", beam[index][0].text)
+
+    shutil.rmtree(run / "index", ignore_errors=True)
+    articles_by_line = dict(enumerate(articles, 1))
+    (hits,) = skipthought.index(model, articles_by_line, run / "index").search(SEARCH, top=3)
+    print(f"\nA search of the {len(articles)} articles for {SEARCH!r}:")
+    for hit in hits:
+        show(f"no. {hit.id}", hit.text)
+    print(f'\nTry your own: skipthought search {run / "index"} --query "…"')
 
 
 if __name__ == "__main__":

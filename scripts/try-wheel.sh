@@ -13,6 +13,7 @@ export PYTHONPATH="$work/site"
 "$python" -c "import skipthought, sys; sys.exit('/site/' not in skipthought.__file__)"
 test -f site/skipthought/py.typed
 test -f site/skipthought/evaluation/report.html
+test -f site/skipthought/serving/page.html
 site/bin/skipthought --version
 site/bin/skipthought train --config demo --run-dir run \
   --set train.max_steps=2 --set embedding.init=random --set train.kernel=fast

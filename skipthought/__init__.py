@@ -4,8 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from skipthought.exports.api import combine, expand, export
+from skipthought.indexing import Index, index, load_index
 from skipthought.model import Model, load
-from skipthought.results import Hypothesis, Neighbor, Score
+from skipthought.results import Hit, Hypothesis, Neighbor, Score
 from skipthought.storage.old_pickles import register_old_names
 from skipthought.system.errors import ExportError, TrainingError, UserError
 from skipthought.version import VERSION as __version__
@@ -17,7 +18,9 @@ if TYPE_CHECKING:
 
 __all__ = [
     "ExportError",
+    "Hit",
     "Hypothesis",
+    "Index",
     "Model",
     "Neighbor",
     "Score",
@@ -29,7 +32,9 @@ __all__ = [
     "evaluate",
     "expand",
     "export",
+    "index",
     "load",
+    "load_index",
     "prepare",
     "train",
 ]

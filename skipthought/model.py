@@ -12,7 +12,7 @@ from skipthought.files.reading import PathLike, in_text_chunks
 from skipthought.generation.decoders import check_decoders, target_log_probs
 from skipthought.modeling.architecture import Direction
 from skipthought.modeling.network import Network
-from skipthought.modeling.vector import combined
+from skipthought.modeling.vector import combined, strongest_axes
 from skipthought.modeling.weights import declared
 from skipthought.results import Hypothesis, Neighbor, Score
 from skipthought.retrieval.nearest import nearest
@@ -35,6 +35,7 @@ class Model:
     def __init__(self, *members: Bundle, run: Run | None = None, device: Device = "cpu") -> None:
         self._members = [member.moved(device_module(device)) for member in members]
         self._run, self._device = run, device
+        self._axes: Any = None  # made when `truncate_dim` first needs them
         self._shared_ids: SharedIds | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -65,22 +66,30 @@ class Model:
         normalize_embeddings: bool = False,
         batch_size: int | None = None,
         show_progress_bar: bool | None = False,
-    ) -> np.ndarray:
+        convert_to_numpy: bool = True,
+        truncate_dim: int | None = None,
+    ) -> Any:
         """float32 vectors of unit length, (texts, dimension); one string gives (dimension,).
 
         A text may be a sentence, a passage or a whole document. A blank one gets zeros.
         `thought_only` gives instead the encoder's own output, as the decoders get it; only
         then does `normalize_embeddings` change anything. `batch_size` never changes a vector.
+        `truncate_dim` keeps only that many of the strongest directions, again at unit length.
+        Without `convert_to_numpy`, several texts give a list of vectors.
         """
+        if truncate_dim is not None:
+            check_count("truncate_dim", truncate_dim)
+            if thought_only:
+                raise UserError("truncate_dim applies to whole vectors, and not with thought_only.")
         if batch_size is not None:
-            _check_count("batch_size", batch_size)
-        texts, members = _texts(sentences), self._members
-
-        ops = ArrayOps(members[0].xp)
+            check_count("batch_size", batch_size)
+        texts, members = checked_texts(sentences), self._members
+        ops, axes = ArrayOps(members[0].xp), self._strongest_axes(truncate_dim)
 
         def encode_chunk(chunk: list[str]) -> Any:
             if not thought_only:
-                return combined(ops, [member.vectors(chunk, batch_size) for member in members])
+                vectors = combined(ops, [member.vectors(chunk, batch_size) for member in members])
+                return vectors if axes is None else ops.normalize(vectors @ axes)
             thoughts = ops.xp.hstack([member.thoughts(chunk, batch_size) for member in members])
             return ops.normalize(thoughts) if normalize_embeddings else thoughts
 
@@ -91,7 +100,17 @@ class Model:
                 vectors[start : start + len(chunk)] = to_cpu(encode_chunk(chunk))
                 start += len(chunk)
                 bar.update(len(chunk))
-        return vectors[0] if isinstance(sentences, str) else vectors
+        if isinstance(sentences, str):
+            return vectors[0]
+        return vectors if convert_to_numpy else list(vectors)
+
+    def embed_documents(self, texts: Iterable[str]) -> list[list[float]]:
+        """`encode`, under the name and in the form that LangChain's vector stores expect."""
+        return self.encode(checked_texts(texts)).tolist()
+
+    def embed_query(self, text: str) -> list[float]:
+        """The same for one text."""
+        return self.embed_documents([text])[0]
 
     def split(self, text: str) -> list[str]:
         """The sentences of a text, as this model's training would find them."""
@@ -107,7 +126,7 @@ class Model:
         self._shared_ids = shared = self._shared_ids or SharedIds(
             [member.lexicon for member in self._members]
         )
-        texts = _texts(sentences)
+        texts = checked_texts(sentences)
         rows: list[Any] = shared.ids(texts) if ids else shared.tokens(texts)
         return rows[0] if isinstance(sentences, str) else rows
 
@@ -115,14 +134,14 @@ class Model:
         self, corpus: Iterable[str], queries: str | Iterable[str], *, top: int = 5
     ) -> list[list[Neighbor]]:
         """For each query, the `top` sentences of `corpus` nearest by cosine, nearest first."""
-        _check_count("top", top)
+        check_count("top", top)
         if isinstance(corpus, str):
             raise UserError("corpus should be the sentences to search, not one string or a path.")
         chunks = (
             (texts, self.encode(texts))
             for texts in in_text_chunks(_strings(corpus), CHUNK_SENTENCES)
         )
-        return nearest(self.encode(_texts(queries)), chunks, top)
+        return nearest(self.encode(checked_texts(queries)), chunks, top)
 
     def score(
         self,
@@ -134,7 +153,7 @@ class Model:
         """How likely each target is as its source's next or previous sentence."""
         members = self._members
         check_decoders(members, direction)
-        sources, targets = _texts(sources), _texts(targets)
+        sources, targets = checked_texts(sources), checked_texts(targets)
         if len(sources) != len(targets):
             raise UserError(
                 f"There are {counted(len(sources), 'source')} and "
@@ -162,7 +181,9 @@ class Model:
 
         docs/generation.md explains each. One that does not apply to the method is an error.
         """
-        return [hypotheses for _, hypotheses in self.generate_stream(_texts(sources), **options)]
+        return [
+            hypotheses for _, hypotheses in self.generate_stream(checked_texts(sources), **options)
+        ]
 
     def generate_stream(
         self, sources: str | Iterable[str], **options: Any
@@ -173,6 +194,14 @@ class Model:
         from skipthought.generation.options import checked_options
 
         return Generator(self._members, checked_options(**options)).stream(_strings(sources))
+
+    def _strongest_axes(self, count: int | None) -> Any:
+        if count is None or count >= self.dimension:
+            return None
+        if self._axes is None:
+            axes = strongest_axes([member.recipe for member in self._members])
+            self._axes = self._members[0].xp.asarray(axes)
+        return self._axes[:, :count]
 
 
 def load(path: PathLike, *, device: Device = "cpu") -> Model:
@@ -202,6 +231,11 @@ def run_of(model: Model) -> Run | None:
     return model._run
 
 
+def is_same_model(first: Model, second: Model) -> bool:
+    ours, theirs = ([each.fingerprint() for each in model._members] for model in (first, second))
+    return ours == theirs
+
+
 def _facts(member: Bundle) -> dict[str, Any]:
     manifest = member.manifest
     parameters = manifest.terms.rows * manifest.terms.size if manifest.terms else 0
@@ -219,7 +253,7 @@ def _facts(member: Bundle) -> dict[str, Any]:
     return facts
 
 
-def _texts(sentences: str | Iterable[str]) -> list[str]:
+def checked_texts(sentences: str | Iterable[str]) -> list[str]:
     return list(_strings(sentences))
 
 
@@ -232,6 +266,6 @@ def _strings(sentences: str | Iterable[str]) -> Iterator[str]:
         yield text
 
 
-def _check_count(name: str, value: object) -> None:
+def check_count(name: str, value: object) -> None:
     if not isinstance(value, (int, np.integer)) or not 1 <= value <= MAX_COUNT:
         raise UserError(f"{name} cannot be {value!r}. Give a number from 1 to {MAX_COUNT:,}.")

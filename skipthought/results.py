@@ -1,4 +1,4 @@
-"""What `generate`, `score` and `neighbors` return."""
+"""What `generate`, `score`, `neighbors` and `search` return."""
 
 from __future__ import annotations
 
@@ -34,3 +34,12 @@ class Neighbor:
     index: int  # in the corpus, from 0
     text: str
     cosine: float
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A document that a search found."""
+
+    id: str
+    score: float
+    text: str  # its best passage

@@ -95,3 +95,20 @@ def test_a_recipe_is_found_by_name_even_beside_a_folder_of_that_name(tmp_path, m
     )
     with pytest.raises(UserError, match="one of the recipes: benchmark, books"):
         skipthought.prepare("boks", "other")
+
+
+def test_a_langchain_vector_store_takes_the_model_as_its_embeddings():
+    stores = pytest.importorskip("langchain_core.vectorstores")
+    store = stores.InMemoryVectorStore(Model(toy.random_bundle(terms=["cat", "mat"])))
+    store.add_texts(TEXTS[:3])
+    assert store.similarity_search("On a mat", k=1)[0].page_content == "on a mat"
+
+
+def test_truncating_keeps_the_strongest_direction_of_each_channel():
+    bundle = toy.random_bundle(terms=["cat"], word_share=0.5)
+    bundle.tensors["whitening/thought/matrix"][:] = np.diag([5, 4, 3, 1, 2, 6, 7, 8])
+    whole = Model(bundle).encode(TEXTS[:3])[:, [3, 8]]  # whitening shrinks the strongest most
+    short = Model(bundle).encode(TEXTS[:3], truncate_dim=2, convert_to_numpy=True)
+    np.testing.assert_allclose(
+        np.abs(short), np.abs(whole) / np.hypot(*whole.T)[:, None], atol=1e-5
+    )

@@ -6,7 +6,7 @@ PACKAGE = ROOT / "skipthought"
 # Each part may import only those before it.
 ORDER = """
     version results system files text modeling config corpus backends storage generation retrieval
-    model transformer seq2seq evaluation training exports __init__ cli __main__
+    model indexing transformer seq2seq evaluation training exports serving __init__ cli __main__
 """.split()  # noqa: SIM905
 
 

@@ -5,6 +5,7 @@ import click
 import skipthought
 from skipthought.cli.generation import generate, score
 from skipthought.cli.models import combine, expand, export, info
+from skipthought.cli.searching import duplicates, index, search, serve
 from skipthought.cli.training import evaluate, prepare, train
 from skipthought.cli.vectors import encode, neighbors, tokenize
 
@@ -14,6 +15,10 @@ from skipthought.cli.vectors import encode, neighbors, tokenize
         train,
         prepare,
         evaluate,
+        index,
+        search,
+        duplicates,
+        serve,
         encode,
         tokenize,
         neighbors,

@@ -61,6 +61,7 @@ def prepare(config: str | None, run_dir: str, assignments: tuple[str, ...]) -> N
 @click.option(
     "--controls/--no-controls", default=True, help="Also score encoders with no training."
 )
+@click.option("--against", metavar="MODEL", multiple=True, help="Score another model beside it.")
 @click.option("--split", type=click.Choice(["test", "dev"]), default="test", help="Tune on dev.")
 @options.device
 @options.encoding

@@ -80,6 +80,7 @@ class ObjectiveConfig(Section):
 
 
 class TrainConfig(Section):
+    start_from: Optional[Text] = None
     batch_size: int = Field(default=128, ge=1, le=8192)
     max_steps: Optional[int] = Field(default=None, ge=1)
     max_epochs: Optional[float] = Field(default=6, gt=0, le=1e9)
@@ -142,4 +143,9 @@ def _keys() -> List[str]:
 
 
 KEYS = _keys()
-FILE_KEYS = {"embedding.init", "data.tokenizer", *(key for key in KEYS if key.startswith(CORPORA))}
+FILE_KEYS = {
+    "embedding.init",
+    "data.tokenizer",
+    "train.start_from",
+    *(key for key in KEYS if key.startswith(CORPORA)),
+}

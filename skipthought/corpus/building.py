@@ -67,6 +67,8 @@ def build_corpus(
             spans.append(writer.add(_paragraphs(own, data, reader, side), key, size))
             if not len(spans[-1]):
                 raise UserError(f"{key}: found {counted(len(own), 'file')}, but no sentences.")
+    if writer.forms and not writer.forms.numbers:
+        raise UserError("data.corpus holds no words, only punctuation.")
     if reader.rows_without_text:
         left_out["rows_without_text"] = reader.rows_without_text
     found = spans[0]

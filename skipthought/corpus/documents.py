@@ -12,29 +12,30 @@ from skipthought.files.reading import read_lines
 from skipthought.files.records import (
     Fields,
     NotATable,
-    field_key,
     format_by_suffix,
     read_records,
+    record_id,
     text_of,
 )
 from skipthought.system.console import counted, log
 from skipthought.system.errors import UserError
 from skipthought.text.sentences import paragraphs
 
-_USUAL_ID_FIELDS = ("_id", "id")
+FORMATS = ("text", "documents", "jsonl", "csv", "sentences")
 
 
 class Document(NamedTuple):
     file: Path
-    id: str | None  # its id field or its line number; None if it is the whole file
+    line: int | None  # where it starts; None if it is the whole file
     parts: Iterable[str]  # paragraphs, or sentences; they must be read before the next document
     is_split: bool = False  # whether the parts are sentences
+    id: str | None = None  # from a field of its row
 
 
 class DocumentReader:
-    def __init__(self, format: str | None, fields: Fields) -> None:
+    def __init__(self, format: str | None, fields: Fields, id_field: str | None = None) -> None:
         """Without `format`, each file's suffix chooses."""
-        self._format, self._fields = format, fields
+        self._format, self._fields, self._id_field = format, fields, id_field
         self.rows_without_text = 0
 
     def read(self, files: Sequence[Path]) -> Iterator[Document]:
@@ -76,23 +77,23 @@ class DocumentReader:
         elif format == "documents":
             for number, line in enumerate(lines, 1):
                 if line.strip():
-                    yield Document(file, str(number), paragraphs([line]))
+                    yield Document(file, number, paragraphs([line]))
         else:
             numbered = enumerate(map(str.strip, lines), 1)
             for has_text, stretch in itertools.groupby(numbered, lambda line: bool(line[1])):
                 if has_text:
                     number, first = next(stretch)
                     rest = (line for _, line in stretch)
-                    yield Document(file, str(number), itertools.chain([first], rest), True)
+                    yield Document(file, number, itertools.chain([first], rest), True)
 
     def _rows(self, file: Path, format: str, fields: Fields) -> Iterator[Document]:
-        for number, values in read_records(file, fields, format):
-            text = text_of(file, (number, values), fields)
-            ids = (values.get(field_key(name)) for name in _USUAL_ID_FIELDS)
-            own_id = next(
-                (str(each).strip() for each in ids if each not in (None, "")), str(number)
-            )
-            if text:
-                yield Document(file, own_id, paragraphs(text.splitlines()))
-            else:
+        for record in read_records(file, fields, format):
+            text, own_id = text_of(file, record, fields), record_id(record, self._id_field)
+            if not text:
                 self.rows_without_text += 1
+            elif self._id_field and own_id is None:
+                raise UserError(
+                    f"{file}, line {record[0]}: there is no id under {self._id_field!r}."
+                )
+            else:
+                yield Document(file, record[0], paragraphs(text.splitlines()), id=own_id)

@@ -19,7 +19,7 @@ from skipthought.system.errors import UserError
 
 LEE = f"{GENSIM_PREFIX}lee"
 GIVEN_TEXTS = "given-texts-"  # starts the name of a file of texts that were given in Python
-RUN_MARKER, RUN_LOCK = "run.json", ".lock"
+RUN_MARKER, RUN_LOCK, INDEX_DATABASE = "run.json", ".lock", "index.sqlite"
 
 
 def find_files(patterns: Sequence[str] | PairFiles, key: str, encoding: str) -> list[Path]:
@@ -95,9 +95,11 @@ def _walk(root: Path, skipped: list[Path]) -> Iterator[Path]:
     visited = set()
     for name, subfolders, files in os.walk(root, onerror=note_unreadable, followlinks=True):
         folder = Path(name)
-        # A run folder inside the corpus folder is output, not text.
-        if folder.resolve() in visited or (
-            RUN_MARKER in files and {RUN_LOCK, "config.yaml"} & set(files)
+        # A run folder or an index inside the corpus folder is output, not text.
+        if (
+            folder.resolve() in visited
+            or INDEX_DATABASE in files
+            or (RUN_MARKER in files and {RUN_LOCK, "config.yaml"} & set(files))
         ):
             subfolders.clear()
             continue

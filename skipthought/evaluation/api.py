@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from functools import partial
 from pathlib import Path
 from typing import Any, Callable, Iterable, Union
@@ -14,7 +15,8 @@ from skipthought.corpus.store import SIDES
 from skipthought.evaluation import protocol
 from skipthought.evaluation.bm25 import by_bm25
 from skipthought.evaluation.comparison import Outcomes, compare
-from skipthought.evaluation.controls import controls_for
+from skipthought.evaluation.controls import TITLES, controls_for
+from skipthought.evaluation.hybrid import judge_hybrid
 from skipthought.evaluation.metrics import judge
 from skipthought.evaluation.neighbor_check import NeighborCheck
 from skipthought.evaluation.outcomes import RESAMPLES, Outcome
@@ -42,6 +44,7 @@ def evaluate(
     *,
     only: str | Iterable[str] | None = None,
     controls: bool = True,
+    against: Model | PathLike | Iterable[Model | PathLike] = (),
     split: str = "test",
     encoding: str = "utf-8",
     device: Device | None = None,
@@ -49,11 +52,13 @@ def evaluate(
     """Score a model on the tasks found in a folder, and on its run's held-out text.
 
     Returns what `results.json` holds. With `output`, writes it and `report.html` in that folder.
+    `against` names other models to score beside it.
     Without `device`, it runs where a loaded model already is, or else on the CPU.
     """
     if split not in ("test", "dev"):
         raise UserError(f"split cannot be {split!r}. Choose test or dev.")
     model = as_model(model, device)
+    others = _other_models(against, model.device)
     checks = label_free_checks(run_of(model))
     if tasks is None and not checks:
         raise UserError(
@@ -67,14 +72,14 @@ def evaluate(
     if not loaded:
         raise UserError(f"There is no dev split of {', '.join(names)}.")
     if output is None:
-        return _score(model, loaded, controls, split)
+        return _score(model, loaded, controls, others, split)
 
     from skipthought.evaluation.report import render_report  # its t-SNE is slow to import
 
     folder = Path(output).expanduser()
     check_not_a_runs_own(folder)
     with folder_made(folder):  # first, so that a bad path is met before the work
-        results = _score(model, loaded, controls, split)
+        results = _score(model, loaded, controls, others, split)
         page = render_report(model, results, loaded)
         with atomic_files(folder / "report.html") as partial_folder:
             write_json(partial_folder / "results.json", results)
@@ -94,6 +99,17 @@ def label_free_checks(run: Run | None) -> dict[str, AnyTask]:
         if stretches:
             checks[NeighborCheck.name] = NeighborCheck(stretches)
     return checks
+
+
+def _other_models(against: Any, device: Device) -> dict[str, Model]:
+    """By the names of their columns."""
+    others = {}
+    for number, other in enumerate(
+        [against] if isinstance(against, (str, os.PathLike, Model)) else against, 1
+    ):
+        name = f"Other model {number}" if isinstance(other, Model) else str(other)
+        others[f"./{name}" if name in ("model", *TITLES) else name] = as_model(other, device)
+    return others
 
 
 def _task_readers(folder: Path, encoding: str) -> dict[str, Callable[[bool], AnyTask | None]]:
@@ -132,16 +148,22 @@ def _chosen(found: list[str], only: str | Iterable[str] | None) -> list[str]:
     return [task for task in found if task in chosen]
 
 
-def _score(model: Model, tasks: list[AnyTask], controls: bool, split: str) -> dict[str, Any]:
+def _score(
+    model: Model, tasks: list[AnyTask], controls: bool, others: dict[str, Model], split: str
+) -> dict[str, Any]:
     members = bundles_of(model)
     encoders = {"model": model.encode, **(controls_for(members) if controls else {})}
+    encoders.update({name: other.encode for name, other in others.items()})
     outcomes: dict[str, Outcomes] = {name: {} for name in encoders}
+    hybrid: Outcomes = {}
     with progress_bar("Evaluating", total=len(tasks) * len(encoders)) as bar:
         for number, task in enumerate(tasks, 1):
             for name, encode in encoders.items():
                 bar.set_postfix_str(f"{task.name}, {name}")
                 outcomes[name][task.name] = _run(task, encode, members[0].xp)
                 bar.update()
+            if isinstance(task, SearchTask):
+                hybrid[task.name] = judge_hybrid(task, model.encode)
             if controls and isinstance(task, SearchTask):
                 outcomes.setdefault("bm25", {})[task.name] = judge_ranking(task, by_bm25(task))
             if len(tasks) > 2:
@@ -163,7 +185,7 @@ def _score(model: Model, tasks: list[AnyTask], controls: bool, split: str) -> di
             settings["documents"][task.name] = len(task.documents)
         else:
             settings["examples"][task.name] = len(task.test.gold)
-    return {**compare(outcomes.pop("model"), outcomes), "protocol": settings}
+    return {**compare(outcomes.pop("model"), outcomes, hybrid), "protocol": settings}
 
 
 def _run(task: AnyTask, encode: protocol.Encoder, xp: Any) -> Outcome:

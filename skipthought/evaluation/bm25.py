@@ -36,5 +36,6 @@ def stemmer_for(task: SearchTask) -> Any:
     step = max(1, len(task.documents) // 500)
     uses = Counter(word for text in task.documents[::step] for word in words_of(text))
     words = [word for word, _ in uses.most_common(_WORDS_TO_JUDGE)]
-    stemmers = [Stemmer.Stemmer(name) for name in Stemmer.algorithms() if name not in _SUPERSEDED]
+    others = (name for name in Stemmer.algorithms() if name not in _SUPERSEDED)
+    stemmers = map(Stemmer.Stemmer, ["english", *others])  # which wins a tie
     return min(stemmers, key=lambda stemmer: len(set(stemmer.stemWords(words))))

@@ -1,4 +1,4 @@
-"""The model beside its controls: differences, their intervals, a verdict and a table."""
+"""The model beside its controls: differences, their intervals and a table."""
 
 from __future__ import annotations
 
@@ -11,54 +11,54 @@ from skipthought.evaluation.controls import TITLES
 from skipthought.evaluation.outcomes import Outcome
 from skipthought.evaluation.search_tasks import PASSAGES
 from skipthought.evaluation.senteval import FIVE
+from skipthought.evaluation.verdict import verdict, with_interval
 
 MEAN_OF_FIVE = "MeanOfFive"
 Outcomes = Dict[str, Outcome]  # by task
 
-_ADVICE = (
-    "Try more text. For a network, also try longer training (train.max_epochs, train.decay_steps) "
-    "or pretrained word vectors (embedding.init)."
-)
 
-
-def compare(model: Outcomes, controls: dict[str, Outcomes]) -> dict[str, Any]:
+def compare(
+    model: Outcomes, controls: dict[str, Outcomes], hybrid: Outcomes | None = None
+) -> dict[str, Any]:
+    """`controls` may hold other models too. `hybrid` has the search tasks as `search` does them."""
     model = _with_mean_of_five(model)
     controls = {name: _with_mean_of_five(outcomes) for name, outcomes in controls.items()}
     differences = {
         name: {task: _difference(model[task], outcome) for task, outcome in outcomes.items()}
         for name, outcomes in controls.items()
     }
-    return {
+    results = {
         "model": _scores(model),
         "controls": {name: _scores(outcomes) for name, outcomes in controls.items()},
         "differences": differences,
-        "verdict": _verdict(list(model), differences) if controls else [],
     }
+    over_bm25 = {
+        task: _difference(outcome, controls["bm25"][task])
+        for task, outcome in (hybrid or {}).items()
+        if "bm25" in controls
+    }
+    if hybrid:
+        results.update(search=_scores(hybrid), search_over_bm25=over_bm25)
+    return {**results, "verdict": verdict(differences, over_bm25)}
 
 
 def table_rows(results: dict[str, Any]) -> list[list[str]]:
     """A header, then each task's main score for each encoder."""
     controls = results["controls"]
-    header = ["Task", "Metric", "Model", *(TITLES[name] for name in controls)]
-    rows = [header + ["Over the best control (95%)"] * bool(controls)]
+    columns = {
+        "Model": results["model"],
+        **({"Hybrid": results["search"]} if "search" in results else {}),
+    }
+    columns.update({TITLES.get(name, name): scores for name, scores in controls.items()})
+    rows = [["Task", "Metric", *columns] + ["Over the best control (95%)"] * bool(controls)]
     for task, scores in results["model"].items():
         metric = next(iter(scores))
-        row = [
-            task,
-            metric,
-            *(
-                f"{each[task][metric]:.1f}" if task in each else ""
-                for each in [results["model"], *controls.values()]
-            ),
-        ]
+        cells = (f"{each[task][metric]:.1f}" if task in each else "" for each in columns.values())
+        rows.append([task, metric, *cells])
         if controls:
-            best = max(
-                (name for name in controls if task in controls[name]),
-                key=lambda name: controls[name][task][metric],
-            )
-            gap = results["differences"][best][task]
-            row.append("{:+.1f} ({:+.1f} to {:+.1f})".format(gap["difference"], *gap["interval"]))
-        rows.append(row)
+            scored = (name for name in controls if task in controls[name])
+            best = max(scored, key=lambda name: controls[name][task][metric])
+            rows[-1].append(with_interval(results["differences"][best][task]))
     return rows
 
 
@@ -110,34 +110,3 @@ def _difference(model: Outcome, control: Outcome) -> dict[str, Any]:
         "difference": round(model.main - control.main, 3),
         "interval": interval.round(3).tolist(),
     }
-
-
-def _verdict(tasks: list[str], differences: dict[str, dict[str, Any]]) -> list[str]:
-    """Only a difference whose interval leaves out zero counts."""
-
-    def standing(task: str, control: str) -> int:
-        low, high = differences[control].get(task, {}).get("interval", (0, 0))
-        return 1 if low > 0 else -1 if high < 0 else 0
-
-    def where(sign: int) -> list[str]:
-        return [task for task in tasks if standing(task, "untrained") == sign]
-
-    ahead = [
-        task
-        for task in tasks
-        if all(standing(task, name) > 0 for name in differences if task in differences[name])
-    ]
-    behind = [
-        f"{task} ({', '.join(TITLES[name] for name in differences if standing(task, name) < 0)})"
-        for task in tasks
-        if any(standing(task, name) < 0 for name in differences)
-    ]
-    findings = [
-        ("Training helped on {}: the model beats its untrained self.", where(1)),
-        ("Training did not help on {}: the change is within the noise.", where(0)),
-        ("Training did not help on {}: the model is worse than untrained.", where(-1)),
-        ("The model beats every control on {}.", ahead),
-        ("A control does better on {}.", behind),
-    ]
-    verdict = [sentence.format(", ".join(names)) for sentence, names in findings if names]
-    return verdict if ahead else [*verdict, f"The model did not beat all its controls. {_ADVICE}"]

@@ -7,12 +7,11 @@ from functools import partial
 from pathlib import Path
 from typing import Callable, Dict, Iterable
 
-from skipthought.corpus.documents import DocumentReader
 from skipthought.corpus.passages import PassageCheck
-from skipthought.corpus.sources import find_files
 from skipthought.evaluation.ranking import SearchTask
 from skipthought.evaluation.tasks import as_number
 from skipthought.files.records import Fields, format_by_suffix, read_records, text_of
+from skipthought.retrieval.sources import identified
 from skipthought.system.console import counted, log
 from skipthought.system.errors import UserError
 
@@ -120,14 +119,12 @@ def _task(
 
 def _documents(path: Path, encoding: str) -> dict[str, str]:
     """By their ids. A file's id is its path inside the folder."""
-    fields = Fields(["text"], "the names title and text", encoding, optional=["title"])
     format = format_by_suffix(path) or (None if path.is_dir() else "documents")
     documents, size = {}, 0
-    for each in DocumentReader(format, fields).read(find_files([str(path)], "--tasks", encoding)):
-        key = each.id or each.file.relative_to(path).as_posix()
+    for key, text in identified(path, "text", None, format, encoding, optional=["title"]):
         if key in documents:
-            raise UserError(f"{each.file}: the id {key[:60]!r} is used twice.")
-        documents[key] = "\n\n".join(each.parts)
+            raise UserError(f"{path}: the id {key[:60]!r} is used twice.")
+        documents[key] = text
         size += len(documents[key])
         if size > MAX_CHARACTERS:
             raise UserError(

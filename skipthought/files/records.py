@@ -14,6 +14,7 @@ from skipthought.system.errors import UserError
 _FORMATS = {".csv": "csv", ".tsv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
 _DELIMITERS = "\t;,"
 _NO_DELIMITER = "\x1f"  # for a table of one column, whose texts may hold bare commas
+_USUAL_ID_FIELDS = ("_id", "id")
 _HEADER_LINES = 20  # titles and notes may stand above the header
 _ROWS_TO_FIND_A_FIELD = 1000
 
@@ -69,6 +70,12 @@ def text_of(path: PathLike, record: Record, fields: Fields) -> str:
             if item is not None and item == item:  # pandas writes NaN for a missing text
                 parts.append(str(item).strip())
     return "\n\n".join(filter(None, parts))
+
+
+def record_id(record: Record, field: str | None = None) -> str | None:
+    """The value of that field or, without one, of _id or id."""
+    values = (record[1].get(field_key(name)) for name in ([field] if field else _USUAL_ID_FIELDS))
+    return next(filter(None, (str(each).strip() for each in values if each is not None)), None)
 
 
 def _json_records(path: PathLike, lines: Iterable[Line], fields: Fields) -> Iterator[Record]:

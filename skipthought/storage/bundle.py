@@ -12,8 +12,9 @@ from skipthought.backends.arrays.texts import ArrayTexts
 from skipthought.modeling.architecture import Direction
 from skipthought.modeling.channels.averaged_words import WORD_WEIGHTS
 from skipthought.modeling.network import EMBEDDING, WORD_VECTORS, Network, take_table
-from skipthought.modeling.vector import Recipe
+from skipthought.modeling.vector import Recipe, stored_specs
 from skipthought.modeling.weights import Tensors, stored
+from skipthought.storage.checksums import checksums
 from skipthought.storage.manifest import TARGET_VOCABULARY, TERMS, VOCABULARY, Manifest
 from skipthought.storage.migrations import current_manifest, current_tensors, format_of
 from skipthought.system.devices import ArrayModule
@@ -73,6 +74,11 @@ class Bundle:
             {**self.files, **(files or {})},
             {**self.tensors, **(tensors or {})},
         )
+
+    def fingerprint(self) -> dict[str, int]:
+        """Equal for two bundles that compute the same."""
+        tensors = {name: self.tensors[name] for name in stored_specs(self.manifest)}
+        return checksums(self.manifest.model_dump(), self.files, tensors)
 
     def recipe_of(self, shares: Mapping[str, float]) -> Recipe:
         """Other channels than the model's own, such as those of a control."""

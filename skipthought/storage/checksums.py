@@ -13,13 +13,14 @@ import numpy as np
 
 from skipthought.modeling.network import EXTRA_VECTORS
 from skipthought.modeling.weights import Tensors
-from skipthought.storage.bundle import Files
 from skipthought.storage.manifest import MANIFEST, WEIGHTS
 
 KEY = "checksums"
 
 
-def checksums(content: dict[str, Any], files: Files, tensors: Tensors) -> dict[str, int]:
+def checksums(
+    content: dict[str, Any], files: dict[str, list[str]], tensors: Tensors
+) -> dict[str, int]:
     """CRC-32, by file. All three are as they are stored, before any migration."""
     settings = {key: value for key, value in content.items() if key not in ("provenance", KEY)}
     texts = {MANIFEST: [json.dumps(settings, sort_keys=True)], **files}

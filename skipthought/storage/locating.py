@@ -37,3 +37,8 @@ def bundle_folder(path: PathLike) -> Path:
     raise UserError(
         f"{folder} {problem}. Give a run folder, or a bundle: a folder with {MANIFEST}."
     )
+
+
+def is_model(path: str) -> bool:
+    folder = Path(path).expanduser()
+    return is_on_hub(path) or (folder / MANIFEST).exists() or Run(folder).exists()

@@ -23,6 +23,13 @@ class Lexicon(NamedTuple):
     def decoder_tokens(self) -> list[str]:
         return self.decoder_vocabulary.tokens[: self.decoder_size]
 
+    def knows(self, text: str) -> bool:
+        """Whether training met any of its words or terms."""
+        if self.terms and any(row < len(self.terms.known) for row in self.terms.rows_in(text)):
+            return True
+        words = (token for token in self.tokenizer.tokenize(text) if any(map(str.isalnum, token)))
+        return any(index != UNKNOWN for index in self.vocabulary.ids(words))
+
     def sentence_tokens(self, texts: Iterable[str]) -> list[list[str]]:
         """Each text as one sentence, cut to the limit."""
         return [tokens[:MAX_TOKENS] for tokens in self._tokenized(texts)]

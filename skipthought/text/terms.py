@@ -63,6 +63,10 @@ def words_of(text: str) -> list[str]:
     return " ".join(forms_of(text)).lower().translate(_JOINERS_AS_SPACES).split()
 
 
+def term_weight(term: str) -> float:
+    return PIECE_WEIGHT if term.startswith(PIECE_MARK) else 1.0
+
+
 def folded(word: str) -> str:
     word = word.casefold()
     for letter, plain in _FOLDED_I:

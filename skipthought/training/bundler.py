@@ -90,7 +90,7 @@ class Bundler:
         return {
             **AveragedWordsChannel.fit(embedding, plan.corpus.counts, self._sample),
             # Stored, so that the untrained control needs none of the user's text.
-            **UntrainedThoughtChannel.fit(self._thoughts(plan.first_weights())),
+            **UntrainedThoughtChannel.fit(self._thoughts(plan.untrained_weights())),
             **(self._words.tensors if self._words else {}),
             **({WORD_VECTORS: embedding} if plan.config.embedding.trainable else {}),
         }

@@ -14,6 +14,7 @@ from skipthought.modeling.weights import Tensors
 from skipthought.system.errors import UserError
 from skipthought.training.objectives import active_objectives
 from skipthought.training.preparation import Prepared
+from skipthought.training.starting import continued_weights, earlier_model
 
 _DECAY_EPOCHS = 6
 _MIN_DECAY_STEPS = 100
@@ -60,5 +61,11 @@ class Plan:
         return dev_sample(len(self.corpus.dev), self._stretch)
 
     def first_weights(self) -> Tensors:
+        fresh, start = self.untrained_weights(), self.config.train.start_from
+        if not start:
+            return fresh
+        return continued_weights(fresh, self.architecture, self.corpus, earlier_model(start))
+
+    def untrained_weights(self) -> Tensors:
         embeddings, counts = self.prepared.embeddings, self.corpus.decoded.counts
         return initial_weights(self.architecture, embeddings, counts, self.config.seed)

@@ -28,6 +28,7 @@ from skipthought.text.tokenizers import new_tokenizer, stored_form
 from skipthought.text.vocab import read_tokens
 from skipthought.training.embedding import DEFAULT_SIZE, build_embedding, check_size
 from skipthought.training.settings import cannot_resume, has_started
+from skipthought.training.starting import earlier_model
 from skipthought.training.word_channel.fitting import Limits, WordChannel, train_word_channel
 
 _MADE_FROM = "made-from.json"
@@ -108,10 +109,16 @@ class Preparation:
         if not config.trains_network:  # otherwise the limits are the network's
             limits = Limits(config.train.max_steps, config.train.max_minutes)
 
+        start, part = config.train.start_from, self._run.prepared / _WORD_CHANNEL
+        if start and self._has_started and part.exists():
+            return WordChannel.open(part)
+        earlier = earlier_model(start) if start else None
+
         def build(folder: Path) -> None:
-            train_word_channel(folder, self.corpus, size, config.seed, limits)
+            train_word_channel(folder, self.corpus, size, config.seed, limits, earlier)
 
         inputs = {**self._inputs, "seed": config.seed, "size": size, "limits": list(limits)}
+        inputs["start"] = earlier and earlier.fingerprint()
         return WordChannel.open(self._part(_WORD_CHANNEL, inputs, build))
 
     def embeddings(self) -> Prepared:

@@ -21,6 +21,7 @@ from skipthought.storage.manifest import VOCABULARY
 from skipthought.storage.run import Run
 from skipthought.system.errors import UserError
 from skipthought.training.objectives import active_objectives
+from skipthought.training.starting import INHERITED, earlier_model, inherited_settings
 
 ConfigSource = Union[PathLike, Mapping[str, Any], None]
 
@@ -62,6 +63,9 @@ def locked_with_config(
     for each in given:
         # Texts get their file once the folder is locked.
         settings.update(mapping_settings({**each, **dict.fromkeys(texts.keys() & each, "-")}))
+    start = settings.get("train.start_from")
+    if isinstance(start, str) and not has_started(run):
+        settings = {**inherited_settings(earlier_model(start)), **settings}
     config = _resolved(settings, run)
     with run.locked():
         try:
@@ -85,7 +89,8 @@ def has_started(run: Run) -> bool:
     if (run.model / VOCABULARY).exists() and not any(run.checkpoints.glob("*")):
         raise UserError(
             f"{run.path} has a trained model but no checkpoints, so it cannot resume, and starting "
-            "again would replace that model. Choose another --run-dir."
+            "again would replace that model. Choose another --run-dir. To go on there from this "
+            f"model, add --set train.start_from={run.path}."
         )
     return run.model.exists() and not build_config(read_settings(run.config)).trains_network
 
@@ -95,6 +100,8 @@ def _resolved(settings: Settings, run: Run) -> Config:
         return _checked(settings)
 
     saved = flatten(build_config(read_settings(run.config)).model_dump())
+    if saved["train.start_from"]:  # the earlier model may be gone, and the run has its settings
+        settings = {**{key: saved[key] for key in saved if key.startswith(INHERITED)}, **settings}
     settings.update({key: saved[key] for key in _WORKED_OUT if settings.get(key) is None})
     config = _checked(settings)
     changes = [
@@ -116,5 +123,6 @@ def _checked(settings: Settings) -> Config:
 
 def cannot_resume(run: Run, difference: str) -> UserError:
     return UserError(
-        f"Cannot resume {run.path}: {difference}. Undo the change, or choose another --run-dir."
+        f"Cannot resume {run.path}: {difference}. Undo the change, or choose another --run-dir. "
+        f"To go on there from this run's model, add --set train.start_from={run.path}."
     )

@@ -104,3 +104,16 @@ def test_a_table_of_queries_takes_the_documents_beside_it(tmp_path, documents):
 def test_a_mistake_in_a_search_task_is_named(bundle_path, tmp_path, files, message):
     with pytest.raises(UserError, match=message):
         skipthought.evaluate(bundle_path, write(tmp_path / "tasks", files))
+
+
+def test_another_model_and_the_hybrid_get_columns_of_their_own(bundle_path, tmp_path):
+    skipthought.export(Model(toy.random_bundle(terms=["cats"], word_share=1)), tmp_path / "mine")
+    options = ["--tasks", write(tmp_path / "tasks", BEIR), "--output", tmp_path / "out"]
+    printed = toy.run_command(
+        "evaluate", tmp_path / "mine", "--against", bundle_path, *options
+    ).stdout
+    results = json.loads((tmp_path / "out" / "results.json").read_text())
+    alone = skipthought.evaluate(bundle_path, tmp_path / "tasks", controls=False)
+    assert results["controls"][str(bundle_path)] == alone["model"]
+    assert results["search"]["zoo"]["recall@100"] == 100 and "Hybrid" in printed
+    assert f"{bundle_path} on zoo, by" in printed

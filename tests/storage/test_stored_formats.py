@@ -1,4 +1,4 @@
-"""Run folders, bundles and pickles as each format stored them. Every later release has to open these.
+"""Run folders, bundles and pickles as each format stored them. Every release has to open these.
 
 Never make them again or edit them: a later format gets a folder of its own. `expected.json` has
 what each gave when it was stored.
@@ -105,3 +105,11 @@ def test_a_run_of_format_2_resumes_as_it_would_have_gone_on(tmp_path):
     skipthought.train(run_dir=stored / "run", overrides={"train.max_steps": 14})
     losses = [row["loss"] for row in Run(stored / "run").read_metrics() if "loss" in row]
     assert losses == pytest.approx(EXPECTED_2["losses"], abs=1e-3)
+
+
+def test_an_index_of_format_1_gives_its_hits_and_can_be_changed(tmp_path):
+    index = skipthought.load_index(shutil.copytree(STORED_2 / "index", tmp_path / "index"))
+    (hits,) = index.search("boats and bread")
+    assert {hit.id: hit.score for hit in hits} == pytest.approx(dict(EXPECTED_2["hits"]), abs=1e-4)
+    index.remove("new")
+    assert len(index) == len(hits) - 1

@@ -2,6 +2,7 @@
 
 from typing import Callable, Dict, Tuple
 
+import numpy as np
 from typing_extensions import Protocol
 
 from skipthought.modeling.architecture import Design
@@ -16,6 +17,9 @@ class Channel(Protocol):
     size: int
 
     def vectors(self, ops: Ops, texts: Texts) -> Tensor: ...
+
+    def axes(self) -> np.ndarray:
+        """[size, size]: its directions as columns, the strongest first."""
 
 
 # The blocks of a vector stand in this order. Each needs a part of the design, named here.

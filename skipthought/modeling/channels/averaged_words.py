@@ -45,6 +45,9 @@ class AveragedWordsChannel:
         total = ops.sum_bag(self.table, self.weights, texts.words, saturation=0.0)
         return self.whitening.apply(ops, total)
 
+    def axes(self) -> np.ndarray:
+        return self.whitening.axes()
+
 
 def first_embedding(design: Design, source: Source) -> Table:
     name = WORD_VECTORS if design.origin and design.origin.embedding_was_trained else EMBEDDING

@@ -36,6 +36,9 @@ class TermsChannel:
         total = ops.sum_bag(Table(self.table), self.weights * self.scales, texts.terms, SATURATION)
         return ops.normalize(total)
 
+    def axes(self) -> np.ndarray:
+        return np.eye(self.size)  # training ends by rotating the strongest to the front
+
 
 class UntrainedTermsChannel(TermsChannel):
     """A control: random vectors for the same terms, which is a random projection of TF-IDF."""

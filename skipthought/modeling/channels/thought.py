@@ -34,6 +34,9 @@ class ThoughtChannel:
         thoughts = self.encoder(ops, self.embedding, texts.sentences).thought
         return ops.normalize(ops.average(self.whitening.apply(ops, thoughts), texts.sentences))
 
+    def axes(self) -> np.ndarray:
+        return self.whitening.axes()
+
 
 class UntrainedThoughtChannel(ThoughtChannel):
     """A control: the encoder as training found it, with the whitening that fitted it then."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from skipthought.modeling.ops import Ops
 from skipthought.modeling.weights import Source, Tensor, Tensors
+from skipthought.system.devices import to_cpu
 from skipthought.system.threads import one_blas_thread
 
 
@@ -40,6 +41,11 @@ class Whitening(NamedTuple):
 
     def apply(self, ops: Ops, vectors: Tensor) -> Tensor:
         return ops.normalize(ops.project(vectors, self.mean, self.matrix))
+
+    def axes(self) -> np.ndarray:
+        """The strongest first: those are the ones that whitening shrinks most."""
+        with one_blas_thread():
+            return np.linalg.eigh(to_cpu(self.matrix))[1]
 
     @classmethod
     def _names(cls, channel: str) -> list[str]:

@@ -14,8 +14,9 @@ from skipthought.corpus.store import Corpus
 from skipthought.modeling.channels.terms import SATURATION
 from skipthought.system.errors import UserError
 from skipthought.text.bags import ranges
-from skipthought.text.terms import PIECE_MARK, PIECE_WEIGHT, Terms, terms_of
+from skipthought.text.terms import PIECE_WEIGHT, Terms, term_weight, terms_of
 from skipthought.text.vocab import MAX_TOKENS
+from skipthought.training.word_channel.earlier import Earlier
 
 SPARE_ROWS = 8192
 # The usual number of terms makes 45 MB at 512 dimensions. A script with many characters, such as
@@ -41,7 +42,7 @@ class Batch(NamedTuple):
 
 
 class Examples:
-    def __init__(self, corpus: Corpus) -> None:
+    def __init__(self, corpus: Corpus, earlier: Earlier | None = None) -> None:
         self._sentences, forms = corpus.forms()
         spans = passages_of(corpus.documents())
         # The numbers of training sentences that each passage starts and ends at.
@@ -52,7 +53,7 @@ class Examples:
 
         self._form_count = len(forms)
         uses = sum(np.asarray(block.sum(axis=0))[0] for block in self._form_blocks(sample))
-        self.terms = _commonest_terms(forms, np.asarray(uses))
+        self.terms = _commonest_terms(forms, np.asarray(uses), earlier)
         self._form_terms = _form_terms(forms, self.terms)
 
         passages_with, length = np.zeros(len(self.terms)), 0.0
@@ -61,9 +62,15 @@ class Examples:
             passages_with += np.bincount(counts.indices, minlength=len(self.terms))
             length += counts.sum()
         self._mean_length = length / len(sample)
-        kinds = np.full(len(self.terms), PIECE_WEIGHT)
-        kinds[: len(self.terms.known)][[t[0] != PIECE_MARK for t in self.terms.known]] = 1
-        rarity = np.log(1 + (len(sample) - passages_with + 0.5) / (passages_with + 0.5))
+        self.passages_seen, passages = len(self), len(sample)
+        if earlier:
+            share = passages / len(self)  # the counts here are those of a sample
+            np.add.at(passages_with, earlier.rows_in(self.terms), share * earlier.passages_with)
+            self.passages_seen += earlier.passages
+            passages = round(share * self.passages_seen)
+        kinds = np.array([*map(term_weight, self.terms.known), *[PIECE_WEIGHT] * SPARE_ROWS])
+        passages_with = np.minimum(passages_with, passages)
+        rarity = np.log(1 + (passages - passages_with + 0.5) / (passages_with + 0.5))
         self.weights = (kinds * rarity * np.where(passages_with, 1, _UNSEEN_WEIGHT)).astype("f4")
 
     def __len__(self) -> int:
@@ -129,17 +136,20 @@ class Examples:
             yield self._forms_in(*self._sentences_of(block), len(block))
 
 
-def _commonest_terms(forms: list[str], uses: np.ndarray) -> Terms:
+def _commonest_terms(forms: list[str], uses: np.ndarray, earlier: Earlier | None) -> Terms:
     totals: Counter[str] = Counter()
     for form in np.argsort(-uses, kind="stable")[: min(_CANDIDATE_FORMS, np.count_nonzero(uses))]:
         count = int(uses[form])
         for term in terms_of(forms[form]):
             totals[term] += count
     if not totals:
-        raise UserError("data.corpus holds no words, only punctuation.")
+        raise UserError("Only the held-out part of data.corpus has words. Add text.")
     terms, counts = zip(*totals.most_common())
     needed = int(np.searchsorted(np.cumsum(counts), _COVERAGE * sum(counts)))
-    return Terms(terms[: min(max(needed, _USUAL_TERMS), _MOST_TERMS)], SPARE_ROWS)
+    chosen = dict.fromkeys(
+        [*terms[: max(needed, _USUAL_TERMS)], *(earlier.terms if earlier else ())]
+    )
+    return Terms(list(chosen)[:_MOST_TERMS], SPARE_ROWS)
 
 
 def _form_terms(forms: list[str], terms: Terms) -> csr_matrix:

@@ -14,11 +14,13 @@ from skipthought.corpus.store import Corpus
 from skipthought.files.writing import atomic_file, write_json, write_text
 from skipthought.modeling.architecture import TermShape
 from skipthought.modeling.weights import Tensors
+from skipthought.storage.bundle import Bundle
 from skipthought.storage.manifest import TERMS, WEIGHTS
 from skipthought.system.console import counted, duration, log, progress_bar
 from skipthought.system.memory import release_freed_memory
 from skipthought.system.threads import one_blas_thread
 from skipthought.text.vocab import read_tokens
+from skipthought.training.word_channel.earlier import Earlier
 
 _BATCH_PASSAGES = 256
 _EPOCHS, _LEAST_STEPS, _MOST_STEPS = 10, 200, 2000
@@ -45,9 +47,11 @@ class WordChannel(NamedTuple):
         return cls(shape, read_tokens(folder / TERMS), load_file(str(folder / WEIGHTS)), facts)
 
 
-def train_word_channel(folder: Path, corpus: Corpus, size: int, seed: int, limits: Limits) -> None:
+def train_word_channel(
+    folder: Path, corpus: Corpus, size: int, seed: int, limits: Limits, start: Bundle | None = None
+) -> None:
     with one_blas_thread():  # the result would otherwise depend on the number of cores
-        channel = _train(corpus, size, seed, limits)
+        channel = _train(corpus, size, seed, limits, Earlier.of(start, size))
     release_freed_memory()
     write_text(folder / TERMS, "".join(f"{term}\n" for term in channel.terms))
     write_json(folder / _FACTS, {"shape": channel.shape.model_dump(), **channel.facts})
@@ -55,7 +59,9 @@ def train_word_channel(folder: Path, corpus: Corpus, size: int, seed: int, limit
         stream.write(save(channel.tensors))
 
 
-def _train(corpus: Corpus, size: int, seed: int, limits: Limits) -> WordChannel:
+def _train(
+    corpus: Corpus, size: int, seed: int, limits: Limits, earlier: Earlier | None
+) -> WordChannel:
     # SciPy is slow to import, and opening a trained channel does not need it.
     from scipy.sparse import vstack
 
@@ -64,7 +70,7 @@ def _train(corpus: Corpus, size: int, seed: int, limits: Limits) -> WordChannel:
     from skipthought.training.word_channel.table import TermTable
 
     start, random = time.perf_counter(), np.random.default_rng([seed, 2])
-    examples = Examples(corpus)
+    examples = Examples(corpus, earlier)
     steps = max(_EPOCHS * len(examples) // _BATCH_PASSAGES, min(_LEAST_STEPS, len(examples) - 1))
     steps = min(steps, _MOST_STEPS, limits.steps or steps)
     log.info(
@@ -72,7 +78,9 @@ def _train(corpus: Corpus, size: int, seed: int, limits: Limits) -> WordChannel:
         f"terms of size {size}, from {counted(len(examples), 'passage')}"
     )
     sample = examples.weighted(examples.passage_counts(examples.sample(_SAMPLE_PASSAGES)))
-    table = TermTable(sample, size, random)
+    # The earlier text weighs as much, beside the sample, as it does beside the whole corpus.
+    weight = earlier.passages * sample.shape[0] / len(examples) if earlier else 0
+    table = TermTable(sample, size, random, earlier and earlier.table(examples.terms), weight)
     first_step = logged = time.perf_counter()
     step = 0
     with progress_bar("Word channel", total=steps, unit=" steps") as bar:
@@ -92,7 +100,7 @@ def _train(corpus: Corpus, size: int, seed: int, limits: Limits) -> WordChannel:
     shape = TermShape(known=len(terms.known), spare_rows=terms.spare_rows, size=size)
     facts = {
         "steps": step,
-        "passages": len(examples),
+        "passages": examples.passages_seen,
         "seconds": round(time.perf_counter() - start, 1),
     }
     return WordChannel(shape, list(terms.known), tensors, facts)

@@ -6,7 +6,7 @@ a thread, so the result does not depend on the number of cores.
 
 from __future__ import annotations
 
-from typing import Callable
+from typing import Any, Callable
 
 import numpy as np
 from scipy.sparse import csr_matrix, diags
@@ -18,23 +18,58 @@ from skipthought.system.threads import in_parallel
 _BLOCK_COLUMNS, _BLOCK_ROWS = 64, 8192
 _POWER_ITERATIONS = 2
 _NOISE = 0.3
+_EARLIER_SHARE = 0.6  # about how much of a passage's squared length its main axes hold
 _LEARNING_RATE = 0.6
 
 
+class _Texts:
+    """A matrix [texts, terms] of sparse rows, and then dense ones."""
+
+    def __init__(self, sparse: csr_matrix, dense: np.ndarray) -> None:
+        self._sparse, self._dense = sparse, dense
+
+    def __len__(self) -> int:
+        return self._sparse.shape[0] + len(self._dense)
+
+    def times(self, columns: np.ndarray) -> np.ndarray:
+        return np.vstack([self._sparse @ columns, self._dense @ columns])
+
+    def transposed_times(self, columns: np.ndarray) -> np.ndarray:
+        of_sparse, of_dense = np.split(columns, [self._sparse.shape[0]])
+        product = self._sparse.T @ of_sparse
+        return product + self._dense.T @ of_dense if len(of_dense) else product
+
+
 class TermTable:
-    def __init__(self, passages: csr_matrix, size: int, random: np.random.Generator) -> None:
+    def __init__(
+        self,
+        passages: csr_matrix,
+        size: int,
+        random: np.random.Generator,
+        earlier: Any = None,
+        earlier_passages: float = 0,
+    ) -> None:
         """Starts from the main axes of `passages`, which is [passages, terms] and weighted.
 
         Those axes keep the passages' cosines far better than random directions do. Some noise
         keeps apart the terms that always occur together, and gives unseen terms a vector.
+        The columns of an `earlier` table [terms, size] stand for the passages that it learnt from.
         """
         terms = passages.shape[1]
         self._columns = [slice(at, at + _BLOCK_COLUMNS) for at in range(0, size, _BLOCK_COLUMNS)]
         unit = (diags(1 / _lengths(passages)) @ passages).tocsr()
-        loadings = _main_axes(unit, size, random)
-        loadings *= np.sqrt(np.count_nonzero(unit.getnnz(axis=0)) / size)  # rows of about length 1
-        self._blocks = in_parallel(lambda part: unit.T @ loadings[:, part], self._columns)
         is_seen = unit.getnnz(axis=0)[:, None] > 0
+        if earlier is not None:
+            earlier *= np.float32(
+                np.sqrt(_EARLIER_SHARE * earlier_passages) / np.linalg.norm(earlier)
+            )
+            is_seen |= earlier.any(axis=1, keepdims=True)
+        texts = _Texts(unit, np.zeros((0, terms), np.float32) if earlier is None else earlier.T)
+        loadings = _main_axes(texts, size, random)
+        loadings *= np.sqrt(is_seen.sum() / size)  # for rows of about unit length
+        self._blocks = in_parallel(
+            lambda part: texts.transposed_times(loadings[:, part]), self._columns
+        )
         noise = (np.where(is_seen, _NOISE, 1) / np.sqrt(size)).astype(np.float32)
         for block in self._blocks:
             block += random.standard_normal(block.shape, np.float32) * noise
@@ -75,11 +110,10 @@ class TermTable:
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def _main_axes(unit: csr_matrix, size: int, random: np.random.Generator) -> np.ndarray:
-    """[passages, size], such that unit.T @ it projects onto the main axes, by randomised SVD."""
-    count = unit.shape[0]
-    rank = min(count, size)
-    by_gram = _in_blocks(lambda columns: unit @ (unit.T @ columns))
+def _main_axes(texts: _Texts, size: int, random: np.random.Generator) -> np.ndarray:
+    """[passages, size], such that texts.T @ it projects onto the main axes, by randomised SVD."""
+    count, rank = len(texts), min(len(texts), size)
+    by_gram = _in_blocks(lambda columns: texts.times(texts.transposed_times(columns)))
     basis = random.standard_normal((count, rank), np.float32)
     for _ in range(_POWER_ITERATIONS):
         basis = np.linalg.qr(by_gram(basis))[0]

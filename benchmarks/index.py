@@ -1,0 +1,148 @@
+"""Times an index: queries beside bm25s, a whole process, building, and the server under load."""
+
+from __future__ import annotations
+
+import argparse
+import itertools
+import json
+import random
+import shutil
+import statistics
+import subprocess
+import sys
+import threading
+import time
+from http.client import HTTPConnection
+from pathlib import Path
+
+from measuring import measure, ratios, spread
+
+COMMAND = [sys.executable, "-m", "skipthought"]
+CLIENTS, SECONDS = 16, 60
+
+
+def write_passages(source: Path, file: Path, count: int) -> None:
+    """Each is two sentences drawn from the source's documents."""
+    rows = map(json.loads, (source / "corpus.jsonl").read_bytes().splitlines())
+    sentences, draw = [each for row in rows for each in row["text"].split(". ")], random.Random(0)
+    with open(file, "w") as stream:
+        for _ in range(count):
+            stream.write(json.dumps({"text": ". ".join(draw.sample(sentences, 2))}) + "\n")
+
+
+def build(model: Path, source: Path, work: Path, count: int) -> Path:
+    folder, file = work / f"index-{count}", work / f"passages-{count}.jsonl"
+    shutil.rmtree(folder, ignore_errors=True)
+    write_passages(source, file, count)
+    built = measure(*COMMAND, "index", model, file, "--output", folder)
+    size = (folder / "index.sqlite").stat().st_size / 1e6
+    print(
+        f"{count:,} passages: {built.seconds:.0f} s, peak {built.peak_mb:.0f} MB, "
+        f"{size:.0f} MB on disk",
+        flush=True,
+    )
+    return folder
+
+
+def whole_process(folder: Path, query: str) -> None:
+    ours, numpy = [], []
+    for _ in range(7):
+        ours.append(measure(*COMMAND, "search", folder, "--query", query).seconds)
+        numpy.append(measure(sys.executable, "-c", "import numpy").seconds)
+    print(f"A whole search: {spread(ours, 2)} s, which is {ratios(ours, numpy)} times import numpy")
+
+
+def beside_bm25s(folder: Path, file: Path, queries: list[str]) -> None:
+    import bm25s
+    import numpy as np
+    import Stemmer
+
+    import skipthought
+
+    texts = [json.loads(line)["text"] for line in file.read_bytes().splitlines()]
+    index, peer = skipthought.load_index(folder), bm25s.BM25()
+    options = {"stemmer": Stemmer.Stemmer("english"), "show_progress": False}
+    peer.index(bm25s.tokenize(texts, **options), show_progress=False)
+    vectors = np.random.default_rng(0).random((len(texts), index.model.dimension), np.float32)
+
+    def theirs(query: str) -> None:
+        peer.retrieve(bm25s.tokenize(query, **options), k=10, show_progress=False)
+        np.argpartition(vectors @ vectors[0], -10)
+
+    times: dict[object, list[float]] = {index.search: [], theirs: []}
+    for query, way in itertools.product(queries, times):  # each query is asked once
+        start = time.perf_counter()
+        way(query)
+        times[way].append(1000 * (time.perf_counter() - start))
+    medians = (statistics.median(each) for each in times.values())
+    print("A query: {:.1f} ms; bm25s and a NumPy product: {:.1f} ms".format(*medians))
+
+
+def under_load(folder: Path, queries: list[str]) -> None:
+    """An answer is right if it is the one that the index gives before the update, or after it."""
+    import skipthought
+
+    index, answers, errors = skipthought.load_index(folder), [], []
+
+    def expected() -> dict[str, list[str]]:
+        return {query: [hit.id for hit in index.search(query)[0]] for query in queries}
+
+    def ask(port: int, draw: random.Random) -> None:
+        connection, end = HTTPConnection("127.0.0.1", port), time.time() + SECONDS
+        while time.time() < end:
+            query, start = draw.choice(queries), time.perf_counter()
+            try:
+                connection.request("POST", "/search", json.dumps({"query": query}))
+                hits = [hit["id"] for hit in json.load(connection.getresponse())["hits"]]
+                answers.append((query, hits, 1000 * (time.perf_counter() - start)))
+            except Exception as error:
+                errors.append(error)
+
+    before = expected()
+    with subprocess.Popen(
+        [*COMMAND, "serve", folder, "--port=0"], stderr=subprocess.PIPE
+    ) as server:
+        port = int(server.stderr.readline().rpartition(b":")[2])
+        clients = [
+            threading.Thread(target=ask, args=(port, random.Random(n))) for n in range(CLIENTS)
+        ]
+        for client in clients:
+            client.start()
+        time.sleep(SECONDS / 3)
+        index.add({number: queries[number % len(queries)] for number in range(1, 5001)})
+        for client in clients:
+            client.join()
+        server.kill()
+    after = expected()
+    old, new = (
+        sum(hits == state[query] for query, hits, _ in answers) for state in (before, after)
+    )
+    wrong = sum(hits not in (before[query], after[query]) for query, hits, _ in answers)
+    times = sorted(milliseconds for *_, milliseconds in answers)
+    print(
+        f"{len(answers):,} answers ({old:,} old, {new:,} new), {len(errors)} errors, "
+        f"{wrong} wrong; median {statistics.median(times):.0f} ms, "
+        f"99th percentile {times[len(times) * 99 // 100]:.0f} ms"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", type=Path)
+    parser.add_argument("collection", type=Path, help="a folder in BEIR's layout")
+    parser.add_argument("--work", type=Path, required=True, help="a scratch folder")
+    parser.add_argument("--passages", type=int, nargs="+", default=[100_000, 1_000_000])
+    options = parser.parse_args()
+    options.work.mkdir(parents=True, exist_ok=True)
+    rows = map(json.loads, (options.collection / "queries.jsonl").read_bytes().splitlines())
+    queries = [row["text"] for row in rows][:300]
+    folder, *_ = (
+        build(options.model, options.collection, options.work, n) for n in options.passages
+    )
+    whole_process(folder, queries[0])
+    beside_bm25s(folder, options.work / f"passages-{options.passages[0]}.jsonl", queries)
+    under_load(folder, queries[:50])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,70 @@
+"""What the differences show, in words. Only one whose interval leaves out zero counts."""
+
+from __future__ import annotations
+
+from typing import Any, Dict
+
+from skipthought.evaluation.controls import TITLES
+
+Gaps = Dict[str, Dict[str, Any]]  # by task: the difference, and its interval
+
+_WINS = ("The model beats every control", "Hybrid search beats")
+_ADVICE = (
+    "Try more text. For a network, also try longer training (train.max_epochs, train.decay_steps) "
+    "or pretrained word vectors (embedding.init)."
+)
+
+
+def verdict(differences: dict[str, Gaps], hybrid_over_bm25: Gaps) -> list[str]:
+    controls = {name: gaps for name, gaps in differences.items() if name in TITLES}
+    sentences = _against_controls(controls) if controls else []
+    for name in differences:
+        if name not in controls:
+            sentences += _against_one("The model", name, differences[name])
+    sentences += _against_one("Hybrid search", "BM25", hybrid_over_bm25)
+    has_won = any(sentence.startswith(_WINS) for sentence in sentences)
+    if controls and not has_won:
+        sentences.append(f"The model did not beat all its controls. {_ADVICE}")
+    return sentences
+
+
+def with_interval(gap: dict[str, Any]) -> str:
+    return "{:+.1f} ({:+.1f} to {:+.1f})".format(gap["difference"], *gap["interval"])
+
+
+def _against_controls(controls: dict[str, Gaps]) -> list[str]:
+    untrained, ahead, behind = controls["untrained"], [], []
+    for task in untrained:
+        standings = {name: _standing(gaps[task]) for name, gaps in controls.items() if task in gaps}
+        better = [TITLES[name] for name, standing in standings.items() if standing < 0]
+        ahead += [task] * (min(standings.values()) > 0)
+        behind += [f"{task} ({', '.join(better)})"] * bool(better)
+
+    def where(sign: int) -> list[str]:
+        return [task for task, gap in untrained.items() if _standing(gap) == sign]
+
+    findings = [
+        ("Training helped on {}: the model beats its untrained self.", where(1)),
+        ("Training did not help on {}: the change is within the noise.", where(0)),
+        ("Training did not help on {}: the model is worse than untrained.", where(-1)),
+        ("The model beats every control on {}.", ahead),
+        ("A control does better on {}.", behind),
+    ]
+    return [sentence.format(", ".join(names)) for sentence, names in findings if names]
+
+
+def _against_one(subject: str, other: str, gaps: Gaps) -> list[str]:
+    sentences = []
+    for sign, verb in [(1, "beats"), (0, "is level with"), (-1, "loses to")]:
+        tasks = [
+            f"{task}, by {with_interval(gap)}"
+            for task, gap in gaps.items()
+            if _standing(gap) == sign
+        ]
+        sentences += [f"{subject} {verb} {other} on {'; on '.join(tasks)}."] * bool(tasks)
+    return sentences
+
+
+def _standing(gap: dict[str, Any]) -> int:
+    low, high = gap["interval"]
+    return 1 if low > 0 else -1 if high < 0 else 0

@@ -1,0 +1,90 @@
+"""`train.start_from`: what a new run takes from an earlier model."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from skipthought.config.schema import KEYS
+from skipthought.corpus.store import Corpus
+from skipthought.modeling.architecture import Architecture
+from skipthought.modeling.network import Network
+from skipthought.modeling.weights import Tensors, stored
+from skipthought.storage.bundle import Bundle
+from skipthought.storage.locating import find_bundles
+from skipthought.system.errors import UserError
+from skipthought.text.tokenizers import BUILT_IN
+from skipthought.text.vocab import SPECIAL_TOKENS, UNKNOWN, Vocabulary
+
+# What the keys that `inherited_settings` gives can start with.
+INHERITED = ("model.", "embedding.", "objective.", "data.lowercase", "data.tokenizer")
+_SIZES_OF_VOCABULARIES = {"vocab_size", "target_vocab_size"}
+
+
+def earlier_model(path: str) -> Bundle:
+    members, _ = find_bundles(path)
+    if members[1:]:
+        raise UserError(f"train.start_from: {path} is a combined model. Name one of its members.")
+    return members[0]
+
+
+def inherited_settings(model: Bundle) -> dict[str, Any]:
+    """The settings that give the model's shape. They hold unless the config says otherwise."""
+    manifest = model.manifest
+    settings: dict[str, Any] = {"data.lowercase": manifest.tokenizer.lowercase}
+    if manifest.tokenizer.name in BUILT_IN:
+        settings["data.tokenizer"] = manifest.tokenizer.name
+    if not manifest.architecture:
+        return {**settings, "model.word_share": 1, "embedding.size": model.recipe.size}
+    shape = {f"model.{name}": value for name, value in manifest.shape.model_dump().items()}
+    return {
+        **settings,
+        **{key: value for key, value in shape.items() if key in KEYS},
+        **({} if model.decoders else {"objective.decoders": 0}),
+        "embedding.size": manifest.shape.embedding_size,
+        "embedding.init": "random",  # word2vec would put the new words in a space of its own
+    }
+
+
+def _check_shape(model: Bundle, shape: Architecture) -> None:
+    ours, theirs = (
+        each.model_dump(exclude=_SIZES_OF_VOCABULARIES) for each in (shape, model.manifest.shape)
+    )
+    changes = [
+        f"{key} is {theirs[key]} there and {ours[key]} here"
+        for key in ours
+        if ours[key] != theirs[key]
+    ]
+    if changes:
+        raise UserError(f"train.start_from has another shape: {'; '.join(changes)}.")
+
+
+def continued_weights(
+    fresh: Tensors, shape: Architecture, corpus: Corpus, model: Bundle
+) -> Tensors:
+    """The earlier network's weights. A word that it did not have keeps its rows of `fresh`."""
+    if not model.manifest.architecture:
+        return fresh
+    _check_shape(model, shape)
+    tensors = {name: value.copy() for name, value in fresh.items()}
+    ours, theirs, lexicon = Network(shape, stored(tensors)), model.network, model.lexicon
+    by_word = [(ours.embedding.own, theirs.embedding.own, corpus.vocabulary, lexicon.vocabulary)]
+    for new, old in zip(ours.decoders.values(), theirs.decoders.values()):
+        pairs = zip((new.embedding, *new.output), (old.embedding, *old.output))
+        by_word += [
+            (*pair, corpus.decoded.vocabulary, lexicon.decoder_vocabulary) for pair in pairs
+        ]
+    for table, earlier, vocabulary, earlier_vocabulary in by_word:
+        _copy_rows(table, earlier, vocabulary, earlier_vocabulary)
+    tables = {id(table) for table, *_ in by_word}
+    return {
+        name: value if id(value) in tables else model.tensors[name]
+        for name, value in tensors.items()
+    }
+
+
+def _copy_rows(table: Any, earlier: Any, ours: Vocabulary, theirs: Vocabulary) -> None:
+    special = len(SPECIAL_TOKENS)
+    table[:special] = earlier[:special]
+    for row, old_row in enumerate(theirs.ids(ours.words), special):
+        if old_row != UNKNOWN and old_row < len(earlier):
+            table[row] = earlier[old_row]

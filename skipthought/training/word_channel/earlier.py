@@ -1,0 +1,46 @@
+"""What an earlier model's word channel tells of the text that it was trained on."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, Sequence
+
+import numpy as np
+
+from skipthought.modeling.channels.terms import TermsChannel
+from skipthought.storage.bundle import Bundle
+from skipthought.system.errors import UserError
+from skipthought.text.terms import Terms, term_weight
+
+
+class Earlier(NamedTuple):
+    terms: Sequence[str]
+    passages: int
+    passages_with: np.ndarray  # [terms]
+    channel: TermsChannel
+
+    @classmethod
+    def of(cls, model: Bundle | None, size: int) -> Earlier | None:
+        """None if there is no model, or it has no trained word channel."""
+        if not model or not model.lexicon.terms:
+            return None
+        channel, terms = TermsChannel(model.manifest, model.source), model.lexicon.terms.known
+        if channel.size != size:
+            raise UserError(
+                f"embedding.size is {size}, but that of train.start_from is {channel.size}."
+            )
+        passages = model.manifest.provenance.get("word_channel", {}).get("passages", 1)
+        rarity = channel.weights[: len(terms)] / list(map(term_weight, terms))
+        # BM25's rarity, solved for the number of passages that hold the term.
+        return cls(terms, passages, np.maximum((passages + 1) / np.exp(rarity) - 0.5, 0), channel)
+
+    def rows_in(self, terms: Terms) -> np.ndarray:
+        return np.array(list(map(terms.row_of, self.terms)))
+
+    def table(self, terms: Terms) -> np.ndarray:
+        """[terms, size]: its vectors in the new rows, and zeros for the new terms."""
+        table, count = np.zeros((len(terms), self.channel.size), np.float32), len(self.terms)
+        rows = self.rows_in(terms)
+        table[rows] = self.channel.table[:count]
+        table[rows] *= self.channel.scales[:count, None]
+        table[len(terms.known) :] = 0
+        return table

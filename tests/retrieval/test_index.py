@@ -1,0 +1,247 @@
+import json
+import math
+import shutil
+import sqlite3
+import subprocess
+import sys
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import skipthought
+from skipthought import Model, UserError
+from skipthought.retrieval import passages, updating
+from skipthought.text.terms import forms_of, terms_of
+from tests import toy
+
+WORDS = ["cat", "cats", "mat", "zebra", "gnu", "NullPointer", "café"]
+MODEL = Model(toy.random_bundle(terms=WORDS[:5], word_share=1))
+DOCUMENTS = {"a": "The cat sat.", "b": "A zebra and a gnu.", "c": "Cats, cats and a mat"}
+MODES = ["hybrid", "vectors", "words"]
+
+
+@pytest.fixture
+def index(tmp_path):
+    return skipthought.index(MODEL, DOCUMENTS, tmp_path / "index")
+
+
+def ids(index, query, **options):
+    return [hit.id for hit in index.search(query, **options)[0]]
+
+
+def brute_force(documents, query, mode):
+    """The textbook formulas, over every document."""
+    bags = [Counter(t for f in forms_of(text) for t in terms_of(f)) for text in documents.values()]
+    lengths, bm25 = np.array([sum(bag.values()) for bag in bags]), np.zeros(len(bags))
+    for term, asked in Counter(t for form in forms_of(query) for t in terms_of(form)).items():
+        counts = np.array([bag[term] for bag in bags])
+        holders = np.count_nonzero(counts)
+        rarity = math.log(1 + (len(bags) - holders + 0.5) / (holders + 0.5))
+        damping = 1.5 * (0.25 + 0.75 * lengths / lengths.mean())
+        bm25 += (
+            2.5
+            * asked
+            / (asked + 1.5)
+            * rarity
+            * (0.5 if term[0] == "#" else 1)
+            * 2.5
+            * counts
+            / (counts + damping)
+        )
+    cosines = MODEL.encode(documents.values()) @ MODEL.encode(query)
+    hybrid = sum((each - each.mean()) / max(each.std(), 1e-4) for each in (cosines, bm25)) / 2
+    scores = {"hybrid": hybrid, "vectors": cosines, "words": bm25}[mode]
+    return {name: score for name, score in zip(documents, scores) if mode != "words" or score}
+
+
+texts = st.lists(st.sampled_from(WORDS), min_size=1, max_size=6).map(" ".join)
+changes = st.dictionaries(st.sampled_from("abcdefghij"), st.none() | texts, max_size=5)
+
+
+@settings(max_examples=25)
+@given(st.lists(changes, max_size=8))
+def test_after_any_changes_the_scores_are_those_of_the_formulas(tmp_path_factory, steps):
+    index, documents = (
+        skipthought.index(MODEL, DOCUMENTS, tmp_path_factory.mktemp("i")),
+        dict(DOCUMENTS),
+    )
+    for step in steps:
+        index.search("cat")  # so that there is a cache to go stale
+        index.remove([name for name, text in step.items() if text is None and name in documents])
+        index.add({name: text for name, text in step.items() if text})
+        documents = {name: text for name, text in {**documents, **step}.items() if text}
+    assert len(index) == len(documents)
+    for mode in MODES if documents else []:
+        found = {hit.id: hit.score for hit in index.search("cats gnu cat", top=20, mode=mode)[0]}
+        assert found == pytest.approx(brute_force(documents, "cats gnu cat", mode), abs=5e-3)
+
+
+def test_many_small_changes_leave_few_blocks(index, tmp_path):
+    for number in range(64):
+        index.add({"a": f"cat {number}", number: "a gnu"})
+    assert (
+        sqlite3.connect(str(tmp_path / "index" / "index.sqlite"))
+        .execute("SELECT count(*) FROM blocks")
+        .fetchone()[0]
+        < 8
+    )
+    assert ids(index, "gnu", top=3, mode="words") == ["0", "1", "10"]  # equal ones go by their ids
+
+
+def test_a_long_document_is_one_hit_with_its_best_passage(tmp_path):
+    long = "The cat sat on the mat. " * 400 + "A zebra — “gnu” ran. " + "It was late. " * 400
+    index = skipthought.index(MODEL, {"long": long, **DOCUMENTS}, tmp_path / "index")
+    (hit,) = (hit for hit in index.search("zebra ran", mode="words")[0] if hit.id == "long")
+    assert "A zebra — “gnu” ran." in hit.text and hit.text.endswith(".") and len(hit.text) <= 3000
+
+
+@given(
+    st.lists(st.sampled_from(["It was late. ", "word ", "x" * 40, "\n\n", "天黑了。"])).map("".join)
+)
+def test_passages_hold_all_of_the_text_within_the_limit(text):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(passages, "MAX_PASSAGE_CHARACTERS", 30)
+        found = passages.passages_in(text)
+    assert "".join("".join(found).split()) == "".join(text.split())
+    assert all(0 < len(each) <= 30 for each in found)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_query_that_shares_nothing_gets_no_hits_and_a_message(index, mode, capsys):
+    assert index.search(["qqqq xxxx", "", "?"], mode=mode) == [[], [], []]
+    assert "nothing matches 'qqqq xxxx'" in capsys.readouterr().err
+
+
+def test_a_moved_index_needs_nothing_outside_its_folder(bundle_path, tmp_path):
+    expected = skipthought.index(bundle_path, DOCUMENTS, tmp_path / "index").search("a cat")
+    shutil.rmtree(bundle_path)
+    shutil.copytree(tmp_path / "index", tmp_path / "moved #?")
+    assert skipthought.load_index(tmp_path / "moved #?").search("a cat") == expected
+
+
+@pytest.mark.parametrize(
+    "files, options, expected",
+    [
+        ({"d/x.txt": "A cat.", "d/e/y.txt": "A gnu."}, [], ["e/y.txt"]),
+        ({"d": "A cat.\n\nA gnu."}, ["--format=documents"], ["3"]),
+        ({"d/1": "A cat.\nSat.", "d/2": "A gnu."}, ["--format=sentences"], ["2:1"]),
+        (
+            {"d/t.csv": "key;body\nk1;A cat.\nk2;A gnu."},
+            ["--text-field=body", "--id-field=key"],
+            ["k2"],
+        ),
+        ({"d/t.jsonl": '{"id": 7, "text": "A gnu \\ud800"}\n{"id": 8}'}, [], ["7"]),
+    ],
+)
+def test_a_documents_id_is_its_field_its_path_or_its_line(
+    bundle_path, tmp_path, files, options, expected
+):
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    toy.run_command(
+        "index", bundle_path, tmp_path / "d", "--output", tmp_path / "i", *options, check=True
+    )
+    assert ids(skipthought.load_index(tmp_path / "i"), "gnu", mode="words") == expected
+
+
+def test_the_commands_add_remove_search_and_find_duplicates(index, bundle_path, tmp_path):
+    folder, output = tmp_path / "index", ["--output", tmp_path / "index"]
+    (tmp_path / "new.csv").write_text("id,text\nmy doc,A zebra and a gnu!\nd,Café\n")
+    assert (
+        "is an index already"
+        in toy.run_command("index", bundle_path, tmp_path / "new.csv", *output).stderr
+    )
+    assert (
+        "not the model"
+        in toy.run_command("index", bundle_path, tmp_path / "new.csv", "--add", *output).stderr
+    )
+    toy.run_command("index", folder / "model", tmp_path / "new.csv", "--add", *output, check=True)
+    assert "3 documents" in toy.run_command("index", *output, "--remove", "a", "c").stderr
+    printed = toy.run_command(
+        "search", folder, "--query", "café", "gnu", "--top=1", "--json"
+    ).stdout
+    assert [
+        (row["query"], row["hits"][0]["id"]) for row in map(json.loads, printed.splitlines())
+    ] == [("café", "d"), ("gnu", "b")]
+    run_file = toy.run_command("search", folder, "--queries", tmp_path / "new.csv", "--trec").stdout
+    assert run_file.split()[:4] == ["my%20doc", "Q0", "b", "1"]
+    assert (
+        toy.run_command("duplicates", folder, "--threshold=1", "--json").stdout
+        == '{"ids": ["b", "my doc"]}\n'
+    )
+
+
+def test_duplicates_are_joined_across_blocks_and_never_with_removed_documents(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(updating, "BLOCK_DOCUMENTS", 3)
+    documents = dict(
+        enumerate(["cat mat", "gnu", "zebra", "mat cat", "Gnu.", "café", "cat, mat", "zebra"])
+    )
+    index = skipthought.index(MODEL, documents, tmp_path / "index")
+    index.remove([7])
+    assert index.duplicates(0.999) == [["0", "3", "6"], ["1", "4"]]
+
+
+def test_a_refused_change_changes_nothing(index):
+    class Twice:
+        def items(self):
+            return [("a", "gnu"), ("a", "gnu")]
+
+    before = index.search("cat gnu")
+    for change, message in [
+        (lambda: index.add(Twice()), "Two documents"),
+        (lambda: index.remove(["a", "z"]), "no document 'z'"),
+    ]:
+        with pytest.raises(UserError, match=message):
+            change()
+    with toy.full_disk(40_000), pytest.raises(OSError, match="SQLite says"):
+        index.add({number: f"gnu {number} " * 99 for number in range(500)})
+    assert index.search("cat gnu") == before
+
+
+def test_a_change_in_progress_is_unseen_keeps_out_another_writer_and_survives_a_kill(
+    index, tmp_path
+):
+    script = """
+import sys, skipthought
+from skipthought.retrieval import updating
+updating.BLOCK_DOCUMENTS = 50
+class Endless:
+    def items(self):
+        yield from ((number, f"gnu {number} " * 300) for number in ["a", *range(2000)])
+        print("halfway", flush=True)
+        input()
+skipthought.load_index(sys.argv[1]).add(Endless())
+"""
+    before, command = (
+        index.search("cat gnu"),
+        [sys.executable, "-c", script, str(tmp_path / "index")],
+    )
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:
+        assert writer.stdout.readline() == b"halfway\n"
+        assert skipthought.load_index(tmp_path / "index").search("cat gnu") == before
+        with pytest.raises(UserError, match="Another process is changing"):
+            index.remove("a")
+        writer.kill()
+    assert index.search("cat gnu") == before
+    index.remove("a")
+    assert len(index) == 2
+
+
+def test_a_damaged_or_newer_index_is_refused(tmp_path):
+    skipthought.index(MODEL, DOCUMENTS, tmp_path / "first")
+    database = shutil.copytree(tmp_path / "first", tmp_path / "index") / "index.sqlite"
+    newer = sqlite3.connect(str(database))
+    newer.execute("PRAGMA user_version = 99")
+    newer.close()
+    with pytest.raises(UserError, match="newer skipthought"):
+        skipthought.load_index(database.parent)
+    database = shutil.copytree(tmp_path / "first", tmp_path / "damaged") / "index.sqlite"
+    database.write_bytes(b"not a database" * 99)
+    with pytest.raises(UserError, match="Cannot use the index"):
+        skipthought.load_index(database.parent)
