@@ -67,9 +67,8 @@ def write_passage_check(
         own = [row for row in held[homes == passage] if len(texts[row]) >= _LEAST_QUERY_CHARACTERS]
         for row in own[: max(1, sizes[passage] // 4)]:
             query = sentences.pop(row)
-            if not sentences:  # a lone sentence's first half should find its second
-                middle = query.find(" ", len(query) // 2, -1) + 1 or len(query) // 2
-                query, sentences[row] = query[:middle], query[middle:]
+            if not sentences:
+                query, sentences[row] = _overlapping_parts(query)
             check.queries.append(query)
             check.answers.append(place)
         check.passages.append("\n\n".join(sentences.values()))
@@ -81,3 +80,11 @@ def read_passage_check(corpus_folder: Path) -> PassageCheck | None:
     """None for pairs, for a corpus of one passage, and for a run that format 1 prepared."""
     path = corpus_folder / _CHECK_FILE
     return PassageCheck(**json.loads(path.read_text("utf-8"))) if path.exists() else None
+
+
+def _overlapping_parts(text: str) -> tuple[str, str]:
+    """A lone sentence's first two thirds should find its last two. Halves would share nothing."""
+    joiner = " " if text.count(" ") > 1 else ""  # a script without spaces goes by characters
+    units = text.split(" ") if joiner else list(text)
+    third = len(units) // 3
+    return joiner.join(units[: len(units) - third]), joiner.join(units[third:])

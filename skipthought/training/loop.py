@@ -63,12 +63,13 @@ class TrainingLoop:
         self._meter.count_step(step.loss)
         self._check_finite(step.loss, "loss")
         is_scheduled = self._progress.step % self._plan.checkpoint_every == 0
-        saves = is_scheduled or bool(self._reason_to_stop())
-        if saves or self._progress.step % self._settings.log_every == 0:
+        is_logged = self._progress.step % self._settings.log_every == 0
+        if is_scheduled or is_logged or self._reason_to_stop():
             self._record(self._meter.training_row())
-        if saves:
-            self._checkpoint(step, is_scheduled)
-        return saves and bool(self._reason_to_stop())
+        if not is_scheduled and not self._reason_to_stop():
+            return False
+        self._checkpoint(step, is_scheduled)
+        return bool(self._reason_to_stop())
 
     def _reason_to_stop(self) -> str | None:
         progress, settings = self._progress, self._settings

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from skipthought.config.schema import KEYS
 from skipthought.corpus.store import Corpus
 from skipthought.modeling.architecture import Architecture
@@ -65,7 +67,7 @@ def continued_weights(
     if not model.manifest.architecture:
         return fresh
     _check_shape(model, shape)
-    tensors = {name: value.copy() for name, value in fresh.items()}
+    tensors = {name: np.array(value) for name, value in fresh.items()}
     ours, theirs, lexicon = Network(shape, stored(tensors)), model.network, model.lexicon
     by_word = [(ours.embedding.own, theirs.embedding.own, corpus.vocabulary, lexicon.vocabulary)]
     for new, old in zip(ours.decoders.values(), theirs.decoders.values()):

@@ -48,7 +48,9 @@ def models(tmp_path_factory):
     plain = toy.random_bundle(["zebra", "a", "the"], seed=1, decoders=[], word_share=0)
     pairs = {"target_words": ["x", "y", "z"], "attention": True, "frozen": True}
     cnn = toy.random_bundle(seed=3, **toy.STACKED_CNN)
-    documents = toy.random_bundle(seed=4, terms=["kitten", "mat", "Café"], **every_pooling)
+    documents = toy.random_bundle(
+        seed=4, terms=["kitten", "mat", "Café"], decoders=["next"], **every_pooling
+    )
     search = toy.random_bundle(seed=5, terms=["zebra", "mat", "NullPointer"], word_share=1)
     search = Bundle(
         search.manifest.model_copy(update={"architecture": None, "origin": None}),
@@ -136,6 +138,7 @@ def test_the_written_rules_are_the_tokeniser(text, tokenizer):
 
 @toy.needs_tensorflow
 def test_a_saved_model_encodes_and_decodes_without_this_package_or_addons(models, tmp_path):
+    models = {kind: model for kind, model in models.items() if kind != "search"}  # "both" has it
     for kind, model in models.items():
         skipthought.export(model, tmp_path / "first", format="saved-model")
         (tmp_path / "first").rename(tmp_path / kind)

@@ -86,6 +86,7 @@ def wait_while_saving(run, process, draw):
     wait_for_changes(run, draw.randint(1, 16), is_over)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(ROUNDS))
 def test_a_run_killed_three_times_ends_with_the_same_weights(unbroken, options, tmp_path, seed):
     run, draw = tmp_path / "run", random.Random(seed)

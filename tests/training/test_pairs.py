@@ -64,6 +64,7 @@ def test_a_mistake_in_pairs_is_named(tmp_path, targets, overrides, message):
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.slow
 @toy.needs_tensorflow
 def test_attention_learns_a_toy_translation_and_its_alignment(tmp_path):
     random = np.random.RandomState(0)

@@ -159,6 +159,7 @@ def test_another_shape_or_corpus_is_refused_and_nothing_changes(run_copy, change
     assert toy.snapshot(run_copy) == before
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(
     not os.environ.get("SKIPTHOUGHT_OTHER_PYTHON"),
     reason="SKIPTHOUGHT_OTHER_PYTHON should name a Python with the other TensorFlow",
