@@ -13,7 +13,7 @@ test: $(VENV)/installed
 	$(BIN)/python -m pytest $(TESTS)
 
 kills: $(VENV)/installed
-	SKIPTHOUGHT_KILL_ROUNDS=10 $(BIN)/python -m pytest tests/test_crashes.py -k killed
+	SKIPTHOUGHT_KILL_ROUNDS=10 $(BIN)/python -m pytest tests/training/test_crashes.py -k killed
 
 lint: $(VENV)/installed
 	$(BIN)/python -m pip install --quiet -c constraints/lint.txt ruff mypy types-PyYAML

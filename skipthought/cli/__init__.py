@@ -35,6 +35,6 @@ from skipthought.cli.vectors import encode, neighbors, tokenize
 def main() -> None:
     """Train a sentence encoder on your own text, and use it.
 
-    MODEL is a run folder, a bundle, or hf:OWNER/NAME. INPUT is a file with one sentence a line,
+    MODEL is a run folder, a bundle, or hf:OWNER/NAME. INPUT is a file with one text a line,
     or - for standard input.
     """

@@ -1,1 +1,1 @@
-"""From settings to a trained run folder. TensorFlow is reached only through graph/."""
+"""From settings to a trained run folder."""
