@@ -91,8 +91,7 @@ class Index:
         found: list[list[Hit]] = []
         for place, text in enumerate(texts):
             bm25 = snapshot.bm25(text)
-            is_known = any(member.lexicon.knows(text) for member in bundles_of(self._model))
-            if not bm25.any() and not (is_known and mode != "words" and snapshot.passages):
+            if not bm25.any() and not (mode != "words" and snapshot.passages and self._knows(text)):
                 log.warning(f"nothing matches {text[:80]!r}: none of its words is known here.")
                 found.append([])
             elif all_cosines is None:
@@ -102,6 +101,9 @@ class Index:
                 scores = cosines if mode == "vectors" else snapshot.hybrid(cosines, bm25)
                 found.append(snapshot.hits(scores, top))
         return found
+
+    def _knows(self, text: str) -> bool:
+        return any(member.lexicon.knows(text) for member in bundles_of(self._model))
 
     def _open(self) -> None:
         identity, store = (self._folder / INDEX_DATABASE).stat(), IndexStore(self._folder)
