@@ -8,10 +8,10 @@ HERE = Path(__file__).parent
 
 # Addons cannot be imported beside TensorFlow 1.15, and has no wheel for Linux on Arm. The
 # Estimator is gone from 2.16. Everywhere else the package installs without TensorFlow.
-TF_1 = 'python_version == "3.7" and platform_machine == "x86_64"'
+X86 = '(platform_machine == "x86_64" or platform_machine == "AMD64")'  # Windows has the second
+TF_1 = f'python_version == "3.7" and {X86}'
 TF_2 = (
-    'python_version >= "3.9" and python_version <= "3.11" '
-    'and (platform_machine == "x86_64" or sys_platform == "darwin")'
+    f'python_version >= "3.9" and python_version <= "3.11" and ({X86} or sys_platform == "darwin")'
 )
 FEATURES = {
     "bleu": ["sacrebleu>=2.3"],
@@ -25,6 +25,7 @@ FEATURES = {
     # Later ones need a newer ml-dtypes than TensorFlow 2.15 allows.
     "onnx": ['onnx<1.19; python_version < "3.12"', 'onnx; python_version >= "3.12"', "onnxruntime"],
 }
+FEATURES["teacher"] = [*FEATURES["subwords"], *FEATURES["onnx"]]
 
 setup(
     name="skipthought",
@@ -43,9 +44,12 @@ setup(
     install_requires=[
         "click>=8.1",
         "filelock>=3.12",
-        'gensim>=4.2,<5; python_version < "3.14"',  # it has no wheel for later ones
+        'gensim>=4.2,<5; python_version < "3.9"',
+        # Earlier ones cannot be imported beside SciPy 1.13. It has no wheel for Python 3.14.
+        'gensim>=4.3.3,<5; python_version >= "3.9" and python_version < "3.14"',
         "jinja2>=3.1",
         "loky>=3.4",
+        "markdown-it-py>=2.2",
         "matplotlib>=3.5",
         "numpy>=1.18",
         "pydantic>=2.5,<3",

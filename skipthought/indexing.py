@@ -11,11 +11,11 @@ from typing import Any, Iterable, Iterator
 from skipthought.corpus.sources import INDEX_DATABASE
 from skipthought.files.reading import PathLike, in_chunks
 from skipthought.files.writing import atomic_folder, names_in
-from skipthought.model import Model, as_model, bundles_of, check_count, checked_texts, load
+from skipthought.model import Model, as_model, bundles_of, check_count, checked_texts, knows, load
 from skipthought.results import Hit
 from skipthought.retrieval.scoring import MODES, Mode, Snapshot
 from skipthought.retrieval.sources import Documents, identified, storable
-from skipthought.retrieval.updating import update
+from skipthought.retrieval.updating import Encode, update
 from skipthought.storage.index_store import MODEL_FOLDER, IndexStore
 from skipthought.storage.run import check_not_a_runs_own
 from skipthought.storage.saving import save_bundles
@@ -87,11 +87,17 @@ class Index:
     def _search(
         self, snapshot: Snapshot, texts: list[str], top: int, mode: Mode
     ) -> list[list[Hit]]:
-        all_cosines = snapshot.cosines(self._model.encode(texts)) if mode != "words" else None
+        all_cosines = (
+            snapshot.cosines(self._model.encode(texts, prompt_name="query"))
+            if mode != "words"
+            else None
+        )
         found: list[list[Hit]] = []
         for place, text in enumerate(texts):
             bm25 = snapshot.bm25(text)
-            if not bm25.any() and not (mode != "words" and snapshot.passages and self._knows(text)):
+            if not bm25.any() and not (
+                mode != "words" and snapshot.passages and knows(self._model, text)
+            ):
                 log.warning(f"nothing matches {text[:80]!r}: none of its words is known here.")
                 found.append([])
             elif all_cosines is None:
@@ -101,9 +107,6 @@ class Index:
                 scores = cosines if mode == "vectors" else snapshot.hybrid(cosines, bm25)
                 found.append(snapshot.hits(scores, top))
         return found
-
-    def _knows(self, text: str) -> bool:
-        return any(member.lexicon.knows(text) for member in bundles_of(self._model))
 
     def _open(self) -> None:
         identity, store = (self._folder / INDEX_DATABASE).stat(), IndexStore(self._folder)
@@ -145,7 +148,7 @@ def index(
     loaded, texts = as_model(model), identified(documents, text_field, id_field, format, encoding)
     with atomic_folder(folder) as partial:
         with closing(IndexStore(partial, is_new=True)) as store:
-            update(store, loaded.encode, texts)
+            update(store, _as_documents(loaded), texts)
             store.share()
         save_bundles(bundles_of(loaded), partial / MODEL_FOLDER)
         _check_free(folder)  # another process may have been quicker
@@ -165,13 +168,17 @@ def change_index(index: Index, added: Iterable[tuple[str, str]], removed: Iterab
     """For the rest of this package: removes and adds in one step."""
     # On a connection of its own, so that searches go on meanwhile.
     with closing(IndexStore(index._folder)) as store:
-        update(store, index.model.encode, added, [storable(str(each)) for each in removed])
+        update(store, _as_documents(index.model), added, [storable(str(each)) for each in removed])
 
 
 def telling_terms(index: Index, terms: Iterable[str], most_common: float) -> set[str]:
     """For the rest of this package: those that at most that share of the passages hold."""
     with index._reading() as snapshot:
         return {term for term in terms if snapshot.share_with(term) <= most_common}
+
+
+def _as_documents(model: Model) -> Encode:
+    return lambda texts: model.encode(texts, prompt_name="document")
 
 
 def _check_free(folder: Path) -> None:

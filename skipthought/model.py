@@ -19,7 +19,7 @@ from skipthought.retrieval.nearest import nearest
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.locating import find_bundles
 from skipthought.storage.run import Run
-from skipthought.system.console import counted, progress_bar
+from skipthought.system.console import counted, log, progress_bar
 from skipthought.system.devices import Device, device_module, to_cpu
 from skipthought.system.errors import UserError
 from skipthought.text.shared_ids import SharedIds
@@ -68,6 +68,7 @@ class Model:
         show_progress_bar: bool | None = False,
         convert_to_numpy: bool = True,
         truncate_dim: int | None = None,
+        prompt_name: str | None = None,
     ) -> Any:
         """float32 vectors of unit length, (texts, dimension); one string gives (dimension,).
 
@@ -75,7 +76,8 @@ class Model:
         `thought_only` gives instead the encoder's own output, as the decoders get it; only
         then does `normalize_embeddings` change anything. `batch_size` never changes a vector.
         `truncate_dim` keeps only that many of the strongest directions, again at unit length.
-        Without `convert_to_numpy`, several texts give a list of vectors.
+        Without `convert_to_numpy`, several texts give a list of vectors. `prompt_name` may be
+        "query" or "document", for a model that keeps a teacher with such prompts.
         """
         if truncate_dim is not None:
             check_count("truncate_dim", truncate_dim)
@@ -88,7 +90,8 @@ class Model:
 
         def encode_chunk(chunk: list[str]) -> Any:
             if not thought_only:
-                vectors = combined(ops, [member.vectors(chunk, batch_size) for member in members])
+                blocks = [each.vectors(chunk, batch_size, None, prompt_name) for each in members]
+                vectors = combined(ops, blocks)
                 return vectors if axes is None else ops.normalize(vectors @ axes)
             thoughts = ops.xp.hstack([member.thoughts(chunk, batch_size) for member in members])
             return ops.normalize(thoughts) if normalize_embeddings else thoughts
@@ -106,11 +109,11 @@ class Model:
 
     def embed_documents(self, texts: Iterable[str]) -> list[list[float]]:
         """`encode`, under the name and in the form that LangChain's vector stores expect."""
-        return self.encode(checked_texts(texts)).tolist()
+        return self.encode(checked_texts(texts), prompt_name="document").tolist()
 
     def embed_query(self, text: str) -> list[float]:
-        """The same for one text."""
-        return self.embed_documents([text])[0]
+        """The same for one query."""
+        return self.encode([text], prompt_name="query")[0].tolist()
 
     def split(self, text: str) -> list[str]:
         """The sentences of a text, as this model's training would find them."""
@@ -137,11 +140,21 @@ class Model:
         check_count("top", top)
         if isinstance(corpus, str):
             raise UserError("corpus should be the sentences to search, not one string or a path.")
+        asked = checked_texts(queries)
+
+        def vectors(texts: list[str], prompt_name: str) -> np.ndarray:
+            # Texts of unknown words all get much the same vector, which would be a false match.
+            is_known = np.array([knows(self, text) for text in texts], bool)
+            return self.encode(texts, prompt_name=prompt_name) * is_known[:, None]
+
+        for query in asked:
+            if not knows(self, query):
+                log.warning(f"nothing matches {query[:80]!r}: the model knows no word of it.")
         chunks = (
-            (texts, self.encode(texts))
+            (texts, vectors(texts, "document"))
             for texts in in_text_chunks(_strings(corpus), CHUNK_SENTENCES)
         )
-        return nearest(self.encode(checked_texts(queries)), chunks, top)
+        return nearest(vectors(asked, "query"), chunks, top)
 
     def score(
         self,
@@ -229,6 +242,14 @@ def bundles_of(model: Model) -> list[Bundle]:
 def run_of(model: Model) -> Run | None:
     """For the rest of this package: the run folder that the model was loaded from, if any."""
     return model._run
+
+
+def knows(model: Model, text: str) -> bool:
+    """For the rest of this package: whether the model has met any word of a text."""
+    return any(
+        bool(text.strip()) if member.teacher else member.lexicon.knows(text)
+        for member in model._members
+    )
 
 
 def is_same_model(first: Model, second: Model) -> bool:

@@ -9,17 +9,18 @@ import sys
 from types import SimpleNamespace
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 
 # Each is in CuPy's reference, with NumPy's arguments.
 FUNCTIONS = """
-    broadcast_to concatenate divide einsum empty exp full full_like hstack log maximum ones sqrt
-    stack tanh where zeros zeros_like
+    argpartition broadcast_to concatenate divide einsum empty exp full full_like hstack log maximum
+    ones sqrt stack tanh where zeros zeros_like
 """.split()  # noqa: SIM905
-METHODS = ["any", "astype", "copy", "max", "mean", "reshape", "sum"]
+METHODS = ["any", "astype", "copy", "max", "mean", "reshape", "sum", "transpose"]
 OPERATORS = ["add", "sub", "mul", "truediv", "matmul"]
 
 products = []  # the shapes of the matrix products made
+copies = []  # the shapes of the arrays copied to the CPU
 
 
 def unwrapped(value):
@@ -59,6 +60,7 @@ class Array:
         return bool(self.values)
 
     def get(self):
+        copies.append(self.shape)
         return self.values.copy()
 
     @property
@@ -95,5 +97,9 @@ def install(monkeypatch):
     )
     monkeypatch.setitem(sys.modules, "cupy", cupy)
     monkeypatch.setitem(sys.modules, "cupyx.scipy.sparse", SimpleNamespace(csr_matrix=Array))
+    monkeypatch.setitem(
+        sys.modules, "cupyx.scipy.special", SimpleNamespace(erf=on_device(special.erf))
+    )
     products.clear()
+    copies.clear()
     return cupy

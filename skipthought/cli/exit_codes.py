@@ -23,7 +23,9 @@ class _Mistake(click.ClickException):
 
 class Command(click.Command):
     def invoke(self, ctx: click.Context) -> Any:
+        _stand_in_for_closed_streams()
         try:
+            _check_texts(ctx.params)
             with exiting_on_termination(), showing_log(always=True):
                 super().invoke(ctx)
                 sys.stdout.flush()
@@ -37,10 +39,26 @@ class Command(click.Command):
             if error.errno == errno.EPIPE:  # click ends quietly
                 raise
             _drop_unwritable_output()
+            if error.errno == errno.EBADF:
+                raise click.ClickException("Standard output is closed.") from None
             message = f"{error.filename}: " * bool(error.filename) + str(error.strerror or error)
             advice = " Free some space, and run the same command again." * (error.errno in _NO_ROOM)
             kind = _Mistake if error.errno in _BAD_PATH else click.ClickException
             raise kind(f"{message}.{advice}") from None
+
+
+def _stand_in_for_closed_streams() -> None:
+    """A log may go nowhere, but a write of results must fail."""
+    for name, access in [("stdout", os.O_RDONLY), ("stderr", os.O_WRONLY)]:
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, access), "w"))
+
+
+def _check_texts(options: dict[str, Any]) -> None:
+    for name in ("queries", "more_queries", "prefix", "phrases"):
+        text = "".join(options.get(name) or "")
+        if any("\ud800" <= each <= "\udfff" for each in text):
+            raise UserError(f"{text[:80]!a} is not UTF-8 text. Set your terminal to UTF-8.")
 
 
 def _drop_unwritable_output() -> None:

@@ -54,4 +54,6 @@ def info(model: str, as_json: bool) -> None:
     if as_json:
         print_json(facts)
     else:
+        for member in facts.get("members", [facts]):
+            member["provenance"].pop("dev_loss_by_position", None)  # the report draws it
         print_line(yaml.safe_dump(facts, sort_keys=False, allow_unicode=True).rstrip())

@@ -23,7 +23,7 @@ def with_progress(
 
 
 def print_line(line: str) -> None:
-    click.echo(line.encode("utf-8"))  # whatever the locale
+    click.echo(line.encode("utf-8", "replace"))  # whatever the locale
 
 
 def print_json(value: Any) -> None:

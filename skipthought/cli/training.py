@@ -14,6 +14,7 @@ from skipthought.cli.options import command
 from skipthought.cli.printing import print_line
 from skipthought.config.parsing import parse_assignments
 from skipthought.storage.run import Run
+from skipthought.system.errors import UserError
 
 
 def _run_options(function: Callable[..., None]) -> Callable[..., None]:
@@ -61,11 +62,16 @@ def prepare(config: str | None, run_dir: str, assignments: tuple[str, ...]) -> N
 @click.option(
     "--controls/--no-controls", default=True, help="Also score encoders with no training."
 )
-@click.option("--against", metavar="MODEL", multiple=True, help="Score another model beside it.")
+@click.option(
+    "--against", metavar="MODEL", multiple=True, help="Score another model, or hf:NAME, beside it."
+)
+@click.option("--columns", metavar="TEXT,LABEL", help="Of your own tables; or TEXT,TEXT,SCORE.")
 @click.option("--split", type=click.Choice(["test", "dev"]), default="test", help="Tune on dev.")
 @options.device
 @options.encoding
-def evaluate(model: str, tasks: str | None, output: str | None, **settings: Any) -> None:
+def evaluate(
+    model: str, tasks: str | None, output: str | None, columns: str | None, **settings: Any
+) -> None:
     """Score the vectors, and write results.json and report.html.
 
     A run folder also gets the passage and neighbour checks, which need no --tasks.
@@ -73,4 +79,7 @@ def evaluate(model: str, tasks: str | None, output: str | None, **settings: Any)
     from skipthought.evaluation.comparison import as_text
 
     output = output or os.path.join(model if Run(Path(model)).exists() else "", "evaluation")
-    print_line(as_text(skipthought.evaluate(model, tasks, output, **settings)))
+    results = skipthought.evaluate(model, tasks, output, columns=columns or (), **settings)
+    print_line(as_text(results))
+    if "unreadable" in results:
+        raise UserError(f"The results lack {', '.join(results['unreadable'])}: see the warnings.")

@@ -18,6 +18,7 @@ from skipthought.files.reading import read_lines
 from skipthought.files.records import Fields, format_by_suffix, read_records, text_of
 from skipthought.files.vector_files import save_for_projector, save_vectors, write_tsv
 from skipthought.files.writing import is_inside
+from skipthought.model import knows
 from skipthought.storage.run import check_not_a_runs_own
 from skipthought.system.console import log
 from skipthought.system.errors import UserError
@@ -106,8 +107,8 @@ def neighbors(
     )
     loaded = skipthought.load(model, device=device)
     for query, found in zip(queries, loaded.neighbors(lines, queries, top=top)):
-        if not found:
-            log.warning(f"nothing matches {query!r}: it has no words, or there are no lines.")
+        if not found and knows(loaded, query):
+            log.warning(f"nothing matches {query[:80]!r}: no line has a word that the model knows.")
         if as_json:
             print_json({"query": query, "neighbors": list(map(asdict, found))})
         else:

@@ -15,7 +15,7 @@ from typing import Any, Dict, Iterable, Iterator, Mapping
 import yaml
 from pydantic import ValidationError
 
-from skipthought.config.schema import CORPORA, FILE_KEYS, KEYS, Config
+from skipthought.config.schema import CORPORA, FILE_KEYS, KEYS, OPTIONAL_KEYS, Config
 from skipthought.files.hub import HUB_PREFIX
 from skipthought.files.reading import PathLike, read_lines
 from skipthought.files.word_vectors import GENSIM_PREFIX
@@ -187,8 +187,18 @@ def _check_key(key: str, place: str) -> None:
         return
     name = key.rpartition(".")[2]
     guesses = [known for known in KEYS if known.rpartition(".")[2] == name]
-    guesses += difflib.get_close_matches(key[:100], [*KEYS, *sorted(_SECTIONS - {key})], cutoff=0)
-    raise UserError(f"{place}unknown key {key[:100]}. Did you mean {guesses[0]}?")
+    guesses += difflib.get_close_matches(
+        key[:100], KEYS if "." in key else _SECTIONS - {key}, cutoff=0.8
+    )
+    section = key.partition(".")[0]
+    own = [known.partition(".")[2] for known in KEYS if known.startswith(f"{section}.")]
+    choices = (
+        f"The keys of {section} are {', '.join(own)}."
+        if own
+        else f"The top level has seed, and the sections {', '.join(sorted(_SECTIONS))}."
+    )
+    guess = f" Did you mean {guesses[0]}?" if guesses else ""
+    raise UserError(f"{place}unknown key {key[:100]}.{guess} {choices}")
 
 
 def _with_absolute_paths(settings: Settings, base: Path) -> Settings:
@@ -203,6 +213,11 @@ def _with_absolute_paths(settings: Settings, base: Path) -> Settings:
         is_pattern = glob.escape(path) != path and not (base / path).exists()
         return os.path.normpath(os.path.join(glob.escape(str(base)) if is_pattern else base, path))
 
+    def is_none(key: str, value: Any) -> bool:
+        is_a_file = key in FILE_KEYS and isinstance(value, str) and (base / value[:4]).exists()
+        return key in OPTIONAL_KEYS and str(value).lower() == "none" and not is_a_file
+
+    settings = {key: None if is_none(key, value) else value for key, value in settings.items()}
     names = {"embedding.init": ("word2vec", "random"), "data.tokenizer": BUILT_IN}
     return {
         key: absolute(value) if key in FILE_KEYS and value not in names.get(key, ()) else value

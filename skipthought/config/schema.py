@@ -15,6 +15,7 @@ CORPORA = ("data.corpus", "data.dev")
 
 Text = Annotated[str, Field(min_length=1)]
 Paths = Annotated[List[Text], Field(min_length=1), BeforeValidator(as_list)]
+Format = Literal["text", "markdown", "documents", "jsonl", "csv", "sentences", "pairs"]
 
 
 class PairFiles(Section):
@@ -25,7 +26,7 @@ class PairFiles(Section):
 class DataConfig(Section):
     corpus: Union[Paths, PairFiles]
     dev: Union[Paths, PairFiles, None] = None
-    format: Optional[Literal["text", "documents", "jsonl", "csv", "sentences", "pairs"]] = None
+    format: Optional[Format] = None
     text_field: Union[Text, Annotated[List[Text], Field(min_length=1)]] = "text"
     encoding: Text = "utf-8"
     tokenizer: Text = "words"
@@ -143,6 +144,12 @@ def _keys() -> List[str]:
 
 
 KEYS = _keys()
+OPTIONAL_KEYS = {
+    f"{name}.{key}"
+    for name, section in Config.model_fields.items()
+    for key, field in getattr(section.annotation, "model_fields", {}).items()
+    if type(None) in getattr(field.annotation, "__args__", ())
+}
 FILE_KEYS = {
     "embedding.init",
     "data.tokenizer",

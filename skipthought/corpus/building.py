@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
 from functools import partial
 from pathlib import Path
@@ -24,11 +25,13 @@ from skipthought.corpus.store import (
     save_tokenizer,
 )
 from skipthought.corpus.writer import ALL_TEXT, corpus_writer, read_texts
+from skipthought.files.reading import in_text_chunks
 from skipthought.files.records import Fields
 from skipthought.files.writing import write_array, write_json, write_text
 from skipthought.system.console import counted
 from skipthought.system.errors import UserError
 from skipthought.system.schemas import as_list
+from skipthought.text.casing import is_turkic
 from skipthought.text.shared_ids import SENTENCE_MARK, TERM_MARK
 from skipthought.text.tokenizers import AnyTokenizer
 from skipthought.text.vocab import (
@@ -41,6 +44,7 @@ from skipthought.text.vocab import (
 )
 
 _BLOCK_TOKENS = 1 << 20
+_HEAD = 500_000  # characters, which show the language's casing
 # How many sentences the passage check holds. A network is far slower to encode them.
 _CHECK_SENTENCES, _NETWORK_CHECK_SENTENCES = 30_000, 4000
 
@@ -61,10 +65,18 @@ def build_corpus(
         left_out["blank_pairs"] = sum(blanks)
     fields = Fields(as_list(data.text_field), "data.text_field", data.encoding, "data.encoding")
     reader, spans = DocumentReader(data.format, fields), []
+    streams = {key: _paragraphs(own, data, reader, side) for key, own in corpora.items()}
+    if data.lowercase and tokenizer.version > 1:
+        head = next(in_text_chunks(streams[CORPORA[0]], _HEAD, _HEAD, lambda p: len(p.text)), [])
+        streams[CORPORA[0]] = itertools.chain(head, streams[CORPORA[0]])
+        sample = [paragraph.text for paragraph in head]
+        if data.format == "pairs":  # both sides have one tokeniser
+            sample += itertools.islice(read_side(files, data.encoding, 1 - side), len(head))
+        tokenizer = dataclasses.replace(tokenizer, turkic=is_turkic("".join(sample)))
     with corpus_writer(folder, tokenizer, config.trains_word_channel and not side) as writer:
         for key, own in corpora.items():
             size = sum(file.stat().st_size for file in ([own[side]] if left_out else own))
-            spans.append(writer.add(_paragraphs(own, data, reader, side), key, size))
+            spans.append(writer.add(streams[key], key, size))
             if not len(spans[-1]):
                 raise UserError(f"{key}: found {counted(len(own), 'file')}, but no sentences.")
     if writer.forms and not writer.forms.numbers:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Iterable, Iterator, NamedTuple, Sequence
 
 from skipthought.corpus.sources import GIVEN_TEXTS, lee_corpus
+from skipthought.files.markdown import prose_lines
 from skipthought.files.reading import read_lines
 from skipthought.files.records import (
     Fields,
@@ -19,9 +20,10 @@ from skipthought.files.records import (
 )
 from skipthought.system.console import counted, log
 from skipthought.system.errors import UserError
-from skipthought.text.sentences import paragraphs
+from skipthought.text.paragraphs import paragraphs
 
-FORMATS = ("text", "documents", "jsonl", "csv", "sentences")
+FORMATS = ("text", "markdown", "documents", "jsonl", "csv", "sentences")
+_MARKDOWN_SUFFIXES = {".md", ".markdown", ".mdx"}
 
 
 class Document(NamedTuple):
@@ -40,7 +42,7 @@ class DocumentReader:
 
     def read(self, files: Sequence[Path]) -> Iterator[Document]:
         chosen = Counter(map(self._format_of, files))
-        if self._format is None and set(chosen) & {"csv", "jsonl"}:
+        if self._format is None and set(chosen) & {"csv", "jsonl", "markdown"}:
             choices = (f"{counted(count, 'file')} as {name}" for name, count in chosen.items())
             log.info(f"Reading {' and '.join(choices)}, by the suffix")
         for file in files:
@@ -48,7 +50,7 @@ class DocumentReader:
             try:
                 first = list(itertools.islice(documents, 1))
             except NotATable as error:
-                if self._format or "text" not in chosen:
+                if self._format or not set(chosen) & {"text", "markdown"}:
                     raise
                 # Beside prose, a table without the field is more likely a list of the files.
                 log.warning(f"passed over a table among the text files. {error}")
@@ -60,7 +62,8 @@ class DocumentReader:
             return "documents"
         if file.name.startswith(GIVEN_TEXTS):
             return "jsonl"
-        return self._format or format_by_suffix(file) or "text"
+        is_markdown = _MARKDOWN_SUFFIXES & {suffix.lower() for suffix in file.suffixes[-2:]}
+        return self._format or format_by_suffix(file) or ("markdown" if is_markdown else "text")
 
     def _read(self, file: Path) -> Iterator[Document]:
         format, fields = self._format_of(file), self._fields
@@ -74,6 +77,8 @@ class DocumentReader:
         lines = read_lines(file, fields.encoding, fields.encoding_option)
         if format == "text":
             yield Document(file, None, paragraphs(lines))
+        elif format == "markdown":
+            yield Document(file, None, paragraphs(prose_lines(file, lines)))
         elif format == "documents":
             for number, line in enumerate(lines, 1):
                 if line.strip():

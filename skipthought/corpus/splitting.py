@@ -96,7 +96,9 @@ def _split(tokenizer: AnyTokenizer, with_forms: bool, paragraphs: list[Paragraph
         if paragraph.starts_document:
             document_starts.append(len(texts))
         whole = paragraph.text
-        for text in [whole] if paragraph.is_one_sentence else split_sentences(whole):
+        for text in (
+            [whole] if paragraph.is_one_sentence else split_sentences(whole, tokenizer.version)
+        ):
             sentence = tokenizer.tokenize(text)
             if sentence or paragraph.is_paired:
                 tokens.append(sentence)

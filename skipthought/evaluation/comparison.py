@@ -18,16 +18,22 @@ Outcomes = Dict[str, Outcome]  # by task
 
 
 def compare(
-    model: Outcomes, controls: dict[str, Outcomes], hybrid: Outcomes | None = None
+    model: Outcomes,
+    controls: dict[str, Outcomes],
+    hybrid: Outcomes | None = None,
+    seconds: dict[str, float] | None = None,
 ) -> dict[str, Any]:
-    """`controls` may hold other models too. `hybrid` has the search tasks as `search` does them."""
+    """`controls` may hold other models too. `hybrid` has the search tasks as `search` does them.
+
+    `seconds` is how long each model took to encode, if there are several.
+    """
     model = _with_mean_of_five(model)
     controls = {name: _with_mean_of_five(outcomes) for name, outcomes in controls.items()}
     differences = {
         name: {task: _difference(model[task], outcome) for task, outcome in outcomes.items()}
         for name, outcomes in controls.items()
     }
-    results = {
+    results: dict[str, Any] = {
         "model": _scores(model),
         "controls": {name: _scores(outcomes) for name, outcomes in controls.items()},
         "differences": differences,
@@ -39,7 +45,9 @@ def compare(
     }
     if hybrid:
         results.update(search=_scores(hybrid), search_over_bm25=over_bm25)
-    return {**results, "verdict": verdict(differences, over_bm25)}
+    if seconds:
+        results["encoding_seconds"] = seconds
+    return {**results, "verdict": verdict(differences, over_bm25, seconds or {})}
 
 
 def table_rows(results: dict[str, Any]) -> list[list[str]]:
@@ -59,6 +67,11 @@ def table_rows(results: dict[str, Any]) -> list[list[str]]:
             scored = (name for name in controls if task in controls[name])
             best = max(scored, key=lambda name: controls[name][task][metric])
             rows[-1].append(with_interval(results["differences"][best][task]))
+    seconds = results.get("encoding_seconds")
+    if seconds:
+        names = ("model" if name == "Model" else name for name in columns)
+        cells = (f"{seconds[name]:.1f}" if name in seconds else "" for name in names)
+        rows.append(["Encoding", "seconds", *cells, ""])
     return rows
 
 

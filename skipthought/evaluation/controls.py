@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any, Sequence
+from typing import Any, Callable, Sequence
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -25,6 +25,8 @@ TITLES = {
     "tfidf": "TF-IDF",
     "untrained": "Untrained model",
     "bm25": "BM25",
+    "teacher": "Teacher alone",
+    "without_teacher": "Without the teacher",
 }
 _UNTRAINED = {"thought": "untrained thought", "terms": "untrained terms"}
 
@@ -40,6 +42,11 @@ def controls_for(members: Sequence[Bundle]) -> dict[str, Encoder]:
         {_UNTRAINED.get(name, name): share for name, share in each.manifest.channels.items()}
         for each in members
     ]
+    own = [each.manifest.channels for each in members]
+    if all("teacher" in shares and len(shares) > 1 for shares in own):
+        rest = [{name: each[name] for name in each if name != "teacher"} for each in own]
+        controls["teacher"] = _by_channels(members, [{"teacher": 1.0}] * len(members))
+        controls["without_teacher"] = _by_channels(members, rest)
     return {
         **controls,
         "tfidf": partial(_tfidf, first),
@@ -47,22 +54,26 @@ def controls_for(members: Sequence[Bundle]) -> dict[str, Encoder]:
     }
 
 
-def _by_channels(members: Sequence[Bundle], shares: Sequence[dict[str, float]]) -> Encoder:
+def _by_channels(
+    members: Sequence[Bundle], shares: Sequence[dict[str, float]]
+) -> Callable[..., Any]:
     ops = ArrayOps(members[0].xp)
     recipes = [member.recipe_of(own) for member, own in zip(members, shares)]
 
-    def encode_chunk(texts: Sequence[str]) -> np.ndarray:
-        blocks = [member.vectors(texts, recipe=recipe) for member, recipe in zip(members, recipes)]
+    def encode_chunk(texts: Sequence[str], prompt_name: str | None) -> np.ndarray:
+        blocks = [
+            each.vectors(texts, None, recipe, prompt_name) for each, recipe in zip(members, recipes)
+        ]
         return to_cpu(combined(ops, blocks))
 
-    def encode(texts: Sequence[str]) -> np.ndarray:
+    def encode(texts: Sequence[str], prompt_name: str | None = None) -> np.ndarray:
         chunks = in_text_chunks(texts, CHUNK_SENTENCES, CHUNK_CHARACTERS)
-        return np.vstack(list(map(encode_chunk, chunks)))
+        return np.vstack([encode_chunk(chunk, prompt_name) for chunk in chunks])
 
     return encode
 
 
-def _word_mean(bundle: Bundle, texts: Sequence[str]) -> np.ndarray:
+def _word_mean(bundle: Bundle, texts: Sequence[str], _: object = None) -> np.ndarray:
     """Special tokens, and so unknown words, count as zeros."""
     bag = ArrayTexts(bundle.lexicon, texts).words
     owners = np.repeat(np.arange(len(texts)), bag.sizes)

@@ -14,7 +14,7 @@ from skipthought.retrieval.updating import Encode, update
 from skipthought.storage.index_store import IndexStore
 
 
-def judge_hybrid(task: SearchTask, encode: Encode) -> Outcome:
+def judge_hybrid(task: SearchTask, encode: Encode, encode_queries: Encode) -> Outcome:
     with closing(IndexStore(None)) as store:
         update(store, encode, ((str(n), storable(text)) for n, text in enumerate(task.documents)))
         snapshot = Snapshot(store)
@@ -27,7 +27,9 @@ def judge_hybrid(task: SearchTask, encode: Encode) -> Outcome:
         def score(block: slice) -> np.ndarray:
             queries = task.queries[block]
             scores = np.full((len(queries), len(task.documents)), -1e9)
-            for row, query, cosines in zip(scores, queries, snapshot.cosines(encode(queries))):
+            for row, query, cosines in zip(
+                scores, queries, snapshot.cosines(encode_queries(queries))
+            ):
                 row[places] = snapshot.by_document(snapshot.hybrid(cosines, snapshot.bm25(query)))
             return scores
 

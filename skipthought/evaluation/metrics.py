@@ -16,7 +16,10 @@ Metric = Callable[[np.ndarray, np.ndarray], float]
 def judge(task: Task, predictions: np.ndarray) -> Outcome:
     gold = task.test.gold
     if task.kind == "classes":
-        outcome = share_right(gold == predictions)
+        right, groups = gold == predictions, task.groups
+        if groups is not None:
+            right = np.bincount(groups, right) / np.bincount(groups)
+        outcome = share_right(right)
         if task.reports_f1:
             both = np.sum((gold == "1") & (predictions == "1"))
             outcome.scores["f1"] = (

@@ -43,7 +43,7 @@ def predict(task: Task, encode: Encoder, xp: ArrayModule = np) -> np.ndarray:
         return _relatedness(fit, gold, parts)
     classes, labels = np.unique(gold, return_inverse=True)
     if task.train is None:
-        return classes[_cross_validated(fit, labels)]
+        return classes[_cross_validated(fit, labels, task.groups)]
     if task.dev is None:
         return classes[_tuned_by_folds(fit, labels, len(task.train.gold))]
     return classes[_tuned_on_dev(fit, labels, parts)]
@@ -76,12 +76,15 @@ def folds_of(labels: np.ndarray) -> np.ndarray:
     return folds
 
 
-def _cross_validated(fit: Fit, labels: np.ndarray) -> np.ndarray:
+def _cross_validated(fit: Fit, labels: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
     """Nested: each fold's strength is chosen by cross-validation over the other folds.
 
     The model that leaves out folds i and j serves twice, judged on j for i and on i for j.
     """
-    folds = folds_of(labels)
+    if groups is None:
+        folds = folds_of(labels)
+    else:
+        folds = folds_of(labels[np.unique(groups, return_index=True)[1]])[groups]
     count = folds.max() + 1
     left_out = list(itertools.combinations_with_replacement(range(count), 2))
     guesses = _classify(fit, labels, [(folds != i) & (folds != j) for i, j in left_out])

@@ -34,6 +34,8 @@ def _two_files(positive: str, negative: str, name: str, folder: Path, dev: bool)
         return None
     # Blank rows count, as they do in the published scores.
     sides = [list(read_lines(folder / file, _LATIN_1, None)) for file in (negative, positive)]
+    if min(map(len, sides)) < 3:
+        raise UserError(f"{folder} has too few examples in {positive} or in {negative}.")
     labels = np.repeat([0, 1], list(map(len, sides)))
     return Task(name, "classes", Examples([(text,) for side in sides for text in side], labels))
 

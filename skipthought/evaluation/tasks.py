@@ -26,6 +26,7 @@ class Task(NamedTuple):
     train: Examples | None = None
     dev: Examples | None = None
     reports_f1: bool = False
+    groups: np.ndarray | None = None  # numbers the test examples, and repeated ones alike
 
     def all_texts(self) -> list[str]:
         parts = filter(None, (self.train, self.dev, self.test))

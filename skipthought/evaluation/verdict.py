@@ -5,9 +5,13 @@ from __future__ import annotations
 from typing import Any, Dict
 
 from skipthought.evaluation.controls import TITLES
+from skipthought.evaluation.neighbor_check import NAME as NEIGHBORS
+from skipthought.evaluation.search_tasks import PASSAGES
 
 Gaps = Dict[str, Dict[str, Any]]  # by task: the difference, and its interval
 
+_CHECKS = (PASSAGES, NEIGHBORS)
+_CLEARLY_FASTER = 1.5
 _WINS = ("The model beats every control", "Hybrid search beats")
 _ADVICE = (
     "Try more text. For a network, also try longer training (train.max_epochs, train.decay_steps) "
@@ -15,7 +19,9 @@ _ADVICE = (
 )
 
 
-def verdict(differences: dict[str, Gaps], hybrid_over_bm25: Gaps) -> list[str]:
+def verdict(
+    differences: dict[str, Gaps], hybrid_over_bm25: Gaps, seconds: dict[str, float]
+) -> list[str]:
     controls = {name: gaps for name, gaps in differences.items() if name in TITLES}
     sentences = _against_controls(controls) if controls else []
     for name in differences:
@@ -25,7 +31,8 @@ def verdict(differences: dict[str, Gaps], hybrid_over_bm25: Gaps) -> list[str]:
     has_won = any(sentence.startswith(_WINS) for sentence in sentences)
     if controls and not has_won:
         sentences.append(f"The model did not beat all its controls. {_ADVICE}")
-    return sentences
+    choices = (name for name in differences if name in seconds)
+    return sentences + [_choice(name, differences[name], seconds) for name in choices]
 
 
 def with_interval(gap: dict[str, Any]) -> str:
@@ -63,6 +70,28 @@ def _against_one(subject: str, other: str, gaps: Gaps) -> list[str]:
         ]
         sentences += [f"{subject} {verb} {other} on {'; on '.join(tasks)}."] * bool(tasks)
     return sentences
+
+
+def _choice(other: str, gaps: Gaps, seconds: dict[str, float]) -> str:
+    """Real tasks decide, if there are any. The checks resemble our training, and so favour it."""
+    real = {task: gap for task, gap in gaps.items() if task not in _CHECKS} or gaps
+    wins, losses = (
+        ", ".join(task for task, gap in real.items() if _standing(gap) == sign) for sign in (1, -1)
+    )
+    ratio = max(seconds[other], 0.01) / max(seconds["model"], 0.01)
+    faster, slower = ("this model", other) if ratio >= 1 else (other, "this model")
+    ratio = max(ratio, 1 / ratio)
+    speed = f"In encoding, {faster} is {ratio:.1f} times as fast as {slower}."
+    if ratio < _CLEARLY_FASTER:
+        faster, speed = "either", "They encode about equally fast."
+    if wins and losses:
+        choice = f"Use this model for tasks like {wins}, and {other} for tasks like {losses}."
+    elif wins or losses:
+        choice = f"Use {'this model' if wins else other}: it scores higher, and nowhere lower."
+    else:
+        choice = f"Use {faster}: their scores are level."
+    caution = " Only the checks were run, which favour a model trained on this text."
+    return f"{choice} {speed}" + caution * (set(real) <= set(_CHECKS))
 
 
 def _standing(gap: dict[str, Any]) -> int:

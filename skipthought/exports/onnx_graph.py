@@ -69,9 +69,10 @@ def write_onnx(members: Sequence[Bundle], shared: SharedIds, file: Path) -> None
     ops, vectors = OnnxOps(op), []
     read = "ids" if shared.by_sentence else op("Slice", "ids", [0], [MAX_TOKENS], [1])
     # Two more columns. One has room for </s>, and the other keeps a blank text from being empty.
-    padded = op("Pad", read, [0, 0, 0, 2])
+    # One more row, because ONNX Runtime's recurrent operators abort on a batch of none.
+    padded = op("Pad", read, [0, 0, 1, 2])
     time = op("Gather", op("Shape", padded), 1)
-    lengths = op("Unsqueeze", op("Min", "lengths", op("Sub", time, 2)), [1])
+    lengths = op("Unsqueeze", op("Min", op("Pad", "lengths", [0, 1]), op("Sub", time, 2)), [1])
     is_real = op("Less", op("Range", 0, time, 1), lengths)
     ids = op("Where", is_real, padded, PAD)
     for member in members:
@@ -84,4 +85,4 @@ def write_onnx(members: Sequence[Bundle], shared: SharedIds, file: Path) -> None
     ]
     dimension = sum(member.recipe.size for member in members)
     output = make_tensor_value_info("vectors", TensorProto.FLOAT, ["batch", dimension])
-    op.write(file, inputs, output, combined(ops, vectors))
+    op.write(file, inputs, output, op("Slice", combined(ops, vectors), [0], [-1], [0]))

@@ -5,12 +5,10 @@ from __future__ import annotations
 import codecs
 import io
 import itertools
-import lzma
 import os
 import re
 import sys
-import zlib
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO, Any, Callable, Iterable, Iterator, TypeVar, Union
 
 from xopen import xopen
@@ -21,23 +19,53 @@ PathLike = Union[str, "os.PathLike[str]"]
 Item = TypeVar("Item")
 
 MAX_LINE_CHARACTERS = 20_000_000
-COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz")
+COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 # Bytes that fail to decode arrive as lone surrogates, so that the error can name their line.
 _NOT_TEXT = re.compile("[\x00\udc80-\udcff]")
+
+
+class _NamingFailures(io.RawIOBase):
+    """Each decompressor has errors of its own, so any error in a read is taken for damage."""
+
+    def __init__(self, stream: IO[bytes], path: PathLike) -> None:
+        self._stream, self._path = stream, path
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        with _naming(self._path):
+            data = self._stream.read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+
+@contextmanager
+def _naming(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise UserError(f"Cannot read {path}: {error}. Unpack it first.") from None
+    except Exception as error:
+        reason = getattr(error, "strerror", None) or f"it is cut off or damaged ({error})"
+        raise UserError(f"Cannot read {path}: {reason}.") from None
 
 
 @contextmanager
 def open_bytes(path: PathLike) -> Iterator[IO[bytes]]:
     """Open a plain or compressed file, or standard input for `-`."""
     if path == "-":
+        if sys.stdin is None:
+            raise UserError("Standard input is closed. Give a file in place of -.")
         yield sys.stdin.buffer
         return
+    with _naming(path):
+        stream = xopen(os.fspath(path), "rb", threads=0)
     try:
-        with xopen(os.fspath(path), "rb", threads=0) as stream:
-            yield stream
-    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
-        reason = getattr(error, "strerror", None) or f"it is cut off or damaged ({error})"
-        raise UserError(f"Cannot read {path}: {reason}.") from None
+        yield io.BufferedReader(_NamingFailures(stream, path), 1 << 16)
+    finally:
+        with suppress(OSError):  # an outside decompressor reports its failure a second time
+            stream.close()
 
 
 def read_lines(

@@ -12,10 +12,10 @@ from skipthought.files.reading import MAX_LINE_CHARACTERS, PathLike, read_lines
 from skipthought.system.errors import UserError
 
 _FORMATS = {".csv": "csv", ".tsv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
-_DELIMITERS = "\t;,"
+DELIMITERS = "\t;,"
 _NO_DELIMITER = "\x1f"  # for a table of one column, whose texts may hold bare commas
 _USUAL_ID_FIELDS = ("_id", "id")
-_HEADER_LINES = 20  # titles and notes may stand above the header
+HEADER_LINES = 20  # titles and notes may stand above the header
 _ROWS_TO_FIND_A_FIELD = 1000
 
 Line = Tuple[int, str]  # with its number
@@ -50,7 +50,7 @@ def field_key(name: str) -> str:
 def read_records(path: PathLike, fields: Fields, format: str | None = None) -> Iterator[Record]:
     """Without `format`, the suffix decides or, failing that, the first character."""
     lines: Iterator[Line] = enumerate(read_lines(path, fields.encoding, fields.encoding_option), 1)
-    head = list(itertools.islice(lines, _HEADER_LINES))
+    head = list(itertools.islice(lines, HEADER_LINES))
     looks_like_json = "".join(line for _, line in head).lstrip().startswith("{")
     lines = itertools.chain(head, lines)
     if (format or format_by_suffix(path) or "jsonl" * looks_like_json) == "jsonl":
@@ -102,18 +102,12 @@ def _json_records(path: PathLike, lines: Iterable[Line], fields: Fields) -> Iter
 def _table_records(
     path: PathLike, head: list[Line], lines: Iterator[Line], fields: Fields
 ) -> Iterator[Record]:
-    csv.field_size_limit(MAX_LINE_CHARACTERS)
     if not any(line.strip() for _, line in head):
         return
     header_line, delimiter, header = _find_header(path, head, fields)
     names = list(map(field_key, header))
     rows = table_rows(path, itertools.islice(lines, header_line, None), delimiter, len(names))
     for number, cells in rows:
-        if any(map(str.strip, cells[len(names) :])):
-            raise UserError(
-                f"{path}, line {number}: {len(cells)} cells, where the header has {len(names)}. "
-                "Put quotes round a text that holds the separator."
-            )
         if cells != header:  # joined files repeat it
             yield number, dict(zip(names, cells))
 
@@ -122,6 +116,19 @@ def table_rows(
     path: PathLike, lines: Iterable[Line], delimiter: str, width: int
 ) -> Iterator[tuple[int, list[str]]]:
     """Each row's first line number and its cells. A quoted cell may hold line breaks."""
+    csv.field_size_limit(MAX_LINE_CHARACTERS)
+    for number, cells in _split_rows(path, lines, delimiter, width):
+        if any(map(str.strip, cells[width:])):
+            raise UserError(
+                f"{path}, line {number}: {len(cells)} cells, where the table has {width} columns. "
+                "Put quotes round a text that holds the separator."
+            )
+        yield number, cells
+
+
+def _split_rows(
+    path: PathLike, lines: Iterable[Line], delimiter: str, width: int
+) -> Iterator[tuple[int, list[str]]]:
     current, ahead = itertools.tee(lines)
     next(ahead, None)
     pairs = itertools.zip_longest(current, ahead, fillvalue=(0, ""))  # each line with the next
@@ -150,13 +157,17 @@ def table_rows(
 def _find_header(path: PathLike, head: list[Line], fields: Fields) -> tuple[int, str, list[str]]:
     """Its line number, the delimiter, and its cells."""
     rows = [
-        (number, mark, next(csv.reader([line], delimiter=mark, skipinitialspace=True), []))
+        (
+            number,
+            mark,
+            next(csv.reader([line[:100_000]], delimiter=mark, skipinitialspace=True), []),
+        )
         for number, line in head
-        for mark in _DELIMITERS
+        for mark in DELIMITERS
     ]
     matches = [row for row in rows if not _missing(fields, list(map(field_key, row[2])))]
     if not matches:
-        widest = max((cells for _, _, cells in rows[: 2 * len(_DELIMITERS)]), key=len)
+        widest = max((cells for _, _, cells in rows[: 2 * len(DELIMITERS)]), key=len)
         raise _no_such_field(path, fields, widest, "columns")
     number, delimiter, header = min(matches, key=lambda row: (row[0], -len(row[2])))
     return number, delimiter if header[1:] else _NO_DELIMITER, header

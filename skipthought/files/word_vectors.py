@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import codecs
+import itertools
 import logging
+import re
 import sys
+from array import array
+from collections import Counter
 from contextlib import redirect_stdout
 from functools import partial
 from importlib.util import find_spec
@@ -14,12 +18,16 @@ from typing import NamedTuple
 import numpy as np
 
 from skipthought.files.reading import COMPRESSION_SUFFIXES, open_bytes, read_lines
+from skipthought.system.console import counted, log
 from skipthought.system.errors import UserError
 
 GENSIM_PREFIX = "gensim:"
 _PICKLE_MARK = b"\x80"
 _FASTTEXT_MARK = (793712314).to_bytes(4, "little")
 _HEAD_BYTES = 1 << 17
+_HEADER = re.compile(rb"\s*(\d+)[ \t]+(\d+)[ \t]*(?:\r\n?|\n)")
+_NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+|nan|inf)(?:e[+-]?\d+)?", re.IGNORECASE)
+_ROWS_TO_FIND_THE_SIZE = 100
 
 
 class WordVectors(NamedTuple):
@@ -32,7 +40,7 @@ class WordVectors(NamedTuple):
             return self.rows
         rows = dict(self.rows)
         for word, row in self.rows.items():
-            rows.setdefault(word.lower(), row)
+            rows.setdefault(word.replace("İ", "i").lower(), row)
         return {word: row for word, row in rows.items() if word == word.lower()}
 
 
@@ -43,11 +51,11 @@ def require_gensim(purpose: str) -> None:
 
 def locate_vectors(source: str, key: str) -> Path:
     """The file that a path or `gensim:NAME` stands for, downloaded if need be."""
-    require_gensim(key)
     if not source.startswith(GENSIM_PREFIX):
         if not Path(source).is_file():
             raise UserError(f"{key}: there is no file {source}. Name a file of word vectors.")
         return Path(source)
+    require_gensim(source)
     from gensim import downloader
 
     logging.getLogger("gensim.downloader").setLevel(logging.CRITICAL)  # it logs tracebacks
@@ -62,72 +70,94 @@ def locate_vectors(source: str, key: str) -> Path:
 
 
 def read_vectors(path: Path) -> WordVectors:
-    from gensim.models import KeyedVectors
-
-    logging.getLogger("gensim").addHandler(logging.NullHandler())
     with open_bytes(path) as stream:
-        head = stream.read(_HEAD_BYTES)
+        head = stream.read(_HEAD_BYTES).replace(codecs.BOM_UTF8, b"", 1)
     if not head.strip():
         raise UserError(f"{path} is empty. Name a file of word vectors.")
     if head.startswith(_FASTTEXT_MARK):
         raise UserError(f"{path} is a whole fastText model. Use the .vec file that goes with it.")
-    options = None if head.startswith(_PICKLE_MARK) else _word2vec_options(path, head)
-    try:
-        if options is None:
-            loaded = KeyedVectors.load(str(path))
-            loaded = getattr(loaded, "wv", loaded)
-        else:
-            loaded = KeyedVectors.load_word2vec_format(str(path), **options)
-        vectors = WordVectors(loaded.key_to_index, loaded.vectors)
-    except Exception as error:  # unpickling a damaged file can raise anything
-        raise UserError(f"{path} is cut off, or is not a file of word vectors ({error}).") from None
+    header = _HEADER.match(head)
+    promised, size = map(int, header.groups()) if header else (0, 0)
+    first_row = head[header.end() if header else 0 :].lstrip().splitlines()[:1]
+    if header and _numbers_ending(b"".join(first_row).decode("latin-1")) < min(size, 2):
+        _check_promise(path, promised, size, _unpacked_size(path) // (4 * size + 2))
+        vectors, count = _read_by_gensim(path, is_binary=True), promised
+    elif head.startswith(_PICKLE_MARK):
+        vectors, count = _read_by_gensim(path, is_binary=False), 0
+    else:
+        vectors, count = _read_text(path, promised, size)
     if not vectors.rows or not np.isfinite([vectors.matrix.min(), vectors.matrix.max()]).all():
         raise UserError(f"{path} holds no vectors, or numbers that are not finite.")
+    if count > len(vectors.rows):
+        repeats = counted(count - len(vectors.rows), "row")
+        log.warning(f"{path.name} has {repeats} with a repeated word. Each word's first is used.")
     return vectors
 
 
-def _word2vec_options(path: Path, head: bytes) -> dict[str, object]:
-    """Tell the formats apart, and check the file first: gensim allocates what a header says."""
-    first, second, *_ = [*head.replace(codecs.BOM_UTF8, b"", 1).split(b"\n", 2), b""]
-    if b"\r" in first.rstrip() and not second:
-        raise UserError(f"{path} ends its lines with CR alone. Save it with LF or CRLF.")
-    fields = first.split()
-    has_header = len(fields) == 2 and all(map(bytes.isdigit, fields))
-    if not has_header:
-        rows = _count_text_rows(path, size=None)
-        return {"no_header": True, "limit": rows, "encoding": "utf-8-sig"}
-    promised, size = map(int, fields)
-    numbers = second.partition(b" ")[2].strip()
-    is_text = len(numbers.split()) > 1 and not numbers.translate(None, b"0123456789+-.eE naif")
-    room = _count_text_rows(path, size) if is_text else _unpacked_size(path) // (4 * size + 2)
+def _read_by_gensim(path: Path, is_binary: bool) -> WordVectors:
+    require_gensim(f"The format of {path}")
+    from gensim.models import KeyedVectors
+
+    logging.getLogger("gensim").addHandler(logging.NullHandler())
+    try:
+        if is_binary:  # the original tool cuts long words in the middle of a character
+            loaded = KeyedVectors.load_word2vec_format(
+                str(path), binary=True, unicode_errors="replace"
+            )
+        else:
+            loaded = KeyedVectors.load(str(path))
+        loaded = getattr(loaded, "wv", loaded)
+        rows = {word: row for word, row in loaded.key_to_index.items() if word is not None}
+        return WordVectors(rows, loaded.vectors)
+    except Exception as error:  # unpickling a damaged file can raise anything
+        raise UserError(f"{path} is cut off, or is not a file of word vectors ({error}).") from None
+
+
+def _read_text(path: Path, promised: int, size: int) -> tuple[WordVectors, int]:
+    """The vectors, and how many rows there were. gensim takes no tabs, and no word with a space.
+
+    `promised` and `size` are the header's, or 0 where there is none.
+    """
+    lines = (each for each in enumerate(read_lines(path, option=None), 1) if each[1].strip())
+    first = list(itertools.islice(lines, bool(size), _ROWS_TO_FIND_THE_SIZE))
+    size = size or Counter(_numbers_ending(line) for _, line in first).most_common(1)[0][0]
+    rows: dict[str, int] = {}
+    values, count = array("f"), 0
+    for count, (number, line) in enumerate(itertools.chain(first, lines), 1):  # noqa: B007
+        word, *numbers = line.rsplit(None, size)
+        try:
+            if len(numbers) == size - 1 and line[0].isspace():  # the word is itself a space
+                word, numbers = line[0], [word, *numbers]
+            rest = word.split()[1:]
+            if (
+                not size
+                or len(numbers) != size
+                or (rest and "." in rest[-1] and _NUMBER.fullmatch(rest[-1]))
+            ):
+                raise ValueError
+            vector = list(map(float, numbers))
+        except ValueError:
+            raise UserError(
+                f"{path}, line {number}: expected a word and {size or 'its'} numbers. It is cut "
+                "off, or is not a file of word vectors."
+            ) from None
+        if rows.setdefault(word.lstrip(" \t\ufeff"), len(rows)) * size == len(values):
+            values.extend(vector)
+    _check_promise(path, promised, size, count)
+    return WordVectors(rows, np.frombuffer(values, np.float32).reshape(-1, max(1, size))), count
+
+
+def _numbers_ending(line: str) -> int:
+    """How many numbers end a line. Its first field is a word, whatever it looks like."""
+    return len(list(itertools.takewhile(_NUMBER.fullmatch, line.split()[:0:-1])))
+
+
+def _check_promise(path: Path, promised: int, size: int, room: int) -> None:
     if promised > room:
         raise UserError(
             f"{path} is cut off: its header promises {promised:,} vectors of {size:,} numbers, "
             f"and it has room for {room:,}."
         )
-    # The original word2vec tool cuts long words in the middle of a character.
-    return {"encoding": "utf-8-sig"} if is_text else {"binary": True, "unicode_errors": "replace"}
-
-
-def _count_text_rows(path: Path, size: int | None) -> int:
-    """`size` is the header's, or None where there is no header."""
-    lines = enumerate(read_lines(path, option=None), 1)
-    if size is not None:
-        next(lines)
-    rows = blank = 0
-    for number, line in lines:
-        if not line.strip():
-            blank = blank or number
-            continue
-        found = line.rstrip().count(" ")
-        size = size or found
-        if blank or found != size or not found:
-            raise UserError(
-                f"{path}, line {blank or number}: expected a word and {size or 'its'} numbers, "
-                "with one space before each. Is the file cut off, or not word vectors?"
-            )
-        rows += 1
-    return rows
 
 
 def _unpacked_size(path: Path) -> int:

@@ -43,8 +43,10 @@ def folder_made(folder: Path) -> Iterator[None]:
 def atomic_file(path: Path) -> Iterator[IO[bytes]]:
     if path.is_dir():
         raise UserError(f"{path} is a folder. Give the name of a file to write.")
+    path = _writable(path)
     with _partial_for(path) as partial:
         with open(partial, "wb") as stream:
+            _keep_permissions(path, partial)
             yield stream
         flush_to_disk(partial)
         os.replace(partial, path)
@@ -54,13 +56,17 @@ def atomic_file(path: Path) -> Iterator[IO[bytes]]:
 def atomic_folder(path: Path) -> Iterator[Path]:
     """Yield an empty folder that then takes the place of `path`, and of all it held."""
     path = path.resolve()
+    check_writable(path)
     # An empty folder stays, and is filled: it may be a mount point, or the working folder.
     is_empty = path.is_dir() and not names_in(path)
     with _partial_for(path, inside=is_empty) as partial:
         partial.mkdir()
+        _keep_permissions(path, partial)
         yield partial
-        for file in filter(Path.is_file, partial.rglob("*")):
-            flush_to_disk(file)
+        for item in list(partial.rglob("*")):
+            if item.is_file():
+                flush_to_disk(item)
+            _keep_permissions(path / item.relative_to(partial), item)
         if is_empty:
             for item in list(partial.iterdir()):
                 item.rename(path / item.name)
@@ -76,17 +82,27 @@ def atomic_files(last: Path) -> Iterator[Path]:
 
     `last` is removed first and comes back last, so it never stands beside another's companions.
     """
+    _writable(last)
     with _partial_for(last) as partial:
-        partial.mkdir()
+        partial.mkdir(0o700)
         yield partial
         files = sorted(partial.iterdir(), key=lambda file: file.name == last.name)
         for file in files:
             flush_to_disk(file)
             if last.with_name(file.name).is_dir():
                 raise UserError(f"{last.with_name(file.name)} is a folder. Choose another output.")
-        remove(last)
+            _keep_permissions(_writable(last.with_name(file.name)), file)
+        remove(_writable(last))
         for file in files:
-            os.replace(file, last.with_name(file.name))
+            shutil.move(
+                str(file), _writable(last.with_name(file.name))
+            )  # a link may leave the disk
+
+
+def check_writable(folder: Path) -> None:
+    """Refuses to replace a folder that is read-only, or holds something that is."""
+    for item in [folder, *folder.rglob("*")] if folder.is_dir() else ():
+        _writable(item)
 
 
 def check_replaceable(path: Path, names: set[str], kind: str) -> None:
@@ -107,7 +123,7 @@ def names_in(folder: Path) -> set[str]:
 
 def write_text(path: Path, text: str) -> None:
     with atomic_file(path) as stream:
-        stream.write(text.encode("utf-8"))
+        stream.write(text.encode("utf-8", "replace"))  # a file's name may not be UTF-8
 
 
 def write_json(path: Path, value: Any) -> None:
@@ -158,6 +174,21 @@ def _partial_for(path: Path, inside: bool = False) -> Iterator[Path]:
             raise OSError(error.errno, error.strerror or str(error), str(path)) from None
         finally:
             remove(partial)
+
+
+def _writable(path: Path) -> Path:
+    """Where a write should go, which for a symbolic link is its target."""
+    if path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise UserError(f"{path} is read-only. Make it writable, or choose another output.")
+    return Path(os.path.realpath(path)) if path.is_symlink() else path
+
+
+def _keep_permissions(earlier: Path, new: Path) -> None:
+    if earlier.exists():
+        facts = earlier.stat()
+        with suppress(OSError, AttributeError):  # only some users and systems can set an owner
+            os.chown(new, facts.st_uid, facts.st_gid)
+        shutil.copymode(earlier, new)
 
 
 def _exchange(first: Path, second: Path) -> None:

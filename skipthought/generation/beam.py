@@ -74,9 +74,9 @@ def _with_steps_to_phrases(rules: Rules, beam: list[Choices], children: list[Nod
     for choices in beam:
         ids = choices.parent.ids
         onward = [phrase[_begun(ids, phrase)] for phrase in rules.unmet_phrases(ids)]
-        for token in (int(choices.scores.argmax()), END, *onward):
-            if choices.scores[token] > FORBIDDEN:
-                found.setdefault((*ids, token), choices.child(token))
+        for place in (int(choices.scores.argmax()), END, *choices.ids.searchsorted(onward)):
+            if choices.scores[place] > FORBIDDEN:
+                found.setdefault((*ids, int(choices.ids[place])), choices.child(place))
     return sorted(found.values(), key=lambda child: -child.total)
 
 

@@ -8,10 +8,8 @@ import itertools
 import numpy as np
 
 from skipthought.generation.greedy import greedy_from
-from skipthought.generation.tree import FORBIDDEN, Choices, Node, Tree
+from skipthought.generation.tree import FINISHED_GREEDILY, FORBIDDEN, Choices, Node, Tree
 from skipthought.text.vocab import END
-
-_FINISHED_GREEDILY = 8
 
 
 def best_first(tree: Tree) -> tuple[list[list[Node]], int]:
@@ -23,11 +21,11 @@ def best_first(tree: Tree) -> tuple[list[list[Node]], int]:
     nodes = tree.roots
     for left in reversed(range(tree.options.max_expansions)):
         for choices in tree.expand(nodes):
-            frontiers[choices.parent.source].add(choices, left + _FINISHED_GREEDILY)
+            frontiers[choices.parent.source].add(choices, left + FINISHED_GREEDILY)
         nodes = [best for node in nodes for best in frontiers[node.source].pop(1)]
         if not nodes:
             break
-    more = [best for node in nodes for best in frontiers[node.source].pop(_FINISHED_GREEDILY - 1)]
+    more = [best for node in nodes for best in frontiers[node.source].pop(FINISHED_GREEDILY - 1)]
     found = zip(frontiers, greedy_from(tree, nodes + more))
     return [tree.best_leaves(frontier.leaves + leaves) for frontier, leaves in found], len(nodes)
 

@@ -8,8 +8,10 @@ import numpy as np
 import regex
 
 from skipthought.system.errors import UserError
+from skipthought.text.tokens import UNSPACED_SCRIPTS
 
 _CHUNK_SENTENCES = 2000
+_UNSPACED = regex.compile(rf"[{UNSPACED_SCRIPTS}\p{{Tibetan}}]")
 _HAN = regex.compile(r"\p{Han}")
 
 
@@ -43,9 +45,9 @@ class Bleu:
         texts, references = map(list, zip(*self._waiting))
         if not self._metric:
             sample = "".join(references)
-            self._metric = self._make(
-                "zh" if len(_HAN.findall(sample)) > len(sample) / 3 else "13a"
-            )
+            unspaced, han = (len(each.findall(sample)) for each in (_UNSPACED, _HAN))
+            by_script = "zh" if han > 0.95 * unspaced else "char"
+            self._metric = self._make(by_script if unspaced > len(sample) / 5 else "13a")
         part = self._metric.corpus_score(texts, [references])
         self._sums += [*part.counts, *part.totals, part.sys_len, part.ref_len]
         self._waiting.clear()

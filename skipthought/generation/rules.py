@@ -6,7 +6,7 @@ No rule raises a score, so a hypothesis's total can only fall. The searches stop
 from __future__ import annotations
 
 import math
-from typing import Callable, NamedTuple, Optional, Sequence, Tuple
+from typing import Callable, Iterable, NamedTuple, Optional, Sequence, Tuple
 
 import numpy as np
 
@@ -23,11 +23,13 @@ class Rules(NamedTuple):
     phrases: Sequence[Ids] = ()
     allowed: AllowedIds | None = None
 
-    def scores(self, source: int, ids: Ids, log_probs: np.ndarray) -> np.ndarray:
-        """[vocabulary], for the token after `ids`. A forbidden one has -inf."""
-        options = self.options
+    def scores(
+        self, source: int, ids: Ids, log_probs: np.ndarray, tokens: np.ndarray
+    ) -> np.ndarray:
+        """Of each of the sorted `tokens`, as the one after `ids`. A forbidden one has -inf."""
+        options, places = self.options, tokens.searchsorted
         if len(ids) < len(self.prefix):  # the user's own words outrank every other rule
-            return _only(log_probs, [self.prefix[len(ids)]])
+            return _only(log_probs, places([self.prefix[len(ids)]]))
         allowed = self.allowed(source, ids) if self.allowed else None
         scores = log_probs if allowed is None else _only(log_probs, allowed)
         forbidden = _repeating(ids, options.no_repeat_ngram) if options.no_repeat_ngram else []
@@ -37,8 +39,8 @@ class Rules(NamedTuple):
             forbidden.append(END)
         if forbidden or options.repetition_penalty > 1:
             scores = scores.copy()
-            scores[list(set(ids))] -= math.log(options.repetition_penalty)
-            scores[forbidden] = -np.inf
+            scores[places(list(set(ids)))] -= math.log(options.repetition_penalty)
+            scores[places(forbidden)] = -np.inf
         return scores
 
     def unmet_phrases(self, ids: Ids) -> list[Ids]:
@@ -49,7 +51,7 @@ class Rules(NamedTuple):
         ]
 
 
-def _only(log_probs: np.ndarray, allowed: Sequence[int]) -> np.ndarray:
+def _only(log_probs: np.ndarray, allowed: Iterable[int]) -> np.ndarray:
     scores = np.full_like(log_probs, -np.inf)
     scores[list(allowed)] = log_probs[list(allowed)]
     return scores

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, Sequence
+import itertools
+from typing import Any, NamedTuple, Sequence
 
 import numpy as np
 
 from skipthought.backends.arrays.decoder import Stepper
 from skipthought.generation.rules import Ids, Rules
 from skipthought.modeling.decoder import IMPOSSIBLE
-from skipthought.text.vocab import END, START
+from skipthought.system.devices import module_of, to_cpu
+from skipthought.text.vocab import END, SPECIAL_TOKENS, START
 
 FORBIDDEN = IMPOSSIBLE / 2  # any score at or below this
+FINISHED_GREEDILY = 8  # how many nodes, when best-first search runs out of expansions
 
 
 class Node(NamedTuple):
@@ -65,24 +68,43 @@ class Tree:
         self.roots = [Node(source, state) for source, state in enumerate(decoder.first_state)]
 
     def expand(self, nodes: Sequence[Node]) -> list[Choices]:
-        """The whole vocabulary for each node, so that a token's place is its id."""
+        """The tokens stand in the order of their ids, so the special ones have their own places."""
         step = self._decoder.step(
             np.array([node.source for node in nodes]),
             np.array([node.ids[-1] if node.ids else START for node in nodes]),
             np.stack([node.state for node in nodes]),
         )
-        ids = np.arange(step.log_probs.shape[1])
+        ids, log_probs = self._candidates(nodes, step.log_probs)
         return [
             Choices(
                 node,
                 step.state[row],
                 () if step.attention is None else (step.attention[row],),
                 ids,
-                step.log_probs[row],
-                self.rules.scores(self.numbers[node.source], node.ids, step.log_probs[row]),
+                log_probs[row],
+                self.rules.scores(self.numbers[node.source], node.ids, log_probs[row], ids),
             )
             for row, node in enumerate(nodes)
         ]
+
+    def _candidates(self, nodes: Sequence[Node], log_probs: Any) -> tuple[np.ndarray, np.ndarray]:
+        """Some ids and their columns. A GPU sends only those that the search could choose."""
+        xp, size, options = module_of(log_probs), log_probs.shape[1], self.options
+        wanted = {
+            "greedy": 1,
+            "beam": 2 * options.beam_size,
+            "best-first": options.max_expansions + options.n_best + FINISHED_GREEDILY,
+            "sample": options.top_k or size,
+        }[options.method]
+        # The rules can lower only the special tokens, and those that a sentence already has.
+        count = wanted + len(SPECIAL_TOKENS) + max(len(node.ids) for node in nodes)
+        if xp is np or self.rules.allowed or count >= size:
+            return np.arange(size), to_cpu(log_probs)
+        best = to_cpu(xp.argpartition(log_probs, size - count, axis=1)[:, size - count :])
+        named = [range(len(SPECIAL_TOKENS)), self.rules.prefix, *self.rules.phrases]
+        others = itertools.chain(*named, *(node.ids for node in nodes))
+        ids = np.union1d(best, np.fromiter(others, np.int64))
+        return ids, to_cpu(log_probs[:, xp.asarray(ids)])
 
     def is_leaf(self, node: Node) -> bool:
         return node.finished or len(node.ids) == self.options.max_length

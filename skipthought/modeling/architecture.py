@@ -7,6 +7,7 @@ from typing_extensions import Annotated, Literal
 
 from skipthought.modeling.cells import CELLS
 from skipthought.modeling.encoders import ENCODERS
+from skipthought.modeling.transformer import TeacherShape
 from skipthought.system.errors import UserError
 from skipthought.system.schemas import Section, as_list, one_of
 
@@ -15,7 +16,7 @@ DIRECTIONS: Tuple[Direction, ...] = ("previous", "next")
 
 EncoderName = Annotated[str, one_of(ENCODERS)]
 CellName = Annotated[str, one_of(CELLS)]
-ChannelName = Annotated[str, one_of(["thought", "words", "terms"])]
+ChannelName = Annotated[str, one_of(["thought", "words", "terms", "teacher"])]
 Share = Annotated[float, Field(gt=0, le=1)]
 Layers = Annotated[int, Field(ge=1, le=8)]
 Poolings = Annotated[
@@ -84,16 +85,18 @@ class Design(Section):
     origin: Optional[Origin] = None
     expansion: Optional[Expansion] = None
     terms: Optional[TermShape] = None
+    teacher: Optional[TeacherShape] = None  # a pretrained encoder that the model holds
     channels: Dict[ChannelName, Share] = Field(min_length=1)  # each one's share of a cosine
     by_sentence: bool = True  # false in models of format 1, which read a text as one sentence
 
     @model_validator(mode="after")
     def _check(self) -> "Design":
-        needs_network = bool(self.channels.keys() - {"terms"} or self.expansion)
+        needs_network = bool(self.channels.keys() - {"terms", "teacher"} or self.expansion)
         if bool(self.architecture) != bool(self.origin) or needs_network > bool(self.architecture):
             raise ValueError("its channels need an architecture and an origin")
-        if ("terms" in self.channels) > bool(self.terms):
-            raise ValueError("its channels need terms")
+        for part in ("terms", "teacher"):
+            if part in self.channels and not getattr(self, part):
+                raise ValueError(f"its channels need its {part}")
         return self
 
     @property

@@ -9,13 +9,21 @@ import numpy as np
 from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.backends.arrays.tables import table_rows
 from skipthought.backends.arrays.texts import ArrayTexts
+from skipthought.backends.teacher import Teacher
 from skipthought.modeling.architecture import Direction
 from skipthought.modeling.channels.averaged_words import WORD_WEIGHTS
 from skipthought.modeling.network import EMBEDDING, WORD_VECTORS, Network, take_table
+from skipthought.modeling.transformer import Transformer
 from skipthought.modeling.vector import Recipe, stored_specs
 from skipthought.modeling.weights import Tensors, stored
 from skipthought.storage.checksums import checksums
-from skipthought.storage.manifest import TARGET_VOCABULARY, TERMS, VOCABULARY, Manifest
+from skipthought.storage.manifest import (
+    TARGET_VOCABULARY,
+    TEACHER_TOKENIZER,
+    TERMS,
+    VOCABULARY,
+    Manifest,
+)
 from skipthought.storage.migrations import current_manifest, current_tensors, format_of
 from skipthought.system.devices import ArrayModule
 from skipthought.text.lexicon import Lexicon
@@ -85,10 +93,19 @@ class Bundle:
         return Recipe(self.manifest, self.source, shares)
 
     def vectors(
-        self, texts: Sequence[str], batch_size: int | None = None, recipe: Recipe | None = None
+        self,
+        texts: Sequence[str],
+        batch_size: int | None = None,
+        recipe: Recipe | None = None,
+        prompt_name: str | None = None,
     ) -> Any:
         """On the bundle's device."""
-        ids = ArrayTexts(self.lexicon, texts)
+
+        def by_teacher() -> Any:
+            assert self.teacher
+            return self.xp.asarray(self.teacher.vectors(texts, prompt_name))
+
+        ids = ArrayTexts(self.lexicon, texts, by_teacher)
         return (recipe or self.recipe).vectors(ArrayOps(self.xp, batch_size), ids)
 
     def thoughts(self, texts: Sequence[str], batch_size: int | None = None) -> Any:
@@ -112,7 +129,10 @@ class Bundle:
 
     def _build_parts(self, xp: ArrayModule) -> None:
         self.xp, self.source = xp, stored(self.tensors, xp.asarray)
-        self.recipe = Recipe(self.manifest, self.source)
+        self.recipe, self.teacher = Recipe(self.manifest, self.source), None
+        if self.manifest.teacher:
+            transformer = Transformer(self.manifest.teacher, self.source)
+            self.teacher = Teacher(transformer, self.files[TEACHER_TOKENIZER][0])
 
 
 def unpickled_bundle(content: dict[str, Any], files: Files, tensors: Tensors) -> Bundle:

@@ -13,11 +13,12 @@ import numpy as np
 from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
 
+from skipthought.modeling.network import EXTRA_VECTORS
 from skipthought.modeling.vector import stored_specs
 from skipthought.modeling.weights import Spec, Tensors
 from skipthought.storage import checksums
 from skipthought.storage.bundle import Bundle, Files
-from skipthought.storage.manifest import MANIFEST, WEIGHTS, Combination, Manifest
+from skipthought.storage.manifest import MANIFEST, TEACHER_TOKENIZER, WEIGHTS, Combination, Manifest
 from skipthought.storage.migrations import current_manifest, current_tensors, format_of
 from skipthought.system.errors import UserError
 from skipthought.text.subwords import checked_definition
@@ -25,6 +26,7 @@ from skipthought.text.tokenizers import BUILT_IN, DEFINITION_FILE
 from skipthought.text.vocab import read_tokens
 
 MAX_MANIFEST_BYTES = 10_000_000
+MAX_COPIED_BYTES = 100_000_000  # of the table of expanded words
 _DTYPES = {"F32": "<f4", "I8": "i1"}
 
 
@@ -60,7 +62,7 @@ class _Reader:
             manifest = current_manifest(content, version)
         files, specs = self._text_files(folder, manifest), stored_specs(manifest)
         with self._checked(folder / WEIGHTS) as file:
-            as_stored = _map_weights(file, specs)
+            as_stored = _read_weights(file, specs)
             tensors = current_tensors(as_stored, version, manifest)
             for name, spec in specs.items():
                 if name not in tensors or (tensors[name].shape, tensors[name].dtype) != (
@@ -86,8 +88,9 @@ class _Reader:
                 files[name] = read_tokens(file)
                 if len(files[name]) != size:
                     raise ValueError(f"it should list {size:,} tokens")
-        if manifest.tokenizer.name not in BUILT_IN:
-            with self._checked(folder / DEFINITION_FILE) as file:
+        has_subwords = manifest.tokenizer.name not in BUILT_IN
+        for name in [DEFINITION_FILE] * has_subwords + [TEACHER_TOKENIZER] * bool(manifest.teacher):
+            with self._checked(folder / name) as file:
                 files[file.name] = [checked_definition(file.read_text("utf-8-sig"), str(file))]
         return files
 
@@ -127,17 +130,25 @@ def _read_json(path: Path) -> dict[str, Any]:
     return content
 
 
-def _map_weights(path: Path, specs: Mapping[str, Spec]) -> Tensors:
-    """safetensors checks the file, but would copy every tensor: a map reads only what is used."""
-    safe_open(str(path), "numpy")
-    content = np.asarray(np.memmap(path, np.uint8, "r"))
-    (header_size,) = struct.unpack("<Q", content[:8].tobytes())
-    header = json.loads(content[8 : 8 + header_size].tobytes())
+def _read_weights(path: Path, specs: Mapping[str, Spec]) -> Tensors:
+    """They are copied, so that writing over the file cannot change a loaded model.
+
+    Only a large table of expanded words is mapped, because a text needs just a few of its rows.
+    """
+    safe_open(str(path), "numpy")  # which checks the file
     tensors = {}
-    for name in specs:
-        entry = header.get(name, {})
-        if entry.get("dtype") in _DTYPES:
-            start, end = entry["data_offsets"]
-            values = content[8 + header_size :][start:end].view(_DTYPES[entry["dtype"]])
-            tensors[name] = values.reshape(entry["shape"])
+    with open(path, "rb") as stream:
+        (header_size,) = struct.unpack("<Q", stream.read(8))
+        header = json.loads(stream.read(header_size))
+        for name in specs:
+            entry = header.get(name, {})
+            if entry.get("dtype") not in _DTYPES:
+                continue
+            start, end = (8 + header_size + offset for offset in entry["data_offsets"])
+            if name == EXTRA_VECTORS and end - start > MAX_COPIED_BYTES:
+                content = np.asarray(np.memmap(stream, np.uint8, "r", start, end - start))
+            else:
+                stream.seek(start)
+                content = np.fromfile(stream, np.uint8, end - start)
+            tensors[name] = content.view(_DTYPES[entry["dtype"]]).reshape(entry["shape"])
     return tensors

@@ -12,7 +12,7 @@ BUNDLE_FORMAT = 2
 
 MANIFEST, WEIGHTS, CARD = "model.json", "weights.safetensors", "README.md"
 VOCABULARY, TARGET_VOCABULARY = "vocab.txt", "target-vocab.txt"
-TERMS = "terms.txt"
+TERMS, TEACHER_TOKENIZER = "terms.txt", "teacher-tokenizer.json"
 
 
 class Combination(Section):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import json
 import re
 from contextlib import contextmanager, suppress
@@ -19,8 +20,10 @@ from skipthought.files.writing import (
     write_text,
 )
 from skipthought.storage.run_migrations import RUN_FORMAT, migrate_run
+from skipthought.system.console import log
 from skipthought.system.errors import UserError
 
+_NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, errno.EINVAL)
 _CHECKPOINT_FILE = re.compile(r"model\.ckpt-(\d+)")
 
 
@@ -79,6 +82,10 @@ class Run:
                     f"Another process is training in {self.path}. Wait for it, or choose another "
                     "--run-dir."
                 ) from None
+            except (NotImplementedError, OSError) as error:
+                if isinstance(error, OSError) and error.errno not in _NO_LOCKS:
+                    raise
+                log.warning(f"{self.path} cannot be locked. Run only one training in it at a time.")
             try:
                 remove_partials(self.path)
                 if self._format() != RUN_FORMAT:

@@ -9,7 +9,13 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import save_file
 
-from skipthought.files.writing import atomic_folder, names_in, write_json, write_text
+from skipthought.files.writing import (
+    atomic_folder,
+    check_writable,
+    names_in,
+    write_json,
+    write_text,
+)
 from skipthought.modeling.vector import stored_specs
 from skipthought.storage import checksums
 from skipthought.storage.bundle import Bundle
@@ -19,6 +25,7 @@ from skipthought.storage.manifest import (
     CARD,
     MANIFEST,
     TARGET_VOCABULARY,
+    TEACHER_TOKENIZER,
     TERMS,
     VOCABULARY,
     WEIGHTS,
@@ -26,7 +33,15 @@ from skipthought.storage.manifest import (
 from skipthought.system.errors import UserError
 from skipthought.text.tokenizers import DEFINITION_FILE
 
-MEMBER_FILES = (MANIFEST, WEIGHTS, VOCABULARY, TARGET_VOCABULARY, TERMS, DEFINITION_FILE)
+MEMBER_FILES = (
+    MANIFEST,
+    WEIGHTS,
+    VOCABULARY,
+    TARGET_VOCABULARY,
+    TERMS,
+    DEFINITION_FILE,
+    TEACHER_TOKENIZER,
+)
 
 
 def save_bundles(members: Sequence[Bundle], path: Path) -> None:
@@ -45,6 +60,7 @@ def save_bundles(members: Sequence[Bundle], path: Path) -> None:
 def check_bundle_target(path: Path, advice: str = "Choose another output.") -> None:
     if path.exists() and not _holds_only_a_bundle(path):
         raise UserError(f"{path} exists and holds more than a bundle. {advice}")
+    check_writable(path)
 
 
 def _holds_only_a_bundle(folder: Path) -> bool:

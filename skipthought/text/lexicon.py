@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Iterable, NamedTuple, Optional
 
 from skipthought.system.console import counted, log
+from skipthought.text.paragraphs import unbroken
 from skipthought.text.terms import Terms
 from skipthought.text.tokenizers import AnyTokenizer
 from skipthought.text.tokens import MAX_CHARACTERS
@@ -24,11 +25,17 @@ class Lexicon(NamedTuple):
         return self.decoder_vocabulary.tokens[: self.decoder_size]
 
     def knows(self, text: str) -> bool:
-        """Whether training met any of its words or terms."""
-        if self.terms and any(row < len(self.terms.known) for row in self.terms.rows_in(text)):
+        """Whether training met any of its words, or their stems. A piece alone may be chance."""
+        if self.terms and self.terms.knows(text):
             return True
-        words = (token for token in self.tokenizer.tokenize(text) if any(map(str.isalnum, token)))
+        has_words = any(map(str.isalnum, text))  # otherwise a symbol, such as an emoji, will do
+        tokens = self.tokenizer.tokenize(text)
+        words = (token for token in tokens if any(map(str.isalnum, token)) or not has_words)
         return any(index != UNKNOWN for index in self.vocabulary.ids(words))
+
+    def mended(self, text: str) -> str:
+        """The text as the word channel reads it, with no word broken at the end of a line."""
+        return unbroken(text) if self.tokenizer.version > 1 and "\n" in text else text
 
     def sentence_tokens(self, texts: Iterable[str]) -> list[list[str]]:
         """Each text as one sentence, cut to the limit."""

@@ -32,9 +32,9 @@ class SharedIds:
         readers = [member for member in members if member.vocabulary.words]
         self._reader = readers[0] if readers else None  # of words, for the networks
         self._terms = [member.terms for member in members if member.terms]
-        self.by_sentence = members[0].by_sentence
+        self.by_sentence, self._mended = members[0].by_sentence, members[0].mended
         if any(member.tokenizer != readers[0].tokenizer for member in readers):
-            raise _no_shared_input("differ in data.tokenizer or data.lowercase")
+            raise _no_shared_input("differ in data.tokenizer, in its version or in data.lowercase")
         if any(member.by_sentence != self.by_sentence for member in members):
             raise _no_shared_input("were trained by releases that read a text differently")
         self._words = list(dict.fromkeys(w for each in readers for w in each.vocabulary.words))
@@ -47,7 +47,7 @@ class SharedIds:
     def tokens(self, texts: Sequence[str]) -> list[list[str]]:
         if self._reader and not self.by_sentence:
             return self._reader.sentence_tokens(texts)
-        return [self._words_of(text) + self._terms_of(text) for text in texts]
+        return [self._words_of(text) + self._terms_of(self._mended(text)) for text in texts]
 
     def ids(self, texts: Sequence[str]) -> list[list[int]]:
         return list(map(self.vocabulary.ids, self.tokens(texts)))

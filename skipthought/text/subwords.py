@@ -9,7 +9,8 @@ from functools import lru_cache, partial
 from typing import Any, Callable, NamedTuple, Sequence
 
 from skipthought.system.errors import UserError
-from skipthought.text.sentences import sentences_of
+from skipthought.text.casing import lowercased
+from skipthought.text.sentences import LATEST_VERSION, sentences_of
 from skipthought.text.tokens import MAX_CHARACTERS, Tokenizer
 from skipthought.text.typography import plain_typography
 from skipthought.text.vocab import UNKNOWN_MARK
@@ -22,16 +23,19 @@ _SPACE_MARK = "␣"
 class SubwordTokenizer:
     definition: str = field(repr=False)  # the content of a tokenizer.json
     lowercase: bool
-    version: int = 1
+    version: int = LATEST_VERSION
+    turkic: bool = False
     name: str = "subwords"
 
     def split(self, text: str) -> list[str]:
-        return sentences_of(text)
+        return sentences_of(text, self.version)
 
     def tokenize(self, text: str) -> list[str]:
         text = plain_typography(text[:MAX_CHARACTERS])
+        if self.lowercase:
+            text = lowercased(text, self.version, self.turkic)
         encode, tokens = _backend(self.definition).encode, []
-        for part in (text.lower() if self.lowercase else text).split(UNKNOWN_MARK):
+        for part in text.split(UNKNOWN_MARK):
             found = encode(" ".join(part.split()))
             tokens += [UNKNOWN_MARK, *(token.replace(" ", _SPACE_MARK) for token in found)]
         return tokens[1:]
@@ -47,7 +51,7 @@ class SubwordTokenizer:
 
     def rules(self) -> dict[str, Any]:
         """What `tokenize` does, as data. It cleans text as the `words` tokeniser does."""
-        rules = Tokenizer("words", self.lowercase).rules()
+        rules = Tokenizer("words", self.lowercase, self.version, self.turkic).rules()
         rules["steps"][-1] = {"step": "subwords", "tokenizer": json.loads(self.definition)}
         return rules
 
@@ -67,6 +71,12 @@ def checked_definition(content: str, source: str) -> str:
     return line
 
 
+def id_reader(definition: str) -> Callable[[str], list[int]]:
+    """A text's ids as a pretrained encoder reads them, between its special tokens."""
+    library = _library(definition)
+    return lambda text: library.encode(text.encode("utf-8", "replace").decode()).ids
+
+
 class _Backend(NamedTuple):
     library: Any
     encode: Callable[[str], list[str]]
@@ -75,6 +85,16 @@ class _Backend(NamedTuple):
 @lru_cache(maxsize=8)
 def _backend(definition: str) -> _Backend:
     """No special token is added, and text that spells one, such as [SEP], is ordinary text."""
+    library = _library.__wrapped__(definition)  # its own copy, because it is changed below
+    if hasattr(library, "tokenize"):  # from version 1.0
+        options = {"add_special_tokens": False, "encode_special_tokens": True}
+        return _Backend(library, partial(library.tokenize, **options))
+    library.encode_special_tokens = True
+    return _Backend(library, lambda text: library.encode(text, add_special_tokens=False).tokens)
+
+
+@lru_cache(maxsize=4)
+def _library(definition: str) -> Any:
     try:
         import tokenizers
     except ImportError:
@@ -82,9 +102,4 @@ def _backend(definition: str) -> _Backend:
             "This tokeniser needs the tokenizers library. Install the extra skipthought[subwords]."
         ) from None
     library: Any = tokenizers.Tokenizer.from_str(definition)
-    if hasattr(library, "compile"):  # from version 1.0
-        library = library.compile()
-        options = {"add_special_tokens": False, "encode_special_tokens": True}
-        return _Backend(library, partial(library.tokenize, **options))
-    library.encode_special_tokens = True
-    return _Backend(library, lambda text: library.encode(text, add_special_tokens=False).tokens)
+    return library.compile() if hasattr(library, "compile") else library

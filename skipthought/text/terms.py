@@ -101,6 +101,14 @@ class Terms:
         row = self._rows.get(term)
         return len(self.known) + zlib.crc32(term.encode()) % self.spare_rows if row is None else row
 
+    def knows(self, text: str) -> bool:
+        """Whether any term is known, other than the pieces of a word."""
+        terms = (term for form in forms_of(text) for term in terms_of(form))
+        return any(
+            term in self._rows and not term[_PIECE_LENGTH:] * (term[0] == PIECE_MARK)
+            for term in terms
+        )
+
     def rows_in(self, text: str) -> list[int]:
         return [
             row

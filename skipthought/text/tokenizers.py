@@ -16,6 +16,7 @@ from skipthought.files.hub import download, is_on_hub
 from skipthought.files.reading import read_lines
 from skipthought.system.errors import UserError
 from skipthought.system.schemas import Section
+from skipthought.text.sentences import LATEST_VERSION
 from skipthought.text.subwords import SubwordTokenizer, checked_definition
 from skipthought.text.tokens import Tokenizer
 
@@ -23,19 +24,19 @@ AnyTokenizer = Union[Tokenizer, SubwordTokenizer]
 
 BUILT_IN = ("words", "whitespace")
 DEFINITION_FILE = "tokenizer.json"
-LATEST_VERSION = 1
 
 
 class TokenizerEntry(Section):
     name: Literal["words", "whitespace", "subwords"]
     lowercase: bool
     version: int = Field(ge=1)
+    turkic: bool = False
 
 
-def new_tokenizer(setting: str, lowercase: bool) -> AnyTokenizer:
+def new_tokenizer(setting: str, lowercase: bool, version: int = LATEST_VERSION) -> AnyTokenizer:
     """`setting` is data.tokenizer."""
     if setting in BUILT_IN:
-        return Tokenizer(setting, lowercase, LATEST_VERSION)
+        return Tokenizer(setting, lowercase, version)
     path = download(setting, DEFINITION_FILE) if is_on_hub(setting) else Path(setting)
     path = path / DEFINITION_FILE if path.is_dir() else path
     if not path.is_file():
@@ -44,7 +45,7 @@ def new_tokenizer(setting: str, lowercase: bool) -> AnyTokenizer:
             f"the path of a {DEFINITION_FILE}."
         )
     definition = checked_definition("\n".join(read_lines(path, option=None)), str(path))
-    return SubwordTokenizer(definition, lowercase, LATEST_VERSION)
+    return SubwordTokenizer(definition, lowercase, version)
 
 
 def stored_form(tokenizer: AnyTokenizer) -> tuple[TokenizerEntry, dict[str, list[str]]]:
@@ -62,5 +63,5 @@ def stored_tokenizer(entry: TokenizerEntry, files: Mapping[str, Sequence[str]]) 
             f"{LATEST_VERSION}. Install a newer skipthought."
         )
     if entry.name in BUILT_IN:
-        return Tokenizer(entry.name, entry.lowercase, entry.version)
-    return SubwordTokenizer(files[DEFINITION_FILE][0], entry.lowercase, entry.version)
+        return Tokenizer(entry.name, entry.lowercase, entry.version, entry.turkic)
+    return SubwordTokenizer(files[DEFINITION_FILE][0], entry.lowercase, entry.version, entry.turkic)

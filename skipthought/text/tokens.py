@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Sequence
 
 import regex
 
-from skipthought.text.sentences import sentences_of
-from skipthought.text.typography import COMPOSING_STEP, cleaning_steps, plain_typography, visible
+from skipthought.text.casing import lowercased, lowercasing_steps
+from skipthought.text.sentences import LATEST_VERSION, sentences_of
+from skipthought.text.typography import cleaning_steps, plain_typography, visible
 
 MAX_CHARACTERS = 100_000  # of one sentence: the rest is not tokenised
 
@@ -20,17 +20,18 @@ UNSPACED_SCRIPTS = (
 )
 _LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}\u200c\u200d]--[{UNSPACED_SCRIPTS}]]"
 _CLITIC = rf"(?:n't|'(?:s|re|ve|ll|d|m))(?:(?!{_LETTER})|(?=n't))"
-_TOKEN = regex.compile(
-    rf"""
+_TOKEN = rf"""
       {_CLITIC}
     | (?:[a-z]\.){{2,20}}(?!{_LETTER}|\.)                      # u.s.  e.g.
     | (?:[cdjlmnst]|qu)(?!{_CLITIC})'(?=[aeiouyhàâéèêîôœ]|$)   # l'homme
     | {_LETTER}                                                # o'clock  3.5  1,000
       (?:(?!'?{_CLITIC})(?:'?{_LETTER}|(?<=[0-9])[.,:][0-9]))*
-    | \.\.\. | -- | .\p{{M}}*
-    """,
-    regex.VERBOSE | regex.IGNORECASE | regex.VERSION1,
-)
+    | \.\.\. | -- | """
+# Anything else is a token by itself. Version 1 cut an emoji of several characters apart.
+_TOKENS = {
+    version: regex.compile(f"(?ixV1){_TOKEN}{character}")
+    for version, character in [(1, r".\p{M}*"), (2, r"\X")]
+}
 
 _PLAIN_WORD = regex.compile(r"([A-Za-z]+)([,.;:!?]?)")
 
@@ -43,17 +44,18 @@ _JOINS_RIGHT = regex.compile(r"[(\[{$£¿¡/-]|\w+'")
 class Tokenizer:
     name: str = "words"  # or "whitespace"
     lowercase: bool = True
-    version: int = 1
+    version: int = LATEST_VERSION
+    turkic: bool = False  # whether I is the capital of ı
 
     def split(self, text: str) -> list[str]:
-        return sentences_of(text)
+        return sentences_of(text, self.version)
 
     def tokenize(self, text: str) -> list[str]:
-        name, lowercase = self.name, self.lowercase
+        rules = self.name, self.lowercase, self.version, self.turkic
         return [
             token
             for chunk in text[:MAX_CHARACTERS].split()
-            for token in (_split_common if len(chunk) < 40 else _split)(chunk, name, lowercase)
+            for token in (_split_common if len(chunk) < 40 else _split)(chunk, rules)
         ]
 
     def detokenize(self, tokens: Sequence[str]) -> str:
@@ -77,10 +79,10 @@ class Tokenizer:
         """What `tokenize` does, as data, for programs that do not have this package."""
         steps = [{"step": "split_at_white_space"}, *cleaning_steps(self.name == "words")]
         if self.lowercase:
-            steps += [{"step": "lowercase"}, COMPOSING_STEP]
+            steps += lowercasing_steps(self.version, self.turkic)
         steps.append({"step": "split_at_white_space"})
         if self.name == "words":
-            steps.append({"step": "find_all", "pattern": f"(?ixV1){_TOKEN.pattern}"})
+            steps.append({"step": "find_all", "pattern": _TOKENS[self.version].pattern})
         syntax = "Python's `regex` package"
         return {"max_characters": MAX_CHARACTERS, "pattern_syntax": syntax, "steps": steps}
 
@@ -88,17 +90,22 @@ class Tokenizer:
         return self.tokenize("".join(tokens)) == tokens
 
 
-def _split(chunk: str, name: str, lowercase: bool) -> list[str]:
+def _split(chunk: str, rules: tuple[str, bool, int, bool]) -> list[str]:
     """The tokens of a stretch of text between two spaces."""
-    plain = name == "words" and _PLAIN_WORD.fullmatch(chunk.lower() if lowercase else chunk)
+    name, lowercase, version, turkic = rules
+    plain = (
+        name == "words"
+        and not turkic
+        and _PLAIN_WORD.fullmatch(chunk.lower() if lowercase else chunk)
+    )
     if plain:  # a short cut, to the same result
         return list(filter(None, plain.groups()))
     chunk = plain_typography(chunk) if name == "words" else visible(chunk)
     if lowercase:
-        chunk = unicodedata.normalize("NFC", chunk.lower())
+        chunk = lowercased(chunk, version, turkic)
     if name == "whitespace":
         return chunk.split()
-    return [token for part in chunk.split() for token in _TOKEN.findall(part)]
+    return [token for part in chunk.split() for token in _TOKENS[version].findall(part)]
 
 
 # Most of any text is a few thousand chunks, over and over.

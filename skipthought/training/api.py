@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import glob
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, Iterator, Mapping
 
@@ -61,10 +61,18 @@ def train(
     cluster, run = configured_cluster(), _run_in(run_dir)
     if cluster and not cluster.is_chief:
         require_tensorflow("Training in a cluster")
+        cluster.wait_for_chief()
         from skipthought.training.follower import follow
 
         follow(run, cluster)
         return load(run_dir)
+    with cluster.leading() if cluster else nullcontext():
+        return _train(config, run, overrides, cluster)
+
+
+def _train(
+    config: ConfigSource, run: Run, overrides: Mapping[str, Any] | None, cluster: Cluster | None
+) -> Model:
     with _prepared_corpus(config, run, overrides, for_training=True) as (settings, preparation):
         check_bundle_target(run.model, "Move your own files out of it: training replaces it.")
         if not has_started(run):

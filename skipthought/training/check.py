@@ -7,8 +7,9 @@ import math
 
 import numpy as np
 
-from skipthought.evaluation.api import evaluate, label_free_checks
+from skipthought.evaluation.api import evaluate
 from skipthought.evaluation.comparison import as_text
+from skipthought.evaluation.finding import label_free_checks
 from skipthought.generation.decoders import target_log_probs
 from skipthought.model import Model, bundles_of
 from skipthought.storage.bundle import Bundle

@@ -11,26 +11,54 @@ from contextlib import contextmanager
 from typing import Iterator, NamedTuple
 
 from skipthought.system.console import log
-from skipthought.system.errors import UserError
+from skipthought.system.errors import TrainingError, UserError
+from skipthought.training.greeter import PREPARING, Greeter, news_from
 
 _EXAMPLE = '{"cluster": {"worker": ["a:2222", "b:2222"]}, "task": {"type": "worker", "index": 0}}'
 _POLL_SECONDS = 1
 _MISSES_TO_BE_GONE = 10
+_SECONDS_TO_APPEAR, _SECONDS_TO_RETURN = 300, 30
 
 
 class Cluster(NamedTuple):
     addresses: list[str]  # the chief's first
     place: int  # this process's, among them
+    greeter: Greeter  # only the chief opens it
 
     @property
     def is_chief(self) -> bool:
         return self.place == 0
 
     def wait_for_chief(self) -> None:
-        """It starts to listen only when the run folder is ready."""
-        log.info(f"Waiting for the chief at {self.addresses[0]}")
-        while not _answers(self.addresses[0]):
+        """Returns when the run folder is ready, and TensorFlow listens in place of the greeter."""
+        chief, patience, heard = self.addresses[0], _SECONDS_TO_APPEAR, time.monotonic()
+        log.info(f"Waiting for the chief at {chief}")
+        while time.monotonic() - heard < patience:
+            news = news_from(*_host_and_port(chief))
+            if news == "":
+                return
+            if news == PREPARING:
+                patience, heard = _SECONDS_TO_RETURN, time.monotonic()
+            elif news:
+                raise TrainingError(f"The chief at {chief} ended before any step. {news}")
             time.sleep(_POLL_SECONDS)
+        raise TrainingError(f"The chief at {chief} has not answered for {patience} s. See its log.")
+
+    @contextmanager
+    def leading(self) -> Iterator[None]:
+        """Tells the other workers that the chief is alive, and why it ended if it does so early."""
+        self.greeter.open(*_host_and_port(self.addresses[0]))
+        reason = "It had no network to train."
+        try:
+            yield
+        except Exception as error:
+            reason = str(error) or type(error).__name__
+            raise
+        except BaseException:
+            reason = "It was interrupted."
+            raise
+        finally:
+            self.greeter.close(reason, listeners=len(self.addresses) - 1)
 
     @contextmanager
     def watching(self, done: threading.Event) -> Iterator[None]:
@@ -78,7 +106,7 @@ def configured_cluster() -> Cluster | None:
             "TF_CONFIG should be JSON that names workers at distinct addresses, at most one chief, "
             f"no other jobs, and this process's task among them: {_EXAMPLE}"
         )
-    return Cluster(addresses, addresses.index(own)) if len(addresses) > 1 else None
+    return Cluster(addresses, addresses.index(own), Greeter()) if len(addresses) > 1 else None
 
 
 def _host_and_port(address: str) -> tuple[str, int]:

@@ -15,7 +15,6 @@ from skipthought.training.preparation import Prepared
 
 def follow(run: Run, cluster: Cluster) -> None:
     """The settings are the chief's, whatever this process was given."""
-    cluster.wait_for_chief()
     if not run.exists() or not run.config.exists():
         raise UserError(
             f"The chief has started, but its run is not in {run.path}. Give every worker the "

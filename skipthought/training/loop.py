@@ -22,7 +22,7 @@ from skipthought.training.estimator.stepping import Step, place_training, run_st
 from skipthought.training.meter import Meter
 from skipthought.training.plan import Plan
 
-_MAX_LOSS = 700  # the perplexity would overflow
+_MAX_LOSS = 700  # for each unit of the objectives' weights; the perplexity would overflow
 
 
 class TrainingLoop:
@@ -109,7 +109,7 @@ class TrainingLoop:
         self._meter.restart_rate()
 
     def _check_finite(self, loss: float, name: str) -> None:
-        if not loss < _MAX_LOSS:
+        if not loss < _MAX_LOSS * sum(weight for weight, _ in self._plan.objectives.values()):
             kept = " The best model so far is unharmed." if self._run.model.exists() else ""
             raise TrainingError(
                 f"Training diverged: the {name} is {loss:.4g} at step {self._progress.step}. Run "

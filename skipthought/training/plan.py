@@ -18,6 +18,7 @@ from skipthought.training.starting import continued_weights, earlier_model
 
 _DECAY_EPOCHS = 6
 _MIN_DECAY_STEPS = 100
+_LEAST_INTERVAL = 50  # steps: an evaluation costs as much as many of them
 
 
 class Plan:
@@ -26,7 +27,7 @@ class Plan:
         self.prepared, self.corpus, train = prepared, prepared.corpus, config.train
         self.batch_size = min(train.batch_size, len(self.corpus.train))
         self.steps_per_epoch = epoch = len(self.corpus.train) / self.batch_size
-        self.checkpoint_every = min(train.checkpoint_every, math.ceil(epoch))
+        self.checkpoint_every = min(train.checkpoint_every, max(math.ceil(epoch), _LEAST_INTERVAL))
         limits = [train.max_steps, train.max_epochs and math.ceil(train.max_epochs * epoch)]
         self.last_step = min((int(limit) for limit in limits if limit), default=None)
         config.embedding.size = prepared.embedding.shape[1]

@@ -21,11 +21,12 @@ from skipthought.files.word_vectors import WordVectors, locate_vectors, read_vec
 from skipthought.files.writing import atomic_folder, remove, remove_partials, write_json
 from skipthought.modeling.network import EMBEDDING, TARGET_EMBEDDING
 from skipthought.modeling.weights import Tensors
-from skipthought.storage.manifest import VOCABULARY
+from skipthought.storage.bundle import Bundle
+from skipthought.storage.loading import load_bundles
 from skipthought.storage.run import Run
 from skipthought.system.console import log
+from skipthought.text.sentences import LATEST_VERSION
 from skipthought.text.tokenizers import new_tokenizer, stored_form
-from skipthought.text.vocab import read_tokens
 from skipthought.training.embedding import DEFAULT_SIZE, build_embedding, check_size
 from skipthought.training.settings import cannot_resume, has_started
 from skipthought.training.starting import earlier_model
@@ -34,7 +35,7 @@ from skipthought.training.word_channel.fitting import Limits, WordChannel, train
 _MADE_FROM = "made-from.json"
 # Raise this when the same files and settings would be prepared differently, so that new runs
 # stop borrowing from old ones.
-_RULES_VERSION = 2
+_RULES_VERSION = 3
 _EMBEDDING_FOLDERS = {EMBEDDING: "embedding", TARGET_EMBEDDING: "target-embedding"}
 _WORD_CHANNEL = "word-channel"
 
@@ -78,10 +79,14 @@ class Preparation:
         remove_partials(run.prepared)
         if self._has_started:
             self._check_contents({**contents, "embedding.init": self._init})
+        trained = None
         if self._has_started and (run.prepared / SIDES[0]).exists():
             self._inputs = _made_from(run.prepared / SIDES[0])
         else:
-            tokenizer = new_tokenizer(data.tokenizer, data.lowercase)
+            if self._has_started and run.model.exists():
+                (trained,) = load_bundles(run.model)
+            version = trained.manifest.tokenizer.version if trained else LATEST_VERSION
+            tokenizer = new_tokenizer(data.tokenizer, data.lowercase, version)
             self._inputs = {
                 "rules": _RULES_VERSION,
                 **contents,
@@ -98,7 +103,8 @@ class Preparation:
                 if any(_made_from(part).get(key) != value for key, value in self._inputs.items()):
                     remove(part)  # it was made from another corpus
         self.corpus = Corpus.of_run(run.prepared)
-        self._check_vocabulary()
+        if trained:
+            self._check_against(trained)
 
     def word_channel(self) -> WordChannel | None:
         """None if the model has no trained one, as in a run that format 1 began."""
@@ -156,12 +162,20 @@ class Preparation:
         if changed:
             raise cannot_resume(self._run, f"the content of {' and '.join(changed)} has changed")
 
-    def _check_vocabulary(self) -> None:
-        """A checkpoint's ids must mean the same words, even if `prepared/` was made again."""
-        own, trained = self.corpus.vocabulary.tokens, self._run.model / VOCABULARY
-        if self._has_started and trained.exists() and read_tokens(trained)[: len(own)] != own:
+    def _check_against(self, trained: Bundle) -> None:
+        """`prepared/` was made again. It must be of the text that the model was trained on."""
+        lexicon, recorded = trained.lexicon, trained.manifest.provenance["corpus"]["train"]
+        sides = [
+            (self.corpus, lexicon.vocabulary),
+            (self.corpus.decoded, lexicon.decoder_vocabulary),
+        ]
+        has_other_words = trained.manifest.architecture and any(
+            side.vocabulary.tokens != theirs.tokens[: len(side.vocabulary)]
+            for side, theirs in sides
+        )
+        if has_other_words or recorded["tokens"] != self.corpus.statistics["train"]["tokens"]:
             remove(self._run.prepared)
-            raise cannot_resume(self._run, "data.corpus now gives another vocabulary")
+            raise cannot_resume(self._run, "data.corpus now gives another vocabulary or length")
 
     def _part(self, name: str, inputs: dict[str, Any], build: Callable[[Path], None]) -> Path:
         """Keeps the part, or borrows it from a run beside this one, or builds it."""
@@ -187,11 +201,16 @@ def _corpus_files(config: Config) -> tuple[list[Path], list[Path]]:
     data = config.data
     files = find_files(data.corpus, "data.corpus", data.encoding)
     dev_files = find_files(data.dev, "data.dev", data.encoding) if data.dev else []
-    dev_places = {file.resolve() for file in dev_files}
-    others = [file for file in files if file.resolve() not in dev_places]
+    dev_places = set(map(_identity, dev_files))
+    others = [file for file in files if _identity(file) not in dev_places]
     if not others:
         log.warning("data.dev is the training text itself, so its scores will be too good.")
     return files if not others or data.format == "pairs" else others, dev_files
+
+
+def _identity(file: Path) -> object:
+    facts = file.stat()
+    return (facts.st_dev, facts.st_ino) if facts.st_ino else file.resolve()
 
 
 def _lender(run: Run, part: str, inputs: dict[str, Any]) -> Run | None:

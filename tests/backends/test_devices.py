@@ -42,6 +42,25 @@ def test_searches_and_scores_are_the_same_on_the_device(cupy, method):
     assert gpu.score(TEXTS, ["x y"] * 4) == cpu.score(TEXTS, ["x y"] * 4)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"repetition_penalty": 9, "prefix": "w7", "min_length": 4},
+        {"method": "beam", "beam_size": 3, "phrases": ["w5 w900"], "no_repeat_ngram": 1},
+        {"method": "best-first", "max_expansions": 9},
+        {"method": "sample", "top_k": 3, "seed": 1},
+    ],
+    ids=range(4),
+)
+def test_only_the_likeliest_words_leave_the_device(cupy, options):
+    bundle = toy.random_bundle([f"w{number}" for number in range(2000)])
+    expected = Model(bundle).generate(["w1 w2", "w3"], max_length=5, **options)
+    gpu = Model(bundle, device="gpu")
+    assert gpu.generate(["w1 w2", "w3"], max_length=5, **options) == expected
+    gpu.score("w1", "w2 w3")
+    assert max(shape[-1] for shape in strict_cupy.copies) < 300
+
+
 def test_evaluation_fits_its_probes_on_the_device(cupy, bundle_path, tmp_path):
     random = np.random.RandomState(0)
     rows = [f"{' '.join(random.choice(toy.WORDS[:6], 4))},{'xyz'[row % 3]}" for row in range(37)]

@@ -140,3 +140,14 @@ def test_any_text_is_a_config_or_gets_a_short_message(tmp_path_factory, text):
         assert load(tmp_path_factory.getbasetemp(), text, "data.corpus=books").data.corpus
     except UserError as error:
         assert "\n" not in str(error) and len(str(error)) < 400
+
+
+def test_none_unsets_a_limit_but_may_name_a_field():
+    given = parse_assignments(["train.patience=none", "data.text_field=none", "data.corpus=x"])
+    config = build_config(mapping_settings(given))
+    assert (config.train.patience, config.data.text_field) == (None, "none")
+
+
+def test_an_unknown_key_gets_the_keys_of_its_section():
+    with pytest.raises(UserError, match=r"model.cell\. The keys of model are encoder, layers"):
+        mapping_settings({"model.cell": "gru"})

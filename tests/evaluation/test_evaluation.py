@@ -3,22 +3,16 @@ import re
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import skipthought
 from skipthought import UserError
-from skipthought.evaluation import tables
 from skipthought.evaluation.comparison import compare
 from skipthought.evaluation.controls import controls_for
 from skipthought.evaluation.metrics import share_right
 from skipthought.evaluation.senteval import standard_tasks
-from skipthought.evaluation.tables import read_own_task
 from tests import toy
 
 GOOD, BAD = "the cat sat", 'on a " mat'
-LABELLED = [('a cat, "Tom"', "pet"), ("café; mat", "home")] * 3
-CLEAN = '"a cat, ""Tom""",pet\ncafé; mat,home\n' * 3
 
 
 def write(folder, files):
@@ -131,70 +125,10 @@ def test_the_verdict_follows_the_interval(right, words):
     assert words in verdict and ("Try more text" in verdict) == (right != 700)
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        CLEAN,
-        "\ufeffReview,Topic\r\n" + CLEAN.replace("\n", "\r\n"),
-        "sep=;\nMy survey;;\n;;\n" + '"a cat, ""Tom""";Pet ;\n"café; mat";home;\n' * 3 + ";;\n",
-        'pet\ta cat, "Tom"\nhome\tcafé; mat\n' * 3,
-        "ID,Label,Text\n" + '1,pet,"a cat, ""Tom"""\n2,home,café; mat\n' * 3,
-    ],
-)
-def test_a_labelled_table_reads_the_same_however_it_was_saved(tmp_path, text):
-    task = read_own_task(write(tmp_path, {"mine.csv": text}) / "mine.csv", "utf-8")
-    assert [(text, label) for (text,), label in zip(*task.test)] == LABELLED
-
-
-@pytest.mark.parametrize(
-    "text", ['a,"b, c",4.5\nd,e,1\n', "One;Two;Score\na;b, c;4,5\nd;e;1\n", "4.5\ta\tb, c\n1\td\te"]
-)
-def test_a_table_of_pairs_reads_the_same_however_it_was_saved(tmp_path, text):
-    task = read_own_task(write(tmp_path, {"mine.csv": text}) / "mine.csv", "utf-8")
-    assert task.test.texts == [("a", "b, c"), ("d", "e")] and task.test.gold.tolist() == [4.5, 1]
-
-
-@pytest.mark.parametrize(
-    "text, message",
-    [
-        (CLEAN + "a, cat,pet\n", "line 7: 3 cells"),
-        (CLEAN + "a cat,\n", "line 7: a cell is empty"),
-        (CLEAN + "a cat,pett\n", "line 7: the label 'pett'"),
-        (CLEAN + '"a cat,pet\n', "quote"),
-        ("1,a cat,0\n2,a mat,1\n", "cannot tell what the columns are"),
-        ("a,b,1\nc,d,2\ne,f,n/a\n", "line 3: the score 'n/a'"),
-        (CLEAN.encode("cp1252"), "line 2.*--encoding"),
-    ],
-)
-def test_an_unclear_table_is_refused_with_the_cause(tmp_path, text, message):
-    with pytest.raises(UserError, match=message):
-        read_own_task(write(tmp_path, {"mine.csv": text}) / "mine.csv", "utf-8")
-
-
-def test_a_label_is_the_same_however_its_letters_are_stored(tmp_path):
-    labels = ["café", "cafe\u0301", "ｃａｆé", "tea", "Tea", "tea"]
-    write(tmp_path, {"own.csv": "".join(f"text {n},{label}\n" for n, label in enumerate(labels))})
-    assert len(set(read_own_task(tmp_path / "own.csv", "utf-8").test.gold)) == 2
-
-
-@given(
-    st.lists(
-        st.sampled_from(
-            [*',,;\t\n\n" ', "a", "b c", "1", "2,5", "text", "label", "sep=", "a,x\n", "b,y\n"]
-        ),
-        max_size=20,
-    )
-)
-def test_any_table_is_a_task_or_gets_a_message_naming_it(tmp_path_factory, pieces):
-    file = write(tmp_path_factory.getbasetemp(), {"any.csv": "".join(pieces)}) / "any.csv"
-    try:
-        task = read_own_task(file, "utf-8")
-        assert len(task.test.texts) == len(task.test.gold) > 1
-    except UserError as error:
-        assert "any.csv" in str(error)
-
-
-def test_a_table_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_TASK_LINES", 5)
-    with pytest.raises(UserError, match="over the limit of 5 lines"):
-        read_own_task(write(tmp_path, {"mine.csv": CLEAN}) / "mine.csv", "utf-8")
+def test_one_bad_standard_file_loses_no_other_task(bundle_path, senteval, tmp_path):
+    (senteval / "SICK" / "SICK_train.txt").write_text("header\ncut off")
+    (senteval / "MR" / "rt-polarity.pos").write_text("")
+    options = ["--tasks", senteval, "--output", tmp_path / "out", "--only", "MR,CR,SICK"]
+    result = toy.run_command("evaluate", bundle_path, *options, "--no-controls")
+    assert result.returncode == 2 and "SICK_train.txt, line 2" in result.stderr
+    assert list(json.loads((tmp_path / "out" / "results.json").read_text())["model"]) == ["CR"]

@@ -68,11 +68,15 @@ def models(tmp_path_factory):
 
 
 def onnx_vectors(file, sentences):
-    ids = np.full((len(sentences), max(map(len, sentences))), 10**9)  # padding is never read
+    ids = np.full(
+        (len(sentences), max(map(len, sentences), default=0)), 10**9
+    )  # padding is never read
     for row, sentence in zip(ids, sentences):
         row[: len(sentence)] = sentence
     session = InferenceSession(str(file), providers=["CPUExecutionProvider"])
-    return session.run(["vectors"], {"ids": ids, "lengths": np.array(list(map(len, sentences)))})[0]
+    return session.run(
+        ["vectors"], {"ids": ids, "lengths": np.array(list(map(len, sentences)), int)}
+    )[0]
 
 
 def tokens_by_rules(text, rules):
@@ -108,6 +112,7 @@ def test_onnx_gives_the_vectors_of_encode_from_its_own_files(models, kind, tmp_p
     ]
     expected = models[kind].encode(TEXTS)
     np.testing.assert_allclose(onnx_vectors(moved / "m.onnx", sentences), expected, atol=1e-5)
+    assert onnx_vectors(moved / "m.onnx", []).shape == (0, expected.shape[1])
     np.testing.assert_allclose(onnx_vectors(moved / "m.onnx", [[]]), expected[1:2], atol=1e-5)
 
 

@@ -1,4 +1,5 @@
 import gzip
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -22,6 +23,9 @@ FILES = {
     "windows.txt": f"\ufeff5 3\n{ROWS}".replace("\n", "\r\n").encode(),
     "blank-end.txt": f"\ufeff{ROWS}\n\n".encode(),
     "repeated.txt": f"{ROWS}cat 9 9 9\n".encode(),
+    "tabs.txt": f"5\t3\n{ROWS}".replace(" ", "\t").encode(),
+    "spaced.txt": f"6 3\ncat flap 9 9 9\n{ROWS}".encode(),
+    "old-mac.txt": f"route 66 9 9 9\n{ROWS}".replace("\n", "\r").encode(),
 }
 
 
@@ -111,8 +115,18 @@ def test_word2vec_puts_words_of_one_topic_together_and_repeats_itself(tmp_path):
     np.testing.assert_array_equal(list(runs[0].values()), list(runs[1].values()))
 
 
-@pytest.mark.parametrize("content, cause", [(b"", "is empty"), (b"a 1 2\rb 3 4\r", "CR alone")])
-def test_a_file_that_gensim_cannot_read_has_its_cause_named(tmp_path, content, cause):
-    (tmp_path / "vectors.txt").write_bytes(content)
-    with pytest.raises(UserError, match=cause):
-        read_vectors(tmp_path / "vectors.txt")
+@pytest.mark.parametrize("name, line", [("tabs", 3), ("spaced-words", 4), ("spaced-first-word", 5)])
+def test_each_word_of_an_unusual_file_has_its_own_vector(name, line):
+    file = Path(__file__).parent.parent / "cases" / f"vectors-with-{name}.txt"
+    rows, matrix = read_vectors(file)
+    expected = list(map(float, file.read_text().splitlines()[line - 1].split()[1:]))
+    assert matrix[rows["bread"]] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    "content", [FILES["repeated.txt"], b"10 3\n" + BINARY * 2], ids=["text", "binary"]
+)
+def test_repeated_words_are_reported(tmp_path, capsys, content):
+    (tmp_path / "vectors").write_bytes(content)
+    read_vectors(tmp_path / "vectors")
+    assert "with a repeated word" in capsys.readouterr().err

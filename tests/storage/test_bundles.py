@@ -134,12 +134,12 @@ for _ in range(50):
 
 
 def test_a_model_replaced_while_it_loads_is_loaded_whole(bundle_path, monkeypatch):
-    better, map_weights = Model(toy.random_bundle(["dog"], seed=1)), loading._map_weights
+    better, map_weights = Model(toy.random_bundle(["dog"], seed=1)), loading._read_weights
 
     def replace_first(*arguments):
         monkeypatch.undo()
         skipthought.export(better, bundle_path)
         return map_weights(*arguments)
 
-    monkeypatch.setattr(loading, "_map_weights", replace_first)
+    monkeypatch.setattr(loading, "_read_weights", replace_first)
     np.testing.assert_array_equal(skipthought.load(bundle_path).encode("dog"), better.encode("dog"))

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from syntok import segmenter
 from syntok.tokenizer import Tokenizer as SyntokTokenizer
 
-from skipthought.text import sentences
-from skipthought.text.sentences import paragraphs, split_sentences
+from skipthought.text.paragraphs import paragraphs
+from skipthought.text.sentences import split_sentences
 from skipthought.text.tokens import Tokenizer
 from skipthought.text.vocab import SPECIAL_TOKENS, UNKNOWN, Vocabulary
 
@@ -107,7 +107,7 @@ def test_the_shortcut_past_inner_words_splits_as_syntok_does(pieces):
     text = "So " + "".join(map("".join, pieces))
     tokens = SyntokTokenizer(replace_not_contraction=False).tokenize(text)
     expected = ["".join(map(str, sentence)).strip() for sentence in segmenter.segment(tokens)]
-    assert [sentence.strip() for sentence in split_sentences(text)] == expected
+    assert [sentence.strip() for sentence in split_sentences(text, version=1)] == expected
 
 
 def test_chinese_needs_no_spaces_and_keeps_its_closing_quotes():
@@ -115,7 +115,7 @@ def test_chinese_needs_no_spaces_and_keeps_its_closing_quotes():
 
 
 def test_text_without_blank_lines_is_cut_into_pieces_only_between_sentences(monkeypatch):
-    monkeypatch.setattr(sentences, "MAX_PARAGRAPH_CHARACTERS", 100)
+    monkeypatch.setattr("skipthought.text.paragraphs.MAX_PARAGRAPH_CHARACTERS", 100)
     pieces = list(
         paragraphs(["The tide came over", "the long wall. The tide came over the wall."] * 20)
     )

@@ -68,6 +68,8 @@ def test_two_mirrored_devices_train_as_one_does(pairs, alone, tmp_path, monkeypa
     two = tf.ConfigProto(device_count={"CPU": 2}, allow_soft_placement=True)
     monkeypatch.setattr(distribution, "local_devices", lambda: ["/device:CPU:0", "/device:CPU:1"])
     monkeypatch.setattr(estimators, "SESSION_CONFIG", two)
+    lone_chief = {"cluster": {"chief": WORKERS[:1]}, "task": {"type": "chief", "index": 0}}
+    monkeypatch.setenv("TF_CONFIG", json.dumps(lone_chief))  # which is no cluster
     skipthought.train(pairs, tmp_path / "run", overrides=EVEN)
     assert "on CPU:0, CPU:1, mirrored" in capsys.readouterr().err
     assert_same_training(tmp_path / "run", alone)
@@ -121,6 +123,21 @@ def test_two_workers_train_as_one_does_and_a_killed_job_resumes(
     assert "Resuming at step" in printed[0] and "The chief stopped at step 30" in printed[1]
     assert_same_training(tmp_path / "run", alone)
     assert len(list((tmp_path / "run" / "checkpoints").glob("events.*"))) == 2  # the two chiefs'
+
+
+@pytest.mark.slow
+def test_a_worker_learns_why_the_chief_failed_before_training(start_workers):
+    chief, other = start_workers("--set=data.corpus=no-such-folder")
+    assert "no file or folder matches" in other.communicate(timeout=60)[1]
+    assert (chief.wait(timeout=60), other.returncode) == (2, 1)
+
+
+def test_a_gpu_that_tensorflow_cannot_use_is_warned_of(monkeypatch, capsys):
+    monkeypatch.setattr(distribution, "_has_nvidia_gpu", lambda: True)
+    monkeypatch.setattr(tf.config.experimental, "list_physical_devices", lambda _: [])
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    assert distribution.local_devices() == ["/device:CPU:0"]
+    assert "GPU that TensorFlow cannot use" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -108,6 +108,8 @@ def test_attention_learns_a_toy_translation_and_its_alignment(tmp_path):
             "13a",
         ),
         (["猫坐在垫子上。", "天很晚了", "不"], ["猫坐在那垫子上。", "天很晚", "是"], "zh"),
+        (["ねこがすわった。", "もうおそい"], ["ねこがそこにすわった。", "もうおそい"], "char"),
+        (["แมวนั่งบนเสื่อ", "ดึกแล้ว"], ["แมวนั่งอยู่บนเสื่อ", "ดึกแล้ว"], "char"),
     ],
 )
 def test_bleu_summed_in_chunks_is_sacrebleus(monkeypatch, texts, references, tokenize):

@@ -1,11 +1,12 @@
 """Decoders as one step function, and scoring by teacher forcing.
 
-A step runs where the weights are. What goes in and comes out is on the CPU, with the searches.
+A step runs where the weights are. Its log-probabilities stay there, for the caller to pick from.
+All else that goes in and comes out is on the CPU, with the searches.
 """
 
 from __future__ import annotations
 
-from typing import NamedTuple, Sequence, Union
+from typing import Any, NamedTuple, Sequence, Union
 
 import numpy as np
 
@@ -21,7 +22,7 @@ _CACHED_CELLS = 1 << 17
 
 
 class Step(NamedTuple):
-    log_probs: np.ndarray  # [rows, vocabulary]: of the next token
+    log_probs: Any  # [rows, vocabulary]: of the next token
     state: np.ndarray  # [rows, size]
     attention: np.ndarray | None  # [rows, longest source + 1]
 
@@ -59,7 +60,7 @@ class ArrayDecoder:
             context = xp.einsum("rs,rsd->rd", attention, self._values[sources])
             outputs, attention = weights.attention.output(ops, outputs, context), to_cpu(attention)
         log_probs = _log_softmax(outputs @ weights.output.weights.T, weights.output.bias)
-        return Step(to_cpu(log_probs), to_cpu(xp.hstack(parts)), attention)
+        return Step(log_probs, to_cpu(xp.hstack(parts)), attention)
 
 
 class Ensemble:
@@ -73,11 +74,12 @@ class Ensemble:
     def step(self, sources: np.ndarray, ids: np.ndarray, state: np.ndarray) -> Step:
         states = np.split(state, self._ends, axis=1)
         steps = [member.step(sources, ids, own) for member, own in zip(self._members, states)]
-        log_probs = np.stack([step.log_probs for step in steps])
+        xp = module_of(steps[0].log_probs)
+        log_probs = xp.stack([step.log_probs for step in steps])
         peak = log_probs.max(axis=0)
         attentions = [step.attention for step in steps if step.attention is not None]
         return Step(
-            peak + np.log(np.exp(log_probs - peak).mean(axis=0)),
+            peak + xp.log(xp.exp(log_probs - peak).mean(axis=0)),
             np.hstack([step.state for step in steps]),
             np.mean(attentions, axis=0) if attentions else None,
         )
@@ -95,7 +97,8 @@ def teacher_forced(decoder: Stepper, targets: Sequence[Sequence[int]]) -> list[l
     for places in packed.by_step(rows):
         labels, live = packed.words[places], len(places)
         log_probs, state, _ = decoder.step(rows[:live], previous[:live], state[:live])
-        for row, value in zip(rows, log_probs[np.arange(live), labels].tolist()):
+        cells = tuple(map(module_of(log_probs).asarray, (np.arange(live), labels)))
+        for row, value in zip(rows, to_cpu(log_probs[cells]).tolist()):
             scored[row].append(value)
         previous = labels
     return scored

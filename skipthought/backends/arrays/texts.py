@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from typing import Sequence
+from typing import Any, Sequence
 
 import numpy as np
 
@@ -13,7 +13,9 @@ from skipthought.text.lexicon import Lexicon
 
 
 class ArrayTexts:
-    def __init__(self, lexicon: Lexicon, texts: Sequence[str]) -> None:
+    def __init__(self, lexicon: Lexicon, texts: Sequence[str], by_teacher: Any = None) -> None:
+        self.by_teacher = by_teacher  # makes the vectors of a teacher that the model keeps
+        self._terms: Bag | None = None
         self._lexicon, self._texts = lexicon, texts
         self._ids: list[list[list[int]]] | None = None
         self._sentences: Packed | None = None
@@ -33,7 +35,9 @@ class ArrayTexts:
     @property
     def terms(self) -> Bag:
         assert self._lexicon.terms
-        return self._lexicon.terms.bag(self._texts)
+        if self._terms is None:
+            self._terms = self._lexicon.terms.bag(list(map(self._lexicon.mended, self._texts)))
+        return self._terms
 
     def _read(self) -> list[list[list[int]]]:
         """The ids of each sentence of each text."""

@@ -30,7 +30,15 @@ class Graph:
         return names[0] if outputs == 1 else names
 
     def write(self, file: Path, inputs: Sequence[Any], output: Any, result: str) -> None:
-        """`inputs` and `output` describe the graph's ends. `result` names the output's value."""
+        file.write_bytes(self.serialized(inputs, output, result, file))
+
+    def serialized(
+        self, inputs: Sequence[Any], output: Any, result: str, file: Path | None = None
+    ) -> bytes:
+        """`inputs` and `output` describe the graph's ends. `result` names the output's value.
+
+        Weights that are too large for it are written beside `file`.
+        """
         nodes = [*self._nodes, helper.make_node("Identity", [result], [output.name])]
         model = helper.make_model(
             helper.make_graph(nodes, "skipthought", inputs, [output]),
@@ -42,11 +50,11 @@ class Graph:
         arrays = {name: _as_array(value) for name, value in self._constants.values()}
         is_large = sum(array.nbytes for array in arrays.values()) > MAX_EMBEDDED_BYTES
         for name, array in arrays.items():
-            if is_large and array.nbytes > _SMALL_BYTES:
+            if file and is_large and array.nbytes > _SMALL_BYTES:
                 model.graph.initializer.append(_stored_beside(file, array, name))
             else:
                 model.graph.initializer.append(numpy_helper.from_array(array, name))
-        file.write_bytes(model.SerializeToString())
+        return model.SerializeToString()
 
     def _constant(self, value: Any) -> str:
         return self._constants.setdefault(id(value), (next(self._names), value))[0]

@@ -20,7 +20,7 @@ SESSION_CONFIG = tf.ConfigProto(allow_soft_placement=True)
 
 def make_estimator(model_fn: Callable[..., Any], folder: Path | str, strategy: Any = None) -> Any:
     """It writes no checkpoints or summaries by itself: the training loop decides when."""
-    with nullcontext() if strategy else _outside_cluster():
+    with nullcontext() if strategy else outside_cluster():
         config = estimator.RunConfig(
             model_dir=str(folder),
             save_checkpoints_steps=None,
@@ -53,7 +53,7 @@ def filling(source: Source, tensors: Callable[[], Any]) -> Any:
 
 
 @contextmanager
-def _outside_cluster() -> Iterator[None]:
+def outside_cluster() -> Iterator[None]:
     """Hides TF_CONFIG, for work that this process does alone."""
     hidden = os.environ.pop("TF_CONFIG", None)
     try:

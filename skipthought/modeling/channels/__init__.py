@@ -7,6 +7,7 @@ from typing_extensions import Protocol
 
 from skipthought.modeling.architecture import Design
 from skipthought.modeling.channels.averaged_words import AveragedWordsChannel
+from skipthought.modeling.channels.teacher import TeacherChannel
 from skipthought.modeling.channels.terms import TermsChannel, UntrainedTermsChannel
 from skipthought.modeling.channels.thought import ThoughtChannel, UntrainedThoughtChannel
 from skipthought.modeling.ops import Ops, Texts
@@ -29,4 +30,5 @@ CHANNELS: Dict[str, Tuple[Callable[[Design, Source], Channel], str]] = {
     "words": (AveragedWordsChannel, "architecture"),
     "terms": (TermsChannel, "terms"),
     "untrained terms": (UntrainedTermsChannel, "terms"),
+    "teacher": (TeacherChannel, "teacher"),
 }

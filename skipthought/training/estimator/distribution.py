@@ -2,19 +2,41 @@
 
 from __future__ import annotations
 
+import ctypes
+import os
 from threading import Event
 from typing import Any, Callable
 
 import numpy as np
 
 from skipthought.backends.tensorflow.compat import estimator, tf
-from skipthought.system.console import counted
+from skipthought.system.console import counted, log
 from skipthought.training.cluster import Cluster
 
 
 def local_devices() -> list[str]:
     gpus = tf.config.experimental.list_physical_devices("GPU")
+    is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    if not gpus and not is_hidden and _has_nvidia_gpu():
+        log.warning(
+            "this machine has a GPU that TensorFlow cannot use, so training runs on the CPU. It "
+            "usually lacks CUDA's libraries: see docs/scaling.md, or set TF_CPP_MIN_LOG_LEVEL=0 "
+            "for TensorFlow's own account."
+        )
     return [f"/device:GPU:{number}" for number in range(len(gpus))] or ["/device:CPU:0"]
+
+
+def _has_nvidia_gpu() -> bool:
+    """Asks the driver, as TensorFlow does before the warning that `compat` hides with the rest."""
+    try:
+        driver, count = ctypes.CDLL("libcuda.so.1"), ctypes.c_int()
+    except OSError:
+        return False
+    return (
+        not driver.cuInit(0)
+        and not driver.cuDeviceGetCount(ctypes.byref(count))
+        and count.value > 0
+    )
 
 
 class Placement:
@@ -42,6 +64,7 @@ class Placement:
             trainer.train(input_fn, hooks=[hook])
             return
         # The only way in to a cluster. It has no evaluator: the chief evaluates between steps.
+        self.cluster.greeter.close()  # TensorFlow listens on that port from here on
         with self.cluster.watching(done):
             estimator.train_and_evaluate(
                 trainer, estimator.TrainSpec(input_fn, hooks=[hook]), estimator.EvalSpec(input_fn)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from contextlib import nullcontext
 from pathlib import Path
 from threading import Event
 from typing import Any, Callable, Iterator, NamedTuple
@@ -10,7 +11,7 @@ from typing import Any, Callable, Iterator, NamedTuple
 import numpy as np
 
 from skipthought.backends.tensorflow.compat import RUNTIME, estimator, failing_as, quiet, tf
-from skipthought.backends.tensorflow.estimators import make_estimator
+from skipthought.backends.tensorflow.estimators import make_estimator, outside_cluster
 from skipthought.backends.tensorflow.pairs import Features, pair_batches
 from skipthought.modeling.network import Network
 from skipthought.modeling.weights import Tensors, declared
@@ -67,7 +68,8 @@ def run_steps(
     hook = _Hook(plan, checkpoints, bool(placement.cluster), interruption, after_step)
     log.info(f"{RUNTIME} on {placement}")
     # In eager mode, a cluster's strategy would start a second server.
-    with failing_as(TrainingError, checkpoints), quiet(), tf.Graph().as_default():
+    alone = nullcontext() if placement.cluster else outside_cluster()
+    with failing_as(TrainingError, checkpoints), quiet(), alone, tf.Graph().as_default():
         trainer = make_estimator(model_fn, checkpoints, placement.strategy())
         placement.train(trainer, input_fn, hook, hook.agreed_to_stop)
 

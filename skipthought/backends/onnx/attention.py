@@ -1,0 +1,71 @@
+"""A transformer's layers in ONNX Runtime, which fuses these operators when it loads them."""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+import numpy as np
+from onnx import TensorProto
+from onnx.helper import make_tensor_value_info
+from onnxruntime import InferenceSession, SessionOptions
+
+from skipthought.backends.onnx.graph import Graph
+from skipthought.modeling.transformer import Affine, Transformer
+
+
+class _OnnxAttention:
+    def __init__(self, graph: Graph, is_rough: bool) -> None:
+        self._op, self._is_rough = graph, is_rough
+
+    def linear(self, values: str, layer: Affine) -> str:
+        op = self._op
+        if not self._is_rough:
+            return op("Add", op("MatMul", values, layer.weights), layer.bias)
+        # Seven bits, because sums of eight-bit products overflow on CPUs without VNNI.
+        scales = np.maximum(np.abs(layer.weights).max(axis=0), 1e-12) / 63
+        whole, scale, zero = op("DynamicQuantizeLinear", values, outputs=3)
+        sums = op("MatMulInteger", whole, np.round(layer.weights / scales).astype(np.int8), zero)
+        product = op("Mul", op("Cast", sums, to=TensorProto.FLOAT), op("Mul", scale, scales))
+        return op("Add", product, layer.bias)
+
+    def layer_norm(self, parts: list[str], norm: Affine, epsilon: float) -> str:
+        op = self._op
+        total = op("Add", *parts) if parts[1:] else parts[0]
+        centred = op("Sub", total, op("ReduceMean", total, axes=[-1]))
+        variance = op("ReduceMean", op("Pow", centred, 2.0), axes=[-1])
+        unit = op("Div", centred, op("Sqrt", op("Add", variance, epsilon)))
+        return op("Add", op("Mul", unit, norm.weights), norm.bias)
+
+    def gelu(self, values: str) -> str:
+        op = self._op
+        gate = op("Add", op("Erf", op("Div", values, 2**0.5)), 1.0)
+        return op("Mul", op("Mul", values, gate), 0.5)
+
+    def attend(self, joined: str, heads: int, size: int, bias: str | None) -> str:
+        op = self._op
+        queries, keys, values = (
+            op("Transpose", op("Reshape", part, [0, 0, heads, size // heads]), perm=order)
+            for part, order in zip(
+                op("Split", joined, axis=2, outputs=3), ([0, 2, 1, 3], [0, 2, 3, 1], [0, 2, 1, 3])
+            )
+        )
+        scores = op("MatMul", queries, keys)  # [texts, heads, tokens, tokens]
+        read = op("MatMul", op("Softmax", op("Add", scores, bias) if bias else scores), values)
+        return op("Reshape", op("Transpose", read, perm=[0, 2, 1, 3]), [0, 0, size])
+
+
+def compiled(transformer: Transformer, is_rough: bool) -> Callable[[Any, Any], np.ndarray]:
+    """`Transformer.states`, on one thread. A rough one multiplies in eight bits, for speed."""
+    graph, shape = Graph(), transformer.shape
+    bias = "bias" if shape.relative_positions else None
+    result = transformer.states(_OnnxAttention(graph, is_rough), "embedded", bias)
+    states: list[Any] = ["texts", "tokens", shape.hidden_size]
+    shapes = {"embedded": states, **({bias: [shape.heads, "tokens", "tokens"]} if bias else {})}
+    inputs = [make_tensor_value_info(name, TensorProto.FLOAT, own) for name, own in shapes.items()]
+    output = make_tensor_value_info("states", TensorProto.FLOAT, states)
+    options = SessionOptions()
+    options.intra_op_num_threads = 1  # each core takes batches of its own
+    session = InferenceSession(
+        graph.serialized(inputs, output, result), options, ["CPUExecutionProvider"]
+    )
+    return lambda *values: session.run(None, dict(zip(shapes, values)))[0]

@@ -1,0 +1,118 @@
+"""Finds and reads the tasks that an evaluation will run."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import Callable, Iterable, NamedTuple, Sequence, Union
+
+from skipthought.corpus.holdout import read_check_text
+from skipthought.corpus.passages import read_passage_check
+from skipthought.corpus.store import SIDES
+from skipthought.evaluation.neighbor_check import NeighborCheck
+from skipthought.evaluation.ranking import SearchTask
+from skipthought.evaluation.search_tasks import PASSAGES, check_task, search_tasks
+from skipthought.evaluation.senteval import standard_tasks
+from skipthought.evaluation.tables import own_task_files, read_own_task
+from skipthought.evaluation.tasks import Task
+from skipthought.retrieval.sources import storable
+from skipthought.storage.run import Run
+from skipthought.system.console import log
+from skipthought.system.errors import UserError
+
+AnyTask = Union[Task, SearchTask, NeighborCheck]
+
+
+class Found(NamedTuple):
+    tasks: list[AnyTask]
+    own: set[str]  # the names of those that came from the user's tables
+    unreadable: dict[str, str]  # the standard tasks that were left out, each with the reason
+
+
+def find_tasks(
+    folder: Path | None,
+    run: Run | None,
+    only: str | Iterable[str] | None,
+    dev: bool,
+    encoding: str,
+    columns: Sequence[str],
+) -> Found:
+    checks = label_free_checks(run)
+    if folder is None and not checks:
+        raise UserError(
+            "Give a folder of tasks (--tasks). The checks that need none take the run folder, not "
+            "the bundle, of a model that was not trained on pairs."
+        )
+    readers, own = _task_readers(folder, encoding, columns) if folder else ({}, set())
+    standard = standard_tasks(folder) if folder else {}
+    names, found = _chosen([*readers, *checks], only), Found([], own, {})
+    for name in names:
+        try:
+            task = checks[name] if name in checks else readers[name](dev)
+        except UserError as error:
+            if name not in standard:
+                raise
+            found.unreadable[name] = str(error)
+        else:
+            if task is not None:
+                found.tasks.append(task if name in checks else task._replace(name=storable(name)))  # type: ignore[union-attr]
+    if found.unreadable and all(task.name in checks for task in found.tasks):
+        raise UserError(" ".join(found.unreadable.values()))
+    for name, reason in found.unreadable.items():
+        log.warning(f"left out {name}. {reason}")
+    if not found.tasks:
+        raise UserError(f"There is no dev split of {', '.join(names)}.")
+    return found
+
+
+def label_free_checks(run: Run | None) -> dict[str, AnyTask]:
+    """The checks that a run's held-out text allows, by their names."""
+    checks: dict[str, AnyTask] = {}
+    if run:
+        folder = run.prepared / SIDES[0]
+        passages, stretches = read_passage_check(folder), read_check_text(folder)
+        if passages:
+            checks[PASSAGES] = check_task(passages)
+        if stretches:
+            checks[NeighborCheck.name] = NeighborCheck(stretches)
+    return checks
+
+
+def _task_readers(
+    folder: Path, encoding: str, columns: Sequence[str]
+) -> tuple[dict[str, Callable[[bool], AnyTask | None]], set[str]]:
+    """Each takes whether to read the dev split. Beside them are the names of the user's tables."""
+    if not folder.is_dir():
+        raise UserError(f"{folder} is not a folder. Give the folder that holds the tasks.")
+
+    def read_own(file: Path, dev: bool) -> Task:
+        return read_own_task(file, encoding, columns)
+
+    searches, taken = search_tasks(folder, encoding)
+    readers: dict[str, Callable[[bool], AnyTask | None]] = {**standard_tasks(folder), **searches}
+    tables = sorted(set(own_task_files(folder)) - set(taken))
+    for file in tables:
+        if file.stem in (*readers, NeighborCheck.name, PASSAGES):
+            raise UserError(f"{file} has the name of another task. Rename it.")
+        readers[file.stem] = partial(read_own, file)
+    if not readers:
+        raise UserError(
+            f"{folder} holds no tasks: no folder in BEIR's layout, none of SentEval's (MR, SICK, "
+            "STS, …), and no .csv or .tsv file."
+        )
+    return readers, {storable(file.stem) for file in tables}
+
+
+def _chosen(found: list[str], only: str | Iterable[str] | None) -> list[str]:
+    """A name in `only` is a task's or else, like SICK, the start of several."""
+    if only is None:
+        return found
+    chosen = set()
+    for name in filter(None, map(str.strip, only.split(",") if isinstance(only, str) else only)):
+        starting = [task for task in found if task.casefold().startswith(name.casefold())]
+        if not starting:
+            raise UserError(f"There is no task {name!r}. Those found are {', '.join(found)}.")
+        chosen.update([task for task in starting if len(task) == len(name)] or starting)
+    if not chosen:
+        raise UserError(f"Name at least one task of {', '.join(found)}.")
+    return [task for task in found if task in chosen]

@@ -1,0 +1,218 @@
+"""Reads a sentence-transformers model as a bundle. It reads only data, and runs no code."""
+
+from __future__ import annotations
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+
+from skipthought.backends.teacher import require_teacher_extra
+from skipthought.files.hub import HUB_PREFIX, download, fetched, is_on_hub
+from skipthought.files.reading import PathLike
+from skipthought.modeling.channels.teacher import TeacherChannel
+from skipthought.modeling.transformer import DenseShape, Layer, TeacherShape
+from skipthought.modeling.vector import stored_specs
+from skipthought.modeling.weights import Tensors
+from skipthought.storage.bundle import Bundle
+from skipthought.storage.manifest import MANIFEST, TEACHER_TOKENIZER, Manifest
+from skipthought.system.errors import UserError
+from skipthought.system.schemas import as_list
+from skipthought.text.subwords import checked_definition
+from skipthought.text.tokenizers import DEFINITION_FILE, new_tokenizer, stored_form
+
+MODULES, _WEIGHTS = "modules.json", "model.safetensors"
+_FILES = ("*config*.json", DEFINITION_FILE, "README.md", _WEIGHTS, f"*_Dense/{_WEIGHTS}")
+# Each family's names for a layer, and in it for the queries, keys, values and the rest of `Layer`.
+_FEED_FORWARD = "intermediate.dense output.dense output.LayerNorm"
+_BERT = (
+    "encoder.layer",
+    "attention.self.query attention.self.key attention.self.value attention.output.dense "
+    f"attention.output.LayerNorm {_FEED_FORWARD}",
+)
+_FAMILIES = {
+    **dict.fromkeys(["bert", "roberta", "xlm-roberta", "camembert"], _BERT),
+    "mpnet": (
+        "encoder.layer",
+        "attention.attn.q attention.attn.k attention.attn.v attention.attn.o attention.LayerNorm "
+        + _FEED_FORWARD,
+    ),
+    "distilbert": (
+        "transformer.layer",
+        "attention.q_lin attention.k_lin attention.v_lin attention.out_lin sa_layer_norm ffn.lin1 "
+        "ffn.lin2 output_layer_norm",
+    ),
+}
+_OLD_POOLING_KEYS = {
+    "cls_token": "cls",
+    "max_tokens": "max",
+    "mean_tokens": "mean",
+    "mean_sqrt_len_tokens": "mean_sqrt_len_tokens",
+    "weightedmean_tokens": "weightedmean",
+    "lasttoken": "lasttoken",
+}
+_LICENCE = re.compile(r"^license:[\s-]*[\"']?([\w.+-]+)", re.MULTILINE)
+_NO_SETTINGS: Any = {}
+_MAX_LAYER_BYTES = 2_000_000_000  # an ONNX graph ends at 2 GiB
+
+
+def is_pretrained(source: PathLike) -> bool:
+    """Whether it is a sentence-transformers model, and not one of ours."""
+    folder = (
+        fetched(str(source), [MODULES, MANIFEST])
+        if is_on_hub(source)
+        else Path(source).expanduser()
+    )
+    return (folder / MODULES).exists() and not (folder / MANIFEST).exists()
+
+
+def read_pretrained(source: PathLike, key: str) -> Bundle:
+    """`source` is hf:OWNER/NAME or a folder, and `key` is the option that it came from."""
+    require_teacher_extra(key)
+    if is_on_hub(source):
+        folder, name = download(str(source), MODULES, _FILES), str(source)[len(HUB_PREFIX) :]
+    else:
+        folder = Path(source).expanduser()
+        name = folder.resolve().name
+    for file in (MODULES, DEFINITION_FILE, _WEIGHTS):
+        if not (folder / file).is_file():
+            raise UserError(
+                f"{key}: {source} has no {file}. Give hf:OWNER/NAME or the folder of a "
+                "sentence-transformers model, saved with safetensors and a fast tokeniser."
+            )
+    try:
+        return _bundle(folder, name)
+    except (LookupError, OSError, SafetensorError, TypeError, ValueError) as error:
+        reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
+        raise UserError(f"{key}: cannot use {source}: {' '.join(reason.split())}.") from None
+
+
+def _bundle(folder: Path, name: str) -> Bundle:
+    config, (pooling, *dense) = _json(folder / "config.json"), _module_folders(folder)
+    family = config.get("model_type")
+    is_usual = config.get("hidden_act", config.get("activation")) == "gelu" and (
+        config.get("position_embedding_type", "absolute") == "absolute"
+    )
+    if family not in _FAMILIES or not is_usual or "auto_map" in config:
+        raise ValueError(f"its network ({family}) is not a plain {', '.join(_FAMILIES)}")
+    tensors = _network_tensors(_weights(folder / _WEIGHTS), config)
+    for number, module in enumerate(dense):
+        own = _weights(module / _WEIGHTS)
+        weights = tensors[f"teacher/dense{number}/weights"] = own["linear.weight"].T
+        tensors[f"teacher/dense{number}/bias"] = own.get("linear.bias", 0 * weights[0])
+    shape = _shape(folder, name, config, tensors, _json(pooling / "config.json"), dense)
+    tensors["teacher/positions"] = tensors["teacher/positions"][: shape.max_tokens]
+    tensors.update(TeacherChannel.tensors(np.zeros(shape.size)))
+    entry, _ = stored_form(new_tokenizer("words", lowercase=True))
+    manifest = Manifest(teacher=shape, channels={"teacher": 1.0}, tokenizer=entry)
+    for key, spec in stored_specs(manifest).items():
+        if tensors[key].shape != spec.shape:
+            raise ValueError(f"its weights do not fit its config.json, at {key}")
+    file = folder / DEFINITION_FILE
+    definition = checked_definition(file.read_text("utf-8-sig"), file.name)
+    return Bundle(manifest, {TEACHER_TOKENIZER: [definition]}, tensors)
+
+
+def _module_folders(folder: Path) -> list[Path]:
+    """That of the pooling, and then those of any dense layers."""
+    modules = _json(folder / MODULES)
+    kinds = " ".join(module["type"].rpartition(".")[2] for module in modules)
+    are_known = all(module["type"].startswith("sentence_transformers.") for module in modules)
+    if not are_known or not re.fullmatch("Transformer Pooling( Dense)*( Normalize)?", kinds):
+        raise ValueError(f"its modules are {kinds}, not Transformer, Pooling, Dense and Normalize")
+    count = 2 + kinds.count("Dense")
+    return [folder / Path(module["path"]).name for module in modules[1:count]]
+
+
+def _shape(
+    folder: Path, name: str, config: Any, tensors: Tensors, pooling: Any, dense: list[Path]
+) -> TeacherShape:
+    reading, prompting, tokenizing = (
+        _json(folder / file) if (folder / file).exists() else _NO_SETTINGS
+        for file in (
+            "sentence_bert_config.json",
+            "config_sentence_transformers.json",
+            "tokenizer_config.json",
+        )
+    )
+    prompts = {key: text for key, text in (prompting.get("prompts") or {}).items() if text}
+    modes: Any = pooling.get("pooling_mode") or [
+        mode for key, mode in _OLD_POOLING_KEYS.items() if pooling.get(f"pooling_mode_{key}")
+    ]
+    activations = [_json(module / "config.json")["activation_function"] for module in dense]
+    if not all(each.endswith((".Tanh", ".Identity")) for each in activations):
+        raise ValueError("a dense layer of it has an activation other than tanh")
+    card, positions = folder / "README.md", len(tensors["teacher/positions"])
+    licence = card.is_file() and _LICENCE.search(card.read_text("utf-8", "replace"))
+    limit = reading.get("max_seq_length") or tokenizing.get("model_max_length") or positions
+    return TeacherShape(
+        name=name,
+        licence=licence[1] if licence else None,
+        vocab_size=len(tensors["teacher/words"]),
+        max_tokens=min(limit, positions),
+        lowercase=bool(reading.get("do_lower_case")),
+        prompts={**prompts, "": prompts.get(prompting.get("default_prompt_name"), "")},
+        layers=_setting(config, "num_hidden_layers", "n_layers"),
+        heads=_setting(config, "num_attention_heads", "n_heads"),
+        hidden_size=_setting(config, "hidden_size", "dim"),
+        inner_size=_setting(config, "intermediate_size", "hidden_dim"),
+        epsilon=config.get("layer_norm_eps", 1e-12),
+        relative_positions="teacher/relative" in tensors,
+        pooling=as_list(modes),
+        pools_prompt=pooling.get("include_prompt", True),
+        dense=[
+            DenseShape(size=len(tensors[f"teacher/dense{n}/bias"]), tanh=each.endswith("Tanh"))
+            for n, each in enumerate(activations)
+        ],
+    )
+
+
+def _network_tensors(theirs: Tensors, config: Any) -> Tensors:
+    family = config["model_type"]
+    layers, names = _FAMILIES[family]
+    # All but these two number their positions from after the padding token's id.
+    first = 0 if family in ("bert", "distilbert") else config.get("pad_token_id", 1) + 1
+    kinds = theirs.get("embeddings.token_type_embeddings.weight", [0])  # every text is of the first
+    tensors = {
+        "teacher/words": theirs["embeddings.word_embeddings.weight"],
+        "teacher/positions": theirs["embeddings.position_embeddings.weight"][first:] + kinds[0],
+    }
+    if family == "mpnet":
+        tensors["teacher/relative"] = theirs["encoder.relative_attention_bias.weight"].T
+    heads = _setting(config, "num_attention_heads", "n_heads")
+    scale = np.float32(tensors["teacher/words"].shape[1] / heads) ** np.float32(-0.5)
+    for ours, kind in [("weights", "weight"), ("bias", "bias")]:
+        tensors[f"teacher/norm/{ours}"] = theirs[f"embeddings.LayerNorm.{kind}"]
+        for depth in range(_setting(config, "num_hidden_layers", "n_layers")):
+            queries, *rest = (theirs[f"{layers}.{depth}.{each}.{kind}"].T for each in names.split())
+            parts = [np.hstack([queries * scale, *rest[:2]]), *rest[2:]]
+            for field, value in zip(Layer._fields, parts):
+                tensors[f"teacher/{depth}/{field}/{ours}"] = np.ascontiguousarray(value)
+    if (
+        sum(each.nbytes for each in tensors.values()) - tensors["teacher/words"].nbytes
+        > _MAX_LAYER_BYTES
+    ):
+        raise ValueError(f"its layers are over the limit of {_MAX_LAYER_BYTES:,} bytes")
+    return tensors
+
+
+def _weights(file: Path) -> Tensors:
+    """Without the prefix that a model with a head, such as `bert.`, gives their names."""
+    with safe_open(str(file), "numpy") as stored:
+        return {
+            re.sub(r"^\w+\.(?=embeddings\.|encoder\.|transformer\.)", "", name): stored.get_tensor(
+                name
+            ).astype(np.float32, copy=False)
+            for name in stored.keys()  # noqa: SIM118
+        }
+
+
+def _setting(config: Any, name: str, distilberts_name: str) -> int:
+    return config[distilberts_name if config["model_type"] == "distilbert" else name]
+
+
+def _json(file: Path) -> Any:
+    return json.loads(file.read_text("utf-8-sig"))

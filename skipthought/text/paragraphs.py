@@ -1,0 +1,79 @@
+"""Lines to paragraphs."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any, Iterable, Iterator
+
+import regex
+
+from skipthought.files.reading import in_text_chunks
+from skipthought.text.syntok_splitting import CERTAIN_END
+
+# Text with no blank lines is taken in pieces of this size, so that memory stays flat.
+MAX_PARAGRAPH_CHARACTERS = 100_000
+_LAST_END = regex.compile(rf"""{CERTAIN_END}|\p{{Ll}}{{4}}[.!?]["”’']?\s""", regex.REVERSE)
+
+_EVIDENCE_CHARACTERS = 1_000_000
+_HYPHENS, _BREAK_MARKS = "-‐", "\u00ad¬⸗"  # the second kind is never part of a word
+_LINE_END = regex.compile(rf"[{_HYPHENS}{_BREAK_MARKS}][^\S\n]*\n")
+_HALF = r"[\pL\pM]{1,50}+"
+_BROKEN_WORD = regex.compile(
+    rf"(?<![\pL\pM])({_HALF})([{_HYPHENS}{_BREAK_MARKS}])[^\S\n]*\n[^\S\n]*({_HALF})"
+)
+_WORD, _COMPOUND = regex.compile(_HALF), regex.compile(rf"\b({_HALF})[{_HYPHENS}](?=({_HALF}))")
+
+
+def paragraphs(lines: Iterable[str]) -> Iterator[str]:
+    """Joins wrapped lines, and the words that they break. A blank line ends a paragraph."""
+    blocks = in_text_chunks(lines, _EVIDENCE_CHARACTERS, _EVIDENCE_CHARACTERS)
+    return joined_lines(line for block in blocks for line in unbroken("\n".join(block)).split("\n"))
+
+
+def unbroken(text: str) -> str:
+    """Mends words that are broken at a line's end, by how the rest of the text spells them."""
+    if not _LINE_END.search(text):
+        return text
+    rest = _BROKEN_WORD.sub(" ", text).casefold()
+    words, compounds = Counter(_WORD.findall(rest)), Counter(_COMPOUND.findall(rest))
+
+    def mended(match: Any) -> str:
+        first, mark, second = match.groups()
+        halves = first.casefold(), second.casefold()
+        if mark in _BREAK_MARKS or words["".join(halves)] > compounds[halves]:
+            return first + second
+        if compounds[halves] or (second[0].isupper() and not first.isupper()):
+            return first + mark + second
+        is_a_word = len(second) > 2 and halves[1] in words  # as in "pre- and post-war"
+        return match[0] if is_a_word else first + second
+
+    return _BROKEN_WORD.sub(mended, text)
+
+
+def joined_lines(lines: Iterable[str]) -> Iterator[str]:
+    held: list[str] = []
+    size = 0
+    for line in map(str.strip, lines):
+        if line:
+            held.append(line)
+            size += len(line) + 1
+        if held and (not line or size > MAX_PARAGRAPH_CHARACTERS):
+            *pieces, rest = _pieces(" ".join(held))
+            yield from pieces
+            if not line:
+                yield rest
+            held, size = ([rest], len(rest)) if line else ([], 0)
+    if held:
+        yield " ".join(held)
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """Cut long text at the ends of sentences or, failing that, at spaces."""
+    start = 0
+    while len(text) - start > MAX_PARAGRAPH_CHARACTERS:
+        limit = start + MAX_PARAGRAPH_CHARACTERS
+        last_end = _LAST_END.search(text, start, limit)
+        cut = last_end.end() if last_end else text.rfind(" ", start, limit) + 1 or limit
+        yield text[start:cut]
+        start = cut
+    yield text[start:]
