@@ -41,12 +41,12 @@ class Index:
 
     def __len__(self) -> int:
         """The number of documents."""
-        with self._reading():
+        with self._latest(), self._store.reading():
             return self._store.document_count()
 
     @property
     def model(self) -> Model:
-        with self._reading():
+        with self._latest():
             return self._model
 
     def search(
@@ -115,15 +115,19 @@ class Index:
         self._snapshot: Snapshot | None = None
 
     @contextmanager
-    def _reading(self) -> Iterator[Snapshot]:
+    def _latest(self) -> Iterator[None]:
         with self._lock:
             with suppress(FileNotFoundError):  # another index may have taken this one's place
                 if not os.path.samestat(self._identity, (self._folder / INDEX_DATABASE).stat()):
                     self._open()
-            with self._store.reading() as changes:
-                if not self._snapshot or changes != self._changes:
-                    self._snapshot, self._changes = Snapshot(self._store, self._snapshot), changes
-                yield self._snapshot
+            yield
+
+    @contextmanager
+    def _reading(self) -> Iterator[Snapshot]:
+        with self._latest(), self._store.reading() as changes:
+            if not self._snapshot or changes != self._changes:
+                self._snapshot, self._changes = Snapshot(self._store, self._snapshot), changes
+            yield self._snapshot
 
 
 @showing_log()

@@ -263,13 +263,18 @@ def _facts(member: Bundle) -> dict[str, Any]:
     if manifest.architecture:
         network = declared(lambda source: Network(manifest.shape, source))
         parameters += sum(member.tensors[name].size for name in network)
+    parameters += sum(
+        each.size for name, each in member.tensors.items() if name.startswith("teacher/")
+    )
     facts = {
         "dimension": member.recipe.size,
         "parameters": parameters,
         **manifest.model_dump(),
     }
     # Programs written for format 1 read these under `channels`.
-    word_share = sum(share for name, share in manifest.channels.items() if name != "thought")
+    word_share = sum(
+        share for name, share in manifest.channels.items() if name in ("words", "terms")
+    )
     facts["channels"].update(facts["origin"] or {}, word_share=word_share)
     return facts
 

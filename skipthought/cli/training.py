@@ -40,9 +40,10 @@ def _run_options(function: Callable[..., None]) -> Callable[..., None]:
 
 @command
 @_run_options
-def train(config: str | None, run_dir: str, assignments: tuple[str, ...]) -> None:
+@click.option("--device", type=click.Choice(["cpu", "gpu"]), default="cpu", help="For a teacher.")
+def train(config: str | None, run_dir: str, assignments: tuple[str, ...], device: Any) -> None:
     """Prepare the corpus if needed, and train or resume."""
-    skipthought.train(config, run_dir, overrides=parse_assignments(assignments))
+    skipthought.train(config, run_dir, overrides=parse_assignments(assignments), device=device)
 
 
 @command

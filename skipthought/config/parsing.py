@@ -15,7 +15,7 @@ from typing import Any, Dict, Iterable, Iterator, Mapping
 import yaml
 from pydantic import ValidationError
 
-from skipthought.config.schema import CORPORA, FILE_KEYS, KEYS, OPTIONAL_KEYS, Config
+from skipthought.config.schema import CORPORA, FILE_KEYS, KEYS, OPTIONAL_KEYS, OWN_VECTORS, Config
 from skipthought.files.hub import HUB_PREFIX
 from skipthought.files.reading import PathLike, read_lines
 from skipthought.files.word_vectors import GENSIM_PREFIX
@@ -218,7 +218,7 @@ def _with_absolute_paths(settings: Settings, base: Path) -> Settings:
         return key in OPTIONAL_KEYS and str(value).lower() == "none" and not is_a_file
 
     settings = {key: None if is_none(key, value) else value for key, value in settings.items()}
-    names = {"embedding.init": ("word2vec", "random"), "data.tokenizer": BUILT_IN}
+    names = {"embedding.init": OWN_VECTORS, "data.tokenizer": BUILT_IN}
     return {
         key: absolute(value) if key in FILE_KEYS and value not in names.get(key, ()) else value
         for key, value in settings.items()

@@ -11,6 +11,9 @@ from skipthought.system.schemas import Section, as_list
 from skipthought.text.vocab import MAX_TOKENS
 
 CORPORA = ("data.corpus", "data.dev")
+WORD_CHANNEL = "word-channel"
+OWN_VECTORS = ("word2vec", WORD_CHANNEL, "random")  # the values of embedding.init that name no file
+DEFAULT_SIZE, _MOST_TAUGHT = 300, 256
 
 
 Text = Annotated[str, Field(min_length=1)]
@@ -72,12 +75,7 @@ class ModelConfig(Section):
 class ObjectiveConfig(Section):
     decoders: float = Field(default=1.0, ge=0, le=100)
     contrastive: float = Field(default=1.0, ge=0, le=100)
-
-    @model_validator(mode="after")
-    def _check(self) -> "ObjectiveConfig":
-        if not any(self.model_dump().values()):
-            raise ValueError("at least one weight under objective must be above 0")
-        return self
+    teacher: float = Field(default=1.0, ge=0, le=100)  # counts only with a teacher to learn from
 
 
 class TrainConfig(Section):
@@ -99,6 +97,12 @@ class TrainConfig(Section):
     log_every: int = Field(default=50, ge=1)
 
 
+class TeacherConfig(Section):
+    model: Optional[Text] = None
+    keep: bool = False
+    budget: int = Field(default=3_000_000, ge=1000, le=100_000_000)  # of tokens that it reads
+
+
 class Config(Section):
     seed: int = Field(default=1, ge=0, lt=2**31)
     data: DataConfig
@@ -106,10 +110,11 @@ class Config(Section):
     model: ModelConfig = Field(default_factory=ModelConfig)
     objective: ObjectiveConfig = Field(default_factory=ObjectiveConfig)
     train: TrainConfig = Field(default_factory=TrainConfig)
+    teacher: TeacherConfig = Field(default_factory=TeacherConfig)
 
     @property
     def has_pretrained_vectors(self) -> bool:
-        return self.embedding.init not in ("word2vec", "random")
+        return self.embedding.init not in OWN_VECTORS
 
     @property
     def trains_network(self) -> bool:
@@ -120,8 +125,42 @@ class Config(Section):
         """Pretrained word vectors make a word channel of their own, with no training."""
         return self.model.word_share != 0 and not self.has_pretrained_vectors
 
+    @property
+    def objective_weights(self) -> Dict[str, float]:
+        """Of the objectives that are active."""
+        weights = self.objective.model_dump(exclude=set() if self.distils else {"teacher"})
+        return {name: weight for name, weight in weights.items() if weight}
+
+    @property
+    def taught_size(self) -> int:
+        """How many of a teacher's directions are learnt. They are part of the word channel's."""
+        return min(_MOST_TAUGHT, (self.embedding.size or DEFAULT_SIZE) // 3) if self.distils else 0
+
+    @property
+    def distils(self) -> bool:
+        """A teacher that is kept need not be imitated."""
+        return bool(self.teacher.model) and not self.teacher.keep
+
     @model_validator(mode="after")
     def _check(self) -> "Config":
+        if not self.objective_weights:
+            raise ValueError("at least one weight under objective must be above 0")
+        if self.embedding.init == WORD_CHANNEL and (
+            not self.trains_word_channel or self.data.format == "pairs"
+        ):
+            raise ValueError(
+                "embedding.init word-channel needs model.word_share above 0, and no pairs"
+            )
+        if self.distils and (self.embedding.size or DEFAULT_SIZE) < 3:
+            raise ValueError("with teacher.model, embedding.size must be at least 3")
+        if self.teacher.keep and not self.teacher.model:
+            raise ValueError("teacher.keep needs teacher.model")
+        if self.teacher.model and self.data.format == "pairs":
+            raise ValueError("teacher.model cannot be used when data.format is pairs")
+        if self.has_pretrained_vectors and self.distils:
+            raise ValueError(
+                "with a teacher to learn from, embedding.init cannot name word vectors"
+            )
         if self.has_pretrained_vectors and not self.trains_network:
             raise ValueError("with model.word_share 1, embedding.init cannot name word vectors")
         if self.embedding.expand and not self.has_pretrained_vectors:
@@ -154,5 +193,6 @@ FILE_KEYS = {
     "embedding.init",
     "data.tokenizer",
     "train.start_from",
+    "teacher.model",
     *(key for key in KEYS if key.startswith(CORPORA)),
 }

@@ -6,11 +6,12 @@ import dataclasses
 import itertools
 from functools import partial
 from pathlib import Path
-from typing import Any, Iterator, Sequence
+from typing import Any, Callable, Iterator, Sequence
 
 import numpy as np
 
 from skipthought.config.schema import CORPORA, Config, DataConfig
+from skipthought.corpus.batches import training_batch
 from skipthought.corpus.documents import DocumentReader
 from skipthought.corpus.holdout import CHECK_FILE, check_spans, hold_out, without
 from skipthought.corpus.pair_files import count_blank_pairs, read_side
@@ -18,6 +19,7 @@ from skipthought.corpus.passages import hold_out_queries, write_passage_check
 from skipthought.corpus.splitting import Paragraph
 from skipthought.corpus.store import (
     DOCUMENTS,
+    FOR_TEACHER,
     FORM_LIST,
     OFFSET_TYPE,
     TOKEN_TYPE,
@@ -44,6 +46,7 @@ from skipthought.text.vocab import (
 )
 
 _BLOCK_TOKENS = 1 << 20
+_BUDGET_A_SENTENCE = 25  # so that there are more sentences than the teacher will read
 _HEAD = 500_000  # characters, which show the language's casing
 # How many sentences the passage check holds. A network is far slower to encode them.
 _CHECK_SENTENCES, _NETWORK_CHECK_SENTENCES = 30_000, 4000
@@ -55,9 +58,13 @@ def build_corpus(
     files: Sequence[Path],
     dev_files: Sequence[Path],
     side: int,
+    teachers_words: Callable[[list[str]], list[str]] | None,
     folder: Path,
 ) -> None:
-    """Of pairs, it builds one side: the sources (0) or the targets (1), row beside row."""
+    """Of pairs, it builds one side: the sources (0) or the targets (1), row beside row.
+
+    `teachers_words` gives the words that a teacher knows, in the alphabet of some sentences.
+    """
     data, left_out = config.data, {}
     corpora = dict(zip(CORPORA, filter(None, (files, dev_files))))
     if data.format == "pairs":
@@ -92,6 +99,13 @@ def build_corpus(
 
     if data.format != "pairs":
         _write_checks(folder, np.vstack(spans), dev, config)
+    taught: list[str] = []
+    if teachers_words:
+        count = min(len(train), config.teacher.budget // _BUDGET_A_SENTENCE + 1)
+        rows, _ = train.locate(training_batch(len(train), count, seed=0, step=0))
+        sentences = list(dict.fromkeys(map(read_texts(folder, rows).__getitem__, rows.tolist())))
+        taught = teachers_words(sentences)
+        write_json(folder / FOR_TEACHER, {"sentences": sentences, "words": taught})
     (folder / ALL_TEXT).unlink()
     if writer.forms:
         write_text(folder / FORM_LIST, "".join(f"{form}\n" for form in writer.forms.numbers))
@@ -101,6 +115,8 @@ def build_corpus(
         )
     save_tokenizer(tokenizer, folder)
     vocabulary = _choose_vocabulary(words, train_counts, data)
+    taught = [word for word in taught if tokenizer.tokenize(word) == [word]]
+    vocabulary = Vocabulary(list(dict.fromkeys([*vocabulary.words, *taught])))
     ids = np.array(vocabulary.ids(words), TOKEN_TYPE)
     _renumber(folder / "tokens.bin", ids)
     counts = np.bincount(ids, train_counts, len(vocabulary)).astype(np.int64)
@@ -172,7 +188,11 @@ def _tally(folder: Path, split: Split, word_count: int) -> tuple[np.ndarray, np.
 
 def _write_checks(folder: Path, documents: np.ndarray, dev: Split, config: Config) -> None:
     """Their text is stored as it was written, so that any model can be checked on it."""
-    size = _NETWORK_CHECK_SENTENCES if config.trains_network else _CHECK_SENTENCES
+    size = (
+        _NETWORK_CHECK_SENTENCES
+        if config.trains_network or config.teacher.keep
+        else _CHECK_SENTENCES
+    )
     write_passage_check(folder, documents, dev, size, partial(read_texts, folder))
     stretches = [range(*span) for span in check_spans(dev.spans)]
     if stretches:

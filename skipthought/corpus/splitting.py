@@ -7,20 +7,21 @@ import os
 import signal
 import threading
 import time
-from collections import deque
+from collections import defaultdict, deque
 from functools import partial
-from typing import Iterable, Iterator, NamedTuple
+from typing import Callable, Iterable, Iterator, NamedTuple, Sequence
 
 import loky
 import numpy as np
 
 from skipthought.files.reading import in_text_chunks
+from skipthought.text.bags import ranges
 from skipthought.text.sentences import split_sentences
-from skipthought.text.terms import forms_of
+from skipthought.text.terms import chunk_forms
 from skipthought.text.tokenizers import AnyTokenizer
-from skipthought.text.tokens import MAX_CHARACTERS
+from skipthought.text.tokens import MAX_CHARACTERS, Tokenizer
 
-_JOB_CHARACTERS = 250_000
+_JOB_CHARACTERS = 600_000
 
 
 class Paragraph(NamedTuple):
@@ -38,11 +39,19 @@ class Numbered(NamedTuple):
     lengths: np.ndarray  # [sentences]
 
     @classmethod
-    def of(cls, sentences: list[list[str]]) -> Numbered:
-        numbers: dict[str, int] = {}
-        ids = [numbers.setdefault(word, len(numbers)) for each in sentences for word in each]
-        lengths = np.fromiter(map(len, sentences), np.int64)
-        return cls(list(numbers), np.array(ids, np.int32), lengths)
+    def of(cls, sentences: Sequence[Sequence[str]]) -> Numbered:
+        numbers: dict[str, int] = defaultdict(itertools.count().__next__)
+        ids = np.fromiter(
+            map(numbers.__getitem__, itertools.chain.from_iterable(sentences)), np.int32
+        )
+        return cls(list(numbers), ids, np.fromiter(map(len, sentences), np.int64))
+
+    def expanded(self, parts_of: Callable[[str], Sequence[str]]) -> Numbered:
+        """With each word replaced by its parts. Each distinct word is taken apart only once."""
+        parts = Numbered.of(list(map(parts_of, self.words)))
+        sizes, starts = parts.lengths[self.ids], np.cumsum(parts.lengths) - parts.lengths
+        ends = np.append(0, np.cumsum(sizes))[np.append(0, np.cumsum(self.lengths))]
+        return Numbered(parts.words, parts.ids[ranges(starts[self.ids], sizes)], np.diff(ends))
 
 
 class SplitText(NamedTuple):
@@ -90,23 +99,27 @@ def _serve(parent: int) -> None:
 
 
 def _split(tokenizer: AnyTokenizer, with_forms: bool, paragraphs: list[Paragraph]) -> SplitText:
-    texts: list[str] = []
-    tokens, document_starts = [], []
+    sentences: list[list[str]] = []
+    starts = []
     for paragraph in paragraphs:
         if paragraph.starts_document:
-            document_starts.append(len(texts))
+            starts.append(len(sentences))
         whole = paragraph.text
         for text in (
             [whole] if paragraph.is_one_sentence else split_sentences(whole, tokenizer.version)
         ):
-            sentence = tokenizer.tokenize(text)
-            if sentence or paragraph.is_paired:
-                tokens.append(sentence)
-                texts.append(" ".join(text[:MAX_CHARACTERS].split()))
+            sentences.append(text[:MAX_CHARACTERS].split())
+    chunks, texts = Numbered.of(sentences), list(map(" ".join, sentences))
+    if isinstance(tokenizer, Tokenizer):
+        tokens = chunks.expanded(tokenizer.chunk_tokens)
+    else:
+        tokens = Numbered.of(list(map(tokenizer.tokenize, texts)))
+    forms = chunks.expanded(chunk_forms if with_forms else lambda _: ())
+    is_kept = (tokens.lengths > 0) | paragraphs[0].is_paired
     return SplitText(
-        texts,
-        Numbered.of(tokens),
-        Numbered.of(list(map(forms_of, texts)) if with_forms else []),
-        np.array(document_starts, np.int64),
+        list(itertools.compress(texts, is_kept)),
+        tokens._replace(lengths=tokens.lengths[is_kept]),
+        Numbered(forms.words, forms.ids[np.repeat(is_kept, forms.lengths)], forms.lengths[is_kept]),
+        np.append(0, np.cumsum(is_kept))[np.array(starts, np.int64)],
         sum(len(paragraph.text) for paragraph in paragraphs),
     )

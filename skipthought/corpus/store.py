@@ -23,6 +23,7 @@ TOKEN_TYPE, OFFSET_TYPE = np.dtype("<i4"), np.dtype("<i8")
 # Each pair holds the ids of all sentences, joined, and where each sentence starts.
 TOKEN_FILES, FORM_FILES = ("tokens.bin", "offsets.bin"), ("forms.bin", "form-offsets.bin")
 FORM_LIST, DOCUMENTS = "forms.txt", "documents.npy"
+FOR_TEACHER = "for-teacher.json"
 TOKENIZER_ENTRY = "tokenized-by.json"
 SIDES = ("corpus", "target-corpus")  # the folders of a run's prepared/
 
@@ -99,6 +100,11 @@ class Corpus:
     def forms(self) -> tuple[Sentences, list[str]]:
         """What the word channel reads: the same rows as ids of forms, and each id's form."""
         return Sentences(self.folder, FORM_FILES), read_tokens(self.folder / FORM_LIST)
+
+    def for_teacher(self) -> tuple[list[str], list[str]]:
+        """Some training sentences as they were written, and the teacher's own words."""
+        content = json.loads((self.folder / FOR_TEACHER).read_text("utf-8"))
+        return content["sentences"], content["words"]
 
     def documents(self) -> np.ndarray:
         """The spans of the corpus's documents, before any sentences were held out of them."""

@@ -10,9 +10,9 @@ import Stemmer
 from sklearn.feature_extraction.text import CountVectorizer
 
 from skipthought.evaluation.ranking import Scorer, SearchTask
+from skipthought.text.bm25 import damping, rarity
 from skipthought.text.terms import words_of
 
-_K1, _B = 1.5, 0.75
 _WORDS_TO_JUDGE = 3000
 # Earlier forms of two stemmers that Snowball also has.
 _SUPERSEDED = ("porter", "dutch_porter")
@@ -22,11 +22,12 @@ def by_bm25(task: SearchTask) -> Scorer:
     stemmer = stemmer_for(task)
     counter = CountVectorizer(analyzer=lambda text: stemmer.stemWords(words_of(text)) or [""])
     counts = counter.fit_transform(task.documents).astype(np.float32)
-    documents_with = counts.getnnz(axis=0)
-    rarity = np.log(1 + (counts.shape[0] - documents_with + 0.5) / (documents_with + 0.5))
-    lengths = np.asarray(counts.sum(axis=1))[:, 0]
-    damping = np.repeat(_K1 * (1 - _B + _B * lengths / lengths.mean()), np.diff(counts.indptr))
-    counts.data *= rarity[counts.indices] / (counts.data + damping)
+    rarities, lengths = (
+        rarity(counts.shape[0], counts.getnnz(axis=0)),
+        np.asarray(counts.sum(axis=1)),
+    )
+    dampings = np.repeat(damping(lengths / lengths.mean()), np.diff(counts.indptr))
+    counts.data *= rarities[counts.indices] / (counts.data + dampings)
     queries, by_word = counter.transform(task.queries), counts.T.tocsr()
     return lambda block: (queries[block] @ by_word).toarray()
 

@@ -32,6 +32,11 @@ def export(model: Model | PathLike, output: PathLike, *, format: str | None = No
     if format not in FORMATS:
         raise UserError(f"format cannot be {format!r}. Choose one of {', '.join(FORMATS)}.")
     loaded, target = as_model(model, "cpu"), _target(output, [model])
+    if format != "bundle" and any(member.teacher for member in bundles_of(loaded)):
+        raise UserError(
+            f"This model keeps its teacher, which the format {format} cannot carry. Export a "
+            "bundle, or train with the recipe `distilled`, whose model needs no teacher."
+        )
     if format == "onnx":
         export_onnx(loaded, target)
     elif format == "saved-model":

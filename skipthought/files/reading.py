@@ -86,7 +86,7 @@ def read_lines(
                 raise UserError(f"{name} is not {encoding} text. {advice}") from None
             if not line:
                 return
-            if _NOT_TEXT.search(line):
+            if ("\0" in line or not line.isascii()) and _NOT_TEXT.search(line):
                 raise UserError(f"{name}, line {number}: this is not {encoding} text. {advice}")
             line = line.rstrip("\n")
             if len(line) > MAX_LINE_CHARACTERS:

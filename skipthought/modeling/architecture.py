@@ -40,6 +40,7 @@ class Architecture(Section):
     conditional: bool
     attention: bool = False
     target_vocab_size: Optional[int] = Field(default=None, ge=1)  # for pairs
+    projection: Optional[int] = Field(default=None, ge=1)  # the size of a teacher's vectors, if any
 
     @property
     def output_size(self) -> int:

@@ -10,7 +10,6 @@ from skipthought.modeling.architecture import Design
 from skipthought.modeling.channels import CHANNELS
 from skipthought.modeling.network import Network
 from skipthought.modeling.ops import Ops, Texts
-from skipthought.modeling.transformer import Transformer
 from skipthought.modeling.weights import Source, Spec, Tensor, declared
 
 
@@ -62,8 +61,6 @@ def stored_specs(design: Design) -> dict[str, Spec]:
     def build(source: Source) -> None:
         if design.architecture:
             Network(design.architecture, source, design.expansion)
-        if design.teacher:
-            Transformer(design.teacher, source)
         for channel, needed in CHANNELS.values():
             if getattr(design, needed):
                 channel(design, source)

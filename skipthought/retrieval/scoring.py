@@ -10,11 +10,11 @@ from typing_extensions import Literal
 from skipthought.results import Hit
 from skipthought.retrieval.keys import TermKeys, key_weight
 from skipthought.storage.index_store import COUNT_BITS, IndexStore
+from skipthought.text.bm25 import K1, damping, rarity
 
 Mode = Literal["hybrid", "vectors", "words"]
 MODES = ("hybrid", "vectors", "words")
 
-K1, LENGTH_SHARE = 1.5, 0.75
 WORDS_SHARE = 0.5  # of the hybrid
 _DENSE_SHARE = 0.15  # a term in more of the passages than this is quicker to add as a whole column
 _CACHE_BYTES = 200_000_000
@@ -39,7 +39,7 @@ class Snapshot:
         self.passages = int(self._live.sum())
         self._firsts = np.flatnonzero(starts)  # of each document, dead ones too
         relative = lengths / max(1, lengths[self._live].sum() / max(1, self.passages))
-        self._damping = (K1 * (1 - LENGTH_SHARE + LENGTH_SHARE * relative)).astype(np.float32)
+        self._damping = damping(relative).astype(np.float32)
         self._columns: OrderedDict[int, tuple[np.ndarray | slice, np.ndarray]] = OrderedDict()
         self._cached_bytes = 0
 
@@ -113,8 +113,7 @@ class Snapshot:
         if self.passages < len(self._live):
             is_live = self._live[passages]
             passages, counts = passages[is_live], counts[is_live]
-        rarity = np.log(1 + (self.passages - len(passages) + 0.5) / (len(passages) + 0.5))
-        weight = np.float32(rarity * key_weight(key) * (K1 + 1))
+        weight = np.float32(rarity(self.passages, len(passages)) * key_weight(key) * (K1 + 1))
         values = weight * counts / (counts + self._damping[passages])
         if len(passages) <= _DENSE_SHARE * len(self._live):
             return passages, values

@@ -36,7 +36,7 @@ vectors = model.encode(["One sentence.", "Another."])
 
 It knows the language and the field of its training text, and carries that text's biases. Its
 vocabulary lists that text's words, names included. The terms of that text, and of any pretrained
-word vectors, may apply to it.
+word vectors or teacher, may apply to it.
 """
 
 
@@ -73,6 +73,9 @@ def _facts(member: Manifest) -> dict[str, Any]:
         "Channels' shares": member.channels,
         "Terms": member.terms.known if member.terms else None,
         **(network or {}),
+        "Teacher": recorded("teacher", "name"),
+        "Teacher's licence": recorded("teacher")
+        and (recorded("teacher", "licence") or "not stated"),
         "Expanded from": member.expansion.source if member.expansion else None,
         "Training sentences": recorded("corpus", "train", "sentences"),
         "Steps": recorded("step"),

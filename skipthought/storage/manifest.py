@@ -8,7 +8,7 @@ from skipthought.modeling.architecture import Design
 from skipthought.system.schemas import Section
 from skipthought.text.tokenizers import TokenizerEntry
 
-BUNDLE_FORMAT = 2
+BUNDLE_FORMAT = 3
 
 MANIFEST, WEIGHTS, CARD = "model.json", "weights.safetensors", "README.md"
 VOCABULARY, TARGET_VOCABULARY = "vocab.txt", "target-vocab.txt"

@@ -82,4 +82,8 @@ def _tensors_from_1(tensors: Tensors, manifest: Manifest) -> Tensors:
     return {**tensors, WORD_WEIGHTS: weights}
 
 
-_STEPS = {1: _Step(_manifest_from_1, _tensors_from_1)}
+# Format 3 only added what a model may have: a teacher, and a second version of the tokeniser.
+_STEPS = {
+    1: _Step(_manifest_from_1, _tensors_from_1),
+    2: _Step(lambda content: content, lambda tensors, _: tensors),
+}

@@ -13,7 +13,6 @@ from safetensors import SafetensorError, safe_open
 from skipthought.backends.teacher import require_teacher_extra
 from skipthought.files.hub import HUB_PREFIX, download, fetched, is_on_hub
 from skipthought.files.reading import PathLike
-from skipthought.modeling.channels.teacher import TeacherChannel
 from skipthought.modeling.transformer import DenseShape, Layer, TeacherShape
 from skipthought.modeling.vector import stored_specs
 from skipthought.modeling.weights import Tensors
@@ -105,7 +104,6 @@ def _bundle(folder: Path, name: str) -> Bundle:
         tensors[f"teacher/dense{number}/bias"] = own.get("linear.bias", 0 * weights[0])
     shape = _shape(folder, name, config, tensors, _json(pooling / "config.json"), dense)
     tensors["teacher/positions"] = tensors["teacher/positions"][: shape.max_tokens]
-    tensors.update(TeacherChannel.tensors(np.zeros(shape.size)))
     entry, _ = stored_form(new_tokenizer("words", lowercase=True))
     manifest = Manifest(teacher=shape, channels={"teacher": 1.0}, tokenizer=entry)
     for key, spec in stored_specs(manifest).items():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from typing import Any, Iterable, Iterator
 
@@ -16,7 +17,7 @@ _LAST_END = regex.compile(rf"""{CERTAIN_END}|\p{{Ll}}{{4}}[.!?]["”’']?\s""",
 
 _EVIDENCE_CHARACTERS = 1_000_000
 _HYPHENS, _BREAK_MARKS = "-‐", "\u00ad¬⸗"  # the second kind is never part of a word
-_LINE_END = regex.compile(rf"[{_HYPHENS}{_BREAK_MARKS}][^\S\n]*\n")
+_LINE_END = re.compile(rf"[{_HYPHENS}{_BREAK_MARKS}][^\S\n]*\n")
 _HALF = r"[\pL\pM]{1,50}+"
 _BROKEN_WORD = regex.compile(
     rf"(?<![\pL\pM])({_HALF})([{_HYPHENS}{_BREAK_MARKS}])[^\S\n]*\n[^\S\n]*({_HALF})"

@@ -6,6 +6,7 @@ gets only the stretches that hold an unclear one. Version 1 gave it everything.
 
 from __future__ import annotations
 
+import re
 from functools import lru_cache
 from typing import Any, Iterator
 
@@ -35,7 +36,11 @@ _CANDIDATE = regex.compile(
     regex.VERBOSE,
 )
 # A quick search for where a candidate could start.
-_START = regex.compile(rf"[.!?…;(\[．{_CERTAIN}\u2190-\u2bff\u3030-\u3299\U0001f000-\U0001faff]")
+_START = re.compile(rf"[.!?…;(\[．{_CERTAIN}\u2190-\u2bff\u3030-\u3299\U0001f000-\U0001faff]")
+# The commonest cases, which need nothing more: a short cut, to the same result.
+_PLAIN = re.compile(
+    r"""[.!?;]["”’]?(?P<trail>)(?=(?P<runs_on> [a-z])|(?<=[a-z]{2}.)(?P<ends> ["“]?[A-Z][a-z ]))"""
+)
 _LAST_WORD: Any = regex.compile(r"[\w.\pM]*+", regex.REVERSE)
 _NEXT_WORD: Any = regex.compile(r"""(\s*+)(["'“‘«„¿¡_—-]{0,3}+)(\w*)""")
 _ENDS_LIKE_A_SENTENCE = regex.compile(rf"""[.!?…{_CERTAIN}]["'”’]?$""")
@@ -56,13 +61,24 @@ def split_sentences(paragraph: str, version: int = LATEST_VERSION) -> Iterator[s
         return
     start, is_unclear, last = 0, False, len(paragraph.rstrip())
     is_lowercase = paragraph.islower()
-    for match in _candidates(paragraph):
-        ends = match.end() >= last or _ends_sentence(match, start, is_lowercase)
+    place = _START.search(paragraph)
+    while place:
+        match: Any = _PLAIN.match(paragraph, place.start())
+        if match and match["runs_on"] and not is_lowercase:
+            ends: bool | None = False
+        elif match and match["ends"] and not _ends_in_abbreviation(paragraph, place.start()):
+            ends = True
+        else:
+            match = _CANDIDATE.match(paragraph, place.start())
+            ends = bool(match) and (
+                match.end() >= last or _ends_sentence(match, start, is_lowercase)
+            )
         if ends is None:
             is_unclear = True
         elif ends:
             yield from _stretch(paragraph[start : match.end()], match["trail"], is_unclear)
             start, is_unclear = match.end(), False
+        place = _START.search(paragraph, (match or place).end())
     if start < last:
         yield from _stretch(paragraph[start:], None, is_unclear)
 
@@ -73,15 +89,6 @@ def _stretch(text: str, trail: str | None, is_unclear: bool) -> list[str]:
         return [text.strip()]
     *earlier, last = split_by_syntok(text[: -len(trail)] if trail else text)
     return [*earlier, last + (trail or "")]
-
-
-def _candidates(paragraph: str) -> Iterator[Any]:
-    place = _START.search(paragraph)
-    while place:
-        match = _CANDIDATE.match(paragraph, place.start())
-        if match:
-            yield match
-        place = _START.search(paragraph, (match or place).end())
 
 
 def _ends_sentence(match: Any, start: int, is_lowercase: bool) -> bool | None:
@@ -110,6 +117,11 @@ def _ends_sentence(match: Any, start: int, is_lowercase: bool) -> bool | None:
     is_a_word = len(before) > 1 and before.isalpha() and not before.isupper()
     is_clear = is_a_word and before not in abbreviations and following[:1].isalpha()
     return True if is_clear and not following[0].islower() else None
+
+
+def _ends_in_abbreviation(text: str, end: int) -> bool:
+    word = text[max(0, end - 40, text.rfind(" ", max(0, end - 40), end) + 1) : end]
+    return not word.isalpha() or word in _syntoks_words()[0]
 
 
 @lru_cache(maxsize=None)

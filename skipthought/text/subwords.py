@@ -77,6 +77,11 @@ def id_reader(definition: str) -> Callable[[str], list[int]]:
     return lambda text: library.encode(text.encode("utf-8", "replace").decode()).ids
 
 
+def tokens_by_id(definition: str) -> list[str]:
+    vocabulary = _library(definition).get_vocab()
+    return sorted(vocabulary, key=vocabulary.get)
+
+
 class _Backend(NamedTuple):
     library: Any
     encode: Callable[[str], list[str]]

@@ -32,7 +32,7 @@ _FORM = regex.compile(
     rf"(?V1)({_UNSPACED}+)|({_LETTER}+(?:[._\-]+{_LETTER}+)*(?:\+\+|#(?!{_LETTER}))?|\p{{So}})"
 )
 _JOINERS_AS_SPACES = str.maketrans("._-", "   ")
-_PLAIN_PUNCTUATION = ",.;:!?()\"'"
+_PLAIN_PUNCTUATION = ",.;:!?()\"'“”‘’"
 _CHARACTER = regex.compile(r".\p{M}*")
 _IS_UNSPACED = regex.compile(rf"(?V1){_UNSPACED}")
 # HTTPServer2 has the parts HTTP, Server and 2. The s of URLs stays with its capitals.
@@ -45,11 +45,7 @@ _FOLDED_I = (("i\u0307", "i"), ("ı", "i"))
 
 
 def forms_of(text: str) -> list[str]:
-    return [
-        form
-        for chunk in text.split()
-        for form in (_common_chunk_forms if len(chunk) < _COMMON_LENGTH else _chunk_forms)(chunk)
-    ]
+    return [form for chunk in text.split() for form in chunk_forms(chunk)]
 
 
 def terms_of(form: str) -> list[str]:
@@ -113,7 +109,7 @@ class Terms:
         return [
             row
             for chunk in text.split()
-            for form in _chunk_forms(chunk)
+            for form in chunk_forms(chunk)
             for row in self.form_rows(form)
         ]
 
@@ -140,8 +136,8 @@ class Terms:
         return Bag.counted(owners, ids, len(texts), np.repeat(chunks.counts, sizes))
 
 
-def _chunk_forms(chunk: str) -> list[str]:
-    """A script without spaces gives its characters, and each pair of neighbours."""
+def chunk_forms(chunk: str) -> list[str]:
+    """Those of a stretch between spaces. A script without any gives characters and pairs."""
     bare = chunk.strip(_PLAIN_PUNCTUATION)
     if bare.isascii() and bare.isalnum():  # a short cut, to the same result
         return [bare[:_MAX_FORM_LENGTH]]
@@ -153,9 +149,6 @@ def _chunk_forms(chunk: str) -> list[str]:
             characters = _CHARACTER.findall(unspaced)
             forms += [*characters, *map(str.__add__, characters, characters[1:])]
     return forms
-
-
-_common_chunk_forms = lru_cache(maxsize=1 << 16)(_chunk_forms)
 
 
 def _wholes_and_parts(form: str) -> tuple[list[str], list[str]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Sequence
@@ -14,6 +15,7 @@ from skipthought.text.typography import cleaning_steps, plain_typography, visibl
 
 MAX_CHARACTERS = 100_000  # of one sentence: the rest is not tokenised
 
+_COMMON_LENGTH = 40  # only shorter stretches of text are worth remembering
 UNSPACED_SCRIPTS = (
     r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Script=Thai}\p{Script=Lao}\p{Script=Khmer}"
     r"\p{Script=Myanmar}"
@@ -33,7 +35,7 @@ _TOKENS = {
     for version, character in [(1, r".\p{M}*"), (2, r"\X")]
 }
 
-_PLAIN_WORD = regex.compile(r"([A-Za-z]+)([,.;:!?]?)")
+_PLAIN_WORD = re.compile(r'("?)([A-Za-z]+)([,.;:!?]?)("?)')
 
 _UNSPACED = regex.compile(rf"[{UNSPACED_SCRIPTS}\u3000-\u303f\uff00-\uffef]")
 _JOINS_LEFT = regex.compile(rf"(?iV1){_CLITIC}|[.,;:!?%)\]}}/-]|\.\.\.")
@@ -55,8 +57,13 @@ class Tokenizer:
         return [
             token
             for chunk in text[:MAX_CHARACTERS].split()
-            for token in (_split_common if len(chunk) < 40 else _split)(chunk, rules)
+            for token in (_split_common if len(chunk) < _COMMON_LENGTH else _split)(chunk, rules)
         ]
+
+    def chunk_tokens(self, chunk: str) -> list[str]:
+        """The same, for a stretch of text between two spaces."""
+        rules = self.name, self.lowercase, self.version, self.turkic
+        return (_split_common if len(chunk) < _COMMON_LENGTH else _split)(chunk, rules)
 
     def detokenize(self, tokens: Sequence[str]) -> str:
         """Readable text that tokenises back to the same tokens."""

@@ -12,11 +12,12 @@ from skipthought.config.parsing import config_yaml
 from skipthought.config.schema import Config
 from skipthought.files.reading import PathLike
 from skipthought.files.writing import write_text
-from skipthought.model import Model, load
+from skipthought.model import Model, as_model, load
 from skipthought.storage.loading import load_bundles
 from skipthought.storage.run import Run
 from skipthought.storage.saving import check_bundle_target, save_bundles
 from skipthought.system.console import log, showing_log
+from skipthought.system.devices import Device, device_module
 from skipthought.system.errors import UserError
 from skipthought.training.bundler import Bundler, word_channel_bundle
 from skipthought.training.cluster import Cluster, configured_cluster
@@ -25,7 +26,6 @@ from skipthought.training.plan import Plan
 from skipthought.training.preparation import Preparation
 from skipthought.training.settings import ConfigSource, has_started, locked_with_config
 from skipthought.training.summary import log_corpus, log_embedding, summarize
-from skipthought.training.word_channel.fitting import WordChannel
 
 
 @showing_log()
@@ -52,12 +52,15 @@ def train(
     run_dir: PathLike = "",
     *,
     overrides: Mapping[str, Any] | None = None,
+    device: Device = "cpu",
 ) -> Model:
     """Prepare the corpus if need be, train or resume in `run_dir`, and return the best model.
 
     `config` is a YAML file, a recipe's name or a mapping. `overrides` is `--set`, as in
     {"train.max_steps": 100}. data.corpus may be the texts themselves, such as a pandas column.
+    `device` is where a teacher runs. TensorFlow finds its own GPUs.
     """
+    device_module(device)  # so that a missing GPU is met before the work
     cluster, run = configured_cluster(), _run_in(run_dir)
     if cluster and not cluster.is_chief:
         require_tensorflow("Training in a cluster")
@@ -67,43 +70,48 @@ def train(
         follow(run, cluster)
         return load(run_dir)
     with cluster.leading() if cluster else nullcontext():
-        return _train(config, run, overrides, cluster)
+        return _train(config, run, overrides, cluster, device)
 
 
 def _train(
-    config: ConfigSource, run: Run, overrides: Mapping[str, Any] | None, cluster: Cluster | None
+    config: ConfigSource,
+    run: Run,
+    overrides: Mapping[str, Any] | None,
+    cluster: Cluster | None,
+    device: Device,
 ) -> Model:
-    with _prepared_corpus(config, run, overrides, for_training=True) as (settings, preparation):
+    with _prepared_corpus(config, run, overrides, True, device) as (settings, preparation):
         check_bundle_target(run.model, "Move your own files out of it: training replaces it.")
         if not has_started(run):
             write_text(run.config, config_yaml(settings))
         words, plan = preparation.word_channel(), None
+        kept = preparation.teacher if settings.teacher.keep else None
         if words and not run.progress().step:
-            save_bundles([word_channel_bundle(words, preparation.corpus, settings)], run.model)
+            save_bundles(
+                [word_channel_bundle(words, preparation.corpus, settings, kept)], run.model
+            )
             later = " You can use it while the network trains." if settings.trains_network else ""
             log.info(f"The word channel is ready, as the model in {run.model}.{later}")
         if settings.trains_network:
             plan = Plan(settings, preparation.embeddings())
             log_embedding(summarize(plan.corpus, settings, plan.prepared), settings)
-            if not _train_network(run, plan, words, cluster):
+            if not _train_network(run, plan, Bundler(plan, words, kept), cluster):
                 return load(run.path)
         else:
             write_text(run.config, config_yaml(settings))
         from skipthought.training.check import log_checks  # scikit-learn is slow to import
 
         model = load(run.path)
-        log_checks(model, run, plan)
+        log_checks(as_model(model, device), run, plan)
         return model
 
 
-def _train_network(
-    run: Run, plan: Plan, words: WordChannel | None, cluster: Cluster | None
-) -> bool:
+def _train_network(run: Run, plan: Plan, bundler: Bundler, cluster: Cluster | None) -> bool:
     """Returns False if it was interrupted."""
     from skipthought.training.loop import TrainingLoop
 
     write_text(run.config, config_yaml(plan.config))
-    loop = TrainingLoop(run, plan, Bundler(plan, words), cluster)
+    loop = TrainingLoop(run, plan, bundler, cluster)
     loop.run()
     if loop.interruption.requested:
         return False
@@ -125,11 +133,15 @@ def _run_in(folder: PathLike) -> Run:
 
 @contextmanager
 def _prepared_corpus(
-    source: ConfigSource, run: Run, overrides: Mapping[str, Any] | None, for_training: bool = False
+    source: ConfigSource,
+    run: Run,
+    overrides: Mapping[str, Any] | None,
+    for_training: bool = False,
+    device: Device = "cpu",
 ) -> Iterator[tuple[Config, Preparation]]:
     with locked_with_config(source, overrides or {}, run) as config:
         if for_training and config.trains_network:
             require_tensorflow("Training a network", " The recipe `search` needs none.")
-        preparation = Preparation(run, config)
+        preparation = Preparation(run, config, device)
         log_corpus(summarize(preparation.corpus, config), config)
         yield config, preparation

@@ -25,31 +25,41 @@ from skipthought.storage.manifest import TARGET_VOCABULARY, TERMS, VOCABULARY, M
 from skipthought.text.tokenizers import stored_form
 from skipthought.training.plan import Plan
 from skipthought.training.summary import summarize
+from skipthought.training.teaching.keeping import with_teacher
 from skipthought.training.word_channel.fitting import WordChannel
 from skipthought.training.word_share import EVEN_SHARE, best_word_share
 from skipthought.version import VERSION
 
-SAMPLE_SENTENCES = 6000
+SAMPLE_SENTENCES, SAMPLE_LESSONS = 6000, 30_000
 
 
-def word_channel_bundle(words: WordChannel, corpus: Corpus, config: Config) -> Bundle:
-    """A model of the word channel alone."""
+def word_channel_bundle(
+    words: WordChannel, corpus: Corpus, config: Config, kept: Bundle | None
+) -> Bundle:
+    """A model with no network. `kept` is a teacher to hold beside the word channel."""
     tokenizer, files = stored_form(corpus.tokenizer)
-    provenance = _provenance(config, summarize(corpus, config), word_channel=words.facts)
+    provenance = _provenance(config, summarize(corpus, config), **words.provenance)
     manifest = Manifest(
         terms=words.shape, channels={"terms": 1.0}, tokenizer=tokenizer, provenance=provenance
     )
-    return Bundle(manifest, {**files, TERMS: words.terms}, words.tensors)
+    return with_teacher(Bundle(manifest, {**files, TERMS: words.terms}, words.tensors), kept)
 
 
 class Bundler:
-    def __init__(self, plan: Plan, words: WordChannel | None) -> None:
-        self._plan, self._words = plan, words
+    def __init__(self, plan: Plan, words: WordChannel | None, kept: Bundle | None = None) -> None:
+        self._plan, self._words, self._kept = plan, words, kept
         corpus, size = plan.corpus, len(plan.corpus.train)
         rows, _ = corpus.train.locate(training_batch(size, min(size, SAMPLE_SENTENCES), 0, 0))
         sentences = corpus.sentences.each(rows, plan.config.data.max_length)
         self._sample = [ids.tolist() for ids in sentences]
         self._constant: Tensors = {}
+        # What the thought channel is fitted on.
+        self._fitted_on, self._targets = self._sample, None
+        if plan.architecture.projection:
+            taught = plan.lessons.split()[0]
+            chosen = taught[:: -(-len(taught) // SAMPLE_LESSONS)]
+            self._fitted_on = [plan.lesson_ids[number].tolist() for number in chosen]
+            self._targets = plan.lessons.vectors[chosen].astype(np.float32)
 
     def bundle(self, weights: Tensors, evaluation: dict[str, Any], runtime: str) -> Bundle:
         config, corpus, words = self._plan.config, self._plan.corpus, self._words
@@ -58,9 +68,12 @@ class Bundler:
         files[VOCABULARY] = corpus.vocabulary.tokens
         if corpus.targets:
             files[TARGET_VOCABULARY] = corpus.targets.vocabulary.tokens
-        facts = {"runtime": runtime, **evaluation}
+        facts: dict[str, Any] = {"runtime": runtime, **evaluation}
+        if self._plan.prepared.lessons:
+            facts["teacher"] = self._plan.lessons.teacher
         if words:
-            files[TERMS], facts["word_channel"] = words.terms, words.facts
+            files[TERMS] = words.terms
+            facts.update(words.provenance)
         manifest = Manifest(
             architecture=self._plan.architecture,
             origin=Origin(seed=config.seed, embedding_was_trained=config.embedding.trainable),
@@ -69,8 +82,9 @@ class Bundler:
             tokenizer=tokenizer,
             provenance=_provenance(config, summarize(corpus, config, self._plan.prepared), **facts),
         )
-        fitted = ThoughtChannel.fit(self._thoughts(weights))
-        return self._with_shares(Bundle(manifest, files, {**weights, **self._constant, **fitted}))
+        fitted = ThoughtChannel.fit(self._thoughts(weights), self._targets)
+        bundle = Bundle(manifest, files, {**weights, **self._constant, **fitted})
+        return with_teacher(self._with_shares(bundle), self._kept)
 
     def _with_shares(self, bundle: Bundle) -> Bundle:
         name, provenance = "terms" if self._words else "words", bundle.manifest.provenance
@@ -90,14 +104,14 @@ class Bundler:
         return {
             **AveragedWordsChannel.fit(embedding, plan.corpus.counts, self._sample),
             # Stored, so that the untrained control needs none of the user's text.
-            **UntrainedThoughtChannel.fit(self._thoughts(plan.untrained_weights())),
+            **UntrainedThoughtChannel.fit(self._thoughts(plan.untrained_weights()), self._targets),
             **(self._words.tensors if self._words else {}),
             **({WORD_VECTORS: embedding} if plan.config.embedding.trainable else {}),
         }
 
     def _thoughts(self, weights: Tensors) -> np.ndarray:
         network = Network(self._plan.architecture, stored(weights))
-        return network.encode(ArrayOps(), ended(self._sample)).thought
+        return network.encode(ArrayOps(), ended(self._fitted_on)).thought
 
 
 def _provenance(config: Config, corpus: dict[str, Any], **facts: Any) -> dict[str, Any]:

@@ -32,7 +32,7 @@ def log_checks(model: Model, run: Run, plan: Plan | None) -> None:
         log.info(
             "Chose a word share of {share:g}. On held-out passages it scores {both}; the word "
             "channel alone scores {words}, and the thought channel alone {thought}".format(
-                share=1 - bundle.manifest.channels["thought"], **provenance["passage_check"]
+                **{"share": 1 - bundle.manifest.channels["thought"], **provenance["passage_check"]}
             )
         )
     if label_free_checks(run):

@@ -14,8 +14,6 @@ from skipthought.system.errors import UserError
 from skipthought.text.vocab import SPECIAL_TOKENS
 from skipthought.training.word2vec import train_word2vec
 
-DEFAULT_SIZE = 300
-
 
 def check_size(config: Config, vectors: WordVectors) -> WordVectors:
     size = vectors.matrix.shape[1]
@@ -28,10 +26,15 @@ def check_size(config: Config, vectors: WordVectors) -> WordVectors:
 
 
 def build_embedding(
-    folder: Path, config: Config, corpus: Corpus, vectors: WordVectors | None, is_target: bool
+    folder: Path,
+    config: Config,
+    corpus: Corpus,
+    vectors: WordVectors | None,
+    size: int,
+    is_target: bool,
 ) -> None:
-    """`vectors` are those of the file that embedding.init names, if it names one."""
-    size = vectors.matrix.shape[1] if vectors else config.embedding.size or DEFAULT_SIZE
+    """`vectors` are those of the file that embedding.init names, or of the word channel."""
+    size = vectors.matrix.shape[1] if vectors else size
     if is_target:  # a file is of the sources' language
         vectors = None
     if config.embedding.init == "word2vec":

@@ -126,9 +126,11 @@ class TrainingLoop:
         def text(ids: list[int], side: Corpus = corpus.decoded) -> str:
             return tokenizer.detokenize(side.vocabulary.spell(ids))
 
+        cosine = dev.metrics.get("dev_teacher_cosine")
         lines = [
             f"Step {self._progress.step:,}: dev loss {dev.metrics['dev_loss']:.3f}"
             + (f", perplexity {dev.metrics['dev_perplexity']:.1f}" if dev.samples else "")
+            + (f", cosine with the teacher {cosine:.3f}" if cosine else "")
             + (", the best so far" if is_best else "")
         ]
         for sample in dev.samples:

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from skipthought.config.schema import Config
+from skipthought.config.schema import DEFAULT_SIZE, Config
 from skipthought.corpus.batches import dev_sample, training_batch
 from skipthought.modeling.architecture import Architecture
 from skipthought.modeling.network import initial_weights
@@ -15,8 +15,10 @@ from skipthought.system.errors import UserError
 from skipthought.training.objectives import active_objectives
 from skipthought.training.preparation import Prepared
 from skipthought.training.starting import continued_weights, earlier_model
+from skipthought.training.teaching.lessons import Lessons
 
 _DECAY_EPOCHS = 6
+_LONGEST_LESSON = 100  # tokens
 _MIN_DECAY_STEPS = 100
 _LEAST_INTERVAL = 50  # steps: an evaluation costs as much as many of them
 
@@ -30,11 +32,14 @@ class Plan:
         self.checkpoint_every = min(train.checkpoint_every, max(math.ceil(epoch), _LEAST_INTERVAL))
         limits = [train.max_steps, train.max_epochs and math.ceil(train.max_epochs * epoch)]
         self.last_step = min((int(limit) for limit in limits if limit), default=None)
-        config.embedding.size = prepared.embedding.shape[1]
+        config.embedding.size = config.embedding.size or (
+            DEFAULT_SIZE if config.distils else prepared.embedding.shape[1]
+        )
         train.decay_steps = train.decay_steps or max(
             _MIN_DECAY_STEPS, math.ceil(_DECAY_EPOCHS * epoch)
         )
 
+        self._lesson_ids: list[np.ndarray] = []
         self.objectives = active_objectives(config)
         objectives = [objective for _, objective in self.objectives.values()]
         has_neighbours = (np.diff(self.corpus.train.spans) > 1).any()
@@ -48,10 +53,24 @@ class Plan:
         self.architecture = Architecture(
             vocab_size=len(self.corpus.vocabulary),
             target_vocab_size=len(targets.vocabulary) if targets else None,
-            embedding_size=config.embedding.size,
+            embedding_size=prepared.embedding.shape[1],
             **config.model.model_dump(exclude={"word_share"}),
             **{name: value for each in objectives for name, value in each.network_parts.items()},
         )
+
+    @property
+    def lessons(self) -> Lessons:
+        assert self.prepared.lessons
+        return self.prepared.lessons
+
+    @property
+    def lesson_ids(self) -> list[np.ndarray]:
+        """Each lesson's text, as the network reads it."""
+        if not self._lesson_ids:
+            tokenize, ids = self.corpus.tokenizer.tokenize, self.corpus.vocabulary.ids
+            rows = (ids(tokenize(text)[:_LONGEST_LESSON]) for text in self.lessons.texts)
+            self._lesson_ids = [np.array(row, np.int32) for row in rows]
+        return self._lesson_ids
 
     def batch_numbers(self, step: int) -> np.ndarray:
         """The training sentences of that step."""

@@ -13,7 +13,7 @@ from typing import Any, Callable, NamedTuple
 
 import numpy as np
 
-from skipthought.config.schema import Config
+from skipthought.config.schema import DEFAULT_SIZE, WORD_CHANNEL, Config
 from skipthought.corpus.building import build_corpus
 from skipthought.corpus.sources import content_digest, find_files
 from skipthought.corpus.store import SIDES, Corpus
@@ -23,13 +23,17 @@ from skipthought.modeling.network import EMBEDDING, TARGET_EMBEDDING
 from skipthought.modeling.weights import Tensors
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.loading import load_bundles
+from skipthought.storage.pretrained import read_pretrained
 from skipthought.storage.run import Run
 from skipthought.system.console import log
+from skipthought.system.devices import Device, device_module
 from skipthought.text.sentences import LATEST_VERSION
 from skipthought.text.tokenizers import new_tokenizer, stored_form
-from skipthought.training.embedding import DEFAULT_SIZE, build_embedding, check_size
+from skipthought.training.embedding import build_embedding, check_size
 from skipthought.training.settings import cannot_resume, has_started
 from skipthought.training.starting import earlier_model
+from skipthought.training.teaching.lessons import Lessons, make_lessons
+from skipthought.training.teaching.texts import teachers_words
 from skipthought.training.word_channel.fitting import Limits, WordChannel, train_word_channel
 
 _MADE_FROM = "made-from.json"
@@ -37,7 +41,7 @@ _MADE_FROM = "made-from.json"
 # stop borrowing from old ones.
 _RULES_VERSION = 3
 _EMBEDDING_FOLDERS = {EMBEDDING: "embedding", TARGET_EMBEDDING: "target-embedding"}
-_WORD_CHANNEL = "word-channel"
+_WORD_CHANNEL, _LESSONS, _UNFINISHED_LESSONS = "word-channel", "lessons", "unfinished-lessons"
 
 
 class Prepared(NamedTuple):
@@ -46,6 +50,7 @@ class Prepared(NamedTuple):
     corpus: Corpus
     embeddings: Tensors  # by their names in the model: [vocabulary, size]
     coverage: dict[str, Any]
+    lessons: Lessons | None = None
 
     @property
     def embedding(self) -> np.ndarray:
@@ -60,13 +65,18 @@ class Prepared(NamedTuple):
             if folder.exists()
         }
         coverage = json.loads((folders[EMBEDDING] / "coverage.json").read_text("utf-8"))
-        return cls(Corpus.of_run(run.prepared), embeddings, coverage)
+        lessons = (
+            Lessons.open(run.prepared / _LESSONS) if (run.prepared / _LESSONS).exists() else None
+        )
+        return cls(Corpus.of_run(run.prepared), embeddings, coverage, lessons)
 
 
 class Preparation:
     """Making one prepares the corpus. The other parts are made when they are asked for."""
 
-    def __init__(self, run: Run, config: Config) -> None:
+    def __init__(self, run: Run, config: Config, device: Device = "cpu") -> None:
+        self._device: Device = device
+        self._teacher: Bundle | None = None
         self._run, self._config, data = run, config, config.data
         self._has_started = has_started(run)
         files, dev_files = _corpus_files(config)
@@ -94,10 +104,18 @@ class Preparation:
                 "tokenizer": hashlib.sha256(repr(stored_form(tokenizer)).encode()).hexdigest(),
                 "for": [config.trains_word_channel, config.trains_network],
             }
+            words = None
+            if self.teacher:  # now, so that a bad one is met before the slow part
+                self._inputs["teacher"] = [
+                    self.teacher.fingerprint(),
+                    config.teacher.keep,
+                    config.teacher.budget,
+                ]
+                words = partial(teachers_words, self.teacher.teacher) if config.distils else None  # type: ignore[arg-type]
             if not _lender(run, _EMBEDDING_FOLDERS[EMBEDDING], self._embedding_inputs()):
                 self._file_vectors()  # now, so that a bad file is met before the slow part
             for side, name in enumerate(SIDES[: 2 if data.format == "pairs" else 1]):
-                build = partial(build_corpus, config, tokenizer, files, dev_files, side)
+                build = partial(build_corpus, config, tokenizer, files, dev_files, side, words)
                 self._part(name, self._inputs, build)
             for part in run.prepared.iterdir():
                 if any(_made_from(part).get(key) != value for key, value in self._inputs.items()):
@@ -105,6 +123,29 @@ class Preparation:
         self.corpus = Corpus.of_run(run.prepared)
         if trained:
             self._check_against(trained)
+
+    @property
+    def teacher(self) -> Bundle | None:
+        source = self._config.teacher.model
+        if source and not self._teacher:
+            xp = device_module(self._device)
+            self._teacher = read_pretrained(source, "teacher.model").moved(xp)
+        return self._teacher
+
+    def lessons(self) -> Lessons | None:
+        if not self._config.distils:
+            return None
+        shards, size = self._run.prepared / _UNFINISHED_LESSONS, self._config.taught_size
+
+        def build(folder: Path) -> None:
+            assert self.teacher and self.teacher.teacher
+            write_json(shards / _MADE_FROM, self._inputs)  # shards of other inputs are gone by now
+            budget = self._config.teacher.budget
+            make_lessons(folder, shards, self.teacher.teacher, self.corpus, budget, size)
+
+        part = self._part(_LESSONS, {**self._inputs, "size": size}, build)
+        remove(shards)
+        return Lessons.open(part)
 
     def word_channel(self) -> WordChannel | None:
         """None if the model has no trained one, as in a run that format 1 began."""
@@ -118,16 +159,17 @@ class Preparation:
         start, part = config.train.start_from, self._run.prepared / _WORD_CHANNEL
         if start and self._has_started and part.exists():
             return WordChannel.open(part)
-        earlier = earlier_model(start) if start else None
+        earlier, lessons = earlier_model(start) if start else None, self.lessons()
 
         def build(folder: Path) -> None:
-            train_word_channel(folder, self.corpus, size, config.seed, limits, earlier)
+            train_word_channel(folder, self.corpus, size, config.seed, limits, earlier, lessons)
 
         inputs = {**self._inputs, "seed": config.seed, "size": size, "limits": list(limits)}
         inputs["start"] = earlier and earlier.fingerprint()
         return WordChannel.open(self._part(_WORD_CHANNEL, inputs, build))
 
     def embeddings(self) -> Prepared:
+        self.lessons()
         for name, side in zip(_EMBEDDING_FOLDERS.values(), (self.corpus, self.corpus.targets)):
             if side and not (self._has_started and (self._run.prepared / name).exists()):
                 self._part(name, self._embedding_inputs(), partial(self._build_embedding, side))
@@ -135,7 +177,17 @@ class Preparation:
         return Prepared.open(self._run)
 
     def _build_embedding(self, side: Corpus, folder: Path) -> None:
-        build_embedding(folder, self._config, side, self._file_vectors(), side is not self.corpus)
+        config, vectors = self._config, self._file_vectors()
+        channel = self.word_channel() if config.embedding.init == WORD_CHANNEL else None
+        if channel:
+            vectors = channel.word_vectors(side.vocabulary.words)
+        earlier = (
+            earlier_model(config.train.start_from).manifest if config.train.start_from else None
+        )
+        size = config.embedding.size or DEFAULT_SIZE
+        if earlier and earlier.architecture and earlier.architecture.projection:
+            size = earlier.architecture.embedding_size  # it is not the word channel's
+        build_embedding(folder, config, side, vectors, size, side is not self.corpus)
 
     def _embedding_inputs(self) -> dict[str, Any]:
         size = self._config.embedding.size or (None if self._vector_file else DEFAULT_SIZE)
@@ -144,6 +196,7 @@ class Preparation:
             "embedding.init": self._init,
             "seed": self._config.seed,
             "size": size,
+            **({"start": self._config.train.start_from} if self._config.train.start_from else {}),
         }
 
     def _file_vectors(self) -> WordVectors | None:

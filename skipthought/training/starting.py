@@ -19,7 +19,7 @@ from skipthought.text.vocab import SPECIAL_TOKENS, UNKNOWN, Vocabulary
 
 # What the keys that `inherited_settings` gives can start with.
 INHERITED = ("model.", "embedding.", "objective.", "data.lowercase", "data.tokenizer")
-_SIZES_OF_VOCABULARIES = {"vocab_size", "target_vocab_size"}
+_MAY_DIFFER = {"vocab_size", "target_vocab_size", "projection"}
 
 
 def earlier_model(path: str) -> Bundle:
@@ -35,22 +35,21 @@ def inherited_settings(model: Bundle) -> dict[str, Any]:
     settings: dict[str, Any] = {"data.lowercase": manifest.tokenizer.lowercase}
     if manifest.tokenizer.name in BUILT_IN:
         settings["data.tokenizer"] = manifest.tokenizer.name
+    terms_size = manifest.terms.size if manifest.terms else None
     if not manifest.architecture:
-        return {**settings, "model.word_share": 1, "embedding.size": model.recipe.size}
+        return {**settings, "model.word_share": 1, "embedding.size": terms_size}
     shape = {f"model.{name}": value for name, value in manifest.shape.model_dump().items()}
     return {
         **settings,
         **{key: value for key, value in shape.items() if key in KEYS},
         **({} if model.decoders else {"objective.decoders": 0}),
-        "embedding.size": manifest.shape.embedding_size,
+        "embedding.size": terms_size or manifest.shape.embedding_size,
         "embedding.init": "random",  # word2vec would put the new words in a space of its own
     }
 
 
 def _check_shape(model: Bundle, shape: Architecture) -> None:
-    ours, theirs = (
-        each.model_dump(exclude=_SIZES_OF_VOCABULARIES) for each in (shape, model.manifest.shape)
-    )
+    ours, theirs = (each.model_dump(exclude=_MAY_DIFFER) for each in (shape, model.manifest.shape))
     changes = [
         f"{key} is {theirs[key]} there and {ours[key]} here"
         for key in ours

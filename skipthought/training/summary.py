@@ -60,7 +60,7 @@ def log_embedding(summary: dict[str, Any], config: Config) -> None:
         f"Embedding: {Path(config.embedding.init).name}, size {embedding['size']}; coverage "
         f"{embedding['words']:,} words, {embedding['share_of_tokens']:.1%} of the known tokens"
     )
-    if embedding["share_of_tokens"] < 0.8:
+    if embedding["share_of_tokens"] < 0.8 and config.has_pretrained_vectors:
         log.warning(
             "the word vectors' coverage is low, and the other words start at random. Check their "
             "language and data.lowercase, or set embedding.init to word2vec."

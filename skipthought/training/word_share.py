@@ -28,4 +28,4 @@ def best_word_share(
         return round(judge_ranking(task, lambda queries: joined[queries]).main, 1)
 
     best = _SHARES[int(np.argmax(list(map(score, _SHARES))))]
-    return best, {"thought": score(0), "words": score(1), "both": score(best)}
+    return best, {"share": best, "thought": score(0), "words": score(1), "both": score(best)}

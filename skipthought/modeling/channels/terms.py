@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from skipthought.modeling.architecture import Design
-from skipthought.modeling.ops import Ops, Table, Texts
+from skipthought.modeling.ops import Bag, Ops, Table, Texts
 from skipthought.modeling.weights import Source, Tensor, Tensors
 from skipthought.system.devices import module_of
 
@@ -33,8 +33,10 @@ class TermsChannel:
         }
 
     def vectors(self, ops: Ops, texts: Texts) -> Tensor:
-        total = ops.sum_bag(Table(self.table), self.weights * self.scales, texts.terms, SATURATION)
-        return ops.normalize(total)
+        return ops.normalize(self.sums(ops, texts.terms))
+
+    def sums(self, ops: Ops, bag: Bag) -> Tensor:
+        return ops.sum_bag(Table(self.table), self.weights * self.scales, bag, SATURATION)
 
     def axes(self) -> np.ndarray:
         return np.eye(self.size)  # training ends by rotating the strongest to the front

@@ -20,14 +20,19 @@ class ThoughtChannel:
 
     def __init__(self, design: Design, source: Source) -> None:
         shape = design.shape
-        self.size = shape.thought_size
+        self.size, self._is_taught = shape.projection or shape.thought_size, bool(shape.projection)
         self.embedding = take_table(source, EMBEDDING, shape, design.expansion)
         self.encoder = Encoder(shape, source)
-        self.whitening = Whitening.take(source, self.name, self.size)
+        self.whitening = Whitening.take(source, self.name, shape.thought_size, self.size)
 
     @classmethod
-    def fit(cls, thoughts: np.ndarray) -> Tensors:
-        """The channel's own tensors, from the thought vectors of a sample of training sentences."""
+    def fit(cls, thoughts: np.ndarray, targets: np.ndarray | None = None) -> Tensors:
+        """The channel's own tensors, from the thought vectors of a sample of training sentences.
+
+        `targets` are a teacher's vectors of them, whose strongest directions come first.
+        """
+        if targets is not None:
+            return Whitening.towards(thoughts, targets).tensors(cls.name)
         return Whitening.fit(thoughts, _SHRINKAGE, centre=True).tensors(cls.name)
 
     def vectors(self, ops: Ops, texts: Texts) -> Tensor:
@@ -35,7 +40,7 @@ class ThoughtChannel:
         return ops.normalize(ops.average(self.whitening.apply(ops, thoughts), texts.sentences))
 
     def axes(self) -> np.ndarray:
-        return self.whitening.axes()
+        return np.eye(self.size) if self._is_taught else self.whitening.axes()
 
 
 class UntrainedThoughtChannel(ThoughtChannel):
@@ -44,9 +49,10 @@ class UntrainedThoughtChannel(ThoughtChannel):
     name = "untrained"
 
     def __init__(self, design: Design, source: Source) -> None:
-        self._design, self.size = design, design.shape.thought_size
+        self._design, shape = design, design.shape
+        self.size, self._is_taught = shape.projection or shape.thought_size, bool(shape.projection)
         self.embedding = first_embedding(design, source)
-        self.whitening = Whitening.take(source, self.name, self.size)
+        self.whitening = Whitening.take(source, self.name, shape.thought_size, self.size)
 
     def vectors(self, ops: Ops, texts: Texts) -> Tensor:
         if not hasattr(self, "encoder"):  # drawing it is slow, and only evaluation needs it

@@ -11,10 +11,12 @@ from skipthought.modeling.weights import Source, Tensor, Tensors
 from skipthought.system.devices import to_cpu
 from skipthought.system.threads import one_blas_thread
 
+_RIDGE = 0.01
+
 
 class Whitening(NamedTuple):
     mean: Tensor  # [size]
-    matrix: Tensor  # [size, size]
+    matrix: Tensor  # [size, size], or [size, a teacher's size]
 
     @classmethod
     def fit(cls, vectors: np.ndarray, shrinkage: float, centre: bool) -> Whitening:
@@ -32,9 +34,19 @@ class Whitening(NamedTuple):
         return cls(mean * centre, (axes / np.sqrt(variances)) @ axes.T)
 
     @classmethod
-    def take(cls, source: Source, channel: str, size: int) -> Whitening:
+    def towards(cls, vectors: np.ndarray, targets: np.ndarray) -> Whitening:
+        """In place of whitening, the linear map that best predicts a teacher's vectors."""
+        count, size = vectors.shape
+        gram = (vectors.T @ vectors).astype(float)
+        ridge = _RIDGE * np.trace(gram) / count + 1e-9
+        with one_blas_thread():
+            matrix = np.linalg.solve(gram + ridge * np.eye(size), vectors.T @ targets)
+        return cls(np.zeros(size, np.float32), matrix.astype(np.float32))
+
+    @classmethod
+    def take(cls, source: Source, channel: str, size: int, outputs: int = 0) -> Whitening:
         mean, matrix = cls._names(channel)
-        return cls(source.take(mean, (size,)), source.take(matrix, (size, size)))
+        return cls(source.take(mean, (size,)), source.take(matrix, (size, outputs or size)))
 
     def tensors(self, channel: str) -> Tensors:
         return dict(zip(self._names(channel), self))

@@ -25,7 +25,7 @@ class GraphBatch:
 
     def __init__(self, features: Features, plan: Plan, is_training: bool) -> None:
         config = plan.config
-        self.features, self.is_training = features, is_training
+        self.features, self.plan, self.is_training = features, plan, is_training
         self.counts: np.ndarray = plan.corpus.decoded.counts  # of the decoders' words
         is_fast = is_training and config.train.kernel == "fast"
         self.ops = GraphOps(kernel.unroll if is_fast else cells.unroll)

@@ -12,6 +12,7 @@ from typing_extensions import Protocol
 from skipthought.config.schema import Config
 from skipthought.training.objectives.contrastive import ContrastiveObjective
 from skipthought.training.objectives.decoders import DecodersObjective
+from skipthought.training.objectives.teacher import TeacherObjective
 
 
 class Objective(Protocol):
@@ -34,10 +35,11 @@ class Objective(Protocol):
 OBJECTIVES: Dict[str, Callable[[Config], Objective]] = {
     "decoders": DecodersObjective,
     "contrastive": ContrastiveObjective,
+    "teacher": TeacherObjective,
 }
 
 
 def active_objectives(config: Config) -> dict[str, tuple[float, Objective]]:
     """Those with a weight above 0, each with its weight."""
-    weights = config.objective.model_dump()
-    return {name: (weight, OBJECTIVES[name](config)) for name, weight in weights.items() if weight}
+    weights = config.objective_weights
+    return {name: (weight, OBJECTIVES[name](config)) for name, weight in weights.items()}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections import Counter
-from typing import Iterator, NamedTuple
+from typing import Iterator, NamedTuple, Sequence
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -14,7 +14,8 @@ from skipthought.corpus.store import Corpus
 from skipthought.modeling.channels.terms import SATURATION
 from skipthought.system.errors import UserError
 from skipthought.text.bags import ranges
-from skipthought.text.terms import PIECE_WEIGHT, Terms, term_weight, terms_of
+from skipthought.text.bm25 import damping, rarity
+from skipthought.text.terms import PIECE_WEIGHT, Terms, forms_of, term_weight, terms_of
 from skipthought.text.vocab import MAX_TOKENS
 from skipthought.training.word_channel.earlier import Earlier
 
@@ -31,7 +32,6 @@ _UNSEEN_WEIGHT = 0.3
 QUERIES_A_PASSAGE = 3
 _LEFT_OUT_CHANCE = 0.9
 _QUERY_DROPOUT, _LONE_SENTENCE_DROPOUT = 0.2, 0.3
-_BM25_LENGTH_SHARE = 0.75
 
 
 class Batch(NamedTuple):
@@ -42,7 +42,10 @@ class Batch(NamedTuple):
 
 
 class Examples:
-    def __init__(self, corpus: Corpus, earlier: Earlier | None = None) -> None:
+    def __init__(
+        self, corpus: Corpus, earlier: Earlier | None = None, words: Sequence[str] = ()
+    ) -> None:
+        """The terms of `words`, which are a teacher's, get rows even if the corpus lacks them."""
         self._sentences, forms = corpus.forms()
         spans = passages_of(corpus.documents())
         # The numbers of training sentences that each passage starts and ends at.
@@ -53,7 +56,7 @@ class Examples:
 
         self._form_count = len(forms)
         uses = sum(np.asarray(block.sum(axis=0))[0] for block in self._form_blocks(sample))
-        self.terms = _commonest_terms(forms, np.asarray(uses), earlier)
+        self.terms = _commonest_terms(forms, np.asarray(uses), earlier, words)
         self._form_terms = _form_terms(forms, self.terms)
 
         passages_with, length = np.zeros(len(self.terms)), 0.0
@@ -70,8 +73,12 @@ class Examples:
             passages = round(share * self.passages_seen)
         kinds = np.array([*map(term_weight, self.terms.known), *[PIECE_WEIGHT] * SPARE_ROWS])
         passages_with = np.minimum(passages_with, passages)
-        rarity = np.log(1 + (passages - passages_with + 0.5) / (passages_with + 0.5))
-        self.weights = (kinds * rarity * np.where(passages_with, 1, _UNSEEN_WEIGHT)).astype("f4")
+        rarities = rarity(passages, passages_with)
+        is_learnt = passages_with > 0
+        is_learnt[: len(self.terms.known)] |= bool(words)
+        kinds *= np.where(is_learnt, 1, _UNSEEN_WEIGHT)
+        self.kinds = kinds  # what each term weighs apart from its rarity
+        self.weights = (kinds * rarities).astype("f4")
 
     def __len__(self) -> int:
         return len(self._spans)
@@ -113,8 +120,8 @@ class Examples:
         """[queries, passages]"""
         counts = batch.passages
         lengths = np.repeat(np.asarray(counts.sum(axis=1))[:, 0], np.diff(counts.indptr))
-        damping = 1 + _BM25_LENGTH_SHARE * (lengths / self._mean_length - 1)
-        shares = counts.data / (counts.data + SATURATION * damping) * self.weights[counts.indices]
+        dampings = damping(lengths / self._mean_length)
+        shares = counts.data / (counts.data + dampings) * self.weights[counts.indices]
         return (batch.queries.sign() @ _with_data(counts, shares).T).toarray()
 
     def _sentences_of(self, passages: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -136,7 +143,9 @@ class Examples:
             yield self._forms_in(*self._sentences_of(block), len(block))
 
 
-def _commonest_terms(forms: list[str], uses: np.ndarray, earlier: Earlier | None) -> Terms:
+def _commonest_terms(
+    forms: list[str], uses: np.ndarray, earlier: Earlier | None, words: Sequence[str]
+) -> Terms:
     totals: Counter[str] = Counter()
     for form in np.argsort(-uses, kind="stable")[: min(_CANDIDATE_FORMS, np.count_nonzero(uses))]:
         count = int(uses[form])
@@ -146,8 +155,9 @@ def _commonest_terms(forms: list[str], uses: np.ndarray, earlier: Earlier | None
         raise UserError("Only the held-out part of data.corpus has words. Add text.")
     terms, counts = zip(*totals.most_common())
     needed = int(np.searchsorted(np.cumsum(counts), _COVERAGE * sum(counts)))
+    taught = (term for word in words for form in forms_of(word) for term in terms_of(form))
     chosen = dict.fromkeys(
-        [*terms[: max(needed, _USUAL_TERMS)], *(earlier.terms if earlier else ())]
+        [*terms[: max(needed, _USUAL_TERMS)], *(earlier.terms if earlier else ()), *taught]
     )
     return Terms(list(chosen)[:_MOST_TERMS], SPARE_ROWS)
 

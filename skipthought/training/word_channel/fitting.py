@@ -5,28 +5,34 @@ from __future__ import annotations
 import json
 import time
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Sequence
 
 import numpy as np
 from safetensors.numpy import load_file, save
 
+from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.corpus.store import Corpus
+from skipthought.files.word_vectors import WordVectors
 from skipthought.files.writing import atomic_file, write_json, write_text
-from skipthought.modeling.architecture import TermShape
-from skipthought.modeling.weights import Tensors
+from skipthought.modeling.architecture import Design, TermShape
+from skipthought.modeling.channels.terms import TermsChannel
+from skipthought.modeling.weights import Tensors, stored
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.manifest import TERMS, WEIGHTS
 from skipthought.system.console import counted, duration, log, progress_bar
 from skipthought.system.memory import release_freed_memory
 from skipthought.system.threads import one_blas_thread
+from skipthought.text.terms import Terms
 from skipthought.text.vocab import read_tokens
+from skipthought.training.teaching.lessons import Lessons
 from skipthought.training.word_channel.earlier import Earlier
 
 _BATCH_PASSAGES = 256
 _EPOCHS, _LEAST_STEPS, _MOST_STEPS = 10, 200, 2000
 _SAMPLE_PASSAGES = 8000  # for the first vectors
 _LOG_SECONDS = 10
-_FACTS = "facts.json"
+_FACTS, _AXES = "facts.json", "taught_axes"
+_USUAL_VALUE = 0.25
 
 
 class Limits(NamedTuple):
@@ -39,28 +45,63 @@ class WordChannel(NamedTuple):
     terms: list[str]
     tensors: Tensors
     facts: dict[str, Any]  # how it was trained
+    taught_axes: np.ndarray | None = None  # [size, taught size]: back to the teacher's directions
 
     @classmethod
     def open(cls, folder: Path) -> WordChannel:
         facts = json.loads((folder / _FACTS).read_text("utf-8"))
         shape = TermShape(**facts.pop("shape"))
-        return cls(shape, read_tokens(folder / TERMS), load_file(str(folder / WEIGHTS)), facts)
+        tensors = load_file(str(folder / WEIGHTS))
+        return cls(shape, read_tokens(folder / TERMS), tensors, facts, tensors.pop(_AXES, None))
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        facts = dict(self.facts)
+        teacher = facts.pop("teacher", None)
+        return {"word_channel": facts, **({"teacher": teacher} if teacher else {})}
+
+    def word_vectors(self, words: Sequence[str]) -> WordVectors:
+        """For a network to start from. Their lengths are about those of word2vec's."""
+        channel = TermsChannel(
+            Design(terms=self.shape, channels={"terms": 1}), stored(self.tensors)
+        )
+        bag = Terms(self.terms, self.shape.spare_rows).bag(words)
+        with one_blas_thread():
+            sums = channel.sums(ArrayOps(), bag)
+            sums = sums if self.taught_axes is None else sums @ self.taught_axes
+        lengths = np.linalg.norm(sums, axis=1, keepdims=True)
+        rows = {word: row for row, word in enumerate(words) if lengths[row]}
+        usual = np.median(lengths[lengths > 0]) if rows else 1
+        scales = _USUAL_VALUE * np.sqrt(sums.shape[1] / usual / np.maximum(lengths, 1e-12))
+        return WordVectors(rows, sums * scales)
 
 
 def train_word_channel(
-    folder: Path, corpus: Corpus, size: int, seed: int, limits: Limits, start: Bundle | None = None
+    folder: Path,
+    corpus: Corpus,
+    size: int,
+    seed: int,
+    limits: Limits,
+    start: Bundle | None = None,
+    lessons: Lessons | None = None,
 ) -> None:
     with one_blas_thread():  # the result would otherwise depend on the number of cores
-        channel = _train(corpus, size, seed, limits, Earlier.of(start, size))
+        channel = _train(corpus, size, seed, limits, Earlier.of(start, size), lessons)
     release_freed_memory()
     write_text(folder / TERMS, "".join(f"{term}\n" for term in channel.terms))
     write_json(folder / _FACTS, {"shape": channel.shape.model_dump(), **channel.facts})
     with atomic_file(folder / WEIGHTS) as stream:
-        stream.write(save(channel.tensors))
+        axes = {} if channel.taught_axes is None else {_AXES: channel.taught_axes}
+        stream.write(save({**channel.tensors, **axes}))
 
 
 def _train(
-    corpus: Corpus, size: int, seed: int, limits: Limits, earlier: Earlier | None
+    corpus: Corpus,
+    size: int,
+    seed: int,
+    limits: Limits,
+    earlier: Earlier | None,
+    lessons: Lessons | None,
 ) -> WordChannel:
     # SciPy is slow to import, and opening a trained channel does not need it.
     from scipy.sparse import vstack
@@ -68,9 +109,10 @@ def _train(
     from skipthought.training.word_channel.examples import Examples
     from skipthought.training.word_channel.loss import loss_and_gradient
     from skipthought.training.word_channel.table import TermTable
+    from skipthought.training.word_channel.taught import Imitation
 
     start, random = time.perf_counter(), np.random.default_rng([seed, 2])
-    examples = Examples(corpus, earlier)
+    examples = Examples(corpus, earlier, corpus.for_teacher()[1] if lessons else ())
     steps = max(_EPOCHS * len(examples) // _BATCH_PASSAGES, min(_LEAST_STEPS, len(examples) - 1))
     steps = min(steps, _MOST_STEPS, limits.steps or steps)
     log.info(
@@ -80,7 +122,11 @@ def _train(
     sample = examples.weighted(examples.passage_counts(examples.sample(_SAMPLE_PASSAGES)))
     # The earlier text weighs as much, beside the sample, as it does beside the whole corpus.
     weight = earlier.passages * sample.shape[0] / len(examples) if earlier else 0
-    table = TermTable(sample, size, random, earlier and earlier.table(examples.terms), weight)
+    own = size - (lessons.vectors.shape[1] if lessons else 0)
+    table = TermTable.from_passages(
+        sample, own, random, earlier and earlier.table(examples.terms), weight
+    )
+    imitation = Imitation(lessons, examples, table, random) if lessons else None
     first_step = logged = time.perf_counter()
     step = 0
     with progress_bar("Word channel", total=steps, unit=" steps") as bar:
@@ -88,6 +134,9 @@ def _train(
             batch = examples.batch(_BATCH_PASSAGES, random)
             texts = examples.weighted(vstack(batch, "csr"))
             loss, gradient = loss_and_gradient(table.sums(texts), examples.bm25(batch))
+            if imitation:
+                taught, d_taught = imitation.batch(table, random)
+                texts, gradient = vstack([texts, taught], "csr"), np.vstack([gradient, d_taught])
             table.update(texts, gradient)
             bar.update()
             now = time.perf_counter()
@@ -96,11 +145,15 @@ def _train(
                 log.info(f"Word channel, step {step:,}: loss {loss:.3f}; about {left} left")
             if limits.minutes and now - start > 60 * limits.minutes:
                 break
-    terms, tensors = examples.terms, table.tensors(sample, examples.weights)
+    terms, (tensors, axes) = examples.terms, table.tensors(sample, examples.weights)
     shape = TermShape(known=len(terms.known), spare_rows=terms.spare_rows, size=size)
-    facts = {
+    facts: dict[str, Any] = {
         "steps": step,
         "passages": examples.passages_seen,
         "seconds": round(time.perf_counter() - start, 1),
     }
-    return WordChannel(shape, list(terms.known), tensors, facts)
+    channel = WordChannel(shape, list(terms.known), tensors, facts)
+    if not lessons:
+        return channel
+    facts["teacher"] = lessons.teacher
+    return channel._replace(taught_axes=axes[own:].T.copy())

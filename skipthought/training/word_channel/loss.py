@@ -54,3 +54,12 @@ def _ranking_loss(cosines: np.ndarray, bm25: np.ndarray) -> tuple[float, np.ndar
 def _standardised(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     spread = scores.std(axis=1, keepdims=True) + _TINY
     return (scores - scores.mean(axis=1, keepdims=True)) / spread, spread
+
+
+def imitation_gradient(sums: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Of the mean of 1 - cosine. The targets have unit length, and stand for the last columns."""
+    lengths = np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), _TINY)
+    unit, taught = sums / lengths, slice(-targets.shape[1], None)
+    gradient = unit * (unit[:, taught] * targets).sum(axis=1, keepdims=True)
+    gradient[:, taught] -= targets
+    return gradient / (lengths * len(sums))

@@ -41,14 +41,25 @@ class _Texts:
 
 
 class TermTable:
-    def __init__(
-        self,
+    def __init__(self, blocks: list[np.ndarray], rate: float) -> None:
+        """A row's first step moves it by `rate`."""
+        self._blocks, self._rate = blocks, rate
+        self._ends = np.cumsum([block.shape[1] for block in blocks])
+        self._squared_gradients = np.zeros((len(blocks), len(blocks[0])), np.float32)
+
+    @classmethod
+    def of(cls, vectors: np.ndarray, rate: float) -> TermTable:
+        return cls([block.copy() for block in _column_blocks(vectors)], rate)
+
+    @classmethod
+    def from_passages(
+        cls,
         passages: csr_matrix,
         size: int,
         random: np.random.Generator,
         earlier: Any = None,
         earlier_passages: float = 0,
-    ) -> None:
+    ) -> TermTable:
         """Starts from the main axes of `passages`, which is [passages, terms] and weighted.
 
         Those axes keep the passages' cosines far better than random directions do. Some noise
@@ -56,7 +67,6 @@ class TermTable:
         The columns of an `earlier` table [terms, size] stand for the passages that it learnt from.
         """
         terms = passages.shape[1]
-        self._columns = [slice(at, at + _BLOCK_COLUMNS) for at in range(0, size, _BLOCK_COLUMNS)]
         unit = (diags(1 / _lengths(passages)) @ passages).tocsr()
         is_seen = unit.getnnz(axis=0)[:, None] > 0
         if earlier is not None:
@@ -67,13 +77,15 @@ class TermTable:
         texts = _Texts(unit, np.zeros((0, terms), np.float32) if earlier is None else earlier.T)
         loadings = _main_axes(texts, size, random)
         loadings *= np.sqrt(is_seen.sum() / size)  # for rows of about unit length
-        self._blocks = in_parallel(
-            lambda part: texts.transposed_times(loadings[:, part]), self._columns
-        )
+        blocks = in_parallel(texts.transposed_times, _column_blocks(loadings))
         noise = (np.where(is_seen, _NOISE, 1) / np.sqrt(size)).astype(np.float32)
-        for block in self._blocks:
+        for block in blocks:
             block += random.standard_normal(block.shape, np.float32) * noise
-        self._squared_gradients = np.zeros((len(self._blocks), terms), np.float32)
+        return cls(blocks, _LEARNING_RATE)
+
+    def append(self, vectors: np.ndarray) -> None:
+        """Adds columns that count in the sums, and that no update changes."""
+        self._blocks += [block.copy() for block in _column_blocks(vectors)]
 
     def sums(self, texts: csr_matrix) -> np.ndarray:
         return np.hstack(in_parallel(lambda block: texts @ block, self._blocks))
@@ -83,20 +95,19 @@ class TermTable:
         by_term = texts.T.tocsr()
         rows = np.flatnonzero(np.diff(by_term.indptr))
         by_term = by_term[rows]
-        # The blocks of a row together move it by the learning rate at its first step.
-        rate = _LEARNING_RATE / np.sqrt(len(self._blocks))
+        rate, parts = self._rate / np.sqrt(len(self._ends)), np.split(d_sums, self._ends, axis=1)
 
         def update_block(number: int) -> None:
-            gradient = by_term @ d_sums[:, self._columns[number]]
+            gradient = by_term @ parts[number]
             squares = self._squared_gradients[number]
             squares[rows] += np.einsum("ij,ij->i", gradient, gradient)
             gradient *= (np.float32(rate) / np.sqrt(squares[rows] + np.float32(1e-20)))[:, None]
             self._blocks[number][rows] -= gradient
 
-        in_parallel(update_block, range(len(self._blocks)))
+        in_parallel(update_block, range(len(self._ends)))
 
-    def tensors(self, passages: csr_matrix, weights: np.ndarray) -> Tensors:
-        """Rotated so that the directions in which `passages` are strongest come first."""
+    def tensors(self, passages: csr_matrix, weights: np.ndarray) -> tuple[Tensors, np.ndarray]:
+        """The stored table, and the rotation that put the passages' strongest directions first."""
         vectors = self.sums(passages)
         vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
         axes = np.linalg.eigh(vectors.T @ vectors)[1][:, ::-1].copy()
@@ -107,7 +118,7 @@ class TermTable:
             return TermsChannel.tensors(rotated, weights[rows])
 
         parts = in_parallel(stored_rows, range(0, len(weights), _BLOCK_ROWS))
-        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}, axes
 
 
 def _main_axes(texts: _Texts, size: int, random: np.random.Generator) -> np.ndarray:
@@ -125,11 +136,11 @@ def _main_axes(texts: _Texts, size: int, random: np.random.Generator) -> np.ndar
 
 
 def _in_blocks(product: Callable[[np.ndarray], np.ndarray]) -> Callable[[np.ndarray], np.ndarray]:
-    def of_all(matrix: np.ndarray) -> np.ndarray:
-        blocks = np.split(matrix, range(_BLOCK_COLUMNS, matrix.shape[1], _BLOCK_COLUMNS), axis=1)
-        return np.hstack(in_parallel(product, blocks))
+    return lambda matrix: np.hstack(in_parallel(product, _column_blocks(matrix)))
 
-    return of_all
+
+def _column_blocks(matrix: np.ndarray) -> list[np.ndarray]:
+    return np.split(matrix, range(_BLOCK_COLUMNS, matrix.shape[1], _BLOCK_COLUMNS), axis=1)
 
 
 def _lengths(matrix: csr_matrix) -> np.ndarray:

@@ -1,0 +1,20 @@
+# A fast encoder that learns from a pretrained one, and then runs on NumPy alone.
+# Give data.corpus by --set. For text that is not English, set teacher.model too.
+# With model.word_share 1 it trains no network, and needs no TensorFlow.
+embedding:
+  size: 768
+  init: word-channel
+  trainable: false
+model:
+  hidden_size: 384
+objective:
+  decoders: 0
+  contrastive: 0.3
+train:
+  batch_size: 64
+  learning_rate: 0.003
+  max_steps: 3000
+  decay_steps: 3000
+teacher:
+  model: hf:sentence-transformers/all-MiniLM-L6-v2
+  budget: 3000000
