@@ -25,7 +25,7 @@ class TeacherObjective:
         self.network_parts: dict[str, Any] = {"projection": config.taught_size}
 
     def loss(self, batch: GraphBatch) -> MaskedLoss:
-        """[lessons, 1]. They are drawn by the step and the batch's rows, so a resume repeats them."""
+        """[lessons, 1]. The step and the batch's rows draw them, so a resume repeats them."""
         from skipthought.backends.tensorflow.compat import tf
         from skipthought.backends.tensorflow.losses import MaskedLoss
         from skipthought.backends.tensorflow.pairs import source_features, sources_of

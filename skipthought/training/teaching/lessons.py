@@ -67,7 +67,9 @@ def make_lessons(
                 left, logged = duration((now - start) / done * (len(missing) - done)), now
                 log.info(f"Teacher: {done / len(missing):.0%} done; about {left} left")
     with one_blas_thread():
-        moments = sum(each.T @ each for each in (np.load(file).astype("f4") for file in files))
+        moments = np.zeros((teacher.shape.size,) * 2, np.float32)
+        for vectors in (np.load(file).astype(np.float32) for file in files):
+            moments += vectors.T @ vectors
         axes = np.linalg.eigh(moments)[1][:, ::-1] @ np.eye(len(moments), size, dtype="f4")
         parts = [ArrayOps().normalize(np.load(file) @ axes).astype(np.float16) for file in files]
     write_array(folder / _VECTORS, np.vstack(parts))
