@@ -26,6 +26,7 @@ from skipthought.text.vocab import PAD, SPECIAL_TOKENS, START
 from skipthought.training.expansion import expanded
 
 ROOT = Path(__file__).parent.parent
+TEACHERS, MINILM = ROOT / "tests" / "teachers", "hf:sentence-transformers/all-MiniLM-L6-v2"
 HAS_TENSORFLOW = find_spec("tensorflow") is not None
 needs_tensorflow = pytest.mark.skipif(not HAS_TENSORFLOW, reason="needs TensorFlow")
 

@@ -1,0 +1,78 @@
+"""Pretrained encoders, against the vectors that sentence-transformers gave."""
+
+import json
+import os
+import shutil
+import socket
+
+import numpy as np
+import pytest
+
+import skipthought
+from skipthought import Model, UserError
+from skipthought.storage.pretrained import read_pretrained
+from tests import strict_cupy, toy
+
+EXPECTED = json.loads((toy.TEACHERS / "expected.json").read_text("utf-8"))
+TEXTS = EXPECTED["texts"]
+
+
+@pytest.mark.parametrize("device", ["cpu", "gpu"])
+@pytest.mark.parametrize("family", ["bert", "xlm-roberta", "mpnet", "distilbert"])
+def test_each_family_pooling_and_prompt_gives_the_vectors_of_its_library(
+    family, device, monkeypatch
+):
+    strict_cupy.install(monkeypatch)
+    model = Model(read_pretrained(toy.TEACHERS / family, "teacher.model"), device=device)
+    for prompt, expected in EXPECTED[family].items():
+        np.testing.assert_allclose(model.encode(TEXTS, prompt_name=prompt), expected, atol=2e-5)
+    assert bool(strict_cupy.products) == (device == "gpu")
+
+
+def test_minilm_is_exact_and_its_rough_form_is_close():
+    bundle = read_pretrained(toy.MINILM, "teacher.model")
+    exact, rough = Model(bundle).encode(TEXTS), bundle.teacher.roughly().vectors(TEXTS)
+    np.testing.assert_allclose(exact[:, :16], EXPECTED[toy.MINILM[3:]], atol=1e-5)
+    assert ((exact * rough).sum(axis=1) / np.linalg.norm(rough, axis=1)).min() > 0.97
+    assert bundle.manifest.teacher.licence == "apache-2.0"
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "message"),
+    [
+        ("config.json", '"model_type"', '"auto_map": {}, "model_type"', "is not a plain bert"),
+        ("modules.json", '"sentence_transformers.', '"its_own_code.', "its modules are"),
+        ("config.json", '"hidden_size": 8', '"hidden_size": 4', "do not fit its config.json"),
+        ("config.json", "{", "", "cannot use"),
+    ],
+)
+def test_a_model_that_needs_its_own_code_or_is_damaged_is_refused(
+    tmp_path, file, old, new, message
+):
+    path = shutil.copytree(toy.TEACHERS / "bert", tmp_path / "teacher") / file
+    path.write_text(path.read_text().replace(old, new, 1))
+    with pytest.raises(UserError, match=message):
+        read_pretrained(path.parent, "teacher.model")
+
+
+def test_with_no_network_it_says_what_to_download(bundle_path, tmp_path):
+    (tmp_path / "own.csv").write_text("text,label\n" + "a cat,x\nthe mat,y\n" * 5)
+    with socket.socket() as deaf:  # it has a port, and does not listen
+        deaf.bind(("127.0.0.1", 0))
+        hub = {"HF_ENDPOINT": "http://{}:{}".format(*deaf.getsockname()), "NO_PROXY": "127.0.0.1"}
+        environment = {name: value for name, value in os.environ.items() if name[:3] != "HF_"}
+        environment.update(hub, HF_HOME=str(tmp_path / "cache"))
+        arguments = ["--tasks", tmp_path, "--against", toy.MINILM, "--output", tmp_path / "out"]
+        result = toy.run_process("evaluate", bundle_path, *arguments, env=environment)
+    assert result.returncode == 2 and f"hf download {toy.MINILM[3:]}" in result.stderr
+
+
+def test_evaluation_says_to_use_the_pretrained_encoder_where_it_wins(bundle_path, tmp_path):
+    pairs = ["car automobile", "doctor physician", "sofa couch", "ocean sea", "film movie"]
+    words = [pair.split() for pair in pairs]
+    rows = [f"{a},{b},{int(i == j)}" for i, (a, _) in enumerate(words) for j, (_, b) in enumerate(words)]
+    (tmp_path / "synonyms.csv").write_text("\n".join(["text1,text2,score", *rows * 4]))
+    results = skipthought.evaluate(bundle_path, tmp_path, against=toy.MINILM)
+    assert results["differences"][toy.MINILM]["synonyms"]["interval"][1] < 0
+    assert results["verdict"][-1].startswith(f"Use {toy.MINILM}: it scores higher")
+    assert set(results["encoding_seconds"]) == {"model", toy.MINILM}

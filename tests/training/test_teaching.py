@@ -1,0 +1,118 @@
+"""The recipes `distilled` and `adapted`."""
+
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import skipthought
+from skipthought import Model, UserError
+from skipthought.backends.teacher import Teacher
+from skipthought.storage.pretrained import read_pretrained
+from skipthought.storage.run import Run
+from skipthought.training.teaching import lessons
+from skipthought.training.teaching.texts import lesson_texts
+from tests import toy
+from tests.training.test_word_channel import documents
+
+TEXTS = ["the cat", "A dog is here.", "boats"]
+TINY = {
+    "data.corpus": documents(40),
+    "teacher.model": toy.TEACHERS / "bert",
+    "teacher.budget": 20_000,
+    "embedding.size": 18,
+    "train.max_steps": 3,
+}
+WORDS_ALONE = {**TINY, "model.word_share": 1}
+
+
+def test_the_lessons_keep_within_the_budget_and_hold_the_teachers_words():
+    def cost(text):
+        return len(text.split()) + 2
+
+    words = [f"new{number}" for number in range(50)]
+    texts, singles = lesson_texts(documents(400), words, cost, budget=5000)
+    assert 4900 < sum(map(cost, texts)) <= 5000
+    assert set(words) <= set(texts[:singles]) and "new" in " ".join(texts[singles:])
+
+
+def test_a_student_knows_words_that_its_corpus_lacks_and_runs_on_numpy_alone(tmp_path):
+    corpus = [*documents(40), "The quick brown fox jumps over the lazy dog."]
+    settings = {"data.corpus": corpus, "teacher.model": toy.MINILM, "teacher.budget": 60_000}
+    model = skipthought.train(
+        "distilled", tmp_path, overrides={**WORDS_ALONE, **settings, "embedding.size": 192}
+    )
+    cosines = model.encode(["doctor", "film", "ocean"]) @ model.encode(["hospital", "movie", "sea"]).T
+    assert cosines.argmax(axis=1).tolist() == [0, 1, 2] and cosines.diagonal().min() > 0.3
+    card = (tmp_path / "model" / "README.md").read_text("utf-8")
+    assert "all-MiniLM-L6-v2" in card and "apache-2.0" in card
+    program = (
+        "import sys; sys.modules.update(onnxruntime=None, tokenizers=None, tensorflow=None)\n"
+        f"import skipthought; skipthought.load({str(tmp_path)!r}).encode('a film')"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_the_teacher_is_asked_about_each_text_once_even_across_a_stop(tmp_path, monkeypatch):
+    asked, vectors = [], Teacher.vectors
+
+    def stopping_once(teacher, texts):
+        asked.append(len(texts))
+        if len(asked) == 4:
+            raise KeyboardInterrupt
+        return vectors(teacher, texts)
+
+    monkeypatch.setattr(lessons, "_SHARD_TEXTS", 100)
+    unbroken = skipthought.train("distilled", tmp_path / "a" / "run", overrides=WORDS_ALONE)
+    monkeypatch.setattr(Teacher, "vectors", stopping_once)
+    with pytest.raises(KeyboardInterrupt):
+        skipthought.train("distilled", tmp_path / "b" / "run", overrides=WORDS_ALONE)
+    resumed = skipthought.train("distilled", tmp_path / "b" / "run", overrides=WORDS_ALONE)
+    assert sum(asked) - asked[3] == resumed.info()["provenance"]["teacher"]["texts"]
+    np.testing.assert_array_equal(resumed.encode(TEXTS), unbroken.encode(TEXTS))
+
+
+@toy.needs_tensorflow
+def test_a_network_learns_the_teachers_vectors_and_is_exported(tmp_path):
+    shape = {"model.hidden_size": 16, "train.batch_size": 16, "train.learning_rate": 0.02}
+    settings = {**TINY, **shape, "train.max_steps": 40, "train.max_epochs": None}
+    model = skipthought.train("distilled", tmp_path / "run", overrides=settings)
+    assert Run(tmp_path / "run").read_metrics()[-1]["dev_teacher_cosine"] > 0.9
+    assert model.dimension == 18 + 6  # the thought channel has as many directions as were taught
+    skipthought.export(model, tmp_path / "model.onnx")  # which checks its vectors
+
+
+@pytest.fixture(scope="module")
+def adapted(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("adapted")
+    teacher = shutil.copytree(toy.TEACHERS / "bert", folder / "teacher")
+    skipthought.train("adapted", folder / "run", overrides={**TINY, "teacher.model": teacher})
+    shutil.rmtree(teacher)
+    return folder / "run"
+
+
+def test_a_kept_teacher_is_half_of_a_cosine_and_travels_in_the_bundle(adapted, tmp_path):
+    skipthought.export(adapted, tmp_path / "bundle")
+    teacher = Model(read_pretrained(toy.TEACHERS / "bert", "teacher.model"))
+    ours, theirs = (
+        each.encode(TEXTS, prompt_name="query")
+        for each in (skipthought.load(tmp_path / "bundle"), teacher)
+    )
+    np.testing.assert_allclose(ours[:, 18:], theirs / np.sqrt(2), atol=1e-6)
+
+
+def test_an_index_gives_a_kept_teacher_its_prompts(adapted, tmp_path):
+    model = skipthought.load(adapted)
+    index = skipthought.index(model, dict(zip("abc", TEXTS)), tmp_path / "index")
+    (hits,) = index.search("a cat", mode="vectors")
+    cosines = np.array(model.embed_documents(TEXTS)) @ model.embed_query("a cat")
+    assert [hit.score for hit in hits] == pytest.approx(sorted(cosines)[::-1], abs=1e-5)
+
+
+@pytest.mark.parametrize("format", ["onnx", "saved-model"])
+def test_an_export_that_cannot_carry_the_teacher_says_so(adapted, tmp_path, format):
+    with pytest.raises(UserError, match="keeps its teacher"):
+        skipthought.export(adapted, tmp_path / "out", format=format)
+    assert not list(tmp_path.iterdir())
