@@ -27,7 +27,7 @@ _SCORES_AT_ONCE = 1 << 24
 
 
 class Index:
-    """Get one from `skipthought.index` or `skipthought.load_index`.
+    """Documents to search. Get one from `skipthought.index` or `skipthought.load_index`.
 
     It always answers from the folder's latest state, and several threads may use it.
     """
@@ -46,13 +46,14 @@ class Index:
 
     @property
     def model(self) -> Model:
+        """The index's own copy of the model."""
         with self._latest():
             return self._model
 
     def search(
         self, queries: str | Iterable[str], *, top: int = 10, mode: Mode = "hybrid"
     ) -> list[list[Hit]]:
-        """For each query, the best documents, each with its best passage.
+        """Returns, for each query, the best documents, each with its best passage.
 
         `mode` is "vectors" for the cosine, "words" for BM25, or "hybrid" for both. A query that
         shares nothing with the model or the documents gets no hits.
@@ -76,7 +77,7 @@ class Index:
         change_index(self, (), [ids] if isinstance(ids, str) else ids)
 
     def duplicates(self, threshold: float = DUPLICATE_THRESHOLD) -> list[list[str]]:
-        """The ids of documents whose vectors have at least this cosine, largest group first."""
+        """Returns groups of ids whose vectors have at least this cosine, the largest first."""
         from skipthought.retrieval.duplicates import duplicate_groups  # SciPy is slow to import
 
         if not 0 < threshold <= 1:
@@ -160,7 +161,7 @@ def index(
 
 
 def load_index(path: PathLike) -> Index:
-    """Opens an index."""
+    """Opens the folder that `index` made."""
     return Index(path)
 
 

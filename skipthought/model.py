@@ -30,7 +30,7 @@ MAX_COUNT = 100_000
 
 
 class Model:
-    """Get one from `skipthought.load` or `skipthought.train`."""
+    """A trained encoder. Get one from `skipthought.load` or `skipthought.train`."""
 
     def __init__(self, *members: Bundle, run: Run | None = None, device: Device = "cpu") -> None:
         self._members = [member.moved(device_module(device)) for member in members]
@@ -46,6 +46,7 @@ class Model:
 
     @property
     def device(self) -> Device:
+        """Where the model computes: "cpu" or "gpu"."""
         return self._device
 
     @property
@@ -54,7 +55,7 @@ class Model:
         return sum(member.recipe.size for member in self._members)
 
     def info(self) -> dict[str, Any]:
-        """What the model is, and how it was trained."""
+        """Returns a dictionary that says what the model is, and how it was trained."""
         facts = list(map(_facts, self._members))
         return facts[0] if len(facts) == 1 else {"dimension": self.dimension, "members": facts}
 
@@ -70,7 +71,7 @@ class Model:
         truncate_dim: int | None = None,
         prompt_name: str | None = None,
     ) -> Any:
-        """float32 vectors of unit length, (texts, dimension); one string gives (dimension,).
+        """Returns float32 vectors of unit length, as (texts, dimension). One string gives one.
 
         A text may be a sentence, a passage or a whole document. A blank one gets zeros.
         `thought_only` gives instead the encoder's own output, as the decoders get it; only
@@ -108,21 +109,21 @@ class Model:
         return vectors if convert_to_numpy else list(vectors)
 
     def embed_documents(self, texts: Iterable[str]) -> list[list[float]]:
-        """`encode`, under the name and in the form that LangChain's vector stores expect."""
+        """Encodes documents as lists of floats, which LangChain's vector stores expect."""
         return self.encode(checked_texts(texts), prompt_name="document").tolist()
 
     def embed_query(self, text: str) -> list[float]:
-        """The same for one query."""
+        """Encodes one query as a list of floats, for LangChain."""
         return self.encode([text], prompt_name="query")[0].tolist()
 
     def split(self, text: str) -> list[str]:
-        """The sentences of a text, as this model's training would find them."""
+        """Returns the sentences of a text, as this model's training would find them."""
         if not isinstance(text, str):
             raise UserError(f"split takes one string, and was given {text!r:.60}.")
         return self._members[0].lexicon.tokenizer.split(text)
 
     def tokenize(self, sentences: str | Iterable[str], *, ids: bool = False) -> list[Any]:
-        """Each text's tokens and terms, for a SavedModel, or their ids, for ONNX.
+        """Returns each text's tokens and terms, for a SavedModel, or their ids, for ONNX.
 
         One string gives one list.
         """
@@ -136,7 +137,7 @@ class Model:
     def neighbors(
         self, corpus: Iterable[str], queries: str | Iterable[str], *, top: int = 5
     ) -> list[list[Neighbor]]:
-        """For each query, the `top` sentences of `corpus` nearest by cosine, nearest first."""
+        """Returns, for each query, the `top` texts of `corpus` by cosine, the nearest first."""
         check_count("top", top)
         if isinstance(corpus, str):
             raise UserError("corpus should be the sentences to search, not one string or a path.")
@@ -163,7 +164,7 @@ class Model:
         *,
         direction: Direction = "next",
     ) -> list[Score]:
-        """How likely each target is as its source's next or previous sentence."""
+        """Returns how likely each target is as its source's next or previous sentence."""
         members = self._members
         check_decoders(members, direction)
         sources, targets = checked_texts(sources), checked_texts(targets)
@@ -183,14 +184,14 @@ class Model:
         return scores
 
     def generate(self, sources: str | Iterable[str], **options: Any) -> list[list[Hypothesis]]:
-        """For each source, a list of hypotheses: its next or previous sentence, or translation.
+        """Returns hypotheses for each source's next or previous sentence, or its translation.
 
-        method: "greedy" (the default), "beam", "best-first" or "sample".
-        For any method: direction, engine, story, min_length, max_length, repetition_penalty,
-            no_repeat_ngram, no_unknown, prefix, allowed_tokens.
-        For beam: beam_size, n_best, length_penalty, phrases.
-        For best-first: max_expansions, n_best, length_penalty.
-        For sample: samples, temperature, top_k, top_p, seed.
+        - `method` is "greedy" (the default), "beam", "best-first" or "sample".
+        - Any method takes direction, engine, story, min_length, max_length, repetition_penalty,
+          no_repeat_ngram, no_unknown, prefix and allowed_tokens.
+        - Beam takes beam_size, n_best, length_penalty and phrases.
+        - Best-first takes max_expansions, n_best and length_penalty.
+        - Sample takes samples, temperature, top_k, top_p and seed.
 
         docs/generation.md explains each. One that does not apply to the method is an error.
         """
@@ -201,7 +202,7 @@ class Model:
     def generate_stream(
         self, sources: str | Iterable[str], **options: Any
     ) -> Iterator[tuple[str, list[Hypothesis]]]:
-        """`generate` in bounded memory: yields each source, in order, with its hypotheses."""
+        """As `generate`, but in bounded memory. Yields each source with its hypotheses."""
         # Imported here, so that encoding starts quickly.
         from skipthought.generation.generator import Generator
         from skipthought.generation.options import checked_options
@@ -218,7 +219,7 @@ class Model:
 
 
 def load(path: PathLike, *, device: Device = "cpu") -> Model:
-    """Open a bundle, the best model of a run folder, or `hf:owner/name`.
+    """Opens a bundle, the best model of a run folder, or `hf:owner/name`.
 
     This imports no TensorFlow.
     """

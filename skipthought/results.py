@@ -15,15 +15,18 @@ class Score:
 
 @dataclass(frozen=True)
 class Hypothesis:
-    """A generated sentence. If it is `finished`, `token_log_probs` also has the end token's."""
+    """A generated sentence. If it is `finished`, `token_log_probs` also has the end token's.
+
+    `score` is what ranked it. The last three fields come from a model with attention.
+    """
 
     text: str
     tokens: list[str]
-    score: float  # what ranked it
+    score: float
     log_prob: float
     token_log_probs: list[float]
     finished: bool
-    # These three come from a model with attention. The last source position is its end token.
+    # The last source position is its end token.
     source_tokens: list[str] | None = None
     attention: list[list[float]] | None = None  # [token_log_probs, source_tokens + 1]
     alignment: list[int] | None = None  # for each of `tokens`, the position most attended to
@@ -31,15 +34,17 @@ class Hypothesis:
 
 @dataclass(frozen=True)
 class Neighbor:
-    index: int  # in the corpus, from 0
+    """A text that is near a query. `index` is its place in the corpus, counted from 0."""
+
+    index: int
     text: str
     cosine: float
 
 
 @dataclass(frozen=True)
 class Hit:
-    """A document that a search found."""
+    """A document that a search found. `text` is its best passage."""
 
     id: str
     score: float
-    text: str  # its best passage
+    text: str

@@ -38,7 +38,7 @@ _AGGREGATES = {
 
 
 def sequence_loss(logits: Tensor, targets: Tensor, mask: Tensor, by: str = "scalar") -> Tensor:
-    """The mean cross-entropy of the real tokens.
+    """Returns the mean cross-entropy of the real tokens.
 
     `logits` is [batch, time, vocabulary]. `targets` and `mask` are [batch, time], and the mask is
     true, or not zero, at real tokens. `by` is "scalar" for one mean, "batch" for the mean of each
@@ -60,7 +60,7 @@ def pair_dataset(
     seed: int = 1,
     dev: bool = False,
 ) -> Any:
-    """A `tf.data.Dataset` of sentences with their neighbours, from a prepared run folder.
+    """Returns a `tf.data.Dataset` of sentences with their neighbours, from a prepared run folder.
 
     Training batches are shuffled and never end. With `dev`, it yields the dev sentences once. Each
     batch is a dictionary, of which all but `source_length` are [batch, time]:
@@ -86,7 +86,7 @@ def pair_dataset(
 
 
 def vocabulary(run_dir: PathLike, *, target: bool = False) -> list[str]:
-    """The token of each id in `pair_dataset`. With `target`, those of the target side of pairs."""
+    """Returns the token of each id in `pair_dataset`. `target` asks for that side of pairs."""
     corpus = _prepared_corpus(run_dir)
     return (corpus.decoded if target else corpus).vocabulary.tokens
 
@@ -114,10 +114,11 @@ class ConditionalCell(CellLayer):
         ]
 
     def zero_state(self, batch_size: Any, dtype: Any = tf.float32) -> tuple[Tensor, ...]:
+        """Returns a first state that depends on no thought vector."""
         return tuple(tf.zeros([batch_size, size], dtype) for size in self.state_size)
 
     def initial_state(self, thought: Tensor) -> tuple[Tensor, ...]:
-        """From the thought vectors, [batch, thought_size]."""
+        """Returns the first state for thought vectors of the shape [batch, thought_size]."""
         if not self._from_thought:
             raise UserError("This cell was made without a thought_size. Use its zero_state.")
         start, condition = (thought @ matrix for matrix in self._from_thought)

@@ -15,9 +15,9 @@ from skipthought.system.errors import UserError
 
 
 class SkipThoughtTransformer(TransformerMixin, BaseEstimator):
-    """Sentences to vectors. `model` is a loaded model, or anything that `load` takes.
+    """A scikit-learn step that turns texts into vectors.
 
-    `fit` learns nothing: it loads the model, whose weights a pickle then holds.
+    `model` is a loaded model, or anything that `load` takes.
     """
 
     def __init__(
@@ -28,11 +28,12 @@ class SkipThoughtTransformer(TransformerMixin, BaseEstimator):
         self.device = device
 
     def fit(self, X: Any, y: Any = None) -> SkipThoughtTransformer:
+        """Learns nothing. It loads the model, whose weights a pickle then holds."""
         self.model_ = as_model(self.model, self.device)
         return self
 
     def transform(self, X: Any) -> np.ndarray:
-        """`X` is sentences, or a table with one column of them."""
+        """Returns the vectors of `X`, which is texts, or a table with one column of them."""
         check_is_fitted(self)
         if isinstance(X, str):
             raise UserError("Give a list of sentences, not one string.")
@@ -41,5 +42,15 @@ class SkipThoughtTransformer(TransformerMixin, BaseEstimator):
         return self.model_.encode(X, thought_only=self.thought_only)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Returns a name for each dimension."""
         size = self.transform([]).shape[1]
         return np.array([f"skipthought{column}" for column in range(size)], object)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+    def _more_tags(self) -> dict[str, Any]:  # the same, before scikit-learn 1.6
+        return {"X_types": ["string"], "preserves_dtype": []}

@@ -10,6 +10,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
+from sklearn.utils import estimator_checks
 
 import skipthought
 from skipthought import Model, SkipThoughtTransformer, UserError
@@ -26,6 +27,14 @@ def test_a_pipeline_is_searched_cloned_and_pickled_whole(bundle_path):
     stored = pickle.dumps(search)
     shutil.rmtree(bundle_path)
     assert pickle.loads(stored).predict(texts).tolist() == labels
+
+
+@pytest.mark.filterwarnings("ignore:Can't test estimator")
+def test_the_transformer_passes_the_checks_that_scikit_learn_has_for_text(bundle_path):
+    transformer = SkipThoughtTransformer(str(bundle_path))
+    estimator_checks.check_estimator(transformer)  # it fails if the transformer claims numbers
+    for check in ("no_attributes_set_in_init", "get_params_invariance", "set_params"):
+        getattr(estimator_checks, f"check_{check}")("SkipThoughtTransformer", transformer)
 
 
 @pytest.mark.parametrize("column", ["text", ["text"]])

@@ -33,7 +33,7 @@ def evaluate(
     encoding: str = "utf-8",
     device: Device | None = None,
 ) -> dict[str, Any]:
-    """Score a model on the tasks found in a folder, and on its run's held-out text.
+    """Scores a model on the tasks found in a folder, and on its run's held-out text.
 
     Returns what `results.json` holds. With `output`, writes it and `report.html` in that folder.
     `against` names other models of ours, or sentence-transformers models, to score beside it.

@@ -24,8 +24,9 @@ FORMATS = ("bundle", "saved-model", "onnx")
 
 @showing_log()
 def export(model: Model | PathLike, output: PathLike, *, format: str | None = None) -> None:
-    """Write a model to ship. Without `format`, a bundle, or ONNX if `output` ends in .onnx.
+    """Writes a model to ship, in the format "bundle", "onnx" or "saved-model".
 
+    Without `format`, it writes ONNX if `output` ends in .onnx, and otherwise a bundle.
     A SavedModel or an ONNX file appears only after it has given the vectors of `encode`.
     """
     format = format or ("onnx" if Path(output).suffix.lower() == ".onnx" else "bundle")
@@ -47,7 +48,7 @@ def export(model: Model | PathLike, output: PathLike, *, format: str | None = No
 
 @showing_log()
 def expand(model: Model | PathLike, vectors: PathLike, output: PathLike) -> Model:
-    """Teach the encoder every word in a file of word vectors, or in `gensim:NAME`."""
+    """Writes and returns a model that knows every word in a file of word vectors, or in `gensim:NAME`."""
     members, target = bundles_of(as_model(model, "cpu")), _target(output, [model])
     check_bundle_target(target)  # before the slow part
     source = os.path.expanduser(vectors)
@@ -56,7 +57,7 @@ def expand(model: Model | PathLike, vectors: PathLike, output: PathLike) -> Mode
 
 
 def combine(models: Iterable[Model | PathLike], output: PathLike) -> Model:
-    """One model whose vector joins the given models' vectors, each with the same weight."""
+    """Writes and returns a model that joins the given models' vectors, with equal weights."""
     models = [models] if isinstance(models, (str, os.PathLike, Model)) else list(models)
     if len(models) < 2:
         raise UserError("Give at least two models to combine.")

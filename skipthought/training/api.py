@@ -35,7 +35,7 @@ def prepare(
     *,
     overrides: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """Make the token ids, vocabulary and initial word vectors, and return their statistics."""
+    """Makes the token ids, vocabulary and initial word vectors, and returns their statistics."""
     run = _run_in(run_dir)
     with _prepared_corpus(config, run, overrides) as (settings, preparation):
         prepared = preparation.embeddings() if settings.trains_network else None
@@ -54,7 +54,7 @@ def train(
     overrides: Mapping[str, Any] | None = None,
     device: Device = "cpu",
 ) -> Model:
-    """Prepare the corpus if need be, train or resume in `run_dir`, and return the best model.
+    """Prepares the corpus if need be, trains or resumes in `run_dir`, and returns the best model.
 
     `config` is a YAML file, a recipe's name or a mapping. `overrides` is `--set`, as in
     {"train.max_steps": 100}. data.corpus may be the texts themselves, such as a pandas column.

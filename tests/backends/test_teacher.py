@@ -70,7 +70,9 @@ def test_with_no_network_it_says_what_to_download(bundle_path, tmp_path):
 def test_evaluation_says_to_use_the_pretrained_encoder_where_it_wins(bundle_path, tmp_path):
     pairs = ["car automobile", "doctor physician", "sofa couch", "ocean sea", "film movie"]
     words = [pair.split() for pair in pairs]
-    rows = [f"{a},{b},{int(i == j)}" for i, (a, _) in enumerate(words) for j, (_, b) in enumerate(words)]
+    rows = [
+        f"{a},{b},{int(i == j)}" for i, (a, _) in enumerate(words) for j, (_, b) in enumerate(words)
+    ]
     (tmp_path / "synonyms.csv").write_text("\n".join(["text1,text2,score", *rows * 4]))
     results = skipthought.evaluate(bundle_path, tmp_path, against=toy.MINILM)
     assert results["differences"][toy.MINILM]["synonyms"]["interval"][1] < 0

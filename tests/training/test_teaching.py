@@ -44,7 +44,9 @@ def test_a_student_knows_words_that_its_corpus_lacks_and_runs_on_numpy_alone(tmp
     model = skipthought.train(
         "distilled", tmp_path, overrides={**WORDS_ALONE, **settings, "embedding.size": 192}
     )
-    cosines = model.encode(["doctor", "film", "ocean"]) @ model.encode(["hospital", "movie", "sea"]).T
+    cosines = (
+        model.encode(["doctor", "film", "ocean"]) @ model.encode(["hospital", "movie", "sea"]).T
+    )
     assert cosines.argmax(axis=1).tolist() == [0, 1, 2] and cosines.diagonal().min() > 0.3
     card = (tmp_path / "model" / "README.md").read_text("utf-8")
     assert "all-MiniLM-L6-v2" in card and "apache-2.0" in card

@@ -56,8 +56,7 @@ class Placement:
             return tf.distribute.experimental.MultiWorkerMirroredStrategy()
         if self.replicas == 1:
             return None
-        # Not NCCL, which cannot reduce the sparse gradients of the embedding and the softmax.
-        return tf.distribute.MirroredStrategy(self._devices, tf.distribute.ReductionToOneDevice())
+        return tf.distribute.MirroredStrategy(self._devices)
 
     def train(self, trainer: Any, input_fn: Callable[..., Any], hook: Any, done: Event) -> None:
         if not self.cluster:

@@ -1,0 +1,61 @@
+"""Writes docs/api.md from the docstrings of the public names. It needs TensorFlow."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+from pathlib import Path
+from typing import Any, Iterator
+
+import skipthought
+import skipthought.seq2seq
+
+PAGE = Path(__file__).parent.parent / "docs" / "api.md"
+_INTRODUCTION = """\
+# API reference
+
+These are all the public names, and later releases keep them working. Every other module is internal.
+`skipthought.__version__` is the release's number. This page is made from the docstrings by
+`python scripts/api_reference.py`, so edit those and not the page.
+"""
+_MADE_BY_FUNCTIONS = (skipthought.Model, skipthought.Index)
+
+
+def page() -> str:
+    sections = [_INTRODUCTION]
+    for module in (skipthought, skipthought.seq2seq):
+        sections.append(f"## {module.__name__}\n")
+        names = sorted(set(module.__all__) - {"__version__"}, key=lambda n: (n[0].isupper(), n))
+        for name in names:
+            sections += _entries(name, getattr(module, name))
+    return "\n".join(sections)
+
+
+def _entries(name: str, thing: Any) -> Iterator[str]:
+    if not thing.__doc__ or thing.__doc__.startswith(f"{name}("):  # a dataclass makes its own
+        raise ValueError(f"{name} is public, and has no docstring.")
+    yield f"{'####' if '.' in name else '###'} {name}\n"
+    if dataclasses.is_dataclass(thing):
+        yield _code("\n".join(f"{each.name}: {each.type}" for each in dataclasses.fields(thing)))
+    elif inspect.isfunction(thing) or (
+        "__init__" in getattr(thing, "__dict__", ()) and thing not in _MADE_BY_FUNCTIONS
+    ):
+        yield _code(_call(name, thing))
+    yield f"{inspect.cleandoc(thing.__doc__)}\n"
+    for member, value in vars(thing).items() if inspect.isclass(thing) else ():
+        if not member.startswith("_") and isinstance(value, (property, type(page))):
+            yield from _entries(f"{name}.{member}", value)
+
+
+def _call(name: str, function: Any) -> str:
+    signature = inspect.signature(function.__init__ if inspect.isclass(function) else function)
+    own = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
+    return f"{name}{inspect.Signature([each for each in own if each.name != 'self'])}"
+
+
+def _code(text: str) -> str:
+    return f"```text\n{text}\n```\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), "utf-8")

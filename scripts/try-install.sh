@@ -1,0 +1,21 @@
+#!/bin/sh
+# Usage: try-install.sh PYTHON SOURCE. SOURCE is the absolute path of a wheel, or a git URL.
+# Installs it as a user would, with no constraints, and uses it outside the checkout.
+set -eu
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+"$1" -m venv "$work/venv"
+cd "$work"
+PATH=$work/venv/bin:$PATH
+pip install --quiet "$2"
+test -f venv/lib/*/site-packages/skipthought/py.typed
+test -f venv/lib/*/site-packages/skipthought/serving/page.html
+python -c "for n in range(200): print('Boat %d left port. It sank near reef %d.' % (n, n))" >boats.txt
+if python -m pip show --quiet tensorflow 2>/dev/null; then
+  skipthought train --config demo --run-dir network --set train.max_steps=2 \
+    --set data.corpus=boats.txt --set embedding.init=word2vec --set train.kernel=fast
+fi
+skipthought train --config search --run-dir words --set data.corpus=boats.txt \
+  --set data.format=documents --set embedding.size=16 --set train.max_steps=2
+skipthought index words boats.txt --format documents --output index
+skipthought search index --query "reef 17" --mode words --top 1 | grep "Boat 17 "
