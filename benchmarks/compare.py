@@ -142,7 +142,10 @@ class Benchmark:
             rates.add_probe("encode", "Google", self.peer("google", "encode"))
             probe = [sys.executable, HERE / "probes.py", "encode", model, self.work / "lines.txt"]
             rates.add_probe("encode", OURS, measure(*probe))
-            rates.add_probe("encode", "PyTorch", self.peer("pytorch", "encode"))
+            pytorch = self.peer("pytorch", "encode")
+            rates.add_probe("encode --approximate", OURS, measure(*probe, "approximate"))
+            for job in ("encode", "encode --approximate"):
+                rates.add_probe(job, "PyTorch", pytorch)
             for _ in range(3):
                 encode = ["-m", "skipthought", "encode", model, self.work / "line.txt"]
                 one_line.append(measure(sys.executable, *encode).seconds)

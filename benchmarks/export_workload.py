@@ -39,7 +39,7 @@ def flops_per_sentence(corpus: Corpus, rows: np.ndarray, output_words: int) -> f
 
 
 def main(run: Path, work: Path) -> None:
-    corpus, embeddings, _ = Prepared.open(Run(run))
+    corpus, embeddings, *_ = Prepared.open(Run(run))
     batches = [training_batch(len(corpus.train), BATCH, 1, step) for step in range(STEPS)]
     train = with_neighbours(corpus.train, np.concatenate(batches))
     rows = train[:SENTENCES_TO_ENCODE, 1]

@@ -24,13 +24,13 @@ def matrix_rate() -> float:
     return 2 * size**3 / min(seconds) / 1e9
 
 
-def encoding_rate(model: str, lines: str) -> float:
+def encoding_rate(model: str, lines: str, approximate: str = "") -> float:
     """From raw text, with nothing warmed up."""
     import skipthought
 
     loaded, texts = skipthought.load(model), Path(lines).read_text("utf-8").splitlines()
     start = time.perf_counter()
-    loaded.encode(texts)
+    loaded.encode(texts, approximate=bool(approximate))
     return len(texts) / (time.perf_counter() - start)
 
 

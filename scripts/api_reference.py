@@ -14,9 +14,9 @@ PAGE = Path(__file__).parent.parent / "docs" / "api.md"
 _INTRODUCTION = """\
 # API reference
 
-These are all the public names, and later releases keep them working. Every other module is internal.
-`skipthought.__version__` is the release's number. This page is made from the docstrings by
-`python scripts/api_reference.py`, so edit those and not the page.
+These are all the public names, and later releases keep them working. Every other module is
+internal. `skipthought.__version__` is the release's number. This page is made from the
+docstrings by `python scripts/api_reference.py`, so edit those and not the page.
 """
 _MADE_BY_FUNCTIONS = (skipthought.Model, skipthought.Index)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from importlib.util import find_spec
 from typing import Any, Iterable, Iterator
 
 import numpy as np
@@ -37,6 +38,7 @@ class Model:
         self._run, self._device = run, device
         self._axes: Any = None  # made when `truncate_dim` first needs them
         self._shared_ids: SharedIds | None = None
+        self._rough_steps: dict[int, Any] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(Model, device=self._device), tuple(self._members)
@@ -70,6 +72,7 @@ class Model:
         convert_to_numpy: bool = True,
         truncate_dim: int | None = None,
         prompt_name: str | None = None,
+        approximate: bool = False,
     ) -> Any:
         """Returns float32 vectors of unit length, as (texts, dimension). One string gives one.
 
@@ -78,7 +81,8 @@ class Model:
         then does `normalize_embeddings` change anything. `batch_size` never changes a vector.
         `truncate_dim` keeps only that many of the strongest directions, again at unit length.
         Without `convert_to_numpy`, several texts give a list of vectors. `prompt_name` may be
-        "query" or "document", for a model that keeps a teacher with such prompts.
+        "query" or "document", for a model that keeps a teacher with such prompts. `approximate`
+        runs a GRU or an LSTM in eight bits, which is faster and changes its vectors a little.
         """
         if truncate_dim is not None:
             check_count("truncate_dim", truncate_dim)
@@ -87,14 +91,15 @@ class Model:
         if batch_size is not None:
             check_count("batch_size", batch_size)
         texts, members = checked_texts(sentences), self._members
-        ops, axes = ArrayOps(members[0].xp), self._strongest_axes(truncate_dim)
+        ops = self._rough_ops(batch_size) if approximate else ArrayOps(members[0].xp, batch_size)
+        axes = self._strongest_axes(truncate_dim)
 
         def encode_chunk(chunk: list[str]) -> Any:
             if not thought_only:
-                blocks = [each.vectors(chunk, batch_size, None, prompt_name) for each in members]
+                blocks = [each.vectors(chunk, ops, None, prompt_name) for each in members]
                 vectors = combined(ops, blocks)
                 return vectors if axes is None else ops.normalize(vectors @ axes)
-            thoughts = ops.xp.hstack([member.thoughts(chunk, batch_size) for member in members])
+            thoughts = ops.xp.hstack([member.thoughts(chunk, ops) for member in members])
             return ops.normalize(thoughts) if normalize_embeddings else thoughts
 
         vectors = np.empty((len(texts), encode_chunk([]).shape[1]), np.float32)
@@ -208,6 +213,13 @@ class Model:
         from skipthought.generation.options import checked_options
 
         return Generator(self._members, checked_options(**options)).stream(_strings(sources))
+
+    def _rough_ops(self, batch_size: int | None) -> ArrayOps:
+        if self._device != "cpu" or not all(map(find_spec, ("onnx", "onnxruntime"))):
+            raise UserError("Approximate encoding needs the CPU, and the extra skipthought[onnx].")
+        from skipthought.backends.onnx.rough_steps import RoughOps
+
+        return RoughOps(self._rough_steps, batch_size)
 
     def _strongest_axes(self, count: int | None) -> Any:
         if count is None or count >= self.dimension:

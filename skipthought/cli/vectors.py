@@ -31,6 +31,7 @@ from skipthought.system.errors import UserError
     "--output", metavar="FILE", help="A .npy, .tsv or .jsonl file. Default: TSV on stdout."
 )
 @click.option("--thought-only", is_flag=True, help="The encoder's own output, not whitened.")
+@click.option("--approximate", is_flag=True, help="Run a GRU or an LSTM faster, in eight bits.")
 @click.option(
     "--projector", is_flag=True, help="Make --output a folder for TensorBoard's projector."
 )
@@ -42,6 +43,7 @@ def encode(
     lines: str,
     output: str | None,
     thought_only: bool,
+    approximate: bool,
     projector: bool,
     text_fields: tuple[str, ...],
     device: Any,
@@ -54,7 +56,8 @@ def encode(
         if is_inside(Path("/dev/stdin" if lines == "-" else lines), Path(output)):
             raise UserError(f"{output} is the input, or holds it. Choose another --output.")
         check_not_a_runs_own(Path(output))
-    encode = partial(skipthought.load(model, device=device).encode, thought_only=thought_only)
+    loaded = skipthought.load(model, device=device)
+    encode = partial(loaded.encode, thought_only=thought_only, approximate=approximate)
     chunks = with_progress("Encoding", _texts(lines, text_fields, encoding))
     if output is None:
         write_tsv(sys.stdout.buffer, map(encode, chunks))

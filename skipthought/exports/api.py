@@ -48,7 +48,7 @@ def export(model: Model | PathLike, output: PathLike, *, format: str | None = No
 
 @showing_log()
 def expand(model: Model | PathLike, vectors: PathLike, output: PathLike) -> Model:
-    """Writes and returns a model that knows every word in a file of word vectors, or in `gensim:NAME`."""
+    """Writes and returns a model that knows every word of `vectors`: a file, or `gensim:NAME`."""
     members, target = bundles_of(as_model(model, "cpu")), _target(output, [model])
     check_bundle_target(target)  # before the slow part
     source = os.path.expanduser(vectors)

@@ -95,7 +95,7 @@ class Bundle:
     def vectors(
         self,
         texts: Sequence[str],
-        batch_size: int | None = None,
+        ops: ArrayOps | None = None,
         recipe: Recipe | None = None,
         prompt_name: str | None = None,
     ) -> Any:
@@ -106,11 +106,11 @@ class Bundle:
             return self.xp.asarray(self.teacher.vectors(texts, prompt_name))
 
         ids = ArrayTexts(self.lexicon, texts, by_teacher)
-        return (recipe or self.recipe).vectors(ArrayOps(self.xp, batch_size), ids)
+        return (recipe or self.recipe).vectors(ops or ArrayOps(self.xp), ids)
 
-    def thoughts(self, texts: Sequence[str], batch_size: int | None = None) -> Any:
+    def thoughts(self, texts: Sequence[str], ops: ArrayOps) -> Any:
         """The encoder's own output for each text, averaged over its sentences."""
-        ops, sentences = ArrayOps(self.xp, batch_size), ArrayTexts(self.lexicon, texts).sentences
+        sentences = ArrayTexts(self.lexicon, texts).sentences
         return ops.average(self.network.encode(ops, sentences).thought, sentences)
 
     def with_whole_tables(self, ids: np.ndarray | None = None) -> tuple[Manifest, Tensors]:

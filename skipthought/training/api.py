@@ -38,9 +38,11 @@ def prepare(
     """Makes the token ids, vocabulary and initial word vectors, and returns their statistics."""
     run = _run_in(run_dir)
     with _prepared_corpus(config, run, overrides) as (settings, preparation):
+        if settings.distils:  # a folder with no config would go at a stop, with the teacher's work
+            _write_first_config(run, settings)
+            preparation.lessons()
         prepared = preparation.embeddings() if settings.trains_network else None
-        if not has_started(run):
-            write_text(run.config, config_yaml(settings))
+        _write_first_config(run, settings)
         summary = summarize(preparation.corpus, settings, prepared)
         log_embedding(summary, settings)
         return summary
@@ -82,8 +84,7 @@ def _train(
 ) -> Model:
     with _prepared_corpus(config, run, overrides, True, device) as (settings, preparation):
         check_bundle_target(run.model, "Move your own files out of it: training replaces it.")
-        if not has_started(run):
-            write_text(run.config, config_yaml(settings))
+        _write_first_config(run, settings)
         words, plan = preparation.word_channel(), None
         kept = preparation.teacher if settings.teacher.keep else None
         if words and not run.progress().step:
@@ -120,6 +121,11 @@ def _train_network(run: Run, plan: Plan, bundler: Bundler, cluster: Cluster | No
     if embedding.expand and not best.manifest.expansion:
         save_bundles([expanded(best, embedding.init, "embedding.init")], run.model)
     return True
+
+
+def _write_first_config(run: Run, settings: Config) -> None:
+    if not has_started(run):
+        write_text(run.config, config_yaml(settings))
 
 
 def _run_in(folder: PathLike) -> Run:

@@ -163,3 +163,11 @@ def test_the_thought_channel_reads_past_the_limit_of_one_sentence():
         ["a " * 1000 + word * 1000 for word in ("cat ", "mat ")], thought_only=True
     )
     assert np.abs(first - second).max() > 0.01
+
+
+@pytest.mark.parametrize("shape", [{"bidirectional": True}, toy.STACKED_LSTM], ids=["gru", "lstm"])
+def test_approximate_vectors_are_close_and_do_not_depend_on_their_batch(shape):
+    model, texts = Model(toy.random_bundle(**shape)), ["the cat sat on a mat.", "a café", "mat"]
+    exact, rough = model.encode(texts), model.encode(texts, approximate=True)
+    assert 1e-6 < np.abs(exact - rough).max() < 0.02
+    np.testing.assert_allclose(model.encode(texts[1], approximate=True), rough[1], atol=1e-6)

@@ -70,7 +70,7 @@ def test_the_teacher_is_asked_about_each_text_once_even_across_a_stop(tmp_path, 
     unbroken = skipthought.train("distilled", tmp_path / "a" / "run", overrides=WORDS_ALONE)
     monkeypatch.setattr(Teacher, "vectors", stopping_once)
     with pytest.raises(KeyboardInterrupt):
-        skipthought.train("distilled", tmp_path / "b" / "run", overrides=WORDS_ALONE)
+        skipthought.prepare("distilled", tmp_path / "b" / "run", overrides=WORDS_ALONE)
     resumed = skipthought.train("distilled", tmp_path / "b" / "run", overrides=WORDS_ALONE)
     assert sum(asked) - asked[3] == resumed.info()["provenance"]["teacher"]["texts"]
     np.testing.assert_array_equal(resumed.encode(TEXTS), unbroken.encode(TEXTS))

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable
+from typing import Any
 
-import numpy as np
 from onnx import TensorProto
-from onnx.helper import make_tensor_value_info
-from onnxruntime import InferenceSession, SessionOptions
 
 from skipthought.backends.onnx.graph import Graph
+from skipthought.backends.onnx.running import Compiled, compile_graph, quantized
 from skipthought.modeling.transformer import Affine, Transformer
 
 
@@ -21,10 +19,9 @@ class _OnnxAttention:
         op = self._op
         if not self._is_rough:
             return op("Add", op("MatMul", values, layer.weights), layer.bias)
-        # Seven bits, because sums of eight-bit products overflow on CPUs without VNNI.
-        scales = np.maximum(np.abs(layer.weights).max(axis=0), 1e-12) / 63
+        weights, scales = quantized(layer.weights)
         whole, scale, zero = op("DynamicQuantizeLinear", values, outputs=3)
-        sums = op("MatMulInteger", whole, np.round(layer.weights / scales).astype(np.int8), zero)
+        sums = op("MatMulInteger", whole, weights, zero)
         product = op("Mul", op("Cast", sums, to=TensorProto.FLOAT), op("Mul", scale, scales))
         return op("Add", product, layer.bias)
 
@@ -54,18 +51,11 @@ class _OnnxAttention:
         return op("Reshape", op("Transpose", read, perm=[0, 2, 1, 3]), [0, 0, size])
 
 
-def compiled(transformer: Transformer, is_rough: bool) -> Callable[[Any, Any], np.ndarray]:
+def compiled(transformer: Transformer, is_rough: bool) -> Compiled:
     """`Transformer.states`, on one thread. A rough one multiplies in eight bits, for speed."""
     graph, shape = Graph(), transformer.shape
     bias = "bias" if shape.relative_positions else None
     result = transformer.states(_OnnxAttention(graph, is_rough), "embedded", bias)
     states: list[Any] = ["texts", "tokens", shape.hidden_size]
     shapes = {"embedded": states, **({bias: [shape.heads, "tokens", "tokens"]} if bias else {})}
-    inputs = [make_tensor_value_info(name, TensorProto.FLOAT, own) for name, own in shapes.items()]
-    output = make_tensor_value_info("states", TensorProto.FLOAT, states)
-    options = SessionOptions()
-    options.intra_op_num_threads = 1  # each core takes batches of its own
-    session = InferenceSession(
-        graph.serialized(inputs, output, result), options, ["CPUExecutionProvider"]
-    )
-    return lambda *values: session.run(None, dict(zip(shapes, values)))[0]
+    return compile_graph(graph, shapes, result, states)

@@ -29,6 +29,7 @@ from skipthought.training.word_channel.earlier import Earlier
 
 _BATCH_PASSAGES = 256
 _EPOCHS, _LEAST_STEPS, _MOST_STEPS = 10, 200, 2000
+_MOST_TAUGHT_STEPS = 500  # each costs several times as much with a teacher
 _SAMPLE_PASSAGES = 8000  # for the first vectors
 _LOG_SECONDS = 10
 _FACTS, _AXES = "facts.json", "taught_axes"
@@ -114,7 +115,7 @@ def _train(
     start, random = time.perf_counter(), np.random.default_rng([seed, 2])
     examples = Examples(corpus, earlier, corpus.for_teacher()[1] if lessons else ())
     steps = max(_EPOCHS * len(examples) // _BATCH_PASSAGES, min(_LEAST_STEPS, len(examples) - 1))
-    steps = min(steps, _MOST_STEPS, limits.steps or steps)
+    steps = min(steps, _MOST_TAUGHT_STEPS if lessons else _MOST_STEPS, limits.steps or steps)
     log.info(
         f"Training the word channel for {counted(steps, 'step')}: {len(examples.terms.known):,} "
         f"terms of size {size}, from {counted(len(examples), 'passage')}"
