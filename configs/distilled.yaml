@@ -2,7 +2,7 @@
 # Give data.corpus by --set. For text that is not English, set teacher.model too.
 # With model.word_share 1 it trains no network, and needs no TensorFlow.
 embedding:
-  size: 768
+  size: 512
   init: word-channel
   trainable: false
 model:
@@ -13,8 +13,9 @@ objective:
 train:
   batch_size: 64
   learning_rate: 0.003
-  max_steps: 3000
-  decay_steps: 3000
+  max_steps: 1200
+  decay_steps: 1200
+  checkpoint_every: 1200
 teacher:
   model: hf:sentence-transformers/all-MiniLM-L6-v2
   budget: 3000000

@@ -272,7 +272,8 @@ def is_same_model(first: Model, second: Model) -> bool:
 
 def _facts(member: Bundle) -> dict[str, Any]:
     manifest = member.manifest
-    parameters = manifest.terms.rows * manifest.terms.size if manifest.terms else 0
+    terms = manifest.terms
+    parameters = terms.rows * (terms.size + terms.taught_size) if terms else 0
     if manifest.architecture:
         network = declared(lambda source: Network(manifest.shape, source))
         parameters += sum(member.tensors[name].size for name in network)

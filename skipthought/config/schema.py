@@ -133,8 +133,8 @@ class Config(Section):
 
     @property
     def taught_size(self) -> int:
-        """How many of a teacher's directions are learnt. They are part of the word channel's."""
-        return min(_MOST_TAUGHT, (self.embedding.size or DEFAULT_SIZE) // 3) if self.distils else 0
+        """How many of a teacher's directions are learnt."""
+        return min(_MOST_TAUGHT, (self.embedding.size or DEFAULT_SIZE)) if self.distils else 0
 
     @property
     def distils(self) -> bool:
@@ -151,8 +151,6 @@ class Config(Section):
             raise ValueError(
                 "embedding.init word-channel needs model.word_share above 0, and no pairs"
             )
-        if self.distils and (self.embedding.size or DEFAULT_SIZE) < 3:
-            raise ValueError("with teacher.model, embedding.size must be at least 3")
         if self.teacher.keep and not self.teacher.model:
             raise ValueError("teacher.keep needs teacher.model")
         if self.teacher.model and self.data.format == "pairs":

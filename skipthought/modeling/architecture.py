@@ -73,6 +73,7 @@ class TermShape(Section):
     known: int = Field(ge=1)
     spare_rows: int = Field(ge=1)  # shared by all other terms
     size: int = Field(ge=1)
+    taught_size: int = Field(default=0, ge=0)  # of a second table, which learnt from a teacher
 
     @property
     def rows(self) -> int:

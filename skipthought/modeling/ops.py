@@ -77,8 +77,8 @@ class Ops(Protocol):
     def project(self, vectors: Tensor, origin: Tensor, matrix: Tensor) -> Tensor:
         """(vectors - origin) @ matrix"""
 
-    def normalize(self, vectors: Tensor) -> Tensor:
-        """Each row at unit length. A row of zeros stays so."""
+    def normalize(self, vectors: Tensor, shortest: float = SHORTEST) -> Tensor:
+        """Each row divided by its length, or by `shortest` if that is more."""
 
     def join(self, blocks: Sequence[Tensor], scales: Sequence[float]) -> Tensor:
         """The blocks, each times its scale, side by side."""

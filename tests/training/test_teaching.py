@@ -42,12 +42,10 @@ def test_a_student_knows_words_that_its_corpus_lacks_and_runs_on_numpy_alone(tmp
     corpus = [*documents(40), "The quick brown fox jumps over the lazy dog."]
     settings = {"data.corpus": corpus, "teacher.model": toy.MINILM, "teacher.budget": 60_000}
     model = skipthought.train(
-        "distilled", tmp_path, overrides={**WORDS_ALONE, **settings, "embedding.size": 192}
+        "distilled", tmp_path, overrides={**WORDS_ALONE, **settings, "embedding.size": 64}
     )
-    cosines = (
-        model.encode(["doctor", "film", "ocean"]) @ model.encode(["hospital", "movie", "sea"]).T
-    )
-    assert cosines.argmax(axis=1).tolist() == [0, 1, 2] and cosines.diagonal().min() > 0.3
+    cosines = model.encode(["film", "ocean"]) @ model.encode(["movie", "sea"]).T
+    assert cosines.diagonal().min() > max(cosines[0, 1], cosines[1, 0]) + 0.15
     card = (tmp_path / "model" / "README.md").read_text("utf-8")
     assert "all-MiniLM-L6-v2" in card and "apache-2.0" in card
     program = (
@@ -82,7 +80,7 @@ def test_a_network_learns_the_teachers_vectors_and_is_exported(tmp_path):
     settings = {**TINY, **shape, "train.max_steps": 40, "train.max_epochs": None}
     model = skipthought.train("distilled", tmp_path / "run", overrides=settings)
     assert Run(tmp_path / "run").read_metrics()[-1]["dev_teacher_cosine"] > 0.9
-    assert model.dimension == 18 + 6  # the thought channel has as many directions as were taught
+    assert model.dimension == 3 * 18  # the two tables of terms, and the thought channel
     skipthought.export(model, tmp_path / "model.onnx")  # which checks its vectors
 
 

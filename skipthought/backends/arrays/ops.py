@@ -137,9 +137,9 @@ class ArrayOps:
     def project(self, vectors: Any, origin: Any, matrix: Any) -> Any:
         return (vectors - origin) @ matrix
 
-    def normalize(self, vectors: Any) -> Any:
+    def normalize(self, vectors: Any, shortest: float = SHORTEST) -> Any:
         lengths = self.xp.sqrt((vectors * vectors).sum(axis=1, keepdims=True))
-        return vectors / self.xp.maximum(lengths, np.float32(SHORTEST))
+        return vectors / self.xp.maximum(lengths, np.float32(shortest))
 
     def join(self, blocks: Sequence[Any], scales: Sequence[float]) -> Any:
         return self.xp.hstack([block * scale for block, scale in zip(blocks, scales)])

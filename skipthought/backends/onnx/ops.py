@@ -109,9 +109,9 @@ class OnnxOps:
     def project(self, vectors: str, origin: Any, matrix: Any) -> str:
         return self._op("MatMul", self._op("Sub", vectors, origin), matrix)
 
-    def normalize(self, vectors: str) -> str:
+    def normalize(self, vectors: str, shortest: float = SHORTEST) -> str:
         op = self._op
-        return op("Div", vectors, op("Max", op("ReduceL2", vectors, axes=[1]), SHORTEST))
+        return op("Div", vectors, op("Max", op("ReduceL2", vectors, axes=[1]), shortest))
 
     def join(self, blocks: Sequence[str], scales: Sequence[float]) -> str:
         scaled = [self._op("Mul", block, float(scale)) for block, scale in zip(blocks, scales)]

@@ -123,8 +123,8 @@ class GraphOps:
     def project(self, vectors: Tensor, origin: Tensor, matrix: Tensor) -> Tensor:
         return tf.matmul(vectors - origin, matrix)
 
-    def normalize(self, vectors: Tensor) -> Tensor:
-        return vectors / tf.maximum(tf.norm(vectors, axis=1, keepdims=True), SHORTEST)
+    def normalize(self, vectors: Tensor, shortest: float = SHORTEST) -> Tensor:
+        return vectors / tf.maximum(tf.norm(vectors, axis=1, keepdims=True), shortest)
 
     def join(self, blocks: Sequence[Tensor], scales: Sequence[float]) -> Tensor:
         return tf.concat([block * scale for block, scale in zip(blocks, scales)], axis=1)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from skipthought.modeling.architecture import Design
@@ -10,36 +12,56 @@ from skipthought.modeling.weights import Source, Tensor, Tensors
 from skipthought.system.devices import module_of
 
 SATURATION = 1.5  # a term counts count / (count + this) times, as in BM25
-_VECTORS, _SCALES, _WEIGHTS = "terms/vectors", "terms/scales", "terms/weights"
+OWN, TAUGHT, TERM_WEIGHTS = "terms", "terms/taught", "terms/weights"
+# Beside a teacher's block of length 1, the model's own block grows with the rare terms that a text
+# holds. So meaning decides between short sentences, and exact matches count more for documents.
+_FULL_SUM, _FULL_LENGTH = 130.0, 1.6
+
+
+class TermVectors(NamedTuple):
+    """A row's values are whole numbers times its scale. Eight bits keep a large table small."""
+
+    whole: Tensor  # [rows, size]
+    scales: Tensor  # [rows]
+
+    @classmethod
+    def take(cls, source: Source, scope: str, rows: int, size: int) -> TermVectors:
+        whole = source.take(f"{scope}/vectors", (rows, size), dtype="int8")
+        return cls(whole, source.take(f"{scope}/scales", (rows,)))
+
+    @staticmethod
+    def tensors(scope: str, vectors: np.ndarray) -> Tensors:
+        scales = np.maximum(np.abs(vectors).max(axis=1), 1e-12) / 127
+        return {
+            f"{scope}/vectors": np.round(vectors / scales[:, None]).astype(np.int8),
+            f"{scope}/scales": scales.astype(np.float32),
+        }
 
 
 class TermsChannel:
     def __init__(self, design: Design, source: Source) -> None:
         assert design.terms
-        rows, self.size = design.terms.rows, design.terms.size
-        # A row's values are these whole numbers times its scale.
-        self.table = source.take(_VECTORS, (rows, self.size), dtype="int8")
-        self.scales = source.take(_SCALES, (rows,))
-        self.weights = source.take(_WEIGHTS, (rows,))  # how rare each term is
-
-    @staticmethod
-    def tensors(vectors: np.ndarray, weights: np.ndarray) -> Tensors:
-        """What is stored for these rows. Eight bits a number keep a large table small."""
-        scales = np.maximum(np.abs(vectors).max(axis=1), 1e-12) / 127
-        return {
-            _VECTORS: np.round(vectors / scales[:, None]).astype(np.int8),
-            _SCALES: scales.astype(np.float32),
-            _WEIGHTS: weights.astype(np.float32),
-        }
+        self._shape = shape = design.terms
+        self.size, self.taught = shape.size + shape.taught_size, None
+        self.own = TermVectors.take(source, OWN, shape.rows, shape.size)
+        self.weights = source.take(TERM_WEIGHTS, (shape.rows,))  # how rare each term is
+        if shape.taught_size:
+            self.taught = TermVectors.take(source, TAUGHT, shape.rows, shape.taught_size)
 
     def vectors(self, ops: Ops, texts: Texts) -> Tensor:
-        return ops.normalize(self.sums(ops, texts.terms))
+        own = self.sums(ops, texts.terms, self.own)
+        if not self.taught:
+            return ops.normalize(own)
+        taught = ops.normalize(self.sums(ops, texts.terms, self.taught))
+        return ops.normalize(ops.join([ops.normalize(own, _FULL_SUM), taught], [_FULL_LENGTH, 1.0]))
 
-    def sums(self, ops: Ops, bag: Bag) -> Tensor:
-        return ops.sum_bag(Table(self.table), self.weights * self.scales, bag, SATURATION)
+    def sums(self, ops: Ops, bag: Bag, table: TermVectors) -> Tensor:
+        return ops.sum_bag(Table(table.whole), self.weights * table.scales, bag, SATURATION)
 
     def axes(self) -> np.ndarray:
-        return np.eye(self.size)  # training ends by rotating the strongest to the front
+        """Each table has its strongest directions first. The two tables take turns."""
+        ranks = [*range(self._shape.size), *range(self._shape.taught_size)]
+        return np.eye(self.size)[:, np.argsort(ranks, kind="stable")]
 
 
 class UntrainedTermsChannel(TermsChannel):
@@ -49,7 +71,7 @@ class UntrainedTermsChannel(TermsChannel):
 
     def vectors(self, ops: Ops, texts: Texts) -> Tensor:
         if not self._is_drawn:  # drawing it is slow, and only evaluation needs it
-            xp, random = module_of(self.table), np.random.RandomState(0)
-            self.table = xp.asarray(random.randint(-127, 128, self.table.shape, np.int8))
-            self.scales, self._is_drawn = 1.0, True
+            xp, random = module_of(self.weights), np.random.RandomState(0)
+            whole = random.randint(-127, 128, (self._shape.rows, self.size), np.int8)
+            self.own, self.taught, self._is_drawn = TermVectors(xp.asarray(whole), 1.0), None, True
         return super().vectors(ops, texts)

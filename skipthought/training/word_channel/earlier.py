@@ -24,10 +24,9 @@ class Earlier(NamedTuple):
         if not model or not model.lexicon.terms:
             return None
         channel, terms = TermsChannel(model.manifest, model.source), model.lexicon.terms.known
-        if channel.size != size:
-            raise UserError(
-                f"embedding.size is {size}, but that of train.start_from is {channel.size}."
-            )
+        theirs = channel.own.whole.shape[1]
+        if theirs != size:
+            raise UserError(f"embedding.size is {size}, but that of train.start_from is {theirs}.")
         passages = model.manifest.provenance.get("word_channel", {}).get("passages", 1)
         rarity = channel.weights[: len(terms)] / list(map(term_weight, terms))
         # BM25's rarity, solved for the number of passages that hold the term.
@@ -38,9 +37,10 @@ class Earlier(NamedTuple):
 
     def table(self, terms: Terms) -> np.ndarray:
         """[terms, size]: its vectors in the new rows, and zeros for the new terms."""
-        table, count = np.zeros((len(terms), self.channel.size), np.float32), len(self.terms)
+        (whole, scales), count = self.channel.own, len(self.terms)
+        table = np.zeros((len(terms), whole.shape[1]), np.float32)
         rows = self.rows_in(terms)
-        table[rows] = self.channel.table[:count]
-        table[rows] *= self.channel.scales[:count, None]
+        table[rows] = whole[:count]
+        table[rows] *= scales[:count, None]
         table[len(terms.known) :] = 0
         return table

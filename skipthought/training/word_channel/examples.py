@@ -25,8 +25,7 @@ SPARE_ROWS = 8192
 _USUAL_TERMS, _MOST_TERMS, _COVERAGE = 80_000, 250_000, 0.995
 _CANDIDATE_FORMS = 400_000
 _PASSAGES_TO_COUNT, _BLOCK = 100_000, 2000
-# A spare row that no training term took has learnt nothing, so it should not outweigh those that
-# have.
+# A row that no training term took has learnt nothing, so it should not outweigh those that have.
 _UNSEEN_WEIGHT = 0.3
 
 QUERIES_A_PASSAGE = 3
@@ -74,11 +73,9 @@ class Examples:
         kinds = np.array([*map(term_weight, self.terms.known), *[PIECE_WEIGHT] * SPARE_ROWS])
         passages_with = np.minimum(passages_with, passages)
         rarities = rarity(passages, passages_with)
-        is_learnt = passages_with > 0
-        is_learnt[: len(self.terms.known)] |= bool(words)
-        kinds *= np.where(is_learnt, 1, _UNSEEN_WEIGHT)
-        self.kinds = kinds  # what each term weighs apart from its rarity
-        self.weights = (kinds * rarities).astype("f4")
+        self.weights = (kinds * np.where(passages_with, 1, _UNSEEN_WEIGHT) * rarities).astype("f4")
+        kinds[-SPARE_ROWS:] *= _UNSEEN_WEIGHT
+        self.kinds = kinds  # what each term weighs for a teacher, apart from its rarity
 
     def __len__(self) -> int:
         return len(self._spans)

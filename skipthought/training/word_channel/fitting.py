@@ -15,7 +15,7 @@ from skipthought.corpus.store import Corpus
 from skipthought.files.word_vectors import WordVectors
 from skipthought.files.writing import atomic_file, write_json, write_text
 from skipthought.modeling.architecture import Design, TermShape
-from skipthought.modeling.channels.terms import TermsChannel
+from skipthought.modeling.channels.terms import TAUGHT, TERM_WEIGHTS, TermsChannel, TermVectors
 from skipthought.modeling.weights import Tensors, stored
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.manifest import TERMS, WEIGHTS
@@ -29,10 +29,9 @@ from skipthought.training.word_channel.earlier import Earlier
 
 _BATCH_PASSAGES = 256
 _EPOCHS, _LEAST_STEPS, _MOST_STEPS = 10, 200, 2000
-_MOST_TAUGHT_STEPS = 500  # each costs several times as much with a teacher
 _SAMPLE_PASSAGES = 8000  # for the first vectors
 _LOG_SECONDS = 10
-_FACTS, _AXES = "facts.json", "taught_axes"
+_FACTS = "facts.json"
 _USUAL_VALUE = 0.25
 
 
@@ -46,14 +45,13 @@ class WordChannel(NamedTuple):
     terms: list[str]
     tensors: Tensors
     facts: dict[str, Any]  # how it was trained
-    taught_axes: np.ndarray | None = None  # [size, taught size]: back to the teacher's directions
 
     @classmethod
     def open(cls, folder: Path) -> WordChannel:
         facts = json.loads((folder / _FACTS).read_text("utf-8"))
         shape = TermShape(**facts.pop("shape"))
         tensors = load_file(str(folder / WEIGHTS))
-        return cls(shape, read_tokens(folder / TERMS), tensors, facts, tensors.pop(_AXES, None))
+        return cls(shape, read_tokens(folder / TERMS), tensors, facts)
 
     @property
     def provenance(self) -> dict[str, Any]:
@@ -68,8 +66,7 @@ class WordChannel(NamedTuple):
         )
         bag = Terms(self.terms, self.shape.spare_rows).bag(words)
         with one_blas_thread():
-            sums = channel.sums(ArrayOps(), bag)
-            sums = sums if self.taught_axes is None else sums @ self.taught_axes
+            sums = channel.sums(ArrayOps(), bag, channel.taught or channel.own)
         lengths = np.linalg.norm(sums, axis=1, keepdims=True)
         rows = {word: row for row, word in enumerate(words) if lengths[row]}
         usual = np.median(lengths[lengths > 0]) if rows else 1
@@ -92,8 +89,7 @@ def train_word_channel(
     write_text(folder / TERMS, "".join(f"{term}\n" for term in channel.terms))
     write_json(folder / _FACTS, {"shape": channel.shape.model_dump(), **channel.facts})
     with atomic_file(folder / WEIGHTS) as stream:
-        axes = {} if channel.taught_axes is None else {_AXES: channel.taught_axes}
-        stream.write(save({**channel.tensors, **axes}))
+        stream.write(save(channel.tensors))
 
 
 def _train(
@@ -110,12 +106,12 @@ def _train(
     from skipthought.training.word_channel.examples import Examples
     from skipthought.training.word_channel.loss import loss_and_gradient
     from skipthought.training.word_channel.table import TermTable
-    from skipthought.training.word_channel.taught import Imitation
+    from skipthought.training.word_channel.taught import taught_vectors
 
     start, random = time.perf_counter(), np.random.default_rng([seed, 2])
     examples = Examples(corpus, earlier, corpus.for_teacher()[1] if lessons else ())
     steps = max(_EPOCHS * len(examples) // _BATCH_PASSAGES, min(_LEAST_STEPS, len(examples) - 1))
-    steps = min(steps, _MOST_TAUGHT_STEPS if lessons else _MOST_STEPS, limits.steps or steps)
+    steps = min(steps, _MOST_STEPS, limits.steps or steps)
     log.info(
         f"Training the word channel for {counted(steps, 'step')}: {len(examples.terms.known):,} "
         f"terms of size {size}, from {counted(len(examples), 'passage')}"
@@ -123,11 +119,9 @@ def _train(
     sample = examples.weighted(examples.passage_counts(examples.sample(_SAMPLE_PASSAGES)))
     # The earlier text weighs as much, beside the sample, as it does beside the whole corpus.
     weight = earlier.passages * sample.shape[0] / len(examples) if earlier else 0
-    own = size - (lessons.vectors.shape[1] if lessons else 0)
     table = TermTable.from_passages(
-        sample, own, random, earlier and earlier.table(examples.terms), weight
+        sample, size, random, earlier and earlier.table(examples.terms), weight
     )
-    imitation = Imitation(lessons, examples, table, random) if lessons else None
     first_step = logged = time.perf_counter()
     step = 0
     with progress_bar("Word channel", total=steps, unit=" steps") as bar:
@@ -135,9 +129,6 @@ def _train(
             batch = examples.batch(_BATCH_PASSAGES, random)
             texts = examples.weighted(vstack(batch, "csr"))
             loss, gradient = loss_and_gradient(table.sums(texts), examples.bm25(batch))
-            if imitation:
-                taught, d_taught = imitation.batch(table, random)
-                texts, gradient = vstack([texts, taught], "csr"), np.vstack([gradient, d_taught])
             table.update(texts, gradient)
             bar.update()
             now = time.perf_counter()
@@ -146,15 +137,12 @@ def _train(
                 log.info(f"Word channel, step {step:,}: loss {loss:.3f}; about {left} left")
             if limits.minutes and now - start > 60 * limits.minutes:
                 break
-    terms, (tensors, axes) = examples.terms, table.tensors(sample, examples.weights)
+    terms, tensors = examples.terms, {**table.tensors(sample), TERM_WEIGHTS: examples.weights}
     shape = TermShape(known=len(terms.known), spare_rows=terms.spare_rows, size=size)
-    facts: dict[str, Any] = {
-        "steps": step,
-        "passages": examples.passages_seen,
-        "seconds": round(time.perf_counter() - start, 1),
-    }
-    channel = WordChannel(shape, list(terms.known), tensors, facts)
-    if not lessons:
-        return channel
-    facts["teacher"] = lessons.teacher
-    return channel._replace(taught_axes=axes[own:].T.copy())
+    facts: dict[str, Any] = {"steps": step, "passages": examples.passages_seen}
+    if lessons:
+        tensors.update(TermVectors.tensors(TAUGHT, taught_vectors(lessons, examples, random)))
+        shape = shape.model_copy(update={"taught_size": lessons.vectors.shape[1]})
+        facts["teacher"] = lessons.teacher
+    facts["seconds"] = round(time.perf_counter() - start, 1)
+    return WordChannel(shape, list(terms.known), tensors, facts)

@@ -57,9 +57,7 @@ def _standardised(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def imitation_gradient(sums: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """Of the mean of 1 - cosine. The targets have unit length, and stand for the last columns."""
+    """Of the mean of 1 - cosine. The targets have unit length."""
     lengths = np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), _TINY)
-    unit, taught = sums / lengths, slice(-targets.shape[1], None)
-    gradient = unit * (unit[:, taught] * targets).sum(axis=1, keepdims=True)
-    gradient[:, taught] -= targets
-    return gradient / (lengths * len(sums))
+    unit = sums / lengths
+    return (unit * (unit * targets).sum(axis=1, keepdims=True) - targets) / (lengths * len(sums))

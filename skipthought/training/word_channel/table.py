@@ -11,7 +11,7 @@ from typing import Any, Callable
 import numpy as np
 from scipy.sparse import csr_matrix, diags
 
-from skipthought.modeling.channels.terms import TermsChannel
+from skipthought.modeling.channels.terms import OWN, TermVectors
 from skipthought.modeling.weights import Tensors
 from skipthought.system.threads import in_parallel
 
@@ -83,10 +83,6 @@ class TermTable:
             block += random.standard_normal(block.shape, np.float32) * noise
         return cls(blocks, _LEARNING_RATE)
 
-    def append(self, vectors: np.ndarray) -> None:
-        """Adds columns that count in the sums, and that no update changes."""
-        self._blocks += [block.copy() for block in _column_blocks(vectors)]
-
     def sums(self, texts: csr_matrix) -> np.ndarray:
         return np.hstack(in_parallel(lambda block: texts @ block, self._blocks))
 
@@ -106,8 +102,8 @@ class TermTable:
 
         in_parallel(update_block, range(len(self._ends)))
 
-    def tensors(self, passages: csr_matrix, weights: np.ndarray) -> tuple[Tensors, np.ndarray]:
-        """The stored table, and the rotation that put the passages' strongest directions first."""
+    def tensors(self, passages: csr_matrix) -> Tensors:
+        """The stored table, rotated so that the passages' strongest directions come first."""
         vectors = self.sums(passages)
         vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
         axes = np.linalg.eigh(vectors.T @ vectors)[1][:, ::-1].copy()
@@ -115,10 +111,10 @@ class TermTable:
         def stored_rows(start: int) -> Tensors:
             rows = slice(start, start + _BLOCK_ROWS)
             rotated = np.hstack([block[rows] for block in self._blocks]) @ axes
-            return TermsChannel.tensors(rotated, weights[rows])
+            return TermVectors.tensors(OWN, rotated)
 
-        parts = in_parallel(stored_rows, range(0, len(weights), _BLOCK_ROWS))
-        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}, axes
+        parts = in_parallel(stored_rows, range(0, passages.shape[1], _BLOCK_ROWS))
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def _main_axes(texts: _Texts, size: int, random: np.random.Generator) -> np.ndarray:

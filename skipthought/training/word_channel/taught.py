@@ -1,4 +1,4 @@
-"""The columns of the word channel that learn the teacher's vectors."""
+"""The table of the word channel that learns the teacher's vectors."""
 
 from __future__ import annotations
 
@@ -15,29 +15,6 @@ from skipthought.training.word_channel.table import TermTable
 
 _EPOCHS, _BATCH, _LEARNING_RATE = 2, 2048, 0.2
 _MOST_RARITY = 9.0
-_TAUGHT_LENGTH = 1.4
-_LESSONS_A_STEP, _IMITATION_WEIGHT = 1024, 4.0
-
-
-class Imitation:
-    """Adds the teacher's columns to a table, and keeps its own columns from drowning them."""
-
-    def __init__(
-        self, lessons: Lessons, examples: Examples, table: TermTable, random: np.random.Generator
-    ) -> None:
-        self._texts, self._targets = _lesson_terms(lessons, examples), lessons.vectors
-        vectors = _taught_vectors(lessons, self._texts, examples, random)
-        sample = self._texts[random.choice(len(self._targets), 10 * _LESSONS_A_STEP)]
-        own, taught = (
-            np.linalg.norm(sums, axis=1).mean() for sums in (table.sums(sample), sample @ vectors)
-        )
-        table.append(vectors * (_TAUGHT_LENGTH * own / max(taught, 1e-12)))
-
-    def batch(self, table: TermTable, random: np.random.Generator) -> tuple[csr_matrix, np.ndarray]:
-        """Some lessons, and the gradient of their sums."""
-        rows = random.choice(len(self._targets), _LESSONS_A_STEP)
-        texts = self._texts[rows]
-        return texts, _IMITATION_WEIGHT * imitation_gradient(table.sums(texts), self._targets[rows])
 
 
 def _lesson_terms(lessons: Lessons, examples: Examples) -> csr_matrix:
@@ -52,10 +29,9 @@ def _lesson_terms(lessons: Lessons, examples: Examples) -> csr_matrix:
     return vstack(parts, "csr")
 
 
-def _taught_vectors(
-    lessons: Lessons, texts: csr_matrix, examples: Examples, random: np.random.Generator
-) -> np.ndarray:
+def taught_vectors(lessons: Lessons, examples: Examples, random: np.random.Generator) -> np.ndarray:
     """[terms, directions]. A term starts at the mean of the teacher's vectors of its words."""
+    texts = _lesson_terms(lessons, examples)
     # They learn better if each term weighs by its rarity among the lessons, not in the corpus.
     longer = texts[lessons.words :]
     rarities = np.minimum(rarity(longer.shape[0], longer.getnnz(axis=0)), _MOST_RARITY)
