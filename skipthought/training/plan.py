@@ -20,7 +20,7 @@ from skipthought.training.teaching.lessons import Lessons
 _DECAY_EPOCHS = 6
 _LONGEST_LESSON = 100  # tokens
 _MIN_DECAY_STEPS = 100
-_LEAST_INTERVAL = 50  # steps: an evaluation costs as much as many of them
+_LEAST_INTERVAL = 250  # steps: an evaluation costs as much as many of them
 
 
 class Plan:
