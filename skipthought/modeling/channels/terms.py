@@ -14,8 +14,9 @@ from skipthought.system.devices import module_of
 SATURATION = 1.5  # a term counts count / (count + this) times, as in BM25
 OWN, TAUGHT, TERM_WEIGHTS = "terms", "terms/taught", "terms/weights"
 # Beside a teacher's block of length 1, the model's own block grows with the rare terms that a text
-# holds. So meaning decides between short sentences, and exact matches count more for documents.
-_FULL_SUM, _FULL_LENGTH = 130.0, 1.6
+# holds, up to this length. So meaning decides between short sentences, and exact matches count more
+# for passages. Nearly all passages reach it, or the cosine would favour the short ones.
+_MOST_OWN_LENGTH = 1.6
 
 
 class TermVectors(NamedTuple):
@@ -52,8 +53,9 @@ class TermsChannel:
         own = self.sums(ops, texts.terms, self.own)
         if not self.taught:
             return ops.normalize(own)
+        own = ops.normalize(own, shortest=1.0)
         taught = ops.normalize(self.sums(ops, texts.terms, self.taught))
-        return ops.normalize(ops.join([ops.normalize(own, _FULL_SUM), taught], [_FULL_LENGTH, 1.0]))
+        return ops.normalize(ops.join([own, taught], [_MOST_OWN_LENGTH, 1.0]))
 
     def sums(self, ops: Ops, bag: Bag, table: TermVectors) -> Tensor:
         return ops.sum_bag(Table(table.whole), self.weights * table.scales, bag, SATURATION)

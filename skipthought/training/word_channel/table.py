@@ -20,6 +20,7 @@ _POWER_ITERATIONS = 2
 _NOISE = 0.3
 _EARLIER_SHARE = 0.6  # about how much of a passage's squared length its main axes hold
 _LEARNING_RATE = 0.6
+_PASSAGE_LENGTH = 3  # beside a teacher's table, a sum of length 1 counts in full
 
 
 class _Texts:
@@ -103,10 +104,15 @@ class TermTable:
         in_parallel(update_block, range(len(self._ends)))
 
     def tensors(self, passages: csr_matrix) -> Tensors:
-        """The stored table, rotated so that the passages' strongest directions come first."""
+        """The stored table, rotated so that the passages' strongest directions come first.
+
+        It is scaled so that the median passage's sum has a known length.
+        """
         vectors = self.sums(passages)
-        vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
-        axes = np.linalg.eigh(vectors.T @ vectors)[1][:, ::-1].copy()
+        lengths = np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+        vectors /= lengths
+        scale = np.float32(_PASSAGE_LENGTH / np.median(lengths))
+        axes = np.linalg.eigh(vectors.T @ vectors)[1][:, ::-1] * scale
 
         def stored_rows(start: int) -> Tensors:
             rows = slice(start, start + _BLOCK_ROWS)
