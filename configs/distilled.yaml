@@ -3,7 +3,6 @@
 # With model.word_share 1 it trains no network, and needs no TensorFlow.
 embedding:
   size: 512
-  init: word-channel
   trainable: false
 model:
   hidden_size: 384
@@ -12,7 +11,7 @@ objective:
   contrastive: 0.3
 train:
   batch_size: 64
-  learning_rate: 0.003
+  max_epochs: 6
   max_steps: 1200
   decay_steps: 1200
   checkpoint_every: 1200

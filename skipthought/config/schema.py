@@ -14,6 +14,7 @@ CORPORA = ("data.corpus", "data.dev")
 WORD_CHANNEL = "word-channel"
 OWN_VECTORS = ("word2vec", WORD_CHANNEL, "random")  # the values of embedding.init that name no file
 DEFAULT_SIZE, _MOST_TAUGHT = 300, 256
+EPOCHS = 3
 
 
 Text = Annotated[str, Field(min_length=1)]
@@ -44,7 +45,7 @@ class DataConfig(Section):
 
 class EmbeddingConfig(Section):
     size: Optional[int] = Field(default=None, ge=1, le=4096)
-    init: Text = "word2vec"
+    init: Text = WORD_CHANNEL
     trainable: bool = True
     expand: bool = False
 
@@ -82,10 +83,10 @@ class TrainConfig(Section):
     start_from: Optional[Text] = None
     batch_size: int = Field(default=128, ge=1, le=8192)
     max_steps: Optional[int] = Field(default=None, ge=1)
-    max_epochs: Optional[float] = Field(default=6, gt=0, le=1e9)
+    max_epochs: Optional[float] = Field(default=EPOCHS, gt=0, le=1e9)
     max_minutes: Optional[float] = Field(default=None, gt=0)
     patience: Optional[int] = Field(default=3, ge=1)
-    learning_rate: float = Field(default=0.001, gt=0)
+    learning_rate: float = Field(default=0.003, gt=0)
     decay_steps: Optional[int] = Field(default=None, ge=1)
     clip_norm: float = Field(default=5.0, gt=0)
     dropout: float = Field(default=0.1, ge=0, lt=1)
@@ -148,9 +149,11 @@ class Config(Section):
         if self.embedding.init == WORD_CHANNEL and (
             not self.trains_word_channel or self.data.format == "pairs"
         ):
-            raise ValueError(
-                "embedding.init word-channel needs model.word_share above 0, and no pairs"
-            )
+            if "init" in self.embedding.model_fields_set:
+                raise ValueError(
+                    "embedding.init word-channel needs model.word_share above 0, and no pairs"
+                )
+            self.embedding.init = "word2vec"
         if self.teacher.keep and not self.teacher.model:
             raise ValueError("teacher.keep needs teacher.model")
         if self.teacher.model and self.data.format == "pairs":

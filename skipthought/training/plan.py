@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from skipthought.config.schema import DEFAULT_SIZE, Config
+from skipthought.config.schema import DEFAULT_SIZE, EPOCHS, Config
 from skipthought.corpus.batches import dev_sample, training_batch
 from skipthought.modeling.architecture import Architecture
 from skipthought.modeling.network import initial_weights
@@ -17,7 +17,6 @@ from skipthought.training.preparation import Prepared
 from skipthought.training.starting import continued_weights, earlier_model
 from skipthought.training.teaching.lessons import Lessons
 
-_DECAY_EPOCHS = 6
 _LONGEST_LESSON = 100  # tokens
 _MIN_DECAY_STEPS = 100
 _LEAST_INTERVAL = 250  # steps: an evaluation costs as much as many of them
@@ -35,9 +34,7 @@ class Plan:
         config.embedding.size = config.embedding.size or (
             DEFAULT_SIZE if config.distils else prepared.embedding.shape[1]
         )
-        train.decay_steps = train.decay_steps or max(
-            _MIN_DECAY_STEPS, math.ceil(_DECAY_EPOCHS * epoch)
-        )
+        train.decay_steps = train.decay_steps or max(_MIN_DECAY_STEPS, math.ceil(EPOCHS * epoch))
 
         self._lesson_ids: list[np.ndarray] = []
         self.objectives = active_objectives(config)

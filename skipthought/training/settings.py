@@ -46,6 +46,12 @@ MAY_CHANGE = {
 # Left unset, these keep the run's own values. The first two are worked out at the first start, and
 # the others had other defaults in format 1.
 _WORKED_OUT = ("embedding.size", "train.decay_steps", "data.format", "model.word_share")
+# A run that began under these defaults of earlier releases goes on with them.
+_EARLIER_DEFAULTS = {
+    "embedding.init": "word2vec",
+    "train.max_epochs": 6,
+    "train.learning_rate": 0.001,
+}
 
 
 @contextmanager
@@ -103,7 +109,8 @@ def _resolved(settings: Settings, run: Run) -> Config:
     if saved["train.start_from"]:  # the earlier model may be gone, and the run has its settings
         settings = {**{key: saved[key] for key in saved if key.startswith(INHERITED)}, **settings}
     settings.update({key: saved[key] for key in _WORKED_OUT if settings.get(key) is None})
-    config = _checked(settings)
+    earlier = {key: value for key, value in _EARLIER_DEFAULTS.items() if saved[key] == value}
+    config = _checked({**earlier, **settings})
     changes = [
         f"{key} is {saved[key]} there and {value} here"
         for key, value in flatten(config.model_dump()).items()

@@ -113,3 +113,21 @@ def test_an_index_of_format_1_gives_its_hits_and_can_be_changed(tmp_path):
     assert {hit.id: hit.score for hit in hits} == pytest.approx(dict(EXPECTED_2["hits"]), abs=1e-4)
     index.remove("new")
     assert len(index) == len(hits) - 1
+
+
+def test_a_run_keeps_the_defaults_that_it_began_with(tmp_path):
+    (tmp_path / "in.txt").write_text("A boat left. It sank.\n\n" * 30)
+    given = {"data.corpus": tmp_path / "in.txt", "embedding.size": 4, "model.word_share": 1}
+    former = {"embedding.init": "word2vec", "train.max_epochs": 6, "train.learning_rate": 0.001}
+    skipthought.train({**given, **former}, tmp_path / "run")
+    before = (tmp_path / "run" / "config.yaml").read_text()
+    skipthought.train(given, tmp_path / "run")
+    assert (tmp_path / "run" / "config.yaml").read_text() == before
+
+
+@pytest.mark.parametrize("name", ["distilled-run", "adapted"])
+def test_a_model_of_format_3_gives_its_vectors(name):
+    folder = STORED.with_name("format-3")
+    expected = json.loads((folder / "expected.json").read_text("utf-8"))
+    vectors = skipthought.load(folder / name).encode(expected["texts"], prompt_name="query")
+    np.testing.assert_allclose(vectors, expected["vectors"][name], atol=1e-5)

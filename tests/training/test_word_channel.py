@@ -3,15 +3,19 @@
 import json
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.preprocessing import normalize
 
 import skipthought
 from skipthought import UserError
 from skipthought.corpus.passages import read_passage_check
 from skipthought.corpus.store import Corpus
+from skipthought.storage.run import Run
+from skipthought.training.preparation import Prepared
 from skipthought.training.word_channel.examples import Examples
 from skipthought.training.word_channel.loss import loss_and_gradient
 from tests import toy
@@ -158,3 +162,23 @@ def test_rows_of_one_sentence_train_both_channels_and_the_word_channel_comes_fir
     assert "left out 1 row without text" in log and model.dimension == 2 * 8 + 16
     assert TOPICS[0, 0] in (tmp_path / "run" / "model" / "vocab.txt").read_text().split()
     assert TOPICS[0, 0] in (tmp_path / "run" / "model" / "terms.txt").read_text().split()
+
+
+@pytest.mark.skipif(not find_spec("gensim"), reason="needs gensim")
+@pytest.mark.parametrize(
+    ("settings", "init"),
+    [({}, "word-channel"), ({"model.word_share": 0}, "word2vec")],
+    ids=["by default", "with no word channel"],
+)
+def test_the_first_embedding_puts_the_words_of_a_topic_together(tmp_path, settings, init):
+    random = np.random.RandomState(0)
+    texts = [" ".join(random.permutation(TOPICS[number % 20])) for number in range(1000)]
+    settings = {"data.corpus": texts, "embedding.size": 32, **settings}
+    skipthought.prepare(settings, tmp_path)
+    assert f"init: {init}" in (tmp_path / "config.yaml").read_text()
+    prepared = Prepared.open(Run(tmp_path))
+    first, second = (
+        normalize(prepared.embedding[prepared.corpus.vocabulary.ids(TOPICS[:, at])])
+        for at in (0, 1)
+    )
+    assert np.mean((first @ second.T).argmax(axis=1) == range(20)) >= 0.7  # chance is 0.05
