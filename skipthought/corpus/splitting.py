@@ -21,7 +21,7 @@ from skipthought.text.terms import chunk_forms
 from skipthought.text.tokenizers import AnyTokenizer
 from skipthought.text.tokens import MAX_CHARACTERS, Tokenizer
 
-_JOB_CHARACTERS = 600_000
+_JOB_CHARACTERS = 1_500_000  # a job takes each distinct word apart once, so larger ones do less
 
 
 class Paragraph(NamedTuple):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from typing import Any, Iterable, Iterator
 
@@ -17,12 +16,11 @@ _LAST_END = regex.compile(rf"""{CERTAIN_END}|\p{{Ll}}{{4}}[.!?]["”’']?\s""",
 
 _EVIDENCE_CHARACTERS = 1_000_000
 _HYPHENS, _BREAK_MARKS = "-‐", "\u00ad¬⸗"  # the second kind is never part of a word
-_LINE_END = re.compile(rf"[{_HYPHENS}{_BREAK_MARKS}][^\S\n]*\n")
 _HALF = r"[\pL\pM]{1,50}+"
-_BROKEN_WORD = regex.compile(
-    rf"(?<![\pL\pM])({_HALF})([{_HYPHENS}{_BREAK_MARKS}])[^\S\n]*\n[^\S\n]*({_HALF})"
-)
-_WORD, _COMPOUND = regex.compile(_HALF), regex.compile(rf"\b({_HALF})[{_HYPHENS}](?=({_HALF}))")
+# These start at the hyphen and look around it, which is far faster than trying at every letter.
+_BEFORE = rf"(?<=(?<![\pL\pM])({_HALF}).)"
+_BREAK = regex.compile(rf"([{_HYPHENS}{_BREAK_MARKS}]){_BEFORE}[^\S\n]*\n[^\S\n]*(?=({_HALF}))")
+_WORD, _COMPOUND = regex.compile(_HALF), regex.compile(rf"[{_HYPHENS}]{_BEFORE}(?=({_HALF}))")
 
 
 def paragraphs(lines: Iterable[str]) -> Iterator[str]:
@@ -33,22 +31,31 @@ def paragraphs(lines: Iterable[str]) -> Iterator[str]:
 
 def unbroken(text: str) -> str:
     """Mends words that are broken at a line's end, by how the rest of the text spells them."""
-    if not _LINE_END.search(text):
+    breaks = list(_BREAK.finditer(text))
+    if not breaks:
         return text
-    rest = _BROKEN_WORD.sub(" ", text).casefold()
-    words, compounds = Counter(_WORD.findall(rest)), Counter(_COMPOUND.findall(rest))
+    starts, ends = (
+        [0, *(each.end(3) for each in breaks)],
+        [*(each.start(2) for each in breaks), None],
+    )
+    rest = " ".join(text[start:end] for start, end in zip(starts, ends)).casefold()
+    words: Counter[str] = Counter()
+    for chunk, count in Counter(rest.split()).items():
+        for word in [chunk] if chunk.isalpha() else _WORD.findall(chunk):
+            words[word] += count
+    compounds = Counter(_COMPOUND.findall(rest))
 
-    def mended(match: Any) -> str:
-        first, mark, second = match.groups()
+    def joint(match: Any) -> str:
+        mark, first, second = match.groups()
         halves = first.casefold(), second.casefold()
         if mark in _BREAK_MARKS or words["".join(halves)] > compounds[halves]:
-            return first + second
+            return ""
         if compounds[halves] or (second[0].isupper() and not first.isupper()):
-            return first + mark + second
+            return mark
         is_a_word = len(second) > 2 and halves[1] in words  # as in "pre- and post-war"
-        return match[0] if is_a_word else first + second
+        return match[0] if is_a_word else ""
 
-    return _BROKEN_WORD.sub(mended, text)
+    return _BREAK.sub(joint, text)
 
 
 def joined_lines(lines: Iterable[str]) -> Iterator[str]:

@@ -19,7 +19,7 @@ from skipthought.training.teaching.lessons import Lessons
 
 _LONGEST_LESSON = 100  # tokens
 _MIN_DECAY_STEPS = 100
-_LEAST_INTERVAL = 250  # steps: an evaluation costs as much as many of them
+_LEAST_INTERVAL = 400  # steps: an evaluation costs as much as many of them
 
 
 class Plan:

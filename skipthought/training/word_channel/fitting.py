@@ -32,7 +32,7 @@ _EPOCHS, _LEAST_STEPS, _MOST_STEPS = 10, 200, 2000
 _SAMPLE_PASSAGES = 8000  # for the first vectors
 _LOG_SECONDS = 10
 _FACTS = "facts.json"
-_USUAL_VALUE = 0.25
+_OWN_VALUE, _TAUGHT_VALUE = 0.1, 0.25  # the usual size of a number in a network's first embedding
 
 
 class Limits(NamedTuple):
@@ -60,7 +60,7 @@ class WordChannel(NamedTuple):
         return {"word_channel": facts, **({"teacher": teacher} if teacher else {})}
 
     def word_vectors(self, words: Sequence[str]) -> WordVectors:
-        """For a network to start from. Their lengths are about those of word2vec's."""
+        """For a network to start from. Its decoders need common words as strong as rare ones."""
         channel = TermsChannel(
             Design(terms=self.shape, channels={"terms": 1}), stored(self.tensors)
         )
@@ -69,9 +69,13 @@ class WordChannel(NamedTuple):
             sums = channel.sums(ArrayOps(), bag, channel.taught or channel.own)
         lengths = np.linalg.norm(sums, axis=1, keepdims=True)
         rows = {word: row for row, word in enumerate(words) if lengths[row]}
-        usual = np.median(lengths[lengths > 0]) if rows else 1
-        scales = _USUAL_VALUE * np.sqrt(sums.shape[1] / usual / np.maximum(lengths, 1e-12))
-        return WordVectors(rows, sums * scales)
+        if channel.taught:  # the teacher's lengths say how much a word counts in a sentence
+            usual = np.median(lengths[lengths > 0]) if rows else 1
+            lengths = np.sqrt(usual * lengths)
+        value = _TAUGHT_VALUE if channel.taught else _OWN_VALUE
+        return WordVectors(
+            rows, sums * (value * np.sqrt(sums.shape[1]) / np.maximum(lengths, 1e-6))
+        )
 
 
 def train_word_channel(
