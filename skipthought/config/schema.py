@@ -89,7 +89,7 @@ class TrainConfig(Section):
     learning_rate: float = Field(default=0.003, gt=0)
     decay_steps: Optional[int] = Field(default=None, ge=1)
     clip_norm: float = Field(default=5.0, gt=0)
-    dropout: float = Field(default=0.25, ge=0, lt=1)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
     scheduled_sampling: float = Field(default=0, ge=0, le=1)
     softmax: Literal["sampled", "full"] = "sampled"
     sampled_words: int = Field(default=512, ge=2)
