@@ -14,7 +14,8 @@ def test_the_api_reference_has_every_public_name_with_its_docstring():
 
 def test_every_link_leads_to_a_file_and_a_heading():
     for page in PAGES:
-        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        prose = re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.DOTALL)
+        for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
             target = page.parent / name if name else page
             assert target.exists(), f"{page.name} links to {name}"
             if anchor:
