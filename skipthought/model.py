@@ -24,6 +24,7 @@ from skipthought.system.console import counted, log, progress_bar
 from skipthought.system.devices import Device, device_module, to_cpu
 from skipthought.system.errors import UserError
 from skipthought.text.shared_ids import SharedIds
+from skipthought.text.terms import folded, words_of
 
 CHUNK_SENTENCES = 8192  # sorted by length together; bounds the working memory
 CHUNK_CHARACTERS = 1_000_000
@@ -148,19 +149,25 @@ class Model:
             raise UserError("corpus should be the sentences to search, not one string or a path.")
         asked = checked_texts(queries)
 
-        def vectors(texts: list[str], prompt_name: str) -> np.ndarray:
-            # Texts of unknown words all get much the same vector, which would be a false match.
-            is_known = np.array([knows(self, text) for text in texts], bool)
-            return self.encode(texts, prompt_name=prompt_name) * is_known[:, None]
+        has_terms = all(member.lexicon.terms for member in self._members)
 
-        for query in asked:
-            if not knows(self, query):
-                log.warning(f"nothing matches {query[:80]!r}: the model knows no word of it.")
+        def vectors(texts: list[str], prompt_name: str) -> np.ndarray:
+            # Without terms, texts of unknown words all get much the same vector: a false match.
+            is_told_apart = np.array([has_terms or knows(self, text) for text in texts], bool)
+            return self.encode(texts, prompt_name=prompt_name) * is_told_apart[:, None]
+
         chunks = (
             (texts, vectors(texts, "document"))
             for texts in in_text_chunks(_strings(corpus), CHUNK_SENTENCES)
         )
-        return nearest(vectors(asked, "query"), chunks, top)
+        found = nearest(vectors(asked, "query"), chunks, top)
+        for query, row in zip(asked, found):
+            if not knows(self, query):  # then only the same word is a true match
+                words = set(words_of(folded(query)))
+                row[:] = [each for each in row if words.intersection(words_of(folded(each.text)))]
+                if not row:
+                    log.warning(f"nothing matches {query[:80]!r}: the model knows no word of it.")
+        return found
 
     def score(
         self,

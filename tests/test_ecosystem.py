@@ -102,7 +102,7 @@ def test_a_recipe_is_found_by_name_even_beside_a_folder_of_that_name(tmp_path, m
         yaml.safe_load((tmp_path / "run" / "config.yaml").read_text())["model"]["hidden_size"]
         == 600
     )
-    with pytest.raises(UserError, match="one of the recipes: benchmark, books"):
+    with pytest.raises(UserError, match="one of the recipes: adapted, benchmark, books"):
         skipthought.prepare("boks", "other")
 
 

@@ -34,7 +34,7 @@ class SharedIds:
         self._terms = [member.terms for member in members if member.terms]
         self.by_sentence, self._mended = members[0].by_sentence, members[0].mended
         if any(member.tokenizer != readers[0].tokenizer for member in readers):
-            raise _no_shared_input("differ in data.tokenizer, in its version or in data.lowercase")
+            raise _no_shared_input("differ in data.tokenizer or data.lowercase, or in its version")
         if any(member.by_sentence != self.by_sentence for member in members):
             raise _no_shared_input("were trained by releases that read a text differently")
         self._words = list(dict.fromkeys(w for each in readers for w in each.vocabulary.words))
