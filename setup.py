@@ -53,7 +53,8 @@ setup(
         "matplotlib>=3.5",
         "numpy>=1.18",
         "pydantic>=2.5,<3",
-        "pystemmer>=2.2",
+        'pystemmer>=2.2; python_version >= "3.8"',
+        'pystemmer>=2.2,<3.1; python_version == "3.7"',  # later ones have no wheel for it
         "pyyaml>=6",
         "regex>=2024.4.16",
         'safetensors>=0.4; python_version >= "3.8"',
