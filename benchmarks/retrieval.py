@@ -1,4 +1,4 @@
-"""Scores and times a recipe on collections of documents. See docs/quality.md."""
+"""Scores and times the `search` recipe on collections of documents. See docs/quality.md."""
 
 from __future__ import annotations
 
@@ -21,25 +21,22 @@ VARIANTS = {
 }
 
 
-def train(corpus: Path, run: Path, *settings: str, recipe: str = "search") -> Measured:
+def train(corpus: Path, run: Path, *settings: str) -> Measured:
     shutil.rmtree(run, ignore_errors=True)
     options = [f"--set={each}" for each in (f"data.corpus={corpus}", *settings)]
-    return measure(*COMMAND, "train", f"--config={recipe}", *options, "--run-dir", run)
+    return measure(*COMMAND, "train", "--config=search", *options, "--run-dir", run)
 
 
-def train_and_score(
-    folder: Path, run: Path, *settings: str, recipe: str = "search"
-) -> tuple[Measured, dict]:
-    fields = "data.text_field=[title, text]"
-    trained = train(folder / "corpus.jsonl", run, fields, *settings, recipe=recipe)
+def train_and_score(folder: Path, run: Path, *settings: str) -> tuple[Measured, dict]:
+    trained = train(folder / "corpus.jsonl", run, "data.text_field=[title, text]", *settings)
     measure(*COMMAND, "evaluate", run, "--tasks", folder)
     return trained, json.loads((run / "evaluation" / "results.json").read_text())
 
 
-def collections(folders: list[Path], work: Path, recipe: str) -> None:
+def collections(folders: list[Path], work: Path) -> None:
     rows = []
     for folder in folders:
-        trained, results = train_and_score(folder, work / folder.name, recipe=recipe)
+        trained, results = train_and_score(folder, work / folder.name)
         name, gap = folder.name, results["differences"]["bm25"][folder.name]
         size = sum(file.stat().st_size for file in (work / name / "model").iterdir())
         rows.append(
@@ -121,12 +118,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("collections", type=Path, nargs="*", help="folders in BEIR's layout")
     parser.add_argument("--work", type=Path, required=True, help="a scratch folder")
-    parser.add_argument("--recipe", default="search", help="for the first table")
     parser.add_argument("--check", action="store_true", help="also test the passage check")
     parser.add_argument("--short-texts", type=Path, help="a folder laid out as Banking77")
     parser.add_argument("--minilm", help="a Python with sentence-transformers, to time beside")
     options = parser.parse_args()
-    collections(options.collections, options.work, options.recipe)
+    collections(options.collections, options.work)
     if options.minilm:
         beside_minilm(options.collections[0], options.work, options.minilm)
     if options.check:

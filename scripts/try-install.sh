@@ -9,7 +9,9 @@ cd "$work"
 PATH=$work/venv/bin:$PATH
 pip install --quiet "$2"
 test -f venv/lib/*/site-packages/skipthought/py.typed
+test -f venv/lib/*/site-packages/skipthought/evaluation/report.html
 test -f venv/lib/*/site-packages/skipthought/serving/page.html
+skipthought --version
 python -c "for n in range(200): print('Boat %d left port. It sank near reef %d.' % (n, n))" >boats.txt
 if python -m pip show --quiet tensorflow 2>/dev/null; then
   skipthought train --config demo --run-dir network --set train.max_steps=2 \
@@ -17,5 +19,6 @@ if python -m pip show --quiet tensorflow 2>/dev/null; then
 fi
 skipthought train --config search --run-dir words --set data.corpus=boats.txt \
   --set data.format=documents --set embedding.size=16 --set train.max_steps=2
+echo "It was late." | skipthought encode words - --output vector.npy
 skipthought index words boats.txt --format documents --output index
 skipthought search index --query "reef 17" --mode words --top 1 | grep "Boat 17 "

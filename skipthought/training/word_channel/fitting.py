@@ -69,13 +69,12 @@ class WordChannel(NamedTuple):
             sums = channel.sums(ArrayOps(), bag, channel.taught or channel.own)
         lengths = np.linalg.norm(sums, axis=1, keepdims=True)
         rows = {word: row for row, word in enumerate(words) if lengths[row]}
+        value = _OWN_VALUE
         if channel.taught:  # the teacher's lengths say how much a word counts in a sentence
             usual = np.median(lengths[lengths > 0]) if rows else 1
-            lengths = np.sqrt(usual * lengths)
-        value = _TAUGHT_VALUE if channel.taught else _OWN_VALUE
-        return WordVectors(
-            rows, sums * (value * np.sqrt(sums.shape[1]) / np.maximum(lengths, 1e-6))
-        )
+            value, lengths = _TAUGHT_VALUE, np.sqrt(usual * lengths)
+        scales = value * np.sqrt(sums.shape[1]) / np.maximum(lengths, 1e-6)
+        return WordVectors(rows, sums * scales)
 
 
 def train_word_channel(

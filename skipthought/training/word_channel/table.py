@@ -92,7 +92,7 @@ class TermTable:
         by_term = texts.T.tocsr()
         rows = np.flatnonzero(np.diff(by_term.indptr))
         by_term = by_term[rows]
-        rate, parts = self._rate / np.sqrt(len(self._ends)), np.split(d_sums, self._ends, axis=1)
+        rate, parts = self._rate / np.sqrt(len(self._blocks)), np.split(d_sums, self._ends, axis=1)
 
         def update_block(number: int) -> None:
             gradient = by_term @ parts[number]
@@ -101,7 +101,7 @@ class TermTable:
             gradient *= (np.float32(rate) / np.sqrt(squares[rows] + np.float32(1e-20)))[:, None]
             self._blocks[number][rows] -= gradient
 
-        in_parallel(update_block, range(len(self._ends)))
+        in_parallel(update_block, range(len(self._blocks)))
 
     def tensors(self, passages: csr_matrix) -> Tensors:
         """The stored table, rotated so that the passages' strongest directions come first.
