@@ -1,8 +1,10 @@
 import os
 import shutil
 import signal
+from functools import lru_cache
 
 import pytest
+from huggingface_hub import get_hf_file_metadata, hf_hub_url
 from hypothesis import settings
 
 import skipthought
@@ -18,9 +20,36 @@ settings.load_profile("seeded")
 # A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
-# Python 3.8, and 3.12 and later, have no TensorFlow. CI sets this where it must be present.
-if not toy.HAS_TENSORFLOW and os.environ.get("SKIPTHOUGHT_EXPECT_TENSORFLOW"):
+# CI sets this. There a test fails if the machine lacks what it needs, and elsewhere it is skipped.
+IN_CI = bool(os.environ.get("SKIPTHOUGHT_IN_CI"))
+if IN_CI and not toy.HAS_TENSORFLOW:
     raise pytest.UsageError("TensorFlow was expected here, and is not installed.")
+
+
+@lru_cache(maxsize=None)
+def has_network():
+    try:
+        get_hf_file_metadata(hf_hub_url(toy.MINILM[3:], "modules.json"))
+    except Exception:
+        return False
+    return True
+
+
+def pytest_runtest_setup(item):
+    lacking = None
+    if item.get_closest_marker("network") and not has_network():
+        lacking = "the network"
+    if item.get_closest_marker("browser") and not shutil.which("chromium"):
+        lacking = "chromium on the PATH"
+    if lacking and IN_CI:
+        pytest.fail(f"needs {lacking}")
+    if lacking:
+        pytest.skip(f"needs {lacking}")
+
+
+def pytest_terminal_summary(terminalreporter):
+    for skipped in terminalreporter.stats.get("skipped", []):
+        terminalreporter.write_line(f"{skipped.nodeid}: {skipped.longrepr[2]}")
 
 
 @pytest.fixture(autouse=True)

@@ -35,27 +35,33 @@ def load_bundles(path: Path, follow_links: bool = False) -> list[Bundle]:
     while True:
         identity = path.stat()
         try:
-            return _Reader(path, follow_links).members()
+            reader = _Reader(path, follow_links)
+            return [reader.member(folder) for folder in reader.member_folders()]
         except UserError:
             # Training may have put a better model in its place between two of its files.
             if os.path.samestat(identity, path.stat()):
                 raise
 
 
+def member_folders(path: Path, follow_links: bool) -> list[Path]:
+    """The bundle's own folder or, for a combined model, those of its members."""
+    return _Reader(path, follow_links).member_folders()
+
+
 class _Reader:
     def __init__(self, root: Path, follow_links: bool) -> None:
         self._root, self._follow_links = root, follow_links
 
-    def members(self) -> list[Bundle]:
+    def member_folders(self) -> list[Path]:
         with self._checked(self._root / MANIFEST) as file:
             content = _read_json(file)
             format_of(content, self._root)
             count = Combination.model_validate(content).members if "members" in content else 0
         if not count:
-            return [self._member(self._root)]
-        return [self._member(self._root / str(number)) for number in range(1, count + 1)]
+            return [self._root]
+        return [self._root / str(number) for number in range(1, count + 1)]
 
-    def _member(self, folder: Path) -> Bundle:
+    def member(self, folder: Path) -> Bundle:
         with self._checked(folder / MANIFEST) as file:
             content = _read_json(file)
             version, sums = format_of(content, folder), content.pop(checksums.KEY, None)

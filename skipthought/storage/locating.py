@@ -8,7 +8,7 @@ from pathlib import Path
 from skipthought.files.hub import download, is_on_hub
 from skipthought.files.reading import PathLike
 from skipthought.storage.bundle import Bundle
-from skipthought.storage.loading import load_bundles
+from skipthought.storage.loading import load_bundles, member_folders
 from skipthought.storage.manifest import MANIFEST
 from skipthought.storage.run import Run
 from skipthought.storage.saving import MEMBER_FILES
@@ -18,10 +18,17 @@ from skipthought.system.errors import UserError
 def find_bundles(path: PathLike) -> tuple[list[Bundle], Run | None]:
     """A model's members, and its run if `path` is a run folder."""
     if is_on_hub(path):
-        patterns = [*MEMBER_FILES, *(f"[0-9]*/{name}" for name in MEMBER_FILES)]
-        return load_bundles(download(str(path), MANIFEST, patterns), follow_links=True), None
+        return load_bundles(_downloaded(str(path)), follow_links=True), None
     folder, run = bundle_folder(path), Run(Path(path).expanduser().absolute())
     return load_bundles(folder), run if folder.absolute() == run.model and run.exists() else None
+
+
+def _downloaded(source: str) -> Path:
+    folder = download(source, MANIFEST)
+    for member in member_folders(folder, follow_links=True):
+        *others, weights = ((member / name).relative_to(folder).as_posix() for name in MEMBER_FILES)
+        download(source, weights, others)
+    return folder
 
 
 def bundle_folder(path: PathLike) -> Path:

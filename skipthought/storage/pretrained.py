@@ -11,7 +11,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from skipthought.backends.teacher import require_teacher_extra
-from skipthought.files.hub import HUB_PREFIX, download, fetched, is_on_hub
+from skipthought.files.hub import HUB_PREFIX, download, has_file, is_on_hub
 from skipthought.files.reading import PathLike
 from skipthought.modeling.transformer import DenseShape, Layer, TeacherShape
 from skipthought.modeling.vector import stored_specs
@@ -24,7 +24,11 @@ from skipthought.text.subwords import checked_definition
 from skipthought.text.tokenizers import DEFINITION_FILE, new_tokenizer, stored_form
 
 MODULES, _WEIGHTS = "modules.json", "model.safetensors"
-_FILES = ("*config*.json", DEFINITION_FILE, "README.md", _WEIGHTS, f"*_Dense/{_WEIGHTS}")
+_SETTINGS_FILES = (
+    "sentence_bert_config.json",
+    "config_sentence_transformers.json",
+    "tokenizer_config.json",
+)
 # Each family's names for a layer, and in it for the queries, keys, values and the rest of `Layer`.
 _FEED_FORWARD = "intermediate.dense output.dense output.LayerNorm"
 _BERT = (
@@ -60,33 +64,41 @@ _MAX_LAYER_BYTES = 2_000_000_000  # an ONNX graph ends at 2 GiB
 
 def is_pretrained(source: PathLike) -> bool:
     """Whether it is a sentence-transformers model, and not one of ours."""
-    folder = (
-        fetched(str(source), [MODULES, MANIFEST])
-        if is_on_hub(source)
-        else Path(source).expanduser()
-    )
+    if is_on_hub(source):
+        return has_file(str(source), MODULES) and not has_file(str(source), MANIFEST)
+    folder = Path(source).expanduser()
     return (folder / MODULES).exists() and not (folder / MANIFEST).exists()
 
 
 def read_pretrained(source: PathLike, key: str) -> Bundle:
     """`source` is hf:OWNER/NAME or a folder, and `key` is the option that it came from."""
     require_teacher_extra(key)
-    if is_on_hub(source):
-        folder, name = download(str(source), MODULES, _FILES), str(source)[len(HUB_PREFIX) :]
-    else:
-        folder = Path(source).expanduser()
-        name = folder.resolve().name
-    for file in (MODULES, DEFINITION_FILE, _WEIGHTS):
-        if not (folder / file).is_file():
-            raise UserError(
-                f"{key}: {source} has no {file}. Give hf:OWNER/NAME or the folder of a "
-                "sentence-transformers model, saved with safetensors and a fast tokeniser."
-            )
     try:
+        if is_on_hub(source):
+            folder, name = _downloaded(str(source)), str(source)[len(HUB_PREFIX) :]
+        else:
+            folder = Path(source).expanduser()
+            name = folder.resolve().name
+        for file in (MODULES, DEFINITION_FILE, _WEIGHTS):
+            if not (folder / file).is_file():
+                raise UserError(
+                    f"{source} has no {file}. Give hf:OWNER/NAME or the folder of a "
+                    "sentence-transformers model, saved with safetensors and a fast tokeniser."
+                )
         return _bundle(folder, name)
+    except UserError as error:
+        raise UserError(f"{key}: {error}") from None
     except (LookupError, OSError, SafetensorError, TypeError, ValueError) as error:
         reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise UserError(f"{key}: cannot use {source}: {' '.join(reason.split())}.") from None
+
+
+def _downloaded(source: str) -> Path:
+    pooling, *dense = (each.name for each in _module_folders(download(source, MODULES)))
+    names = [*_SETTINGS_FILES, "config.json", DEFINITION_FILE, "README.md"]
+    names += [f"{module}/config.json" for module in (pooling, *dense)]
+    names += [f"{module}/{_WEIGHTS}" for module in dense]
+    return download(source, _WEIGHTS, names)
 
 
 def _bundle(folder: Path, name: str) -> Bundle:
@@ -130,11 +142,7 @@ def _shape(
 ) -> TeacherShape:
     reading, prompting, tokenizing = (
         _json(folder / file) if (folder / file).exists() else _NO_SETTINGS
-        for file in (
-            "sentence_bert_config.json",
-            "config_sentence_transformers.json",
-            "tokenizer_config.json",
-        )
+        for file in _SETTINGS_FILES
     )
     prompts = {key: text for key, text in (prompting.get("prompts") or {}).items() if text}
     modes: Any = pooling.get("pooling_mode") or [

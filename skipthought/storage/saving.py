@@ -35,12 +35,12 @@ from skipthought.text.tokenizers import DEFINITION_FILE
 
 MEMBER_FILES = (
     MANIFEST,
-    WEIGHTS,
     VOCABULARY,
     TARGET_VOCABULARY,
     TERMS,
     DEFINITION_FILE,
     TEACHER_TOKENIZER,
+    WEIGHTS,
 )
 
 

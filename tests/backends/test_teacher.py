@@ -29,6 +29,7 @@ def test_each_family_pooling_and_prompt_gives_the_vectors_of_its_library(
     assert bool(strict_cupy.products) == (device == "gpu")
 
 
+@pytest.mark.network
 def test_minilm_is_exact_and_its_rough_form_is_close():
     bundle = read_pretrained(toy.MINILM, "teacher.model")
     exact, rough = Model(bundle).encode(TEXTS), bundle.teacher.roughly().vectors(TEXTS)
@@ -67,6 +68,7 @@ def test_with_no_network_it_says_what_to_download(bundle_path, tmp_path):
     assert result.returncode == 2 and f"hf download {toy.MINILM[3:]}" in result.stderr
 
 
+@pytest.mark.network
 def test_evaluation_says_to_use_the_pretrained_encoder_where_it_wins(bundle_path, tmp_path):
     pairs = ["car automobile", "doctor physician", "sofa couch", "ocean sea", "film movie"]
     words = [pair.split() for pair in pairs]

@@ -84,7 +84,7 @@ def test_a_change_to_the_index_shows_without_a_restart(url, folder):
     index.remove("new")
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
+@pytest.mark.browser
 def test_the_page_searches_marks_words_and_keeps_text_as_text_at_phone_width(url):
     from playwright.sync_api import expect, sync_playwright
 

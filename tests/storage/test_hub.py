@@ -1,5 +1,4 @@
 import hashlib
-import json
 import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -23,25 +22,10 @@ def hub(bundle_path, tmp_path):
 
     class Hub(BaseHTTPRequestHandler):
         def do_HEAD(self):
+            # As some mirrors do, it lists nothing, and its 404 does not say what is missing.
             path, body = self.path.split("?")[0], None
             if path.startswith("/owner/name/resolve/"):
-                body = files[path.split("/", 5)[5]]
-            elif path.startswith("/api/models/owner/name/tree/"):
-                listed = [
-                    {
-                        "type": "file",
-                        "path": name,
-                        "size": len(files[name]),
-                        "oid": hashlib.sha1(files[name]).hexdigest(),
-                    }
-                    for name in files
-                ]
-                body = json.dumps(listed).encode()
-            elif path.startswith("/api/models/owner/name"):
-                siblings = [{"rfilename": name} for name in files]
-                body = json.dumps(
-                    {"id": "owner/name", "sha": COMMIT, "siblings": siblings}
-                ).encode()
+                body = files.get(path.split("/", 5)[5])
             self.send_response(404 if body is None else 200)
             self.send_header("X-Repo-Commit", COMMIT)
             self.send_header("ETag", f'"{hashlib.sha1(body or b"").hexdigest()}"')
@@ -68,8 +52,12 @@ def test_a_model_loads_from_a_repository_without_its_other_files(hub, tmp_path):
     local = toy.run_command("encode", tmp_path / "both", "-", input="a cat", check=True)
     assert fetched.stdout == local.stdout, fetched.stderr
     assert not list((tmp_path / "cache").rglob("large.bin"))
+    offline = {**hub, "HF_HUB_OFFLINE": "1"}
+    cached = toy.run_process("encode", "hf:owner/name@v1", "-", input="a cat", env=offline)
+    assert cached.stdout == local.stdout, cached.stderr
 
 
 def test_a_missing_repository_is_a_users_mistake(hub):
-    result = toy.run_process("info", "hf:owner/other", env=hub)
+    result = toy.run_process("info", "hf:owner/other@v2", env=hub)
     assert result.returncode == 2 and "Cannot fetch hf:owner/other" in result.stderr
+    assert "hf download owner/other --revision v2" in result.stderr

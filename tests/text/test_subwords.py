@@ -25,12 +25,14 @@ PROSE = {"data.corpus": toy.ROOT / "data" / "prose", "embedding.init": "random"}
         (GPT2, ["un", "aff", "able", "Ġ[", "se", "p", "]", "⁇", "cat"]),
     ],
 )
+@pytest.mark.network
 def test_a_published_tokeniser_gives_its_pieces_and_reads_its_own_output(name, tokens):
     tokenizer = new_tokenizer(f"hf:{name}", lowercase=True)
     assert tokenizer.tokenize("Unaffable\u00a0 [SEP] ⁇ cat") == tokens
     assert tokenizer.tokenize(tokenizer.detokenize(tokens)) == tokens
 
 
+@pytest.mark.network
 def test_the_tokeniser_travels_in_the_bundle_and_never_cuts_a_text(tmp_path):
     definition = json.loads(open(hf_hub_download(BERT, "tokenizer.json"), "rb").read())  # noqa: SIM115
     cut = {"max_length": 2, "strategy": "LongestFirst", "stride": 0, "direction": "Right"}

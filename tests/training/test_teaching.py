@@ -38,6 +38,7 @@ def test_the_lessons_keep_within_the_budget_and_hold_the_teachers_words():
     assert set(words) <= set(texts[:singles]) and "new" in " ".join(texts[singles:])
 
 
+@pytest.mark.network
 def test_a_student_knows_words_that_its_corpus_lacks_and_runs_on_numpy_alone(tmp_path):
     corpus = [*documents(40), "The quick brown fox jumps over the lazy dog."]
     settings = {"data.corpus": corpus, "teacher.model": toy.MINILM, "teacher.budget": 60_000}
