@@ -1,10 +1,16 @@
 """The arguments and options that several commands share."""
 
+from typing import Callable
+
 import click
 
 from skipthought.cli.exit_codes import Command
 
-command = click.command(cls=Command)
+
+def command(function: Callable[..., None]) -> click.Command:
+    # A decorator of click's keeps the first docstring that it sees, so each command needs its own.
+    return click.command(cls=Command)(function)
+
 
 model = click.argument("model")
 input_lines = click.argument("lines", metavar="INPUT")

@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import subprocess
 import sys
 import unicodedata
@@ -9,6 +10,7 @@ import pytest
 import yaml
 
 import skipthought
+from skipthought.cli import main
 from tests import toy
 from tests.toy import run_command
 
@@ -125,3 +127,11 @@ def test_without_tensorflow_training_says_what_to_install(tmp_path):
         and "3.11" in result.stderr
     )
     assert not (tmp_path / "run").exists()
+
+
+def test_each_command_has_its_own_help():
+    listing = run_command("--help").stdout
+    descriptions = {name: each.get_short_help_str(30) for name, each in main.commands.items()}
+    assert len(set(descriptions.values())) == len(descriptions)
+    assert re.search(r"^ +export +Write a model to ship", listing, re.MULTILINE)
+    assert "train or resume" in run_command("train", "--help").stdout
