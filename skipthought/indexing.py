@@ -14,7 +14,7 @@ from skipthought.files.writing import atomic_folder, names_in
 from skipthought.model import Model, as_model, bundles_of, check_count, checked_texts, knows, load
 from skipthought.results import Hit
 from skipthought.retrieval.scoring import MODES, Mode, Snapshot
-from skipthought.retrieval.sources import Documents, identified, storable
+from skipthought.retrieval.sources import Documents, Identified, identified, storable
 from skipthought.retrieval.updating import Encode, update
 from skipthought.storage.index_store import MODEL_FOLDER, IndexStore
 from skipthought.storage.run import check_not_a_runs_own
@@ -72,6 +72,7 @@ class Index:
         """Adds documents, and replaces those with the same ids. It takes what `index` takes."""
         change_index(self, identified(documents, **options), ())
 
+    @showing_log()
     def remove(self, ids: str | Iterable[Any]) -> None:
         """Removes the documents with these ids. If one is not there, it removes none."""
         change_index(self, (), [ids] if isinstance(ids, str) else ids)
@@ -169,11 +170,12 @@ def is_index(path: PathLike) -> bool:
     return (Path(path).expanduser() / INDEX_DATABASE).is_file()
 
 
-def change_index(index: Index, added: Iterable[tuple[str, str]], removed: Iterable[Any]) -> None:
+def change_index(index: Index, added: Iterable[Identified], removed: Iterable[Any]) -> None:
     """For the rest of this package: removes and adds in one step."""
     # On a connection of its own, so that searches go on meanwhile.
     with closing(IndexStore(index._folder)) as store:
-        update(store, _as_documents(index.model), added, [storable(str(each)) for each in removed])
+        names = [storable(str(each)) for each in removed]
+        log.info(update(store, _as_documents(index.model), added, names))
 
 
 def telling_terms(index: Index, terms: Iterable[str], most_common: float) -> set[str]:

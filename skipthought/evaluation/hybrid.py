@@ -9,14 +9,14 @@ import numpy as np
 from skipthought.evaluation.outcomes import Outcome
 from skipthought.evaluation.ranking import SearchTask, judge_ranking
 from skipthought.retrieval.scoring import Snapshot
-from skipthought.retrieval.sources import storable
+from skipthought.retrieval.sources import identified
 from skipthought.retrieval.updating import Encode, update
 from skipthought.storage.index_store import IndexStore
 
 
 def judge_hybrid(task: SearchTask, encode: Encode, encode_queries: Encode) -> Outcome:
     with closing(IndexStore(None)) as store:
-        update(store, encode, ((str(n), storable(text)) for n, text in enumerate(task.documents)))
+        update(store, encode, identified(dict(enumerate(task.documents))))
         snapshot = Snapshot(store)
         places = [
             int(store.passage(block.number, first)[0])

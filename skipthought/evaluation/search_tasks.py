@@ -121,7 +121,7 @@ def _documents(path: Path, encoding: str) -> dict[str, str]:
     """By their ids. A file's id is its path inside the folder."""
     format = format_by_suffix(path) or (None if path.is_dir() else "documents")
     documents, size = {}, 0
-    for key, text in identified(path, "text", None, format, encoding, optional=["title"]):
+    for key, text, _ in identified(path, "text", None, format, encoding, optional=["title"]):
         if key in documents:
             raise UserError(f"{path}: the id {key[:60]!r} is used twice.")
         documents[key] = text

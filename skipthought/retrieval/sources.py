@@ -5,7 +5,7 @@ from __future__ import annotations
 import glob
 import os
 from pathlib import Path
-from typing import Any, Iterable, Iterator, Mapping, Sequence, Union
+from typing import Any, Iterable, Iterator, Mapping, NamedTuple, Sequence, Union
 
 from skipthought.corpus.documents import FORMATS, DocumentReader
 from skipthought.corpus.sources import find_files
@@ -18,6 +18,12 @@ from skipthought.system.schemas import as_list
 Documents = Union[Mapping[Any, str], PathLike, Iterable[PathLike]]
 
 
+class Identified(NamedTuple):
+    id: str
+    text: str
+    place: str | None = None  # FILE:LINE, if the id was made up from a line number
+
+
 def identified(
     documents: Documents,
     text_field: str | Iterable[str] = "text",
@@ -25,7 +31,7 @@ def identified(
     format: str | None = None,
     encoding: str = "utf-8",
     optional: Sequence[str] = (),
-) -> Iterator[tuple[str, str]]:
+) -> Iterator[Identified]:
     """Each document's id and text. Files are found at once, and read as they are needed."""
     if hasattr(documents, "items"):  # a mapping, or a pandas column with its index
         return (_checked(key, text) for key, text in documents.items())
@@ -42,14 +48,16 @@ def identified(
     return _from_files(names, DocumentReader(format, fields, id_field))
 
 
-def _from_files(names: dict[Path, str], reader: DocumentReader) -> Iterator[tuple[str, str]]:
+def _from_files(names: dict[Path, str], reader: DocumentReader) -> Iterator[Identified]:
     for document in reader.read(list(names)):
-        key, file = document.id, names[document.file]
+        key, file, place = document.id, names[document.file], None
         if key is None and document.line is None:
             key = file
         elif key is None:
-            key = f"{file}:{document.line}" if len(names) > 1 else str(document.line)
-        yield _checked(key, (" " if document.is_split else "\n\n").join(document.parts))
+            place = storable(f"{file}:{document.line}")
+            key = place if len(names) > 1 else str(document.line)
+        text = (" " if document.is_split else "\n\n").join(document.parts)
+        yield _checked(key, text)._replace(place=place)
     if reader.rows_without_text:
         log.info(f"Left out {counted(reader.rows_without_text, 'row')} without text")
 
@@ -62,10 +70,10 @@ def _name_of(file: Path, given: str) -> str:
     return (file if is_pattern else Path(given)).as_posix()
 
 
-def _checked(key: Any, text: Any) -> tuple[str, str]:
+def _checked(key: Any, text: Any) -> Identified:
     if not isinstance(text, str):
         raise UserError(f"The document {key!r:.60} is {text!r:.60}, where a string is needed.")
-    return storable(str(key)), storable(text)
+    return Identified(storable(str(key)), storable(text))
 
 
 def storable(text: str) -> str:

@@ -110,6 +110,11 @@ class IndexStore:
         query = "SELECT document, text FROM passages WHERE block_and_place = ?"
         return self._db.execute(query, [(block << _BLOCK_SHIFT) + place]).fetchone()
 
+    def passages_of(self, document: str) -> list[str]:
+        query = "SELECT block, first, count FROM documents WHERE id = ?"
+        block, first, count = self._db.execute(query, [document]).fetchone() or (0, 0, 0)
+        return [self.passage(block, place)[1] for place in range(first, first + count)]
+
     def add_block(self, entries: Sequence[Entry], vectors: np.ndarray, terms: Bag) -> None:
         """None of the documents may be in the store already."""
         counts = np.array([len(entry.passages) for entry in entries])

@@ -245,3 +245,18 @@ def test_a_damaged_or_newer_index_is_refused(tmp_path):
     database.write_bytes(b"not a database" * 99)
     with pytest.raises(UserError, match="Cannot use the index"):
         skipthought.load_index(database.parent)
+
+
+def test_rows_without_ids_never_replace_other_documents(bundle_path, tmp_path):
+    def add(*rows):
+        (tmp_path / "new.csv").write_text("\n".join(["text", *rows]))
+        return toy.run_command("index", tmp_path / "new.csv", "--add", *output, check=True).stderr
+
+    output = ["--output", tmp_path / "index"]
+    (tmp_path / "old.csv").write_text("text\nA ferry.\nSome bread.")
+    toy.run_command("index", bundle_path, tmp_path / "old.csv", *output, check=True)
+    assert "Added 3, replaced 0 and removed 0" in add("A gnu.", "A cat.", "A mat.")
+    assert "Added 1, replaced 1 and removed 0" in add("A zebra.", "A cat.")  # the cat is the same
+    index = skipthought.load_index(tmp_path / "index")
+    assert len(index) == 6 and all(ids(index, each, mode="words") for each in ["ferry", "gnu"])
+    assert "removed 1" in toy.run_command("index", "--remove", "2", *output).stderr
