@@ -6,12 +6,13 @@ from setuptools import find_packages, setup
 
 HERE = Path(__file__).parent
 
-# Addons cannot be imported beside TensorFlow 1.15, and has no wheel for Linux on Arm. The
-# Estimator is gone from 2.16. Everywhere else the package installs without TensorFlow.
-X86 = '(platform_machine == "x86_64" or platform_machine == "AMD64")'  # Windows has the second
-TF_1 = f'python_version == "3.7" and {X86}'
+# Addons cannot be imported beside TensorFlow 1.15, and has no wheel for Windows or for Linux on
+# Arm. The Estimator is gone from 2.16. Everywhere else the package installs without TensorFlow.
+X86 = 'platform_machine == "x86_64"'  # Windows calls it AMD64
+TF_1 = f'python_version == "3.7" and ({X86} or platform_machine == "AMD64")'
 TF_2 = (
     f'python_version >= "3.9" and python_version <= "3.11" and ({X86} or sys_platform == "darwin")'
+    ' and sys_platform != "win32"'
 )
 FEATURES = {
     "bleu": ["sacrebleu>=2.3"],
@@ -85,7 +86,7 @@ setup(
             "pytrec-eval-terrier",
             *(
                 f'{name}; python_version >= "3.10"'
-                for name in ("langchain-core", "openai", "playwright")
+                for name in ("langchain-core", "openai", "playwright", "uv")
             ),
             *itertools.chain(*FEATURES.values()),
         ],

@@ -6,7 +6,7 @@ from skipthought.system.errors import UserError
 
 INSTALL_ADVICE = (
     "Install skipthought under Python 3.9, 3.10 or 3.11 (TensorFlow 2.15 with tensorflow-addons) "
-    "or Python 3.7 (TensorFlow 1.15), on x86-64 Linux or on macOS"
+    "or Python 3.7 (TensorFlow 1.15), on x86-64 Linux or on macOS. On Windows, do so inside WSL"
 )
 
 
