@@ -9,12 +9,13 @@ from pathlib import Path
 import numpy as np
 from peers.workload import BATCH, EMBEDDING, HIDDEN, MAX_LENGTH, VOCABULARY
 
+from skipthought.config.parsing import build_config, read_settings
 from skipthought.config.schema import TrainConfig
 from skipthought.corpus.batches import dev_sample, training_batch
 from skipthought.corpus.store import Corpus, Split
 from skipthought.storage.run import Run
 from skipthought.text.tokens import Tokenizer
-from skipthought.training.preparation import Prepared
+from skipthought.training.preparation import prepared_plan
 
 STEPS, SENTENCES_TO_ENCODE = 3000, 10_000
 
@@ -39,7 +40,8 @@ def flops_per_sentence(corpus: Corpus, rows: np.ndarray, output_words: int) -> f
 
 
 def main(run: Path, work: Path) -> None:
-    corpus, embeddings, *_ = Prepared.open(Run(run))
+    plan = prepared_plan(Run(run), build_config(read_settings(run / "config.yaml")))
+    corpus, embeddings = plan.corpus, plan.embeddings
     batches = [training_batch(len(corpus.train), BATCH, 1, step) for step in range(STEPS)]
     train = with_neighbours(corpus.train, np.concatenate(batches))
     rows = train[:SENTENCES_TO_ENCODE, 1]

@@ -21,8 +21,8 @@ import skipthought
 from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.backends.arrays.packing import ended
 from skipthought.files.reading import in_chunks, read_lines
-from skipthought.model import CHUNK_SENTENCES, bundles_of
-from skipthought.storage.bundle import Bundle
+from skipthought.member import Member
+from skipthought.model import CHUNK_SENTENCES, members_of
 from skipthought.system.devices import to_cpu
 from skipthought.text.vocab import END
 
@@ -31,19 +31,19 @@ CHECKED_LINES = 2000
 
 
 def pytorch_peer(
-    python: str, bundle: Bundle, ids: list[list[int]], folder: Path
+    python: str, member: Member, ids: list[list[int]], folder: Path
 ) -> Callable[[], dict[str, Any]]:
     """Runs the bundle's own weights in PyTorch. The job is plain lists, which any NumPy reads."""
-    (layer,), state = bundle.network.encoder.layers, {}
+    (layer,), state = member.network.encoder.layers, {}
     for own, name in zip(layer.cells.values(), ["l0", "l0_reverse"]):
         state[f"weight_ih_{name}"], state[f"weight_hh_{name}"] = own.input.T, own.recurrent.T
         state[f"bias_ih_{name}"] = own.input_bias
         state[f"bias_hh_{name}"] = np.pad(own.recurrent_bias, (2 * len(own.recurrent), 0))
-    np.save(folder / "table.npy", bundle.with_whole_tables()[1]["embedding"])
+    np.save(folder / "table.npy", member.with_whole_tables()[1]["embedding"])
     job = {
         "table": str(folder / "table.npy"),
         "state": {name: value.tolist() for name, value in state.items()},
-        "pooling": bundle.manifest.shape.pooling,
+        "pooling": member.manifest.shape.pooling,
         "ids": [[*sentence, END] for sentence in ids],
         "checked": CHECKED_LINES,
     }
@@ -66,12 +66,12 @@ def main() -> None:
     arguments = parser.parse_args()
     cpu, gpu = (skipthought.load(arguments.model, device=device) for device in ("cpu", "gpu"))
     lines = list(read_lines(arguments.lines))
-    (on_cpu,), (bundle,), scratch = bundles_of(cpu), bundles_of(gpu), tempfile.TemporaryDirectory()
-    few, ids = lines[:CHECKED_LINES], bundle.lexicon.sentence_ids(lines)
+    (on_cpu,), (member,), scratch = members_of(cpu), members_of(gpu), tempfile.TemporaryDirectory()
+    few, ids = lines[:CHECKED_LINES], member.lexicon.sentence_ids(lines)
     peer = pytorch_peer(arguments.pytorch, on_cpu, ids, Path(scratch.name))
 
     def ours(chunk: list[list[int]]) -> np.ndarray:
-        return to_cpu(bundle.network.encode(ArrayOps(bundle.xp), ended(chunk)).thought)
+        return to_cpu(member.network.encode(ArrayOps(member.xp), ended(chunk)).thought)
 
     def log_probs(model: skipthought.Model) -> list[float]:
         return [each.log_prob for each in model.score(few[:200], few[:200][::-1])]
@@ -84,7 +84,7 @@ def main() -> None:
             *(scores(skipthought.evaluate(model, arguments.tasks)) for model in (cpu, gpu)),
         ),
     }
-    if bundle.network.decoders:
+    if member.network.decoders:
         checks["Log-probabilities"] = (1e-2, log_probs(cpu), log_probs(gpu))
     rows = [
         [name, np.abs(np.subtract(*results)).max(), limit]

@@ -16,6 +16,8 @@ python -c "for n in range(200): print('Boat %d left port. It sank near reef %d.'
 if python -m pip show --quiet tensorflow 2>/dev/null; then
   skipthought train --config demo --run-dir network --set train.max_steps=2 \
     --set data.corpus=boats.txt --set embedding.init=word2vec --set train.kernel=fast
+else
+  skipthought train --run-dir network --set data.corpus=boats.txt 2>&1 | grep "needs TensorFlow"
 fi
 skipthought train --config search --run-dir words --set data.corpus=boats.txt \
   --set data.format=documents --set embedding.size=16 --set train.max_steps=2

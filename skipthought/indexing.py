@@ -20,7 +20,7 @@ from skipthought.storage.index_store import MODEL_FOLDER, IndexStore
 from skipthought.storage.run import check_not_a_runs_own
 from skipthought.storage.saving import save_bundles
 from skipthought.system.console import log, showing_log
-from skipthought.system.errors import UserError
+from skipthought.system.errors import UserError, check_choice
 
 DUPLICATE_THRESHOLD = 0.95
 _SCORES_AT_ONCE = 1 << 24
@@ -55,12 +55,11 @@ class Index:
     ) -> list[list[Hit]]:
         """Returns, for each query, the best documents, each with its best passage.
 
-        `mode` is "vectors" for the cosine, "words" for BM25, or "hybrid" for both. A query that
+        `mode` is "vectors" for the cosine, "bm25" (or "words"), or "hybrid" for both. A query that
         shares nothing with the model or the documents gets no hits.
         """
         check_count("top", top)
-        if mode not in MODES:
-            raise UserError(f"mode cannot be {mode!r}. Choose one of {', '.join(MODES)}.")
+        check_choice("mode", mode, MODES)
         texts, found = checked_texts(queries), []
         with self._reading() as snapshot:
             for chunk in in_chunks(texts, max(1, _SCORES_AT_ONCE // max(1, snapshot.passages))):
@@ -89,16 +88,14 @@ class Index:
     def _search(
         self, snapshot: Snapshot, texts: list[str], top: int, mode: Mode
     ) -> list[list[Hit]]:
-        all_cosines = (
-            snapshot.cosines(self._model.encode(texts, prompt_name="query"))
-            if mode != "words"
-            else None
-        )
+        all_cosines = None
+        if mode in ("hybrid", "vectors"):
+            all_cosines = snapshot.cosines(self._model.encode(texts, prompt_name="query"))
         found: list[list[Hit]] = []
         for place, text in enumerate(texts):
             bm25 = snapshot.bm25(text)
             if not bm25.any() and not (
-                mode != "words" and snapshot.passages and knows(self._model, text)
+                all_cosines is not None and snapshot.passages and knows(self._model, text)
             ):
                 log.warning(f"nothing matches {text[:80]!r}: none of its words is known here.")
                 found.append([])

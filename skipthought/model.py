@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import partial
-from importlib.util import find_spec
 from typing import Any, Iterable, Iterator
 
 import numpy as np
@@ -11,18 +10,19 @@ import numpy as np
 from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.files.reading import PathLike, in_text_chunks
 from skipthought.generation.decoders import check_decoders, target_log_probs
+from skipthought.member import Member
 from skipthought.modeling.architecture import Direction
-from skipthought.modeling.network import Network
-from skipthought.modeling.vector import combined, strongest_axes
-from skipthought.modeling.weights import declared
+from skipthought.modeling.channels import CHANNELS
+from skipthought.modeling.layout import combined, strongest_axes
 from skipthought.results import Hypothesis, Neighbor, Score
 from skipthought.retrieval.nearest import nearest
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.locating import find_bundles
+from skipthought.storage.migrations import channel_facts
 from skipthought.storage.run import Run
 from skipthought.system.console import counted, log, progress_bar
 from skipthought.system.devices import Device, device_module, to_cpu
-from skipthought.system.errors import UserError
+from skipthought.system.errors import UserError, require_extra
 from skipthought.text.shared_ids import SharedIds
 from skipthought.text.terms import folded, words_of
 
@@ -35,14 +35,14 @@ class Model:
     """A trained encoder. Get one from `skipthought.load` or `skipthought.train`."""
 
     def __init__(self, *members: Bundle, run: Run | None = None, device: Device = "cpu") -> None:
-        self._members = [member.moved(device_module(device)) for member in members]
+        self._members = [Member(bundle, device_module(device)) for bundle in members]
         self._run, self._device = run, device
         self._axes: Any = None  # made when `truncate_dim` first needs them
         self._shared_ids: SharedIds | None = None
-        self._rough_steps: dict[int, Any] = {}
+        self._quantized_steps: dict[int, Any] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return partial(Model, device=self._device), tuple(self._members)
+        return partial(Model, device=self._device), tuple(bundles_of(self))
 
     def __deepcopy__(self, memo: object) -> Model:
         return self  # it never changes, and scikit-learn copies its parameters at every fit
@@ -55,11 +55,11 @@ class Model:
     @property
     def dimension(self) -> int:
         """The size of the vectors that `encode` returns."""
-        return sum(member.recipe.size for member in self._members)
+        return sum(member.layout.size for member in self._members)
 
     def info(self) -> dict[str, Any]:
         """Returns a dictionary that says what the model is, and how it was trained."""
-        facts = list(map(_facts, self._members))
+        facts = list(map(_facts, bundles_of(self)))
         return facts[0] if len(facts) == 1 else {"dimension": self.dimension, "members": facts}
 
     def encode(
@@ -83,7 +83,7 @@ class Model:
         `truncate_dim` keeps only that many of the strongest directions, again at unit length.
         Without `convert_to_numpy`, several texts give a list of vectors. `prompt_name` may be
         "query" or "document", for a model that keeps a teacher with such prompts. `approximate`
-        runs a GRU or an LSTM in eight bits, which is faster and changes its vectors a little.
+        runs a GRU, an LSTM or a teacher in eight bits, for speed. It changes the vectors a little.
         """
         if truncate_dim is not None:
             check_count("truncate_dim", truncate_dim)
@@ -92,12 +92,14 @@ class Model:
         if batch_size is not None:
             check_count("batch_size", batch_size)
         texts, members = checked_texts(sentences), self._members
-        ops = self._rough_ops(batch_size) if approximate else ArrayOps(members[0].xp, batch_size)
+        ops = (
+            self._quantized_ops(batch_size) if approximate else ArrayOps(members[0].xp, batch_size)
+        )
         axes = self._strongest_axes(truncate_dim)
 
         def encode_chunk(chunk: list[str]) -> Any:
             if not thought_only:
-                blocks = [each.vectors(chunk, ops, None, prompt_name) for each in members]
+                blocks = [each.vectors(chunk, ops, prompt_name) for each in members]
                 vectors = combined(ops, blocks)
                 return vectors if axes is None else ops.normalize(vectors @ axes)
             thoughts = ops.xp.hstack([member.thoughts(chunk, ops) for member in members])
@@ -152,9 +154,10 @@ class Model:
         has_terms = all(member.lexicon.terms for member in self._members)
 
         def vectors(texts: list[str], prompt_name: str) -> np.ndarray:
-            # Without terms, texts of unknown words all get much the same vector: a false match.
-            is_told_apart = np.array([has_terms or knows(self, text) for text in texts], bool)
-            return self.encode(texts, prompt_name=prompt_name) * is_told_apart[:, None]
+            found = self.encode(texts, prompt_name=prompt_name)
+            if not has_terms:  # texts of unknown words all get much the same vector: a false match
+                found[[row for row, text in enumerate(texts) if not knows(self, text)]] = 0
+            return found
 
         chunks = (
             (texts, vectors(texts, "document"))
@@ -221,18 +224,19 @@ class Model:
 
         return Generator(self._members, checked_options(**options)).stream(_strings(sources))
 
-    def _rough_ops(self, batch_size: int | None) -> ArrayOps:
-        if self._device != "cpu" or not all(map(find_spec, ("onnx", "onnxruntime"))):
-            raise UserError("Approximate encoding needs the CPU, and the extra skipthought[onnx].")
-        from skipthought.backends.onnx.rough_steps import RoughOps
+    def _quantized_ops(self, batch_size: int | None) -> ArrayOps:
+        if self._device != "cpu":
+            raise UserError("Approximate encoding needs the CPU.")
+        require_extra("Approximate encoding", "onnx")
+        from skipthought.backends.onnx.quantized import QuantizedOps
 
-        return RoughOps(self._rough_steps, batch_size)
+        return QuantizedOps(self._quantized_steps, batch_size)
 
     def _strongest_axes(self, count: int | None) -> Any:
         if count is None or count >= self.dimension:
             return None
         if self._axes is None:
-            axes = strongest_axes([member.recipe for member in self._members])
+            axes = strongest_axes([member.layout for member in self._members])
             self._axes = self._members[0].xp.asarray(axes)
         return self._axes[:, :count]
 
@@ -251,12 +255,16 @@ def as_model(model: Model | PathLike, device: Device | None = None) -> Model:
         return load(model, device=device or "cpu")
     if device is None or device == model.device:
         return model
-    return Model(*model._members, run=model._run, device=device)
+    return Model(*bundles_of(model), run=model._run, device=device)
+
+
+def members_of(model: Model) -> list[Member]:
+    """For the rest of this package. A combined model has several."""
+    return model._members
 
 
 def bundles_of(model: Model) -> list[Bundle]:
-    """For the rest of this package. A combined model has several."""
-    return model._members
+    return [member.bundle for member in model._members]
 
 
 def run_of(model: Model) -> Run | None:
@@ -266,38 +274,23 @@ def run_of(model: Model) -> Run | None:
 
 def knows(model: Model, text: str) -> bool:
     """For the rest of this package: whether the model has met any word of a text."""
-    return any(
-        bool(text.strip()) if member.teacher else member.lexicon.knows(text)
-        for member in model._members
-    )
+    return any(member.lexicon.knows(text) for member in model._members)
 
 
 def is_same_model(first: Model, second: Model) -> bool:
-    ours, theirs = ([each.fingerprint() for each in model._members] for model in (first, second))
+    ours, theirs = ([each.fingerprint() for each in bundles_of(model)] for model in (first, second))
     return ours == theirs
 
 
-def _facts(member: Bundle) -> dict[str, Any]:
-    manifest = member.manifest
-    terms = manifest.terms
-    parameters = terms.rows * (terms.size + terms.taught_size) if terms else 0
-    if manifest.architecture:
-        network = declared(lambda source: Network(manifest.shape, source))
-        parameters += sum(member.tensors[name].size for name in network)
-    parameters += sum(
-        each.size for name, each in member.tensors.items() if name.startswith("teacher/")
-    )
-    facts = {
-        "dimension": member.recipe.size,
-        "parameters": parameters,
+def _facts(bundle: Bundle) -> dict[str, Any]:
+    manifest = bundle.manifest
+    counts = (CHANNELS[name].parameter_count(entry) for name, entry in manifest.entries().items())
+    return {
+        "dimension": bundle.dimension,
+        "parameters": sum(counts),
         **manifest.model_dump(),
+        "channels": channel_facts(manifest),
     }
-    # Programs written for format 1 read these under `channels`.
-    word_share = sum(
-        share for name, share in manifest.channels.items() if name in ("words", "terms")
-    )
-    facts["channels"].update(facts["origin"] or {}, word_share=word_share)
-    return facts
 
 
 def checked_texts(sentences: str | Iterable[str]) -> list[str]:

@@ -13,16 +13,18 @@ from typing import Any, Iterator
 import numpy as np
 
 from skipthought.backends.tensorflow import require_tensorflow
+from skipthought.system.errors import check_choice
 
 require_tensorflow("skipthought.seq2seq")
 
 from skipthought.backends.tensorflow.cells import MATH, CellLayer  # noqa: E402
-from skipthought.backends.tensorflow.compat import Tensor, teacher_forced, tf  # noqa: E402
-from skipthought.backends.tensorflow.losses import MaskedLoss  # noqa: E402
-from skipthought.backends.tensorflow.pairs import pair_batches  # noqa: E402
+from skipthought.backends.tensorflow.compat import Tensor, tf  # noqa: E402
 from skipthought.corpus.batches import training_batch  # noqa: E402
 from skipthought.corpus.store import Corpus  # noqa: E402
-from skipthought.files.reading import PathLike  # noqa: E402
+from skipthought.estimator.decoders import teacher_forced  # noqa: E402
+from skipthought.estimator.input_fn import pair_batches  # noqa: E402
+from skipthought.estimator.losses import MaskedLoss  # noqa: E402
+from skipthought.files.reading import PathLike, in_blocks  # noqa: E402
 from skipthought.modeling.cells import CELLS  # noqa: E402
 from skipthought.modeling.weights import Source, Spec, glorot  # noqa: E402
 from skipthought.storage.run import Run  # noqa: E402
@@ -44,8 +46,7 @@ def sequence_loss(logits: Tensor, targets: Tensor, mask: Tensor, by: str = "scal
     true, or not zero, at real tokens. `by` is "scalar" for one mean, "batch" for the mean of each
     sentence, or "time" for the mean at each position. A mean over no tokens is 0.
     """
-    if by not in _AGGREGATES:
-        raise UserError(f"by cannot be {by!r}. Choose one of {', '.join(_AGGREGATES)}.")
+    check_choice("by", by, _AGGREGATES)
     mask = tf.cast(mask, tf.bool)
     targets = tf.where_v2(mask, targets, tf.zeros_like(targets))  # padding may hold anything
     losses = tf.nn.sparse_softmax_cross_entropy_with_logits(labels=targets, logits=logits)
@@ -75,9 +76,7 @@ def pair_dataset(
 
     def batches() -> Iterator[tuple[int, np.ndarray]]:
         if dev:
-            return enumerate(
-                np.split(np.arange(len(split)), range(batch_size, len(split), batch_size))
-            )
+            return enumerate(in_blocks(np.arange(len(split)), batch_size))
         return (
             (step, training_batch(len(split), batch_size, seed, step)) for step in itertools.count()
         )
@@ -101,8 +100,7 @@ class ConditionalCell(CellLayer):
     def __init__(
         self, input_size: int, size: int, thought_size: int = 0, *, kind: str = "gru", name: str
     ) -> None:
-        if kind not in CELLS:
-            raise UserError(f"kind cannot be {kind!r}. Choose one of {', '.join(CELLS)}.")
+        check_choice("kind", kind, CELLS)
         source = Source(_drawn_variable)
         cell = CELLS[kind].take(source, name, input_size, size)
         super().__init__(cell)

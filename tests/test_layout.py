@@ -5,8 +5,9 @@ from tests.toy import ROOT
 PACKAGE = ROOT / "skipthought"
 # Each part may import only those before it.
 ORDER = """
-    version results system files text modeling config corpus backends storage generation retrieval
-    model indexing transformer seq2seq evaluation training exports serving __init__ cli __main__
+    version results system files text modeling config corpus backends storage member estimator
+    generation retrieval model indexing transformer seq2seq evaluation training exports
+    serving __init__ cli __main__
 """.split()  # noqa: SIM905
 
 
@@ -16,7 +17,25 @@ def imports():
             if isinstance(node, ast.Import):
                 yield from ((file, alias.name) for alias in node.names)
             elif isinstance(node, ast.ImportFrom):
-                yield file, node.module
+                for alias in node.names:  # a name may be a module of its own
+                    full = f"{node.module}.{alias.name}"
+                    yield file, full if file_of(full).exists() else node.module
+
+
+def file_of(module):
+    path = ROOT.joinpath(*module.split("."))
+    return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+
+
+def test_no_files_import_each_other_in_a_circle():
+    """Imports inside functions and under TYPE_CHECKING count too."""
+    needs = {file: set() for file in PACKAGE.rglob("*.py")}
+    for file, module in imports():
+        needs[file] |= {file_of(module)} & needs.keys()
+    while needs:
+        free = {file for file, imported in needs.items() if not imported}
+        assert free, f"There is a circle among {sorted(map(str, needs))}"
+        needs = {file: imported - free for file, imported in needs.items() if file not in free}
 
 
 def test_imports_point_one_way():

@@ -13,17 +13,22 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from skipthought.cli import main
-from skipthought.modeling.architecture import Architecture, Origin, TermShape
+from skipthought.cli.options import main
+from skipthought.config.parsing import build_config, read_settings
+from skipthought.evaluation.controls import controls_for
+from skipthought.model import members_of
+from skipthought.modeling.architecture import Architecture, Origin
+from skipthought.modeling.channels.word import TermShape
 from skipthought.modeling.decoder import IMPOSSIBLE
-from skipthought.modeling.vector import stored_specs
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.manifest import Manifest
+from skipthought.storage.run import Run
 from skipthought.text.terms import terms_of
 from skipthought.text.tokenizers import stored_form
 from skipthought.text.tokens import Tokenizer
 from skipthought.text.vocab import PAD, SPECIAL_TOKENS, START
 from skipthought.training.expansion import expanded
+from skipthought.training.preparation import prepared_plan
 
 ROOT = Path(__file__).parent.parent
 TEACHERS, MINILM = ROOT / "tests" / "teachers", "hf:sentence-transformers/all-MiniLM-L6-v2"
@@ -124,7 +129,7 @@ def random_bundle(
         name: random.normal(0, 0.6 if spec.dtype == "float32" else 30, spec.shape).astype(
             spec.dtype
         )
-        for name, spec in stored_specs(manifest).items()
+        for name, spec in manifest.tensor_specs().items()
     }
     tensors["word_weights"] = np.abs(tensors["word_weights"])
     tensors["whitening/words/mean"][:] = 0
@@ -183,3 +188,16 @@ def checkpoint_variables(run):
 
     reader = tf.train.load_checkpoint(str(run / "checkpoints"))
     return {name: reader.get_tensor(name) for name in reader.get_variable_to_shape_map()}
+
+
+def prepared(folder):
+    """The corpus and the first embedding of a prepared run."""
+    plan = prepared_plan(Run(folder), build_config(read_settings(folder / "config.yaml")))
+    return plan.corpus, plan.embeddings["embedding"]
+
+
+def controls(model):
+    def encode(texts, prompt_name):
+        return model.encode(texts, prompt_name=prompt_name)
+
+    return controls_for(members_of(model), encode)

@@ -1,40 +1,8 @@
 """The `skipthought` command: it parses, calls the API, and prints."""
 
-import click
+from skipthought.cli import generation, searching, vectors  # noqa: F401  # each adds its commands
+from skipthought.cli.models import export
+from skipthought.cli.options import main
+from skipthought.cli.training import train
 
-import skipthought
-from skipthought.cli.generation import generate, score
-from skipthought.cli.models import combine, expand, export, info
-from skipthought.cli.searching import duplicates, index, search, serve
-from skipthought.cli.training import evaluate, prepare, train
-from skipthought.cli.vectors import encode, neighbors, tokenize
-
-
-@click.group(
-    commands=[
-        train,
-        prepare,
-        evaluate,
-        index,
-        search,
-        duplicates,
-        serve,
-        encode,
-        tokenize,
-        neighbors,
-        generate,
-        score,
-        expand,
-        combine,
-        export,
-        info,
-    ],
-    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
-)
-@click.version_option(skipthought.__version__, prog_name="skipthought")
-def main() -> None:
-    """Train a sentence encoder on your own text, and use it.
-
-    MODEL is a run folder, a bundle, or hf:OWNER/NAME. INPUT is a file with one text a line,
-    or - for standard input.
-    """
+__all__ = ["export", "main", "train"]

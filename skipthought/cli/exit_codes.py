@@ -41,10 +41,12 @@ class Command(click.Command):
             _drop_unwritable_output()
             if error.errno == errno.EBADF:
                 raise click.ClickException("Standard output is closed.") from None
-            message = f"{error.filename}: " * bool(error.filename) + str(error.strerror or error)
-            advice = " Free some space, and run the same command again." * (error.errno in _NO_ROOM)
+            place = f"{error.filename}: " if error.filename else ""
+            message = f"{place}{error.strerror or error}."
+            if error.errno in _NO_ROOM:
+                message += " Free some space, and run the same command again."
             kind = _Mistake if error.errno in _BAD_PATH else click.ClickException
-            raise kind(f"{message}.{advice}") from None
+            raise kind(message) from None
 
 
 def _stand_in_for_closed_streams() -> None:

@@ -12,7 +12,7 @@ import click
 
 import skipthought
 from skipthought.cli import options
-from skipthought.cli.options import command
+from skipthought.cli.options import main
 from skipthought.cli.printing import print_json, print_line, with_progress
 from skipthought.files.reading import read_line_pairs, read_lines
 from skipthought.generation.bleu import Bleu
@@ -21,7 +21,7 @@ from skipthought.system.console import counted, log, progress_bar
 from skipthought.system.errors import UserError
 
 
-@command
+@main.command
 @options.model
 @options.input_lines
 @options.direction
@@ -92,7 +92,7 @@ def generate(
         log.info(bleu.report())
 
 
-@command
+@main.command
 @options.model
 @click.argument("sources")
 @click.argument("targets")

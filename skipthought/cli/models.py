@@ -7,13 +7,13 @@ import yaml
 
 import skipthought
 from skipthought.cli import options
-from skipthought.cli.options import command
+from skipthought.cli.options import main
 from skipthought.cli.printing import print_json, print_line
 from skipthought.exports.api import FORMATS
 from skipthought.system.console import log
 
 
-@command
+@main.command
 @options.model
 @click.option("--vectors", metavar="FILE", required=True, help="Word vectors, or gensim:NAME.")
 @options.bundle_output
@@ -23,7 +23,7 @@ def expand(model: str, vectors: str, output: str) -> None:
     log.info(f"Wrote {output}")
 
 
-@command
+@main.command
 @click.argument("models", metavar="MODEL...", nargs=-1, required=True)
 @options.bundle_output
 def combine(models: tuple[str, ...], output: str) -> None:
@@ -31,7 +31,7 @@ def combine(models: tuple[str, ...], output: str) -> None:
     log.info(f"Wrote {output}, of dimension {skipthought.combine(models, output).dimension}")
 
 
-@command
+@main.command
 @options.model
 @click.option(
     "--format",
@@ -45,7 +45,7 @@ def export(model: str, format: str | None, output: str) -> None:
     log.info(f"Wrote {output}")
 
 
-@command
+@main.command
 @options.model
 @options.as_json
 def info(model: str, as_json: bool) -> None:

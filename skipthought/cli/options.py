@@ -1,17 +1,22 @@
-"""The arguments and options that several commands share."""
-
-from typing import Callable
+"""The group of commands, and the arguments and options that several of them share."""
 
 import click
 
 from skipthought.cli.exit_codes import Command
+from skipthought.version import VERSION
 
 
-def command(function: Callable[..., None]) -> click.Command:
-    # A decorator of click's keeps the first docstring that it sees, so each command needs its own.
-    return click.command(cls=Command)(function)
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+@click.version_option(VERSION, prog_name="skipthought")
+def main() -> None:
+    """Train a skip-thought sentence encoder on your own text, and use it.
+
+    MODEL is a run folder, a bundle, or hf:OWNER/NAME. INPUT is a file with one text a line,
+    or - for standard input.
+    """
 
 
+main.command_class = Command
 model = click.argument("model")
 input_lines = click.argument("lines", metavar="INPUT")
 encoding = click.option("--encoding", default="utf-8", help="The input's text encoding.")

@@ -10,7 +10,7 @@ import click
 
 import skipthought
 from skipthought.cli import options
-from skipthought.cli.options import command
+from skipthought.cli.options import main
 from skipthought.cli.printing import print_json, print_line, printable
 from skipthought.corpus.documents import FORMATS
 from skipthought.files.reading import in_chunks, read_lines
@@ -27,7 +27,7 @@ _QUERIES_AT_ONCE = 256
 _folder = click.argument("folder", metavar="INDEX")
 
 
-@command
+@main.command
 @click.argument("arguments", metavar="MODEL DOCUMENTS...", nargs=-1)
 @click.option("--output", metavar="INDEX", required=True, help="The index's folder.")
 @options.text_fields
@@ -63,7 +63,7 @@ def index(
     log.info(f"{output} holds {counted(len(made), 'document')}")
 
 
-@command
+@main.command
 @_folder
 @click.argument("more_queries", metavar="", nargs=-1)
 @click.option("--query", "queries", metavar="TEXT...", multiple=True)
@@ -104,7 +104,7 @@ def search(
                 print_line("\n".join([printable(query), *rows]))
 
 
-@command
+@main.command
 @_folder
 @click.option("--threshold", default=DUPLICATE_THRESHOLD, help="The least cosine of a duplicate.")
 @options.as_json
@@ -119,7 +119,7 @@ def duplicates(folder: str, threshold: float, as_json: bool) -> None:
     log.info(f"Found {counted(len(groups), 'group')}")
 
 
-@command
+@main.command
 @click.argument("source", metavar="MODEL|INDEX")
 @click.option("--host", default="127.0.0.1", help="The address to listen on.")
 @click.option("--port", default=8000, type=click.IntRange(0, 65535))

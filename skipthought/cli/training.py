@@ -4,56 +4,51 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any
 
 import click
 
 import skipthought
 from skipthought.cli import options
-from skipthought.cli.options import command
+from skipthought.cli.options import main
 from skipthought.cli.printing import print_line
 from skipthought.config.parsing import parse_assignments
 from skipthought.storage.run import Run
 from skipthought.system.errors import UserError
 
-
-def _run_options(function: Callable[..., None]) -> Callable[..., None]:
-    decorators = [
-        click.option(
-            "--config",
-            metavar="FILE",
-            help="YAML settings, or a recipe's name. Default: the run's own.",
-        ),
-        click.option("--run-dir", metavar="FOLDER", required=True, help="Where the run is kept."),
-        click.option(
-            "--set",
-            "assignments",
-            metavar="KEY=VALUE",
-            multiple=True,
-            help="Override a setting, such as data.corpus=books/. May be repeated.",
-        ),
-    ]
-    for option in reversed(decorators):
-        function = option(function)
-    return function
+_config = click.option(
+    "--config", metavar="FILE", help="YAML settings, or a recipe's name. Default: the run's own."
+)
+_run_dir = click.option("--run-dir", metavar="FOLDER", required=True, help="Where the run is kept.")
+_assignments = click.option(
+    "--set",
+    "assignments",
+    metavar="KEY=VALUE",
+    multiple=True,
+    help="Override a setting, such as data.corpus=books/. May be repeated.",
+)
 
 
-@command
-@_run_options
+@main.command
+@_config
+@_run_dir
+@_assignments
 @click.option("--device", type=click.Choice(["cpu", "gpu"]), default="cpu", help="For a teacher.")
 def train(config: str | None, run_dir: str, assignments: tuple[str, ...], device: Any) -> None:
     """Prepare the corpus if needed, and train or resume."""
     skipthought.train(config, run_dir, overrides=parse_assignments(assignments), device=device)
 
 
-@command
-@_run_options
+@main.command
+@_config
+@_run_dir
+@_assignments
 def prepare(config: str | None, run_dir: str, assignments: tuple[str, ...]) -> None:
     """Make only the token ids, vocabulary and initial word vectors."""
     skipthought.prepare(config, run_dir, overrides=parse_assignments(assignments))
 
 
-@command
+@main.command
 @options.model
 @click.option(
     "--tasks", metavar="FOLDER", help="Folders in BEIR's or SentEval's layout, and your own tables."

@@ -12,7 +12,7 @@ import click
 
 import skipthought
 from skipthought.cli import options
-from skipthought.cli.options import command
+from skipthought.cli.options import main
 from skipthought.cli.printing import print_json, print_line, printable, with_progress
 from skipthought.files.reading import read_lines
 from skipthought.files.records import Fields, format_by_suffix, read_records, text_of
@@ -24,14 +24,14 @@ from skipthought.system.console import log
 from skipthought.system.errors import UserError
 
 
-@command
+@main.command
 @options.model
 @options.input_lines
 @click.option(
     "--output", metavar="FILE", help="A .npy, .tsv or .jsonl file. Default: TSV on stdout."
 )
 @click.option("--thought-only", is_flag=True, help="The encoder's own output, not whitened.")
-@click.option("--approximate", is_flag=True, help="Run a GRU or an LSTM faster, in eight bits.")
+@click.option("--approximate", is_flag=True, help="Run the network faster, in eight bits.")
 @click.option(
     "--projector", is_flag=True, help="Make --output a folder for TensorBoard's projector."
 )
@@ -67,7 +67,7 @@ def encode(
         save_vectors(Path(output), map(encode, chunks), dimension=encode([]).shape[1])
 
 
-@command
+@main.command
 @options.model
 @options.input_lines
 @click.option("--ids", is_flag=True, help="Print the tokens' ids.")
@@ -79,7 +79,7 @@ def tokenize(model: str, lines: str, ids: bool, encoding: str) -> None:
         print_line("\n".join(" ".join(map(str, row)) for row in loaded.tokenize(texts, ids=ids)))
 
 
-@command
+@main.command
 @options.model
 @click.argument("corpus")
 @click.argument("more_queries", metavar="", nargs=-1)

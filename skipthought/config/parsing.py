@@ -17,7 +17,7 @@ from pydantic import ValidationError
 
 from skipthought.config.schema import CORPORA, FILE_KEYS, KEYS, OPTIONAL_KEYS, OWN_VECTORS, Config
 from skipthought.files.hub import HUB_PREFIX
-from skipthought.files.reading import PathLike, read_lines
+from skipthought.files.reading import PathLike, read_lines, within_limit
 from skipthought.files.word_vectors import GENSIM_PREFIX
 from skipthought.system.errors import UserError
 from skipthought.text.tokenizers import BUILT_IN
@@ -26,16 +26,31 @@ Settings = Dict[str, Any]
 
 MAX_CONFIG_CHARACTERS = 1_000_000
 _SECTIONS = {key.split(".")[0] for key in KEYS if "." in key}
+_PACKAGE = Path(__file__).parent.parent
+# A wheel holds a copy of a checkout's configs/.
+_RECIPES = _PACKAGE / "recipes" if (_PACKAGE / "recipes").is_dir() else _PACKAGE.parent / "configs"
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
+def config_file(source: PathLike) -> PathLike:
+    """A file of that name comes before a recipe. A folder, such as `books/`, does not."""
+    if source == "-":
+        return source
+    path = Path(source).expanduser()
+    if path.exists() and not path.is_dir():
+        return path
+    recipes = {file.stem: file for file in sorted(_RECIPES.glob("*.yaml"))}
+    if source in recipes:
+        return recipes[str(source)]
+    raise UserError(
+        f"The config {source} {'is a folder' if path.exists() else 'does not exist'}. Give a YAML "
+        f"file, or one of the recipes: {', '.join(recipes)}."
+    )
+
+
 def read_settings(path: PathLike) -> Settings:
-    lines, size = [], 0
-    for line in read_lines(path, option=None):
-        lines.append(line)
-        size += len(line) + 1
-        if size > MAX_CONFIG_CHARACTERS:
-            raise UserError(f"{path} is over {MAX_CONFIG_CHARACTERS:,} characters: is it a config?")
+    refusal = f"{path} is over {MAX_CONFIG_CHARACTERS:,} characters: is it a config?"
+    lines = within_limit(read_lines(path, option=None), MAX_CONFIG_CHARACTERS, refusal)
     root = _compose("\n".join(lines), str(path))
     settings: Settings = {}
     for key, node, place in _entries(root, "", str(path)) if root else ():

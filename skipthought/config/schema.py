@@ -13,7 +13,7 @@ from skipthought.text.vocab import MAX_TOKENS
 CORPORA = ("data.corpus", "data.dev")
 WORD_CHANNEL = "word-channel"
 OWN_VECTORS = ("word2vec", WORD_CHANNEL, "random")  # the values of embedding.init that name no file
-DEFAULT_SIZE, _MOST_TAUGHT = 300, 256
+DEFAULT_SIZE, _MOST_DISTILLED = 300, 256
 EPOCHS = 3
 
 
@@ -133,9 +133,9 @@ class Config(Section):
         return {name: weight for name, weight in weights.items() if weight}
 
     @property
-    def taught_size(self) -> int:
+    def distilled_size(self) -> int:
         """How many of a teacher's directions are learnt."""
-        return min(_MOST_TAUGHT, (self.embedding.size or DEFAULT_SIZE)) if self.distils else 0
+        return min(_MOST_DISTILLED, (self.embedding.size or DEFAULT_SIZE)) if self.distils else 0
 
     @property
     def distils(self) -> bool:
@@ -166,6 +166,11 @@ class Config(Section):
             raise ValueError("with model.word_share 1, embedding.init cannot name word vectors")
         if self.embedding.expand and not self.has_pretrained_vectors:
             raise ValueError("embedding.expand needs embedding.init to name a file of word vectors")
+        if self.trains_network and self.objective.contrastive:
+            if self.data.format == "pairs":
+                raise ValueError("objective.contrastive must be 0 when data.format is pairs")
+            if self.train.batch_size < 4:
+                raise ValueError("objective.contrastive needs a train.batch_size of at least 4")
         if self.data.format != "pairs" and self.model.attention:
             raise ValueError("model.attention needs data.format to be pairs")
         return self

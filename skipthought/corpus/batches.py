@@ -25,7 +25,8 @@ def read_windows(corpus: Corpus, split: Split, numbers: np.ndarray, max_length: 
         return _pair_windows(corpus.sentences, corpus.targets.sentences, centres, max_length)
     spans = split.spans[documents].astype(np.int64)
     # A document of one sentence has no neighbours, so the decoders write that sentence itself.
-    rows = centres[:, None] + np.array([-1, 0, 1]) * (spans[:, 1:] - spans[:, :1] > 1)
+    has_neighbours = spans[:, 1:] - spans[:, :1] > 1
+    rows = centres[:, None] + np.where(has_neighbours, [-1, 0, 1], 0)
     stored = np.clip(rows, 0, len(corpus.sentences) - 1)
     return Windows(
         corpus.sentences.read(stored.ravel(), max_length).astype(np.int32),

@@ -12,10 +12,9 @@ import numpy as np
 
 from skipthought.config.schema import CORPORA, Config, DataConfig
 from skipthought.corpus.batches import training_batch
-from skipthought.corpus.documents import DocumentReader
+from skipthought.corpus.contexts import hold_out_queries, write_passage_check
+from skipthought.corpus.documents import DocumentReader, count_blank_pairs, read_side
 from skipthought.corpus.holdout import CHECK_FILE, check_spans, hold_out, without
-from skipthought.corpus.pair_files import count_blank_pairs, read_side
-from skipthought.corpus.passages import hold_out_queries, write_passage_check
 from skipthought.corpus.splitting import Paragraph
 from skipthought.corpus.store import (
     DOCUMENTS,
@@ -29,17 +28,18 @@ from skipthought.corpus.store import (
 from skipthought.corpus.writer import ALL_TEXT, corpus_writer, read_texts
 from skipthought.files.reading import in_text_chunks
 from skipthought.files.records import Fields
-from skipthought.files.writing import write_array, write_json, write_text
+from skipthought.files.writing import write_array, write_json, write_lines, write_text
 from skipthought.system.console import counted
 from skipthought.system.errors import UserError
 from skipthought.system.schemas import as_list
 from skipthought.text.casing import is_turkic
-from skipthought.text.shared_ids import SENTENCE_MARK, TERM_MARK
 from skipthought.text.tokenizers import AnyTokenizer
 from skipthought.text.vocab import (
     END,
     MAX_TOKENS,
+    SENTENCE_MARK,
     SPECIAL_TOKENS,
+    TERM_MARK,
     UNKNOWN,
     UNKNOWN_MARK,
     Vocabulary,
@@ -99,24 +99,24 @@ def build_corpus(
 
     if data.format != "pairs":
         _write_checks(folder, np.vstack(spans), dev, config)
-    taught: list[str] = []
+    of_teacher: list[str] = []
     if teachers_words:
         count = min(len(train), config.teacher.budget // _BUDGET_A_SENTENCE + 1)
         rows, _ = train.locate(training_batch(len(train), count, seed=0, step=0))
         sentences = list(dict.fromkeys(map(read_texts(folder, rows).__getitem__, rows.tolist())))
-        taught = teachers_words(sentences)
-        write_json(folder / FOR_TEACHER, {"sentences": sentences, "words": taught})
+        of_teacher = teachers_words(sentences)
+        write_json(folder / FOR_TEACHER, {"sentences": sentences, "words": of_teacher})
     (folder / ALL_TEXT).unlink()
     if writer.forms:
-        write_text(folder / FORM_LIST, "".join(f"{form}\n" for form in writer.forms.numbers))
+        write_lines(folder / FORM_LIST, writer.forms.numbers)
         is_paired = data.format == "pairs"  # then each source is a text of its own
         write_array(
             folder / DOCUMENTS, np.arange(found[-1, 1])[:, None] + [0, 1] if is_paired else found
         )
     save_tokenizer(tokenizer, folder)
     vocabulary = _choose_vocabulary(words, train_counts, data)
-    taught = [word for word in taught if tokenizer.tokenize(word) == [word]]
-    vocabulary = Vocabulary(list(dict.fromkeys([*vocabulary.words, *taught])))
+    of_teacher = [word for word in of_teacher if tokenizer.tokenize(word) == [word]]
+    vocabulary = Vocabulary(list(dict.fromkeys([*vocabulary.words, *of_teacher])))
     ids = np.array(vocabulary.ids(words), TOKEN_TYPE)
     _renumber(folder / "tokens.bin", ids)
     counts = np.bincount(ids, train_counts, len(vocabulary)).astype(np.int64)
@@ -130,7 +130,7 @@ def build_corpus(
             "sentences_by_length": np.trim_zeros(lengths, "b").tolist(),
         }
 
-    vocabulary.save(folder / "vocab.txt")
+    write_lines(folder / "vocab.txt", vocabulary.tokens)
     write_array(folder / "counts.npy", counts)
     write_array(folder / "train.npy", train_spans)
     write_array(folder / "dev.npy", dev_spans)
@@ -188,11 +188,8 @@ def _tally(folder: Path, split: Split, word_count: int) -> tuple[np.ndarray, np.
 
 def _write_checks(folder: Path, documents: np.ndarray, dev: Split, config: Config) -> None:
     """Their text is stored as it was written, so that any model can be checked on it."""
-    size = (
-        _NETWORK_CHECK_SENTENCES
-        if config.trains_network or config.teacher.keep
-        else _CHECK_SENTENCES
-    )
+    is_slow = config.trains_network or config.teacher.keep
+    size = _NETWORK_CHECK_SENTENCES if is_slow else _CHECK_SENTENCES
     write_passage_check(folder, documents, dev, size, partial(read_texts, folder))
     stretches = [range(*span) for span in check_spans(dev.spans)]
     if stretches:

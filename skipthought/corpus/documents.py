@@ -9,7 +9,7 @@ from typing import Iterable, Iterator, NamedTuple, Sequence
 
 from skipthought.corpus.sources import GIVEN_TEXTS, lee_corpus
 from skipthought.files.markdown import prose_lines
-from skipthought.files.reading import read_lines
+from skipthought.files.reading import read_line_pairs, read_lines
 from skipthought.files.records import (
     Fields,
     NotATable,
@@ -102,3 +102,23 @@ class DocumentReader:
                 )
             else:
                 yield Document(file, record[0], paragraphs(text.splitlines()), id=own_id)
+
+
+def read_side(files: Sequence[Path], encoding: str, side: int) -> Iterator[str]:
+    """The sources (0) or the targets (1). A pair with a blank side is left out."""
+    return (pair[side] for pair in _line_pairs(files, encoding) if all(map(str.strip, pair)))
+
+
+def count_blank_pairs(files: Sequence[Path], encoding: str, key: str) -> int:
+    """Also finds unequal or empty files, long before tokenising would."""
+    whole = Counter(all(map(str.strip, pair)) for pair in _line_pairs(files, encoding))
+    if whole[True] < 2:
+        raise UserError(
+            f"{key}: found {counted(whole[True], 'pair')} with text on both sides, and "
+            f"{whole[False]:,} without. At least 2 are needed."
+        )
+    return whole[False]
+
+
+def _line_pairs(files: Sequence[Path], encoding: str) -> Iterator[tuple[str, str]]:
+    return read_line_pairs(files[0], files[1], encoding, "data.encoding")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from pathlib import Path
 
 import numpy as np
@@ -65,7 +66,7 @@ def check_spans(dev: np.ndarray) -> np.ndarray:
     )
     if not len(stretches):
         return stretches
-    return stretches[:: -(-int(np.diff(stretches).sum()) // _CHECK_SENTENCES)]
+    return stretches[:: math.ceil(np.diff(stretches).sum() / _CHECK_SENTENCES)]
 
 
 def read_check_text(corpus_folder: Path) -> list[list[str]]:

@@ -44,7 +44,7 @@ def find_files(patterns: Sequence[str] | PairFiles, key: str, encoding: str) -> 
         for file in found:
             files.setdefault(file.resolve(), file)
     if skipped:
-        names = ", ".join(path.name for path in skipped[:5]) + (", …" if skipped[5:] else "")
+        names = ", ".join(path.name for path in skipped[:5]) + (", …" if len(skipped) > 5 else "")
         log.info(f"{key}: passed over {counted(len(skipped), 'hidden or binary item')}: {names}")
     return list(files.values())
 

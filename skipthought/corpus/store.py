@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 from typing import Iterator
 
 import numpy as np
 
+from skipthought.files.reading import read_json
 from skipthought.files.writing import write_json, write_text
 from skipthought.text.bags import ranges
 from skipthought.text.tokenizers import (
@@ -78,9 +78,9 @@ class Corpus:
         self.sentences = Sentences(folder)
         self.train = Split(np.load(folder / "train.npy"))
         self.dev = Split(np.load(folder / "dev.npy"))
-        self.vocabulary = Vocabulary.load(folder / "vocab.txt")
+        self.vocabulary = Vocabulary.listed(read_tokens(folder / "vocab.txt"))
         self.counts = np.load(folder / "counts.npy")  # [vocabulary], in the training sentences
-        self.statistics = json.loads((folder / "statistics.json").read_text("utf-8"))
+        self.statistics = read_json(folder / "statistics.json")
 
     @classmethod
     def of_run(cls, prepared: Path) -> Corpus:
@@ -103,7 +103,7 @@ class Corpus:
 
     def for_teacher(self) -> tuple[list[str], list[str]]:
         """Some training sentences as they were written, and the teacher's own words."""
-        content = json.loads((self.folder / FOR_TEACHER).read_text("utf-8"))
+        content = read_json(self.folder / FOR_TEACHER)
         return content["sentences"], content["words"]
 
     def documents(self) -> np.ndarray:

@@ -34,7 +34,7 @@ class IdWriter:
 class CorpusWriter:
     def __init__(self, tokenizer: AnyTokenizer, texts: IO[bytes], *writers: IdWriter) -> None:
         self._tokenizer, self._texts, self._row_count = tokenizer, texts, 0
-        self.tokens, self.forms = writers[0], writers[1] if writers[1:] else None
+        self.tokens, self.forms = writers[0], writers[1] if len(writers) > 1 else None
 
     def add(self, paragraphs: Iterable[Paragraph], key: str, size: int) -> np.ndarray:
         """Writes their sentences, and returns the spans of their documents. `size` is in bytes."""

@@ -16,7 +16,7 @@ from skipthought.storage.pretrained import is_pretrained, read_pretrained
 from skipthought.storage.run import check_not_a_runs_own
 from skipthought.system.console import log, showing_log
 from skipthought.system.devices import Device
-from skipthought.system.errors import UserError
+from skipthought.system.errors import UserError, check_choice
 
 
 @showing_log()
@@ -40,8 +40,7 @@ def evaluate(
     `columns` names those of your own tables: a text and a label, or two texts and a score.
     Without `device`, it runs where a loaded model already is, or else on the CPU.
     """
-    if split not in ("test", "dev"):
-        raise UserError(f"split cannot be {split!r}. Choose test or dev.")
+    check_choice("split", split, ("test", "dev"))
     names = [
         str(name).strip() for name in (columns.split(",") if isinstance(columns, str) else columns)
     ]

@@ -8,7 +8,7 @@ import numpy as np
 
 from skipthought.evaluation import neighbor_check
 from skipthought.evaluation.controls import TITLES
-from skipthought.evaluation.outcomes import Outcome
+from skipthought.evaluation.metrics import Outcome
 from skipthought.evaluation.search_tasks import PASSAGES
 from skipthought.evaluation.senteval import FIVE
 from skipthought.evaluation.verdict import verdict, with_interval
@@ -58,7 +58,9 @@ def table_rows(results: dict[str, Any]) -> list[list[str]]:
         **({"Hybrid": results["search"]} if "search" in results else {}),
     }
     columns.update({TITLES.get(name, name): scores for name, scores in controls.items()})
-    rows = [["Task", "Metric", *columns] + ["Over the best control (95%)"] * bool(controls)]
+    rows = [["Task", "Metric", *columns]]
+    if controls:
+        rows[0].append("Over the best control (95%)")
     for task, scores in results["model"].items():
         metric = next(iter(scores))
         cells = (f"{each[task][metric]:.1f}" if task in each else "" for each in columns.values())

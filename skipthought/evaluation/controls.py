@@ -1,22 +1,28 @@
-"""Encoders that took no training, built from what a model's bundle holds."""
+"""Encoders that took no training, built from what a model's bundle holds, and stemmed BM25."""
 
 from __future__ import annotations
 
+from collections import Counter
 from functools import partial
 from typing import Any, Callable, Sequence
 
 import numpy as np
-from sklearn.feature_extraction.text import TfidfVectorizer
+import Stemmer
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
 from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.backends.arrays.texts import ArrayTexts
 from skipthought.evaluation.protocol import Encoder
+from skipthought.evaluation.ranking import Scorer, SearchTask
 from skipthought.files.reading import in_text_chunks
+from skipthought.member import Member
 from skipthought.model import CHUNK_CHARACTERS, CHUNK_SENTENCES
-from skipthought.modeling.channels.averaged_words import first_embedding
-from skipthought.modeling.vector import combined
-from skipthought.storage.bundle import Bundle
+from skipthought.modeling.channels.base import Channel
+from skipthought.modeling.layout import combined, joined
+from skipthought.modeling.network import first_embedding
 from skipthought.system.devices import to_cpu
+from skipthought.text.bm25 import damping, idf
+from skipthought.text.terms import words_of
 from skipthought.text.vocab import SPECIAL_TOKENS
 
 TITLES = {
@@ -28,66 +34,105 @@ TITLES = {
     "teacher": "Teacher alone",
     "without_teacher": "Without the teacher",
 }
-_UNTRAINED = {"thought": "untrained thought", "terms": "untrained terms"}
+_WORDS_TO_JUDGE = 3000
+# Earlier forms of two stemmers that Snowball also has.
+_SUPERSEDED = ("porter", "dutch_porter")
 
 
-def controls_for(members: Sequence[Bundle]) -> dict[str, Encoder]:
-    """A combined model's word vectors are those of its first member."""
+def controls_for(members: Sequence[Member], encode: Callable[..., Any]) -> dict[str, Encoder]:
+    """`encode` gives the model's own vectors. Word vectors are those of its first member."""
     first = members[0]
     controls: dict[str, Encoder] = {}
-    if first.manifest.architecture:
+    if first.manifest.network:
         controls["word_mean"] = partial(_word_mean, first)
-        controls["whitened_sif"] = _by_channels([first], [{"words": 1.0}])
-    untrained = [
-        {_UNTRAINED.get(name, name): share for name, share in each.manifest.channels.items()}
+        controls["whitened_sif"] = _by_channels([first], encode, [[(first.channel("words"), 1.0)]])
+    own = [
+        [(channel, each.layout.shares[name]) for name, channel in each.layout.channels.items()]
         for each in members
     ]
-    own = [each.manifest.channels for each in members]
-    if all("teacher" in shares and len(shares) > 1 for shares in own):
-        rest = [{name: each[name] for name in each if name != "teacher"} for each in own]
-        controls["teacher"] = _by_channels(members, [{"teacher": 1.0}] * len(members))
-        controls["without_teacher"] = _by_channels(members, rest)
+    if all(each.manifest.teacher and len(each.layout.shares) > 1 for each in members):
+        # A teacher's block is the last.
+        controls["teacher"] = _by_channels(members, encode, [parts[-1:] for parts in own])
+        controls["without_teacher"] = _by_channels(members, encode, [parts[:-1] for parts in own])
+    untrained = [
+        [(channel.untrained(member.source), share) for channel, share in parts]
+        for member, parts in zip(members, own)
+    ]
     return {
         **controls,
         "tfidf": partial(_tfidf, first),
-        "untrained": _by_channels(members, untrained),
+        "untrained": _by_channels(members, encode, untrained),
     }
 
 
 def _by_channels(
-    members: Sequence[Bundle], shares: Sequence[dict[str, float]]
+    members: Sequence[Member],
+    encode: Callable[..., Any],
+    parts: Sequence[Sequence[tuple[Channel, float]]],
 ) -> Callable[..., Any]:
-    ops = ArrayOps(members[0].xp)
-    recipes = [member.recipe_of(own) for member, own in zip(members, shares)]
+    """`parts` are each member's channels and shares. The model's own are not computed again."""
+    ops, own = ArrayOps(), [each for member in members for each in member.layout.channels.values()]
+    ends = np.cumsum([channel.size for channel in own])
 
     def encode_chunk(texts: Sequence[str], prompt_name: str | None) -> np.ndarray:
-        blocks = [
-            each.vectors(texts, None, recipe, prompt_name) for each, recipe in zip(members, recipes)
-        ]
-        return to_cpu(combined(ops, blocks))
+        known = dict(zip(own, np.split(encode(texts, prompt_name), ends, axis=1)))
+        vectors = []
+        for member, chosen in zip(members, parts):
+            read = ArrayTexts(member.lexicon, texts, prompt_name)
+            blocks = [
+                ops.normalize(known[channel])
+                if channel in known
+                else to_cpu(channel.vectors(ArrayOps(member.xp), read))
+                for channel, _ in chosen
+            ]
+            vectors.append(joined(ops, blocks, [share for _, share in chosen]))
+        return combined(ops, vectors)
 
-    def encode(texts: Sequence[str], prompt_name: str | None = None) -> np.ndarray:
+    def control(texts: Sequence[str], prompt_name: str | None = None) -> np.ndarray:
         chunks = in_text_chunks(texts, CHUNK_SENTENCES, CHUNK_CHARACTERS)
         return np.vstack([encode_chunk(chunk, prompt_name) for chunk in chunks])
 
-    return encode
+    return control
 
 
-def _word_mean(bundle: Bundle, texts: Sequence[str], _: object = None) -> np.ndarray:
+def _word_mean(member: Member, texts: Sequence[str], _: object = None) -> np.ndarray:
     """Special tokens, and so unknown words, count as zeros."""
-    bag = ArrayTexts(bundle.lexicon, texts).words
+    bag = ArrayTexts(member.lexicon, texts).words
     owners = np.repeat(np.arange(len(texts)), bag.sizes)
     lengths = np.bincount(owners, bag.counts)[owners]
-    shares = (bag.ids >= len(SPECIAL_TOKENS)) * bag.counts / lengths
-    table = first_embedding(bundle.manifest, bundle.source)
-    return to_cpu(ArrayOps(bundle.xp).weighted_sums(table, bag, shares))
+    shares = np.where(bag.ids >= len(SPECIAL_TOKENS), bag.counts / lengths, 0)
+    assert member.manifest.network
+    table = first_embedding(member.manifest.network, member.source)
+    return to_cpu(ArrayOps(member.xp).weighted_sums(table, bag, shares))
 
 
-def _tfidf(bundle: Bundle, texts: Sequence[str]) -> Any:
+def _tfidf(member: Member, texts: Sequence[str]) -> Any:
     # Fitted on the task's own text, which the model never sees: an advantage to the control.
     vectorizer = TfidfVectorizer(
-        analyzer=lambda text: bundle.lexicon.tokenizer.tokenize(text) or [""],
+        analyzer=lambda text: member.lexicon.tokenizer.tokenize(text) or [""],
         sublinear_tf=True,
         dtype=np.float32,
     )
     return vectorizer.fit_transform(texts)
+
+
+def by_bm25(task: SearchTask) -> Scorer:
+    stemmer = stemmer_for(task)
+    counter = CountVectorizer(analyzer=lambda text: stemmer.stemWords(words_of(text)) or [""])
+    counts = counter.fit_transform(task.documents).astype(np.float32)
+    idfs = idf(counts.shape[0], counts.getnnz(axis=0))
+    lengths = np.asarray(counts.sum(axis=1))
+    dampings = np.repeat(damping(lengths / lengths.mean()), np.diff(counts.indptr))
+    counts.data *= idfs[counts.indices] / (counts.data + dampings)
+    queries, by_word = counter.transform(task.queries), counts.T.tocsr()
+    return lambda block: (queries[block] @ by_word).toarray()
+
+
+def stemmer_for(task: SearchTask) -> Any:
+    """Snowball's stemmer for the language in which the most common words share their stems."""
+    step = max(1, len(task.documents) // 500)
+    uses = Counter(word for text in task.documents[::step] for word in words_of(text))
+    words = [word for word, _ in uses.most_common(_WORDS_TO_JUDGE)]
+    others = (name for name in Stemmer.algorithms() if name not in _SUPERSEDED)
+    stemmers = map(Stemmer.Stemmer, ["english", *others])  # which wins a tie
+    return min(stemmers, key=lambda stemmer: len(set(stemmer.stemWords(words))))

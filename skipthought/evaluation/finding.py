@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Callable, Iterable, NamedTuple, Sequence, Union
 
+from skipthought.corpus.contexts import read_passage_check
 from skipthought.corpus.holdout import read_check_text
-from skipthought.corpus.passages import read_passage_check
 from skipthought.corpus.store import SIDES
 from skipthought.evaluation.neighbor_check import NeighborCheck
 from skipthought.evaluation.ranking import SearchTask

@@ -8,8 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
-from skipthought.evaluation.metrics import share_right
-from skipthought.evaluation.outcomes import Outcome
+from skipthought.evaluation.metrics import Outcome, share_right
 from skipthought.evaluation.protocol import Encoder
 
 NAME = "Neighbors"

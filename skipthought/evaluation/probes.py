@@ -102,7 +102,7 @@ def _solve(
         slope, stiffness = _dot(gradient, direction), _dot(penalised, direction)
         expected = (chances * masked).sum(axis=1, keepdims=True)
         curvature = _dot(chances * masked, masked) - _dot(expected, expected) + stiffness
-        step = -slope / xp.maximum(curvature, 1e-30) * going  # Newton's, along the direction
+        step = xp.where(going, -slope / xp.maximum(curvature, 1e-30), 0)  # Newton's
         for _ in range(20):
             moved = logits + step * change
             moved_chances = _chances(moved)

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+from contextlib import closing
 from typing import Any, Callable, NamedTuple, Sequence
 
 import numpy as np
 
-from skipthought.evaluation.outcomes import Outcome, mean_outcome
+from skipthought.evaluation.metrics import Outcome, mean_outcome
+from skipthought.retrieval.scoring import Snapshot
+from skipthought.retrieval.sources import identified
+from skipthought.retrieval.updating import Encode, update
+from skipthought.storage.index_store import IndexStore
 
 _DEPTH, _TOP = 100, 10
 _BLOCK_CELLS = 1 << 24
@@ -39,6 +44,28 @@ def judge_ranking(task: SearchTask, score: Scorer) -> Outcome:
             ranking = [document for document in best if document != task.itself.get(query)]
             rows.append(_metrics(ranking[:_DEPTH], task.gains[query]))
     return mean_outcome(dict(zip(("ndcg@10", "recall@100", "mrr@10"), np.transpose(rows))))
+
+
+def judge_hybrid(task: SearchTask, encode: Encode, encode_queries: Encode) -> Outcome:
+    with closing(IndexStore(None)) as store:
+        update(store, encode, identified(dict(enumerate(task.documents))))
+        snapshot = Snapshot(store)
+        places = [
+            int(store.passage(block.number, first)[0])
+            for block in store.blocks()
+            for first in np.flatnonzero(block.starts).tolist()
+        ]
+
+        def score(block: slice) -> np.ndarray:
+            queries = task.queries[block]
+            scores = np.full((len(queries), len(task.documents)), -1e9)
+            for row, query, cosines in zip(
+                scores, queries, snapshot.cosines(encode_queries(queries))
+            ):
+                row[places] = snapshot.by_document(snapshot.hybrid(cosines, snapshot.bm25(query)))
+            return scores
+
+        return judge_ranking(task, score)
 
 
 def by_cosine(task: SearchTask, vectors: Any) -> Scorer:

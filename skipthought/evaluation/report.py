@@ -11,12 +11,22 @@ from jinja2 import Environment, PackageLoader
 from sklearn.manifold import TSNE
 from sklearn.preprocessing import minmax_scale, normalize
 
-from skipthought.evaluation.comparison import table_rows
+from skipthought.evaluation.comparison import MEAN_OF_FIVE, table_rows
 from skipthought.evaluation.neighbor_check import NeighborCheck
-from skipthought.evaluation.published import PUBLISHED
+from skipthought.evaluation.senteval import FIVE
 from skipthought.evaluation.tasks import Task
 from skipthought.model import Model, run_of
 
+# Test scores that others have published, for scale. Each is the task's main metric, × 100.
+_PUBLISHED_TASKS = ("SICKRelatedness", "MRPC", *FIVE, MEAN_OF_FIVE, "STSBenchmark")
+_PUBLISHED_ROWS = {
+    "uni-skip (Kiros et al. 2015)": (84.8, 73.0, 75.5, 79.3, 92.1, 86.9, 91.4, 85.0),
+    "combine-skip (Kiros et al. 2015)": (85.8, 73.0, 76.5, 80.1, 93.6, 87.1, 92.2, 85.9),
+    "MC-QT (Logeswaran and Lee 2018)": (86.8, 76.9, 80.4, 85.2, 93.9, 89.4, 92.8, 88.3),
+    "Mean of GloVe vectors": (80.0, 72.1, 78.7, 78.5, 91.6, 87.6, 83.6, 84.0, 58.0),
+}
+PUBLISHED = {name: dict(zip(_PUBLISHED_TASKS, scores)) for name, scores in _PUBLISHED_ROWS.items()}
+PUBLISHED["all-MiniLM-L6-v2"] = {"STSBenchmark": 82.0}
 _MAP_POINTS = 600
 _SAMPLES = 6
 _COLOURS = "#0072b2 #e69f00 #009e73 #cc79a7 #56b4e9 #d55e00 #7a5195 #777777".split()  # noqa: SIM905

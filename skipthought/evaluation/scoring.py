@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any, Sequence
@@ -12,19 +11,16 @@ import numpy as np
 from sklearn.preprocessing import normalize
 
 from skipthought.evaluation import protocol
-from skipthought.evaluation.bm25 import by_bm25
 from skipthought.evaluation.comparison import Outcomes, compare
-from skipthought.evaluation.controls import controls_for
+from skipthought.evaluation.controls import by_bm25, controls_for
 from skipthought.evaluation.finding import AnyTask, Found
-from skipthought.evaluation.hybrid import judge_hybrid
-from skipthought.evaluation.metrics import judge
+from skipthought.evaluation.metrics import RESAMPLES, Outcome, judge
 from skipthought.evaluation.neighbor_check import NeighborCheck
-from skipthought.evaluation.outcomes import RESAMPLES, Outcome
-from skipthought.evaluation.ranking import SearchTask, by_cosine, judge_ranking
-from skipthought.evaluation.repeats import with_repeats_grouped
+from skipthought.evaluation.protocol import with_repeats_grouped
+from skipthought.evaluation.ranking import SearchTask, by_cosine, judge_hybrid, judge_ranking
 from skipthought.evaluation.tasks import Task
 from skipthought.files.hub import is_on_hub
-from skipthought.model import Model, bundles_of, run_of
+from skipthought.model import Model, bundles_of, members_of, run_of
 from skipthought.storage.manifest import WEIGHTS
 from skipthought.system.console import log, progress_bar
 from skipthought.version import VERSION
@@ -58,10 +54,10 @@ def score_tasks(
     split: str,
 ) -> dict[str, Any]:
     """What results.json holds. `path` is where the model was loaded from, if that is known."""
-    members = bundles_of(model)
+    members = members_of(model)
     timed = {name: _TimedEncoder(each) for name, each in {"model": model, **others}.items()}
     own = timed["model"]
-    encoders = {"model": own, **(controls_for(members) if controls else {}), **timed}
+    encoders = {"model": own, **(controls_for(members, own) if controls else {}), **timed}
     tasks = [
         with_repeats_grouped(task, own)
         if isinstance(task, Task) and task.name in found.own and task.kind == "classes"
@@ -72,13 +68,10 @@ def score_tasks(
     hybrid: Outcomes = {}
     with progress_bar("Evaluating", total=len(tasks) * len(encoders)) as bar:
         for number, task in enumerate(tasks, 1):
-            with ExitStack() as stack:
-                for teacher in filter(None, (member.teacher for member in members)):
-                    stack.enter_context(teacher.remembering())  # the controls share it
-                for name, encode in encoders.items():
-                    bar.set_postfix_str(f"{task.name}, {name}")
-                    outcomes[name][task.name] = _run(task, encode, name == "tfidf", members[0].xp)
-                    bar.update()
+            for name, encode in encoders.items():
+                bar.set_postfix_str(f"{task.name}, {name}")
+                outcomes[name][task.name] = _run(task, encode, name == "tfidf", members[0].xp)
+                bar.update()
             if isinstance(task, SearchTask):
                 seconds = own.seconds  # the other models have no hybrid, so its time is left out
                 sides = (partial(own, prompt_name=name) for name in ("document", "query"))

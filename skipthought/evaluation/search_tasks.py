@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Callable, Dict, Iterable
 
-from skipthought.corpus.passages import PassageCheck
+from skipthought.corpus.contexts import PassageCheck
 from skipthought.evaluation.ranking import SearchTask
 from skipthought.evaluation.tasks import as_number
 from skipthought.files.records import Fields, format_by_suffix, read_records, text_of
@@ -21,9 +21,7 @@ _DOCUMENT_NAMES = ("corpus", "documents", "docs")
 _ID_COLUMNS = ("relevant_id", "relevant id", "relevant", "document_id", "doc_id", "id")
 
 Judgements = Dict[str, Dict[str, float]]  # by the query's id, and then by the document's
-Readers = Dict[
-    str, Callable[[bool], "SearchTask | None"]
-]  # each takes whether to use the dev split
+Readers = Dict[str, Callable[[bool], "SearchTask | None"]]  # each takes whether to use dev
 
 
 def check_task(check: PassageCheck) -> SearchTask:
@@ -47,7 +45,7 @@ def search_tasks(folder: Path, encoding: str) -> tuple[Readers, list[Path]]:
                 "documents.csv or documents.jsonl, or put them in a folder named documents."
             )
         for table in tables:
-            name = table.stem if place == folder or tables[1:] else place.name
+            name = table.stem if place == folder or len(tables) > 1 else place.name
             readers[name] = partial(_read_table, name, table, documents[0], encoding)
             used += [table, documents[0]]
     return readers, used

@@ -114,7 +114,7 @@ def _columns(
         for number, line in enumerate(read_lines(path, encoding, None), 1)
         if line.strip()
     ]
-    return _examples(path, rows[header:], texts, gold, scores)
+    return _examples(path, rows[1:] if header else rows, texts, gold, scores)
 
 
 def _examples(

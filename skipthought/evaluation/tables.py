@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import unicodedata
 from collections import Counter
 from pathlib import Path
@@ -13,7 +12,7 @@ import numpy as np
 from skipthought.evaluation.columns import columns_by_layout, could_be_a_header, named_columns
 from skipthought.evaluation.tasks import Examples, Task, as_number
 from skipthought.files.reading import read_lines
-from skipthought.files.records import DELIMITERS, HEADER_LINES, Line, table_rows
+from skipthought.files.records import DELIMITERS, HEADER_LINES, Line, line_cells, table_rows
 from skipthought.system.console import log
 from skipthought.system.errors import UserError
 
@@ -98,8 +97,7 @@ def _without_known_header(path: Path, lines: list[Line], columns: Sequence[str])
 
 
 def _cells(line: str, mark: str) -> list[str]:
-    cells = next(csv.reader([line[:100_000]], delimiter=mark, skipinitialspace=True), [])
-    return [cell.strip() for cell in cells]
+    return [cell.strip() for cell in line_cells(line, mark)]
 
 
 def _rows(path: Path, lines: list[Line], mark: str, width: int) -> list[Row]:

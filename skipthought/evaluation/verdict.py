@@ -44,8 +44,10 @@ def _against_controls(controls: dict[str, Gaps]) -> list[str]:
     for task in untrained:
         standings = {name: _standing(gaps[task]) for name, gaps in controls.items() if task in gaps}
         better = [TITLES[name] for name, standing in standings.items() if standing < 0]
-        ahead += [task] * (min(standings.values()) > 0)
-        behind += [f"{task} ({', '.join(better)})"] * bool(better)
+        if min(standings.values()) > 0:
+            ahead.append(task)
+        if better:
+            behind.append(f"{task} ({', '.join(better)})")
 
     def where(sign: int) -> list[str]:
         return [task for task, gap in untrained.items() if _standing(gap) == sign]
@@ -68,7 +70,8 @@ def _against_one(subject: str, other: str, gaps: Gaps) -> list[str]:
             for task, gap in gaps.items()
             if _standing(gap) == sign
         ]
-        sentences += [f"{subject} {verb} {other} on {'; on '.join(tasks)}."] * bool(tasks)
+        if tasks:
+            sentences.append(f"{subject} {verb} {other} on {'; on '.join(tasks)}.")
     return sentences
 
 
@@ -90,8 +93,9 @@ def _choice(other: str, gaps: Gaps, seconds: dict[str, float]) -> str:
         choice = f"Use {'this model' if wins else other}: it scores higher, and nowhere lower."
     else:
         choice = f"Use {faster}: their scores are level."
-    caution = " Only the checks were run, which favour a model trained on this text."
-    return f"{choice} {speed}" + caution * (set(real) <= set(_CHECKS))
+    if set(real) <= set(_CHECKS):
+        speed += " Only the checks were run, which favour a model trained on this text."
+    return f"{choice} {speed}"
 
 
 def _standing(gap: dict[str, Any]) -> int:

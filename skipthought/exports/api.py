@@ -6,20 +6,31 @@ import os
 from pathlib import Path
 from typing import Iterable, Sequence
 
-from skipthought.exports.onnx_files import export_onnx
-from skipthought.exports.saved_model import export_saved_model
+import numpy as np
+
+from skipthought.backends.tensorflow import require_tensorflow
+from skipthought.exports.checking import check_vectors
 from skipthought.files.hub import is_on_hub
 from skipthought.files.reading import PathLike
-from skipthought.files.writing import is_inside
-from skipthought.model import Model, as_model, bundles_of, load
+from skipthought.files.writing import (
+    atomic_files,
+    atomic_folder,
+    check_replaceable,
+    is_inside,
+    write_json,
+    write_lines,
+)
+from skipthought.model import Model, as_model, bundles_of, load, members_of
 from skipthought.storage.locating import bundle_folder
 from skipthought.storage.run import check_not_a_runs_own
 from skipthought.storage.saving import check_bundle_target, save_bundles
-from skipthought.system.console import showing_log
-from skipthought.system.errors import UserError
+from skipthought.system.console import log, showing_log
+from skipthought.system.errors import ExportError, UserError, check_choice, require_extra
+from skipthought.text.shared_ids import SharedIds
 from skipthought.training.expansion import expanded
 
 FORMATS = ("bundle", "saved-model", "onnx")
+_RULES = "tokenizer.json"
 
 
 @showing_log()
@@ -30,18 +41,17 @@ def export(model: Model | PathLike, output: PathLike, *, format: str | None = No
     A SavedModel or an ONNX file appears only after it has given the vectors of `encode`.
     """
     format = format or ("onnx" if Path(output).suffix.lower() == ".onnx" else "bundle")
-    if format not in FORMATS:
-        raise UserError(f"format cannot be {format!r}. Choose one of {', '.join(FORMATS)}.")
+    check_choice("format", format, FORMATS)
     loaded, target = as_model(model, "cpu"), _target(output, [model])
-    if format != "bundle" and any(member.teacher for member in bundles_of(loaded)):
+    if format != "bundle" and any(member.manifest.teacher for member in bundles_of(loaded)):
         raise UserError(
             f"This model keeps its teacher, which the format {format} cannot carry. Export a "
             "bundle, or train with the recipe `distilled`, whose model needs no teacher."
         )
     if format == "onnx":
-        export_onnx(loaded, target)
+        _export_onnx(loaded, target)
     elif format == "saved-model":
-        export_saved_model(loaded, target)
+        _export_saved_model(loaded, target)
     else:
         save_bundles(bundles_of(loaded), target)
 
@@ -66,6 +76,23 @@ def combine(models: Iterable[Model | PathLike], output: PathLike) -> Model:
     return load(output)
 
 
+def _export_saved_model(model: Model, path: Path) -> None:
+    require_tensorflow("A SavedModel")
+    members = members_of(model)
+    shared = SharedIds([member.lexicon for member in members])
+    check_replaceable(path, {"saved_model.pb", "variables", _RULES}, "an earlier SavedModel export")
+    from skipthought.backends.tensorflow.compat import failing_as
+    from skipthought.exports import saved_model_graph as graph
+
+    with failing_as(ExportError, path), atomic_folder(path) as folder:
+        signatures = graph.write(members, shared, folder)
+        write_json(folder / _RULES, shared.rules())
+        check_vectors(
+            model, lambda texts: graph.encode(folder, list(map(" ".join, shared.tokens(texts))))
+        )
+    log.info(f"Signatures: {', '.join(signatures)}")
+
+
 def _target(output: PathLike, models: Sequence[Model | PathLike]) -> Path:
     target = Path(output).expanduser()
     for model in models:
@@ -76,3 +103,32 @@ def _target(output: PathLike, models: Sequence[Model | PathLike]) -> Path:
             raise UserError(f"{output} overlaps the model itself. Choose another output.")
     check_not_a_runs_own(target)
     return target
+
+
+def _export_onnx(model: Model, path: Path) -> None:
+    require_extra("ONNX export", "onnx")
+    if path.suffix.lower() != ".onnx" or path.is_dir():
+        raise UserError(f"An ONNX model is a file whose name ends in .onnx, and {path} is not.")
+    from skipthought.exports.onnx_graph import write_onnx
+
+    members = members_of(model)
+    shared = SharedIds([member.lexicon for member in members])
+    vocabulary, rules = (f"{path.stem}.{name}" for name in ("vocab.txt", "tokenizer.json"))
+    with atomic_files(path) as folder:
+        write_onnx(members, shared, folder / path.name)
+        write_lines(folder / vocabulary, shared.vocabulary.tokens)
+        write_json(folder / rules, shared.rules())
+        check_vectors(model, lambda texts: _run_onnx(folder / path.name, shared.ids(texts)))
+        beside = sorted(file.name for file in folder.iterdir() if file.name != path.name)
+    log.info(f"Beside it: {', '.join(beside)}")
+
+
+def _run_onnx(file: Path, sentences: list[list[int]]) -> np.ndarray:
+    from onnxruntime import InferenceSession
+
+    lengths = np.array(list(map(len, sentences)), np.int64)
+    ids = np.zeros((len(sentences), lengths.max()), np.int64)
+    for row, sentence in zip(ids, sentences):
+        row[: len(sentence)] = sentence
+    session = InferenceSession(str(file), providers=["CPUExecutionProvider"])
+    return session.run(["vectors"], {"ids": ids, "lengths": lengths})[0]

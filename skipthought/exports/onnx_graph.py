@@ -11,15 +11,16 @@ from onnx.helper import make_tensor_value_info
 
 from skipthought.backends.onnx.graph import Graph
 from skipthought.backends.onnx.ops import OnnxOps, Tokens
-from skipthought.modeling.vector import Recipe, combined
+from skipthought.member import Member
+from skipthought.modeling.layout import Layout, combined
+from skipthought.modeling.ops import Texts
 from skipthought.modeling.weights import stored
-from skipthought.storage.bundle import Bundle
 from skipthought.text.lexicon import Lexicon
 from skipthought.text.shared_ids import NO_ID, SharedIds
 from skipthought.text.vocab import END, MAX_TOKENS, PAD
 
 
-class _Texts:
+class _Texts(Texts):
     """One member's view of the input. Each form adds its nodes only if a channel asks for it."""
 
     def __init__(
@@ -57,17 +58,17 @@ class _Texts:
         lengths = op("Add", op("Sub", ends, starts), 1)
         time = op("Unsqueeze", op("Range", 0, op("ReduceMax", lengths, keepdims=0), 1), [1])
         sentences = Tokens(op("Gather", joined, op("Min", op("Add", starts, time), ends)), lengths)
-        if not self._shared.by_sentence:
+        if not self._shared.sentence_mark:
             return sentences
         texts = op("Unsqueeze", op("Range", 0, op("Gather", op("Shape", marked), 0), 1), [1])
         owners = op("Equal", texts, op("Gather", op("Gather", cells, ends), 0, axis=1))
         return sentences._replace(owners=op("Cast", owners, to=TensorProto.FLOAT))
 
 
-def write_onnx(members: Sequence[Bundle], shared: SharedIds, file: Path) -> None:
+def write_onnx(members: Sequence[Member], shared: SharedIds, file: Path) -> None:
     op = Graph()
     ops, vectors = OnnxOps(op), []
-    read = "ids" if shared.by_sentence else op("Slice", "ids", [0], [MAX_TOKENS], [1])
+    read = "ids" if shared.sentence_mark else op("Slice", "ids", [0], [MAX_TOKENS], [1])
     # Two more columns. One has room for </s>, and the other keeps a blank text from being empty.
     # One more row, because ONNX Runtime's recurrent operators abort on a batch of none.
     padded = op("Pad", read, [0, 0, 1, 2])
@@ -78,11 +79,11 @@ def write_onnx(members: Sequence[Bundle], shared: SharedIds, file: Path) -> None
     for member in members:
         design, tensors = member.with_whole_tables()
         texts = _Texts(op, shared, member.lexicon, ids, is_real)
-        vectors.append(Recipe(design, stored(tensors)).vectors(ops, texts))
+        vectors.append(Layout(design, stored(tensors)).vectors(ops, texts))
     inputs = [
         make_tensor_value_info("ids", TensorProto.INT64, ["batch", "time"]),
         make_tensor_value_info("lengths", TensorProto.INT64, ["batch"]),
     ]
-    dimension = sum(member.recipe.size for member in members)
+    dimension = sum(member.layout.size for member in members)
     output = make_tensor_value_info("vectors", TensorProto.FLOAT, ["batch", dimension])
     op.write(file, inputs, output, op("Slice", combined(ops, vectors), [0], [-1], [0]))

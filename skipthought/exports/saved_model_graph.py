@@ -8,13 +8,13 @@ from typing import Any, NamedTuple, Sequence
 import numpy as np
 
 from skipthought.backends.tensorflow.compat import Tensor, quiet, tf
-from skipthought.backends.tensorflow.decoding import Decoding, decode
 from skipthought.backends.tensorflow.ops import Bag, GraphOps, Sentences, fill, variables
-from skipthought.backends.tensorflow.pairs import source_features, sources_of
+from skipthought.estimator.decoders import Decoding, decode, unroll
+from skipthought.estimator.input_fn import source_features, sources_of
+from skipthought.member import Member
+from skipthought.modeling.layout import Layout, combined
 from skipthought.modeling.network import Network
-from skipthought.modeling.vector import Recipe, combined
 from skipthought.modeling.weights import Source
-from skipthought.storage.bundle import Bundle
 from skipthought.text.lexicon import Lexicon
 from skipthought.text.shared_ids import NO_ID, SharedIds
 from skipthought.text.vocab import END, MAX_TOKENS, SPECIAL_TOKENS, UNKNOWN
@@ -29,16 +29,16 @@ class _Texts(NamedTuple):
     terms: Any
 
 
-def write(members: Sequence[Bundle], shared: SharedIds, folder: Path) -> list[str]:
+def write(members: Sequence[Member], shared: SharedIds, folder: Path) -> list[str]:
     """Returns the signatures' names. A combined model only encodes."""
     with quiet(), tf.Graph().as_default(), _session() as session:
-        ops, sentences = GraphOps(), tf.placeholder(tf.string, [None], "sentences")
+        ops, sentences = GraphOps(unroll), tf.placeholder(tf.string, [None], "sentences")
         tokens, vectors, decoded = _looked_up(sentences, shared), [], {}
         for number, member in enumerate(members, 1):
             design, tensors = member.with_whole_tables()
             source, texts = variables(like=tensors), _texts(tokens, shared, member.lexicon)
             with tf.variable_scope(f"member{number}"):
-                vectors.append(Recipe(design, source).vectors(ops, texts))
+                vectors.append(Layout(design, source).vectors(ops, texts))
                 if len(members) == 1 and member.decoders:
                     decoded = _decoded(member, source, texts.words)
             fill(session, source, tensors)
@@ -81,7 +81,7 @@ def _looked_up(sentences: Tensor, shared: SharedIds) -> Bag:
     # dynamic_decode cannot run on no sentences, so an empty batch gets one that is blank.
     texts = tf.maximum(tf.size(sentences, out_type=tf.int64), 1)
     tokens = tf.strings.split(tf.concat([sentences, [""]], axis=0))
-    if not shared.by_sentence:
+    if not shared.sentence_mark:
         tokens = tf.sparse.slice(tokens, [0, 0], [texts, MAX_TOKENS])
     numbers = tf.range(len(SPECIAL_TOKENS), len(shared.vocabulary), dtype=tf.int64)
     pairs = tf.lookup.KeyValueTensorInitializer(tf.constant(shared.vocabulary.words), numbers)
@@ -89,7 +89,7 @@ def _looked_up(sentences: Tensor, shared: SharedIds) -> Bag:
     return Bag(ids, tokens.indices[:, 0], texts)
 
 
-def _texts(tokens: Bag, shared: SharedIds, member: Lexicon) -> _Texts:
+def _texts(tokens: Bag, shared: SharedIds, member: Lexicon) -> Any:
     def own(ids: np.ndarray) -> Bag:
         found = tf.gather(ids, tokens.ids)
         return _only(tokens._replace(ids=found), tf.not_equal(found, NO_ID))
@@ -104,7 +104,7 @@ def _texts(tokens: Bag, shared: SharedIds, member: Lexicon) -> _Texts:
     lengths = tf.unsorted_segment_sum(tf.ones_like(numbers, tf.int32), numbers, ends[-1])
     words = _only(marked, is_word)
     sentences = _as_sentences(words.ids, lengths)
-    if shared.by_sentence:
+    if shared.sentence_mark:
         sentences = sentences._replace(owners=tf.searchsorted(ends, tf.range(ends[-1]), "right"))
     return _Texts(sentences, words, member.terms and own(shared.term_rows(member)))
 
@@ -117,7 +117,7 @@ def _as_sentences(ids: Tensor, lengths: Tensor) -> Sentences:
     return sources_of(source_features(tf.cast(ids, tf.int32), lengths))
 
 
-def _decoded(member: Bundle, source: Source, words: Bag) -> dict[str, dict[str, Tensor]]:
+def _decoded(member: Member, source: Source, words: Bag) -> dict[str, dict[str, Tensor]]:
     """For each method and each direction, [batch, hypotheses], best first.
 
     A decoder's source is the whole text, as one sentence.
@@ -129,7 +129,7 @@ def _decoded(member: Bundle, source: Source, words: Bag) -> dict[str, dict[str, 
     sentences = _as_sentences(tf.boolean_mask(words.ids, is_read), lengths)
     shape, names = member.manifest.shape, tf.constant(member.lexicon.decoder_tokens)
     network = Network(shape, source)
-    encoded = network.encode(GraphOps(), sentences)
+    encoded = network.encode(GraphOps(unroll), sentences)
     signatures: dict[str, dict[str, Tensor]] = {}
     for method, beam_size in _BEAM_SIZES.items():
         found = decode(network, encoded, Decoding(shape.decoders, _MAX_LENGTH, beam_size))

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import Sequence
 
-from skipthought.system.errors import UserError
+from skipthought.system.errors import UserError, require_extra
 
 HUB_PREFIX = "hf:"
 
@@ -44,13 +44,10 @@ def has_file(source: str, name: str) -> bool:
 
 def _fetch(source: str, name: str, from_cache: bool = False) -> Path | None:
     """None if the hub answers that there is no such file."""
-    try:
-        from huggingface_hub import hf_hub_download
-        from huggingface_hub.utils import disable_progress_bars
-    except ImportError:
-        raise UserError(
-            f"{source} needs huggingface_hub. Install it, or the extra skipthought[hub]."
-        ) from None
+    require_extra(source, "hub")
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.utils import disable_progress_bars
+
     if not sys.stderr.isatty():
         disable_progress_bars()
     repository, revision = _repository_and_revision(source)

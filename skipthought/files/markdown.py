@@ -7,8 +7,7 @@ import re
 from functools import lru_cache
 from typing import Any, Iterable, Iterator
 
-from skipthought.files.reading import MAX_LINE_CHARACTERS, PathLike
-from skipthought.system.errors import UserError
+from skipthought.files.reading import MAX_LINE_CHARACTERS, PathLike, within_limit
 
 _FRONT_MATTER = re.compile(
     r"\s*(---|\+\+\+)[ \t]*\n(?=\S).*?\n(?:\1|\.\.\.)[ \t]*(?:\n|$)", re.DOTALL
@@ -24,16 +23,11 @@ _HTML_WITHOUT_PROSE = ("<!", "<?", "<script", "<style", "<pre")
 
 def prose_lines(path: PathLike, lines: Iterable[str]) -> Iterator[str]:
     """Its paragraphs, headings, list items and cells, with a blank line after each."""
-    held, size = [], 0
-    for line in lines:
-        held.append(line)
-        size += len(line) + 1
-        if size > MAX_LINE_CHARACTERS:
-            raise UserError(
-                f"{path} is over the limit of {MAX_LINE_CHARACTERS:,} characters for Markdown. "
-                "Split it, or set the format to text."
-            )
-    text = "\n".join(held)
+    refusal = (
+        f"{path} is over the limit of {MAX_LINE_CHARACTERS:,} characters for Markdown. Split it, "
+        "or set the format to text."
+    )
+    text = "\n".join(within_limit(lines, MAX_LINE_CHARACTERS, refusal))
     front_matter = _FRONT_MATTER.match(text)
     for block in _parser().parse(text[front_matter.end() if front_matter else 0 :]):
         if block.type == "inline":

@@ -5,12 +5,15 @@ from __future__ import annotations
 import codecs
 import io
 import itertools
+import json
 import os
 import re
 import sys
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import IO, Any, Callable, Iterable, Iterator, TypeVar, Union
 
+import numpy as np
 from xopen import xopen
 
 from skipthought.system.errors import UserError
@@ -97,6 +100,15 @@ def read_lines(
             yield line
 
 
+def within_limit(lines: Iterable[str], limit: int, refusal: str) -> Iterator[str]:
+    """Raises `refusal` as soon as the lines have more characters than the limit."""
+    for line in lines:
+        limit -= len(line) + 1
+        if limit < 0:
+            raise UserError(refusal)
+        yield line
+
+
 def read_line_pairs(
     first: PathLike, second: PathLike, encoding: str, option: str = "--encoding"
 ) -> Iterator[tuple[str, str]]:
@@ -116,6 +128,10 @@ def read_line_pairs(
         yield pair
 
 
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_text("utf-8-sig"))
+
+
 def text_codec(encoding: str) -> str:
     """The standard name of a text encoding."""
     try:
@@ -130,6 +146,10 @@ def text_codec(encoding: str) -> str:
 def in_chunks(items: Iterable[Item], count: int) -> Iterator[list[Item]]:
     remaining = iter(items)
     return iter(lambda: list(itertools.islice(remaining, count)), [])
+
+
+def in_blocks(array: np.ndarray, size: int, axis: int = 0) -> list[np.ndarray]:
+    return np.split(array, range(size, array.shape[axis], size), axis)
 
 
 def in_text_chunks(

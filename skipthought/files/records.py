@@ -53,7 +53,8 @@ def read_records(path: PathLike, fields: Fields, format: str | None = None) -> I
     head = list(itertools.islice(lines, HEADER_LINES))
     looks_like_json = "".join(line for _, line in head).lstrip().startswith("{")
     lines = itertools.chain(head, lines)
-    if (format or format_by_suffix(path) or "jsonl" * looks_like_json) == "jsonl":
+    format = format or format_by_suffix(path)
+    if format == "jsonl" or (format is None and looks_like_json):
         return _json_records(path, lines, fields)
     return _table_records(path, head, lines, fields)
 
@@ -156,21 +157,18 @@ def _split_rows(
 
 def _find_header(path: PathLike, head: list[Line], fields: Fields) -> tuple[int, str, list[str]]:
     """Its line number, the delimiter, and its cells."""
-    rows = [
-        (
-            number,
-            mark,
-            next(csv.reader([line[:100_000]], delimiter=mark, skipinitialspace=True), []),
-        )
-        for number, line in head
-        for mark in DELIMITERS
-    ]
+    rows = [(number, mark, line_cells(line, mark)) for number, line in head for mark in DELIMITERS]
     matches = [row for row in rows if not _missing(fields, list(map(field_key, row[2])))]
     if not matches:
         widest = max((cells for _, _, cells in rows[: 2 * len(DELIMITERS)]), key=len)
         raise _no_such_field(path, fields, widest, "columns")
     number, delimiter, header = min(matches, key=lambda row: (row[0], -len(row[2])))
-    return number, delimiter if header[1:] else _NO_DELIMITER, header
+    return number, delimiter if len(header) > 1 else _NO_DELIMITER, header
+
+
+def line_cells(line: str, delimiter: str) -> list[str]:
+    """Of one line by itself, whatever is wrong with its quotes."""
+    return next(csv.reader([line[:100_000]], delimiter=delimiter, skipinitialspace=True), [])
 
 
 def _reader(lines: Iterable[str], delimiter: str) -> Any:

@@ -119,7 +119,7 @@ def _read_text(path: Path, promised: int, size: int) -> tuple[WordVectors, int]:
     `promised` and `size` are the header's, or 0 where there is none.
     """
     lines = (each for each in enumerate(read_lines(path, option=None), 1) if each[1].strip())
-    first = list(itertools.islice(lines, bool(size), _ROWS_TO_FIND_THE_SIZE))
+    first = list(itertools.islice(lines, 1 if size else 0, _ROWS_TO_FIND_THE_SIZE))
     size = size or Counter(_numbers_ending(line) for _, line in first).most_common(1)[0][0]
     rows: dict[str, int] = {}
     values, count = array("f"), 0

@@ -10,7 +10,7 @@ import sys
 import uuid
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any, Iterator
+from typing import IO, Any, Iterable, Iterator
 
 import numpy as np
 
@@ -94,9 +94,7 @@ def atomic_files(last: Path) -> Iterator[Path]:
             _keep_permissions(_writable(last.with_name(file.name)), file)
         remove(_writable(last))
         for file in files:
-            shutil.move(
-                str(file), _writable(last.with_name(file.name))
-            )  # a link may leave the disk
+            shutil.move(str(file), _writable(last.with_name(file.name)))  # perhaps to another disk
 
 
 def check_writable(folder: Path) -> None:
@@ -124,6 +122,10 @@ def names_in(folder: Path) -> set[str]:
 def write_text(path: Path, text: str) -> None:
     with atomic_file(path) as stream:
         stream.write(text.encode("utf-8", "replace"))  # a file's name may not be UTF-8
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    write_text(path, "".join(f"{line}\n" for line in lines))
 
 
 def write_json(path: Path, value: Any) -> None:

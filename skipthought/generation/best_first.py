@@ -7,7 +7,7 @@ import itertools
 
 import numpy as np
 
-from skipthought.generation.greedy import greedy_from
+from skipthought.generation.paths import greedy_from
 from skipthought.generation.tree import FINISHED_GREEDILY, FORBIDDEN, Choices, Node, Tree
 from skipthought.text.vocab import END
 

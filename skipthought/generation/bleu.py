@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import regex
 
-from skipthought.system.errors import UserError
+from skipthought.system.errors import require_extra
 from skipthought.text.tokens import UNSPACED_SCRIPTS
 
 _CHUNK_SENTENCES = 2000
@@ -17,10 +17,9 @@ _HAN = regex.compile(r"\p{Han}")
 
 class Bleu:
     def __init__(self, lowercase: bool) -> None:
-        try:
-            from sacrebleu import BLEU
-        except ImportError:
-            raise UserError("BLEU needs sacrebleu: pip install sacrebleu") from None
+        require_extra("BLEU", "bleu")
+        from sacrebleu import BLEU
+
         self._make = lambda tokenize: BLEU(lowercase=lowercase, tokenize=tokenize, force=True)
         self._metric: Any = None
         self._waiting: list[tuple[str, str]] = []

@@ -8,9 +8,9 @@ import numpy as np
 
 from skipthought.backends.arrays.decoder import ArrayDecoder, Ensemble, Stepper, teacher_forced
 from skipthought.backends.arrays.packing import longest_first
+from skipthought.member import Member
 from skipthought.modeling.architecture import DIRECTIONS, Direction
-from skipthought.storage.bundle import Bundle
-from skipthought.system.errors import UserError
+from skipthought.system.errors import UserError, check_choice
 from skipthought.system.threads import in_parallel
 
 Result = TypeVar("Result")
@@ -20,9 +20,8 @@ _BATCH_ROWS = 192  # each holds a score for every word
 _ATTENDED_TOKENS = 1 << 14
 
 
-def check_decoders(members: Sequence[Bundle], direction: Direction) -> None:
-    if direction not in DIRECTIONS:
-        raise UserError(f"direction cannot be {direction!r}. Choose next or previous.")
+def check_decoders(members: Sequence[Member], direction: Direction) -> None:
+    check_choice("direction", direction, DIRECTIONS)
     subject = "This model" if len(members) == 1 else "A member of this combined model"
     for member in members:
         if not member.decoders:
@@ -39,12 +38,12 @@ def check_decoders(members: Sequence[Bundle], direction: Direction) -> None:
             )
 
 
-def _language(bundle: Bundle) -> object:
-    return bundle.lexicon.tokenizer, bundle.lexicon.decoder_tokens
+def _language(member: Member) -> object:
+    return member.lexicon.tokenizer, member.lexicon.decoder_tokens
 
 
 def in_batches(
-    members: Sequence[Bundle],
+    members: Sequence[Member],
     direction: Direction,
     sources: Sequence[Sentences],
     work: Callable[[Stepper, list[int]], list[Result]],
@@ -74,7 +73,7 @@ def in_batches(
 
 
 def target_log_probs(
-    members: Sequence[Bundle],
+    members: Sequence[Member],
     direction: Direction,
     sources: Sequence[Sentences],
     targets: Sentences,

@@ -13,14 +13,12 @@ from skipthought.files.reading import in_text_chunks
 from skipthought.generation.beam import beam
 from skipthought.generation.best_first import best_first
 from skipthought.generation.decoders import check_decoders, in_batches
-from skipthought.generation.greedy import greedy
 from skipthought.generation.options import Options
-from skipthought.generation.rule_ids import rules_for
-from skipthought.generation.rules import Rules
-from skipthought.generation.sampling import sample
+from skipthought.generation.paths import greedy, sample
+from skipthought.generation.rules import Rules, rules_for
 from skipthought.generation.tree import Node, Tree
+from skipthought.member import Member
 from skipthought.results import Hypothesis
-from skipthought.storage.bundle import Bundle
 from skipthought.system.console import counted, log
 from skipthought.system.errors import UserError
 from skipthought.text.vocab import END, MAX_TOKENS
@@ -29,20 +27,20 @@ _CHUNK_HYPOTHESES = 8192
 
 
 class Generator:
-    def __init__(self, members: Sequence[Bundle], options: Options) -> None:
+    def __init__(self, members: Sequence[Member], options: Options) -> None:
         check_decoders(members, options.direction)
-        self._members, self._bundle, self._options = members, members[0], options
-        if options.story and self._bundle.manifest.shape.target_vocab_size:
+        self._members, self._member, self._options = members, members[0], options
+        if options.story and self._member.manifest.shape.target_vocab_size:
             raise UserError(
                 "A model trained on pairs cannot read its own output, as a story needs."
             )
         if options.engine == "tensorflow":
             if len(members) > 1:
                 raise UserError("An ensemble needs the numpy engine.")
-            if self._bundle.xp is not np:
+            if self._member.xp is not np:
                 raise UserError("The device gpu needs the numpy engine.")
             require_tensorflow("The tensorflow engine")
-        self._rules = rules_for(self._bundle.lexicon, options)
+        self._rules = rules_for(self._member.lexicon, options)
         self._seed = secrets.randbits(63) if options.seed is None else options.seed
         self._ran_out: list[int] = []
 
@@ -80,7 +78,7 @@ class Generator:
                 for hypothesis in hypotheses:
                     stories[number - first].append(hypothesis)
                     latest[number] = hypothesis.text
-        return [story[:: 1 if self._options.direction == "next" else -1] for story in stories]
+        return stories if self._options.direction == "next" else [each[::-1] for each in stories]
 
     def _search(
         self, texts: list[str], numbers: Sequence[int], rules: Rules, turn: int = 0
@@ -106,13 +104,13 @@ class Generator:
         return in_batches(self._members, options.direction, sources, search, options.width, threads)
 
     def _in_tensorflow(self, texts: list[str]) -> list[list[Hypothesis]]:
-        from skipthought.backends.tensorflow.decoding import Decoding, read_hypotheses
+        from skipthought.estimator.decoders import Decoding, read_hypotheses
         from skipthought.generation.tensorflow_engine import predict
 
         options = self._options
         beam_size = options.beam_size if options.method == "beam" else None
         decoding = Decoding([options.direction], options.max_length, beam_size)
-        predictions = predict(self._bundle, self._bundle.lexicon.sentence_ids(texts), decoding)
+        predictions = predict(self._member, self._member.lexicon.sentence_ids(texts), decoding)
 
         def hypothesis(text: str, ids: list[int], log_probs: list[float]) -> Hypothesis:
             leaf = Node(0, np.empty(0), tuple(ids), tuple(log_probs))
@@ -127,10 +125,8 @@ class Generator:
         ]
 
     def _hypothesis(self, source: str, leaf: Node, score: float, rules: Rules) -> Hypothesis:
-        tokenizer, vocabulary = (
-            self._bundle.lexicon.tokenizer,
-            self._bundle.lexicon.decoder_vocabulary,
-        )
+        tokenizer = self._member.lexicon.tokenizer
+        vocabulary = self._member.lexicon.decoder_vocabulary
         words = [token for token in leaf.ids if token != END]
         # A prefix keeps its own spelling, even of words that the model does not know.
         given = tokenizer.tokenize(self._options.prefix) if rules.prefix else []

@@ -67,9 +67,8 @@ def checked_options(**given: Any) -> Options:
         given.pop("n_best", None)
     for name in given:
         if options.method not in _ONLY_FOR.get(name, [options.method]):
-            hint = " For several samples, set samples." * (
-                (name, options.method) == ("n_best", "sample")
-            )
+            wants_samples = name == "n_best" and options.method == "sample"
+            hint = " For several samples, set samples." if wants_samples else ""
             raise UserError(
                 f"{name} applies only when the method is {' or '.join(_ONLY_FOR[name])}.{hint}"
             )

@@ -1,14 +1,12 @@
 """The settings that fix the names and shapes of a model's weights."""
 
-from typing import Dict, List, Optional, Tuple
+from typing import List, NamedTuple, Optional, Tuple
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field
 from typing_extensions import Annotated, Literal
 
 from skipthought.modeling.cells import CELLS
 from skipthought.modeling.encoders import ENCODERS
-from skipthought.modeling.transformer import TeacherShape
-from skipthought.system.errors import UserError
 from skipthought.system.schemas import Section, as_list, one_of
 
 Direction = Literal["previous", "next"]
@@ -16,8 +14,6 @@ DIRECTIONS: Tuple[Direction, ...] = ("previous", "next")
 
 EncoderName = Annotated[str, one_of(ENCODERS)]
 CellName = Annotated[str, one_of(CELLS)]
-ChannelName = Annotated[str, one_of(["thought", "words", "terms", "teacher"])]
-Share = Annotated[float, Field(gt=0, le=1)]
 Layers = Annotated[int, Field(ge=1, le=8)]
 Poolings = Annotated[
     List[Literal["last", "mean", "max"]], Field(min_length=1), BeforeValidator(as_list)
@@ -67,50 +63,13 @@ class Expansion(Section):
     mapped: List[Literal["embedding", "word_vectors"]]  # the tables that needed a linear map
 
 
-class TermShape(Section):
-    """The table of a trained word channel."""
+class NetworkEntry(NamedTuple):
+    """All that model.json says of a network."""
 
-    known: int = Field(ge=1)
-    spare_rows: int = Field(ge=1)  # shared by all other terms
-    size: int = Field(ge=1)
-    taught_size: int = Field(default=0, ge=0)  # of a second table, which learnt from a teacher
-
-    @property
-    def rows(self) -> int:
-        return self.known + self.spare_rows
-
-
-class Design(Section):
-    """A whole model: a network, a table of terms or both, and the channels that make its vector."""
-
-    architecture: Optional[Architecture] = None
-    origin: Optional[Origin] = None
-    expansion: Optional[Expansion] = None
-    terms: Optional[TermShape] = None
-    teacher: Optional[TeacherShape] = None  # a pretrained encoder that the model holds
-    channels: Dict[ChannelName, Share] = Field(min_length=1)  # each one's share of a cosine
-    by_sentence: bool = True  # false in models of format 1, which read a text as one sentence
-
-    @model_validator(mode="after")
-    def _check(self) -> "Design":
-        needs_network = bool(self.channels.keys() - {"terms", "teacher"} or self.expansion)
-        if bool(self.architecture) != bool(self.origin) or needs_network > bool(self.architecture):
-            raise ValueError("its channels need an architecture and an origin")
-        for part in ("terms", "teacher"):
-            if part in self.channels and not getattr(self, part):
-                raise ValueError(f"its channels need its {part}")
-        return self
-
-    @property
-    def shape(self) -> Architecture:
-        if not self.architecture:
-            raise UserError(
-                "This model is a word channel alone, so it has no encoder and no decoders. Train "
-                "one with model.word_share below 1."
-            )
-        return self.architecture
+    shape: Architecture
+    origin: Origin
+    expansion: Optional[Expansion]
 
     @property
     def token_count(self) -> int:
-        own = self.architecture.vocab_size if self.architecture else 0
-        return own + (self.expansion.words if self.expansion else 0)
+        return self.shape.vocab_size + (self.expansion.words if self.expansion else 0)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skipthought.modeling.architecture import Architecture, Direction, Expansion
+from skipthought.modeling.architecture import Architecture, Direction, Expansion, NetworkEntry
 from skipthought.modeling.decoder import IMPOSSIBLE, Decoder, take_decoders
 from skipthought.modeling.encoders import ENCODERS
 from skipthought.modeling.ops import Ops, Sentences, Table, Tokens
@@ -77,6 +77,11 @@ def take_table(
         return Table(own, extra)
     mapping = source.take(mapping_name(name), (expansion.size + 1, shape.embedding_size))
     return Table(own, extra, mapping)
+
+
+def first_embedding(entry: NetworkEntry, source: Source) -> Table:
+    name = WORD_VECTORS if entry.origin.embedding_was_trained else EMBEDDING
+    return take_table(source, name, entry.shape, entry.expansion)
 
 
 def mapping_name(table: str) -> str:

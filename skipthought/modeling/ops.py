@@ -10,12 +10,15 @@ from typing import Any, NamedTuple, Sequence
 from typing_extensions import Literal, Protocol
 
 from skipthought.modeling.cells import Cell
+from skipthought.modeling.transformer import Transformer
 from skipthought.modeling.weights import Tensor
+from skipthought.system.errors import ExportError
 
-# Each back end has its own form of these three.
+# Each back end has its own form of these four.
 Sentences = Any  # the token ids of some sentences, each ending in </s>, and the text of each
 Tokens = Any  # a vector for each token of those sentences
 Bag = Any  # how often each id occurs in each text
+Subwords = Any  # each text as a teacher's own tokens
 
 Pooling = Literal["first", "last", "mean", "max"]
 
@@ -45,6 +48,10 @@ class Texts(Protocol):
     @property
     def terms(self) -> Bag: ...
 
+    @property
+    def subwords(self) -> Subwords:
+        raise ExportError("Only arrays can run a teacher.")
+
 
 class Ops(Protocol):
     def look_up(self, table: Table, sentences: Sentences) -> Tokens:
@@ -73,6 +80,10 @@ class Ops(Protocol):
 
     def sum_bag(self, table: Table, weights: Tensor, bag: Bag, saturation: float) -> Tensor:
         """[texts, size]: each text's sum of row * weight * count / (count + saturation)."""
+
+    def transform(self, transformer: Transformer, subwords: Subwords) -> Tensor:
+        """[texts, size]: a pretrained encoder's vectors. A blank text gets zeros."""
+        raise ExportError("Only arrays can run a teacher.")
 
     def project(self, vectors: Tensor, origin: Tensor, matrix: Tensor) -> Tensor:
         """(vectors - origin) @ matrix"""

@@ -115,4 +115,4 @@ def relative_buckets(tokens: int) -> np.ndarray:
     distance = abs(ahead)
     scaled = np.log2(np.maximum(distance, exact) / exact) / np.log2(_FURTHEST / exact) * exact
     far = np.minimum(exact + scaled.astype(np.int64), half - 1)
-    return half * (ahead > 0) + np.where(distance < exact, distance, far)
+    return np.where(ahead > 0, half, 0) + np.where(distance < exact, distance, far)

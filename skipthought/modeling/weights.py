@@ -50,6 +50,10 @@ def declared(build: Callable[[Source], object]) -> dict[str, Spec]:
     return source.taken
 
 
+def weight_count(build: Callable[[Source], object]) -> int:
+    return sum(int(np.prod(spec.shape)) for spec in declared(build).values())
+
+
 def drawn(build: Callable[[Source], object], seed: int) -> Tensors:
     """First values, drawn with NumPy so that both TensorFlow runtimes start from the same model.
 

@@ -17,7 +17,8 @@ class TermKeys(Terms):
         super().__init__([], spare_rows=2**32)
 
     def row_of(self, term: str) -> int:
-        return zlib.crc32(term.encode()) & ~1 | term.startswith(PIECE_MARK)
+        even = zlib.crc32(term.encode()) & ~1
+        return even + 1 if term.startswith(PIECE_MARK) else even
 
 
 def key_weight(key: int) -> float:

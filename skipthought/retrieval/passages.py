@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import textwrap
 
 from skipthought.text.sentences import sentences_of
@@ -14,7 +15,7 @@ def passages_in(text: str) -> list[str]:
     text = text.strip()
     if len(text) <= MAX_PASSAGE_CHARACTERS:
         return [text] if text else []
-    even_length = len(text) / -(-len(text) // MAX_PASSAGE_CHARACTERS)
+    even_length = len(text) / math.ceil(len(text) / MAX_PASSAGE_CHARACTERS)
     passages = [""]
     for sentence in sentences_of(text):
         is_too_long = len(sentence) > MAX_PASSAGE_CHARACTERS

@@ -10,12 +10,11 @@ from typing_extensions import Literal
 from skipthought.results import Hit
 from skipthought.retrieval.keys import TermKeys, key_weight
 from skipthought.storage.index_store import COUNT_BITS, IndexStore
-from skipthought.text.bm25 import K1, damping, rarity
+from skipthought.text.bm25 import K1, damping, idf
 
-Mode = Literal["hybrid", "vectors", "words"]
-MODES = ("hybrid", "vectors", "words")
-
-WORDS_SHARE = 0.5  # of the hybrid
+Mode = Literal["hybrid", "vectors", "bm25", "words"]
+MODES = ("hybrid", "vectors", "bm25", "words")  # the last is another name for bm25
+BM25_SHARE = 0.5  # of the hybrid
 _DENSE_SHARE = 0.15  # a term in more of the passages than this is quicker to add as a whole column
 _CACHE_BYTES = 200_000_000
 _DIGITS = 5
@@ -32,10 +31,9 @@ class Snapshot:
         self._vectors: dict[int, np.ndarray] = {n: kept[n] for n in numbers if n in kept}
         self._offsets = np.cumsum([0, *(len(block.live) for block in self._blocks)])
         self._offset_of = dict(zip(numbers, self._offsets.tolist()))
-        starts, lengths, self._live = (
-            np.concatenate([np.zeros(0, kind), *(block[field] for block in self._blocks)])
-            for field, kind in [(1, "?"), (2, "<u4"), (3, "?")]
-        )
+        starts = np.concatenate([np.zeros(0, bool), *(each.starts for each in self._blocks)])
+        lengths = np.concatenate([np.zeros(0, "<u4"), *(each.lengths for each in self._blocks)])
+        self._live = np.concatenate([np.zeros(0, bool), *(each.live for each in self._blocks)])
         self.passages = int(self._live.sum())
         self._firsts = np.flatnonzero(starts)  # of each document, dead ones too
         relative = lengths / max(1, lengths[self._live].sum() / max(1, self.passages))
@@ -67,7 +65,7 @@ class Snapshot:
     def hybrid(self, cosines: np.ndarray, bm25: np.ndarray) -> np.ndarray:
         """The weighted mean of the two, each standardised over the live passages."""
         parts = []
-        for scores, share in [(cosines, 1 - WORDS_SHARE), (bm25, WORDS_SHARE)]:
+        for scores, share in [(cosines, 1 - BM25_SHARE), (bm25, BM25_SHARE)]:
             live = scores if self.passages == len(scores) else scores[self._live]
             parts.append((scores - live.mean()) * np.float32(share / max(live.std(), 1e-4)))
         return parts[0] + parts[1]
@@ -113,7 +111,7 @@ class Snapshot:
         if self.passages < len(self._live):
             is_live = self._live[passages]
             passages, counts = passages[is_live], counts[is_live]
-        weight = np.float32(rarity(self.passages, len(passages)) * key_weight(key) * (K1 + 1))
+        weight = np.float32(idf(self.passages, len(passages)) * key_weight(key) * (K1 + 1))
         values = weight * counts / (counts + self._damping[passages])
         if len(passages) <= _DENSE_SHARE * len(self._live):
             return passages, values

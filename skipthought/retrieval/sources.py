@@ -12,7 +12,7 @@ from skipthought.corpus.sources import find_files
 from skipthought.files.reading import PathLike, text_codec
 from skipthought.files.records import Fields
 from skipthought.system.console import counted, log
-from skipthought.system.errors import UserError
+from skipthought.system.errors import UserError, check_choice
 from skipthought.system.schemas import as_list
 
 Documents = Union[Mapping[Any, str], PathLike, Iterable[PathLike]]
@@ -35,8 +35,7 @@ def identified(
     """Each document's id and text. Files are found at once, and read as they are needed."""
     if hasattr(documents, "items"):  # a mapping, or a pandas column with its index
         return (_checked(key, text) for key, text in documents.items())
-    if format not in (None, *FORMATS):
-        raise UserError(f"format cannot be {format!r}. Choose one of {', '.join(FORMATS)}.")
+    check_choice("format", format or "text", FORMATS)
     given = [documents] if isinstance(documents, (str, os.PathLike)) else list(documents)
     paths = [os.path.expanduser(path) for path in given]
     names = {

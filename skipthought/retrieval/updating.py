@@ -111,5 +111,5 @@ def _untidy_documents(store: IndexStore) -> Iterator[Entry]:
             break
         tail.append(block)
         size += own
-    for block in untidy + (tail if tail[1:] else []):
+    for block in untidy + (tail if len(tail) > 1 else []):
         yield from store.take_out(block)

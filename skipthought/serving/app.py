@@ -110,17 +110,11 @@ def _embeddings(source: Union[Model, Index], asked: EmbeddingsRequest) -> Respon
     if not 1 <= len(texts) <= MAX_TEXTS:
         raise UserError(f"input should have from 1 to {MAX_TEXTS:,} texts.")
     vectors = model.encode(texts, truncate_dim=asked.dimensions).astype("<f4", copy=False)
-    as_base64 = asked.encoding_format == "base64"
-    data = [
-        {
-            "object": "embedding",
-            "index": place,
-            "embedding": base64.b64encode(vector.tobytes()).decode()
-            if as_base64
-            else vector.tolist(),
-        }
-        for place, vector in enumerate(vectors)
-    ]
+    if asked.encoding_format == "base64":
+        rows = [base64.b64encode(vector.tobytes()).decode() for vector in vectors]
+    else:
+        rows = vectors.tolist()
+    data = [{"object": "embedding", "index": at, "embedding": row} for at, row in enumerate(rows)]
     words = sum(len(text.split()) for text in texts)
     usage = {"prompt_tokens": words, "total_tokens": words}
     return JSONResponse({"object": "list", "data": data, "model": asked.model, "usage": usage})

@@ -24,7 +24,8 @@ def terms_to_mark(index: Index, query: str) -> set[str]:
 def marked_parts(text: str, terms: set[str]) -> list[str]:
     """The whole text in parts, which are plain and marked in turn. The first is plain."""
     is_marked = [False] * len(text)
-    for unit, following in itertools.zip_longest(*[list(_UNIT.finditer(text))[n:] for n in (0, 1)]):
+    units = list(_UNIT.finditer(text))
+    for unit, following in itertools.zip_longest(units, units[1:]):
         start, end = unit.span()
         if unit[1] and following and following[1] and following.start() == end:
             end = following.end()  # a script without spaces matches by pairs of characters

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import ipaddress
 import socket
-from importlib.util import find_spec
 
 from skipthought.indexing import Index
 from skipthought.model import Model
 from skipthought.system.console import log
-from skipthought.system.errors import UserError
+from skipthought.system.errors import UserError, require_extra
 
 
 def run_server(source: Model | Index, host: str, port: int, api_key: str | None) -> None:
-    if not (find_spec("fastapi") and find_spec("uvicorn")):
-        raise UserError("serve needs FastAPI and uvicorn. Install the extra skipthought[serve].")
+    require_extra("serve", "serve")
     import uvicorn
 
     from skipthought.serving.app import make_app

@@ -1,32 +1,24 @@
-"""One trained model in memory: what its files hold, and the typed parts that are made from that."""
+"""One trained model as data: what its files hold. `member.py` computes with it."""
 
 from __future__ import annotations
 
-from typing import Any, Dict, List, Mapping, Sequence
+from typing import Any, Dict, List
 
-import numpy as np
-
-from skipthought.backends.arrays.ops import ArrayOps
-from skipthought.backends.arrays.tables import table_rows
-from skipthought.backends.arrays.texts import ArrayTexts
-from skipthought.backends.teacher import Teacher
-from skipthought.modeling.architecture import Direction
-from skipthought.modeling.channels.averaged_words import WORD_WEIGHTS
-from skipthought.modeling.network import EMBEDDING, WORD_VECTORS, Network, take_table
-from skipthought.modeling.transformer import Transformer
-from skipthought.modeling.vector import Recipe, stored_specs
+from skipthought.modeling.channels.teacher import TEACHER_TOKENIZER
+from skipthought.modeling.channels.thought import TARGET_VOCABULARY, VOCABULARY
+from skipthought.modeling.channels.word import TERMS
+from skipthought.modeling.layout import Layout
 from skipthought.modeling.weights import Tensors, stored
 from skipthought.storage.checksums import checksums
-from skipthought.storage.manifest import (
-    TARGET_VOCABULARY,
-    TEACHER_TOKENIZER,
-    TERMS,
-    VOCABULARY,
-    Manifest,
+from skipthought.storage.manifest import Manifest
+from skipthought.storage.migrations import (
+    WholeTextLexicon,
+    current_manifest,
+    current_tensors,
+    format_of,
 )
-from skipthought.storage.migrations import current_manifest, current_tensors, format_of
-from skipthought.system.devices import ArrayModule
 from skipthought.text.lexicon import Lexicon
+from skipthought.text.teacher_tokens import TeacherTokenizer
 from skipthought.text.terms import Terms
 from skipthought.text.tokenizers import stored_tokenizer
 from skipthought.text.vocab import Vocabulary
@@ -36,42 +28,30 @@ Files = Dict[str, List[str]]  # the lines of each text file, by its name
 
 class Bundle:
     def __init__(self, manifest: Manifest, files: Files, tensors: Tensors) -> None:
-        """`tensors` are for storing and converting. Use the typed parts to compute."""
         self.manifest, self.files, self.tensors = manifest, files, tensors
-        vocabulary = Vocabulary.listed(files.get(VOCABULARY, []))
-        self.lexicon = Lexicon(
+        vocabulary = decoder_vocabulary = Vocabulary.listed(files.get(VOCABULARY, []))
+        if TARGET_VOCABULARY in files:
+            decoder_vocabulary = Vocabulary.listed(files[TARGET_VOCABULARY])
+        teacher, shape = None, manifest.teacher
+        if shape:
+            (definition,) = files[TEACHER_TOKENIZER]
+            teacher = TeacherTokenizer(definition, shape.max_tokens, shape.lowercase, shape.prompts)
+        self.lexicon = (Lexicon if manifest.by_sentence else WholeTextLexicon)(
             stored_tokenizer(manifest.tokenizer, files),
             vocabulary,
-            Vocabulary.listed(files[TARGET_VOCABULARY])
-            if TARGET_VOCABULARY in files
-            else vocabulary,
+            decoder_vocabulary,
             manifest.architecture.output_size if manifest.architecture else 0,
             Terms(files[TERMS], manifest.terms.spare_rows) if manifest.terms else None,
-            manifest.by_sentence,
+            teacher,
         )
-        self._build_parts(np)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # As plain data, which a later release can migrate as it does a folder.
         return unpickled_bundle, (self.manifest.model_dump(), self.files, self.tensors)
 
     @property
-    def network(self) -> Network:
-        """A word channel alone has none, and refuses."""
-        return Network(self.manifest.shape, self.source, self.manifest.expansion)
-
-    @property
-    def decoders(self) -> list[Direction]:
-        return self.manifest.architecture.decoders if self.manifest.architecture else []
-
-    def moved(self, xp: ArrayModule) -> Bundle:
-        """The same model, computing on that module's device."""
-        if xp is self.xp:
-            return self
-        moved = object.__new__(Bundle)
-        vars(moved).update(vars(self))
-        moved._build_parts(xp)
-        return moved
+    def dimension(self) -> int:
+        return Layout(self.manifest, stored(self.tensors)).size
 
     def changed(
         self, files: Files | None = None, tensors: Tensors | None = None, **settings: Any
@@ -85,54 +65,8 @@ class Bundle:
 
     def fingerprint(self) -> dict[str, int]:
         """Equal for two bundles that compute the same."""
-        tensors = {name: self.tensors[name] for name in stored_specs(self.manifest)}
+        tensors = {name: self.tensors[name] for name in self.manifest.tensor_specs()}
         return checksums(self.manifest.model_dump(), self.files, tensors)
-
-    def recipe_of(self, shares: Mapping[str, float]) -> Recipe:
-        """Other channels than the model's own, such as those of a control."""
-        return Recipe(self.manifest, self.source, shares)
-
-    def vectors(
-        self,
-        texts: Sequence[str],
-        ops: ArrayOps | None = None,
-        recipe: Recipe | None = None,
-        prompt_name: str | None = None,
-    ) -> Any:
-        """On the bundle's device."""
-
-        def by_teacher() -> Any:
-            assert self.teacher
-            return self.xp.asarray(self.teacher.vectors(texts, prompt_name))
-
-        ids = ArrayTexts(self.lexicon, texts, by_teacher)
-        return (recipe or self.recipe).vectors(ops or ArrayOps(self.xp), ids)
-
-    def thoughts(self, texts: Sequence[str], ops: ArrayOps) -> Any:
-        """The encoder's own output for each text, averaged over its sentences."""
-        sentences = ArrayTexts(self.lexicon, texts).sentences
-        return ops.average(self.network.encode(ops, sentences).thought, sentences)
-
-    def with_whole_tables(self, ids: np.ndarray | None = None) -> tuple[Manifest, Tensors]:
-        """For a graph: the expanded words become ordinary rows of the tables.
-
-        With `ids`, the tables have rows for only those words.
-        """
-        manifest, tensors = self.manifest, dict(self.tensors)
-        if manifest.expansion:
-            ids = np.arange(manifest.token_count) if ids is None else ids
-            tensors[WORD_WEIGHTS] = tensors[WORD_WEIGHTS][ids]
-            for name in {EMBEDDING, WORD_VECTORS} & set(tensors):
-                table = take_table(self.source, name, manifest.shape, manifest.expansion)
-                tensors[name] = table_rows(table, ids)
-        return manifest.model_copy(update={"expansion": None}), tensors
-
-    def _build_parts(self, xp: ArrayModule) -> None:
-        self.xp, self.source = xp, stored(self.tensors, xp.asarray)
-        self.recipe, self.teacher = Recipe(self.manifest, self.source), None
-        if self.manifest.teacher:
-            transformer = Transformer(self.manifest.teacher, self.source)
-            self.teacher = Teacher(transformer, self.files[TEACHER_TOKENIZER][0])
 
 
 def unpickled_bundle(content: dict[str, Any], files: Files, tensors: Tensors) -> Bundle:

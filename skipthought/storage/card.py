@@ -50,7 +50,7 @@ def model_card(members: Sequence[Bundle]) -> str:
         )
         for member in members
     ]
-    dimension = sum(member.recipe.size for member in members)
+    dimension = sum(member.dimension for member in members)
     return _CARD.format(dimension=dimension, facts="\n\nJoined with:\n\n".join(blocks))
 
 
@@ -61,12 +61,12 @@ def _facts(member: Manifest) -> dict[str, Any]:
             value = value.get(key) if isinstance(value, dict) else None
         return round(value, 1) if isinstance(value, float) else value
 
-    network: Any = member.architecture and {
+    network: Any = member.network and {
         "Encoder": f"{member.shape.encoder.upper()} of size {member.shape.hidden_size}",
         "Layers": member.shape.layers,
         "Pooling": member.shape.pooling,
         "Decoders": ["translation"] if member.shape.target_vocab_size else member.shape.decoders,
-        "Vocabulary": member.token_count,
+        "Vocabulary": member.network.token_count,
         "Word vectors": recorded("settings", "embedding.init"),
     }
     return {

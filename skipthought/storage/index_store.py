@@ -16,7 +16,7 @@ from typing import Iterator, NamedTuple, Sequence
 import numpy as np
 
 from skipthought.corpus.sources import INDEX_DATABASE
-from skipthought.system.errors import UserError
+from skipthought.system.errors import UserError, check_version
 from skipthought.text.bags import Bag
 
 INDEX_FORMAT = 1
@@ -61,11 +61,7 @@ class IndexStore:
             if is_new or not folder:
                 self._db.executescript(_SCHEMA)
             (version,) = self._db.execute("PRAGMA user_version").fetchone()
-        if version > INDEX_FORMAT:
-            raise UserError(
-                f"{folder} has format {version}, and this release reads up to {INDEX_FORMAT}. "
-                "Install a newer skipthought."
-            )
+        check_version(folder, version, INDEX_FORMAT)
 
     def share(self) -> None:
         """From now on readers go on while a writer works. Building is faster without this."""

@@ -13,16 +13,15 @@ import numpy as np
 from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
 
+from skipthought.files.reading import read_json
 from skipthought.modeling.network import EXTRA_VECTORS
-from skipthought.modeling.vector import stored_specs
 from skipthought.modeling.weights import Spec, Tensors
 from skipthought.storage import checksums
 from skipthought.storage.bundle import Bundle, Files
-from skipthought.storage.manifest import MANIFEST, TEACHER_TOKENIZER, WEIGHTS, Combination, Manifest
+from skipthought.storage.manifest import MANIFEST, WEIGHTS, Combination, Manifest
 from skipthought.storage.migrations import current_manifest, current_tensors, format_of
 from skipthought.system.errors import UserError
 from skipthought.text.subwords import checked_definition
-from skipthought.text.tokenizers import BUILT_IN, DEFINITION_FILE
 from skipthought.text.vocab import read_tokens
 
 MAX_MANIFEST_BYTES = 10_000_000
@@ -66,15 +65,13 @@ class _Reader:
             content = _read_json(file)
             version, sums = format_of(content, folder), content.pop(checksums.KEY, None)
             manifest = current_manifest(content, version)
-        files, specs = self._text_files(folder, manifest), stored_specs(manifest)
+        files, specs = self._text_files(folder, manifest), manifest.tensor_specs()
         with self._checked(folder / WEIGHTS) as file:
             as_stored = _read_weights(file, specs)
             tensors = current_tensors(as_stored, version, manifest)
             for name, spec in specs.items():
-                if name not in tensors or (tensors[name].shape, tensors[name].dtype) != (
-                    spec.shape,
-                    spec.dtype,
-                ):
+                tensor = tensors.get(name)
+                if tensor is None or tensor.shape != spec.shape or tensor.dtype != spec.dtype:
                     raise ValueError(f"{name} should be {spec.dtype} of shape {spec.shape}")
         bundle = Bundle(manifest, files, tensors)
         if isinstance(sums, dict):
@@ -89,24 +86,21 @@ class _Reader:
 
     def _text_files(self, folder: Path, manifest: Manifest) -> Files:
         files = {}
-        for name, size in manifest.token_lists().items():
+        for name, size in manifest.text_files().items():
             with self._checked(folder / name) as file:
+                if size is None:
+                    files[name] = [checked_definition(file.read_text("utf-8-sig"), str(file))]
+                    continue
                 files[name] = read_tokens(file)
                 if len(files[name]) != size:
                     raise ValueError(f"it should list {size:,} tokens")
-        has_subwords = manifest.tokenizer.name not in BUILT_IN
-        for name in [DEFINITION_FILE] * has_subwords + [TEACHER_TOKENIZER] * bool(manifest.teacher):
-            with self._checked(folder / name) as file:
-                files[file.name] = [checked_definition(file.read_text("utf-8-sig"), str(file))]
         return files
 
     @contextmanager
     def _checked(self, file: Path) -> Iterator[Path]:
         """Names the file in whatever goes wrong with it."""
-        if (
-            not self._follow_links
-            and self._root.resolve() not in Path(os.path.realpath(file)).parents
-        ):
+        is_inside = self._root.resolve() in Path(os.path.realpath(file)).parents
+        if not is_inside and not self._follow_links:
             raise UserError(
                 f"{file} is a link to something outside the bundle. If you trust it, copy the "
                 "bundle with its links followed (cp -rL), or load it as hf:OWNER/NAME."
@@ -130,7 +124,7 @@ class _Reader:
 def _read_json(path: Path) -> dict[str, Any]:
     if path.stat().st_size > MAX_MANIFEST_BYTES:
         raise ValueError(f"it is over the limit of {MAX_MANIFEST_BYTES:,} bytes")
-    content = json.loads(path.read_text("utf-8-sig"))
+    content = read_json(path)
     if not isinstance(content, dict):
         raise ValueError("it is not a JSON object")
     return content

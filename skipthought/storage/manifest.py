@@ -1,18 +1,16 @@
 """What a bundle's model.json says, and the other files that follow from it."""
 
-from typing import Any, Dict
+from typing import Any, Dict, Optional
 
 from pydantic import Field
 
-from skipthought.modeling.architecture import Design
+from skipthought.modeling.design import Design
 from skipthought.system.schemas import Section
-from skipthought.text.tokenizers import TokenizerEntry
+from skipthought.text.tokenizers import BUILT_IN, DEFINITION_FILE, TokenizerEntry
 
 BUNDLE_FORMAT = 3
 
 MANIFEST, WEIGHTS, CARD = "model.json", "weights.safetensors", "README.md"
-VOCABULARY, TARGET_VOCABULARY = "vocab.txt", "target-vocab.txt"
-TERMS, TEACHER_TOKENIZER = "terms.txt", "teacher-tokenizer.json"
 
 
 class Combination(Section):
@@ -23,15 +21,11 @@ class Combination(Section):
 
 
 class Manifest(Design):
+    by_sentence: bool = True  # false in models of format 1, which read a text as one sentence
     format_version: int = BUNDLE_FORMAT
     tokenizer: TokenizerEntry
     provenance: Dict[str, Any] = {}
 
-    def token_lists(self) -> Dict[str, int]:
-        """The files that list tokens, and how many each must have."""
-        sizes = {
-            VOCABULARY: self.token_count,
-            TARGET_VOCABULARY: self.architecture.target_vocab_size if self.architecture else 0,
-            TERMS: self.terms.known if self.terms else 0,
-        }
-        return {name: size for name, size in sizes.items() if size}
+    def text_files(self) -> Dict[str, Optional[int]]:
+        own = {} if self.tokenizer.name in BUILT_IN else {DEFINITION_FILE: None}
+        return {**super().text_files(), **own}

@@ -6,15 +6,16 @@ an example in a new `tests/stored/format-N/`.
 
 from __future__ import annotations
 
-from typing import Any, Callable, Dict, NamedTuple
+from typing import Any, Callable, Dict, Iterable, NamedTuple
 
 from pydantic import Field
 
-from skipthought.modeling.channels.averaged_words import WORD_WEIGHTS, with_expanded_words
+from skipthought.modeling.channels.sif import WORD_WEIGHTS, with_expanded_words
 from skipthought.modeling.weights import Tensors
 from skipthought.storage.manifest import BUNDLE_FORMAT, Manifest
-from skipthought.system.errors import UserError
+from skipthought.system.errors import check_version
 from skipthought.system.schemas import Section
+from skipthought.text.lexicon import Lexicon
 
 Content = Dict[str, Any]  # of model.json
 
@@ -28,11 +29,7 @@ def format_of(content: Content, subject: object) -> int:
     version = content.get("format_version")
     if not isinstance(version, int) or version < 1:
         raise ValueError("it has no format_version")
-    if version > BUNDLE_FORMAT:
-        raise UserError(
-            f"{subject} has format {version}, and this release reads up to {BUNDLE_FORMAT}. "
-            "Install a newer skipthought."
-        )
+    check_version(subject, version, BUNDLE_FORMAT)
     return version
 
 
@@ -46,6 +43,22 @@ def current_tensors(tensors: Tensors, version: int, manifest: Manifest) -> Tenso
     for earlier in range(version, BUNDLE_FORMAT):
         tensors = _STEPS[earlier].tensors(tensors, manifest)
     return tensors
+
+
+class WholeTextLexicon(Lexicon):
+    """A model of format 1 reads each text as one sentence, even a blank one."""
+
+    sentence_mark = None
+
+    def sentences_in(self, texts: Iterable[str]) -> list[list[list[str]]]:
+        return [[tokens] for tokens in self.sentence_tokens(texts)]
+
+
+def channel_facts(manifest: Manifest) -> Content:
+    """The channels' shares, and what programs written for format 1 read beside them in `info`."""
+    word_share = sum(manifest.channels.get(name, 0) for name in ("words", "terms"))
+    origin = manifest.origin.model_dump() if manifest.origin else {}
+    return {**manifest.channels, **origin, "word_share": word_share}
 
 
 class _Channels1(Section):

@@ -9,8 +9,8 @@ import sys
 from types import ModuleType
 from typing import Any
 
+from skipthought.modeling.channels.thought import TARGET_VOCABULARY, VOCABULARY
 from skipthought.storage.bundle import Bundle, unpickled_bundle
-from skipthought.storage.manifest import TARGET_VOCABULARY, VOCABULARY
 
 
 class _Settings:

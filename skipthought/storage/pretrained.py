@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-import json
 import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors import SafetensorError, safe_open
+from safetensors import SafetensorError
+from safetensors.numpy import load_file
 
-from skipthought.backends.teacher import require_teacher_extra
 from skipthought.files.hub import HUB_PREFIX, download, has_file, is_on_hub
-from skipthought.files.reading import PathLike
+from skipthought.files.reading import PathLike, read_json
+from skipthought.modeling.channels.teacher import TEACHER_TOKENIZER
 from skipthought.modeling.transformer import DenseShape, Layer, TeacherShape
-from skipthought.modeling.vector import stored_specs
 from skipthought.modeling.weights import Tensors
 from skipthought.storage.bundle import Bundle
-from skipthought.storage.manifest import MANIFEST, TEACHER_TOKENIZER, Manifest
-from skipthought.system.errors import UserError
+from skipthought.storage.manifest import MANIFEST, Manifest
+from skipthought.system.errors import UserError, require_extra
 from skipthought.system.schemas import as_list
 from skipthought.text.subwords import checked_definition
 from skipthought.text.tokenizers import DEFINITION_FILE, new_tokenizer, stored_form
@@ -58,6 +57,7 @@ _OLD_POOLING_KEYS = {
     "lasttoken": "lasttoken",
 }
 _LICENCE = re.compile(r"^license:[\s-]*[\"']?([\w.+-]+)", re.MULTILINE)
+_HEAD_PREFIX = re.compile(r"^\w+\.(?=embeddings\.|encoder\.|transformer\.)")
 _NO_SETTINGS: Any = {}
 _MAX_LAYER_BYTES = 2_000_000_000  # an ONNX graph ends at 2 GiB
 
@@ -72,7 +72,7 @@ def is_pretrained(source: PathLike) -> bool:
 
 def read_pretrained(source: PathLike, key: str) -> Bundle:
     """`source` is hf:OWNER/NAME or a folder, and `key` is the option that it came from."""
-    require_teacher_extra(key)
+    require_extra(key, "teacher")
     try:
         if is_on_hub(source):
             folder, name = _downloaded(str(source)), str(source)[len(HUB_PREFIX) :]
@@ -102,7 +102,7 @@ def _downloaded(source: str) -> Path:
 
 
 def _bundle(folder: Path, name: str) -> Bundle:
-    config, (pooling, *dense) = _json(folder / "config.json"), _module_folders(folder)
+    config, (pooling, *dense) = read_json(folder / "config.json"), _module_folders(folder)
     family = config.get("model_type")
     is_usual = config.get("hidden_act", config.get("activation")) == "gelu" and (
         config.get("position_embedding_type", "absolute") == "absolute"
@@ -114,11 +114,11 @@ def _bundle(folder: Path, name: str) -> Bundle:
         own = _weights(module / _WEIGHTS)
         weights = tensors[f"teacher/dense{number}/weights"] = own["linear.weight"].T
         tensors[f"teacher/dense{number}/bias"] = own.get("linear.bias", 0 * weights[0])
-    shape = _shape(folder, name, config, tensors, _json(pooling / "config.json"), dense)
+    shape = _shape(folder, name, config, tensors, read_json(pooling / "config.json"), dense)
     tensors["teacher/positions"] = tensors["teacher/positions"][: shape.max_tokens]
     entry, _ = stored_form(new_tokenizer("words", lowercase=True))
     manifest = Manifest(teacher=shape, channels={"teacher": 1.0}, tokenizer=entry)
-    for key, spec in stored_specs(manifest).items():
+    for key, spec in manifest.tensor_specs().items():
         if tensors[key].shape != spec.shape:
             raise ValueError(f"its weights do not fit its config.json, at {key}")
     file = folder / DEFINITION_FILE
@@ -128,7 +128,7 @@ def _bundle(folder: Path, name: str) -> Bundle:
 
 def _module_folders(folder: Path) -> list[Path]:
     """That of the pooling, and then those of any dense layers."""
-    modules = _json(folder / MODULES)
+    modules = read_json(folder / MODULES)
     kinds = " ".join(module["type"].rpartition(".")[2] for module in modules)
     are_known = all(module["type"].startswith("sentence_transformers.") for module in modules)
     if not are_known or not re.fullmatch("Transformer Pooling( Dense)*( Normalize)?", kinds):
@@ -141,14 +141,14 @@ def _shape(
     folder: Path, name: str, config: Any, tensors: Tensors, pooling: Any, dense: list[Path]
 ) -> TeacherShape:
     reading, prompting, tokenizing = (
-        _json(folder / file) if (folder / file).exists() else _NO_SETTINGS
+        read_json(folder / file) if (folder / file).exists() else _NO_SETTINGS
         for file in _SETTINGS_FILES
     )
     prompts = {key: text for key, text in (prompting.get("prompts") or {}).items() if text}
     modes: Any = pooling.get("pooling_mode") or [
         mode for key, mode in _OLD_POOLING_KEYS.items() if pooling.get(f"pooling_mode_{key}")
     ]
-    activations = [_json(module / "config.json")["activation_function"] for module in dense]
+    activations = [read_json(module / "config.json")["activation_function"] for module in dense]
     if not all(each.endswith((".Tanh", ".Identity")) for each in activations):
         raise ValueError("a dense layer of it has an activation other than tanh")
     card, positions = folder / "README.md", len(tensors["teacher/positions"])
@@ -197,28 +197,17 @@ def _network_tensors(theirs: Tensors, config: Any) -> Tensors:
             parts = [np.hstack([queries * scale, *rest[:2]]), *rest[2:]]
             for field, value in zip(Layer._fields, parts):
                 tensors[f"teacher/{depth}/{field}/{ours}"] = np.ascontiguousarray(value)
-    if (
-        sum(each.nbytes for each in tensors.values()) - tensors["teacher/words"].nbytes
-        > _MAX_LAYER_BYTES
-    ):
+    layer_bytes = sum(each.nbytes for each in tensors.values()) - tensors["teacher/words"].nbytes
+    if layer_bytes > _MAX_LAYER_BYTES:
         raise ValueError(f"its layers are over the limit of {_MAX_LAYER_BYTES:,} bytes")
     return tensors
 
 
 def _weights(file: Path) -> Tensors:
     """Without the prefix that a model with a head, such as `bert.`, gives their names."""
-    with safe_open(str(file), "numpy") as stored:
-        return {
-            re.sub(r"^\w+\.(?=embeddings\.|encoder\.|transformer\.)", "", name): stored.get_tensor(
-                name
-            ).astype(np.float32, copy=False)
-            for name in stored.keys()  # noqa: SIM118
-        }
+    weights = load_file(str(file)).items()
+    return {_HEAD_PREFIX.sub("", name): each.astype("f4", copy=False) for name, each in weights}
 
 
 def _setting(config: Any, name: str, distilberts_name: str) -> int:
     return config[distilberts_name if config["model_type"] == "distilbert" else name]
-
-
-def _json(file: Path) -> Any:
-    return json.loads(file.read_text("utf-8-sig"))

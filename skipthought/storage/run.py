@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Callable, Iterator
 
 from skipthought.corpus.sources import RUN_LOCK, RUN_MARKER
+from skipthought.files.reading import read_json
 from skipthought.files.writing import (
     flush_to_disk,
     folder_made,
@@ -21,7 +22,7 @@ from skipthought.files.writing import (
 )
 from skipthought.storage.run_migrations import RUN_FORMAT, migrate_run
 from skipthought.system.console import log
-from skipthought.system.errors import UserError
+from skipthought.system.errors import UserError, check_version
 
 _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, errno.EINVAL)
 _CHECKPOINT_FILE = re.compile(r"model\.ckpt-(\d+)")
@@ -38,6 +39,12 @@ class Progress:
     # Patience looks only at scheduled evaluations, so stopping a run never changes its course.
     loss_to_beat: float | None = None
     evaluations_without_gain: int = 0
+
+    def count_evaluation(self, loss: float) -> None:
+        if self.loss_to_beat is None or loss < self.loss_to_beat:
+            self.loss_to_beat, self.evaluations_without_gain = loss, 0
+        else:
+            self.evaluations_without_gain += 1
 
 
 class Run:
@@ -59,11 +66,8 @@ class Run:
         if not self._marker.is_file():
             return None
         version = _read_json(self._marker).get("format_version")
-        if isinstance(version, int) and version > RUN_FORMAT:
-            raise UserError(
-                f"{self.path} has format {version}, and this release reads up to "
-                f"{RUN_FORMAT}. Install a newer skipthought."
-            )
+        if isinstance(version, int):
+            check_version(self.path, version, RUN_FORMAT)
         return version if version in range(1, RUN_FORMAT + 1) else None
 
     @contextmanager
@@ -162,15 +166,13 @@ def check_not_a_runs_own(output: Path) -> None:
     output = output.resolve()
     for place in (output, *output.parents):
         run = Run(place.parent)
-        if (
-            place in (run.metrics, run.prepared, run.texts, run.checkpoints, run.model)
-            and run.exists()
-        ):
+        own = (run.metrics, run.prepared, run.texts, run.checkpoints, run.model)
+        if place in own and run.exists():
             raise UserError(f"{place} is part of the run in {run.path}. Choose another output.")
 
 
 def _read_json(path: Path) -> dict[str, Any]:
     try:
-        return dict(json.loads(path.read_text("utf-8")))
+        return dict(read_json(path))
     except (OSError, ValueError, TypeError):
         raise UserError(f"{path} is missing or damaged.") from None

@@ -6,13 +6,28 @@ Reading a run's model or its held-out text needs no migration, and so writes not
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
+from typing import Any
 
 from skipthought.corpus.holdout import CHECK_FILE
 from skipthought.corpus.store import TOKENIZER_ENTRY
+from skipthought.files.reading import read_json
 from skipthought.files.writing import write_json, write_text
 from skipthought.text.tokens import Tokenizer
+
+_EARLIER_DEFAULTS = {
+    "embedding.init": "word2vec",
+    "train.max_epochs": 6,
+    "train.learning_rate": 0.001,
+}
+_DEFAULTED_IN_FORMAT_1 = ("data.format", "model.word_share")
+
+
+def with_earlier_defaults(given: dict[str, Any], saved: dict[str, Any]) -> dict[str, Any]:
+    """A run that began under the defaults of an earlier release goes on with them."""
+    earlier = {key: value for key, value in _EARLIER_DEFAULTS.items() if saved[key] == value}
+    kept = {key: saved[key] for key in _DEFAULTED_IN_FORMAT_1 if given.get(key) is None}
+    return {**earlier, **given, **kept}
 
 
 def migrate_run(folder: Path, version: int) -> None:
@@ -23,7 +38,7 @@ def migrate_run(folder: Path, version: int) -> None:
 def _from_1(folder: Path) -> None:
     """Format 1 named no version of its tokeniser, and stored held-out text as tokens."""
     for record in (folder / "prepared").glob("*corpus/made-from.json"):
-        settings = json.loads(record.read_text("utf-8"))
+        settings = read_json(record)
         tokenizer = Tokenizer(settings["tokenizer"], settings["lowercase"], version=1)
         held_out = record.with_name(CHECK_FILE)
         if held_out.exists():

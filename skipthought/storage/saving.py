@@ -14,22 +14,16 @@ from skipthought.files.writing import (
     check_writable,
     names_in,
     write_json,
+    write_lines,
     write_text,
 )
-from skipthought.modeling.vector import stored_specs
+from skipthought.modeling.channels.teacher import TEACHER_TOKENIZER
+from skipthought.modeling.channels.thought import TARGET_VOCABULARY, VOCABULARY
+from skipthought.modeling.channels.word import TERMS
 from skipthought.storage import checksums
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.card import model_card
-from skipthought.storage.manifest import (
-    BUNDLE_FORMAT,
-    CARD,
-    MANIFEST,
-    TARGET_VOCABULARY,
-    TEACHER_TOKENIZER,
-    TERMS,
-    VOCABULARY,
-    WEIGHTS,
-)
+from skipthought.storage.manifest import BUNDLE_FORMAT, CARD, MANIFEST, WEIGHTS
 from skipthought.system.errors import UserError
 from skipthought.text.tokenizers import DEFINITION_FILE
 
@@ -78,12 +72,12 @@ def _holds_only_a_bundle(folder: Path) -> bool:
 def _write(bundle: Bundle, folder: Path) -> None:
     content = bundle.manifest.model_dump()
     arrays = {
-        name: np.ascontiguousarray(bundle.tensors[name]) for name in stored_specs(bundle.manifest)
+        name: np.ascontiguousarray(bundle.tensors[name]) for name in bundle.manifest.tensor_specs()
     }
     content[checksums.KEY] = checksums.checksums(content, bundle.files, arrays)
     write_json(folder / MANIFEST, content)
     for name, lines in bundle.files.items():
-        write_text(folder / name, "".join(f"{line}\n" for line in lines))
+        write_lines(folder / name, lines)
     try:
         save_file(arrays, str(folder / WEIGHTS))
     except SafetensorError as error:

@@ -1,1 +1,1 @@
-"""The process and its machine: errors, the console, signals, threads and devices."""
+"""The process and its machine: errors, the console, signals, threads, devices and the cluster."""

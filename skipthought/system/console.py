@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import logging
 import sys
+import time
 from contextlib import contextmanager
-from typing import Any, Iterator
+from typing import Any, Callable, Iterator
 
 from tqdm import tqdm
+
+_LOG_SECONDS = 10
 
 
 class _AboveProgressBars(logging.Handler):
@@ -45,6 +48,24 @@ def progress_bar(description: str, shown: bool | None = None, **options: Any) ->
     if shown is None:
         shown = log.isEnabledFor(logging.INFO) and sys.stderr.isatty()
     return tqdm(desc=description, disable=not shown, leave=False, dynamic_ncols=True, **options)
+
+
+@contextmanager
+def forecasting(description: str, total: int) -> Iterator[Callable[..., None]]:
+    """Yields a function that counts work as done. With no terminal, it logs the time left."""
+    start = logged = time.perf_counter()
+    done, layout = 0, "{l_bar}{bar}| {remaining} left"
+
+    def advance(amount: int = 1) -> None:
+        nonlocal done, logged
+        done, now = done + amount, time.perf_counter()
+        bar.update(amount)
+        if bar.disable and now - logged > _LOG_SECONDS:
+            left, logged = duration((now - start) * (total - done) / done), now
+            log.info(f"{description}: {done / total:.0%} done; about {left} left")
+
+    with progress_bar(description, total=total, bar_format=layout) as bar:
+        yield advance
 
 
 def duration(seconds: float) -> str:

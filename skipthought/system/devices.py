@@ -12,17 +12,16 @@ from typing import Any
 import numpy as np
 from typing_extensions import Literal
 
-from skipthought.system.errors import UserError
+from skipthought.system.errors import UserError, check_choice
 
 Device = Literal["cpu", "gpu"]
 ArrayModule = Any
 
 
 def device_module(device: Device) -> ArrayModule:
+    check_choice("device", device, ("cpu", "gpu"))
     if device == "cpu":
         return np
-    if device != "gpu":
-        raise UserError(f"device cannot be {device!r}. Choose cpu or gpu.")
     try:
         import cupy
     except ImportError as error:

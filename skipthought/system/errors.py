@@ -1,4 +1,16 @@
-"""The errors that the command prints as one message, with no traceback."""
+"""The errors that the command prints as one message, with no traceback, and common checks."""
+
+from importlib.util import find_spec
+from typing import Collection
+
+_EXTRAS = {
+    "bleu": ["sacrebleu"],
+    "hub": ["huggingface_hub"],
+    "onnx": ["onnx", "onnxruntime"],
+    "serve": ["fastapi", "uvicorn"],
+    "subwords": ["tokenizers"],
+    "teacher": ["onnx", "onnxruntime", "tokenizers"],
+}
 
 
 class UserError(ValueError):
@@ -11,3 +23,21 @@ class TrainingError(RuntimeError):
 
 class ExportError(RuntimeError):
     """An export failed, or did not give the model's own vectors, and was not kept."""
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise UserError(f"{name} cannot be {value!r}. Choose one of {', '.join(choices)}.")
+
+
+def check_version(subject: object, version: int, latest: int) -> None:
+    if version > latest:
+        raise UserError(
+            f"{subject} has format {version}, and this release reads up to {latest}. "
+            "Install a newer skipthought."
+        )
+
+
+def require_extra(purpose: str, extra: str) -> None:
+    if not all(map(find_spec, _EXTRAS[extra])):
+        raise UserError(f"{purpose} needs the extra skipthought[{extra}]. Install it.")

@@ -9,7 +9,7 @@ import numpy as np
 K1, _LENGTH_SHARE = 1.5, 0.75
 
 
-def rarity(texts: int, texts_with_term: Any) -> Any:
+def idf(texts: int, texts_with_term: Any) -> Any:
     return np.log(1 + (texts - texts_with_term + 0.5) / (texts_with_term + 0.5))
 
 

@@ -38,4 +38,7 @@ def lowercasing_steps(version: int, turkic: bool) -> list[dict[str, Any]]:
 
 
 def _replacements(version: int, turkic: bool) -> list[tuple[Any, str]]:
-    return [(_DOTLESS_CAPITAL, "ı")] * turkic + [(_DOTTED_CAPITAL, "i")] * (version > 1)
+    replacements = [(_DOTLESS_CAPITAL, "ı")] if turkic else []
+    if version > 1:
+        replacements.append((_DOTTED_CAPITAL, "i"))
+    return replacements

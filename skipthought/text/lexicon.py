@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
-from typing import Iterable, NamedTuple, Optional
+from dataclasses import dataclass
+from typing import ClassVar, Iterable
 
 from skipthought.system.console import counted, log
 from skipthought.text.paragraphs import unbroken
+from skipthought.text.teacher_tokens import TeacherTokenizer
 from skipthought.text.terms import Terms
 from skipthought.text.tokenizers import AnyTokenizer
 from skipthought.text.tokens import MAX_CHARACTERS
-from skipthought.text.vocab import END, MAX_TOKENS, UNKNOWN, Vocabulary
+from skipthought.text.vocab import END, MAX_TOKENS, SENTENCE_MARK, UNKNOWN, Vocabulary
 
 
-class Lexicon(NamedTuple):
+@dataclass(frozen=True)
+class Lexicon:
     tokenizer: AnyTokenizer
     vocabulary: Vocabulary  # the encoder's, with any expanded words last
     decoder_vocabulary: Vocabulary  # the same one, unless the model was trained on pairs
     decoder_size: int  # how many of those tokens the decoders know: not the expanded ones
-    terms: Optional[Terms]  # of a trained word channel
-    by_sentence: bool  # whether a text is split into sentences, or read as one
+    terms: Terms | None  # of a word channel
+    teacher: TeacherTokenizer | None
+
+    sentence_mark: ClassVar[str | None] = SENTENCE_MARK  # between sentences, in an export's input
 
     @property
     def decoder_tokens(self) -> list[str]:
@@ -26,6 +31,8 @@ class Lexicon(NamedTuple):
 
     def knows(self, text: str) -> bool:
         """Whether training met any of its words, or their stems. A piece alone may be chance."""
+        if self.teacher:
+            return bool(text.strip())
         if self.terms and self.terms.knows(text):
             return True
         has_words = any(map(str.isalnum, text))  # otherwise a symbol, such as an emoji, will do
@@ -44,20 +51,21 @@ class Lexicon(NamedTuple):
     def sentence_ids(self, texts: Iterable[str]) -> list[list[int]]:
         return list(map(self.vocabulary.ids, self.sentence_tokens(texts)))
 
-    def sentences_in(self, text: str) -> list[list[str]]:
-        """The tokens of each sentence. One that is over the limit is read in several parts."""
+    def sentences_in(self, texts: Iterable[str]) -> list[list[list[str]]]:
+        """The tokens of each text's sentences. One over the limit is read in several parts."""
         return [
-            tokens[start : start + MAX_TOKENS]
-            for tokens in map(self.tokenizer.tokenize, self.tokenizer.split(text))
-            for start in range(0, len(tokens), MAX_TOKENS)
+            [
+                tokens[start : start + MAX_TOKENS]
+                for tokens in map(self.tokenizer.tokenize, self.tokenizer.split(text))
+                for start in range(0, len(tokens), MAX_TOKENS)
+            ]
+            for text in texts
         ]
 
     def target_ids(self, texts: Iterable[str]) -> list[list[int]]:
         """What a decoder is scored on: each text's ids and, unless it was cut, </s>."""
-        return [
-            self.decoder_ids(tokens[:MAX_TOKENS]) + [END] * (len(tokens) <= MAX_TOKENS)
-            for tokens in self._tokenized(texts)
-        ]
+        rows = map(self.decoder_ids, self._tokenized(texts))
+        return [[*ids, END] if len(ids) <= MAX_TOKENS else ids[:MAX_TOKENS] for ids in rows]
 
     def decoder_ids(self, tokens: Iterable[str]) -> list[int]:
         ids = self.decoder_vocabulary.ids(tokens)

@@ -34,10 +34,8 @@ def unbroken(text: str) -> str:
     breaks = list(_BREAK.finditer(text))
     if not breaks:
         return text
-    starts, ends = (
-        [0, *(each.end(3) for each in breaks)],
-        [*(each.start(2) for each in breaks), None],
-    )
+    starts = [0, *(each.end(3) for each in breaks)]
+    ends = [*(each.start(2) for each in breaks), len(text)]
     rest = " ".join(text[start:end] for start, end in zip(starts, ends)).casefold()
     words: Counter[str] = Counter()
     for chunk, count in Counter(rest.split()).items():

@@ -17,14 +17,15 @@ from skipthought.text.terms import forms_of, term_rules, terms_of
 from skipthought.text.vocab import (
     END,
     MAX_TOKENS,
+    SENTENCE_MARK,
     SPECIAL_TOKENS,
+    TERM_MARK,
     UNKNOWN,
     UNKNOWN_MARK,
     Vocabulary,
 )
 
 NO_ID = -1
-SENTENCE_MARK, TERM_MARK = "␞", "␟"
 
 
 class SharedIds:
@@ -32,22 +33,25 @@ class SharedIds:
         readers = [member for member in members if member.vocabulary.words]
         self._reader = readers[0] if readers else None  # of words, for the networks
         self._terms = [member.terms for member in members if member.terms]
-        self.by_sentence, self._mended = members[0].by_sentence, members[0].mended
+        self.sentence_mark, self._mended = members[0].sentence_mark, members[0].mended
         if any(member.tokenizer != readers[0].tokenizer for member in readers):
             raise _no_shared_input("differ in data.tokenizer or data.lowercase, or in its version")
-        if any(member.by_sentence != self.by_sentence for member in members):
+        if any(member.sentence_mark != self.sentence_mark for member in members):
             raise _no_shared_input("were trained by releases that read a text differently")
         self._words = list(dict.fromkeys(w for each in readers for w in each.vocabulary.words))
         self._known = dict.fromkeys(term for terms in self._terms for term in terms.known)
         self._spare_rows = self._terms[0].spare_rows if self._terms else 0
         spare = (f"?{row}" for row in range(self._spare_rows))
         marked = [TERM_MARK + term for term in itertools.chain(self._known, spare)]
-        self.vocabulary = Vocabulary([*self._words, *[SENTENCE_MARK] * self.by_sentence, *marked])
+        self._marks = [self.sentence_mark] if self.sentence_mark else []
+        self.vocabulary = Vocabulary([*self._words, *self._marks, *marked])
 
     def tokens(self, texts: Sequence[str]) -> list[list[str]]:
-        if self._reader and not self.by_sentence:
-            return self._reader.sentence_tokens(texts)
-        return [self._words_of(text) + self._terms_of(self._mended(text)) for text in texts]
+        split = self._reader.sentences_in(texts) if self._reader else [[] for _ in texts]
+        return [
+            _marked(sentences) + self._terms_of(self._mended(text))
+            for text, sentences in zip(texts, split)
+        ]
 
     def ids(self, texts: Sequence[str]) -> list[list[int]]:
         return list(map(self.vocabulary.ids, self.tokens(texts)))
@@ -60,8 +64,8 @@ class SharedIds:
             "first_word_id": len(SPECIAL_TOKENS),
             "unknown_id": UNKNOWN,
         }
-        if self._reader and self.by_sentence:
-            rules["sentence_mark"] = SENTENCE_MARK
+        if self._reader and self.sentence_mark:
+            rules["sentence_mark"] = self.sentence_mark
         if self._terms:
             rules["terms"] = {"mark": TERM_MARK, "spare_rows": self._spare_rows, **term_rules()}
         return rules
@@ -69,7 +73,7 @@ class SharedIds:
     def word_ids(self, member: Lexicon) -> np.ndarray:
         """[vocabulary]: each id as that member's network has it. A sentence mark is </s>."""
         own = [*range(len(SPECIAL_TOKENS)), *member.vocabulary.ids(self._words)]
-        own += [END] * self.by_sentence
+        own += [END for _ in self._marks]
         return np.array(own + [NO_ID] * (len(self.vocabulary) - len(own)), np.int64)
 
     def term_rows(self, member: Lexicon) -> np.ndarray:
@@ -79,15 +83,6 @@ class SharedIds:
         own = [*map(member.terms.row_of, self._known), *spare]
         return np.array([NO_ID] * (len(self.vocabulary) - len(own)) + own, np.int64)
 
-    def _words_of(self, text: str) -> list[str]:
-        tokens = []
-        for sentence in self._reader.sentences_in(text) if self._reader else ():
-            safe = (
-                UNKNOWN_MARK if w.startswith((SENTENCE_MARK, TERM_MARK)) else w for w in sentence
-            )
-            tokens += [SENTENCE_MARK, *safe]
-        return tokens[1:]
-
     def _terms_of(self, text: str) -> list[str]:
         def spelt(term: str) -> str:
             return (
@@ -96,6 +91,15 @@ class SharedIds:
 
         forms = forms_of(text) if self._terms else []
         return [TERM_MARK + spelt(term) for form in forms for term in terms_of(form)]
+
+
+def _marked(sentences: list[list[str]]) -> list[str]:
+    """The tokens, with a mark between sentences. One that could pass for a mark is unknown."""
+    tokens, marks = [], (SENTENCE_MARK, TERM_MARK)
+    for sentence in sentences:
+        tokens.append(SENTENCE_MARK)
+        tokens += [UNKNOWN_MARK if word.startswith(marks) else word for word in sentence]
+    return tokens[1:]
 
 
 def _no_shared_input(reason: str) -> UserError:

@@ -6,9 +6,9 @@ import itertools
 import json
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
-from typing import Any, Callable, NamedTuple, Sequence
+from typing import Any, Callable, Sequence
 
-from skipthought.system.errors import UserError
+from skipthought.system.errors import UserError, require_extra
 from skipthought.text.casing import lowercased
 from skipthought.text.sentences import LATEST_VERSION, sentences_of
 from skipthought.text.tokens import MAX_CHARACTERS, Tokenizer
@@ -34,14 +34,14 @@ class SubwordTokenizer:
         text = plain_typography(text[:MAX_CHARACTERS])
         if self.lowercase:
             text = lowercased(text, self.version, self.turkic)
-        encode, tokens = _backend(self.definition).encode, []
+        encode, tokens = _splitter(self.definition), []
         for part in text.split(UNKNOWN_MARK):
             found = encode(" ".join(part.split()))
             tokens += [UNKNOWN_MARK, *(token.replace(" ", _SPACE_MARK) for token in found)]
         return tokens[1:]
 
     def detokenize(self, tokens: Sequence[str]) -> str:
-        library, pieces = _backend(self.definition).library, []
+        library, pieces = _library(self.definition), []
         ids = [library.token_to_id(token.replace(_SPACE_MARK, " ")) for token in tokens]
         for is_unknown, run in itertools.groupby(ids, lambda index: index is None):
             own = list(run)
@@ -63,7 +63,7 @@ def checked_definition(content: str, source: str) -> str:
         if definition["model"].get("dropout"):
             definition["model"]["dropout"] = None
         line = json.dumps(definition, sort_keys=True)
-        _backend(line)
+        _splitter(line)
     except UserError:
         raise
     except Exception as error:  # the library raises a bare Exception
@@ -71,10 +71,9 @@ def checked_definition(content: str, source: str) -> str:
     return line
 
 
-def id_reader(definition: str) -> Callable[[str], list[int]]:
-    """A text's ids as a pretrained encoder reads them, between its special tokens."""
-    library = _library(definition)
-    return lambda text: library.encode(text.encode("utf-8", "replace").decode()).ids
+def special_and_text_ids(definition: str, text: str) -> list[int]:
+    """As a pretrained encoder reads them."""
+    return _library(definition).encode(text.encode("utf-8", "replace").decode()).ids
 
 
 def tokens_by_id(definition: str) -> list[str]:
@@ -82,29 +81,20 @@ def tokens_by_id(definition: str) -> list[str]:
     return sorted(vocabulary, key=vocabulary.get)
 
 
-class _Backend(NamedTuple):
-    library: Any
-    encode: Callable[[str], list[str]]
-
-
 @lru_cache(maxsize=8)
-def _backend(definition: str) -> _Backend:
+def _splitter(definition: str) -> Callable[[str], list[str]]:
     """No special token is added, and text that spells one, such as [SEP], is ordinary text."""
     library = _library.__wrapped__(definition)  # its own copy, because it is changed below
     if hasattr(library, "tokenize"):  # from version 1.0
-        options = {"add_special_tokens": False, "encode_special_tokens": True}
-        return _Backend(library, partial(library.tokenize, **options))
+        return partial(library.tokenize, add_special_tokens=False, encode_special_tokens=True)
     library.encode_special_tokens = True
-    return _Backend(library, lambda text: library.encode(text, add_special_tokens=False).tokens)
+    return lambda text: library.encode(text, add_special_tokens=False).tokens
 
 
 @lru_cache(maxsize=4)
 def _library(definition: str) -> Any:
-    try:
-        import tokenizers
-    except ImportError:
-        raise UserError(
-            "This tokeniser needs the tokenizers library. Install the extra skipthought[subwords]."
-        ) from None
+    require_extra("This tokeniser", "subwords")
+    import tokenizers
+
     library: Any = tokenizers.Tokenizer.from_str(definition)
     return library.compile() if hasattr(library, "compile") else library

@@ -100,10 +100,7 @@ class Terms:
     def knows(self, text: str) -> bool:
         """Whether any term is known, other than the pieces of a word."""
         terms = (term for form in forms_of(text) for term in terms_of(form))
-        return any(
-            term in self._rows and not term[_PIECE_LENGTH:] * (term[0] == PIECE_MARK)
-            for term in terms
-        )
+        return any(term in self._rows and not _is_long_piece(term) for term in terms)
 
     def rows_in(self, text: str) -> list[int]:
         return [
@@ -159,6 +156,11 @@ def _wholes_and_parts(form: str) -> tuple[list[str], list[str]]:
         return [form if len(_CHARACTER.findall(form)) > 1 else PIECE_MARK + form], []
     whole, parts = folded(form), list(map(folded, _PART.findall(form)))
     return [] if parts == [whole] else [whole], parts
+
+
+def _is_long_piece(term: str) -> bool:
+    """A short piece is a character of a script without spaces."""
+    return term.startswith(PIECE_MARK) and len(term) > _PIECE_LENGTH
 
 
 def _part_terms(part: str) -> list[str]:

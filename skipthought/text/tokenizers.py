@@ -14,7 +14,7 @@ from typing_extensions import Literal
 
 from skipthought.files.hub import download, is_on_hub
 from skipthought.files.reading import read_lines
-from skipthought.system.errors import UserError
+from skipthought.system.errors import UserError, check_version
 from skipthought.system.schemas import Section
 from skipthought.text.sentences import LATEST_VERSION
 from skipthought.text.subwords import SubwordTokenizer, checked_definition
@@ -57,11 +57,7 @@ def stored_form(tokenizer: AnyTokenizer) -> tuple[TokenizerEntry, dict[str, list
 
 
 def stored_tokenizer(entry: TokenizerEntry, files: Mapping[str, Sequence[str]]) -> AnyTokenizer:
-    if entry.version > LATEST_VERSION:
-        raise UserError(
-            f"This model's tokeniser has version {entry.version}, and this release knows up to "
-            f"{LATEST_VERSION}. Install a newer skipthought."
-        )
+    check_version("This model's tokeniser", entry.version, LATEST_VERSION)
     if entry.name in BUILT_IN:
         return Tokenizer(entry.name, entry.lowercase, entry.version, entry.turkic)
     return SubwordTokenizer(files[DEFINITION_FILE][0], entry.lowercase, entry.version, entry.turkic)

@@ -71,7 +71,8 @@ class Tokenizer:
         quoting = joins_next = False
         for token in tokens:
             closes_quote = token == '"' and quoting
-            quoting ^= token == '"'
+            if token == '"':
+                quoting = not quoting
             unspaced = _UNSPACED.match(token)
             joins = joins_next or closes_quote or unspaced or _JOINS_LEFT.fullmatch(token)
             if chunks and joins and self._survives_joining([*chunks[-1][-8:], token]):
@@ -100,12 +101,8 @@ class Tokenizer:
 def _split(chunk: str, rules: tuple[str, bool, int, bool]) -> list[str]:
     """The tokens of a stretch of text between two spaces."""
     name, lowercase, version, turkic = rules
-    plain = (
-        name == "words"
-        and not turkic
-        and _PLAIN_WORD.fullmatch(chunk.lower() if lowercase else chunk)
-    )
-    if plain:  # a short cut, to the same result
+    plain = _PLAIN_WORD.fullmatch(chunk.lower() if lowercase else chunk)
+    if plain and name == "words" and not turkic:  # a short cut, to the same result
         return list(filter(None, plain.groups()))
     chunk = plain_typography(chunk) if name == "words" else visible(chunk)
     if lowercase:

@@ -13,6 +13,7 @@ SPECIAL_TOKENS = ("<pad>", "<s>", "</s>", "<unk>")
 PAD, START, END, UNKNOWN = range(len(SPECIAL_TOKENS))
 # Stands for the unknown word in generated text. No vocabulary holds it, so it reads back as one.
 UNKNOWN_MARK = "⁇"
+SENTENCE_MARK, TERM_MARK = "␞", "␟"  # in the input of an export
 
 
 class Vocabulary:
@@ -35,13 +36,6 @@ class Vocabulary:
 
     def spell(self, ids: Iterable[int]) -> list[str]:
         return [UNKNOWN_MARK if index == UNKNOWN else self.tokens[index] for index in ids]
-
-    def save(self, path: Path) -> None:
-        path.write_bytes("".join(f"{token}\n" for token in self.tokens).encode("utf-8"))
-
-    @classmethod
-    def load(cls, path: Path) -> Vocabulary:
-        return cls.listed(read_tokens(path))
 
     @classmethod
     def listed(cls, tokens: Sequence[str]) -> Vocabulary:

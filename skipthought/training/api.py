@@ -3,28 +3,31 @@
 from __future__ import annotations
 
 import glob
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
-from typing import Any, Iterator, Mapping
+from typing import Any, Mapping
 
 from skipthought.backends.tensorflow import require_tensorflow
-from skipthought.config.parsing import config_yaml
+from skipthought.config.parsing import build_config, config_yaml, read_settings
 from skipthought.config.schema import Config
+from skipthought.estimator.plan import Plan
 from skipthought.files.reading import PathLike
 from skipthought.files.writing import write_text
 from skipthought.model import Model, as_model, load
+from skipthought.modeling.weights import Tensors
 from skipthought.storage.loading import load_bundles
 from skipthought.storage.run import Run
 from skipthought.storage.saving import check_bundle_target, save_bundles
+from skipthought.system.cluster import Cluster, configured_cluster
 from skipthought.system.console import log, showing_log
 from skipthought.system.devices import Device, device_module
 from skipthought.system.errors import UserError
-from skipthought.training.bundler import Bundler, word_channel_bundle
-from skipthought.training.cluster import Cluster, configured_cluster
+from skipthought.training.bundler import Bundler
 from skipthought.training.expansion import expanded
-from skipthought.training.plan import Plan
-from skipthought.training.preparation import Preparation
+from skipthought.training.preparation import Preparation, prepared_plan
 from skipthought.training.settings import ConfigSource, has_started, locked_with_config
+from skipthought.training.starting import first_weights
 from skipthought.training.summary import log_corpus, log_embedding, summarize
 
 
@@ -37,15 +40,17 @@ def prepare(
 ) -> dict[str, Any]:
     """Makes the token ids, vocabulary and initial word vectors, and returns their statistics."""
     run = _run_in(run_dir)
-    with _prepared_corpus(config, run, overrides) as (settings, preparation):
+    with locked_with_config(config, overrides or {}, run) as settings:
+        preparation, embedding = _prepared_corpus(run, settings), None
         if settings.distils:  # a folder with no config would go at a stop, with the teacher's work
             _write_first_config(run, settings)
-            preparation.lessons()
-        prepared = preparation.embeddings() if settings.trains_network else None
+            preparation.teacher_targets()
+        if settings.trains_network:
+            preparation.plan()
+            embedding = preparation.coverage()
+            log_embedding(embedding, settings)
         _write_first_config(run, settings)
-        summary = summarize(preparation.corpus, settings, prepared)
-        log_embedding(summary, settings)
-        return summary
+        return summarize(preparation.corpus, settings, embedding)
 
 
 @showing_log()
@@ -65,62 +70,70 @@ def train(
     device_module(device)  # so that a missing GPU is met before the work
     cluster, run = configured_cluster(), _run_in(run_dir)
     if cluster and not cluster.is_chief:
-        require_tensorflow("Training in a cluster")
-        cluster.wait_for_chief()
-        from skipthought.training.follower import follow
-
-        follow(run, cluster)
+        _follow(run, cluster)
         return load(run_dir)
-    with cluster.leading() if cluster else nullcontext():
-        return _train(config, run, overrides, cluster, device)
+    leading = cluster.leading() if cluster else nullcontext()
+    with leading, locked_with_config(config, overrides or {}, run) as settings:
+        return _train(run, settings, cluster, device)
 
 
-def _train(
-    config: ConfigSource,
-    run: Run,
-    overrides: Mapping[str, Any] | None,
-    cluster: Cluster | None,
-    device: Device,
-) -> Model:
-    with _prepared_corpus(config, run, overrides, True, device) as (settings, preparation):
-        check_bundle_target(run.model, "Move your own files out of it: training replaces it.")
-        _write_first_config(run, settings)
-        words, plan = preparation.word_channel(), None
-        kept = preparation.teacher if settings.teacher.keep else None
-        if words and not run.progress().step:
-            save_bundles(
-                [word_channel_bundle(words, preparation.corpus, settings, kept)], run.model
-            )
-            later = " You can use it while the network trains." if settings.trains_network else ""
-            log.info(f"The word channel is ready, as the model in {run.model}.{later}")
-        if settings.trains_network:
-            plan = Plan(settings, preparation.embeddings())
-            log_embedding(summarize(plan.corpus, settings, plan.prepared), settings)
-            if not _train_network(run, plan, Bundler(plan, words, kept), cluster):
-                return load(run.path)
-        else:
-            write_text(run.config, config_yaml(settings))
-        from skipthought.training.check import log_checks  # scikit-learn is slow to import
+def _train(run: Run, config: Config, cluster: Cluster | None, device: Device) -> Model:
+    if config.trains_network:
+        require_tensorflow("Training a network", " The recipe `search` needs none.")
+    preparation, plan = _prepared_corpus(run, config, device), None
+    check_bundle_target(run.model, "Move your own files out of it: training replaces it.")
+    _write_first_config(run, config)
+    bundler = Bundler(preparation)
+    if bundler.words and not run.progress().step:
+        save_bundles([bundler.without_network()], run.model)
+        later = " You can use it while the network trains." if config.trains_network else ""
+        log.info(f"The word channel is ready, as the model in {run.model}.{later}")
+    if config.trains_network:
+        plan = preparation.plan()
+        log_embedding(preparation.coverage(), config)
+        if not _train_network(run, plan, bundler, cluster):
+            return load(run.path)
+    else:
+        write_text(run.config, config_yaml(config))
+    from skipthought.training.check import log_checks  # scikit-learn is slow to import
 
-        model = load(run.path)
-        log_checks(as_model(model, device), run, plan)
-        return model
+    model = load(run.path)
+    log_checks(as_model(model, device), run, plan)
+    return model
 
 
 def _train_network(run: Run, plan: Plan, bundler: Bundler, cluster: Cluster | None) -> bool:
     """Returns False if it was interrupted."""
-    from skipthought.training.loop import TrainingLoop
+    from skipthought.backends.tensorflow.compat import RUNTIME
+    from skipthought.estimator.train import train_network
+
+    def export(weights: Tensors, metrics: dict[str, Any]) -> None:
+        bundle = bundler.with_network(plan, weights, {"runtime": RUNTIME, **metrics})
+        save_bundles([bundle], run.model)
 
     write_text(run.config, config_yaml(plan.config))
-    loop = TrainingLoop(run, plan, bundler, cluster)
-    loop.run()
-    if loop.interruption.requested:
+    if not train_network(run, plan, partial(first_weights, plan), export, cluster):
         return False
     embedding = plan.config.embedding
     (best,) = load_bundles(run.model)
     if embedding.expand and not best.manifest.expansion:
         save_bundles([expanded(best, embedding.init, "embedding.init")], run.model)
     return True
+
+
+def _follow(run: Run, cluster: Cluster) -> None:
+    """A worker takes the chief's settings, whatever it was given."""
+    require_tensorflow("Training in a cluster")
+    cluster.wait_for_chief()
+    if not run.exists() or not run.config.exists():
+        raise UserError(
+            f"The chief has started, but its run is not in {run.path}. Give every worker the "
+            "same --run-dir, on a file system that they share."
+        )
+    from skipthought.estimator.train import follow_chief
+
+    plan = prepared_plan(run, build_config(read_settings(run.config)))
+    follow_chief(run, plan, partial(first_weights, plan), cluster)
 
 
 def _write_first_config(run: Run, settings: Config) -> None:
@@ -137,17 +150,7 @@ def _run_in(folder: PathLike) -> Run:
     return run
 
 
-@contextmanager
-def _prepared_corpus(
-    source: ConfigSource,
-    run: Run,
-    overrides: Mapping[str, Any] | None,
-    for_training: bool = False,
-    device: Device = "cpu",
-) -> Iterator[tuple[Config, Preparation]]:
-    with locked_with_config(source, overrides or {}, run) as config:
-        if for_training and config.trains_network:
-            require_tensorflow("Training a network", " The recipe `search` needs none.")
-        preparation = Preparation(run, config, device)
-        log_corpus(summarize(preparation.corpus, config), config)
-        yield config, preparation
+def _prepared_corpus(run: Run, config: Config, device: Device = "cpu") -> Preparation:
+    preparation = Preparation(run, config, device)
+    log_corpus(summarize(preparation.corpus, config), config)
+    return preparation

@@ -1,4 +1,4 @@
-"""Makes bundles of what has been trained, with channels fitted on a sample of the training text."""
+"""Joins the fitted channels into a bundle, and chooses their shares."""
 
 from __future__ import annotations
 
@@ -8,115 +8,113 @@ from typing import Any
 import numpy as np
 
 from skipthought.backends.arrays.ops import ArrayOps
-from skipthought.backends.arrays.packing import ended
+from skipthought.backends.arrays.texts import ArrayTexts
 from skipthought.config.parsing import flatten
 from skipthought.config.schema import FILE_KEYS, Config
-from skipthought.corpus.batches import training_batch
-from skipthought.corpus.passages import read_passage_check
-from skipthought.corpus.store import Corpus
+from skipthought.corpus.contexts import PassageCheck, read_passage_check
+from skipthought.estimator.plan import Plan
+from skipthought.evaluation.ranking import judge_ranking
+from skipthought.evaluation.search_tasks import check_task
 from skipthought.files.hub import is_on_hub
-from skipthought.modeling.architecture import Origin
-from skipthought.modeling.channels.averaged_words import AveragedWordsChannel
-from skipthought.modeling.channels.thought import ThoughtChannel, UntrainedThoughtChannel
-from skipthought.modeling.network import WORD_VECTORS, Network
-from skipthought.modeling.weights import Tensors, stored
+from skipthought.member import Member
+from skipthought.modeling.channels.sif import SifChannel
+from skipthought.modeling.channels.teacher import TeacherChannel
+from skipthought.modeling.channels.thought import ThoughtChannel
+from skipthought.modeling.channels.word import WordChannel
+from skipthought.modeling.weights import Tensors
 from skipthought.storage.bundle import Bundle
-from skipthought.storage.manifest import TARGET_VOCABULARY, TERMS, VOCABULARY, Manifest
+from skipthought.storage.manifest import Manifest
 from skipthought.text.tokenizers import stored_form
-from skipthought.training.plan import Plan
+from skipthought.training.channels import Fitted, sif, teacher, thought
+from skipthought.training.preparation import Preparation
 from skipthought.training.summary import summarize
-from skipthought.training.teaching.keeping import with_teacher
-from skipthought.training.word_channel.fitting import WordChannel
-from skipthought.training.word_share import EVEN_SHARE, best_word_share
 from skipthought.version import VERSION
 
-SAMPLE_SENTENCES, SAMPLE_LESSONS = 6000, 30_000
-
-
-def word_channel_bundle(
-    words: WordChannel, corpus: Corpus, config: Config, kept: Bundle | None
-) -> Bundle:
-    """A model with no network. `kept` is a teacher to hold beside the word channel."""
-    tokenizer, files = stored_form(corpus.tokenizer)
-    provenance = _provenance(config, summarize(corpus, config), **words.provenance)
-    manifest = Manifest(
-        terms=words.shape, channels={"terms": 1.0}, tokenizer=tokenizer, provenance=provenance
-    )
-    return with_teacher(Bundle(manifest, {**files, TERMS: words.terms}, words.tensors), kept)
+_EVEN_SHARE = 0.5
+_SHARES = (_EVEN_SHARE, 0.6, 0.7, 0.8, 0.9, 0.95)
 
 
 class Bundler:
-    def __init__(self, plan: Plan, words: WordChannel | None, kept: Bundle | None = None) -> None:
-        self._plan, self._words, self._kept = plan, words, kept
-        corpus, size = plan.corpus, len(plan.corpus.train)
-        rows, _ = corpus.train.locate(training_batch(size, min(size, SAMPLE_SENTENCES), 0, 0))
-        sentences = corpus.sentences.each(rows, plan.config.data.max_length)
-        self._sample = [ids.tolist() for ids in sentences]
-        self._constant: Tensors = {}
-        # What the thought channel is fitted on.
-        self._fitted_on, self._targets = self._sample, None
-        if plan.architecture.projection:
-            taught = plan.lessons.split()[0]
-            chosen = taught[:: -(-len(taught) // SAMPLE_LESSONS)]
-            self._fitted_on = [plan.lesson_ids[number].tolist() for number in chosen]
-            self._targets = plan.lessons.vectors[chosen].astype(np.float32)
+    def __init__(self, preparation: Preparation) -> None:
+        self._preparation, self._config = preparation, preparation.config
+        self.words = preparation.word_channel()
+        self._constant: list[Fitted] = []  # what training does not change
 
-    def bundle(self, weights: Tensors, evaluation: dict[str, Any], runtime: str) -> Bundle:
-        config, corpus, words = self._plan.config, self._plan.corpus, self._words
-        self._constant = self._constant or self._fit_constant()
-        tokenizer, files = stored_form(corpus.tokenizer)
-        files[VOCABULARY] = corpus.vocabulary.tokens
-        if corpus.targets:
-            files[TARGET_VOCABULARY] = corpus.targets.vocabulary.tokens
-        facts: dict[str, Any] = {"runtime": runtime, **evaluation}
-        if self._plan.prepared.lessons:
-            facts["teacher"] = self._plan.lessons.teacher
-        if words:
-            files[TERMS] = words.terms
-            facts.update(words.provenance)
+    def without_network(self) -> Bundle:
+        assert self.words
+        summary = summarize(self._preparation.corpus, self._config)
+        bundle = self._bundle([self.words], WordChannel.name, self._config, {"corpus": summary})
+        return self._with_teacher(bundle)
+
+    def with_network(self, plan: Plan, weights: Tensors, facts: dict[str, Any]) -> Bundle:
+        if not self._constant:
+            self._constant = [sif.fit(plan), thought.fit_control(plan)]
+            self._constant += [self.words] if self.words else []
+        summary = summarize(plan.corpus, plan.config, self._preparation.coverage())
+        parts, facts = [thought.fit(plan, weights), *self._constant], {**facts, "corpus": summary}
+        bundle = self._bundle(parts, ThoughtChannel.name, plan.config, facts)
+        return self._with_teacher(self._with_word_share(bundle))
+
+    def _bundle(
+        self, parts: list[Fitted], channel: str, config: Config, facts: dict[str, Any]
+    ) -> Bundle:
+        tokenizer, files = stored_form(self._preparation.corpus.tokenizer)
+        settings = _without_folders(flatten(config.model_dump()))
+        entries, tensors, provenance = {}, {}, {"skipthought": VERSION}
+        for part in parts:
+            entries.update(part.entries)
+            files.update(part.files)
+            tensors.update(part.tensors)
+            provenance.update(part.provenance)
         manifest = Manifest(
-            architecture=self._plan.architecture,
-            origin=Origin(seed=config.seed, embedding_was_trained=config.embedding.trainable),
-            terms=words.shape if words else None,
-            channels={"thought": 1.0},
+            **entries,
+            channels={channel: 1.0},
             tokenizer=tokenizer,
-            provenance=_provenance(config, summarize(corpus, config, self._plan.prepared), **facts),
+            provenance={**provenance, **facts, "settings": settings},
         )
-        fitted = ThoughtChannel.fit(self._thoughts(weights), self._targets)
-        bundle = Bundle(manifest, files, {**weights, **self._constant, **fitted})
-        return with_teacher(self._with_shares(bundle), self._kept)
+        return Bundle(manifest, files, tensors)
 
-    def _with_shares(self, bundle: Bundle) -> Bundle:
-        name, provenance = "terms" if self._words else "words", bundle.manifest.provenance
-        share, check = (
-            self._plan.config.model.word_share,
-            read_passage_check(self._plan.corpus.folder),
-        )
+    def _with_word_share(self, bundle: Bundle) -> Bundle:
+        name = WordChannel.name if self.words else SifChannel.name
+        share = self._config.model.word_share
+        check = read_passage_check(self._preparation.corpus.folder)
         if share == "auto" and check:
-            share, provenance["passage_check"] = best_word_share(bundle, name, check)
-        share = EVEN_SHARE if share == "auto" else float(share)
-        shares = {"thought": round(1 - share, 12), name: share}
+            scores = bundle.manifest.provenance["passage_check"] = _best_share(bundle, name, check)
+            share = scores["share"]
+        share = _EVEN_SHARE if share == "auto" else float(share)
+        shares = {ThoughtChannel.name: round(1 - share, 12), name: share}
         return bundle.changed(channels={name: share for name, share in shares.items() if share})
 
-    def _fit_constant(self) -> Tensors:
-        """What training does not change."""
-        plan, embedding = self._plan, self._plan.prepared.embedding
-        return {
-            **AveragedWordsChannel.fit(embedding, plan.corpus.counts, self._sample),
-            # Stored, so that the untrained control needs none of the user's text.
-            **UntrainedThoughtChannel.fit(self._thoughts(plan.untrained_weights()), self._targets),
-            **(self._words.tensors if self._words else {}),
-            **({WORD_VECTORS: embedding} if plan.config.embedding.trainable else {}),
-        }
-
-    def _thoughts(self, weights: Tensors) -> np.ndarray:
-        network = Network(self._plan.architecture, stored(weights))
-        return network.encode(ArrayOps(), ended(self._fitted_on)).thought
+    def _with_teacher(self, bundle: Bundle) -> Bundle:
+        if not self._config.teacher.keep:
+            return bundle
+        kept, own = teacher.fit(self._preparation.teacher().bundle), bundle.manifest
+        shares = {name: share * (1 - teacher.SHARE) for name, share in own.channels.items()}
+        return bundle.changed(
+            kept.files,
+            kept.tensors,
+            **kept.entries,
+            channels={**shares, TeacherChannel.name: teacher.SHARE},
+            provenance={**own.provenance, **kept.provenance},
+        )
 
 
-def _provenance(config: Config, corpus: dict[str, Any], **facts: Any) -> dict[str, Any]:
-    settings = _without_folders(flatten(config.model_dump()))
-    return {"skipthought": VERSION, **facts, "corpus": corpus, "settings": settings}
+def _best_share(bundle: Bundle, other: str, check: PassageCheck) -> dict[str, float]:
+    """The other channel's share that does best on the check, and the score of each alone."""
+    task, member, cosines = check_task(check), Member(bundle), []
+    for name in (ThoughtChannel.name, other):
+        queries, documents = (
+            member.channel(name).vectors(ArrayOps(), ArrayTexts(bundle.lexicon, texts))
+            for texts in (task.queries, task.documents)
+        )
+        cosines.append(queries @ documents.T)
+
+    def score(share: float) -> float:
+        joined = (1 - share) * cosines[0] + share * cosines[1]
+        return round(judge_ranking(task, lambda queries: joined[queries]).main, 1)
+
+    best = _SHARES[int(np.argmax(list(map(score, _SHARES))))]
+    return {"share": best, "thought": score(0), "words": score(1), "both": score(best)}
 
 
 def _without_folders(settings: dict[str, Any]) -> dict[str, Any]:

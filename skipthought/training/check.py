@@ -7,54 +7,54 @@ import math
 
 import numpy as np
 
+from skipthought.estimator.plan import Plan
 from skipthought.evaluation.api import evaluate
 from skipthought.evaluation.comparison import as_text
 from skipthought.evaluation.finding import label_free_checks
 from skipthought.generation.decoders import target_log_probs
-from skipthought.model import Model, bundles_of
-from skipthought.storage.bundle import Bundle
+from skipthought.member import Member
+from skipthought.model import Model, members_of
 from skipthought.storage.run import Run
 from skipthought.system.console import log
 from skipthought.text.vocab import END
-from skipthought.training.plan import Plan
 
 
 def log_checks(model: Model, run: Run, plan: Plan | None) -> None:
     """`plan` is the network's, if there is one."""
-    (bundle,) = bundles_of(model)
-    provenance = bundle.manifest.provenance
-    if plan and bundle.decoders:
+    (member,) = members_of(model)
+    provenance = member.manifest.provenance
+    if plan and member.decoders:
         log.info(
             f"Dev perplexity: {provenance['dev_perplexity']:.1f} with each sentence's own vector, "
-            f"{_perplexity_with_other_thoughts(bundle, plan):.1f} with another's"
+            f"{_perplexity_with_other_thoughts(member, plan):.1f} with another's"
         )
     if "passage_check" in provenance:
         log.info(
             "Chose a word share of {share:g}. On held-out passages it scores {both}; the word "
             "channel alone scores {words}, and the thought channel alone {thought}".format(
-                **{"share": 1 - bundle.manifest.channels["thought"], **provenance["passage_check"]}
+                **{"share": 1 - member.manifest.channels["thought"], **provenance["passage_check"]}
             )
         )
     if label_free_checks(run):
         log.info(as_text(evaluate(model, output=run.path / "evaluation")))
 
 
-def _perplexity_with_other_thoughts(bundle: Bundle, plan: Plan) -> float:
+def _perplexity_with_other_thoughts(member: Member, plan: Plan) -> float:
     """The dev perplexity when each sentence's neighbours are decoded from another's vector."""
     corpus, max_length = plan.corpus, plan.config.data.max_length
     rows, documents = corpus.dev.locate(plan.dev_numbers())
     others = corpus.sentences.each(np.roll(rows, len(rows) // 2), max_length)
     first, end = corpus.dev.spans[documents].T
     log_probs: list[float] = []
-    for direction in bundle.decoders:
-        step = 0 if corpus.targets else 1 if direction == "next" else -1
-        wanted = rows + step * (end - first > 1)  # a lone sentence is its own target
+    for direction in member.decoders:
+        step = 0 if corpus.targets else {"previous": -1, "next": 1}[direction]
+        wanted = np.where(end - first > 1, rows + step, rows)  # a lone sentence is its own target
         present = (wanted >= first) & (wanted < end)
         sources = [ids.tolist() for ids in itertools.compress(others, present)]
         targets = [
             [*ids, END] if len(ids) <= max_length else ids[:max_length].tolist()
             for ids in corpus.decoded.sentences.each(wanted[present], max_length + 1)
         ]
-        for scored in target_log_probs([bundle], direction, [sources], targets):
+        for scored in target_log_probs([member], direction, [sources], targets):
             log_probs += scored
     return math.exp(-np.mean(log_probs))

@@ -9,21 +9,22 @@ import numpy as np
 
 from skipthought.files.word_vectors import locate_vectors, read_vectors
 from skipthought.modeling.architecture import Expansion
-from skipthought.modeling.channels.averaged_words import WORD_WEIGHTS, with_expanded_words
+from skipthought.modeling.channels.sif import WORD_WEIGHTS, with_expanded_words
+from skipthought.modeling.channels.thought import VOCABULARY
 from skipthought.modeling.network import EMBEDDING, EXTRA_VECTORS, WORD_VECTORS, mapping_name
 from skipthought.modeling.weights import Tensors
 from skipthought.storage.bundle import Bundle
-from skipthought.storage.manifest import VOCABULARY
 from skipthought.system.console import counted, log
 from skipthought.system.errors import UserError
-from skipthought.text.tokenizers import BUILT_IN
+from skipthought.text.tokenizers import BUILT_IN, AnyTokenizer
 from skipthought.text.vocab import SPECIAL_TOKENS, UNKNOWN_MARK
 
 
 def expanded(bundle: Bundle, source: str, key: str) -> Bundle:
     """Any earlier expansion is replaced. `key` is the option that `source` came from."""
     vectors = read_vectors(locate_vectors(source, key))
-    manifest, tokenizer, vocabulary = bundle.manifest, *bundle.lexicon[:2]
+    manifest, lexicon = bundle.manifest, bundle.lexicon
+    tokenizer, vocabulary = lexicon.tokenizer, lexicon.vocabulary
     rows, own_size = vectors.matching(tokenizer.lowercase), manifest.shape.vocab_size
     own_words = vocabulary.tokens[len(SPECIAL_TOKENS) : own_size]
     shared = [word for word in own_words if word in rows]
@@ -38,16 +39,7 @@ def expanded(bundle: Bundle, source: str, key: str) -> Bundle:
 
     known = {*own_words, UNKNOWN_MARK}
     # A word that the tokeniser would split can never be met.
-    is_built_in = tokenizer.name in BUILT_IN  # these never split a plain word
-    words = [
-        word
-        for word in rows
-        if word not in known
-        and (
-            (is_built_in and word.isascii() and word.isalpha())
-            or tokenizer.tokenize(word) == [word]
-        )
-    ]
+    words = [word for word in rows if word not in known and _is_one_token(tokenizer, word)]
     tensors[EXTRA_VECTORS] = vectors.matrix[[rows[word] for word in words]].astype("f4", copy=False)
     tensors[WORD_WEIGHTS] = with_expanded_words(bundle.tensors[WORD_WEIGHTS][:own_size], len(words))
     log.info(
@@ -59,6 +51,11 @@ def expanded(bundle: Bundle, source: str, key: str) -> Bundle:
     )
     tokens = [*SPECIAL_TOKENS, *own_words, *words]
     return bundle.changed({VOCABULARY: tokens}, tensors, expansion=expansion)
+
+
+def _is_one_token(tokenizer: AnyTokenizer, word: str) -> bool:
+    is_plain = tokenizer.name in BUILT_IN and word.isascii() and word.isalpha()  # a short cut
+    return is_plain or tokenizer.tokenize(word) == [word]
 
 
 def _linear_map(theirs: np.ndarray, ours: np.ndarray, source: str) -> np.ndarray:

@@ -8,19 +8,19 @@ from typing import Any, Iterator, Mapping, Union
 from skipthought.config.parsing import (
     Settings,
     build_config,
+    config_file,
     flatten,
     mapping_settings,
     read_settings,
 )
-from skipthought.config.recipes import config_file
 from skipthought.config.schema import CORPORA, KEYS, Config
 from skipthought.corpus.given_texts import are_texts, save_texts
 from skipthought.corpus.sources import GIVEN_TEXTS
 from skipthought.files.reading import PathLike
-from skipthought.storage.manifest import VOCABULARY
+from skipthought.modeling.channels.thought import VOCABULARY
 from skipthought.storage.run import Run
+from skipthought.storage.run_migrations import with_earlier_defaults
 from skipthought.system.errors import UserError
-from skipthought.training.objectives import active_objectives
 from skipthought.training.starting import INHERITED, earlier_model, inherited_settings
 
 ConfigSource = Union[PathLike, Mapping[str, Any], None]
@@ -43,15 +43,8 @@ MAY_CHANGE = {
     "train.checkpoint_every",
     "train.log_every",
 }
-# Left unset, these keep the run's own values. The first two are worked out at the first start, and
-# the others had other defaults in format 1.
-_WORKED_OUT = ("embedding.size", "train.decay_steps", "data.format", "model.word_share")
-# A run that began under these defaults of earlier releases goes on with them.
-_EARLIER_DEFAULTS = {
-    "embedding.init": "word2vec",
-    "train.max_epochs": 6,
-    "train.learning_rate": 0.001,
-}
+# These are worked out at the first start. Left unset, they keep the run's own values.
+_WORKED_OUT = ("embedding.size", "train.decay_steps")
 
 
 @contextmanager
@@ -103,14 +96,13 @@ def has_started(run: Run) -> bool:
 
 def _resolved(settings: Settings, run: Run) -> Config:
     if not has_started(run):
-        return _checked(settings)
+        return build_config(settings)
 
     saved = flatten(build_config(read_settings(run.config)).model_dump())
     if saved["train.start_from"]:  # the earlier model may be gone, and the run has its settings
         settings = {**{key: saved[key] for key in saved if key.startswith(INHERITED)}, **settings}
     settings.update({key: saved[key] for key in _WORKED_OUT if settings.get(key) is None})
-    earlier = {key: value for key, value in _EARLIER_DEFAULTS.items() if saved[key] == value}
-    config = _checked({**earlier, **settings})
+    config = build_config(with_earlier_defaults(settings, saved))
     changes = [
         f"{key} is {saved[key]} there and {value} here"
         for key, value in flatten(config.model_dump()).items()
@@ -118,13 +110,6 @@ def _resolved(settings: Settings, run: Run) -> Config:
     ]
     if changes:
         raise cannot_resume(run, "; ".join(changes))
-    return config
-
-
-def _checked(settings: Settings) -> Config:
-    config = build_config(settings)
-    if config.trains_network:
-        active_objectives(config)  # each refuses the settings that do not suit it
     return config
 
 

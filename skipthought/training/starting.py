@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from skipthought.config.schema import KEYS
-from skipthought.corpus.store import Corpus
+from skipthought.estimator.plan import Plan
+from skipthought.member import Member
 from skipthought.modeling.architecture import Architecture
 from skipthought.modeling.network import Network
 from skipthought.modeling.weights import Tensors, stored
@@ -24,7 +25,7 @@ _MAY_DIFFER = {"vocab_size", "target_vocab_size", "projection"}
 
 def earlier_model(path: str) -> Bundle:
     members, _ = find_bundles(path)
-    if members[1:]:
+    if len(members) > 1:
         raise UserError(f"train.start_from: {path} is a combined model. Name one of its members.")
     return members[0]
 
@@ -42,7 +43,7 @@ def inherited_settings(model: Bundle) -> dict[str, Any]:
     return {
         **settings,
         **{key: value for key, value in shape.items() if key in KEYS},
-        **({} if model.decoders else {"objective.decoders": 0}),
+        **({} if manifest.shape.decoders else {"objective.decoders": 0}),
         "embedding.size": terms_size or manifest.shape.embedding_size,
         "embedding.init": "random",  # word2vec would put the new words in a space of its own
     }
@@ -59,15 +60,16 @@ def _check_shape(model: Bundle, shape: Architecture) -> None:
         raise UserError(f"train.start_from has another shape: {'; '.join(changes)}.")
 
 
-def continued_weights(
-    fresh: Tensors, shape: Architecture, corpus: Corpus, model: Bundle
-) -> Tensors:
-    """The earlier network's weights. A word that it did not have keeps its rows of `fresh`."""
-    if not model.manifest.architecture:
+def first_weights(plan: Plan) -> Tensors:
+    """The earlier network's, if there is one. A word that it did not have starts afresh."""
+    fresh, shape, corpus = plan.untrained_weights(), plan.architecture, plan.corpus
+    start = plan.config.train.start_from
+    model = earlier_model(start) if start else None
+    if not model or not model.manifest.architecture:
         return fresh
     _check_shape(model, shape)
     tensors = {name: np.array(value) for name, value in fresh.items()}
-    ours, theirs, lexicon = Network(shape, stored(tensors)), model.network, model.lexicon
+    ours, theirs, lexicon = Network(shape, stored(tensors)), Member(model).network, model.lexicon
     by_word = [(ours.embedding.own, theirs.embedding.own, corpus.vocabulary, lexicon.vocabulary)]
     for new, old in zip(ours.decoders.values(), theirs.decoders.values()):
         pairs = zip((new.embedding, *new.output), (old.embedding, *old.output))

@@ -8,10 +8,11 @@ from typing import Any
 from skipthought.config.schema import Config
 from skipthought.corpus.store import Corpus
 from skipthought.system.console import counted, log
-from skipthought.training.preparation import Prepared
 
 
-def summarize(corpus: Corpus, config: Config, prepared: Prepared | None = None) -> dict[str, Any]:
+def summarize(
+    corpus: Corpus, config: Config, embedding: dict[str, Any] | None = None
+) -> dict[str, Any]:
     def of_side(corpus: Corpus) -> dict[str, Any]:
         summary = {**corpus.statistics, "vocab_size": len(corpus.vocabulary)}
         for split in ("train", "dev"):
@@ -23,8 +24,8 @@ def summarize(corpus: Corpus, config: Config, prepared: Prepared | None = None) 
     summary = of_side(corpus)
     if corpus.targets:
         summary["target"] = of_side(corpus.targets)
-    if prepared:
-        summary["embedding"] = {"size": prepared.embedding.shape[1], **prepared.coverage}
+    if embedding:
+        summary["embedding"] = embedding
     return summary
 
 
@@ -49,10 +50,7 @@ def log_corpus(summary: dict[str, Any], config: Config) -> None:
             log.info("Training on {:,} sentences, and checking on {:,}".format(*sentences))
 
 
-def log_embedding(summary: dict[str, Any], config: Config) -> None:
-    embedding = summary.get("embedding")
-    if not embedding:
-        return
+def log_embedding(embedding: dict[str, Any], config: Config) -> None:
     if config.embedding.init == "random":
         log.info(f"Embedding: random, size {embedding['size']}")
         return

@@ -1,16 +1,16 @@
 import numpy as np
 import pytest
 
+from skipthought.estimator.input_fn import train_input_fn
 from tests import toy
 
 if not toy.HAS_TENSORFLOW:
     pytest.skip("needs TensorFlow", allow_module_level=True)
 
-from skipthought.backends.tensorflow import softmax
 from skipthought.backends.tensorflow.compat import quiet, tf
-from skipthought.training.estimator.modes import train_spec
-from skipthought.training.estimator.stepping import training_batches
-from tests.backends.test_tensorflow import first_batch, small_plan
+from skipthought.estimator import losses
+from skipthought.estimator.model_fn import Params, model_fn
+from tests.estimator.test_estimator import first_batch, small_plan
 
 TEXT = "a\nb c d e f g\nc a\n\nd d a\ne\nf f b a\ng c\n\nh i\nj k l"
 STEADY = {"train.dropout": 0, "train.softmax": "full"}
@@ -23,8 +23,8 @@ def losses_and_gradients(folder, batch_size, shape, settings):
     plan.architecture = bundle.manifest.architecture
     with quiet(), tf.Graph().as_default(), tf.Session() as session:
         tf.train.get_or_create_global_step()
-        features = first_batch(training_batches(plan, first_step=0))
-        spec = train_spec(features, plan, lambda: bundle.tensors)
+        features = first_batch(train_input_fn(plan, first_step=0))
+        spec = model_fn(features, "train", Params(plan.architecture, plan, lambda: bundle.tensors))
         gradients = tf.gradients(spec.loss, tf.trainable_variables())
         wanted = [spec.loss, *map(tf.convert_to_tensor, gradients)]
         spec.scaffold.init_fn(session)
@@ -44,7 +44,7 @@ def losses_and_gradients(folder, batch_size, shape, settings):
 def test_the_fast_kernel_has_the_loss_and_gradients_of_dynamic_decode(
     tmp_path, monkeypatch, batch_size, shape, settings
 ):
-    monkeypatch.setattr(softmax, "_TOKEN_BLOCK", 16)
+    monkeypatch.setattr(losses, "_TOKEN_BLOCK", 16)
     fast, plain = (
         losses_and_gradients(tmp_path, batch_size, shape, {**settings, "train.kernel": name})
         for name in ("fast", "seq2seq")

@@ -30,11 +30,11 @@ def test_each_family_pooling_and_prompt_gives_the_vectors_of_its_library(
 
 
 @pytest.mark.network
-def test_minilm_is_exact_and_its_rough_form_is_close():
+def test_minilm_is_exact_and_its_quantized_form_is_close():
     bundle = read_pretrained(toy.MINILM, "teacher.model")
-    exact, rough = Model(bundle).encode(TEXTS), bundle.teacher.roughly().vectors(TEXTS)
+    exact, quantized = (Model(bundle).encode(TEXTS, approximate=each) for each in (False, True))
     np.testing.assert_allclose(exact[:, :16], EXPECTED[toy.MINILM[3:]], atol=1e-5)
-    assert ((exact * rough).sum(axis=1) / np.linalg.norm(rough, axis=1)).min() > 0.97
+    assert 0.97 < (exact * quantized).sum(axis=1).min() < 0.99999
     assert bundle.manifest.teacher.licence == "apache-2.0"
 
 

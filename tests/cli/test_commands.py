@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 import skipthought
-from skipthought.cli import main
+from skipthought.cli.options import main
 from tests import toy
 from tests.toy import run_command
 
@@ -118,8 +118,8 @@ def test_a_run_with_no_checkpoint_is_not_a_model(toy_corpus, tmp_path):
     assert result.returncode == 2 and "no checkpoint yet" in result.stderr
 
 
-@pytest.mark.skipif(toy.HAS_TENSORFLOW, reason="needs a Python without TensorFlow")
-def test_without_tensorflow_training_says_what_to_install(tmp_path):
+def test_without_tensorflow_training_says_what_to_install(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "tensorflow", None)  # as if it were not installed
     result = run_command("train", "--run-dir", tmp_path / "run", "--set", "data.corpus=gensim:lee")
     assert (
         result.returncode == 2

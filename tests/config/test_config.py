@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from skipthought import UserError
 from skipthought.config.parsing import (
     build_config,
+    config_file,
     config_yaml,
     mapping_settings,
     parse_assignments,
@@ -101,7 +102,7 @@ def test_each_recipe_needs_only_its_data(recipe):
     if settings.get("embedding.expand"):
         data["embedding.init"] = "vectors.bin"
     config = build_config({**settings, **data})
-    assert config.train.decay_steps or not config.trains_network
+    assert config.data.corpus
 
 
 def test_the_manual_lists_every_key_and_no_other():
@@ -151,3 +152,10 @@ def test_none_unsets_a_limit_but_may_name_a_field():
 def test_an_unknown_key_gets_the_keys_of_its_section():
     with pytest.raises(UserError, match=r"model.cell\. The keys of model are encoder, layers"):
         mapping_settings({"model.cell": "gru"})
+
+
+@pytest.mark.parametrize("changed", [{}, {"model.encoder": "cnn"}, {"model.word_share": 0}])
+def test_the_skip_thought_recipe_is_the_defaults(changed):
+    given = {"data.corpus": "books", **changed}
+    recipe = read_settings(config_file("skip-thought"))
+    assert build_config({**recipe, **given}).model_dump() == build_config(given).model_dump()

@@ -7,9 +7,9 @@ import pytest
 import skipthought
 from skipthought import UserError
 from skipthought.evaluation.comparison import compare
-from skipthought.evaluation.controls import controls_for
 from skipthought.evaluation.metrics import share_right
 from skipthought.evaluation.senteval import standard_tasks
+from skipthought.model import Model
 from tests import toy
 
 GOOD, BAD = "the cat sat", 'on a " mat'
@@ -109,7 +109,7 @@ def test_the_word_mean_control_uses_the_initial_vectors():
     expected = bundle.tensors["word_vectors"][
         bundle.lexicon.vocabulary.ids(["cat", "cat", "sat"])
     ].mean(0)
-    (mean,) = controls_for([bundle])["word_mean"](["cat cat sat"])
+    (mean,) = toy.controls(Model(bundle))["word_mean"](["cat cat sat"])
     np.testing.assert_allclose(mean, expected, atol=1e-6)
 
 

@@ -6,7 +6,7 @@ import pytrec_eval
 
 import skipthought
 from skipthought import Model, UserError
-from skipthought.evaluation.bm25 import by_bm25
+from skipthought.evaluation.controls import by_bm25
 from skipthought.evaluation.ranking import SearchTask, judge_ranking
 from skipthought.evaluation.search_tasks import search_tasks
 from tests import toy

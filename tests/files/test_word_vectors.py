@@ -8,8 +8,7 @@ from gensim.models import KeyedVectors
 import skipthought
 from skipthought import UserError
 from skipthought.files.word_vectors import read_vectors
-from skipthought.storage.run import Run
-from skipthought.training.preparation import Prepared
+from tests import toy
 
 WORDS = ["cat", "Dog", "café", "Cat", "unused"]
 MATRIX = np.random.RandomState(0).normal(size=(5, 3)).astype(np.float32)
@@ -35,8 +34,8 @@ def embed(tmp_path, init, text="cat dog\ncafé cat bird", name="run", **embeddin
     data = {"corpus": corpus, "dev": corpus, "format": "sentences"}
     config = {"data": data, "embedding": {"init": init, **embedding}}
     report = skipthought.prepare(config, tmp_path / name)
-    prepared = Prepared.open(Run(tmp_path / name))
-    return dict(zip(prepared.corpus.vocabulary.tokens, prepared.embedding)), report["embedding"]
+    prepared, first = toy.prepared(tmp_path / name)
+    return dict(zip(prepared.vocabulary.tokens, first)), report["embedding"]
 
 
 def check_embedding(tmp_path, init):

@@ -7,8 +7,6 @@ import pytest
 
 import skipthought
 from skipthought import Model, UserError, model
-from skipthought.evaluation.controls import controls_for
-from skipthought.model import bundles_of
 from skipthought.modeling.channels.whitening import Whitening
 from tests import toy
 
@@ -75,7 +73,7 @@ def test_expansion_finds_the_linear_map_and_leaves_the_decoders_alone(bundle_pat
     np.testing.assert_allclose(larger.encode("kitten")[-5:], original.encode("cat")[-5:], atol=1e-3)
     np.testing.assert_array_equal(larger.encode(TEXTS), original.encode(TEXTS))
     assert larger.score("cat", "a kitten") == original.score("cat", "a zebra")
-    untrained = controls_for(bundles_of(larger))["untrained"]
+    untrained = toy.controls(larger)["untrained"]
     np.testing.assert_allclose(*untrained(["kitten", "cat"]), atol=1e-3)
     if toy.HAS_TENSORFLOW:
         kitten, cat = (found[0] for found in larger.generate(["kitten", "cat"], max_length=3))

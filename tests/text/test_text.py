@@ -6,10 +6,11 @@ from hypothesis import strategies as st
 from syntok import segmenter
 from syntok.tokenizer import Tokenizer as SyntokTokenizer
 
+from skipthought.files.writing import write_lines
 from skipthought.text.paragraphs import paragraphs
 from skipthought.text.sentences import split_sentences
 from skipthought.text.tokens import Tokenizer
-from skipthought.text.vocab import SPECIAL_TOKENS, UNKNOWN, Vocabulary
+from skipthought.text.vocab import SPECIAL_TOKENS, UNKNOWN, Vocabulary, read_tokens
 
 tokenize = Tokenizer().tokenize
 PIECES = [*"ant sdl.,'’\"“`-—!?:()1 5é你。", "n't", "'s", "...", "\u0301", "\u00a0", "ll", "U.S."]
@@ -130,8 +131,8 @@ def test_text_without_blank_lines_is_cut_into_pieces_only_between_sentences(monk
 def test_any_vocabulary_keeps_its_ids_through_a_file(tmp_path_factory, text):
     words = list(dict.fromkeys(Tokenizer("whitespace").tokenize(f"<unk> {text} </s> \ud800")))
     path = tmp_path_factory.getbasetemp() / "vocab.txt"
-    Vocabulary(words).save(path)
-    loaded = Vocabulary.load(path)
+    write_lines(path, Vocabulary(words).tokens)
+    loaded = Vocabulary.listed(read_tokens(path))
     assert loaded.tokens == [*SPECIAL_TOKENS, *words]
     assert loaded.ids(words) == list(range(4, 4 + len(words)))
 

@@ -7,8 +7,6 @@ import sacrebleu
 import skipthought
 from skipthought import UserError
 from skipthought.generation import bleu
-from skipthought.storage.run import Run
-from skipthought.training.preparation import Prepared
 from tests import toy
 
 
@@ -35,7 +33,7 @@ def test_pairs_stay_side_by_side_and_each_side_has_its_vocabulary(tmp_path):
     settings["data"]["dev"] = settings["data"]["corpus"]
     assert skipthought.prepare(settings, tmp_path / "run")["blank_pairs"] == 4
     skipthought.prepare(run_dir=tmp_path / "run")  # from the config that it wrote
-    corpus = Prepared.open(Run(tmp_path / "run")).corpus
+    corpus = toy.prepared(tmp_path / "run")[0]
     rows = next(corpus.train.row_blocks())
     spelt = [
         [" ".join(side.vocabulary.spell(ids)) for ids in side.sentences.each(rows, 30)]

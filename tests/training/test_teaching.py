@@ -9,11 +9,12 @@ import pytest
 
 import skipthought
 from skipthought import Model, UserError
-from skipthought.backends.teacher import Teacher
+from skipthought.corpus.teacher_targets import TeacherTargets
+from skipthought.member import Member
 from skipthought.storage.pretrained import read_pretrained
 from skipthought.storage.run import Run
-from skipthought.training.teaching import lessons
-from skipthought.training.teaching.texts import lesson_texts
+from skipthought.training.distillation import targets
+from skipthought.training.distillation.texts import target_texts
 from tests import toy
 from tests.training.test_word_channel import documents
 
@@ -28,12 +29,12 @@ TINY = {
 WORDS_ALONE = {**TINY, "model.word_share": 1}
 
 
-def test_the_lessons_keep_within_the_budget_and_hold_the_teachers_words():
+def test_the_targets_keep_within_the_budget_and_hold_the_teachers_words():
     def cost(text):
         return len(text.split()) + 2
 
     words = [f"new{number}" for number in range(50)]
-    texts, singles = lesson_texts(documents(400), words, cost, budget=5000)
+    texts, singles = target_texts(documents(400), words, cost, budget=5000)
     assert 4900 < sum(map(cost, texts)) <= 5000
     assert set(words) <= set(texts[:singles]) and "new" in " ".join(texts[singles:])
 
@@ -57,30 +58,49 @@ def test_a_student_knows_words_that_its_corpus_lacks_and_runs_on_numpy_alone(tmp
 
 
 def test_the_teacher_is_asked_about_each_text_once_even_across_a_stop(tmp_path, monkeypatch):
-    asked, vectors = [], Teacher.vectors
+    asked, vectors = [], Member.vectors
 
-    def stopping_once(teacher, texts):
+    def stopping_once(teacher, texts, *others):
         asked.append(len(texts))
         if len(asked) == 4:
             raise KeyboardInterrupt
-        return vectors(teacher, texts)
+        return vectors(teacher, texts, *others)
 
-    monkeypatch.setattr(lessons, "_SHARD_TEXTS", 100)
+    monkeypatch.setattr(targets, "_SHARD_TEXTS", 100)
     unbroken = skipthought.train("distilled", tmp_path / "a" / "run", overrides=WORDS_ALONE)
-    monkeypatch.setattr(Teacher, "vectors", stopping_once)
+    monkeypatch.setattr(Member, "vectors", stopping_once)
     with pytest.raises(KeyboardInterrupt):
         skipthought.prepare("distilled", tmp_path / "b" / "run", overrides=WORDS_ALONE)
+    skipthought.prepare("distilled", tmp_path / "b" / "run", overrides=WORDS_ALONE)
+    monkeypatch.undo()
     resumed = skipthought.train("distilled", tmp_path / "b" / "run", overrides=WORDS_ALONE)
     assert sum(asked) - asked[3] == resumed.info()["provenance"]["teacher"]["texts"]
     np.testing.assert_array_equal(resumed.encode(TEXTS), unbroken.encode(TEXTS))
 
 
+def test_a_run_that_is_prepared_again_without_its_teacher_keeps_nothing_of_it(tmp_path):
+    settings = {**TINY, "model.hidden_size": 16}
+    skipthought.prepare(settings, tmp_path / "run")
+    skipthought.prepare({**settings, "teacher.model": None}, tmp_path / "run")
+    skipthought.prepare({**settings, "teacher.model": None}, tmp_path / "other" / "run")
+    again, fresh = (
+        sorted(path.relative_to(run) for path in run.glob("prepared/*/*"))
+        for run in (tmp_path / "run", tmp_path / "other" / "run")
+    )
+    assert again == fresh
+
+
+@pytest.mark.network
 @toy.needs_tensorflow
 def test_a_network_learns_the_teachers_vectors_and_is_exported(tmp_path):
     shape = {"model.hidden_size": 16, "train.batch_size": 16, "train.learning_rate": 0.02}
-    settings = {**TINY, **shape, "train.max_steps": 40, "train.max_epochs": None}
+    limits = {"train.max_steps": 100, "train.max_epochs": None}
+    settings = {**TINY, **shape, **limits, "teacher.model": toy.MINILM}
     model = skipthought.train("distilled", tmp_path / "run", overrides=settings)
-    assert Run(tmp_path / "run").read_metrics()[-1]["dev_teacher_cosine"] > 0.9
+    wanted = TeacherTargets.open(tmp_path / "run" / "prepared" / "lessons")
+    best_constant = np.linalg.norm(wanted.vectors[wanted.split()[1]].mean(axis=0, dtype=float))
+    cosine = Run(tmp_path / "run").read_metrics()[-1]["dev_teacher_cosine"]
+    assert 1 - cosine < (1 - best_constant) / 2
     assert model.dimension == 3 * 18  # the two tables of terms, and the thought channel
     skipthought.export(model, tmp_path / "model.onnx")  # which checks its vectors
 

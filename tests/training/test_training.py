@@ -7,10 +7,8 @@ import pytest
 
 import skipthought
 from skipthought import UserError
-from skipthought.evaluation.controls import controls_for
 from skipthought.model import bundles_of
 from skipthought.storage.run import Run
-from skipthought.training.preparation import Prepared
 from tests import toy
 from tests.toy import checkpoint_variables
 
@@ -63,7 +61,7 @@ def test_tensorboard_gets_the_loss_by_position(trained_run):
 
 
 def test_a_tiny_corpus_trains_and_its_dev_losses_agree_with_score(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("skipthought.backends.tensorflow.softmax._VOCABULARY_BLOCK", 3)
+    monkeypatch.setattr("skipthought.estimator.losses._VOCABULARY_BLOCK", 3)
     lines = ["the cat sat", "on a mat", "the end"]
     (tmp_path / "in.txt").write_text("\n".join(lines))
     settings = toy.settings(tmp_path / "in.txt")
@@ -86,8 +84,8 @@ def test_a_tiny_corpus_trains_and_its_dev_losses_agree_with_score(tmp_path, caps
     )
     logged = capsys.readouterr().err
     assert all(f"loss on the true one: {mean:.2f}" in logged for mean in losses.mean(axis=1))
-    frozen = bundles_of(model)[0].network.embedding.own
-    np.testing.assert_array_equal(frozen, Prepared.open(Run(tmp_path / "run")).embedding)
+    frozen = bundles_of(model)[0].tensors["embedding"]
+    np.testing.assert_array_equal(frozen, toy.prepared(tmp_path / "run")[1])
 
 
 @pytest.mark.slow
@@ -100,7 +98,7 @@ def test_the_step_zero_control_is_the_model_before_training(toy_corpus, tmp_path
     model = skipthought.train(settings, tmp_path / "run", overrides=standing_still)
     texts = ["a b", "z c", "q c"]
     np.testing.assert_allclose(
-        controls_for(bundles_of(model))["untrained"](texts), model.encode(texts), atol=1e-5
+        toy.controls(model)["untrained"](texts), model.encode(texts), atol=1e-5
     )
     assert model.info()["expansion"]["words"] == 1
 

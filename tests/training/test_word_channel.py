@@ -12,12 +12,10 @@ from sklearn.preprocessing import normalize
 
 import skipthought
 from skipthought import UserError
-from skipthought.corpus.passages import read_passage_check
+from skipthought.corpus.contexts import read_passage_check
 from skipthought.corpus.store import Corpus
-from skipthought.storage.run import Run
-from skipthought.training.preparation import Prepared
-from skipthought.training.word_channel.examples import Examples
-from skipthought.training.word_channel.loss import loss_and_gradient
+from skipthought.training.channels.word.examples import Examples
+from skipthought.training.channels.word.loss import loss_and_gradient
 from tests import toy
 
 SMALL = {"embedding.size": 96}
@@ -95,7 +93,7 @@ def test_a_killed_run_restarts_to_the_same_weights_without_tensorflow(run, tmp_p
     pd.DataFrame({"body": documents()}).to_csv(tmp_path / "in.csv")
     script = """
 import os, sys, skipthought.cli
-from skipthought.training.word_channel.table import TermTable
+from skipthought.training.channels.word.table import TermTable
 sys.modules["tensorflow"] = sys.modules["gensim"] = None
 if sys.argv.pop() == "kill":
     TermTable.update = lambda *_: os.kill(os.getpid(), 9)
@@ -176,9 +174,6 @@ def test_the_first_embedding_puts_the_words_of_a_topic_together(tmp_path, settin
     settings = {"data.corpus": texts, "embedding.size": 32, **settings}
     skipthought.prepare(settings, tmp_path)
     assert f"init: {init}" in (tmp_path / "config.yaml").read_text()
-    prepared = Prepared.open(Run(tmp_path))
-    first, second = (
-        normalize(prepared.embedding[prepared.corpus.vocabulary.ids(TOPICS[:, at])])
-        for at in (0, 1)
-    )
+    corpus, embedding = toy.prepared(tmp_path)
+    first, second = (normalize(embedding[corpus.vocabulary.ids(TOPICS[:, at])]) for at in (0, 1))
     assert np.mean((first @ second.T).argmax(axis=1) == range(20)) >= 0.7  # chance is 0.05

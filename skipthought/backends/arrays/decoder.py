@@ -43,7 +43,7 @@ class ArrayDecoder:
             self._keys = states @ weights.attention.keys
             self._values = states @ weights.attention.values
             is_padding = np.arange(states.shape[1]) > [[len(source)] for source in sources]
-            self._padding = ops.xp.asarray(is_padding * np.float32(IMPOSSIBLE))
+            self._padding = ops.xp.asarray(np.where(is_padding, IMPOSSIBLE, 0), np.float32)
 
     def step(self, sources: np.ndarray, ids: np.ndarray, state: np.ndarray) -> Step:
         """Each row continues one of the sources, and reads one token."""

@@ -11,12 +11,14 @@ from typing import Any, Callable, Iterator, NamedTuple, Sequence
 import numpy as np
 
 from skipthought.backends.arrays.packing import Batch, Packed, longest_first
-from skipthought.backends.arrays.tables import table_rows
+from skipthought.backends.arrays.teacher import teacher_vectors
 from skipthought.modeling.cells import Cell, State
 from skipthought.modeling.ops import SHORTEST, Pooling, Table
-from skipthought.system.devices import ArrayModule, to_cpu
+from skipthought.modeling.transformer import Transformer
+from skipthought.system.devices import ArrayModule, module_of, to_cpu
 from skipthought.system.threads import in_parallel
 from skipthought.text.bags import Bag
+from skipthought.text.teacher_tokens import Subwords
 
 
 class _Limits(NamedTuple):
@@ -125,14 +127,19 @@ class ArrayOps:
         def sum_batch(texts: np.ndarray) -> None:
             columns = np.arange(bag.sizes[texts[0]])
             is_real = columns < bag.sizes[texts, None]  # [texts, entries]
-            entries = (starts[texts, None] + columns) * is_real
+            entries = np.where(is_real, starts[texts, None] + columns, 0)
             vectors = rows[xp.asarray(ids[entries])].astype(np.float32, copy=False)
-            total = xp.asarray((shares[entries] * is_real)[:, None]) @ vectors  # [texts, 1, size]
+            total = (
+                xp.asarray(np.where(is_real, shares[entries], 0)[:, None]) @ vectors
+            )  # [texts, 1, size]
             sums[xp.asarray(texts)] = total[:, 0]
 
         batches = longest_first(bag.sizes, len(bag.sizes), self._limits.bag_entries)
         in_parallel(sum_batch, batches, threads=xp is np)
         return sums
+
+    def transform(self, transformer: Transformer, subwords: Subwords) -> Any:
+        return teacher_vectors(transformer, subwords, is_quantized=False)
 
     def project(self, vectors: Any, origin: Any, matrix: Any) -> Any:
         return (vectors - origin) @ matrix
@@ -207,6 +214,18 @@ class ArrayOps:
             self.xp.exp(values, out=values)
         values += 1
         return self.xp.divide(scale, values, out=values)
+
+
+def table_rows(table: Table, ids: np.ndarray) -> np.ndarray:
+    """`ids` are on the CPU. Only the rows asked for are read from a memory-mapped table."""
+    own, extra, mapping = table
+    xp, is_extra = module_of(own), ids >= len(own)
+    rows = own[xp.asarray(np.where(is_extra, 0, ids))]
+    if is_extra.any():
+        found = extra[xp.asarray(ids[is_extra] - len(own))]
+        mapped = found if mapping is None else found @ mapping[:-1] + mapping[-1]
+        rows[xp.asarray(np.flatnonzero(is_extra))] = mapped
+    return rows
 
 
 def _by_word(sentences: Packed, rows: Any) -> Tokens:

@@ -14,7 +14,7 @@ from skipthought.text.vocab import END
 class Packed:
     """Sentences to be read a position at a time."""
 
-    per_text: np.ndarray | None = None  # how many each text has, if texts were split
+    per_text: np.ndarray | None = None  # how many each text has
 
     def __init__(self, sentences: Sequence[Sequence[int]]) -> None:
         ids = np.fromiter(itertools.chain.from_iterable(sentences), np.int64)

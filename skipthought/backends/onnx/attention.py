@@ -6,18 +6,17 @@ from typing import Any
 
 from onnx import TensorProto
 
-from skipthought.backends.onnx.graph import Graph
-from skipthought.backends.onnx.running import Compiled, compile_graph, quantized
+from skipthought.backends.onnx.graph import Compiled, Graph, compile_graph, quantized
 from skipthought.modeling.transformer import Affine, Transformer
 
 
 class _OnnxAttention:
-    def __init__(self, graph: Graph, is_rough: bool) -> None:
-        self._op, self._is_rough = graph, is_rough
+    def __init__(self, graph: Graph, is_quantized: bool) -> None:
+        self._op, self._is_quantized = graph, is_quantized
 
     def linear(self, values: str, layer: Affine) -> str:
         op = self._op
-        if not self._is_rough:
+        if not self._is_quantized:
             return op("Add", op("MatMul", values, layer.weights), layer.bias)
         weights, scales = quantized(layer.weights)
         whole, scale, zero = op("DynamicQuantizeLinear", values, outputs=3)
@@ -27,7 +26,7 @@ class _OnnxAttention:
 
     def layer_norm(self, parts: list[str], norm: Affine, epsilon: float) -> str:
         op = self._op
-        total = op("Add", *parts) if parts[1:] else parts[0]
+        total = op("Add", *parts) if len(parts) > 1 else parts[0]
         centred = op("Sub", total, op("ReduceMean", total, axes=[-1]))
         variance = op("ReduceMean", op("Pow", centred, 2.0), axes=[-1])
         unit = op("Div", centred, op("Sqrt", op("Add", variance, epsilon)))
@@ -51,11 +50,11 @@ class _OnnxAttention:
         return op("Reshape", op("Transpose", read, perm=[0, 2, 1, 3]), [0, 0, size])
 
 
-def compiled(transformer: Transformer, is_rough: bool) -> Compiled:
-    """`Transformer.states`, on one thread. A rough one multiplies in eight bits, for speed."""
+def compiled(transformer: Transformer, is_quantized: bool) -> Compiled:
+    """`Transformer.states`, on one thread. A quantized one multiplies in eight bits, for speed."""
     graph, shape = Graph(), transformer.shape
     bias = "bias" if shape.relative_positions else None
-    result = transformer.states(_OnnxAttention(graph, is_rough), "embedded", bias)
+    result = transformer.states(_OnnxAttention(graph, is_quantized), "embedded", bias)
     states: list[Any] = ["texts", "tokens", shape.hidden_size]
     shapes = {"embedded": states, **({bias: [shape.heads, "tokens", "tokens"]} if bias else {})}
     return compile_graph(graph, shapes, result, states)

@@ -1,19 +1,22 @@
-"""Building an ONNX graph node by node, and writing it with its weights."""
+"""Building an ONNX graph node by node, and then writing it or running it."""
 
 from __future__ import annotations
 
 import itertools
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Any, Callable, Sequence
 
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
+from onnx.helper import make_tensor_value_info
+from onnxruntime import InferenceSession, SessionOptions
 
 from skipthought.version import VERSION
 
 _IR_VERSION, _OPSET = 7, 13
 MAX_EMBEDDED_BYTES = 2_000_000_000  # a protocol buffer ends at 2 GiB
 _SMALL_BYTES = 1024  # shapes and axes must stay in the model's own file
+Compiled = Callable[..., np.ndarray]
 
 
 class Graph:
@@ -79,3 +82,22 @@ def _stored_beside(file: Path, array: np.ndarray, name: str) -> Any:
         data_location=TensorProto.EXTERNAL,
         external_data=[{"key": key, "value": str(value)} for key, value in place.items()],
     )
+
+
+def compile_graph(graph: Graph, inputs: dict[str, Any], result: str, shape: Any) -> Compiled:
+    """`inputs` has the shape of each float input, in their order, and `shape` is the result's."""
+    given = [make_tensor_value_info(name, TensorProto.FLOAT, own) for name, own in inputs.items()]
+    output = make_tensor_value_info("output", TensorProto.FLOAT, shape)
+    options = SessionOptions()
+    options.intra_op_num_threads = 1  # each core takes batches of its own
+    session = InferenceSession(
+        graph.serialized(given, output, result), options, ["CPUExecutionProvider"]
+    )
+    return lambda *values: session.run(None, dict(zip(inputs, values)))[0]
+
+
+def quantized(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Whole numbers, and the scale of each column."""
+    # Seven bits, because sums of eight-bit products overflow on CPUs without VNNI.
+    scales = np.maximum(np.abs(matrix).max(axis=0), 1e-12) / 63
+    return np.round(matrix / scales).astype(np.int8), scales

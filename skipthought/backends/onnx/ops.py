@@ -9,7 +9,7 @@ from onnx import TensorProto
 
 from skipthought.backends.onnx.graph import Graph
 from skipthought.modeling.cells import Cell, Gru, Lstm
-from skipthought.modeling.ops import SHORTEST, Pooling, Table
+from skipthought.modeling.ops import SHORTEST, Ops, Pooling, Table
 from skipthought.text.shared_ids import NO_ID
 
 # Each cell's operator, the places of ONNX's gates among ours, and the operator's attributes.
@@ -25,7 +25,7 @@ class Tokens(NamedTuple):
     owners: str | None = None  # [texts, batch]: 1 at each text's sentences, if texts were split
 
 
-class OnnxOps:
+class OnnxOps(Ops):
     def __init__(self, graph: Graph) -> None:
         self._op = graph
 

@@ -1,4 +1,4 @@
-"""The ops, the pair dataset, the decoders and the losses in a TensorFlow graph."""
+"""The ops in a TensorFlow graph."""
 
 from importlib.util import find_spec
 

@@ -1,11 +1,11 @@
-"""The conditional cell, and its plain run through TrainingHelper and dynamic_decode."""
+"""The conditional cell, as a layer."""
 
 from __future__ import annotations
 
 from types import SimpleNamespace
 from typing import Any, Callable
 
-from skipthought.backends.tensorflow.compat import Layer, Tensor, teacher_forced, tf
+from skipthought.backends.tensorflow.compat import Layer, Tensor, tf
 from skipthought.modeling.cells import Cell, State
 
 MATH: Any = SimpleNamespace(
@@ -67,24 +67,3 @@ class CellLayer(Layer):
 def input_products(cell: Cell, inputs: Tensor) -> Tensor:
     """[rows, gates * size]: the inputs' share of the gates."""
     return tf.nn.bias_add(tf.matmul(inputs, cell.input), cell.input_bias)
-
-
-def unroll(
-    cell: Cell, products: Tensor, rows: Tensor, lengths: Tensor, state: State, condition: Tensor
-) -> Tensor:
-    """The cell's output at each real token, sentence after sentence: [tokens, size].
-
-    `rows` [batch, time] picks each token's row of `products`. `condition` may be None.
-    """
-    layer = CellLayer(cell, takes_products=True)
-    first = layer.state_from(state, condition)
-    return real_outputs(teacher_forced, layer, tf.gather(products, rows), lengths, first)
-
-
-def real_outputs(
-    run: Callable[..., Tensor], layer: CellLayer, inputs: Tensor, lengths: Tensor, state: State
-) -> Tensor:
-    """[tokens, size], by `teacher_forced` or a function like it."""
-    # dynamic_decode cannot stack zero steps, as when no sentence of a batch has this neighbour.
-    outputs = run(layer, inputs, tf.maximum(lengths, 1), state)
-    return tf.gather_nd(outputs, tf.where(tf.sequence_mask(lengths)))

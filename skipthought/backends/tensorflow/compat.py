@@ -7,7 +7,7 @@ import os
 import sys
 import warnings
 from contextlib import contextmanager
-from typing import Any, Callable, Iterator
+from typing import Any, Callable, Iterator, NamedTuple
 
 from skipthought.backends.tensorflow import INSTALL_ADVICE
 from skipthought.system.errors import UserError
@@ -72,77 +72,73 @@ def failing_as(kind: type[Exception], folder: object) -> Iterator[None]:
         raise kind(f"TensorFlow failed in {folder}: {reason}") from error
 
 
-def teacher_forced(cell: Any, inputs: Tensor, lengths: Tensor, state: Any) -> Tensor:
-    """Runs a cell over its inputs by TrainingHelper and dynamic_decode, from a first state.
+# The seq2seq library under tf.contrib's names. There a helper or a decoder takes its inputs when it
+# is made. In addons a helper is called a sampler, and dynamic_decode takes the inputs.
 
-    The inputs and the outputs are [batch, time, size], and `lengths` is [batch].
-    """
+
+class _Deferred(NamedTuple):
+    """A sampler or a decoder of addons, with what dynamic_decode must start it with."""
+
+    part: Any
+    inputs: Tensor
+    options: dict[str, Any]
+
+
+def TrainingHelper(inputs: Tensor, lengths: Tensor) -> Any:
     if _CONTRIB:
-        decoder = seq2seq.BasicDecoder(cell, seq2seq.TrainingHelper(inputs, lengths), state)
-    else:
-        decoder = seq2seq.BasicDecoder(cell, seq2seq.TrainingSampler())
-    return _decode(decoder, None, inputs, initial_state=state, sequence_length=lengths).rnn_output
+        return seq2seq.TrainingHelper(inputs, lengths)
+    return _Deferred(seq2seq.TrainingSampler(), inputs, {"sequence_length": lengths})
 
 
-def partly_self_fed(
-    choose: Callable[[Tensor, Tensor], Tensor],
-    embed: Embed,
-    cell: Any,
-    inputs: Tensor,
-    lengths: Tensor,
-    state: Any,
-) -> Tensor:
-    """`teacher_forced` with scheduled sampling, by ScheduledEmbeddingTrainingHelper.
-
-    From the time and the cell's outputs, `choose` gives the id that each row reads next, or -1 for
-    its true input. The helper's own draws are stateful, so a resumed run could not repeat them.
-    """
+def ScheduledEmbeddingTrainingHelper(
+    inputs: Tensor, lengths: Tensor, embed: Embed, sample: Callable[..., Tensor]
+) -> Any:
+    """`sample` takes the place of the helper's own draws, which a resumed run could not repeat."""
     if _CONTRIB:
         helper = seq2seq.ScheduledEmbeddingTrainingHelper(inputs, lengths, embed, 0.0)
-    else:
-        helper = seq2seq.ScheduledEmbeddingTrainingSampler(0.0, embed)
-    helper.sample = lambda time, outputs, state: choose(time, outputs)
-    decoder = seq2seq.BasicDecoder(cell, helper, *[state] * _CONTRIB)
-    return _decode(decoder, None, inputs, initial_state=state, sequence_length=lengths).rnn_output
+        helper.sample = sample
+        return helper
+    sampler = seq2seq.ScheduledEmbeddingTrainingSampler(0.0, embed)
+    sampler.sample = sample
+    return _Deferred(sampler, inputs, {"sequence_length": lengths})
 
 
-def greedy_decoded(
-    cell: Any, embed: Embed, start: Tensor, end: int, state: Any, max_length: int
-) -> Any:
+def GreedyEmbeddingHelper(embed: Embed, start: Tensor, end: int) -> Any:
     if _CONTRIB:
-        decoder = seq2seq.BasicDecoder(
-            cell, seq2seq.GreedyEmbeddingHelper(embed, start, end), state
-        )
-    else:
-        decoder = seq2seq.BasicDecoder(cell, seq2seq.GreedyEmbeddingSampler(embed))
-    return _decode(
-        decoder, max_length, None, initial_state=state, start_tokens=start, end_token=end
-    )
+        return seq2seq.GreedyEmbeddingHelper(embed, start, end)
+    options = {"start_tokens": start, "end_token": end}
+    return _Deferred(seq2seq.GreedyEmbeddingSampler(embed), None, options)
 
 
-def beam_decoded(
-    cell: Any, embed: Embed, start: Tensor, end: int, state: Any, max_length: int, width: int
-) -> Any:
-    """Each step's scores, ids and parents, [batch, time, beam], not yet traced back."""
+def BasicDecoder(cell: Any, helper: Any, state: Any) -> Any:
     if _CONTRIB:
-        decoder = _BeamSearchDecoder(cell, embed, start, end, state, width)
-    else:
-        decoder = _BeamSearchDecoder(cell, width, embed)
-    return _decode(
-        decoder, max_length, None, initial_state=state, start_tokens=start, end_token=end
-    )
+        return seq2seq.BasicDecoder(cell, helper, state)
+    options = {**helper.options, "initial_state": state}
+    return _Deferred(seq2seq.BasicDecoder(cell, helper.part), helper.inputs, options)
 
 
-class _BeamSearchDecoder(seq2seq.BeamSearchDecoder):  # type: ignore[name-defined]
+def BeamSearchDecoder(
+    cell: Any, embed: Embed, start: Tensor, end: int, state: Any, width: int
+) -> Any:
+    """It gives each step's scores, ids and parents, [batch, time, beam], not yet traced back."""
+    if _CONTRIB:
+        return _UntracedBeamSearchDecoder(cell, embed, start, end, state, width)
+    options = {"start_tokens": start, "end_token": end, "initial_state": state}
+    return _Deferred(_UntracedBeamSearchDecoder(cell, width, embed), None, options)
+
+
+class _UntracedBeamSearchDecoder(seq2seq.BeamSearchDecoder):  # type: ignore[name-defined]
     def finalize(self, outputs: Any, final_state: Any, sequence_lengths: Tensor) -> Any:
         # The stock gather_tree is wrong in addons' graph mode, and drops the scores.
         return outputs, final_state
 
 
-def _decode(decoder: Any, max_length: int | None, inputs: Tensor, **start: Any) -> Any:
-    # tf.contrib's decoders take their inputs when they are made; addons' take them here.
-    options = {} if _CONTRIB else {"decoder_init_input": inputs, "decoder_init_kwargs": start}
-    return seq2seq.dynamic_decode(decoder, maximum_iterations=max_length, **options)[0]
+def dynamic_decode(decoder: Any, max_length: int | None = None) -> Any:
+    """The outputs of every step."""
+    if _CONTRIB:
+        return seq2seq.dynamic_decode(decoder, maximum_iterations=max_length)[0]
+    start = {"decoder_init_input": decoder.inputs, "decoder_init_kwargs": decoder.options}
+    return seq2seq.dynamic_decode(decoder.part, maximum_iterations=max_length, **start)[0]
 
 
 def step_array(steps: Tensor, width: int) -> Any:

@@ -1,4 +1,4 @@
-"""A faster form of `cells.unroll`, for training.
+"""A faster way than dynamic_decode to run a cell over its inputs, for training.
 
 It sorts the rows longest first and packs their tokens, so that each step runs only the rows that
 are still going. The recurrent weights' gradient is one large product after the loop.

@@ -9,10 +9,10 @@ import numpy as np
 from skipthought.backends.tensorflow import cells
 from skipthought.backends.tensorflow.compat import Tensor, tf
 from skipthought.modeling.cells import Cell, State
-from skipthought.modeling.ops import SHORTEST, Pooling, Table
+from skipthought.modeling.ops import SHORTEST, Ops, Pooling, Table
 from skipthought.modeling.weights import Source, Spec, Tensors
 
-# `cells.unroll` or `kernel.unroll`
+# Runs a cell over sentences: `kernel.unroll`, or the plain `unroll` of estimator/decoders.py.
 Unroll = Callable[[Cell, Tensor, Tensor, Tensor, State, Tensor], Tensor]
 
 
@@ -50,8 +50,8 @@ class Bag(NamedTuple):
     texts: Tensor  # how many there are
 
 
-class GraphOps:
-    def __init__(self, unroll: Unroll = cells.unroll) -> None:
+class GraphOps(Ops):
+    def __init__(self, unroll: Unroll) -> None:
         self._unroll = unroll
 
     def look_up(self, table: Table, sentences: Sentences) -> Tokens:
@@ -87,8 +87,8 @@ class GraphOps:
         total = bias
         for back, tap in enumerate(reversed(tf.unstack(kernel))):
             rows = tf.gather_nd(places, tf.stack([sentences, tf.maximum(positions - back, 0)], 1))
-            is_inside = tf.cast(positions >= back, tf.float32)[:, None]
-            total = total + tf.gather(tf.matmul(inputs.values, tap), rows) * is_inside
+            products = tf.gather(tf.matmul(inputs.values, tap), rows)
+            total = total + tf.where_v2(positions[:, None] >= back, products, 0.0)
         return Tokens(tf.tanh(total), inputs.lengths)
 
     def join_tokens(self, parts: Sequence[Tokens]) -> Tokens:
@@ -149,7 +149,7 @@ def variables(frozen: Sequence[str] = (), like: Tensors | None = None) -> Source
     return Source(make)
 
 
-def fill(session: Any, source: Source, tensors: Tensors) -> None:
+def fill(session: Any, source: Source, tensors: Any) -> None:
     """The values are fed. Constants would be copied into the graph, which fails at 2 GB."""
     for name, variable in source.taken.items():
         for copy in getattr(variable, "values", [variable]):  # one on each device, if mirrored

@@ -1,24 +1,28 @@
-"""A pretrained encoder, kept as a channel. Only arrays run it, so no export can carry it."""
+"""A pretrained encoder, kept as a channel."""
 
 from __future__ import annotations
 
-from typing import Any
+from skipthought.modeling.channels.base import Channel
+from skipthought.modeling.ops import Ops, Texts
+from skipthought.modeling.transformer import TeacherShape, Transformer
+from skipthought.modeling.weights import Source, Tensor, weight_count
 
-import numpy as np
-
-from skipthought.modeling.architecture import Design
-from skipthought.modeling.ops import Ops
-from skipthought.modeling.transformer import Transformer
-from skipthought.modeling.weights import Source, Tensor
+TEACHER_TOKENIZER = "teacher-tokenizer.json"
 
 
-class TeacherChannel:
-    def __init__(self, design: Design, source: Source) -> None:
-        assert design.teacher
-        self.size, self.transformer = design.teacher.size, Transformer(design.teacher, source)
+class TeacherChannel(Channel):
+    name = entry = "teacher"
 
-    def vectors(self, ops: Ops, texts: Any) -> Tensor:
-        return ops.normalize(texts.by_teacher())
+    def __init__(self, entry: TeacherShape, source: Source) -> None:
+        self.size, self.transformer = entry.size, Transformer(entry, source)
 
-    def axes(self) -> np.ndarray:
-        return np.eye(self.size)
+    def vectors(self, ops: Ops, texts: Texts) -> Tensor:
+        return ops.normalize(ops.transform(self.transformer, texts.subwords))
+
+    @staticmethod
+    def text_files(entry: TeacherShape) -> dict[str, int | None]:
+        return {TEACHER_TOKENIZER: None}
+
+    @staticmethod
+    def parameter_count(entry: TeacherShape) -> int:
+        return weight_count(lambda source: Transformer(entry, source))

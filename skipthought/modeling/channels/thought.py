@@ -2,62 +2,62 @@
 
 from __future__ import annotations
 
+import copy
+
 import numpy as np
 
-from skipthought.modeling.architecture import Design
-from skipthought.modeling.channels.averaged_words import first_embedding
+from skipthought.modeling.architecture import NetworkEntry
+from skipthought.modeling.channels.base import Channel
 from skipthought.modeling.channels.whitening import Whitening
-from skipthought.modeling.network import EMBEDDING, Encoder, take_table
+from skipthought.modeling.network import EMBEDDING, Encoder, Network, first_embedding, take_table
 from skipthought.modeling.ops import Ops, Texts
-from skipthought.modeling.weights import Source, Tensor, Tensors, drawn, stored
+from skipthought.modeling.weights import Source, Tensor, drawn, stored, weight_count
 from skipthought.system.devices import module_of
 
-_SHRINKAGE = 3.0
+VOCABULARY, TARGET_VOCABULARY = "vocab.txt", "target-vocab.txt"
+UNTRAINED = "untrained"  # names the whitening that fitted the encoder before training
 
 
-class ThoughtChannel:
-    name = "thought"
+class ThoughtChannel(Channel):
+    name, entry = "thought", "network"
 
-    def __init__(self, design: Design, source: Source) -> None:
-        shape = design.shape
-        self.size, self._is_taught = shape.projection or shape.thought_size, bool(shape.projection)
-        self.embedding = take_table(source, EMBEDDING, shape, design.expansion)
+    def __init__(self, entry: NetworkEntry, source: Source) -> None:
+        self._entry, shape = entry, entry.shape
+        self.size = shape.projection or shape.thought_size
+        self.embedding = take_table(source, EMBEDDING, shape, entry.expansion)
         self.encoder = Encoder(shape, source)
-        self.whitening = Whitening.take(source, self.name, shape.thought_size, self.size)
-
-    @classmethod
-    def fit(cls, thoughts: np.ndarray, targets: np.ndarray | None = None) -> Tensors:
-        """The channel's own tensors, from the thought vectors of a sample of training sentences.
-
-        `targets` are a teacher's vectors of them, whose strongest directions come first.
-        """
-        if targets is not None:
-            return Whitening.towards(thoughts, targets).tensors(cls.name)
-        return Whitening.fit(thoughts, _SHRINKAGE, centre=True).tensors(cls.name)
+        self.whitening = self._take_whitening(source, self.name)
 
     def vectors(self, ops: Ops, texts: Texts) -> Tensor:
         thoughts = self.encoder(ops, self.embedding, texts.sentences).thought
         return ops.normalize(ops.average(self.whitening.apply(ops, thoughts), texts.sentences))
 
     def axes(self) -> np.ndarray:
-        return np.eye(self.size) if self._is_taught else self.whitening.axes()
+        """A teacher's directions are in order already."""
+        return np.eye(self.size) if self._entry.shape.projection else self.whitening.axes()
 
+    def untrained(self, source: Source) -> Channel:
+        """The encoder as training found it, drawn again from its seed."""
+        control, shape = copy.copy(self), self._entry.shape
+        tensors = drawn(lambda source: Encoder(shape, source), self._entry.origin.seed)
+        control.encoder = Encoder(shape, stored(tensors, module_of(self.embedding.own).asarray))
+        control.embedding = first_embedding(self._entry, source)
+        control.whitening = self._take_whitening(source, UNTRAINED)
+        return control
 
-class UntrainedThoughtChannel(ThoughtChannel):
-    """A control: the encoder as training found it, with the whitening that fitted it then."""
+    @classmethod
+    def declare(cls, entry: NetworkEntry, source: Source) -> None:
+        Network(entry.shape, source, entry.expansion)  # with the decoders
+        cls(entry, source)._take_whitening(source, UNTRAINED)
 
-    name = "untrained"
+    @staticmethod
+    def text_files(entry: NetworkEntry) -> dict[str, int | None]:
+        sizes = {VOCABULARY: entry.token_count, TARGET_VOCABULARY: entry.shape.target_vocab_size}
+        return {name: size for name, size in sizes.items() if size}
 
-    def __init__(self, design: Design, source: Source) -> None:
-        self._design, shape = design, design.shape
-        self.size, self._is_taught = shape.projection or shape.thought_size, bool(shape.projection)
-        self.embedding = first_embedding(design, source)
-        self.whitening = Whitening.take(source, self.name, shape.thought_size, self.size)
+    @staticmethod
+    def parameter_count(entry: NetworkEntry) -> int:
+        return weight_count(lambda source: Network(entry.shape, source))
 
-    def vectors(self, ops: Ops, texts: Texts) -> Tensor:
-        if not hasattr(self, "encoder"):  # drawing it is slow, and only evaluation needs it
-            shape, origin = self._design.shape, self._design.origin
-            assert origin
-            tensors = drawn(lambda source: Encoder(shape, source), origin.seed)
-            self.encoder = Encoder(shape, stored(tensors, module_of(self.embedding.own).asarray))
-        return super().vectors(ops, texts)
+    def _take_whitening(self, source: Source, name: str) -> Whitening:
+        return Whitening.take(source, name, self._entry.shape.thought_size, self.size)

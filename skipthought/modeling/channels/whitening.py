@@ -31,10 +31,10 @@ class Whitening(NamedTuple):
             variances, axes = np.linalg.eigh(covariance)
         variances = np.maximum(variances, 0)
         variances += (shrinkage + size / count) * variances.mean() + 1e-12
-        return cls(mean * centre, (axes / np.sqrt(variances)) @ axes.T)
+        return cls(mean if centre else np.zeros_like(mean), (axes / np.sqrt(variances)) @ axes.T)
 
     @classmethod
-    def towards(cls, vectors: np.ndarray, targets: np.ndarray) -> Whitening:
+    def ridge(cls, vectors: np.ndarray, targets: np.ndarray) -> Whitening:
         """In place of whitening, the linear map that best predicts a teacher's vectors."""
         count, size = vectors.shape
         gram = (vectors.T @ vectors).astype(float)

@@ -1,0 +1,93 @@
+"""Contexts, which are the runs of sentences that the word channel trains on.
+
+The check named Passages searches for them, with held-out sentences as its queries.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Callable, NamedTuple
+
+import numpy as np
+
+from skipthought.corpus.store import Split
+from skipthought.files.reading import read_json
+from skipthought.files.writing import write_json
+from skipthought.text.bags import ranges
+
+MAX_CONTEXT_SENTENCES = 20
+_CHECK_FILE = "held-out-passages.json"
+_HELD_OUT_SHARE, _MAX_QUERIES = 0.02, 500
+_LEAST_QUERY_CHARACTERS = 12
+
+
+class PassageCheck(NamedTuple):
+    """Held-out sentences, each of which should find the context that it was taken out of."""
+
+    queries: list[str]
+    passages: list[str]
+    answers: list[int]  # each query's context
+
+
+def contexts_of(documents: np.ndarray) -> np.ndarray:
+    """Cuts each span of rows into parts of even length, none longer than a context."""
+    sizes = documents[:, 1] - documents[:, 0]
+    counts = np.ceil(sizes / MAX_CONTEXT_SENTENCES).astype(np.int64)
+    owners, ranks = np.repeat(np.arange(len(sizes)), counts), ranges(np.zeros_like(counts), counts)
+    bounds = (ranks[:, None] + [0, 1]) * sizes[owners, None] // counts[owners, None]
+    return documents[owners, :1] + bounds
+
+
+def hold_out_queries(documents: np.ndarray) -> np.ndarray:
+    """Spans of one sentence from some contexts, so that nearly every document is trained on."""
+    contexts, total = contexts_of(documents), len(Split(documents))
+    count = min(max(1, int(total * _HELD_OUT_SHARE)), _MAX_QUERIES, total - 1)
+    random = np.random.RandomState(0)  # so that runs with other seeds are judged alike
+    starts, ends = contexts[np.sort(random.permutation(len(contexts))[:count])].T
+    rows = starts + (random.rand(len(starts)) * (ends - starts)).astype(np.int64)
+    return np.stack([rows, rows + 1], axis=1)
+
+
+def write_passage_check(
+    folder: Path,
+    documents: np.ndarray,
+    dev: Split,
+    max_sentences: int,
+    read_rows: Callable[[np.ndarray], dict[int, str]],
+) -> None:
+    """The contexts that hold dev sentences come first. Others then fill it to `max_sentences`."""
+    contexts, random = contexts_of(documents), np.random.RandomState(0)
+    sizes = contexts[:, 1] - contexts[:, 0]
+    held, _ = dev.locate(random.permutation(len(dev))[: 4 * _MAX_QUERIES])
+    homes = np.searchsorted(contexts[:, 0], held, side="right") - 1
+    order = random.permutation(len(contexts))
+    order = order[np.argsort(~np.isin(order, homes), kind="stable")]
+    chosen = order[np.cumsum(sizes[order]) <= max_sentences]
+    texts = read_rows(ranges(contexts[chosen, 0], sizes[chosen]))
+    check = PassageCheck([], [], [])
+    for place, context in enumerate(chosen):
+        sentences = {row: texts[row] for row in range(*contexts[context])}
+        own = [row for row in held[homes == context] if len(texts[row]) >= _LEAST_QUERY_CHARACTERS]
+        for row in own[: max(1, sizes[context] // 4)]:
+            query = sentences.pop(row)
+            if not sentences:
+                query, sentences[row] = _overlapping_parts(query)
+            check.queries.append(query)
+            check.answers.append(place)
+        check.passages.append("\n\n".join(sentences.values()))
+    if check.queries and len(check.passages) > 1:
+        write_json(folder / _CHECK_FILE, check._asdict())
+
+
+def read_passage_check(corpus_folder: Path) -> PassageCheck | None:
+    """None for pairs, for a corpus of one context, and for a run that format 1 prepared."""
+    path = corpus_folder / _CHECK_FILE
+    return PassageCheck(**read_json(path)) if path.exists() else None
+
+
+def _overlapping_parts(text: str) -> tuple[str, str]:
+    """A lone sentence's first two thirds should find its last two. Halves would share nothing."""
+    joiner = " " if text.count(" ") > 1 else ""  # a script without spaces goes by characters
+    units = text.split(" ") if joiner else list(text)
+    third = len(units) // 3
+    return joiner.join(units[: len(units) - third]), joiner.join(units[third:])

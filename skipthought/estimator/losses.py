@@ -1,0 +1,167 @@
+"""The masked sequence loss, and the softmaxes that give each token's part of it.
+
+A softmax takes a decoder's outputs [tokens, size] and their labels [tokens].
+"""
+
+from __future__ import annotations
+
+from typing import Any, Callable, NamedTuple
+
+import numpy as np
+
+from skipthought.backends.tensorflow.compat import Tensor, serial_loop, step_array, tf
+from skipthought.modeling.decoder import IMPOSSIBLE, OutputLayer
+from skipthought.text.vocab import END, PAD, START, word_shares
+
+_TOKEN_BLOCK = 512
+_VOCABULARY_BLOCK = 256
+_TINY = 1e-37
+
+
+class MaskedLoss(NamedTuple):
+    """A loss for each token. Every mean is over real tokens, and is 0 where there are none."""
+
+    losses: Tensor  # [batch, time]
+    mask: Tensor  # [batch, time], boolean
+
+    @classmethod
+    def of_tokens(cls, losses: Tensor, mask: Tensor) -> MaskedLoss:
+        """From the real tokens' losses, sentence after sentence."""
+        return cls(tf.scatter_nd(tf.where(mask), losses, tf.shape(mask, out_type=tf.int64)), mask)
+
+    def scalar(self) -> Tensor:
+        return self._mean(axis=None)
+
+    def by_batch(self) -> Tensor:
+        """[batch]: the mean of each sentence."""
+        return self._mean(axis=1)
+
+    def by_time(self) -> Tensor:
+        """[time]: the mean at each position."""
+        return self._mean(axis=0)
+
+    def tokens(self, axis: int | None = None) -> Tensor:
+        return tf.reduce_sum(tf.cast(self.mask, tf.float32), axis)
+
+    def metric(self) -> Any:
+        """The mean over all batches, as a metric of the Estimator."""
+        return tf.metrics.mean(self.scalar(), self.tokens())
+
+    def _mean(self, axis: int | None) -> Tensor:
+        total = tf.reduce_sum(tf.where_v2(self.mask, self.losses, 0.0), axis)
+        return total / tf.maximum(self.tokens(axis), 1.0)
+
+
+def logits(layer: OutputLayer, states: Tensor) -> Tensor:
+    return tf.nn.bias_add(tf.matmul(states, layer.weights, transpose_b=True), layer.bias)
+
+
+def full_softmax(layer: OutputLayer, states: Tensor, labels: Tensor) -> Tensor:
+    """[tokens]: the negative log-probability of each label."""
+    return tf.nn.sparse_softmax_cross_entropy_with_logits(
+        labels=labels, logits=logits(layer, states)
+    )
+
+
+def sampled_softmax(
+    layer: OutputLayer, states: Tensor, labels: Tensor, chances: np.ndarray, seed: Tensor
+) -> Tensor:
+    """The same, against only a sample of the other words. Each is drawn with its own chance.
+
+    Taking the log of that chance off every logit makes the full softmax the optimum.
+    """
+    chances = tf.constant(chances, tf.float32)
+    draws = tf.random.stateless_uniform(tf.shape(chances), seed)
+    words = tf.cast(tf.where(draws < chances)[:, 0], tf.int32)
+    right = _label_logits(layer, states, labels) - tf.log(tf.gather(chances, labels))
+    wrong = logits(_rows(layer, words), states) - tf.log(tf.gather(chances, words))
+    wrong += tf.where_v2(tf.equal(labels[:, None], words), IMPOSSIBLE, 0.0)
+    return tf.nn.sparse_softmax_cross_entropy_with_logits(
+        labels=tf.zeros_like(labels), logits=tf.concat([right[:, None], wrong], axis=1)
+    )
+
+
+def sampling_chances(counts: np.ndarray, sample_size: int) -> np.ndarray:
+    """Each word's chance to be in the sample. They sum to its size; the commonest have 1."""
+    weights = word_shares(counts) ** 0.75
+    weights[[PAD, START]] = 0
+    if sample_size >= np.count_nonzero(weights):
+        return (weights > 0).astype(float)
+    weights[END] = weights.sum()  # always drawn: oneDNN aborts on an empty sample
+    ordered = np.sort(weights)[::-1]
+    # With the k commonest certain, the others share what is left of the sample.
+    scales = (sample_size - np.arange(sample_size)) / np.cumsum(ordered[::-1])[::-1][:sample_size]
+    certain = np.argmax(scales * ordered[:sample_size] <= 1)
+    return np.minimum(weights * scales[certain], 1)
+
+
+def full_softmax_in_blocks(layer: OutputLayer, states: Tensor, labels: Tensor) -> Tensor:
+    """Takes a block of tokens at a time, with its gradient, so all the logits never exist at once.
+
+    The gradient is right when every token's loss has the same weight, as in the scalar loss.
+    """
+
+    @tf.custom_gradient
+    def run(
+        states: Tensor, weights: Tensor, bias: Tensor
+    ) -> tuple[Tensor, Callable[[Tensor], list[Tensor]]]:
+        blocks = (tf.size(labels) - 1) // _TOKEN_BLOCK + 1
+        columns = tf.transpose(weights)
+
+        def block(index: Tensor, losses: Any, d_states: Any, *sums: Tensor) -> tuple[Any, ...]:
+            tokens = slice(index * _TOKEN_BLOCK, (index + 1) * _TOKEN_BLOCK)
+            chances = tf.nn.softmax(tf.nn.bias_add(tf.matmul(states[tokens], columns), bias))
+            own = tf.gather(chances, labels[tokens, None], batch_dims=1)
+            return (
+                index + 1,
+                losses.write(index, -tf.log(own + _TINY)),
+                d_states.write(index, tf.matmul(chances, weights)),
+                sums[0] + tf.matmul(tf.transpose(states[tokens]), chances),
+                sums[1] + tf.reduce_sum(chances, axis=0),
+            )
+
+        arrays = step_array(blocks, 1), step_array(blocks, int(weights.shape[1]))
+        first = (0, *arrays, tf.zeros_like(columns), tf.zeros_like(bias))
+        _, losses, d_states, d_columns, d_bias = serial_loop(blocks, block, first)
+
+        def gradient(upstream: Tensor) -> list[Tensor]:
+            # So far these are of the normaliser. The labels' own logits are taken off here.
+            rows = labels[:, None]
+            gradients = [
+                d_states.concat() - tf.gather(weights, labels),
+                tf.tensor_scatter_nd_sub(tf.transpose(d_columns), rows, states),
+                tf.tensor_scatter_nd_sub(d_bias, rows, tf.ones_like(upstream)),
+            ]
+            return [upstream[0] * each for each in gradients]
+
+        return losses.concat()[:, 0], gradient
+
+    return run(states, *map(tf.identity, layer))
+
+
+def evaluation_softmax(layer: OutputLayer, states: Tensor, labels: Tensor) -> Tensor:
+    """With no gradient, a block of the vocabulary at a time, so its logits stay in the cache."""
+    weights, bias = map(tf.identity, layer)
+    columns = tf.transpose(states)
+
+    def block(index: Tensor, peak: Tensor, total: Tensor) -> tuple[Tensor, ...]:
+        words = slice(index * _VOCABULARY_BLOCK, (index + 1) * _VOCABULARY_BLOCK)
+        scores = tf.matmul(weights[words], columns) + bias[words, None]  # [words, tokens]
+        higher = tf.maximum(peak, tf.reduce_max(scores, axis=0))
+        total = total * tf.exp(peak - higher) + tf.reduce_sum(tf.exp(scores - higher), axis=0)
+        return index + 1, higher, total
+
+    # Gathering from the variables themselves would make TensorFlow copy them at each read.
+    own = _label_logits(OutputLayer(weights, bias), states, labels)
+    blocks = (tf.size(bias) - 1) // _VOCABULARY_BLOCK + 1
+    _, peak, total = serial_loop(blocks, block, (0, own, tf.zeros_like(own)))
+    return peak + tf.log(total) - own
+
+
+def _rows(layer: OutputLayer, words: Tensor) -> OutputLayer:
+    return OutputLayer(tf.gather(layer.weights, words), tf.gather(layer.bias, words))
+
+
+def _label_logits(layer: OutputLayer, states: Tensor, labels: Tensor) -> Tensor:
+    weights, bias = _rows(layer, labels)
+    return tf.reduce_sum(states * weights, axis=1) + bias

@@ -1,0 +1,93 @@
+"""The model, in the Estimator's three modes."""
+
+from __future__ import annotations
+
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any, Callable, NamedTuple
+
+from skipthought.backends.tensorflow import kernel
+from skipthought.backends.tensorflow.compat import estimator, tf, without_autograph
+from skipthought.backends.tensorflow.ops import GraphOps, fill, variables
+from skipthought.estimator.decoders import Decoding, decode, unroll
+from skipthought.estimator.input_fn import Features, sources_of
+from skipthought.estimator.objectives import contrastive, decoders, teacher
+from skipthought.estimator.objectives.batch import Batch
+from skipthought.estimator.optimizer import train_op
+from skipthought.estimator.plan import Plan
+from skipthought.modeling.architecture import Architecture
+from skipthought.modeling.network import EMBEDDING, Network
+from skipthought.modeling.weights import Tensors
+from skipthought.system.cluster import outside_cluster
+
+# By their names under `objective` in the config. Each has a `loss`, and `metrics` for the dev set.
+OBJECTIVES: dict[str, Any] = {"decoders": decoders, "contrastive": contrastive, "teacher": teacher}
+SESSION_CONFIG = tf.ConfigProto(allow_soft_placement=True)
+
+
+class Params(NamedTuple):
+    """With neither `first_weights` nor `tensors`, the variables come from a checkpoint."""
+
+    shape: Architecture
+    plan: Plan | None = None  # for TRAIN and EVAL
+    first_weights: Callable[[], Tensors] | None = None  # for TRAIN, if there is no checkpoint yet
+    decoding: Decoding | None = None  # for PREDICT
+    tensors: Tensors | None = None  # for PREDICT, from a bundle
+
+
+@without_autograph
+def model_fn(features: Features, mode: str, params: Params) -> Any:
+    plan, is_training = params.plan, mode == estimator.ModeKeys.TRAIN
+    frozen = [EMBEDDING] if plan and not plan.config.embedding.trainable else []
+    is_fast = is_training and plan and plan.config.train.kernel == "fast"
+    ops = GraphOps(kernel.unroll if is_fast else unroll)
+
+    # The embedding, the encoder and the decoders take their variables from `source`.
+    source = variables(frozen, like=params.tensors)
+    network = Network(params.shape, source)
+    encoded = network.encode(ops, sources_of(features))  # the thought vectors
+
+    def initialize(_: Any, session: Any) -> None:
+        fill(session, source, params.first_weights() if params.first_weights else params.tensors)
+
+    scaffold = tf.train.Scaffold(init_fn=initialize)
+
+    if mode == estimator.ModeKeys.PREDICT:
+        assert params.decoding
+        predictions = {"thought": encoded.thought, **decode(network, encoded, params.decoding)}
+        return estimator.EstimatorSpec(mode, predictions=predictions, scaffold=scaffold)
+
+    assert plan
+    batch = Batch(features, plan, is_training, ops, network, encoded)
+    weights = plan.config.objective_weights
+    losses = {name: OBJECTIVES[name].loss(batch) for name in weights}
+    total = sum(weight * losses[name].scalar() for name, weight in weights.items())
+
+    if mode == estimator.ModeKeys.EVAL:
+        metrics = {}
+        for name, loss in losses.items():
+            metrics[name] = loss.metric()
+            metrics.update(OBJECTIVES[name].metrics(loss, batch))
+        return estimator.EstimatorSpec(mode, loss=total, eval_metric_ops=metrics)
+
+    step = train_op(total, features["step"], plan.config.train)
+    return estimator.EstimatorSpec(mode, loss=total, train_op=step, scaffold=scaffold)
+
+
+def make_estimator(params: Params, folder: Path | str, strategy: Any = None) -> Any:
+    """It writes no checkpoints or summaries by itself: the hooks decide when."""
+
+    def with_params(features: Features, mode: str) -> Any:
+        return model_fn(features, mode, params)  # the Estimator would copy them, corpus and all
+
+    with nullcontext() if strategy else outside_cluster():
+        config = estimator.RunConfig(
+            model_dir=str(folder),
+            save_checkpoints_steps=None,
+            save_checkpoints_secs=None,
+            save_summary_steps=0,
+            log_step_count_steps=None,
+            session_config=SESSION_CONFIG,
+            train_distribute=strategy,
+        )
+    return estimator.Estimator(with_params, config=config)

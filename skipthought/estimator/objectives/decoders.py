@@ -1,0 +1,65 @@
+"""The skip-thought loss (Kiros et al. 2015): decode the previous and the next sentence."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from skipthought.backends.tensorflow.compat import Tensor, tf
+from skipthought.estimator import losses
+from skipthought.estimator.decoders import GraphDecoder
+from skipthought.estimator.objectives.batch import Batch
+from skipthought.modeling.decoder import OutputLayer
+
+SAMPLE_LOSSES = "by_sample"  # the dev metric [decoders, sentences], for the log's samples
+_SAMPLE_SENTENCES = 3
+
+
+def loss(batch: Batch) -> losses.MaskedLoss:
+    """[decoders * batch, max_length + 1]"""
+    features, settings = batch.features, batch.plan.config.train
+    width = batch.plan.config.data.max_length + 1
+    outputs, labels, masks = [], [], []
+    for direction, weights in batch.network.decoders.items():
+        decoder = GraphDecoder(batch.ops, weights, batch.encoded)
+        inputs, mask = features[f"{direction}_inputs"], features[f"{direction}_mask"]
+        if batch.is_training and settings.scheduled_sampling:
+            progress = tf.cast(features["step"], tf.float32) / settings.decay_steps
+            chance = settings.scheduled_sampling * tf.minimum(progress, 1.0)
+            outputs.append(decoder.scheduled_outputs(inputs, mask, chance, batch.seed_series()))
+        else:
+            outputs.append(decoder.forced_outputs(inputs, mask))
+        labels.append(tf.boolean_mask(features[f"{direction}_labels"], mask))
+        masks.append(tf.pad(mask, [[0, 0], [0, width - tf.shape(mask)[1]]]))
+    # The decoders share their output layer, so one softmax serves both.
+    states = batch.dropout(tf.concat(outputs, 0))
+    token_losses = _softmax(batch, weights.output, states, tf.concat(labels, 0))
+    return losses.MaskedLoss.of_tokens(token_losses, tf.concat(masks, 0))
+
+
+def metrics(loss: losses.MaskedLoss, batch: Batch) -> dict[str, Any]:
+    def mean_of(values: Tensor, shape: list[int], weights: Tensor) -> Any:
+        weights = tf.broadcast_to(weights, shape)
+        return tf.metrics.mean_tensor(tf.reshape(values, shape), tf.reshape(weights, shape))
+
+    sides, count = len(batch.network.decoders), _SAMPLE_SENTENCES
+    width = batch.plan.config.data.max_length + 1
+    samples = tf.pad(tf.reshape(loss.by_batch(), [sides, -1]), [[0, 0], [0, count]])
+    is_first_batch = tf.cast(tf.equal(batch.features["step"], 0), tf.float32)
+    mean, update = loss.metric()
+    return {
+        "dev_perplexity": (tf.exp(tf.cast(mean, tf.float64)), update),
+        "dev_loss_by_position": mean_of(loss.by_time(), [width], loss.tokens(0)),
+        SAMPLE_LOSSES: mean_of(samples[:, :count], [sides, count], is_first_batch),
+    }
+
+
+def _softmax(batch: Batch, layer: OutputLayer, states: Tensor, labels: Tensor) -> Tensor:
+    settings = batch.plan.config.train
+    if not batch.is_training:
+        return losses.evaluation_softmax(layer, states, labels)
+    if settings.softmax == "sampled":
+        chances = losses.sampling_chances(batch.plan.corpus.decoded.counts, settings.sampled_words)
+        return losses.sampled_softmax(layer, states, labels, chances, batch.seed())
+    if settings.kernel == "fast":
+        return losses.full_softmax_in_blocks(layer, states, labels)
+    return losses.full_softmax(layer, states, labels)

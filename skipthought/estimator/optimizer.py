@@ -1,0 +1,71 @@
+"""One training step: the learning rate, clipping, and lazy Adam."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from skipthought.backends.tensorflow.compat import Tensor, tf
+from skipthought.config.schema import TrainConfig
+
+_MAX_WARMUP_STEPS = 50
+_FINAL_SHARE = 0.05
+
+
+def learning_rate(step: Tensor, peak: float, decay_steps: int) -> Tensor:
+    """A linear warm-up, then a cosine down to a floor that holds after `decay_steps`."""
+    step = tf.cast(step, tf.float32)
+    warmup = tf.minimum((step + 1) / max(1, min(_MAX_WARMUP_STEPS, decay_steps // 10)), 1.0)
+    cosine = (1 + tf.cos(math.pi * tf.minimum(step / decay_steps, 1.0))) / 2
+    return peak * warmup * (_FINAL_SHARE + (1 - _FINAL_SHARE) * cosine)
+
+
+def train_op(loss: Tensor, step: Tensor, settings: TrainConfig) -> Any:
+    assert settings.decay_steps
+    replicas = tf.distribute.get_strategy().num_replicas_in_sync
+    optimizer = LazyAdam(
+        learning_rate(step, settings.learning_rate, settings.decay_steps), replicas
+    )
+    # With several replicas, each has its gradient over their number, and these are then summed.
+    gradients, variables = zip(*optimizer.compute_gradients(loss))
+    clipped, _ = tf.clip_by_global_norm(
+        list(map(_sum_repeated_rows, gradients)), settings.clip_norm / replicas
+    )
+    return optimizer.apply_gradients(zip(clipped, variables), tf.train.get_global_step())
+
+
+def _sum_repeated_rows(gradient: Any) -> Any:
+    """The norm of a sparse gradient is right only once each row appears once."""
+    if not isinstance(gradient, tf.IndexedSlices):
+        return gradient
+    rows, places = tf.unique(gradient.indices)
+    values = tf.unsorted_segment_sum(gradient.values, places, tf.size(rows))
+    return tf.IndexedSlices(values, rows, gradient.dense_shape)
+
+
+class LazyAdam(tf.train.AdamOptimizer):
+    """Adam that touches only the rows in a sparse gradient. A replica's must be distinct."""
+
+    def __init__(self, rate: Tensor, replicas: int = 1) -> None:
+        super().__init__(rate)
+        self._replicas = replicas
+
+    def _resource_apply_sparse_duplicate_indices(
+        self, gradient: Tensor, variable: Any, rows: Tensor
+    ) -> Any:
+        if self._replicas > 1:  # their rows were joined, not summed
+            summed = _sum_repeated_rows(tf.IndexedSlices(gradient, rows))
+            gradient, rows = summed.values, summed.indices
+        beta1_power, beta2_power = self._get_beta_accumulators()
+        rate = self._lr_t * tf.sqrt(1 - beta2_power) / (1 - beta1_power)
+        mean_slot, square_slot = self.get_slot(variable, "m"), self.get_slot(variable, "v")
+        mean = self._beta1 * tf.gather(mean_slot, rows) + (1 - self._beta1) * gradient
+        square = self._beta2 * tf.gather(square_slot, rows) + (1 - self._beta2) * gradient**2
+        change = rate * mean / (tf.sqrt(square) + self._epsilon)
+        return tf.group(
+            tf.raw_ops.ResourceScatterUpdate(resource=mean_slot.handle, indices=rows, updates=mean),
+            tf.raw_ops.ResourceScatterUpdate(
+                resource=square_slot.handle, indices=rows, updates=square
+            ),
+            tf.raw_ops.ResourceScatterSub(resource=variable.handle, indices=rows, updates=change),
+        )

@@ -1,0 +1,92 @@
+"""The sizes and schedule of a run: its architecture, steps and batches."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from skipthought.config.schema import DEFAULT_SIZE, EPOCHS, Config
+from skipthought.corpus.batches import dev_sample, training_batch
+from skipthought.corpus.store import Corpus
+from skipthought.corpus.teacher_targets import TeacherTargets
+from skipthought.modeling.architecture import DIRECTIONS, Architecture, Direction
+from skipthought.modeling.network import EMBEDDING, initial_weights
+from skipthought.modeling.weights import Tensors
+from skipthought.system.errors import UserError
+
+_LONGEST_TARGET = 100  # tokens
+_MIN_DECAY_STEPS = 100
+_LEAST_INTERVAL = 400  # steps: an evaluation costs as much as many of them
+_CONTRASTIVE_STRETCH = 16
+_SAMPLE_SENTENCES = 6000
+
+
+class Plan:
+    def __init__(
+        self,
+        config: Config,
+        corpus: Corpus,
+        embeddings: Tensors,
+        teacher_targets: TeacherTargets | None = None,
+    ) -> None:
+        """`embeddings` are the first values of the tables of words, by their names in the model."""
+        self.config = config = config.model_copy(deep=True)  # with nothing left to work out
+        self.corpus, self.embeddings, self.teacher_targets = corpus, embeddings, teacher_targets
+        train, embedding_size = config.train, embeddings[EMBEDDING].shape[1]
+        self.batch_size = min(train.batch_size, len(corpus.train))
+        self.steps_per_epoch = epoch = len(corpus.train) / self.batch_size
+        self.checkpoint_every = min(train.checkpoint_every, max(math.ceil(epoch), _LEAST_INTERVAL))
+        limits = [train.max_steps, train.max_epochs and math.ceil(train.max_epochs * epoch)]
+        self.last_step = min((int(limit) for limit in limits if limit), default=None)
+        if not config.embedding.size:
+            config.embedding.size = DEFAULT_SIZE if config.distils else embedding_size
+        train.decay_steps = train.decay_steps or max(_MIN_DECAY_STEPS, math.ceil(EPOCHS * epoch))
+
+        objectives = set(config.objective_weights)
+        if objectives == {"contrastive"} and not (np.diff(corpus.train.spans) > 1).any():
+            raise UserError(
+                "Every document has one sentence, so there are no neighbours to learn from. Set "
+                "objective.decoders above 0, or use the recipe `search`."
+            )
+        self._stretch = 1  # how many consecutive sentences stand together in a batch
+        if "contrastive" in objectives:
+            self._stretch = min(_CONTRASTIVE_STRETCH, train.batch_size)
+        directions: list[Direction] = ["next"] if corpus.targets else list(DIRECTIONS)
+        self.architecture = Architecture(
+            vocab_size=len(corpus.vocabulary),
+            target_vocab_size=len(corpus.targets.vocabulary) if corpus.targets else None,
+            embedding_size=embedding_size,
+            decoders=directions if "decoders" in objectives else [],
+            projection=config.distilled_size if "teacher" in objectives else None,
+            **config.model.model_dump(exclude={"word_share"}),
+        )
+        self._target_ids: list[np.ndarray] = []
+
+    @property
+    def teacher_target_ids(self) -> list[np.ndarray]:
+        """The text of each of the teacher's targets, as the network reads it."""
+        if self.teacher_targets and not self._target_ids:
+            tokenize, ids = self.corpus.tokenizer.tokenize, self.corpus.vocabulary.ids
+            rows = (ids(tokenize(text)[:_LONGEST_TARGET]) for text in self.teacher_targets.texts)
+            self._target_ids = [np.array(row, np.int32) for row in rows]
+        return self._target_ids
+
+    def batch_numbers(self, step: int) -> np.ndarray:
+        """The training sentences of that step."""
+        size = len(self.corpus.train)
+        return training_batch(size, self.batch_size, self.config.seed, step, self._stretch)
+
+    def dev_numbers(self) -> np.ndarray:
+        return dev_sample(len(self.corpus.dev), self._stretch)
+
+    def sample_sentences(self) -> list[list[int]]:
+        """Some training sentences, the same in every run, on which channels are fitted."""
+        size = len(self.corpus.train)
+        rows, _ = self.corpus.train.locate(training_batch(size, min(size, _SAMPLE_SENTENCES), 0, 0))
+        sentences = self.corpus.sentences.each(rows, self.config.data.max_length)
+        return [ids.tolist() for ids in sentences]
+
+    def untrained_weights(self) -> Tensors:
+        counts = self.corpus.decoded.counts
+        return initial_weights(self.architecture, self.embeddings, counts, self.config.seed)

@@ -1,0 +1,88 @@
+"""Makes the Estimator, and trains with it."""
+
+from __future__ import annotations
+
+from contextlib import closing, nullcontext
+from typing import Any, Callable
+
+from skipthought.backends.tensorflow.compat import RUNTIME, estimator, failing_as, quiet, tf
+from skipthought.estimator.distribution import Placement
+from skipthought.estimator.hooks import CheckpointHook, Export, LoggingHook, RunState, StopHook
+from skipthought.estimator.input_fn import train_input_fn
+from skipthought.estimator.model_fn import Params, make_estimator
+from skipthought.estimator.plan import Plan
+from skipthought.modeling.weights import Tensors
+from skipthought.storage.run import Run
+from skipthought.system.cluster import Cluster, outside_cluster
+from skipthought.system.console import duration, log
+from skipthought.system.errors import TrainingError
+from skipthought.system.memory import reusing_large_blocks
+from skipthought.system.signals import Interruption
+
+
+def train_network(
+    run: Run,
+    plan: Plan,
+    first_weights: Callable[[], Tensors],
+    export: Export,
+    cluster: Cluster | None,
+) -> bool:
+    """Starts or resumes, and returns False if it was interrupted."""
+    state, placement = RunState(run, plan), Placement(plan, cluster)
+    progress, params = state.progress, Params(plan.architecture, plan, first_weights)
+    stopping = StopHook(state.may_stop, state.interruption, bool(cluster))
+    reason = state.reason_to_stop()
+    if reason:
+        log.info(f"Nothing to train: the run is at step {progress.step:,}, and {reason}.")
+        if cluster:  # the other workers are waiting to hear it
+            _run_steps(run, params, placement, [stopping])
+        return True
+    run.discard_after(progress.step)
+    # Reusing large allocations speeds up the full softmax, at a cost in peak memory.
+    reuse = reusing_large_blocks() if plan.config.train.softmax == "full" else nullcontext()
+    logging = LoggingHook(state)
+    with reuse, state.interruption.listening(), state.meter.running(), closing(logging):
+        hooks = [logging, CheckpointHook(state, logging, export), stopping]
+        _run_steps(run, params, placement, hooks)
+    log.info(
+        f"Stopped at step {progress.step:,} after {duration(progress.seconds)}: "
+        f"{state.reason_to_stop()}. The best model, from step {progress.best_step:,}, is in "
+        f"{run.model}"
+    )
+    return not state.interruption.requested
+
+
+def follow_chief(
+    run: Run, plan: Plan, first_weights: Callable[[], Tensors], cluster: Cluster
+) -> None:
+    """Any other worker of a cluster only steps. The chief writes, and decides when to stop."""
+    first_step, interruption = run.progress().step, Interruption()
+    stopping = StopHook(lambda: False, interruption, is_in_cluster=True)
+    with interruption.listening():
+        params = Params(plan.architecture, plan, first_weights)
+        _run_steps(run, params, Placement(plan, cluster), [stopping])
+    log.info(f"The chief stopped at step {first_step + stopping.steps:,}")
+
+
+def _run_steps(run: Run, params: Params, placement: Placement, hooks: list[Any]) -> None:
+    """The last of the hooks is the one that stops."""
+    cluster, first_step = placement.cluster, run.progress().step
+
+    def input_fn(input_context: Any = None) -> Any:
+        assert params.plan
+        return train_input_fn(params.plan, first_step, input_context)
+
+    log.info(f"{RUNTIME} on {placement}")
+    # In eager mode, a cluster's strategy would start a second server.
+    alone = nullcontext() if cluster else outside_cluster()
+    with failing_as(TrainingError, run.checkpoints), quiet(), alone, tf.Graph().as_default():
+        trainer = make_estimator(params, run.checkpoints, placement.strategy())
+        if not cluster:
+            trainer.train(input_fn, hooks=hooks)
+            return
+        # The only way in to a cluster. It has no evaluator: the chief evaluates between steps.
+        cluster.greeter.close()  # TensorFlow listens on that port from here on
+        with cluster.watching(hooks[-1].agreed_to_stop):
+            estimator.train_and_evaluate(
+                trainer, estimator.TrainSpec(input_fn, hooks=hooks), estimator.EvalSpec(input_fn)
+            )

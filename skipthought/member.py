@@ -1,0 +1,63 @@
+"""A bundle at work on one device. A model has one member, and a combined model several."""
+
+from __future__ import annotations
+
+from typing import Any, Sequence
+
+import numpy as np
+
+from skipthought.backends.arrays.ops import ArrayOps, table_rows
+from skipthought.backends.arrays.texts import ArrayTexts
+from skipthought.modeling.architecture import Direction
+from skipthought.modeling.channels import CHANNELS
+from skipthought.modeling.channels.base import Channel
+from skipthought.modeling.channels.sif import WORD_WEIGHTS
+from skipthought.modeling.layout import Layout
+from skipthought.modeling.network import EMBEDDING, WORD_VECTORS, Network, take_table
+from skipthought.modeling.weights import Tensors, stored
+from skipthought.storage.bundle import Bundle
+from skipthought.storage.manifest import Manifest
+from skipthought.system.devices import ArrayModule
+
+
+class Member:
+    def __init__(self, bundle: Bundle, xp: ArrayModule = np) -> None:
+        self.bundle, self.manifest, self.lexicon = bundle, bundle.manifest, bundle.lexicon
+        self.xp, self.source = xp, stored(bundle.tensors, xp.asarray)
+        self.layout = Layout(self.manifest, self.source)
+
+    @property
+    def network(self) -> Network:
+        """A word channel alone has none, and refuses."""
+        return Network(self.manifest.shape, self.source, self.manifest.expansion)
+
+    @property
+    def decoders(self) -> list[Direction]:
+        return self.manifest.architecture.decoders if self.manifest.architecture else []
+
+    def channel(self, name: str) -> Channel:
+        """Any that the bundle stores, even one with no share of the vector."""
+        own = self.layout.channels.get(name)
+        return own or CHANNELS[name](self.manifest.entries()[name], self.source)
+
+    def vectors(self, texts: Sequence[str], ops: ArrayOps, prompt_name: str | None = None) -> Any:
+        return self.layout.vectors(ops, ArrayTexts(self.lexicon, texts, prompt_name))
+
+    def thoughts(self, texts: Sequence[str], ops: ArrayOps) -> Any:
+        """The encoder's own output for each text, averaged over its sentences."""
+        sentences = ArrayTexts(self.lexicon, texts).sentences
+        return ops.average(self.network.encode(ops, sentences).thought, sentences)
+
+    def with_whole_tables(self, ids: np.ndarray | None = None) -> tuple[Manifest, Tensors]:
+        """For a graph: the expanded words become ordinary rows of the tables.
+
+        With `ids`, the tables have rows for only those words.
+        """
+        manifest, tensors = self.manifest, dict(self.bundle.tensors)
+        if manifest.expansion:
+            ids = np.arange(len(self.lexicon.vocabulary)) if ids is None else ids
+            tensors[WORD_WEIGHTS] = tensors[WORD_WEIGHTS][ids]
+            for name in {EMBEDDING, WORD_VECTORS} & set(tensors):
+                table = take_table(self.source, name, manifest.shape, manifest.expansion)
+                tensors[name] = table_rows(table, ids)
+        return manifest.model_copy(update={"expansion": None}), tensors

@@ -1,0 +1,69 @@
+"""A whole model: a network, a table of terms or a teacher, and the channels that they make."""
+
+from typing import Any, Dict, Optional
+
+from pydantic import Field, model_validator
+from typing_extensions import Annotated
+
+from skipthought.modeling.architecture import Architecture, Expansion, NetworkEntry, Origin
+from skipthought.modeling.channels import CHANNELS
+from skipthought.modeling.channels.word import TermShape
+from skipthought.modeling.transformer import TeacherShape
+from skipthought.modeling.weights import Source, Spec, declared
+from skipthought.system.errors import UserError
+from skipthought.system.schemas import Section, one_of
+
+ChannelName = Annotated[str, one_of(CHANNELS)]
+Share = Annotated[float, Field(gt=0, le=1)]
+
+
+class Design(Section):
+    architecture: Optional[Architecture] = None
+    origin: Optional[Origin] = None
+    expansion: Optional[Expansion] = None
+    terms: Optional[TermShape] = None
+    teacher: Optional[TeacherShape] = None
+    channels: Dict[ChannelName, Share] = Field(min_length=1)  # each one's share of a cosine
+
+    @model_validator(mode="after")
+    def _check(self) -> "Design":
+        if (self.architecture or self.origin or self.expansion) and not self.network:
+            raise ValueError("its network needs an architecture and an origin")
+        for name in self.channels:
+            if name not in self.entries():
+                raise ValueError(f"its channels need its {CHANNELS[name].entry}")
+        return self
+
+    @property
+    def network(self) -> Optional[NetworkEntry]:
+        if self.architecture and self.origin:
+            return NetworkEntry(self.architecture, self.origin, self.expansion)
+        return None
+
+    @property
+    def shape(self) -> Architecture:
+        if not self.architecture:
+            raise UserError(
+                "This model is a word channel alone, so it has no encoder and no decoders. Train "
+                "one with model.word_share below 1."
+            )
+        return self.architecture
+
+    def entries(self) -> Dict[str, Any]:
+        """Each stored channel's entry, by the channel's name. One with no share is a control."""
+        found = {name: getattr(self, channel.entry) for name, channel in CHANNELS.items()}
+        return {name: entry for name, entry in found.items() if entry}
+
+    def tensor_specs(self) -> Dict[str, Spec]:
+        """Every tensor that a bundle holds."""
+
+        def declare(source: Source) -> None:
+            for name, entry in self.entries().items():
+                CHANNELS[name].declare(entry, source)
+
+        return declared(declare)
+
+    def text_files(self) -> Dict[str, Optional[int]]:
+        """The channels' files, as `Channel.text_files` has them."""
+        files = (CHANNELS[name].text_files(entry) for name, entry in self.entries().items())
+        return {file: size for own in files for file, size in own.items()}

@@ -1,0 +1,57 @@
+"""Fits the thought channel to a network's weights, on a sample of the training text."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from skipthought.backends.arrays.ops import ArrayOps
+from skipthought.backends.arrays.packing import ended
+from skipthought.estimator.plan import Plan
+from skipthought.modeling.architecture import Origin
+from skipthought.modeling.channels.thought import (
+    TARGET_VOCABULARY,
+    UNTRAINED,
+    VOCABULARY,
+    ThoughtChannel,
+)
+from skipthought.modeling.channels.whitening import Whitening
+from skipthought.modeling.network import Network
+from skipthought.modeling.weights import Tensors, stored
+from skipthought.training.channels import Fitted
+
+_SHRINKAGE = 3.0
+_SAMPLE_TARGETS = 30_000
+
+
+def fit(plan: Plan, weights: Tensors) -> Fitted:
+    config, corpus = plan.config, plan.corpus
+    files = {VOCABULARY: corpus.vocabulary.tokens}
+    if corpus.targets:
+        files[TARGET_VOCABULARY] = corpus.targets.vocabulary.tokens
+    origin = Origin(seed=config.seed, embedding_was_trained=config.embedding.trainable)
+    return Fitted(
+        {**weights, **_whitening(plan, weights).tensors(ThoughtChannel.name)},
+        {"architecture": plan.architecture, "origin": origin},
+        files,
+        {"teacher": plan.teacher_targets.teacher} if plan.teacher_targets else {},
+    )
+
+
+def fit_control(plan: Plan) -> Fitted:
+    """It is stored, so that the untrained control needs none of the user's text."""
+    return Fitted(_whitening(plan, plan.untrained_weights()).tensors(UNTRAINED))
+
+
+def _whitening(plan: Plan, weights: Tensors) -> Whitening:
+    def thoughts(sentences: list[list[int]]) -> np.ndarray:
+        network = Network(plan.architecture, stored(weights))
+        return network.encode(ArrayOps(), ended(sentences)).thought
+
+    if not plan.architecture.projection or not plan.teacher_targets:
+        return Whitening.fit(thoughts(plan.sample_sentences()), _SHRINKAGE, centre=True)
+    train, _ = plan.teacher_targets.split()
+    chosen = train[:: math.ceil(len(train) / _SAMPLE_TARGETS)]
+    sentences = [plan.teacher_target_ids[number].tolist() for number in chosen]
+    return Whitening.ridge(thoughts(sentences), plan.teacher_targets.vectors[chosen].astype("f4"))

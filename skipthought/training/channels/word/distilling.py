@@ -1,0 +1,51 @@
+"""The table of the word channel that learns the teacher's vectors."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.sparse import csr_matrix, diags, vstack
+
+from skipthought.corpus.teacher_targets import TeacherTargets
+from skipthought.files.reading import in_blocks, in_chunks
+from skipthought.system.console import progress_bar
+from skipthought.text.bm25 import idf
+from skipthought.training.channels.word.examples import Examples
+from skipthought.training.channels.word.loss import imitation_gradient
+from skipthought.training.channels.word.table import TermTable
+
+_EPOCHS, _BATCH, _LEARNING_RATE = 2, 2048, 0.2
+_MAX_IDF = 9.0
+
+
+def _target_terms(targets: TeacherTargets, examples: Examples) -> csr_matrix:
+    """[texts, terms], weighted."""
+    parts = []
+    for texts in in_chunks(targets.texts, 20_000):
+        ids, counts, sizes = examples.terms.bag(texts)
+        shape = len(texts), len(examples.terms)
+        parts.append(
+            examples.weighted(csr_matrix((counts, ids, np.append(0, sizes.cumsum())), shape))
+        )
+    return vstack(parts, "csr")
+
+
+def distilled_vectors(
+    targets: TeacherTargets, examples: Examples, random: np.random.Generator
+) -> np.ndarray:
+    """[terms, directions]. A term starts at the mean of the teacher's vectors of its words."""
+    texts = _target_terms(targets, examples)
+    # They learn better if each term weighs by its idf among the targets, not in the corpus.
+    longer = texts[targets.words :]
+    idfs = np.minimum(idf(longer.shape[0], longer.getnnz(axis=0)), _MAX_IDF)
+    ratios = (examples.kinds * idfs / examples.weights).astype(np.float32)
+    texts = texts @ diags(ratios)
+    words, vectors = texts[: targets.words], targets.vectors[: targets.words].astype(np.float32)
+    vectors -= vectors.mean(axis=0) if len(vectors) else 0  # or a sum would be mostly that mean
+    totals = np.maximum(np.asarray(words.sum(axis=0)).T, np.float32(1e-6))
+    table = TermTable.of(words.T @ vectors / totals, _LEARNING_RATE)
+    order = np.concatenate([random.permutation(texts.shape[0]) for _ in range(_EPOCHS)])
+    batches = in_blocks(order, _BATCH)
+    for rows in progress_bar("Learning from the teacher", iterable=batches, unit=" steps"):
+        batch = texts[rows]
+        table.update(batch, imitation_gradient(table.sums(batch), targets.vectors[rows]))
+    return table.sums(diags(ratios, format="csr"))

@@ -1,0 +1,47 @@
+"""What an earlier model's word channel tells of the text that it was trained on."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, Sequence
+
+import numpy as np
+
+from skipthought.modeling.channels.word import WordChannel
+from skipthought.modeling.weights import stored
+from skipthought.storage.bundle import Bundle
+from skipthought.system.errors import UserError
+from skipthought.text.terms import Terms, term_weight
+
+
+class Earlier(NamedTuple):
+    terms: Sequence[str]
+    contexts: int
+    contexts_with: np.ndarray  # [terms]
+    channel: WordChannel
+
+    @classmethod
+    def of(cls, model: Bundle | None, size: int) -> Earlier | None:
+        """None if there is no model, or it has no trained word channel."""
+        if not model or not model.manifest.terms or not model.lexicon.terms:
+            return None
+        channel = WordChannel(model.manifest.terms, stored(model.tensors))
+        terms, theirs = model.lexicon.terms.known, model.manifest.terms.size
+        if theirs != size:
+            raise UserError(f"embedding.size is {size}, but that of train.start_from is {theirs}.")
+        contexts = model.manifest.provenance.get("word_channel", {}).get("passages", 1)
+        idfs = channel.weights[: len(terms)] / list(map(term_weight, terms))
+        # BM25's idf, solved for the number of contexts that hold the term.
+        return cls(terms, contexts, np.maximum((contexts + 1) / np.exp(idfs) - 0.5, 0), channel)
+
+    def rows_in(self, terms: Terms) -> np.ndarray:
+        return np.array(list(map(terms.row_of, self.terms)))
+
+    def table(self, terms: Terms) -> np.ndarray:
+        """[terms, size]: its vectors in the new rows, and zeros for the new terms."""
+        (whole, scales), count = self.channel.own, len(self.terms)
+        table = np.zeros((len(terms), whole.shape[1]), np.float32)
+        rows = self.rows_in(terms)
+        table[rows] = whole[:count]
+        table[rows] *= scales[:count, None]
+        table[len(terms.known) :] = 0
+        return table

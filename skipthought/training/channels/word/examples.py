@@ -1,0 +1,179 @@
+"""The word channel's view of a corpus: its terms, and counts of them in sentences and contexts."""
+
+from __future__ import annotations
+
+from array import array
+from collections import Counter
+from typing import Iterator, NamedTuple, Sequence
+
+import numpy as np
+from scipy.sparse import csr_matrix
+
+from skipthought.corpus.contexts import contexts_of
+from skipthought.corpus.store import Corpus
+from skipthought.files.reading import in_blocks
+from skipthought.modeling.channels.word import SATURATION
+from skipthought.system.errors import UserError
+from skipthought.text.bags import ranges
+from skipthought.text.bm25 import damping, idf
+from skipthought.text.terms import PIECE_WEIGHT, Terms, forms_of, term_weight, terms_of
+from skipthought.text.vocab import MAX_TOKENS
+from skipthought.training.channels.word.earlier import Earlier
+
+SPARE_ROWS = 8192
+# The usual number of terms makes 45 MB at 512 dimensions. A script with many characters, such as
+# Chinese, needs more to cover the same share of its text.
+_USUAL_TERMS, _MOST_TERMS, _COVERAGE = 80_000, 250_000, 0.995
+_CANDIDATE_FORMS = 400_000
+_CONTEXTS_TO_COUNT, _BLOCK = 100_000, 2000
+# A row that no training term took has learnt nothing, so it should not outweigh those that have.
+_UNSEEN_WEIGHT = 0.3
+
+QUERIES_A_CONTEXT = 3
+_LEFT_OUT_CHANCE = 0.9
+_QUERY_DROPOUT, _LONE_SENTENCE_DROPOUT = 0.2, 0.3
+
+
+class Batch(NamedTuple):
+    """Query i comes from context i modulo the number of contexts."""
+
+    queries: csr_matrix  # [queries, terms]: counts
+    contexts: csr_matrix  # [contexts, terms]: counts
+
+
+class Examples:
+    def __init__(
+        self, corpus: Corpus, earlier: Earlier | None = None, words: Sequence[str] = ()
+    ) -> None:
+        """The terms of `words`, which are a teacher's, get rows even if the corpus lacks them."""
+        self._sentences, forms = corpus.forms()
+        spans = contexts_of(corpus.documents())
+        # The numbers of training sentences that each context starts and ends at.
+        self._held_out = next(corpus.dev.row_blocks(len(corpus.dev)))
+        bounds = spans - np.searchsorted(self._held_out, spans)
+        self._spans = bounds[bounds[:, 1] > bounds[:, 0]]
+        sample = self.sample(_CONTEXTS_TO_COUNT)
+
+        self._form_count = len(forms)
+        uses = sum(np.asarray(block.sum(axis=0))[0] for block in self._form_blocks(sample))
+        self.terms = _commonest_terms(forms, np.asarray(uses), earlier, words)
+        self._form_terms = _form_terms(forms, self.terms)
+
+        contexts_with, length = np.zeros(len(self.terms)), 0.0
+        for block in self._form_blocks(sample):
+            counts = block @ self._form_terms
+            contexts_with += np.bincount(counts.indices, minlength=len(self.terms))
+            length += counts.sum()
+        self._mean_length = length / len(sample)
+        self.contexts_seen, contexts = len(self), len(sample)
+        if earlier:
+            share = contexts / len(self)  # the counts here are those of a sample
+            np.add.at(contexts_with, earlier.rows_in(self.terms), share * earlier.contexts_with)
+            self.contexts_seen += earlier.contexts
+            contexts = round(share * self.contexts_seen)
+        kinds = np.array([*map(term_weight, self.terms.known), *[PIECE_WEIGHT] * SPARE_ROWS])
+        contexts_with = np.minimum(contexts_with, contexts)
+        idfs = idf(contexts, contexts_with)
+        self.weights = (kinds * np.where(contexts_with, 1, _UNSEEN_WEIGHT) * idfs).astype("f4")
+        kinds[-SPARE_ROWS:] *= _UNSEEN_WEIGHT
+        self.kinds = kinds  # what each term weighs for a teacher, apart from its idf
+
+    def __len__(self) -> int:
+        return len(self._spans)
+
+    def sample(self, count: int) -> np.ndarray:
+        """The numbers of up to `count` contexts, spread evenly through the corpus."""
+        return np.linspace(0, len(self) - 1, min(count, len(self))).round().astype(np.int64)
+
+    def context_counts(self, contexts: np.ndarray) -> csr_matrix:
+        return self._forms_in(*self._sentences_of(contexts), len(contexts)) @ self._form_terms
+
+    def batch(self, size: int, random: np.random.Generator) -> Batch:
+        """Sentences with some words dropped, and the contexts that they should find.
+
+        A context's first query is usually taken out of it, so that the words around must answer
+        it: this is the skip-thought signal. A context of one sentence has other words dropped.
+        """
+        contexts = random.choice(len(self), min(size, len(self)), replace=False)
+        starts, ends = self._spans[contexts].T
+        queries = random.integers(starts, ends, (QUERIES_A_CONTEXT, len(contexts)))
+        is_lone = ends - starts == 1
+        leaves_out = (random.random(len(contexts)) < _LEFT_OUT_CHANCE) & ~is_lone
+        sentences, owners = self._sentences_of(contexts)
+        kept = (sentences != queries[0, owners]) | ~leaves_out[owners]
+        answers = self._forms_in(sentences[kept], owners[kept], len(contexts))
+        asked = self._forms_in(queries.ravel(), np.arange(queries.size), queries.size)
+        return Batch(
+            _dropped(asked, np.full(queries.size, _QUERY_DROPOUT), random) @ self._form_terms,
+            _dropped(answers, np.where(is_lone, _LONE_SENTENCE_DROPOUT, 0), random)
+            @ self._form_terms,
+        )
+
+    def weighted(self, counts: csr_matrix) -> csr_matrix:
+        """Each term's weight in each text, as the channel has it."""
+        return _with_data(
+            counts, counts.data / (counts.data + SATURATION) * self.weights[counts.indices]
+        )
+
+    def bm25(self, batch: Batch) -> np.ndarray:
+        """[queries, contexts]"""
+        counts = batch.contexts
+        lengths = np.repeat(np.asarray(counts.sum(axis=1))[:, 0], np.diff(counts.indptr))
+        dampings = damping(lengths / self._mean_length)
+        shares = counts.data / (counts.data + dampings) * self.weights[counts.indices]
+        return (batch.queries.sign() @ _with_data(counts, shares).T).toarray()
+
+    def _sentences_of(self, contexts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The numbers of their training sentences, and the place of each one's context."""
+        starts, ends = self._spans[contexts].T
+        return ranges(starts, ends - starts), np.repeat(np.arange(len(contexts)), ends - starts)
+
+    def _forms_in(self, sentences: np.ndarray, owners: np.ndarray, texts: int) -> csr_matrix:
+        """[texts, forms], with an entry for each use of a form. `owners` must be sorted."""
+        before_held_out = self._held_out - np.arange(len(self._held_out))
+        rows = sentences + np.searchsorted(before_held_out, sentences, side="right")
+        forms = self._sentences.read(rows, MAX_TOKENS)
+        sizes = np.bincount(owners, np.minimum(self._sentences.lengths(rows), MAX_TOKENS), texts)
+        ends = np.append(0, np.cumsum(sizes.astype(np.int64)))
+        return csr_matrix((np.ones(len(forms), "f4"), forms, ends), (texts, self._form_count))
+
+    def _form_blocks(self, contexts: np.ndarray) -> Iterator[csr_matrix]:
+        for block in in_blocks(contexts, _BLOCK):
+            yield self._forms_in(*self._sentences_of(block), len(block))
+
+
+def _commonest_terms(
+    forms: list[str], uses: np.ndarray, earlier: Earlier | None, words: Sequence[str]
+) -> Terms:
+    totals: Counter[str] = Counter()
+    for form in np.argsort(-uses, kind="stable")[: min(_CANDIDATE_FORMS, np.count_nonzero(uses))]:
+        count = int(uses[form])
+        for term in terms_of(forms[form]):
+            totals[term] += count
+    if not totals:
+        raise UserError("Only the held-out part of data.corpus has words. Add text.")
+    terms, counts = zip(*totals.most_common())
+    needed = int(np.searchsorted(np.cumsum(counts), _COVERAGE * sum(counts)))
+    of_teacher = (term for word in words for form in forms_of(word) for term in terms_of(form))
+    chosen = dict.fromkeys(
+        [*terms[: max(needed, _USUAL_TERMS)], *(earlier.terms if earlier else ()), *of_teacher]
+    )
+    return Terms(list(chosen)[:_MOST_TERMS], SPARE_ROWS)
+
+
+def _form_terms(forms: list[str], terms: Terms) -> csr_matrix:
+    """[forms, terms]"""
+    rows, ends = array("i"), array("q", [0])
+    for form in forms:
+        rows.extend(terms.form_rows(form))
+        ends.append(len(rows))
+    return csr_matrix((np.ones(len(rows), "f4"), rows, ends), (len(forms), len(terms)))
+
+
+def _dropped(uses: csr_matrix, chances: np.ndarray, random: np.random.Generator) -> csr_matrix:
+    """`chances` has one for each text."""
+    return _with_data(uses, random.random(uses.nnz) >= np.repeat(chances, np.diff(uses.indptr)))
+
+
+def _with_data(matrix: csr_matrix, data: np.ndarray) -> csr_matrix:
+    return csr_matrix((data.astype(np.float32), matrix.indices, matrix.indptr), matrix.shape)

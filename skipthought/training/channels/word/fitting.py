@@ -1,0 +1,144 @@
+"""Trains the word channel, and keeps it in a part of the run's prepared folder."""
+
+from __future__ import annotations
+
+import time
+from pathlib import Path
+from typing import Any, NamedTuple, Sequence
+
+import numpy as np
+from safetensors.numpy import load_file, save
+from scipy.sparse import vstack
+
+from skipthought.backends.arrays.ops import ArrayOps
+from skipthought.config.schema import DEFAULT_SIZE, Config
+from skipthought.corpus.store import Corpus
+from skipthought.corpus.teacher_targets import TeacherTargets
+from skipthought.files.reading import read_json
+from skipthought.files.word_vectors import WordVectors
+from skipthought.files.writing import atomic_file, write_json, write_lines
+from skipthought.modeling.channels.word import (
+    DISTILLED,
+    TERM_WEIGHTS,
+    TERMS,
+    TermShape,
+    TermVectors,
+    WordChannel,
+)
+from skipthought.modeling.weights import Tensors, stored
+from skipthought.storage.bundle import Bundle
+from skipthought.storage.manifest import WEIGHTS
+from skipthought.system.console import counted, forecasting, log
+from skipthought.system.threads import one_blas_thread
+from skipthought.text.terms import Terms
+from skipthought.text.vocab import read_tokens
+from skipthought.training.channels import Fitted
+from skipthought.training.channels.word.distilling import distilled_vectors
+from skipthought.training.channels.word.earlier import Earlier
+from skipthought.training.channels.word.examples import SPARE_ROWS, Examples
+from skipthought.training.channels.word.loss import loss_and_gradient
+from skipthought.training.channels.word.table import TermTable
+
+_BATCH_CONTEXTS = 256
+_EPOCHS, _LEAST_STEPS, _MOST_STEPS = 10, 200, 2000
+_SAMPLE_CONTEXTS = 8000  # for the first vectors
+_FACTS = "facts.json"
+# The usual size of a number in a network's first embedding.
+_OWN_VALUE, _DISTILLED_VALUE = 0.1, 0.25
+
+
+class Limits(NamedTuple):
+    steps: int | None = None
+    minutes: float | None = None
+
+    @classmethod
+    def of(cls, config: Config) -> Limits:
+        """With a network, the limits of `train` are the network's."""
+        train = config.train
+        return cls() if config.trains_network else cls(train.max_steps, train.max_minutes)
+
+
+def open_word_channel(folder: Path) -> Fitted:
+    facts = read_json(folder / _FACTS)
+    shape, teacher = TermShape(**facts.pop("shape")), facts.pop("teacher", None)
+    return Fitted(
+        load_file(str(folder / WEIGHTS)),
+        {"terms": shape},
+        {TERMS: read_tokens(folder / TERMS)},
+        {"word_channel": facts, "teacher": teacher} if teacher else {"word_channel": facts},
+    )
+
+
+def word_vectors(fitted: Fitted, words: Sequence[str]) -> WordVectors:
+    """For a network to start from. Its decoders need common words as strong as rare ones."""
+    shape = fitted.entries["terms"]
+    channel = WordChannel(shape, stored(fitted.tensors))
+    bag = Terms(fitted.files[TERMS], shape.spare_rows).bag(words)
+    with one_blas_thread():
+        sums = channel.sums(ArrayOps(), bag, channel.distilled or channel.own)
+    lengths = np.linalg.norm(sums, axis=1, keepdims=True)
+    rows = {word: row for row, word in enumerate(words) if lengths[row]}
+    value = _OWN_VALUE
+    if channel.distilled:  # the teacher's lengths say how much a word counts in a sentence
+        usual = np.median(lengths[lengths > 0]) if rows else 1
+        value, lengths = _DISTILLED_VALUE, np.sqrt(usual * lengths)
+    scales = value * np.sqrt(sums.shape[1]) / np.maximum(lengths, 1e-6)
+    return WordVectors(rows, sums * scales)
+
+
+def train_word_channel(
+    folder: Path,
+    corpus: Corpus,
+    config: Config,
+    start: Bundle | None,
+    targets: TeacherTargets | None,
+) -> None:
+    size, started = config.embedding.size or DEFAULT_SIZE, time.perf_counter()
+    earlier, random = Earlier.of(start, size), np.random.default_rng([config.seed, 2])
+    examples = Examples(corpus, earlier, corpus.for_teacher()[1] if targets else ())
+    shape = TermShape(known=len(examples.terms.known), spare_rows=SPARE_ROWS, size=size)
+    facts: dict[str, Any] = {"passages": examples.contexts_seen}
+    with one_blas_thread():  # the result would otherwise depend on the number of cores
+        tensors, facts["steps"] = _train(examples, size, Limits.of(config), earlier, random)
+        if targets:
+            vectors = distilled_vectors(targets, examples, random)
+            tensors.update(TermVectors.tensors(DISTILLED, vectors))
+            shape.taught_size, facts["teacher"] = vectors.shape[1], targets.teacher
+    facts["seconds"] = round(time.perf_counter() - started, 1)
+    write_lines(folder / TERMS, examples.terms.known)
+    write_json(folder / _FACTS, {"shape": shape.model_dump(), **facts})
+    with atomic_file(folder / WEIGHTS) as stream:
+        stream.write(save({**tensors, TERM_WEIGHTS: examples.weights}))
+
+
+def _train(
+    examples: Examples,
+    size: int,
+    limits: Limits,
+    earlier: Earlier | None,
+    random: np.random.Generator,
+) -> tuple[Tensors, int]:
+    """The table, and how many steps it took."""
+    started, step = time.perf_counter(), 0
+    steps = max(_EPOCHS * len(examples) // _BATCH_CONTEXTS, min(_LEAST_STEPS, len(examples) - 1))
+    steps = min(steps, _MOST_STEPS, limits.steps or steps)
+    log.info(
+        f"Training the word channel for {counted(steps, 'step')}: {len(examples.terms.known):,} "
+        f"terms of size {size}, from {counted(len(examples), 'context')}"
+    )
+    sample = examples.weighted(examples.context_counts(examples.sample(_SAMPLE_CONTEXTS)))
+    # The earlier text weighs as much, beside the sample, as it does beside the whole corpus.
+    weight = earlier.contexts * sample.shape[0] / len(examples) if earlier else 0
+    table = TermTable.from_contexts(
+        sample, size, random, earlier and earlier.table(examples.terms), weight
+    )
+    with forecasting("Word channel", steps) as advance:
+        for step in range(1, steps + 1):  # noqa: B007
+            batch = examples.batch(_BATCH_CONTEXTS, random)
+            texts = examples.weighted(vstack(batch, "csr"))
+            _, gradient = loss_and_gradient(table.sums(texts), examples.bm25(batch))
+            table.update(texts, gradient)
+            advance()
+            if limits.minutes and time.perf_counter() - started > 60 * limits.minutes:
+                break
+    return table.tensors(sample), step

@@ -1,0 +1,66 @@
+"""The word channel's loss, with its gradient written by hand.
+
+It has two parts. Each query should pick its own context from the batch, which teaches what words
+go together. And its cosines should rank the batch as BM25 does, which keeps exact matches strong.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+TEMPERATURE = 0.1
+BM25_WEIGHT = 8.0
+_TINY = 1e-6
+
+
+def loss_and_gradient(sums: np.ndarray, bm25: np.ndarray) -> tuple[float, np.ndarray]:
+    """`sums` are the vectors of the queries and then the contexts, before they are normalised."""
+    unit, lengths = _normalized(sums)
+    queries, contexts = np.split(unit, [len(bm25)])
+    cosines = queries @ contexts.T
+
+    asking, gradient = _picking_loss(cosines)
+    answering, d_answering = _picking_loss(cosines[: len(contexts)].T)
+    gradient[: len(contexts)] += d_answering.T
+    ranking, d_ranking = _ranking_loss(cosines, bm25)
+    gradient += BM25_WEIGHT * d_ranking
+
+    d_unit = np.vstack([gradient @ contexts, gradient.T @ queries])
+    d_sums = (d_unit - unit * (d_unit * unit).sum(axis=1, keepdims=True)) / lengths
+    return asking + answering + BM25_WEIGHT * ranking, d_sums
+
+
+def _picking_loss(cosines: np.ndarray) -> tuple[float, np.ndarray]:
+    """The cross-entropy of row i picking column i, modulo the number of columns."""
+    rows = np.arange(len(cosines))
+    right = rows, rows % cosines.shape[1]
+    chances = np.exp(cosines / TEMPERATURE)
+    chances /= chances.sum(axis=1, keepdims=True)
+    loss = -float(np.log(chances[right]).mean())
+    chances[right] -= 1
+    return loss, chances / (TEMPERATURE * len(rows))
+
+
+def _ranking_loss(cosines: np.ndarray, bm25: np.ndarray) -> tuple[float, np.ndarray]:
+    """The mean squared difference, after each query's scores are standardised on both sides."""
+    (ours, spread), (theirs, their_spread) = _standardised(cosines), _standardised(bm25)
+    # A query teaches nothing if it matches no context, or all alike.
+    errors = np.where(their_spread > 2 * _TINY, ours - theirs, 0)
+    gradient = errors - ours * (errors * ours).mean(axis=1, keepdims=True)
+    return float((errors**2).mean()), gradient * (2 / errors.size) / spread
+
+
+def _standardised(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    spread = scores.std(axis=1, keepdims=True) + _TINY
+    return (scores - scores.mean(axis=1, keepdims=True)) / spread, spread
+
+
+def imitation_gradient(sums: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Of the mean of 1 - cosine. The targets have unit length."""
+    unit, lengths = _normalized(sums)
+    return (unit * (unit * targets).sum(axis=1, keepdims=True) - targets) / (lengths * len(sums))
+
+
+def _normalized(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    lengths = np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), _TINY)
+    return sums / lengths, lengths

@@ -1,0 +1,150 @@
+"""The table of term vectors during training: its first values, its updates and its stored form.
+
+It is held as blocks of columns. Each fits the cache better than whole rows do, and is one job for
+a thread, so the result does not depend on the number of cores.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+import numpy as np
+from scipy.sparse import csr_matrix, diags
+
+from skipthought.files.reading import in_blocks
+from skipthought.modeling.channels.word import OWN, TermVectors
+from skipthought.modeling.weights import Tensors
+from skipthought.system.threads import in_parallel
+
+_BLOCK_COLUMNS, _BLOCK_ROWS = 64, 8192
+_POWER_ITERATIONS = 2
+_NOISE = 0.3
+_EARLIER_SHARE = 0.6  # about how much of a context's squared length its main axes hold
+_LEARNING_RATE = 0.6
+_CONTEXT_LENGTH = 3  # beside a teacher's table, a sum of length 1 counts in full
+
+
+class _Texts:
+    """A matrix [texts, terms] of sparse rows, and then dense ones."""
+
+    def __init__(self, sparse: csr_matrix, dense: np.ndarray) -> None:
+        self._sparse, self._dense = sparse, dense
+
+    def __len__(self) -> int:
+        return self._sparse.shape[0] + len(self._dense)
+
+    def times(self, columns: np.ndarray) -> np.ndarray:
+        return np.vstack([self._sparse @ columns, self._dense @ columns])
+
+    def transposed_times(self, columns: np.ndarray) -> np.ndarray:
+        of_sparse, of_dense = np.split(columns, [self._sparse.shape[0]])
+        product = self._sparse.T @ of_sparse
+        return product + self._dense.T @ of_dense if len(of_dense) else product
+
+
+class TermTable:
+    def __init__(self, blocks: list[np.ndarray], rate: float) -> None:
+        """A row's first step moves it by `rate`."""
+        self._blocks, self._rate = blocks, rate
+        self._ends = np.cumsum([block.shape[1] for block in blocks])
+        self._squared_gradients = np.zeros((len(blocks), len(blocks[0])), np.float32)
+
+    @classmethod
+    def of(cls, vectors: np.ndarray, rate: float) -> TermTable:
+        return cls([block.copy() for block in _column_blocks(vectors)], rate)
+
+    @classmethod
+    def from_contexts(
+        cls,
+        contexts: csr_matrix,
+        size: int,
+        random: np.random.Generator,
+        earlier: Any = None,
+        earlier_contexts: float = 0,
+    ) -> TermTable:
+        """Starts from the main axes of `contexts`, which is [contexts, terms] and weighted.
+
+        Those axes keep the contexts' cosines far better than random directions do. Some noise
+        keeps apart the terms that always occur together, and gives unseen terms a vector.
+        The columns of an `earlier` table [terms, size] stand for the contexts that it learnt from.
+        """
+        terms = contexts.shape[1]
+        unit = (diags(1 / _lengths(contexts)) @ contexts).tocsr()
+        is_seen = unit.getnnz(axis=0)[:, None] > 0
+        if earlier is not None:
+            earlier *= np.float32(
+                np.sqrt(_EARLIER_SHARE * earlier_contexts) / np.linalg.norm(earlier)
+            )
+            is_seen |= earlier.any(axis=1, keepdims=True)
+        texts = _Texts(unit, np.zeros((0, terms), np.float32) if earlier is None else earlier.T)
+        loadings = _main_axes(texts, size, random)
+        loadings *= np.sqrt(is_seen.sum() / size)  # for rows of about unit length
+        blocks = in_parallel(texts.transposed_times, _column_blocks(loadings))
+        noise = (np.where(is_seen, _NOISE, 1) / np.sqrt(size)).astype(np.float32)
+        for block in blocks:
+            block += random.standard_normal(block.shape, np.float32) * noise
+        return cls(blocks, _LEARNING_RATE)
+
+    def sums(self, texts: csr_matrix) -> np.ndarray:
+        return np.hstack(in_parallel(lambda block: texts @ block, self._blocks))
+
+    def update(self, texts: csr_matrix, d_sums: np.ndarray) -> None:
+        """One step of Adagrad, on only the rows that `texts` use."""
+        by_term = texts.T.tocsr()
+        rows = np.flatnonzero(np.diff(by_term.indptr))
+        by_term = by_term[rows]
+        rate, parts = self._rate / np.sqrt(len(self._blocks)), np.split(d_sums, self._ends, axis=1)
+
+        def update_block(number: int) -> None:
+            gradient = by_term @ parts[number]
+            squares = self._squared_gradients[number]
+            squares[rows] += np.einsum("ij,ij->i", gradient, gradient)
+            gradient *= (np.float32(rate) / np.sqrt(squares[rows] + np.float32(1e-20)))[:, None]
+            self._blocks[number][rows] -= gradient
+
+        in_parallel(update_block, range(len(self._blocks)))
+
+    def tensors(self, contexts: csr_matrix) -> Tensors:
+        """The stored table, rotated so that the contexts' strongest directions come first.
+
+        It is scaled so that the median context's sum has a known length.
+        """
+        vectors = self.sums(contexts)
+        lengths = np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+        vectors /= lengths
+        scale = np.float32(_CONTEXT_LENGTH / np.median(lengths))
+        axes = np.linalg.eigh(vectors.T @ vectors)[1][:, ::-1] * scale
+
+        def stored_rows(start: int) -> Tensors:
+            rows = slice(start, start + _BLOCK_ROWS)
+            rotated = np.hstack([block[rows] for block in self._blocks]) @ axes
+            return TermVectors.tensors(OWN, rotated)
+
+        parts = in_parallel(stored_rows, range(0, contexts.shape[1], _BLOCK_ROWS))
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _main_axes(texts: _Texts, size: int, random: np.random.Generator) -> np.ndarray:
+    """[contexts, size], such that texts.T @ it projects onto the main axes, by randomised SVD."""
+    count, rank = len(texts), min(len(texts), size)
+    by_gram = _blockwise(lambda columns: texts.times(texts.transposed_times(columns)))
+    basis = random.standard_normal((count, rank), np.float32)
+    for _ in range(_POWER_ITERATIONS):
+        basis = np.linalg.qr(by_gram(basis))[0]
+    strengths, axes = np.linalg.eigh(basis.T @ by_gram(basis))
+    is_real = strengths > 1e-5 * strengths.max()
+    # A random rotation spreads the strong axes over all the blocks.
+    rotation = np.linalg.qr(random.standard_normal((size, size), np.float32))[0][: is_real.sum()]
+    return basis @ (axes[:, is_real] / np.sqrt(strengths[is_real])) @ rotation
+
+
+def _blockwise(product: Callable[[np.ndarray], np.ndarray]) -> Callable[[np.ndarray], np.ndarray]:
+    return lambda matrix: np.hstack(in_parallel(product, _column_blocks(matrix)))
+
+
+def _column_blocks(matrix: np.ndarray) -> list[np.ndarray]:
+    return in_blocks(matrix, _BLOCK_COLUMNS, axis=1)
+
+
+def _lengths(matrix: csr_matrix) -> np.ndarray:
+    return np.sqrt(np.asarray(matrix.multiply(matrix).sum(axis=1))[:, 0] + np.float32(1e-12))

@@ -1,1 +1,0 @@
-"""Training by TensorFlow's Estimator: its modes, its steps and where they run."""
