@@ -21,8 +21,8 @@ import skipthought
 from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.backends.arrays.packing import ended
 from skipthought.files.reading import in_chunks, read_lines
-from skipthought.member import Member
-from skipthought.model import CHUNK_SENTENCES, members_of
+from skipthought.member import CHUNK_SENTENCES, Member
+from skipthought.model import members_of
 from skipthought.system.devices import to_cpu
 from skipthought.text.vocab import END
 

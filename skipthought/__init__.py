@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from skipthought.exports.api import combine, expand, export
 from skipthought.indexing import Index, index, load_index
 from skipthought.model import Model, load
-from skipthought.results import Hit, Hypothesis, Neighbor, Score
+from skipthought.results import Hit, Hypothesis, Neighbor, Prediction, Score
 from skipthought.storage.old_pickles import register_old_names
 from skipthought.system.errors import ExportError, TrainingError, UserError
 from skipthought.version import VERSION as __version__
@@ -23,6 +23,7 @@ __all__ = [
     "Index",
     "Model",
     "Neighbor",
+    "Prediction",
     "Score",
     "SkipThoughtTransformer",
     "TrainingError",

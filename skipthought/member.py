@@ -8,6 +8,7 @@ import numpy as np
 
 from skipthought.backends.arrays.ops import ArrayOps, table_rows
 from skipthought.backends.arrays.texts import ArrayTexts
+from skipthought.files.reading import in_text_chunks
 from skipthought.modeling.architecture import Direction
 from skipthought.modeling.channels import CHANNELS
 from skipthought.modeling.channels.base import Channel
@@ -17,7 +18,10 @@ from skipthought.modeling.network import EMBEDDING, WORD_VECTORS, Network, take_
 from skipthought.modeling.weights import Tensors, stored
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.manifest import Manifest
-from skipthought.system.devices import ArrayModule
+from skipthought.system.devices import ArrayModule, to_cpu
+
+CHUNK_SENTENCES = 8192  # sorted by length together; bounds the working memory
+CHUNK_CHARACTERS = 1_000_000
 
 
 class Member:
@@ -25,6 +29,7 @@ class Member:
         self.bundle, self.manifest, self.lexicon = bundle, bundle.manifest, bundle.lexicon
         self.xp, self.source = xp, stored(bundle.tensors, xp.asarray)
         self.layout = Layout(self.manifest, self.source)
+        self.classifier = self.manifest.take_classifier(self.source)
 
     @property
     def network(self) -> Network:
@@ -42,6 +47,22 @@ class Member:
 
     def vectors(self, texts: Sequence[str], ops: ArrayOps, prompt_name: str | None = None) -> Any:
         return self.layout.vectors(ops, ArrayTexts(self.lexicon, texts, prompt_name))
+
+    def probabilities(self, texts: Sequence[str]) -> np.ndarray:
+        assert self.classifier
+        read = ArrayTexts(self.lexicon, texts)
+        return to_cpu(self.classifier.probabilities(ArrayOps(self.xp), read))
+
+    def part_logits(self, texts: Sequence[str]) -> dict[str, np.ndarray]:
+        """Those of each part of the classifier, before its scale."""
+        assert self.classifier
+        found: dict[str, list[np.ndarray]] = {part: [] for part in self.classifier.shape.parts}
+        for chunk in in_text_chunks(texts, CHUNK_SENTENCES, CHUNK_CHARACTERS):
+            read = ArrayTexts(self.lexicon, chunk)
+            for part, own in found.items():
+                products, step, bias = self.classifier.logits(part, ArrayOps(self.xp), read)
+                own.append(to_cpu(products * step + bias))
+        return {part: np.vstack(own) for part, own in found.items()}
 
     def thoughts(self, texts: Sequence[str], ops: ArrayOps) -> Any:
         """The encoder's own output for each text, averaged over its sentences."""

@@ -1,4 +1,4 @@
-"""A trained model: raw text in; vectors, scores and sentences out."""
+"""A trained model: raw text in; vectors, labels, scores and sentences out."""
 
 from __future__ import annotations
 
@@ -10,11 +10,11 @@ import numpy as np
 from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.files.reading import PathLike, in_text_chunks
 from skipthought.generation.decoders import check_decoders, target_log_probs
-from skipthought.member import Member
+from skipthought.member import CHUNK_CHARACTERS, CHUNK_SENTENCES, Member
 from skipthought.modeling.architecture import Direction
 from skipthought.modeling.channels import CHANNELS
 from skipthought.modeling.layout import combined, strongest_axes
-from skipthought.results import Hypothesis, Neighbor, Score
+from skipthought.results import Hypothesis, Neighbor, Prediction, Score
 from skipthought.retrieval.nearest import nearest
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.locating import find_bundles
@@ -26,8 +26,6 @@ from skipthought.system.errors import UserError, require_extra
 from skipthought.text.shared_ids import SharedIds
 from skipthought.text.terms import folded, words_of
 
-CHUNK_SENTENCES = 8192  # sorted by length together; bounds the working memory
-CHUNK_CHARACTERS = 1_000_000
 MAX_COUNT = 100_000
 
 
@@ -56,6 +54,12 @@ class Model:
     def dimension(self) -> int:
         """The size of the vectors that `encode` returns."""
         return sum(member.layout.size for member in self._members)
+
+    @property
+    def labels(self) -> list[str]:
+        """The labels that `classify` chooses among. It is empty if the model cannot classify."""
+        classifier = self._members[0].manifest.classifier
+        return list(classifier.labels) if classifier and len(self._members) == 1 else []
 
     def info(self) -> dict[str, Any]:
         """Returns a dictionary that says what the model is, and how it was trained."""
@@ -115,6 +119,26 @@ class Model:
         if isinstance(sentences, str):
             return vectors[0]
         return vectors if convert_to_numpy else list(vectors)
+
+    def classify(self, texts: str | Iterable[str], *, top: int = 1) -> list[list[Prediction]]:
+        """Returns, for each text, the `top` likeliest labels, the likeliest first.
+
+        The probabilities are calibrated: of the answers that have 0.9, about 90% are right.
+        """
+        check_count("top", top)
+        labels, found = self.labels, []
+        if not labels:
+            raise UserError(
+                "This model cannot classify. Train one with the recipe `classify` and "
+                "data.label_field, and do not combine it with another."
+            )
+        for chunk in in_text_chunks(_strings(texts), CHUNK_SENTENCES, CHUNK_CHARACTERS):
+            chances = self._members[0].probabilities(chunk)
+            best = np.argsort(-chances, axis=1, kind="stable")[:, :top]
+            rounded = np.take_along_axis(chances, best, axis=1).astype(float).round(6)
+            for places, own in zip(best.tolist(), rounded.tolist()):
+                found.append([Prediction(labels[at], chance) for at, chance in zip(places, own)])
+        return found
 
     def embed_documents(self, texts: Iterable[str]) -> list[list[float]]:
         """Encodes documents as lists of floats, which LangChain's vector stores expect."""

@@ -1,8 +1,16 @@
-"""What `generate`, `score`, `neighbors` and `search` return."""
+"""What `classify`, `generate`, `score`, `neighbors` and `search` return."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """A label, and the probability that it is a text's."""
+
+    label: str
+    probability: float
 
 
 @dataclass(frozen=True)

@@ -121,7 +121,7 @@ def random_bundle(
         origin=Origin(seed=seed, embedding_was_trained=not frozen),
         channels={name: share for name, share in shares.items() if share},
         tokenizer=entry,
-        terms=terms and TermShape(known=len(files["terms.txt"]), spare_rows=50, size=6),
+        terms=terms and TermShape(known=len(files["terms.txt"]), spare_rows=50, size=6, version=2),
         by_sentence=bool(terms),
     )
     random = np.random.RandomState(seed)

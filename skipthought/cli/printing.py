@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import json
-import unicodedata
 from typing import Any, Callable, Iterable, Iterator
 
 import click
 
 from skipthought.files.reading import in_text_chunks
-from skipthought.model import CHUNK_SENTENCES
+from skipthought.member import CHUNK_SENTENCES
 from skipthought.system.console import progress_bar
 
 
@@ -28,12 +27,3 @@ def print_line(line: str) -> None:
 
 def print_json(value: Any) -> None:
     print_line(json.dumps(value, ensure_ascii=False))
-
-
-def printable(text: str, width: int = 300) -> str:
-    """The start of a text on one line, without the characters that would control a terminal."""
-    line = "".join(
-        "\ufffd" if unicodedata.category(each) in ("Cc", "Cs") else each
-        for each in " ".join(text.split())[: width + 1]
-    )
-    return line if len(line) <= width else f"{line[:width]}…"

@@ -11,7 +11,7 @@ import click
 import skipthought
 from skipthought.cli import options
 from skipthought.cli.options import main
-from skipthought.cli.printing import print_json, print_line, printable
+from skipthought.cli.printing import print_json, print_line
 from skipthought.corpus.documents import FORMATS
 from skipthought.files.reading import in_chunks, read_lines
 from skipthought.files.records import Fields, format_by_suffix, read_records, record_id, text_of
@@ -20,7 +20,7 @@ from skipthought.model import is_same_model
 from skipthought.retrieval.scoring import MODES
 from skipthought.retrieval.sources import identified
 from skipthought.storage.locating import is_model
-from skipthought.system.console import counted, log
+from skipthought.system.console import counted, log, printable
 from skipthought.system.errors import UserError
 
 _QUERIES_AT_ONCE = 256
@@ -127,7 +127,7 @@ def duplicates(folder: str, threshold: float, as_json: bool) -> None:
     "--api-key", envvar="SKIPTHOUGHT_API_KEY", show_envvar=True, help="Require this bearer token."
 )
 def serve(source: str, host: str, port: int, api_key: str | None) -> None:
-    """Serve vectors by OpenAI's protocol and, for an index, search and a search page."""
+    """Serve vectors by OpenAI's protocol, labels and, for an index, search and a search page."""
     from skipthought.serving.server import run_server
 
     opened = skipthought.load_index(source) if is_index(source) else skipthought.load(source)
@@ -151,9 +151,9 @@ def _queries_in(file: str, encoding: str) -> Iterator[tuple[str, str]]:
     if not format_by_suffix(file):
         lines = enumerate(read_lines(file, encoding), 1)
         return ((str(number), line) for number, line in lines if line.strip())
-    fields = Fields(["text"], "a column named text", encoding)
+    fields = Fields(["text"], None, encoding)
     return (
-        (record_id(record) or str(record[0]), text_of(file, record, fields))
+        (record_id(file, record) or str(record[0]), text_of(file, record, fields))
         for record in read_records(file, fields)
     )
 

@@ -51,7 +51,9 @@ def prepare(config: str | None, run_dir: str, assignments: tuple[str, ...]) -> N
 @main.command
 @options.model
 @click.option(
-    "--tasks", metavar="FOLDER", help="Folders in BEIR's or SentEval's layout, and your own tables."
+    "--tasks",
+    metavar="PATH",
+    help="A labelled table; or a folder of tables, or in BEIR's or SentEval's layout.",
 )
 @click.option("--output", metavar="FOLDER", help="Default: evaluation/ in the run folder, or here.")
 @click.option("--only", metavar="MR,CR,...", help="The tasks to run. Default: all that are found.")
@@ -68,9 +70,9 @@ def prepare(config: str | None, run_dir: str, assignments: tuple[str, ...]) -> N
 def evaluate(
     model: str, tasks: str | None, output: str | None, columns: str | None, **settings: Any
 ) -> None:
-    """Score the vectors, and write results.json and report.html.
+    """Score the vectors or the classifier, and write results.json and report.html.
 
-    A run folder also gets the passage and neighbour checks, which need no --tasks.
+    A run folder is also checked on its held-out text, which needs no --tasks.
     """
     from skipthought.evaluation.comparison import as_text
 

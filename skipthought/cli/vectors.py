@@ -1,4 +1,4 @@
-"""The commands that turn text into vectors or tokens."""
+"""The commands that turn text into vectors, labels or tokens."""
 
 from __future__ import annotations
 
@@ -13,15 +13,16 @@ import click
 import skipthought
 from skipthought.cli import options
 from skipthought.cli.options import main
-from skipthought.cli.printing import print_json, print_line, printable, with_progress
+from skipthought.cli.printing import print_json, print_line, with_progress
 from skipthought.files.reading import read_lines
 from skipthought.files.records import Fields, format_by_suffix, read_records, text_of
 from skipthought.files.vector_files import save_for_projector, save_vectors, write_tsv
 from skipthought.files.writing import is_inside
 from skipthought.model import knows
 from skipthought.storage.run import check_not_a_runs_own
-from skipthought.system.console import log
+from skipthought.system.console import log, printable
 from skipthought.system.errors import UserError
+from skipthought.system.schemas import as_list
 
 
 @main.command
@@ -65,6 +66,41 @@ def encode(
         save_for_projector(Path(output), ((texts, encode(texts)) for texts in chunks))
     else:
         save_vectors(Path(output), map(encode, chunks), dimension=encode([]).shape[1])
+
+
+@main.command
+@options.model
+@options.input_lines
+@options.text_fields
+@click.option("--top", default=1, help="Labels for each text.")
+@options.as_json
+@options.device
+@options.encoding
+def classify(
+    model: str,
+    lines: str,
+    text_fields: tuple[str, ...],
+    top: int,
+    as_json: bool,
+    device: Any,
+    encoding: str,
+) -> None:
+    """Print a label and its probability for each line, or for each row of a table.
+
+    A CSV or JSONL file is read by the fields that the model was trained on, unless --text-field
+    names others.
+    """
+    loaded = skipthought.load(model, device=device)
+    loaded.classify([], top=top)  # so that a mistake is met before any input
+    if not text_fields and format_by_suffix(lines):
+        settings = loaded.info()["provenance"].get("settings", {})
+        text_fields = as_list(settings.get("data.text_field", "text"))
+    for texts in with_progress("Classifying", _texts(lines, text_fields, encoding)):
+        for found in loaded.classify(texts, top=top):
+            if as_json:
+                print_json({"labels": list(map(asdict, found))})
+            else:
+                print_line("\t".join(f"{printable(p.label)}\t{p.probability:.3f}" for p in found))
 
 
 @main.command

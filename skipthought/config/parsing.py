@@ -48,6 +48,10 @@ def config_file(source: PathLike) -> PathLike:
     )
 
 
+def is_recipe(source: Any) -> bool:
+    return isinstance(source, str) and Path(config_file(source)).parent == _RECIPES
+
+
 def read_settings(path: PathLike) -> Settings:
     refusal = f"{path} is over {MAX_CONFIG_CHARACTERS:,} characters: is it a config?"
     lines = within_limit(read_lines(path, option=None), MAX_CONFIG_CHARACTERS, refusal)

@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from typing_extensions import Annotated, Literal
 
 from skipthought.files.reading import text_codec
+from skipthought.files.records import field_key
 from skipthought.modeling.architecture import CellName, EncoderName, Layers, Poolings
 from skipthought.system.schemas import Section, as_list
 from skipthought.text.vocab import MAX_TOKENS
@@ -15,10 +16,12 @@ WORD_CHANNEL = "word-channel"
 OWN_VECTORS = ("word2vec", WORD_CHANNEL, "random")  # the values of embedding.init that name no file
 DEFAULT_SIZE, _MOST_DISTILLED = 300, 256
 EPOCHS = 3
+_AUTO_WEIGHT = 0.3
 
 
 Text = Annotated[str, Field(min_length=1)]
 Paths = Annotated[List[Text], Field(min_length=1), BeforeValidator(as_list)]
+Weight = Annotated[float, Field(ge=0, le=100)]
 Format = Literal["text", "markdown", "documents", "jsonl", "csv", "sentences", "pairs"]
 
 
@@ -32,6 +35,9 @@ class DataConfig(Section):
     dev: Union[Paths, PairFiles, None] = None
     format: Optional[Format] = None
     text_field: Union[Text, Annotated[List[Text], Field(min_length=1)]] = "text"
+    label_field: Optional[Text] = None
+    id_field: Optional[Text] = None
+    queries: Optional[Text] = None
     encoding: Text = "utf-8"
     tokenizer: Text = "words"
     lowercase: bool = True
@@ -74,9 +80,10 @@ class ModelConfig(Section):
 
 
 class ObjectiveConfig(Section):
-    decoders: float = Field(default=1.0, ge=0, le=100)
-    contrastive: float = Field(default=1.0, ge=0, le=100)
-    teacher: float = Field(default=1.0, ge=0, le=100)  # counts only with a teacher to learn from
+    decoders: Union[Weight, Literal["auto"]] = 1.0
+    contrastive: Union[Weight, Literal["auto"]] = 1.0
+    teacher: Weight = 1.0  # counts only with a teacher to learn from
+    labels: Optional[Weight] = None  # 1 with data.label_field
 
 
 class TrainConfig(Section):
@@ -123,13 +130,16 @@ class Config(Section):
 
     @property
     def trains_word_channel(self) -> bool:
-        """Pretrained word vectors make a word channel of their own, with no training."""
-        return self.model.word_share != 0 and not self.has_pretrained_vectors
+        """With pretrained vectors the SIF channel takes its place, unless there are labels."""
+        is_replaced = self.has_pretrained_vectors and not self.data.label_field
+        return self.model.word_share != 0 and not is_replaced
 
-    @property
-    def objective_weights(self) -> Dict[str, float]:
-        """Of the objectives that are active."""
+    def objective_weights(self, has_unlabelled_rows: bool = True) -> Dict[str, float]:
+        """Of the objectives that are active. One that is `auto` needs rows with no label."""
         weights = self.objective.model_dump(exclude=set() if self.distils else {"teacher"})
+        for name in weights:
+            if weights[name] == "auto":
+                weights[name] = _AUTO_WEIGHT if has_unlabelled_rows else 0
         return {name: weight for name, weight in weights.items() if weight}
 
     @property
@@ -144,7 +154,8 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _check(self) -> "Config":
-        if not self.objective_weights:
+        self._check_labels_and_queries()
+        if not self.objective_weights():
             raise ValueError("at least one weight under objective must be above 0")
         if self.embedding.init == WORD_CHANNEL and (
             not self.trains_word_channel or self.data.format == "pairs"
@@ -175,6 +186,37 @@ class Config(Section):
             raise ValueError("model.attention needs data.format to be pairs")
         return self
 
+    def _check_labels_and_queries(self) -> None:
+        data = self.data
+        if data.format == "pairs" and (data.label_field or data.queries):
+            raise ValueError("data.label_field and data.queries cannot be used with pairs")
+        if data.id_field and not data.queries:
+            raise ValueError("data.id_field is read only with data.queries")
+        if data.queries and not self.trains_word_channel:
+            raise ValueError(
+                "data.queries trains the word channel, so it needs model.word_share above 0, and "
+                "no file of word vectors"
+            )
+        if not data.label_field:
+            if self.objective.labels:
+                raise ValueError(
+                    "objective.labels needs the labels. Name their column with --set "
+                    "data.label_field=NAME"
+                )
+            return
+        if field_key(data.label_field) in map(field_key, as_list(data.text_field)):
+            raise ValueError("data.label_field cannot be the same field as data.text_field")
+        if self.objective.labels is None:
+            self.objective.labels = 1.0
+        if not self.objective.labels and self.model.word_share == 0:
+            raise ValueError(
+                "with objective.labels and model.word_share both 0, nothing classifies"
+            )
+        if self.has_pretrained_vectors:  # so that a word that no labelled row has still counts
+            for name, default in [("trainable", False), ("expand", True)]:
+                if name not in self.embedding.model_fields_set:
+                    setattr(self.embedding, name, default)
+
 
 def _keys() -> List[str]:
     keys = []
@@ -200,5 +242,6 @@ FILE_KEYS = {
     "data.tokenizer",
     "train.start_from",
     "teacher.model",
+    "data.queries",
     *(key for key in KEYS if key.startswith(CORPORA)),
 }

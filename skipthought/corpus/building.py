@@ -12,8 +12,8 @@ import numpy as np
 
 from skipthought.config.schema import CORPORA, Config, DataConfig
 from skipthought.corpus.batches import training_batch
-from skipthought.corpus.contexts import hold_out_queries, write_passage_check
-from skipthought.corpus.documents import DocumentReader, count_blank_pairs, read_side
+from skipthought.corpus.contexts import hold_out_queries, write_held_out_side, write_passage_check
+from skipthought.corpus.documents import DocumentReader, corpus_reader, count_blank_pairs, read_side
 from skipthought.corpus.holdout import CHECK_FILE, check_spans, hold_out, without
 from skipthought.corpus.splitting import Paragraph
 from skipthought.corpus.store import (
@@ -27,11 +27,9 @@ from skipthought.corpus.store import (
 )
 from skipthought.corpus.writer import ALL_TEXT, corpus_writer, read_texts
 from skipthought.files.reading import in_text_chunks
-from skipthought.files.records import Fields
 from skipthought.files.writing import write_array, write_json, write_lines, write_text
 from skipthought.system.console import counted
 from skipthought.system.errors import UserError
-from skipthought.system.schemas import as_list
 from skipthought.text.casing import is_turkic
 from skipthought.text.tokenizers import AnyTokenizer
 from skipthought.text.vocab import (
@@ -70,8 +68,7 @@ def build_corpus(
     if data.format == "pairs":
         blanks = (count_blank_pairs(pair, data.encoding, key) for key, pair in corpora.items())
         left_out["blank_pairs"] = sum(blanks)
-    fields = Fields(as_list(data.text_field), "data.text_field", data.encoding, "data.encoding")
-    reader, spans = DocumentReader(data.format, fields), []
+    reader, spans = corpus_reader(data), []
     streams = {key: _paragraphs(own, data, reader, side) for key, own in corpora.items()}
     if data.lowercase and tokenizer.version > 1:
         head = next(in_text_chunks(streams[CORPORA[0]], _HEAD, _HEAD, lambda p: len(p.text)), [])
@@ -80,7 +77,7 @@ def build_corpus(
         if data.format == "pairs":  # both sides have one tokeniser
             sample += itertools.islice(read_side(files, data.encoding, 1 - side), len(head))
         tokenizer = dataclasses.replace(tokenizer, turkic=is_turkic("".join(sample)))
-    with corpus_writer(folder, tokenizer, config.trains_word_channel and not side) as writer:
+    with corpus_writer(folder, tokenizer, config.trains_word_channel) as writer:
         for key, own in corpora.items():
             size = sum(file.stat().st_size for file in ([own[side]] if left_out else own))
             spans.append(writer.add(streams[key], key, size))
@@ -99,6 +96,8 @@ def build_corpus(
 
     if data.format != "pairs":
         _write_checks(folder, np.vstack(spans), dev, config)
+    elif writer.forms:
+        write_held_out_side(folder, dev, partial(read_texts, folder))
     of_teacher: list[str] = []
     if teachers_words:
         count = min(len(train), config.teacher.budget // _BUDGET_A_SENTENCE + 1)
@@ -109,10 +108,7 @@ def build_corpus(
     (folder / ALL_TEXT).unlink()
     if writer.forms:
         write_lines(folder / FORM_LIST, writer.forms.numbers)
-        is_paired = data.format == "pairs"  # then each source is a text of its own
-        write_array(
-            folder / DOCUMENTS, np.arange(found[-1, 1])[:, None] + [0, 1] if is_paired else found
-        )
+        write_array(folder / DOCUMENTS, found)
     save_tokenizer(tokenizer, folder)
     vocabulary = _choose_vocabulary(words, train_counts, data)
     of_teacher = [word for word in of_teacher if tokenizer.tokenize(word) == [word]]

@@ -10,13 +10,14 @@ from typing import Callable, NamedTuple
 
 import numpy as np
 
-from skipthought.corpus.store import Split
+from skipthought.corpus.store import SIDES, Split
 from skipthought.files.reading import read_json
 from skipthought.files.writing import write_json
 from skipthought.text.bags import ranges
 
 MAX_CONTEXT_SENTENCES = 20
-_CHECK_FILE = "held-out-passages.json"
+_CHECK_FILE, _SIDE_FILE = "held-out-passages.json", "held-out-side.json"
+_MAX_HELD_OUT_PAIRS = 1000
 _HELD_OUT_SHARE, _MAX_QUERIES = 0.02, 500
 _LEAST_QUERY_CHARACTERS = 12
 
@@ -83,6 +84,25 @@ def read_passage_check(corpus_folder: Path) -> PassageCheck | None:
     """None for pairs, for a corpus of one context, and for a run that format 1 prepared."""
     path = corpus_folder / _CHECK_FILE
     return PassageCheck(**read_json(path)) if path.exists() else None
+
+
+def write_held_out_side(
+    folder: Path, dev: Split, read_rows: Callable[[np.ndarray], dict[int, str]]
+) -> None:
+    """Of pairs: this side's text of the same held-out rows."""
+    rows, _ = dev.locate(np.arange(min(len(dev), _MAX_HELD_OUT_PAIRS)))
+    write_json(folder / _SIDE_FILE, list(read_rows(rows).values()))
+
+
+def read_pair_check(prepared: Path) -> PassageCheck | None:
+    """Each held-out source should find its target."""
+    files = [prepared / side / _SIDE_FILE for side in SIDES]
+    if not all(file.exists() for file in files):
+        return None
+    sources, targets = map(read_json, files)
+    places = {target: place for place, target in enumerate(dict.fromkeys(targets))}
+    answers = [places[target] for target in targets]
+    return PassageCheck(sources, list(places), answers) if len(places) > 1 else None
 
 
 def _overlapping_parts(text: str) -> tuple[str, str]:

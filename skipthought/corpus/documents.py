@@ -5,8 +5,9 @@ from __future__ import annotations
 import itertools
 from collections import Counter
 from pathlib import Path
-from typing import Iterable, Iterator, NamedTuple, Sequence
+from typing import Any, Iterable, Iterator, NamedTuple, Sequence
 
+from skipthought.config.schema import DataConfig
 from skipthought.corpus.sources import GIVEN_TEXTS, lee_corpus
 from skipthought.files.markdown import prose_lines
 from skipthought.files.reading import read_line_pairs, read_lines
@@ -20,6 +21,7 @@ from skipthought.files.records import (
 )
 from skipthought.system.console import counted, log
 from skipthought.system.errors import UserError
+from skipthought.system.schemas import as_list
 from skipthought.text.paragraphs import paragraphs
 
 FORMATS = ("text", "markdown", "documents", "jsonl", "csv", "sentences")
@@ -32,6 +34,7 @@ class Document(NamedTuple):
     parts: Iterable[str]  # paragraphs, or sentences; they must be read before the next document
     is_split: bool = False  # whether the parts are sentences
     id: str | None = None  # from a field of its row
+    row: dict[str, Any] = {}  # by `field_key`
 
 
 class DocumentReader:
@@ -93,7 +96,7 @@ class DocumentReader:
 
     def _rows(self, file: Path, format: str, fields: Fields) -> Iterator[Document]:
         for record in read_records(file, fields, format):
-            text, own_id = text_of(file, record, fields), record_id(record, self._id_field)
+            text, own_id = text_of(file, record, fields), record_id(file, record, self._id_field)
             if not text:
                 self.rows_without_text += 1
             elif self._id_field and own_id is None:
@@ -101,7 +104,14 @@ class DocumentReader:
                     f"{file}, line {record[0]}: there is no id under {self._id_field!r}."
                 )
             else:
-                yield Document(file, record[0], paragraphs(text.splitlines()), id=own_id)
+                yield Document(
+                    file, record[0], paragraphs(text.splitlines()), id=own_id, row=record[1]
+                )
+
+
+def corpus_reader(data: DataConfig) -> DocumentReader:
+    fields = Fields(as_list(data.text_field), "data.text_field", data.encoding, "data.encoding")
+    return DocumentReader(data.format, fields, data.id_field)
 
 
 def read_side(files: Sequence[Path], encoding: str, side: int) -> Iterator[str]:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import hashlib
+import itertools
 import json
 import os
 import re
 from pathlib import Path
-from typing import Any, Iterable, Mapping
+from typing import Any, Iterable, Iterator, Mapping
 
 from skipthought.corpus.sources import GIVEN_TEXTS
 from skipthought.files.writing import atomic_file
@@ -15,6 +16,7 @@ from skipthought.system.errors import UserError
 
 _PATH = re.compile(r"[!-~]*|.*[/\\].*[^\s.!?]|.*\S\.[a-z]{2,6}")
 _ITEMS_TO_JUDGE = 200
+_ENDED: Any = object()
 
 
 def are_texts(value: Any) -> bool:
@@ -27,21 +29,46 @@ def are_texts(value: Any) -> bool:
     return 2 * sum(map(_could_be_a_path, items)) < len(items)
 
 
-def save_texts(texts: Iterable[Any], folder: Path, key: str) -> Path:
+def save_texts(texts: Iterable[Any], labels: Iterable[Any] | None, folder: Path, key: str) -> Path:
     """Writes a document for each text, to a file that is named after its content."""
-    if getattr(texts, "ndim", 1) > 1:
-        raise UserError(f"{key}: give one column of texts, such as table['text'], not a table.")
     digest, file = hashlib.sha256(), folder / GIVEN_TEXTS
     with atomic_file(file) as stream:
-        for index, text in enumerate(texts):
-            if not isinstance(text, str) and str(text) not in ("None", "nan", "<NA>"):
-                raise UserError(f"{key}: item {index} is {text!r:.60}, where a string is needed.")
-            line = json.dumps({"text": text if isinstance(text, str) else None}).encode() + b"\n"
+        for row in _rows(texts, labels, key):
+            line = json.dumps(row).encode() + b"\n"
             stream.write(line)
             digest.update(line)
     named = file.with_name(f"{GIVEN_TEXTS}{digest.hexdigest()[:12]}.jsonl")
     file.rename(named)
     return named
+
+
+def _rows(texts: Any, labels: Any, key: str) -> Iterator[dict[str, Any]]:
+    if getattr(texts, "ndim", 1) > 1:
+        raise UserError(f"{key}: give one column of texts, such as table['text'], not a table.")
+    if getattr(labels, "ndim", 1) > 1 or isinstance(labels, (str, Mapping)):
+        raise UserError("labels should be one column, with a label or None for each text.")
+    if hasattr(texts, "iloc") and hasattr(labels, "iloc") and not texts.index.equals(labels.index):
+        raise UserError("The texts and the labels have different indexes. Align them first.")
+    pairs = itertools.zip_longest(texts, () if labels is None else labels, fillvalue=_ENDED)
+    for index, (text, label) in enumerate(pairs):
+        if labels is not None and (text is _ENDED or label is _ENDED):
+            shorter = "texts" if text is _ENDED else "labels"
+            raise UserError(
+                f"There are only {index:,} {shorter}. Give a label or None for each text."
+            )
+        if not isinstance(text, str) and not _is_missing(text):
+            raise UserError(f"{key}: item {index} is {text!r:.60}, where a string is needed.")
+        row = {"text": None if _is_missing(text) else text}
+        if labels is not None:
+            is_several = isinstance(label, (list, tuple, set))
+            row["label"] = list(map(str, label)) if is_several else str(label)
+            if _is_missing(label):
+                row["label"] = None
+        yield row
+
+
+def _is_missing(value: Any) -> bool:
+    return not isinstance(value, str) and str(value) in ("None", "nan", "<NA>")
 
 
 def _could_be_a_path(item: Any) -> bool:

@@ -29,7 +29,8 @@ class DevEvaluator:
         metrics = self._estimator.evaluate(
             lambda: eval_input_fn(plan), checkpoint_path=str(checkpoint)
         )
-        weights = plan.config.objective_weights
+        # A classifier's best checkpoint is the one that classifies best.
+        weights = {"labels": 1.0} if plan.labelled else plan.objective_weights
         row: dict[str, Any] = {
             "dev_loss": sum(weight * float(metrics[name]) for name, weight in weights.items())
         }

@@ -45,7 +45,7 @@ class Placement:
         self.cluster, self._devices = cluster, local_devices()
         self.replicas = len(self._devices) * (len(cluster.addresses) if cluster else 1)
         # On each device, the contrastive loss needs a sentence and another to compare it with.
-        least = self.replicas * (2 if plan.config.objective.contrastive else 1)
+        least = self.replicas * (2 if "contrastive" in plan.objective_weights else 1)
         if self.replicas > 1 and plan.batch_size < least:
             raise UserError(
                 f"A batch of {plan.batch_size} cannot be shared among {self.replicas} devices. "

@@ -24,6 +24,7 @@ Export = Callable[[Tensors, Dict[str, Any]], None]  # takes the weights, and the
 _MAX_LOSS = 700  # for each unit of the objectives' weights; the perplexity would overflow
 _SHOWN_METRICS = {
     "dev_loss": "dev loss {:.3f}",
+    "dev_accuracy": "the network's accuracy {:.1%}",
     "dev_perplexity": "perplexity {:.1f}",
     "dev_teacher_cosine": "cosine with the teacher {:.3f}",
 }
@@ -59,7 +60,7 @@ class RunState:
         return self.saved_step == self.progress.step and bool(self.reason_to_stop())
 
     def check_finite(self, loss: float, name: str) -> None:
-        if loss < _MAX_LOSS * sum(self.plan.config.objective_weights.values()):
+        if loss < _MAX_LOSS * sum(self.plan.objective_weights.values()):
             return
         value = "NaN" if math.isnan(loss) else f"{loss:.4g}"
         kept = " The best model so far is unharmed." if self.run.model.exists() else ""

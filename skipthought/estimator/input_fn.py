@@ -11,6 +11,7 @@ from skipthought.backends.tensorflow.compat import Tensor, tf, without_autograph
 from skipthought.backends.tensorflow.ops import Sentences
 from skipthought.corpus.batches import read_windows
 from skipthought.corpus.store import Corpus, Split
+from skipthought.estimator.label_input import dev_rows, training_rows, with_labels
 from skipthought.estimator.plan import Plan
 from skipthought.files.reading import in_blocks, in_chunks
 from skipthought.text.vocab import END, PAD, START
@@ -33,13 +34,17 @@ def train_input_fn(plan: Plan, first_step: int, context: Any = None) -> tf.data.
             parts = np.array_split(plan.batch_numbers(step), replicas)
             yield from ((step, parts[replica]) for replica in own)
 
-    return pair_batches(plan.corpus, plan.corpus.train, batches, plan.config.data.max_length)
+    pairs = pair_batches(plan.corpus, plan.corpus.train, batches, plan.config.data.max_length)
+    if not plan.labelled:
+        return pairs
+    return with_labels(pairs, training_rows(plan, first_step, replicas, own))
 
 
 def eval_input_fn(plan: Plan) -> tf.data.Dataset:
     corpus, max_length = plan.corpus, plan.config.data.max_length
     batches = in_blocks(plan.dev_numbers(), _DEV_BATCH_SIZE)
-    return pair_batches(corpus, corpus.dev, lambda: enumerate(batches), max_length)
+    pairs = pair_batches(corpus, corpus.dev, lambda: enumerate(batches), max_length)
+    return with_labels(pairs, dev_rows(plan, len(batches))) if plan.labelled else pairs
 
 
 def pair_batches(

@@ -11,7 +11,7 @@ from skipthought.backends.tensorflow.compat import estimator, tf, without_autogr
 from skipthought.backends.tensorflow.ops import GraphOps, fill, variables
 from skipthought.estimator.decoders import Decoding, decode, unroll
 from skipthought.estimator.input_fn import Features, sources_of
-from skipthought.estimator.objectives import contrastive, decoders, teacher
+from skipthought.estimator.objectives import contrastive, decoders, labels, teacher
 from skipthought.estimator.objectives.batch import Batch
 from skipthought.estimator.optimizer import train_op
 from skipthought.estimator.plan import Plan
@@ -21,7 +21,12 @@ from skipthought.modeling.weights import Tensors
 from skipthought.system.cluster import outside_cluster
 
 # By their names under `objective` in the config. Each has a `loss`, and `metrics` for the dev set.
-OBJECTIVES: dict[str, Any] = {"decoders": decoders, "contrastive": contrastive, "teacher": teacher}
+OBJECTIVES: dict[str, Any] = {
+    "decoders": decoders,
+    "contrastive": contrastive,
+    "teacher": teacher,
+    "labels": labels,
+}
 SESSION_CONFIG = tf.ConfigProto(allow_soft_placement=True)
 
 
@@ -59,7 +64,7 @@ def model_fn(features: Features, mode: str, params: Params) -> Any:
 
     assert plan
     batch = Batch(features, plan, is_training, ops, network, encoded)
-    weights = plan.config.objective_weights
+    weights = plan.objective_weights
     losses = {name: OBJECTIVES[name].loss(batch) for name in weights}
     total = sum(weight * losses[name].scalar() for name, weight in weights.items())
 

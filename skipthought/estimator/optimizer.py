@@ -60,7 +60,8 @@ class LazyAdam(tf.train.AdamOptimizer):
         rate = self._lr_t * tf.sqrt(1 - beta2_power) / (1 - beta1_power)
         mean_slot, square_slot = self.get_slot(variable, "m"), self.get_slot(variable, "v")
         mean = self._beta1 * tf.gather(mean_slot, rows) + (1 - self._beta1) * gradient
-        square = self._beta2 * tf.gather(square_slot, rows) + (1 - self._beta2) * gradient**2
+        square = self._beta2 * tf.gather(square_slot, rows)
+        square += (1 - self._beta2) * tf.square(gradient)
         change = rate * mean / (tf.sqrt(square) + self._epsilon)
         return tf.group(
             tf.raw_ops.ResourceScatterUpdate(resource=mean_slot.handle, indices=rows, updates=mean),

@@ -8,6 +8,7 @@ import numpy as np
 
 from skipthought.config.schema import DEFAULT_SIZE, EPOCHS, Config
 from skipthought.corpus.batches import dev_sample, training_batch
+from skipthought.corpus.labelled import Labelled
 from skipthought.corpus.store import Corpus
 from skipthought.corpus.teacher_targets import TeacherTargets
 from skipthought.modeling.architecture import DIRECTIONS, Architecture, Direction
@@ -29,10 +30,15 @@ class Plan:
         corpus: Corpus,
         embeddings: Tensors,
         teacher_targets: TeacherTargets | None = None,
+        labelled: Labelled | None = None,
     ) -> None:
         """`embeddings` are the first values of the tables of words, by their names in the model."""
         self.config = config = config.model_copy(deep=True)  # with nothing left to work out
         self.corpus, self.embeddings, self.teacher_targets = corpus, embeddings, teacher_targets
+        self.objective_weights = config.objective_weights(not labelled or labelled.unlabelled > 0)
+        self.labelled = labelled if "labels" in self.objective_weights else None
+        if not self.objective_weights:
+            raise UserError("Every row has a label, so set objective.labels above 0.")
         train, embedding_size = config.train, embeddings[EMBEDDING].shape[1]
         self.batch_size = min(train.batch_size, len(corpus.train))
         self.steps_per_epoch = epoch = len(corpus.train) / self.batch_size
@@ -41,9 +47,9 @@ class Plan:
         self.last_step = min((int(limit) for limit in limits if limit), default=None)
         if not config.embedding.size:
             config.embedding.size = DEFAULT_SIZE if config.distils else embedding_size
-        train.decay_steps = train.decay_steps or max(_MIN_DECAY_STEPS, math.ceil(EPOCHS * epoch))
-
-        objectives = set(config.objective_weights)
+        planned = self.last_step if self.labelled and self.last_step else math.ceil(EPOCHS * epoch)
+        train.decay_steps = train.decay_steps or max(_MIN_DECAY_STEPS, planned)
+        objectives = set(self.objective_weights)
         if objectives == {"contrastive"} and not (np.diff(corpus.train.spans) > 1).any():
             raise UserError(
                 "Every document has one sentence, so there are no neighbours to learn from. Set "
@@ -59,6 +65,7 @@ class Plan:
             embedding_size=embedding_size,
             decoders=directions if "decoders" in objectives else [],
             projection=config.distilled_size if "teacher" in objectives else None,
+            labels=len(self.labelled.names) if self.labelled else None,
             **config.model.model_dump(exclude={"word_share"}),
         )
         self._target_ids: list[np.ndarray] = []

@@ -11,7 +11,7 @@ from skipthought.evaluation.finding import find_tasks
 from skipthought.evaluation.scoring import score_tasks
 from skipthought.files.reading import PathLike
 from skipthought.files.writing import atomic_files, folder_made, write_json, write_text
-from skipthought.model import Model, as_model, run_of
+from skipthought.model import Model, as_model
 from skipthought.storage.pretrained import is_pretrained, read_pretrained
 from skipthought.storage.run import check_not_a_runs_own
 from skipthought.system.console import log, showing_log
@@ -35,6 +35,7 @@ def evaluate(
 ) -> dict[str, Any]:
     """Scores a model on the tasks found in a folder, and on its run's held-out text.
 
+    `tasks` may also be one table. If it has a classifier's labels, the model classifies it.
     Returns what `results.json` holds. With `output`, writes it and `report.html` in that folder.
     `against` names other models of ours, or sentence-transformers models, to score beside it.
     `columns` names those of your own tables: a text and a label, or two texts and a score.
@@ -50,7 +51,7 @@ def evaluate(
         )
     label = None if isinstance(model, Model) else os.fspath(model)
     model, folder = as_model(model, device), None if tasks is None else Path(tasks).expanduser()
-    found = find_tasks(folder, run_of(model), only, split == "dev", encoding, names)
+    found = find_tasks(folder, model, only, split == "dev", encoding, names)
     others = _other_models(against, model.device)
     if output is None:
         return score_tasks(model, label, found, controls, others, split)

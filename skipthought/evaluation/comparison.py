@@ -7,13 +7,16 @@ from typing import Any, Dict
 import numpy as np
 
 from skipthought.evaluation import neighbor_check
+from skipthought.evaluation.classification import HELD_OUT
 from skipthought.evaluation.controls import TITLES
 from skipthought.evaluation.metrics import Outcome
-from skipthought.evaluation.search_tasks import PASSAGES
+from skipthought.evaluation.search_tasks import PAIRS, PASSAGES
 from skipthought.evaluation.senteval import FIVE
 from skipthought.evaluation.verdict import verdict, with_interval
+from skipthought.system.console import counted, printable
 
 MEAN_OF_FIVE = "MeanOfFive"
+_SHOWN_SHARE, _SHOWN_CONFUSIONS = 80, 3
 Outcomes = Dict[str, Outcome]  # by task
 
 
@@ -66,9 +69,14 @@ def table_rows(results: dict[str, Any]) -> list[list[str]]:
         cells = (f"{each[task][metric]:.1f}" if task in each else "" for each in columns.values())
         rows.append([task, metric, *cells])
         if controls:
-            scored = (name for name in controls if task in controls[name])
-            best = max(scored, key=lambda name: controls[name][task][metric])
-            rows[-1].append(with_interval(results["differences"][best][task]))
+            scored = {name: own[task][metric] for name, own in controls.items() if task in own}
+            best = max(scored, key=scored.__getitem__, default=None)
+            rows[-1].append(with_interval(results["differences"][best][task]) if best else "")
+        if "macro_f1" in scores:
+            cells = (
+                f"{each[task]['macro_f1']:.1f}" if task in each else "" for each in columns.values()
+            )
+            rows.append([task, "macro_f1", *cells, ""][: len(rows[0])])
     seconds = results.get("encoding_seconds")
     if seconds:
         names = ("model" if name == "Model" else name for name in columns)
@@ -87,20 +95,63 @@ def as_text(results: dict[str, Any]) -> str:
         )
         for row in rows
     ]
-    if PASSAGES in results["model"]:
-        counts = (results["protocol"][name][PASSAGES] for name in ("examples", "documents"))
-        lines.append(
-            "{}: how well each of {:,} held-out sentences finds its own passage among {:,}.".format(
-                PASSAGES, *counts
+    return "\n".join([*map(str.rstrip, lines), *notes(results), *results["verdict"]])
+
+
+def notes(results: dict[str, Any]) -> list[str]:
+    """What the checks are, and the findings that do not fit the table."""
+    protocol, lines = results["protocol"], []
+    for name, asking in [
+        (PASSAGES, "sentences finds its own passage"),
+        (PAIRS, "sources finds its target"),
+    ]:
+        if name in results["model"]:
+            lines.append(
+                f"{name}: how well each of {protocol['examples'][name]:,} held-out {asking} among "
+                f"{protocol['documents'][name]:,}."
             )
-        )
-    check = results["protocol"].get("neighbor_check")
+    check = protocol.get("neighbor_check")
     if check:
         lines.append(
             f"{neighbor_check.NAME}: how often, of {check['sentences']:,} held-out sentences, the "
             f"next one is the nearest of {check['candidates']} candidates."
         )
-    return "\n".join([*lines, *results["verdict"]])
+    for name, details in results.get("classification", {}).items():
+        lines += _classifier_notes(name, results, details)
+    for key, documents in [
+        ("asked_for", "had been asked for"),
+        ("not_asked_for", "had not been asked for"),
+    ]:
+        own = results.get("queries", {}).get(key)
+        if own:
+            lines.append(
+                f"On {own['queries']:,} held-out queries whose documents {documents}, the word "
+                f"channel's nDCG@10 went from {own['before']} to {own['after']} by learning the "
+                "others."
+            )
+    return lines
+
+
+def _classifier_notes(name: str, results: dict[str, Any], details: dict[str, Any]) -> list[str]:
+    rows = counted(results["protocol"]["examples"][name], "row")
+    lines = [f"{name}: on {rows}, the calibration error is {results['model'][name]['ece']:.1f}%."]
+    if name == HELD_OUT:
+        lines[0] += " The probabilities were fitted on these rows, so expect a little more."
+    if any(name in scores for scores in results["controls"].values()):
+        lines[0] += f" The other columns learnt from {details['others_learnt_from']}."
+    point = min(details["answered"], key=lambda point: abs(point["share"] - _SHOWN_SHARE))
+    lines.append(
+        "With a probability of at least {probability}, it answers {share}% of them, and "
+        "{accuracy}% of those are right.".format(**point)
+    )
+    for each in details["confusions"][:_SHOWN_CONFUSIONS]:
+        label, guess, example = map(
+            printable, (each["label"], each["predicted"], each["examples"][0])
+        )
+        lines.append(
+            f"  {label} was taken for {guess} in {counted(each['count'], 'row')}: {example[:80]}"
+        )
+    return lines
 
 
 def _with_mean_of_five(outcomes: Outcomes) -> Outcomes:

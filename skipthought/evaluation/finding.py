@@ -6,15 +6,18 @@ from functools import partial
 from pathlib import Path
 from typing import Callable, Iterable, NamedTuple, Sequence, Union
 
-from skipthought.corpus.contexts import read_passage_check
+from skipthought.corpus.contexts import read_pair_check, read_passage_check
 from skipthought.corpus.holdout import read_check_text
+from skipthought.corpus.labelled import LABELLED_PART, Labelled
 from skipthought.corpus.store import SIDES
+from skipthought.evaluation.classification import HELD_OUT, as_examples, labelled_task
 from skipthought.evaluation.neighbor_check import NeighborCheck
 from skipthought.evaluation.ranking import SearchTask
-from skipthought.evaluation.search_tasks import PASSAGES, check_task, search_tasks
+from skipthought.evaluation.search_tasks import PAIRS, PASSAGES, check_task, search_tasks
 from skipthought.evaluation.senteval import standard_tasks
-from skipthought.evaluation.tables import own_task_files, read_own_task
+from skipthought.evaluation.tables import own_task_files, read_models_labels, read_own_task
 from skipthought.evaluation.tasks import Task
+from skipthought.model import Model, run_of
 from skipthought.retrieval.sources import storable
 from skipthought.storage.run import Run
 from skipthought.system.console import log
@@ -31,20 +34,24 @@ class Found(NamedTuple):
 
 def find_tasks(
     folder: Path | None,
-    run: Run | None,
+    model: Model,
     only: str | Iterable[str] | None,
     dev: bool,
     encoding: str,
     columns: Sequence[str],
 ) -> Found:
-    checks = label_free_checks(run)
+    checks = run_checks(run_of(model), model)
     if folder is None and not checks:
         raise UserError(
-            "Give a folder of tasks (--tasks). The checks that need none take the run folder, not "
-            "the bundle, of a model that was not trained on pairs."
+            "Give a folder of tasks, or a table (--tasks). The checks that need none take a run "
+            "folder, and not its bundle."
         )
-    readers, own = _task_readers(folder, encoding, columns) if folder else ({}, set())
+    readers, own = _task_readers(folder, model, encoding, columns) if folder else ({}, set())
     standard = standard_tasks(folder) if folder else {}
+    for name in readers.keys() & {HELD_OUT, NeighborCheck.name, PAIRS, PASSAGES}:
+        raise UserError(f"The task {name} has the name of a built-in check. Rename it.")
+    if model.labels and only is None:  # the checks of its vectors run only if they are asked for
+        checks = {name: check for name, check in checks.items() if name == HELD_OUT} or checks
     names, found = _chosen([*readers, *checks], only), Found([], own, {})
     for name in names:
         try:
@@ -65,34 +72,49 @@ def find_tasks(
     return found
 
 
-def label_free_checks(run: Run | None) -> dict[str, AnyTask]:
+def run_checks(run: Run | None, model: Model) -> dict[str, AnyTask]:
     """The checks that a run's held-out text allows, by their names."""
     checks: dict[str, AnyTask] = {}
     if run:
         folder = run.prepared / SIDES[0]
         passages, stretches = read_passage_check(folder), read_check_text(folder)
+        pairs, labelled = read_pair_check(run.prepared), _labelled_rows(model)
+        if labelled:
+            checks[HELD_OUT] = labelled_task(
+                HELD_OUT, as_examples(labelled.dev, labelled.names), labelled
+            )
         if passages:
             checks[PASSAGES] = check_task(passages)
+        if pairs:
+            checks[PAIRS] = check_task(pairs)._replace(name=PAIRS)
         if stretches:
             checks[NeighborCheck.name] = NeighborCheck(stretches)
     return checks
 
 
 def _task_readers(
-    folder: Path, encoding: str, columns: Sequence[str]
+    folder: Path, model: Model, encoding: str, columns: Sequence[str]
 ) -> tuple[dict[str, Callable[[bool], AnyTask | None]], set[str]]:
     """Each takes whether to read the dev split. Beside them are the names of the user's tables."""
-    if not folder.is_dir():
-        raise UserError(f"{folder} is not a folder. Give the folder that holds the tasks.")
 
     def read_own(file: Path, dev: bool) -> Task:
+        examples = read_models_labels(file, encoding, columns, model) if model.labels else None
+        if examples:
+            return labelled_task(file.stem, examples, _labelled_rows(model))
         return read_own_task(file, encoding, columns)
+
+    if folder.is_file():
+        return {folder.stem: partial(read_own, folder)}, {storable(folder.stem)}
+    if not folder.is_dir():
+        raise UserError(
+            f"{folder} does not exist. Give a table, or the folder that holds the tasks."
+        )
 
     searches, taken = search_tasks(folder, encoding)
     readers: dict[str, Callable[[bool], AnyTask | None]] = {**standard_tasks(folder), **searches}
     tables = sorted(set(own_task_files(folder)) - set(taken))
     for file in tables:
-        if file.stem in (*readers, NeighborCheck.name, PASSAGES):
+        if file.stem in readers:
             raise UserError(f"{file} has the name of another task. Rename it.")
         readers[file.stem] = partial(read_own, file)
     if not readers:
@@ -101,6 +123,13 @@ def _task_readers(
             "STS, …), and no .csv or .tsv file."
         )
     return readers, {storable(file.stem) for file in tables}
+
+
+def _labelled_rows(model: Model) -> Labelled | None:
+    run = run_of(model)
+    if not run or not model.labels or not (run.prepared / LABELLED_PART).exists():
+        return None
+    return Labelled.open(run.prepared / LABELLED_PART)
 
 
 def _chosen(found: list[str], only: str | Iterable[str] | None) -> list[str]:

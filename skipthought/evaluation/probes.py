@@ -8,13 +8,14 @@ seconds. The solver is conjugate gradients, preconditioned in the features' prin
 from __future__ import annotations
 
 from importlib import import_module
-from typing import Any, Iterator
+from typing import Any, Iterator, Sequence
 
 import numpy as np
 from scipy import sparse
 
 from skipthought.system.devices import ArrayModule, module_of, to_cpu
 
+USUAL_STRENGTH = 16.0  # C
 _TOLERANCE = 1e-5  # what a step could still gain, in loss an example
 _MAX_ITERATIONS = 300
 _MAX_CELLS = 1 << 23  # of one working array
@@ -33,7 +34,7 @@ def fit_and_predict(
     trains_on [rows, row sets] is boolean; strengths are the values of C. These and the result are
     on the CPU, and the work is done by `xp`.
     """
-    design, spread = _design(features, trains_on.any(axis=1), xp)
+    design, spread, _ = _design(features, trains_on.any(axis=1), xp)
     binary = targets.shape[1] == 2
     targets = (targets[:, 1:] if binary else targets).astype(np.float32)  # two need one logit
     per_set = max(design.shape) * targets.shape[1] * len(strengths)
@@ -43,14 +44,26 @@ def fit_and_predict(
         masks = np.repeat(sets, len(strengths), axis=1).astype(np.float32)
         penalties = np.tile(1 / strengths, sets.shape[1]).astype(np.float32)
         problems = map(xp.asarray, (targets[:, :, None], masks[:, None], penalties))
-        chances = to_cpu(_solve(design, spread, *problems))
+        chances = to_cpu(_solve(design, spread, *problems)[0])
         if binary:
             chances = np.concatenate([1 - chances, chances], axis=1)
         yield from np.split(chances, sets.shape[1], axis=2)
 
 
-def _design(features: Any, trained: np.ndarray, xp: ArrayModule) -> tuple[Any, np.ndarray]:
-    """The features with a last column of ones, and each column's mean square.
+def fit_weights(features: Any, labels: Sequence[int], count: int) -> tuple[np.ndarray, np.ndarray]:
+    """One regression on features of unit length: its weights [size, count], and its bias."""
+    design, spread, axes = _design(features, np.ones(len(labels), bool), np)
+    targets = np.eye(count, dtype=np.float32)[labels, :, None]
+    masks, penalties = np.ones((len(labels), 1, 1), "f4"), np.array([1 / USUAL_STRENGTH], "f4")
+    solution = _solve(design, spread, targets, masks, penalties)[1][:, :, 0]
+    weights, bias = solution[:-1], solution[-1]
+    if axes is None:
+        return weights, bias
+    return axes @ weights, bias - features.mean(axis=0) @ axes @ weights
+
+
+def _design(features: Any, trained: np.ndarray, xp: ArrayModule) -> tuple[Any, np.ndarray, Any]:
+    """The features with a last column of ones, each column's mean square, and any rotation.
 
     Centring and rotating change neither the penalty nor the predictions.
     """
@@ -60,19 +73,22 @@ def _design(features: Any, trained: np.ndarray, xp: ArrayModule) -> tuple[Any, n
         spread = np.asarray(design[trained].power(2).mean(axis=0)).ravel()
         if xp is not np:
             design = import_module("cupyx.scipy.sparse").csr_matrix(design)
-        return design, xp.asarray(spread)
+        return design, xp.asarray(spread), None
     features, rows = xp.asarray(features, xp.float32), xp.asarray(np.flatnonzero(trained))
     centred = features - features[rows].mean(axis=0)
     sample = centred[rows[:: max(1, len(rows) // 10_000)]]
     variances, axes = xp.linalg.eigh(sample.T @ sample / len(sample))
     spread = xp.concatenate([xp.maximum(variances, 0), xp.ones(1, xp.float32)])
-    return xp.hstack([centred @ axes, xp.asarray(ones)]), spread
+    return xp.hstack([centred @ axes, xp.asarray(ones)]), spread, axes
 
 
 def _solve(
     design: Any, spread: np.ndarray, targets: np.ndarray, masks: np.ndarray, penalties: np.ndarray
-) -> np.ndarray:
-    """Every array is [rows or columns of the design, logits, problems], or broadcasts to it."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """The probabilities and the weights.
+
+    Every array is [rows or columns of the design, logits, problems], or broadcasts to it.
+    """
     xp = module_of(targets)
     rows, columns = design.shape
     shape = (targets.shape[1], len(penalties))
@@ -116,7 +132,7 @@ def _solve(
             moved_chances = _chances(moved)
         weights += step * direction
         logits, chances = moved, moved_chances
-    return chances
+    return chances, weights
 
 
 def _chances(logits: np.ndarray) -> np.ndarray:

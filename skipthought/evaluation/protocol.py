@@ -30,7 +30,9 @@ _RELATEDNESS_SCORES = np.arange(1, 6)
 _LEAST_TEXTS = 3  # of the commonest label, for nested folds
 
 
-def predict(task: Task, encode: Encoder, xp: ArrayModule = np) -> np.ndarray:
+def predict(
+    task: Task, encode: Encoder, xp: ArrayModule = np, strengths: np.ndarray = STRENGTHS
+) -> np.ndarray:
     """A label or a score for each test example."""
     texts = task.all_texts()
     vectors, rows = normalize(encode(texts)), {text: row for row, text in enumerate(texts)}
@@ -41,7 +43,7 @@ def predict(task: Task, encode: Encoder, xp: ArrayModule = np) -> np.ndarray:
     if task.kind == "similarity":
         return np.asarray(_product(first, *second).sum(axis=1)).ravel()
     features = _pair_features(first, *second) if second else first
-    fit = partial(fit_and_predict, features, strengths=STRENGTHS, xp=xp)
+    fit = partial(fit_and_predict, features, strengths=strengths, xp=xp)
     gold = np.concatenate([part.gold for part in parts])
     if task.kind == "relatedness":
         return _relatedness(fit, gold, parts)
@@ -92,7 +94,7 @@ def _cross_validated(fit: Fit, labels: np.ndarray, groups: np.ndarray | None = N
     count = folds.max() + 1
     left_out = list(itertools.combinations_with_replacement(range(count), 2))
     guesses = _classify(fit, labels, [(folds != i) & (folds != j) for i, j in left_out])
-    right = np.zeros((count, len(STRENGTHS)))
+    right = np.zeros((count, guesses.shape[2]))
     for model, (i, j) in enumerate(left_out):
         for outer, inner in [(i, j), (j, i)] if i != j else []:
             right[outer] += (guesses[folds == inner, model] == labels[folds == inner, None]).sum(0)

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader
 from sklearn.manifold import TSNE
 from sklearn.preprocessing import minmax_scale, normalize
 
-from skipthought.evaluation.comparison import MEAN_OF_FIVE, table_rows
+from skipthought.evaluation.comparison import MEAN_OF_FIVE, notes, table_rows
 from skipthought.evaluation.neighbor_check import NeighborCheck
 from skipthought.evaluation.senteval import FIVE
 from skipthought.evaluation.tasks import Task
@@ -43,12 +43,13 @@ def render_report(model: Model, results: dict[str, Any], tasks: Sequence[Any]) -
         info=model.info(),
         results=results,
         table=table_rows(results),
+        notes=notes(results),
         published={
             name: scores
             for name, scores in PUBLISHED.items()
             if on_test and set(scores) & set(results["model"])
         },
-        charts=_charts(model),
+        charts=_charts(model, results),
         origin=origin,
         points=_map(texts[:_MAP_POINTS], vectors[:_MAP_POINTS], groups),
         samples=_samples(texts, vectors),
@@ -74,10 +75,15 @@ def _texts_to_show(tasks: Sequence[Any]) -> tuple[Sequence[str], np.ndarray, str
     return texts, np.zeros(len(texts), int), f"sentences of {task.name}"
 
 
-def _charts(model: Model) -> dict[str, str]:
+def _charts(model: Model, results: dict[str, Any]) -> dict[str, str]:
     run = run_of(model)
     rows, provenance = run.read_metrics() if run else [], model.info().get("provenance", {})
     charts = {}
+    for name, details in results.get("classification", {}).items():
+        answered = {"dev": [(point["share"], point["accuracy"]) for point in details["answered"]]}
+        charts[f"{name}: answering only the surest"] = _chart(
+            answered, "% of texts answered", "% right"
+        )
     if rows:
         curves = {
             label: [(row["step"], row[key]) for row in rows if key in row]

@@ -11,6 +11,7 @@ import numpy as np
 from sklearn.preprocessing import normalize
 
 from skipthought.evaluation import protocol
+from skipthought.evaluation.classification import score_classifiers
 from skipthought.evaluation.comparison import Outcomes, compare
 from skipthought.evaluation.controls import by_bm25, controls_for
 from skipthought.evaluation.finding import AnyTask, Found
@@ -60,14 +61,25 @@ def score_tasks(
     encoders = {"model": own, **(controls_for(members, own) if controls else {}), **timed}
     tasks = [
         with_repeats_grouped(task, own)
-        if isinstance(task, Task) and task.name in found.own and task.kind == "classes"
+        if isinstance(task, Task)
+        and task.name in found.own
+        and task.kind == "classes"
+        and not task.is_models_own
         else task
         for task in found.tasks
     ]
     outcomes: dict[str, Outcomes] = {name: {} for name in encoders}
     hybrid: Outcomes = {}
+    details = {}
     with progress_bar("Evaluating", total=len(tasks) * len(encoders)) as bar:
         for number, task in enumerate(tasks, 1):
+            if isinstance(task, Task) and task.is_models_own:
+                rivals = {name: (other, timed[name]) for name, other in others.items()}
+                scored, details[task.name] = score_classifiers(task, model, rivals, controls)
+                for name, outcome in scored.items():
+                    outcomes.setdefault(name, {})[task.name] = outcome
+                bar.update(len(encoders))
+                continue
             for name, encode in encoders.items():
                 bar.set_postfix_str(f"{task.name}, {name}")
                 outcomes[name][task.name] = _run(task, encode, name == "tfidf", members[0].xp)
@@ -83,9 +95,15 @@ def score_tasks(
             if len(tasks) > 2:
                 score = outcomes["model"][task.name].main
                 log.info(f"{task.name}: {score:.1f} ({number} of {len(tasks)})")
-    times = {name: round(each.seconds, 2) for name, each in timed.items()} if others else {}
+    times = {name: round(each.seconds, 2) for name, each in timed.items()}
+    scored_by = {name: each for name, each in outcomes.items() if each}
+    queries = members[0].manifest.provenance.get("word_channel", {}).get("queries")
     return {
-        **compare(outcomes.pop("model"), outcomes, hybrid, times),
+        **compare(
+            scored_by.pop("model"), scored_by, hybrid, times if others and own.seconds else {}
+        ),
+        **({"classification": details} if details else {}),
+        **({"queries": queries} if queries else {}),
         **({"unreadable": found.unreadable} if found.unreadable else {}),
         "protocol": _protocol(tasks, split),
         "made_by": _description(model, path),

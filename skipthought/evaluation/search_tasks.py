@@ -15,7 +15,7 @@ from skipthought.retrieval.sources import identified
 from skipthought.system.console import counted, log
 from skipthought.system.errors import UserError
 
-PASSAGES = "Passages"
+PASSAGES, PAIRS = "Passages", "Pairs"
 MAX_CHARACTERS = 200_000_000
 _DOCUMENT_NAMES = ("corpus", "documents", "docs")
 _ID_COLUMNS = ("relevant_id", "relevant id", "relevant", "document_id", "doc_id", "id")
@@ -57,12 +57,12 @@ def _read_beir(folder: Path, documents: Path, encoding: str, dev: bool) -> Searc
         return None
     judgements: Judgements = {}
     columns = ["query-id", "corpus-id", "score"]
-    for number, row in read_records(path, Fields(columns, "a header", encoding)):
+    for number, row in read_records(path, Fields(columns, None, encoding)):
         query, document, gain = (row.get(name, "").strip() for name in columns)
         if as_number(gain) is None:
             raise UserError(f"{path}, line {number}: the score {gain[:60]!r} is not a number.")
         judgements.setdefault(query, {})[document] = as_number(gain) or 0.0
-    file, fields = folder / "queries.jsonl", Fields(["text"], "the key text", encoding)
+    file, fields = folder / "queries.jsonl", Fields(["text"], None, encoding)
     rows = read_records(file, fields)
     queries = {str(row[1].get("_id")): text_of(file, row, fields) for row in rows}
     missing = [query for query in judgements if query not in queries]
@@ -74,7 +74,7 @@ def _read_beir(folder: Path, documents: Path, encoding: str, dev: bool) -> Searc
 def _read_table(name: str, path: Path, documents: Path, encoding: str, dev: bool) -> SearchTask:
     """A query with several relevant documents has a row for each."""
     judgements: Judgements = {}
-    for number, row in read_records(path, Fields(["query"], "a header", encoding)):
+    for number, row in read_records(path, Fields(["query"], None, encoding)):
         query, document = row.get("query", "").strip(), _relevant_id(row)
         if query and document:
             judgements.setdefault(query, {})[document] = 1.0

@@ -2,19 +2,33 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections import Counter
 from pathlib import Path
-from typing import List, Sequence, Tuple
+from typing import Any, Callable, Iterable, Iterator, List, Sequence, Tuple
 
 import numpy as np
 
+from skipthought.corpus.labels import label_in, label_key
 from skipthought.evaluation.columns import columns_by_layout, could_be_a_header, named_columns
 from skipthought.evaluation.tasks import Examples, Task, as_number
 from skipthought.files.reading import read_lines
-from skipthought.files.records import DELIMITERS, HEADER_LINES, Line, line_cells, table_rows
-from skipthought.system.console import log
+from skipthought.files.records import (
+    DELIMITERS,
+    HEADER_LINES,
+    Fields,
+    Line,
+    NotATable,
+    field_key,
+    format_by_suffix,
+    line_cells,
+    read_records,
+    table_rows,
+    text_of,
+)
+from skipthought.model import Model
+from skipthought.system.console import counted, listed, log
 from skipthought.system.errors import UserError
+from skipthought.system.schemas import as_list
 
 Row = Tuple[int, List[str]]  # its line number, and its cells
 
@@ -34,8 +48,7 @@ def own_task_files(folder: Path) -> list[Path]:
 
 def read_own_task(path: Path, encoding: str, columns: Sequence[str] = ()) -> Task:
     """`columns` are the names, or the numbers from 1, of those to use."""
-    lines = _lines(path, encoding)
-    rows = _under_header(path, lines, columns) or _without_known_header(path, lines, columns)
+    rows = _picked_rows(path, encoding, columns)
     for number, cells in rows:
         if not all(cells):
             raise UserError(f"{path}, line {number}: a cell is empty. Fill it, or remove the row.")
@@ -44,18 +57,63 @@ def read_own_task(path: Path, encoding: str, columns: Sequence[str] = ()) -> Tas
     return Task(path.stem, "similarity", _scored(path, rows))
 
 
-def _lines(path: Path, encoding: str) -> list[Line]:
-    lines, size = [], 0
-    for number, line in enumerate(read_lines(path, encoding), 1):
-        size += len(line)
+def read_models_labels(
+    path: Path, encoding: str, columns: Sequence[str], model: Model
+) -> Examples | None:
+    """The texts and the labels of a table, if most of those are among a classifier's own."""
+    settings = model.info()["provenance"].get("settings", {})
+    texts = list(columns[:-1]) or as_list(settings.get("data.text_field", "text"))
+    label = columns[-1] if columns else settings.get("data.label_field", "label")
+    fields = Fields([*texts, label], "--columns", encoding)
+    try:
+        rows = [
+            (text_of(path, record, fields._replace(texts=texts)), record[1].get(field_key(label)))
+            for record in _within_limits(
+                path, read_records(path, fields), lambda row: len(str(row))
+            )
+        ]
+    except NotATable:
+        if format_by_suffix(path) == "jsonl":
+            raise
+        picked = _picked_rows(path, encoding, columns)
+        rows = [(cells[0], cells[1]) for _, cells in picked if len(cells) == 2]
+    names = {label_key(name): name for name in model.labels}
+    found = [(text, label_in(value, str(path))) for text, value in rows]
+    whole = [(text, names.get(label_key(name), name)) for text, name in found if text and name]
+    unknown = [name for _, name in whole if label_key(name) not in names]
+    if 2 * len(unknown) >= len(whole):
+        log.info(f"{path.name} does not have the model's labels, so it scores the model's vectors")
+        return None
+    if len(whole) < len(rows):
+        log.info(
+            f"{path.name}: left out {counted(len(rows) - len(whole), 'row')} without a text or a "
+            "label"
+        )
+    if unknown:
+        log.warning(
+            f"{path.name} has {counted(len(unknown), 'row')} with a label that the model lacks, "
+            f"which count as mistakes: {listed(sorted(set(unknown)))}"
+        )
+    return Examples([(text,) for text, _ in whole], np.array([name for _, name in whole]))
+
+
+def _picked_rows(path: Path, encoding: str, columns: Sequence[str]) -> list[Row]:
+    lines = list(enumerate(_within_limits(path, read_lines(path, encoding), len), 1))
+    if lines and lines[0][1].lower().lstrip('"').startswith("sep="):  # a hint for Excel
+        lines[0] = (1, "")
+    return _under_header(path, lines, columns) or _without_known_header(path, lines, columns)
+
+
+def _within_limits(path: Path, rows: Iterable[Any], length: Callable[[Any], int]) -> Iterator[Any]:
+    size = 0
+    for number, row in enumerate(rows, 1):
+        size += length(row)
         if number > MAX_TASK_LINES or size > MAX_TASK_CHARACTERS:
             raise UserError(
                 f"{path} is over the limit of {MAX_TASK_LINES:,} lines or "
                 f"{MAX_TASK_CHARACTERS:,} characters for a task. Evaluate on a sample of it."
             )
-        is_excels_hint = number == 1 and line.lower().lstrip('"').startswith("sep=")
-        lines.append((number, "" if is_excels_hint else line))
-    return lines
+        yield row
 
 
 def _under_header(path: Path, lines: list[Line], columns: Sequence[str]) -> list[Row] | None:
@@ -88,8 +146,8 @@ def _without_known_header(path: Path, lines: list[Line], columns: Sequence[str])
             "numbers in that order with --columns."
         )
     (number, cells), *rest = rows = _picked(rows, places)
-    labels = {_label(row[-1]) for _, row in rest} if len(places) == 2 else set()
-    is_an_example = _label(cells[-1]) in labels if labels else as_number(cells[-1]) is not None
+    labels = {label_key(row[-1]) for _, row in rest} if len(places) == 2 else set()
+    is_an_example = label_key(cells[-1]) in labels if labels else as_number(cells[-1]) is not None
     if is_an_example or not could_be_a_header(cells, sorted(labels)[:MAX_LABELS]):
         return rows  # a bad first row is then refused, as any other is
     log.info(f"{path.name}: took line {number} as its header, with the columns {', '.join(cells)}")
@@ -112,12 +170,8 @@ def _picked(rows: list[Row], places: list[int]) -> list[Row]:
     return [(number, [cells[place] for place in places]) for number, cells in rows]
 
 
-def _label(cell: str) -> str:
-    return unicodedata.normalize("NFKC", cell).casefold()
-
-
 def _labelled(path: Path, rows: list[Row]) -> Examples:
-    labels = [_label(label) for _, (_, label) in rows]
+    labels = [label_key(label) for _, (_, label) in rows]
     counts = Counter(labels)
     if not 2 <= len(counts) <= MAX_LABELS:
         raise UserError(f"{path} has {len(counts):,} different labels. It needs 2 to {MAX_LABELS}.")

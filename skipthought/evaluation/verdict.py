@@ -6,14 +6,13 @@ from typing import Any, Dict
 
 from skipthought.evaluation.controls import TITLES
 from skipthought.evaluation.neighbor_check import NAME as NEIGHBORS
-from skipthought.evaluation.search_tasks import PASSAGES
+from skipthought.evaluation.search_tasks import PAIRS, PASSAGES
 
 Gaps = Dict[str, Dict[str, Any]]  # by task: the difference, and its interval
 
-_CHECKS = (PASSAGES, NEIGHBORS)
+_CHECKS = (PASSAGES, PAIRS, NEIGHBORS)
 _CLEARLY_FASTER = 1.5
-_WINS = ("The model beats every control", "Hybrid search beats")
-_ADVICE = (
+_MORE_TRAINING = (
     "Try more text. For a network, also try longer training (train.max_epochs, train.decay_steps) "
     "or pretrained word vectors (embedding.init)."
 )
@@ -28,9 +27,7 @@ def verdict(
         if name not in controls:
             sentences += _against_one("The model", name, differences[name])
     sentences += _against_one("Hybrid search", "BM25", hybrid_over_bm25)
-    has_won = any(sentence.startswith(_WINS) for sentence in sentences)
-    if controls and not has_won:
-        sentences.append(f"The model did not beat all its controls. {_ADVICE}")
+    sentences += _advice(controls, hybrid_over_bm25)
     choices = (name for name in differences if name in seconds)
     return sentences + [_choice(name, differences[name], seconds) for name in choices]
 
@@ -40,14 +37,17 @@ def with_interval(gap: dict[str, Any]) -> str:
 
 
 def _against_controls(controls: dict[str, Gaps]) -> list[str]:
-    untrained, ahead, behind = controls["untrained"], [], []
-    for task in untrained:
+    untrained, ahead, level, behind = controls.get("untrained", {}), [], [], []
+    for task in dict.fromkeys(task for gaps in controls.values() for task in gaps):
         standings = {name: _standing(gaps[task]) for name, gaps in controls.items() if task in gaps}
-        better = [TITLES[name] for name, standing in standings.items() if standing < 0]
-        if min(standings.values()) > 0:
+        worst = min(standings.values())
+        rivals = ", ".join(TITLES[name] for name in standings if standings[name] == worst)
+        if worst > 0:
             ahead.append(task)
-        if better:
-            behind.append(f"{task} ({', '.join(better)})")
+        elif worst == 0:
+            level.append(f"{task} ({rivals})")
+        else:
+            behind.append(f"{task} ({rivals})")
 
     def where(sign: int) -> list[str]:
         return [task for task, gap in untrained.items() if _standing(gap) == sign]
@@ -57,9 +57,30 @@ def _against_controls(controls: dict[str, Gaps]) -> list[str]:
         ("Training did not help on {}: the change is within the noise.", where(0)),
         ("Training did not help on {}: the model is worse than untrained.", where(-1)),
         ("The model beats every control on {}.", ahead),
+        ("The model is level with the best control on {}: the gap is within the noise.", level),
         ("A control does better on {}.", behind),
     ]
     return [sentence.format(", ".join(names)) for sentence, names in findings if names]
+
+
+def _advice(controls: dict[str, Gaps], hybrid_over_bm25: Gaps) -> list[str]:
+    """Only a loss calls for any. Being level may just mean that there are few examples."""
+    losses = {
+        task
+        for gaps in controls.values()
+        for task, gap in gaps.items()
+        if _standing(gap) < 0 and task not in hybrid_over_bm25  # an index ranks by the hybrid
+    }
+    trained = [_standing(gap) for gap in controls.get("untrained", {}).values()]
+    advice = []
+    if trained and (min(trained) < 0 or (losses and max(trained) < 1)):
+        advice.append(_MORE_TRAINING)
+    for task, gap in hybrid_over_bm25.items():
+        if _standing(gap) < 0 and task not in _CHECKS:
+            advice.append(f"For queries like those of {task}, search with --mode bm25.")
+    if hybrid_over_bm25 and set(hybrid_over_bm25) <= set(_CHECKS):
+        advice.append("Real queries tell more than this check: give some to `evaluate --tasks`.")
+    return advice
 
 
 def _against_one(subject: str, other: str, gaps: Gaps) -> list[str]:

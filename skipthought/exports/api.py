@@ -30,7 +30,7 @@ from skipthought.text.shared_ids import SharedIds
 from skipthought.training.expansion import expanded
 
 FORMATS = ("bundle", "saved-model", "onnx")
-_RULES = "tokenizer.json"
+_RULES, _LABELS = "tokenizer.json", "labels.txt"
 
 
 @showing_log()
@@ -80,15 +80,20 @@ def _export_saved_model(model: Model, path: Path) -> None:
     require_tensorflow("A SavedModel")
     members = members_of(model)
     shared = SharedIds([member.lexicon for member in members])
-    check_replaceable(path, {"saved_model.pb", "variables", _RULES}, "an earlier SavedModel export")
+    names = {"saved_model.pb", "variables", _RULES}
+    if (path / _LABELS).exists():
+        names.add(_LABELS)
+    check_replaceable(path, names, "an earlier SavedModel export")
     from skipthought.backends.tensorflow.compat import failing_as
     from skipthought.exports import saved_model_graph as graph
 
     with failing_as(ExportError, path), atomic_folder(path) as folder:
         signatures = graph.write(members, shared, folder)
         write_json(folder / _RULES, shared.rules())
+        if model.labels:
+            write_lines(folder / _LABELS, model.labels)
         check_vectors(
-            model, lambda texts: graph.encode(folder, list(map(" ".join, shared.tokens(texts))))
+            model, lambda texts: graph.run(folder, list(map(" ".join, shared.tokens(texts))))
         )
     log.info(f"Signatures: {', '.join(signatures)}")
 
@@ -118,12 +123,14 @@ def _export_onnx(model: Model, path: Path) -> None:
         write_onnx(members, shared, folder / path.name)
         write_lines(folder / vocabulary, shared.vocabulary.tokens)
         write_json(folder / rules, shared.rules())
+        if model.labels:
+            write_lines(folder / f"{path.stem}.{_LABELS}", model.labels)
         check_vectors(model, lambda texts: _run_onnx(folder / path.name, shared.ids(texts)))
         beside = sorted(file.name for file in folder.iterdir() if file.name != path.name)
     log.info(f"Beside it: {', '.join(beside)}")
 
 
-def _run_onnx(file: Path, sentences: list[list[int]]) -> np.ndarray:
+def _run_onnx(file: Path, sentences: list[list[int]]) -> list[np.ndarray]:
     from onnxruntime import InferenceSession
 
     lengths = np.array(list(map(len, sentences)), np.int64)
@@ -131,4 +138,4 @@ def _run_onnx(file: Path, sentences: list[list[int]]) -> np.ndarray:
     for row, sentence in zip(ids, sentences):
         row[: len(sentence)] = sentence
     session = InferenceSession(str(file), providers=["CPUExecutionProvider"])
-    return session.run(["vectors"], {"ids": ids, "lengths": lengths})[0]
+    return session.run(None, {"ids": ids, "lengths": lengths})

@@ -6,7 +6,7 @@ from typing import Callable
 
 import numpy as np
 
-from skipthought.model import Model, bundles_of
+from skipthought.model import Model, bundles_of, members_of
 from skipthought.system.console import log
 from skipthought.system.errors import ExportError
 from skipthought.text.vocab import UNKNOWN_MARK
@@ -15,8 +15,11 @@ TOLERANCE = 1e-4
 _LENGTHS = (0, 1, 2, 3, 5, 8, 13, 21, 34, 55)
 
 
-def check_vectors(model: Model, encode: Callable[[list[str]], np.ndarray]) -> None:
-    """A bundle holds no text, so the sentences are random words of each member's vocabulary."""
+def check_vectors(model: Model, run: Callable[[list[str]], list[np.ndarray]]) -> None:
+    """`run` gives the export's vectors and, for a classifier, its probabilities.
+
+    A bundle holds no text, so the sentences are random words of each member's vocabulary.
+    """
     random = np.random.RandomState(0)
     texts = [UNKNOWN_MARK]
     for lexicon in (member.lexicon for member in bundles_of(model)):
@@ -29,10 +32,14 @@ def check_vectors(model: Model, encode: Callable[[list[str]], np.ndarray]) -> No
                     texts.append(" ".join(words[index] for index in drawn))
             texts.append(f"{words[0]} {UNKNOWN_MARK} {words[-1]} unseenWord_{words[0]}")
     texts.append("\n\n".join(texts[:12]))  # a document of many sentences
-    difference = np.abs(encode(texts) - model.encode(texts)).max()
+    expected, source = [model.encode(texts)], "encode"
+    if model.labels:
+        expected.append(members_of(model)[0].probabilities(texts))
+        source = "encode and classify"
+    difference = np.abs(np.hstack(run(texts)) - np.hstack(expected)).max()
     if not difference <= TOLERANCE:
         raise ExportError(
-            f"The export's vectors differ from those of encode by {difference:.1e}, which is over "
+            f"The export differs from {source} by {difference:.1e}, which is over "
             f"{TOLERANCE:.0e}. Nothing was written. A bundle needs no conversion."
         )
-    log.info(f"Checked on {len(texts)} texts: within {difference:.1e} of encode")
+    log.info(f"Checked on {len(texts)} texts: within {difference:.1e} of {source}")

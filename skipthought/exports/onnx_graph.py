@@ -1,4 +1,4 @@
-"""`encode` as an ONNX graph, from padded ids to vectors."""
+"""`encode` as an ONNX graph, from padded ids to vectors and any labels' probabilities."""
 
 from __future__ import annotations
 
@@ -44,6 +44,10 @@ class _Texts(Texts):
     def terms(self) -> str:
         return self._own(self._shared.term_rows(self._member))
 
+    @property
+    def terms_and_pairs(self) -> str:
+        return self._own(self._shared.term_rows(self._member, with_pairs=True))
+
     def _own(self, ids: np.ndarray) -> str:
         return self._op("Where", self._is_real, self._op("Gather", ids, self._ids), NO_ID)
 
@@ -79,11 +83,20 @@ def write_onnx(members: Sequence[Member], shared: SharedIds, file: Path) -> None
     for member in members:
         design, tensors = member.with_whole_tables()
         texts = _Texts(op, shared, member.lexicon, ids, is_real)
-        vectors.append(Layout(design, stored(tensors)).vectors(ops, texts))
+        source = stored(tensors)
+        vectors.append(Layout(design, source).vectors(ops, texts))
     inputs = [
         make_tensor_value_info("ids", TensorProto.INT64, ["batch", "time"]),
         make_tensor_value_info("lengths", TensorProto.INT64, ["batch"]),
     ]
     dimension = sum(member.layout.size for member in members)
-    output = make_tensor_value_info("vectors", TensorProto.FLOAT, ["batch", dimension])
-    op.write(file, inputs, output, op("Slice", combined(ops, vectors), [0], [-1], [0]))
+    results = [("vectors", combined(ops, vectors), dimension)]
+    classifier = design.take_classifier(source)
+    if classifier and len(members) == 1:
+        chances = classifier.probabilities(ops, texts)
+        results.append(("probabilities", chances, len(classifier.shape.labels)))
+    outputs = {}
+    for name, value, size in results:
+        end = make_tensor_value_info(name, TensorProto.FLOAT, ["batch", size])
+        outputs[op("Slice", value, [0], [-1], [0])] = end
+    op.write(file, inputs, outputs)

@@ -26,24 +26,30 @@ _BEAM_SIZES = {"greedy": None, "beam": 5}
 class _Texts(NamedTuple):
     sentences: Sentences
     words: Bag
-    terms: Any
+    terms: Any = None
+    terms_and_pairs: Any = None
 
 
 def write(members: Sequence[Member], shared: SharedIds, folder: Path) -> list[str]:
     """Returns the signatures' names. A combined model only encodes."""
     with quiet(), tf.Graph().as_default(), _session() as session:
         ops, sentences = GraphOps(unroll), tf.placeholder(tf.string, [None], "sentences")
-        tokens, vectors, decoded = _looked_up(sentences, shared), [], {}
+        tokens, vectors, others = _looked_up(sentences, shared), [], {}
         for number, member in enumerate(members, 1):
             design, tensors = member.with_whole_tables()
             source, texts = variables(like=tensors), _texts(tokens, shared, member.lexicon)
             with tf.variable_scope(f"member{number}"):
                 vectors.append(Layout(design, source).vectors(ops, texts))
                 if len(members) == 1 and member.decoders:
-                    decoded = _decoded(member, source, texts.words)
+                    others = _decoded(member, source, texts.words)
+                classifier = design.take_classifier(source)
+                if len(members) == 1 and classifier:
+                    chances = classifier.probabilities(ops, texts)
+                    best = tf.gather(classifier.shape.labels, tf.argmax(chances, axis=1))
+                    others["classify"] = {"probabilities": chances, "label": best}
             fill(session, source, tensors)
         encoded = {"vectors": combined(ops, vectors)}
-        outputs = {"serving_default": encoded, "encode": encoded, **decoded}
+        outputs = {"serving_default": encoded, "encode": encoded, **others}
         count, builder = tf.size(sentences), tf.saved_model.Builder(str(folder))
         builder.add_meta_graph_and_variables(
             session,
@@ -62,13 +68,15 @@ def write(members: Sequence[Member], shared: SharedIds, folder: Path) -> list[st
     return list(outputs)
 
 
-def encode(folder: Path, sentences: list[str]) -> np.ndarray:
-    """Loads what was written, and encodes by that alone."""
+def run(folder: Path, sentences: list[str]) -> list[np.ndarray]:
+    """Loads what was written, and gives the vectors and any probabilities by that alone."""
     with quiet(), tf.Graph().as_default(), _session() as session:
         loaded = tf.saved_model.loader.load(session, [tf.saved_model.SERVING], str(folder))
-        signature = loaded.signature_def["encode"]
-        fed = {signature.inputs["sentences"].name: sentences}
-        return session.run(signature.outputs["vectors"].name, fed)
+        signatures = loaded.signature_def
+        wanted = [signatures["encode"].outputs["vectors"].name]
+        if "classify" in signatures:
+            wanted.append(signatures["classify"].outputs["probabilities"].name)
+        return session.run(wanted, {signatures["encode"].inputs["sentences"].name: sentences})
 
 
 def _session() -> Any:
@@ -106,7 +114,10 @@ def _texts(tokens: Bag, shared: SharedIds, member: Lexicon) -> Any:
     sentences = _as_sentences(words.ids, lengths)
     if shared.sentence_mark:
         sentences = sentences._replace(owners=tf.searchsorted(ends, tf.range(ends[-1]), "right"))
-    return _Texts(sentences, words, member.terms and own(shared.term_rows(member)))
+    if not member.terms:
+        return _Texts(sentences, words)
+    terms, with_pairs = shared.term_rows(member), shared.term_rows(member, with_pairs=True)
+    return _Texts(sentences, words, own(terms), own(with_pairs))
 
 
 def _only(bag: Bag, is_kept: Tensor) -> Bag:

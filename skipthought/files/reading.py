@@ -7,6 +7,7 @@ import io
 import itertools
 import json
 import os
+import random
 import re
 import sys
 from contextlib import contextmanager, suppress
@@ -168,3 +169,19 @@ def in_text_chunks(
             chunk, size = [], 0
     if chunk:
         yield chunk
+
+
+class Reservoir:
+    """An even sample of a stream, of a bounded size, and the same one every time."""
+
+    def __init__(self, size: int) -> None:
+        self.items: list[Any] = []
+        self.seen, self._size, self._random = 0, size, random.Random(0)
+
+    def add(self, item: Any) -> None:
+        self.seen += 1
+        place = self._random.randrange(self.seen)
+        if self.seen <= self._size:
+            self.items.append(item)
+        elif place < self._size:
+            self.items[place] = item

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Dict, Iterable, Iterator, NamedTuple, Sequence, Tuple
 
 from skipthought.files.reading import MAX_LINE_CHARACTERS, PathLike, read_lines
+from skipthought.system.console import listed
 from skipthought.system.errors import UserError
 
 _FORMATS = {".csv": "csv", ".tsv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
@@ -30,7 +31,7 @@ class Fields(NamedTuple):
     """Which fields to read, and how the user chooses them and the encoding."""
 
     texts: Sequence[str]
-    option: str
+    option: str | None  # None if their names are fixed
     encoding: str = "utf-8"
     encoding_option: str = "--encoding"
     optional: Sequence[str] = ()  # these come before the texts, where a row has them
@@ -73,10 +74,22 @@ def text_of(path: PathLike, record: Record, fields: Fields) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def record_id(record: Record, field: str | None = None) -> str | None:
+def record_id(path: PathLike, record: Record, field: str | None = None) -> str | None:
     """The value of that field or, without one, of _id or id."""
-    values = (record[1].get(field_key(name)) for name in ([field] if field else _USUAL_ID_FIELDS))
-    return next(filter(None, (str(each).strip() for each in values if each is not None)), None)
+    for name in [field] if field else _USUAL_ID_FIELDS:
+        value = record[1].get(field_key(name))
+        if isinstance(value, dict) and len(value) == 1 and next(iter(value)).startswith("$"):
+            (value,) = value.values()  # MongoDB writes {"$oid": …} or {"$numberLong": …}
+        if isinstance(value, (dict, list)) or value != value:
+            raise UserError(
+                f"{path}, line {record[0]}: {name!r} holds {json.dumps(value):.60}, which "
+                "cannot be an id. Give each row a text or a number there, or name another field."
+            )
+        if isinstance(value, float) and value.is_integer():  # pandas writes 3 as 3.0 beside gaps
+            value = int(value)
+        if value is not None and str(value).strip():
+            return str(value).strip()
+    return None
 
 
 def _json_records(path: PathLike, lines: Iterable[Line], fields: Fields) -> Iterator[Record]:
@@ -182,7 +195,9 @@ def _missing(fields: Fields, keys: Iterable[str]) -> list[str]:
 
 def _no_such_field(path: PathLike, fields: Fields, names: list[str], kind: str) -> NotATable:
     missing = _missing(fields, map(field_key, names)) or fields.texts
+    advice = f"Choose among them with {fields.option}"
+    if not fields.option:
+        advice = f"It needs {' and '.join(fields.texts)}"
     return NotATable(
-        f"{path} has no text under {missing[0]!r}. The {kind} are {', '.join(names)[:200]}; "
-        f"choose among them with {fields.option}."
+        f"{path} has no text under {missing[0]!r}. The {kind} are {listed(names, 20)}. {advice}."
     )

@@ -37,6 +37,7 @@ class Architecture(Section):
     attention: bool = False
     target_vocab_size: Optional[int] = Field(default=None, ge=1)  # for pairs
     projection: Optional[int] = Field(default=None, ge=1)  # the size of a teacher's vectors, if any
+    labels: Optional[int] = Field(default=None, ge=2)  # how many, if it was trained on them
 
     @property
     def output_size(self) -> int:

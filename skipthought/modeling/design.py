@@ -8,6 +8,7 @@ from typing_extensions import Annotated
 from skipthought.modeling.architecture import Architecture, Expansion, NetworkEntry, Origin
 from skipthought.modeling.channels import CHANNELS
 from skipthought.modeling.channels.word import TermShape
+from skipthought.modeling.classifier import NETWORK, WORD_PAIRS, Classifier, ClassifierShape
 from skipthought.modeling.transformer import TeacherShape
 from skipthought.modeling.weights import Source, Spec, declared
 from skipthought.system.errors import UserError
@@ -23,6 +24,7 @@ class Design(Section):
     expansion: Optional[Expansion] = None
     terms: Optional[TermShape] = None
     teacher: Optional[TeacherShape] = None
+    classifier: Optional[ClassifierShape] = None
     channels: Dict[ChannelName, Share] = Field(min_length=1)  # each one's share of a cosine
 
     @model_validator(mode="after")
@@ -32,6 +34,11 @@ class Design(Section):
         for name in self.channels:
             if name not in self.entries():
                 raise ValueError(f"its channels need its {CHANNELS[name].entry}")
+        if self.classifier:
+            count = self.architecture.labels if self.architecture else None
+            needs = {NETWORK: count == len(self.classifier.labels), "teacher": self.teacher}
+            if not all(needs.get(part, self.terms) for part in self.classifier.parts):
+                raise ValueError("its classifier has a part that the model lacks")
         return self
 
     @property
@@ -54,16 +61,23 @@ class Design(Section):
         found = {name: getattr(self, channel.entry) for name, channel in CHANNELS.items()}
         return {name: entry for name, entry in found.items() if entry}
 
+    def take_classifier(self, source: Source) -> Optional[Classifier]:
+        return Classifier(self.classifier, self.entries(), source) if self.classifier else None
+
     def tensor_specs(self) -> Dict[str, Spec]:
         """Every tensor that a bundle holds."""
 
         def declare(source: Source) -> None:
             for name, entry in self.entries().items():
                 CHANNELS[name].declare(entry, source)
+            self.take_classifier(source)
 
         return declared(declare)
 
     def text_files(self) -> Dict[str, Optional[int]]:
         """The channels' files, as `Channel.text_files` has them."""
         files = (CHANNELS[name].text_files(entry) for name, entry in self.entries().items())
-        return {file: size for own in files for file, size in own.items()}
+        sizes = {file: size for own in files for file, size in own.items()}
+        if self.classifier and self.classifier.word_pairs:
+            sizes[WORD_PAIRS] = self.classifier.word_pairs
+        return sizes

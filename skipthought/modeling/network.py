@@ -10,7 +10,16 @@ from skipthought.modeling.architecture import Architecture, Direction, Expansion
 from skipthought.modeling.decoder import IMPOSSIBLE, Decoder, take_decoders
 from skipthought.modeling.encoders import ENCODERS
 from skipthought.modeling.ops import Ops, Sentences, Table, Tokens
-from skipthought.modeling.weights import Source, Tensor, Tensors, drawn, stored
+from skipthought.modeling.weights import (
+    Affine,
+    Source,
+    Tensor,
+    Tensors,
+    drawn,
+    glorot,
+    stored,
+    zeros,
+)
 from skipthought.text.vocab import PAD, START, word_shares
 
 # The tables that have a row for each word. The second is where a trained embedding started.
@@ -38,8 +47,11 @@ class Encoder:
         ]
 
     def __call__(self, ops: Ops, embedding: Table, sentences: Sentences) -> Encoded:
+        return self.read(ops, ops.look_up(embedding, sentences))
+
+    def read(self, ops: Ops, words: Tokens) -> Encoded:
         """The thought vector holds each pooling in turn, and within it each part of the states."""
-        parts = self.layers[0](ops, ops.look_up(embedding, sentences))
+        parts = self.layers[0](ops, words)
         for layer in self.layers[1:]:
             parts = layer(ops, ops.join_tokens([states for states, _ in parts]))
         pooled = [
@@ -61,9 +73,20 @@ class Network:
             name = TARGET_EMBEDDING if shape.target_vocab_size else EMBEDDING
             embedding = source.take(name, (shape.output_size, shape.embedding_size))
             self.decoders = take_decoders(shape, source, embedding)
+        self.head = take_head(shape, source)
 
     def encode(self, ops: Ops, sentences: Sentences) -> Encoded:
         return self.encoder(ops, self.embedding, sentences)
+
+
+def take_head(shape: Architecture, source: Source) -> Affine | None:
+    """From a text's thought vector to its labels' logits."""
+    if not shape.labels:
+        return None
+    return Affine(
+        source.take("labels/weights", (shape.thought_size, shape.labels), glorot),
+        source.take("labels/bias", (shape.labels,), zeros),
+    )
 
 
 def take_table(

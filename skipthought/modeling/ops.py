@@ -49,6 +49,9 @@ class Texts(Protocol):
     def terms(self) -> Bag: ...
 
     @property
+    def terms_and_pairs(self) -> Bag: ...
+
+    @property
     def subwords(self) -> Subwords:
         raise ExportError("Only arrays can run a teacher.")
 
@@ -78,8 +81,13 @@ class Ops(Protocol):
         If each text was read as one sentence, even a blank one, its vector stays as it is.
         """
 
-    def sum_bag(self, table: Table, weights: Tensor, bag: Bag, saturation: float) -> Tensor:
-        """[texts, size]: each text's sum of row * weight * count / (count + saturation)."""
+    def sum_bag(
+        self, table: Table, weights: Tensor, bag: Bag, saturation: float, unit: bool = False
+    ) -> Tensor:
+        """[texts, size]: each text's sum of row * weight * count / (count + saturation).
+
+        With `unit`, those factors of the rows are first scaled to unit length, as in TF-IDF.
+        """
 
     def transform(self, transformer: Transformer, subwords: Subwords) -> Tensor:
         """[texts, size]: a pretrained encoder's vectors. A blank text gets zeros."""
@@ -93,3 +101,6 @@ class Ops(Protocol):
 
     def join(self, blocks: Sequence[Tensor], scales: Sequence[float]) -> Tensor:
         """The blocks, each times its scale, side by side."""
+
+    def softmax(self, logits: Sequence[Tensor], scales: Sequence[float]) -> Tensor:
+        """Of the sum of the logits, each times its scale. A bias among them has one dimension."""

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 from typing_extensions import Literal, Protocol
 
-from skipthought.modeling.weights import Source, Tensor
+from skipthought.modeling.weights import Affine, Source, Tensor
 from skipthought.system.schemas import Section
 
 TeacherPooling = Literal["cls", "max", "mean", "mean_sqrt_len_tokens", "weightedmean", "lasttoken"]
@@ -40,11 +40,6 @@ class TeacherShape(Section):
     @property
     def size(self) -> int:
         return self.dense[-1].size if self.dense else self.hidden_size * len(self.pooling)
-
-
-class Affine(NamedTuple):
-    weights: Tensor  # [inputs, outputs], or [size] for a layer norm
-    bias: Tensor
 
 
 class Layer(NamedTuple):

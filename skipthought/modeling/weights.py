@@ -25,6 +25,11 @@ class Spec(NamedTuple):
     dtype: str
 
 
+class Affine(NamedTuple):
+    weights: Tensor  # [inputs, outputs], or [size] for a layer norm
+    bias: Tensor
+
+
 class Source:
     def __init__(self, fetch: Callable[[str, Spec], Tensor]) -> None:
         self._fetch = fetch

@@ -18,7 +18,7 @@ from skipthought.model import Model
 from skipthought.retrieval.scoring import Mode
 from skipthought.serving.marking import marked_parts, terms_to_mark
 from skipthought.system.errors import UserError
-from skipthought.system.schemas import as_list
+from skipthought.system.schemas import Section, as_list
 
 MAX_REQUEST_BYTES, MAX_TEXTS, MAX_QUERY_CHARACTERS, MAX_HITS = 2_000_000, 2048, 10_000, 1000
 _LOCAL_NAMES = ("localhost", "::1")
@@ -36,6 +36,11 @@ class EmbeddingsRequest(BaseModel):
     model: str = "skipthought"
     encoding_format: Optional[Literal["float", "base64"]] = None
     dimensions: Optional[int] = None
+
+
+class ClassifyRequest(Section):
+    input: Union[str, List[str]]
+    top: int = Field(default=1, ge=1, le=MAX_HITS)
 
 
 class SearchRequest(BaseModel):
@@ -89,6 +94,10 @@ def make_app(
     async def embeddings(request: Request) -> Response:
         return await run_in_threadpool(_embeddings, source, await read(request, EmbeddingsRequest))
 
+    @app.post("/classify")
+    async def classify(request: Request) -> Response:
+        return await run_in_threadpool(_classify, source, await read(request, ClassifyRequest))
+
     if isinstance(source, Index):
         page = Path(__file__).with_name("page.html").read_text("utf-8")
 
@@ -106,9 +115,7 @@ def make_app(
 
 
 def _embeddings(source: Union[Model, Index], asked: EmbeddingsRequest) -> Response:
-    texts, model = as_list(asked.input), source.model if isinstance(source, Index) else source
-    if not 1 <= len(texts) <= MAX_TEXTS:
-        raise UserError(f"input should have from 1 to {MAX_TEXTS:,} texts.")
+    texts, model = _texts_in(asked.input), _model_of(source)
     vectors = model.encode(texts, truncate_dim=asked.dimensions).astype("<f4", copy=False)
     if asked.encoding_format == "base64":
         rows = [base64.b64encode(vector.tobytes()).decode() for vector in vectors]
@@ -118,6 +125,22 @@ def _embeddings(source: Union[Model, Index], asked: EmbeddingsRequest) -> Respon
     words = sum(len(text.split()) for text in texts)
     usage = {"prompt_tokens": words, "total_tokens": words}
     return JSONResponse({"object": "list", "data": data, "model": asked.model, "usage": usage})
+
+
+def _classify(source: Union[Model, Index], asked: ClassifyRequest) -> Response:
+    found = _model_of(source).classify(_texts_in(asked.input), top=asked.top)
+    return JSONResponse({"data": [{"labels": list(map(asdict, each))} for each in found]})
+
+
+def _model_of(source: Union[Model, Index]) -> Model:
+    return source.model if isinstance(source, Index) else source
+
+
+def _texts_in(given: Any) -> List[str]:
+    texts = as_list(given)
+    if not 1 <= len(texts) <= MAX_TEXTS:
+        raise UserError(f"input should have from 1 to {MAX_TEXTS:,} texts.")
+    return texts
 
 
 def _search(index: Index, asked: SearchRequest) -> Response:

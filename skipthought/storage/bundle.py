@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Any, Dict, List
 
 from skipthought.modeling.channels.teacher import TEACHER_TOKENIZER
 from skipthought.modeling.channels.thought import TARGET_VOCABULARY, VOCABULARY
 from skipthought.modeling.channels.word import TERMS
+from skipthought.modeling.classifier import WORD_PAIRS
 from skipthought.modeling.layout import Layout
 from skipthought.modeling.weights import Tensors, stored
 from skipthought.storage.checksums import checksums
@@ -36,13 +38,16 @@ class Bundle:
         if shape:
             (definition,) = files[TEACHER_TOKENIZER]
             teacher = TeacherTokenizer(definition, shape.max_tokens, shape.lowercase, shape.prompts)
+        terms = manifest.terms
+        first_pair = terms.rows if terms else 0
         self.lexicon = (Lexicon if manifest.by_sentence else WholeTextLexicon)(
             stored_tokenizer(manifest.tokenizer, files),
             vocabulary,
             decoder_vocabulary,
             manifest.architecture.output_size if manifest.architecture else 0,
-            Terms(files[TERMS], manifest.terms.spare_rows) if manifest.terms else None,
+            Terms(files[TERMS], terms.spare_rows, terms.version) if terms else None,
             teacher,
+            dict(zip(files.get(WORD_PAIRS, []), itertools.count(first_pair))),
         )
 
     def __reduce__(self) -> tuple[Any, ...]:

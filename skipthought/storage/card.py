@@ -71,6 +71,7 @@ def _facts(member: Manifest) -> dict[str, Any]:
     }
     return {
         "Channels' shares": member.channels,
+        "Labels": member.classifier.labels if member.classifier else None,
         "Terms": member.terms.known if member.terms else None,
         **(network or {}),
         "Teacher": recorded("teacher", "name"),

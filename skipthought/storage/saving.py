@@ -20,6 +20,7 @@ from skipthought.files.writing import (
 from skipthought.modeling.channels.teacher import TEACHER_TOKENIZER
 from skipthought.modeling.channels.thought import TARGET_VOCABULARY, VOCABULARY
 from skipthought.modeling.channels.word import TERMS
+from skipthought.modeling.classifier import WORD_PAIRS
 from skipthought.storage import checksums
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.card import model_card
@@ -32,6 +33,7 @@ MEMBER_FILES = (
     VOCABULARY,
     TARGET_VOCABULARY,
     TERMS,
+    WORD_PAIRS,
     DEFINITION_FILE,
     TEACHER_TOKENIZER,
     WEIGHTS,

@@ -5,8 +5,9 @@ from __future__ import annotations
 import logging
 import sys
 import time
+import unicodedata
 from contextlib import contextmanager
-from typing import Any, Callable, Iterator
+from typing import Any, Callable, Iterator, Sequence
 
 from tqdm import tqdm
 
@@ -78,3 +79,19 @@ def duration(seconds: float) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    """The first few, each safe to print."""
+    return ", ".join(printable(name, 80) for name in names[:most]) + (
+        ", …" if len(names) > most else ""
+    )
+
+
+def printable(text: str, width: int = 300) -> str:
+    """The start of a text on one line, without the characters that would control a terminal."""
+    line = "".join(
+        "\ufffd" if unicodedata.category(each) in ("Cc", "Cs") else each
+        for each in " ".join(text.split())[: width + 1]
+    )
+    return line if len(line) <= width else f"{line[:width]}…"

@@ -31,6 +31,22 @@ class Bag(NamedTuple):
         sizes = np.bincount(keys >> _ID_BITS, minlength=texts)
         return cls(keys & ((1 << _ID_BITS) - 1), counts, sizes)
 
+    def joined(self, other: Bag) -> Bag:
+        """Each text's entries of both. The two have no id in common."""
+        texts = np.arange(len(self.sizes))
+        owners = np.concatenate([np.repeat(texts, self.sizes), np.repeat(texts, other.sizes)])
+        order = np.argsort(owners, kind="stable")
+        ids, counts = np.append(self.ids, other.ids), np.append(self.counts, other.counts)
+        return Bag(ids[order], counts[order], self.sizes + other.sizes)
+
+    def shares(self, weights: np.ndarray, saturation: float, unit: bool = False) -> np.ndarray:
+        """[entries]: weight * count / (count + saturation). `unit` scales each text's to 1."""
+        shares = weights[self.ids] * self.counts / (self.counts + saturation)
+        if not unit:
+            return shares
+        owners = np.repeat(np.arange(len(self.sizes)), self.sizes)
+        return shares / np.maximum(np.sqrt(np.bincount(owners, shares**2)), 1e-12)[owners]
+
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """Every range(start, start + length), joined."""

@@ -13,7 +13,7 @@ import numpy as np
 
 from skipthought.system.errors import UserError
 from skipthought.text.lexicon import Lexicon
-from skipthought.text.terms import forms_of, term_rules, terms_of
+from skipthought.text.terms import term_rules
 from skipthought.text.vocab import (
     END,
     MAX_TOKENS,
@@ -24,6 +24,7 @@ from skipthought.text.vocab import (
     UNKNOWN_MARK,
     Vocabulary,
 )
+from skipthought.text.word_pairs import pair_rules, pairs_in
 
 NO_ID = -1
 
@@ -36,13 +37,15 @@ class SharedIds:
         self.sentence_mark, self._mended = members[0].sentence_mark, members[0].mended
         if any(member.tokenizer != readers[0].tokenizer for member in readers):
             raise _no_shared_input("differ in data.tokenizer or data.lowercase, or in its version")
-        if any(member.sentence_mark != self.sentence_mark for member in members):
+        versions = {terms.version for terms in self._terms}
+        if len(versions) > 1 or any(each.sentence_mark != self.sentence_mark for each in members):
             raise _no_shared_input("were trained by releases that read a text differently")
         self._words = list(dict.fromkeys(w for each in readers for w in each.vocabulary.words))
         self._known = dict.fromkeys(term for terms in self._terms for term in terms.known)
         self._spare_rows = self._terms[0].spare_rows if self._terms else 0
         spare = (f"?{row}" for row in range(self._spare_rows))
-        marked = [TERM_MARK + term for term in itertools.chain(self._known, spare)]
+        self._pairs = members[0].pairs if len(members) == 1 else {}
+        marked = [TERM_MARK + term for term in itertools.chain(self._known, spare, self._pairs)]
         self._marks = [self.sentence_mark] if self.sentence_mark else []
         self.vocabulary = Vocabulary([*self._words, *self._marks, *marked])
 
@@ -67,7 +70,13 @@ class SharedIds:
         if self._reader and self.sentence_mark:
             rules["sentence_mark"] = self.sentence_mark
         if self._terms:
-            rules["terms"] = {"mark": TERM_MARK, "spare_rows": self._spare_rows, **term_rules()}
+            rules["terms"] = {
+                "mark": TERM_MARK,
+                "spare_rows": self._spare_rows,
+                **term_rules(self._terms[0].version),
+            }
+        if self._pairs:
+            rules["terms"].update(pair_rules())
         return rules
 
     def word_ids(self, member: Lexicon) -> np.ndarray:
@@ -76,11 +85,12 @@ class SharedIds:
         own += [END for _ in self._marks]
         return np.array(own + [NO_ID] * (len(self.vocabulary) - len(own)), np.int64)
 
-    def term_rows(self, member: Lexicon) -> np.ndarray:
-        """[vocabulary]: each id's row in that member's table of terms."""
+    def term_rows(self, member: Lexicon, with_pairs: bool = False) -> np.ndarray:
+        """[vocabulary]: each id's row in that member's table of terms, or in its classifier's."""
         assert member.terms
         spare = range(len(member.terms.known), len(member.terms))
         own = [*map(member.terms.row_of, self._known), *spare]
+        own += [row if with_pairs else NO_ID for row in self._pairs.values()]
         return np.array([NO_ID] * (len(self.vocabulary) - len(own)) + own, np.int64)
 
     def _terms_of(self, text: str) -> list[str]:
@@ -89,8 +99,9 @@ class SharedIds:
                 term if term in self._known else f"?{zlib.crc32(term.encode()) % self._spare_rows}"
             )
 
-        forms = forms_of(text) if self._terms else []
-        return [TERM_MARK + spelt(term) for form in forms for term in terms_of(form)]
+        terms = list(map(spelt, self._terms[0].terms_in(text))) if self._terms else []
+        pairs = [pair for pair in pairs_in(text) if pair in self._pairs] if self._pairs else []
+        return [TERM_MARK + term for term in terms + pairs]
 
 
 def _marked(sentences: list[list[str]]) -> list[str]:

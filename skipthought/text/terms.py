@@ -10,15 +10,24 @@ import itertools
 import unicodedata
 import zlib
 from functools import lru_cache
-from typing import Any, Sequence
+from typing import Any, Iterator, Sequence
 
 import numpy as np
 import regex
 
+from skipthought.system.errors import check_version
 from skipthought.text.bags import Bag, ranges
+from skipthought.text.spelling import (
+    GROUPED_NUMBER,
+    spelling_rules,
+    unaccented,
+    ungrouped,
+    with_spaced_numbers,
+)
 from skipthought.text.tokens import UNSPACED_SCRIPTS
 from skipthought.text.typography import visible
 
+TERMS_VERSION = 2  # which reads a word without its accents too, and a number without separators
 PIECE_MARK, STEM_MARK = "#", "^"
 PIECE_WEIGHT = 0.5  # a word has several pieces, so each counts for less
 _PIECE_LENGTH, _STEM_LENGTH = 4, 5
@@ -28,9 +37,11 @@ _COMMON_LENGTH = 40  # only shorter stretches of text are worth remembering
 # Korean has spaces, but its particles join the word before them.
 _UNSPACED = rf"[[{UNSPACED_SCRIPTS}\p{{Hangul}}]--\p{{P}}]"
 _LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]"
-_FORM = regex.compile(
-    rf"(?V1)({_UNSPACED}+)|({_LETTER}+(?:[._\-]+{_LETTER}+)*(?:\+\+|#(?!{_LETTER}))?|\p{{So}})"
-)
+_WORD = rf"{_LETTER}+(?:[._\-]+{_LETTER}+)*(?:\+\+|#(?!{_LETTER}))?|\p{{So}}"
+_FORMS = {
+    version: regex.compile(rf"(?V1)({_UNSPACED}+)|({words})")
+    for version, words in [(1, _WORD), (2, f"{GROUPED_NUMBER}|{_WORD}")]
+}
 _JOINERS_AS_SPACES = str.maketrans("._-", "   ")
 _PLAIN_PUNCTUATION = ",.;:!?()\"'“”‘’"
 _CHARACTER = regex.compile(r".\p{M}*")
@@ -44,19 +55,19 @@ _PART = regex.compile(
 _FOLDED_I = (("i\u0307", "i"), ("ı", "i"))
 
 
-def forms_of(text: str) -> list[str]:
-    return [form for chunk in text.split() for form in chunk_forms(chunk)]
+def forms_of(text: str, version: int = TERMS_VERSION) -> list[str]:
+    return [form for chunk in _chunks(text, version) for form in chunk_forms(chunk, version)]
 
 
-def terms_of(form: str) -> list[str]:
+def terms_of(form: str, version: int = TERMS_VERSION) -> list[str]:
     """An identifier gives itself and its parts. Each part also gives its pieces and its stem."""
-    wholes, parts = _wholes_and_parts(form)
+    wholes, parts = wholes_and_parts(form, version)
     return wholes + [term for part in parts for term in _part_terms(part)]
 
 
 def words_of(text: str) -> list[str]:
     """Plain lower-case words, as a search engine reads them. Identifiers part at punctuation."""
-    return " ".join(forms_of(text)).lower().translate(_JOINERS_AS_SPACES).split()
+    return " ".join(forms_of(text, version=1)).lower().translate(_JOINERS_AS_SPACES).split()
 
 
 def term_weight(term: str) -> float:
@@ -70,24 +81,27 @@ def folded(word: str) -> str:
     return word
 
 
-def term_rules() -> dict[str, Any]:
+def term_rules(version: int) -> dict[str, Any]:
     """The constants of these rules, for programs that do not have this package."""
     return {
-        "form_pattern": _FORM.pattern,
+        "version": version,
+        "form_pattern": _FORMS[version].pattern,
         "part_pattern": _PART.pattern,
         "max_form_length": _MAX_FORM_LENGTH,
         "piece_length": _PIECE_LENGTH,
         "stem_length": _STEM_LENGTH,
+        **(spelling_rules() if version > 1 else {}),
     }
 
 
 class Terms:
     """Each known term has a row. Any other term takes one of the spare rows, by its hash."""
 
-    def __init__(self, known: Sequence[str], spare_rows: int) -> None:
-        self.known, self.spare_rows = known, spare_rows
+    def __init__(self, known: Sequence[str], spare_rows: int, version: int = TERMS_VERSION) -> None:
+        check_version("This model's rules for terms", version, TERMS_VERSION)
+        self.known, self.spare_rows, self.version = known, spare_rows, version
         self._rows = dict(zip(known, itertools.count()))
-        self._chunk_rows = lru_cache(maxsize=1 << 17)(self.rows_in)
+        self._chunk_rows = lru_cache(maxsize=1 << 17)(self._rows_in_chunk)
         self._part_rows = lru_cache(1 << 16)(lambda part: list(map(self.row_of, _part_terms(part))))
 
     def __len__(self) -> int:
@@ -99,19 +113,20 @@ class Terms:
 
     def knows(self, text: str) -> bool:
         """Whether any term is known, other than the pieces of a word."""
-        terms = (term for form in forms_of(text) for term in terms_of(form))
-        return any(term in self._rows and not _is_long_piece(term) for term in terms)
+        return any(term in self._rows and not _is_long_piece(term) for term in self.terms_in(text))
+
+    def terms_in(self, text: str) -> Iterator[str]:
+        for form in forms_of(text, self.version):
+            yield from terms_of(form, self.version)
 
     def rows_in(self, text: str) -> list[int]:
-        return [
-            row
-            for chunk in text.split()
-            for form in chunk_forms(chunk)
-            for row in self.form_rows(form)
-        ]
+        return [row for form in forms_of(text, self.version) for row in self.form_rows(form)]
+
+    def _rows_in_chunk(self, chunk: str) -> list[int]:
+        return [row for form in chunk_forms(chunk, self.version) for row in self.form_rows(form)]
 
     def form_rows(self, form: str) -> list[int]:
-        wholes, parts = _wholes_and_parts(form)
+        wholes, parts = wholes_and_parts(form, self.version)
         rows = list(map(self.row_of, wholes))
         for part in parts:
             rows += self._part_rows(part)
@@ -120,9 +135,10 @@ class Terms:
     def bag(self, texts: Sequence[str]) -> Bag:
         """Each distinct stretch between spaces is read once, however often the texts repeat it."""
         numbers: dict[str, int] = {}
-        chunks = Bag.of([[numbers.setdefault(c, len(numbers)) for c in t.split()] for t in texts])
+        split = (_chunks(text, self.version) for text in texts)
+        chunks = Bag.of([[numbers.setdefault(each, len(numbers)) for each in own] for own in split])
         rows = [
-            (self._chunk_rows if len(chunk) < _COMMON_LENGTH else self.rows_in)(chunk)
+            (self._chunk_rows if len(chunk) < _COMMON_LENGTH else self._rows_in_chunk)(chunk)
             for chunk in numbers
         ]
         lengths = np.fromiter(map(len, rows), np.int64)
@@ -133,13 +149,17 @@ class Terms:
         return Bag.counted(owners, ids, len(texts), np.repeat(chunks.counts, sizes))
 
 
-def chunk_forms(chunk: str) -> list[str]:
+def _chunks(text: str, version: int) -> list[str]:
+    return (with_spaced_numbers(text) if version > 1 else text).split()
+
+
+def chunk_forms(chunk: str, version: int = TERMS_VERSION) -> list[str]:
     """Those of a stretch between spaces. A script without any gives characters and pairs."""
     bare = chunk.strip(_PLAIN_PUNCTUATION)
     if bare.isascii() and bare.isalnum():  # a short cut, to the same result
         return [bare[:_MAX_FORM_LENGTH]]
     forms = []
-    for unspaced, word in _FORM.findall(unicodedata.normalize("NFKC", visible(chunk))):
+    for unspaced, word in _FORMS[version].findall(unicodedata.normalize("NFKC", visible(chunk))):
         if word:
             forms.append(word[:_MAX_FORM_LENGTH])
         else:
@@ -148,13 +168,18 @@ def chunk_forms(chunk: str) -> list[str]:
     return forms
 
 
-def _wholes_and_parts(form: str) -> tuple[list[str], list[str]]:
+def wholes_and_parts(form: str, version: int = TERMS_VERSION) -> tuple[list[str], list[str]]:
     """The terms that have no pieces, and the parts that do."""
     if form.isascii() and form.isalpha() and form[1:].islower():  # a short cut, to the same result
         return [], [form.lower()]
     if _IS_UNSPACED.match(form):
         return [form if len(_CHARACTER.findall(form)) > 1 else PIECE_MARK + form], []
     whole, parts = folded(form), list(map(folded, _PART.findall(form)))
+    if version > 1:  # the exact spelling stays a term, and so ranks first
+        digits = ungrouped(form)
+        plain = [digits] if digits else list(map(unaccented, parts))
+        exact = [] if digits else [part for part, bare in zip(parts, plain) if part != bare]
+        return exact if parts == [whole] else [whole, *exact], plain
     return [] if parts == [whole] else [whole], parts
 
 

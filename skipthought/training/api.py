@@ -6,7 +6,7 @@ import glob
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from typing import Any, Mapping
+from typing import Any, Iterable, Mapping
 
 from skipthought.backends.tensorflow import require_tensorflow
 from skipthought.config.parsing import build_config, config_yaml, read_settings
@@ -28,7 +28,7 @@ from skipthought.training.expansion import expanded
 from skipthought.training.preparation import Preparation, prepared_plan
 from skipthought.training.settings import ConfigSource, has_started, locked_with_config
 from skipthought.training.starting import first_weights
-from skipthought.training.summary import log_corpus, log_embedding, summarize
+from skipthought.training.summary import log_corpus, log_embedding, log_labels, summarize
 
 
 @showing_log()
@@ -37,10 +37,11 @@ def prepare(
     run_dir: PathLike = "",
     *,
     overrides: Mapping[str, Any] | None = None,
+    labels: Iterable[Any] | None = None,
 ) -> dict[str, Any]:
     """Makes the token ids, vocabulary and initial word vectors, and returns their statistics."""
     run = _run_in(run_dir)
-    with locked_with_config(config, overrides or {}, run) as settings:
+    with locked_with_config(config, overrides or {}, run, labels) as settings:
         preparation, embedding = _prepared_corpus(run, settings), None
         if settings.distils:  # a folder with no config would go at a stop, with the teacher's work
             _write_first_config(run, settings)
@@ -59,12 +60,14 @@ def train(
     run_dir: PathLike = "",
     *,
     overrides: Mapping[str, Any] | None = None,
+    labels: Iterable[Any] | None = None,
     device: Device = "cpu",
 ) -> Model:
     """Prepares the corpus if need be, trains or resumes in `run_dir`, and returns the best model.
 
     `config` is a YAML file, a recipe's name or a mapping. `overrides` is `--set`, as in
     {"train.max_steps": 100}. data.corpus may be the texts themselves, such as a pandas column.
+    `labels` is then a column with a label, or None, for each of them, to train a classifier.
     `device` is where a teacher runs. TensorFlow finds its own GPUs.
     """
     device_module(device)  # so that a missing GPU is met before the work
@@ -73,7 +76,7 @@ def train(
         _follow(run, cluster)
         return load(run_dir)
     leading = cluster.leading() if cluster else nullcontext()
-    with leading, locked_with_config(config, overrides or {}, run) as settings:
+    with leading, locked_with_config(config, overrides or {}, run, labels) as settings:
         return _train(run, settings, cluster, device)
 
 
@@ -153,4 +156,5 @@ def _run_in(folder: PathLike) -> Run:
 def _prepared_corpus(run: Run, config: Config, device: Device = "cpu") -> Preparation:
     preparation = Preparation(run, config, device)
     log_corpus(summarize(preparation.corpus, config), config)
+    log_labels(preparation.labelled())
     return preparation

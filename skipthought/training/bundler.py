@@ -26,6 +26,7 @@ from skipthought.storage.bundle import Bundle
 from skipthought.storage.manifest import Manifest
 from skipthought.text.tokenizers import stored_form
 from skipthought.training.channels import Fitted, sif, teacher, thought
+from skipthought.training.classifier import linear_parts, with_classifier
 from skipthought.training.preparation import Preparation
 from skipthought.training.summary import summarize
 from skipthought.version import VERSION
@@ -39,12 +40,14 @@ class Bundler:
         self._preparation, self._config = preparation, preparation.config
         self.words = preparation.word_channel()
         self._constant: list[Fitted] = []  # what training does not change
+        self._labelled = preparation.labelled()
+        self._linear_parts: Fitted | None = None
 
     def without_network(self) -> Bundle:
         assert self.words
         summary = summarize(self._preparation.corpus, self._config)
         bundle = self._bundle([self.words], WordChannel.name, self._config, {"corpus": summary})
-        return self._with_teacher(bundle)
+        return self._with_classifier(self._with_teacher(bundle))
 
     def with_network(self, plan: Plan, weights: Tensors, facts: dict[str, Any]) -> Bundle:
         if not self._constant:
@@ -53,7 +56,7 @@ class Bundler:
         summary = summarize(plan.corpus, plan.config, self._preparation.coverage())
         parts, facts = [thought.fit(plan, weights), *self._constant], {**facts, "corpus": summary}
         bundle = self._bundle(parts, ThoughtChannel.name, plan.config, facts)
-        return self._with_teacher(self._with_word_share(bundle))
+        return self._with_classifier(self._with_teacher(self._with_word_share(bundle)))
 
     def _bundle(
         self, parts: list[Fitted], channel: str, config: Config, facts: dict[str, Any]
@@ -84,6 +87,12 @@ class Bundler:
         share = _EVEN_SHARE if share == "auto" else float(share)
         shares = {ThoughtChannel.name: round(1 - share, 12), name: share}
         return bundle.changed(channels={name: share for name, share in shares.items() if share})
+
+    def _with_classifier(self, bundle: Bundle) -> Bundle:
+        if not self._labelled:
+            return bundle
+        self._linear_parts = self._linear_parts or linear_parts(bundle, self._labelled)
+        return with_classifier(bundle, self._linear_parts, self._labelled)
 
     def _with_teacher(self, bundle: Bundle) -> Bundle:
         if not self._config.teacher.keep:

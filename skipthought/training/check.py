@@ -9,8 +9,9 @@ import numpy as np
 
 from skipthought.estimator.plan import Plan
 from skipthought.evaluation.api import evaluate
+from skipthought.evaluation.classification import HELD_OUT
 from skipthought.evaluation.comparison import as_text
-from skipthought.evaluation.finding import label_free_checks
+from skipthought.evaluation.finding import run_checks
 from skipthought.generation.decoders import target_log_probs
 from skipthought.member import Member
 from skipthought.model import Model, members_of
@@ -35,8 +36,10 @@ def log_checks(model: Model, run: Run, plan: Plan | None) -> None:
                 **{"share": 1 - member.manifest.channels["thought"], **provenance["passage_check"]}
             )
         )
-    if label_free_checks(run):
-        log.info(as_text(evaluate(model, output=run.path / "evaluation")))
+    checks = run_checks(run, model)
+    if checks:
+        only = [HELD_OUT] if HELD_OUT in checks else None
+        log.info(as_text(evaluate(model, output=run.path / "evaluation", only=only)))
 
 
 def _perplexity_with_other_thoughts(member: Member, plan: Plan) -> float:

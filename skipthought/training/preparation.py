@@ -9,8 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from skipthought.config.schema import DEFAULT_SIZE, WORD_CHANNEL, Config
+from skipthought.config.schema import DEFAULT_SIZE, WORD_CHANNEL, Config, DataConfig
 from skipthought.corpus.building import build_corpus
+from skipthought.corpus.labelled import LABELLED_PART, Labelled, read_labelled
+from skipthought.corpus.queries import Queries, read_queries
 from skipthought.corpus.sources import content_digest, find_files
 from skipthought.corpus.store import SIDES, Corpus
 from skipthought.corpus.teacher_targets import TeacherTargets
@@ -20,6 +22,7 @@ from skipthought.files.word_vectors import WordVectors, locate_vectors, read_vec
 from skipthought.files.writing import remove
 from skipthought.member import Member
 from skipthought.modeling.network import EMBEDDING, TARGET_EMBEDDING
+from skipthought.retrieval.sources import identified
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.loading import load_bundles
 from skipthought.storage.pretrained import read_pretrained
@@ -37,6 +40,7 @@ from skipthought.training.channels.word.fitting import (
     train_word_channel,
     word_vectors,
 )
+from skipthought.training.distillation.spreading import with_guessed_labels
 from skipthought.training.distillation.targets import make_teacher_targets
 from skipthought.training.distillation.texts import teachers_words
 from skipthought.training.embedding import build_embedding, check_size
@@ -45,8 +49,9 @@ from skipthought.training.starting import earlier_model
 
 # Raise this when the same files and settings would be prepared differently, so that new runs
 # stop borrowing from old ones.
-_RULES_VERSION = 3
+_RULES_VERSION = 4
 _EMBEDDING_FOLDERS = {EMBEDDING: "embedding", TARGET_EMBEDDING: "target-embedding"}
+_NOT_IN_THE_CORPUS = {"corpus", "dev", "max_length", "label_field", "id_field", "queries"}
 _WORD_CHANNEL, _TARGETS, _UNFINISHED_TARGETS = "word-channel", "lessons", "unfinished-lessons"
 
 
@@ -58,7 +63,8 @@ def prepared_plan(run: Run, config: Config) -> Plan:
         if (run.prepared / folder).exists()
     }
     targets = TeacherTargets.open(run.prepared / _TARGETS) if config.distils else None
-    return Plan(config, Corpus.of_run(run.prepared), embeddings, targets)
+    labelled = Labelled.open(run.prepared / LABELLED_PART) if config.data.label_field else None
+    return Plan(config, Corpus.of_run(run.prepared), embeddings, targets, labelled)
 
 
 class Preparation:
@@ -69,7 +75,10 @@ class Preparation:
         self._xp, self._has_started = device_module(device), has_started(run)
         self._teacher: Member | None = None
         self._vectors: WordVectors | None = None
-        files, dev_files = _corpus_files(config)
+        self._files = files, dev_files = _corpus_files(config)
+        self._queries = None
+        if config.data.queries:
+            self._queries = content_digest([Path(config.data.queries)])
         contents = {"data.corpus": content_digest(files), "data.dev": content_digest(dev_files)}
         self._vector_file, self._init = None, config.embedding.init
         if config.has_pretrained_vectors:
@@ -77,6 +86,11 @@ class Preparation:
             self._init = content_digest([self._vector_file])
         if self._has_started:
             self._check_contents({**contents, "embedding.init": self._init})
+            if (
+                self._cache.inputs_of(_WORD_CHANNEL).get("data.queries") != self._queries
+                and (run.prepared / _WORD_CHANNEL).exists()
+            ):
+                raise cannot_resume(run, "data.queries has changed")
         trained = None
         if self._has_started and (run.prepared / SIDES[0]).exists():
             self._inputs = self._cache.inputs_of(SIDES[0])
@@ -95,6 +109,20 @@ class Preparation:
             bundle = read_pretrained(self.config.teacher.model, "teacher.model")
             self._teacher = Member(bundle, self._xp)
         return self._teacher
+
+    def labelled(self) -> Labelled | None:
+        data = self.config.data
+        if not data.label_field:
+            return None
+
+        def build(folder: Path) -> None:
+            labelled, unlabelled = read_labelled(*self._files, data)
+            if self.config.teacher.model:
+                labelled = with_guessed_labels(labelled, unlabelled, self.teacher())
+            labelled.save(folder)
+
+        inputs = {**self._inputs, "label_field": data.label_field}
+        return Labelled.open(self._cache.part(LABELLED_PART, inputs, build))
 
     def teacher_targets(self) -> TeacherTargets | None:
         if not self.config.distils:
@@ -119,7 +147,8 @@ class Preparation:
         earlier, targets = earlier_model(start) if start else None, self.teacher_targets()
 
         def build(folder: Path) -> None:
-            train_word_channel(folder, self.corpus, config, earlier, targets)
+            queries = _corpus_queries(config.data) if config.data.queries else None
+            train_word_channel(folder, self.corpus, config, earlier, targets, queries)
             release_freed_memory()
 
         inputs = {
@@ -128,12 +157,15 @@ class Preparation:
             "size": config.embedding.size or DEFAULT_SIZE,
             "limits": list(Limits.of(config)),
             "start": earlier and earlier.fingerprint(),
+            "data.queries": self._queries,
+            "data.id_field": config.data.id_field,
         }
         return open_word_channel(self._cache.part(_WORD_CHANNEL, inputs, build))
 
     def plan(self) -> Plan:
         """Prepares all that a network needs."""
         self.teacher_targets()
+        self.labelled()
         for name, side in zip(_EMBEDDING_FOLDERS.values(), (self.corpus, self.corpus.targets)):
             if side and not (self._has_started and (self._run.prepared / name).exists()):
                 build = partial(self._build_embedding, side)
@@ -155,15 +187,16 @@ class Preparation:
         self._inputs = {
             "rules": _RULES_VERSION,
             **contents,
-            **data.model_dump(exclude={"corpus", "dev", "max_length"}),
+            **data.model_dump(exclude=_NOT_IN_THE_CORPUS),
             "tokenizer": hashlib.sha256(repr(stored_form(tokenizer)).encode()).hexdigest(),
             "for": [config.trains_word_channel, config.trains_network],
             "teacher": None,
         }
-        # The teacher and the vectors are read now, so that a bad one is met before the slow part.
+        # The teacher, the labels and the vectors are read now, so that a bad one is met early.
         if teacher.model:
             fingerprint = self.teacher().bundle.fingerprint()
             self._inputs["teacher"] = [fingerprint, teacher.keep, teacher.budget]
+        self.labelled()
         if config.distils:
             words = partial(teachers_words, self.teacher().lexicon.teacher)  # type: ignore[arg-type]
         if not self._cache.holder(_EMBEDDING_FOLDERS[EMBEDDING], self._embedding_inputs()):
@@ -191,6 +224,8 @@ class Preparation:
             "seed": self.config.seed,
             "size": self.config.embedding.size or (None if self._vector_file else DEFAULT_SIZE),
             "start": self.config.train.start_from,
+            "data.queries": self._queries,
+            "limits": Limits.of(self.config).steps if self.config.data.label_field else None,
         }
 
     def _file_vectors(self) -> WordVectors | None:
@@ -219,6 +254,12 @@ class Preparation:
         if has_other_words or recorded["tokens"] != self.corpus.statistics["train"]["tokens"]:
             remove(self._run.prepared)
             raise cannot_resume(self._run, "data.corpus now gives another vocabulary or length")
+
+
+def _corpus_queries(data: DataConfig) -> Queries:
+    """The documents have the ids that `index` would give them."""
+    reading = data.text_field, data.id_field, data.format, data.encoding
+    return read_queries(data, ((each.id, each.text) for each in identified(data.corpus, *reading)))  # type: ignore[arg-type]
 
 
 def _corpus_files(config: Config) -> tuple[list[Path], list[Path]]:

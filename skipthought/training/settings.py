@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from contextlib import contextmanager
-from typing import Any, Iterator, Mapping, Union
+from typing import Any, Iterable, Iterator, Mapping, Union
 
 from skipthought.config.parsing import (
     Settings,
     build_config,
     config_file,
     flatten,
+    is_recipe,
     mapping_settings,
     read_settings,
 )
@@ -21,13 +22,19 @@ from skipthought.modeling.channels.thought import VOCABULARY
 from skipthought.storage.run import Run
 from skipthought.storage.run_migrations import with_earlier_defaults
 from skipthought.system.errors import UserError
-from skipthought.training.starting import INHERITED, earlier_model, inherited_settings
+from skipthought.training.starting import (
+    INHERITED,
+    earlier_model,
+    inherited_settings,
+    network_settings,
+)
 
 ConfigSource = Union[PathLike, Mapping[str, Any], None]
 
 MAY_CHANGE = {
     *(key for key in KEYS if key.startswith(CORPORA)),  # compared by their files' content instead
     "embedding.init",  # likewise
+    "data.queries",
     "embedding.expand",
     "train.max_steps",
     "train.max_epochs",
@@ -49,12 +56,22 @@ _WORKED_OUT = ("embedding.size", "train.decay_steps")
 
 @contextmanager
 def locked_with_config(
-    source: ConfigSource, overrides: Mapping[str, Any], run: Run
+    source: ConfigSource,
+    overrides: Mapping[str, Any],
+    run: Run,
+    labels: Iterable[Any] | None = None,
 ) -> Iterator[Config]:
     """Locks the run, and yields the config, or else the run's own, with the overrides on top."""
     given = [flatten(source) if isinstance(source, Mapping) else {}, flatten(overrides)]
     corpora = {key: each[key] for each in given for key in CORPORA if key in each}
     texts = {key: value for key, value in corpora.items() if are_texts(value)}
+    if labels is not None:
+        if "data.corpus" not in texts or any("data.label_field" in each for each in given):
+            raise UserError(
+                "labels goes with the texts themselves as data.corpus. For files, name the labels' "
+                "column with data.label_field instead."
+            )
+        given.append({"data.label_field": "label"})
     if source is None:
         settings = read_settings(run.config) if run.exists() and run.config.exists() else {}
     else:
@@ -62,14 +79,21 @@ def locked_with_config(
     for each in given:
         # Texts get their file once the folder is locked.
         settings.update(mapping_settings({**each, **dict.fromkeys(texts.keys() & each, "-")}))
-    start = settings.get("train.start_from")
+    start, from_recipe = settings.get("train.start_from"), set()
+    if is_recipe(source):
+        from_recipe = settings.keys() - {key for each in given for key in each}
     if isinstance(start, str) and not has_started(run):
-        settings = {**inherited_settings(earlier_model(start)), **settings}
-    config = _resolved(settings, run)
+        earlier = earlier_model(start)
+        settings = {**inherited_settings(earlier), **settings}
+        shape = network_settings(earlier)  # a recipe's sizes are for a new network
+        settings.update({key: shape[key] for key in from_recipe & shape.keys()})
+    config = _resolved(settings, run, from_recipe)
     with run.locked():
         try:
             for key, value in texts.items():
-                file = save_texts(value, run.texts, key).absolute()
+                file = save_texts(
+                    value, labels if key == "data.corpus" else None, run.texts, key
+                ).absolute()
                 setattr(config.data, key.partition(".")[2], [str(file)])
             yield config
         finally:
@@ -94,13 +118,14 @@ def has_started(run: Run) -> bool:
     return run.model.exists() and not build_config(read_settings(run.config)).trains_network
 
 
-def _resolved(settings: Settings, run: Run) -> Config:
+def _resolved(settings: Settings, run: Run, from_recipe: set[str]) -> Config:
     if not has_started(run):
         return build_config(settings)
 
     saved = flatten(build_config(read_settings(run.config)).model_dump())
     if saved["train.start_from"]:  # the earlier model may be gone, and the run has its settings
         settings = {**{key: saved[key] for key in saved if key.startswith(INHERITED)}, **settings}
+        settings.update({key: saved[key] for key in from_recipe if key.startswith("model.")})
     settings.update({key: saved[key] for key in _WORKED_OUT if settings.get(key) is None})
     config = build_config(with_earlier_defaults(settings, saved))
     changes = [

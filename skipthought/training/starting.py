@@ -20,7 +20,7 @@ from skipthought.text.vocab import SPECIAL_TOKENS, UNKNOWN, Vocabulary
 
 # What the keys that `inherited_settings` gives can start with.
 INHERITED = ("model.", "embedding.", "objective.", "data.lowercase", "data.tokenizer")
-_MAY_DIFFER = {"vocab_size", "target_vocab_size", "projection"}
+_MAY_DIFFER = {"vocab_size", "target_vocab_size", "projection", "decoders", "labels"}
 
 
 def earlier_model(path: str) -> Bundle:
@@ -39,14 +39,18 @@ def inherited_settings(model: Bundle) -> dict[str, Any]:
     terms_size = manifest.terms.size if manifest.terms else None
     if not manifest.architecture:
         return {**settings, "model.word_share": 1, "embedding.size": terms_size}
-    shape = {f"model.{name}": value for name, value in manifest.shape.model_dump().items()}
     return {
         **settings,
-        **{key: value for key, value in shape.items() if key in KEYS},
+        **network_settings(model),
         **({} if manifest.shape.decoders else {"objective.decoders": 0}),
         "embedding.size": terms_size or manifest.shape.embedding_size,
         "embedding.init": "random",  # word2vec would put the new words in a space of its own
     }
+
+
+def network_settings(model: Bundle) -> dict[str, Any]:
+    shape = model.manifest.shape.model_dump() if model.manifest.architecture else {}
+    return {f"model.{name}": value for name, value in shape.items() if f"model.{name}" in KEYS}
 
 
 def _check_shape(model: Bundle, shape: Architecture) -> None:
@@ -79,8 +83,11 @@ def first_weights(plan: Plan) -> Tensors:
     for table, earlier, vocabulary, earlier_vocabulary in by_word:
         _copy_rows(table, earlier, vocabulary, earlier_vocabulary)
     tables = {id(table) for table, *_ in by_word}
+    classifier, names = model.manifest.classifier, plan.labelled and plan.labelled.names
+    if ours.head and not (classifier and classifier.labels == names):
+        tables.update(map(id, ours.head))  # other labels start afresh
     return {
-        name: value if id(value) in tables else model.tensors[name]
+        name: value if id(value) in tables else model.tensors.get(name, value)
         for name, value in tensors.items()
     }
 

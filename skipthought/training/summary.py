@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from skipthought.config.schema import Config
+from skipthought.corpus.labelled import Labelled
 from skipthought.corpus.store import Corpus
 from skipthought.system.console import counted, log
 
@@ -50,6 +51,15 @@ def log_corpus(summary: dict[str, Any], config: Config) -> None:
             log.info("Training on {:,} sentences, and checking on {:,}".format(*sentences))
 
 
+def log_labels(labelled: Labelled | None) -> None:
+    if labelled:
+        log.info(
+            f"Labels: {len(labelled.names):,} kinds; learning from "
+            f"{counted(len(labelled.given.texts), 'row')}, with {len(labelled.dev.texts):,} held "
+            f"out and {labelled.unlabelled:,} unlabelled"
+        )
+
+
 def log_embedding(embedding: dict[str, Any], config: Config) -> None:
     if config.embedding.init == "random":
         log.info(f"Embedding: random, size {embedding['size']}")
@@ -78,7 +88,10 @@ def _log_side(summary: dict[str, Any], config: Config, side: str) -> None:
         f"Vocabulary{side}: {summary['vocab_size']:,} tokens, from {summary['distinct_words']:,} "
         "distinct words"
     )
-    if summary["train"]["cut_sentences"] > summary["train"]["sentences"] / 2:
+    if config.data.label_field:
+        if summary["train"]["cut_sentences"]:
+            log.info("The classifier reads whole texts. Only the other objectives cut them")
+    elif summary["train"]["cut_sentences"] > summary["train"]["sentences"] / 2:
         log.warning(
             "most sentences are cut. Raise data.max_length or, if the text has a sentence a line "
             "and no full stops, set data.format to sentences."

@@ -111,9 +111,10 @@ class ArrayOps:
         shares = words / np.bincount(owners, words)[owners]
         return self.weighted_sums(Table(vectors), Bag(np.arange(len(words)), words, sizes), shares)
 
-    def sum_bag(self, table: Table, weights: Any, bag: Bag, saturation: float) -> Any:
-        shares = to_cpu(weights)[bag.ids] * bag.counts / (bag.counts + saturation)
-        return self.weighted_sums(table, bag, shares)
+    def sum_bag(
+        self, table: Table, weights: Any, bag: Bag, saturation: float, unit: bool = False
+    ) -> Any:
+        return self.weighted_sums(table, bag, bag.shares(to_cpu(weights), saturation, unit))
 
     def weighted_sums(self, table: Table, bag: Bag, shares: np.ndarray) -> Any:
         """[texts, size]. `shares` has a weight for each of the bag's entries."""
@@ -150,6 +151,12 @@ class ArrayOps:
 
     def join(self, blocks: Sequence[Any], scales: Sequence[float]) -> Any:
         return self.xp.hstack([block * scale for block, scale in zip(blocks, scales)])
+
+    def softmax(self, logits: Sequence[Any], scales: Sequence[float]) -> Any:
+        first, *others = (part * scale for part, scale in zip(logits, scales))
+        total = sum(others, first)
+        powers = self.xp.exp(total - total.max(axis=1, keepdims=True))
+        return powers / powers.sum(axis=1, keepdims=True)
 
     # The cells' `Math`.
 

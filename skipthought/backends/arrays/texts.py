@@ -11,6 +11,7 @@ from skipthought.backends.arrays.packing import Packed, ended
 from skipthought.text.bags import Bag
 from skipthought.text.lexicon import Lexicon
 from skipthought.text.teacher_tokens import Subwords
+from skipthought.text.word_pairs import pairs_in
 
 
 class ArrayTexts:
@@ -39,6 +40,11 @@ class ArrayTexts:
         if self._terms is None:
             self._terms = self._lexicon.terms.bag(list(map(self._lexicon.mended, self._texts)))
         return self._terms
+
+    @property
+    def terms_and_pairs(self) -> Bag:
+        known, found = self._lexicon.pairs, map(pairs_in, map(self._lexicon.mended, self._texts))
+        return self.terms.joined(Bag.of([[known[p] for p in own if p in known] for own in found]))
 
     @property
     def subwords(self) -> Subwords:

@@ -32,19 +32,19 @@ class Graph:
         self._nodes.append(helper.make_node(operator, given, names, **attributes))
         return names[0] if outputs == 1 else names
 
-    def write(self, file: Path, inputs: Sequence[Any], output: Any, result: str) -> None:
-        file.write_bytes(self.serialized(inputs, output, result, file))
+    def write(self, file: Path, inputs: Sequence[Any], outputs: dict[str, Any]) -> None:
+        file.write_bytes(self.serialized(inputs, outputs, file))
 
     def serialized(
-        self, inputs: Sequence[Any], output: Any, result: str, file: Path | None = None
+        self, inputs: Sequence[Any], outputs: dict[str, Any], file: Path | None = None
     ) -> bytes:
-        """`inputs` and `output` describe the graph's ends. `result` names the output's value.
+        """`inputs` and `outputs` describe the graph's ends, the latter by their values' names.
 
         Weights that are too large for it are written beside `file`.
         """
-        nodes = [*self._nodes, helper.make_node("Identity", [result], [output.name])]
+        ends = [helper.make_node("Identity", [value], [end.name]) for value, end in outputs.items()]
         model = helper.make_model(
-            helper.make_graph(nodes, "skipthought", inputs, [output]),
+            helper.make_graph(self._nodes + ends, "skipthought", inputs, list(outputs.values())),
             ir_version=_IR_VERSION,
             opset_imports=[helper.make_opsetid("", _OPSET)],
             producer_name="skipthought",
@@ -91,7 +91,7 @@ def compile_graph(graph: Graph, inputs: dict[str, Any], result: str, shape: Any)
     options = SessionOptions()
     options.intra_op_num_threads = 1  # each core takes batches of its own
     session = InferenceSession(
-        graph.serialized(given, output, result), options, ["CPUExecutionProvider"]
+        graph.serialized(given, {result: output}), options, ["CPUExecutionProvider"]
     )
     return lambda *values: session.run(None, dict(zip(inputs, values)))[0]
 

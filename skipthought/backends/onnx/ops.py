@@ -89,7 +89,9 @@ class OnnxOps(Ops):
         words = op("Mul", sentences.owners, self._as_float(op("Sub", sentences.lengths, 1)))
         return op("Div", op("MatMul", words, vectors), op("Max", op("ReduceSum", words, [1]), 1.0))
 
-    def sum_bag(self, table: Table, weights: np.ndarray, bag: str, saturation: float) -> str:
+    def sum_bag(
+        self, table: Table, weights: np.ndarray, bag: str, saturation: float, unit: bool = False
+    ) -> str:
         """`bag` is [texts, time]: ids, and NO_ID where there is none."""
         op = self._op
         ids, _, columns = op("Unique", bag, outputs=3)  # those of the whole batch
@@ -104,7 +106,8 @@ class OnnxOps(Ops):
         shares = op("Reshape", shares, op("Concat", [-1], op("Shape", ids), axis=0))  # [texts, ids]
         own_weights = op("Where", op("Equal", ids, NO_ID), 0.0, op("Gather", weights, ids))
         rows = self._as_float(op("Gather", table.own, ids))
-        return op("MatMul", op("Mul", shares, own_weights), rows)
+        shares = op("Mul", shares, own_weights)
+        return op("MatMul", self.normalize(shares) if unit else shares, rows)
 
     def project(self, vectors: str, origin: Any, matrix: Any) -> str:
         return self._op("MatMul", self._op("Sub", vectors, origin), matrix)
@@ -116,6 +119,10 @@ class OnnxOps(Ops):
     def join(self, blocks: Sequence[str], scales: Sequence[float]) -> str:
         scaled = [self._op("Mul", block, float(scale)) for block, scale in zip(blocks, scales)]
         return self._op("Concat", *scaled, axis=1)
+
+    def softmax(self, logits: Sequence[Any], scales: Sequence[float]) -> str:
+        scaled = [self._op("Mul", part, float(scale)) for part, scale in zip(logits, scales)]
+        return self._op("Softmax", self._op("Sum", *scaled))
 
     def _as_float(self, values: str) -> str:
         return self._op("Cast", values, to=TensorProto.FLOAT)

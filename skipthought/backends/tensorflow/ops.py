@@ -112,11 +112,16 @@ class GraphOps(Ops):
         totals = tf.segment_sum(words, sentences.owners)
         return tf.segment_sum(vectors * words, sentences.owners) / tf.maximum(totals, 1.0)
 
-    def sum_bag(self, table: Table, weights: Tensor, bag: Bag, saturation: float) -> Tensor:
+    def sum_bag(
+        self, table: Table, weights: Tensor, bag: Bag, saturation: float, unit: bool = False
+    ) -> Tensor:
         size = int(table.own.shape[0])
         keys, _, counts = tf.unique_with_counts(bag.owners * size + bag.ids)
         ids, counts = keys % size, tf.cast(counts, tf.float32)
         shares = tf.gather(weights, ids) * counts / (counts + saturation)
+        if unit:
+            lengths = tf.sqrt(tf.unsorted_segment_sum(tf.square(shares), keys // size, bag.texts))
+            shares /= tf.gather(tf.maximum(lengths, SHORTEST), keys // size)
         rows = tf.cast(tf.gather(table.own, ids), tf.float32)
         return tf.unsorted_segment_sum(shares[:, None] * rows, keys // size, bag.texts)
 
@@ -128,6 +133,9 @@ class GraphOps(Ops):
 
     def join(self, blocks: Sequence[Tensor], scales: Sequence[float]) -> Tensor:
         return tf.concat([block * scale for block, scale in zip(blocks, scales)], axis=1)
+
+    def softmax(self, logits: Sequence[Tensor], scales: Sequence[float]) -> Tensor:
+        return tf.nn.softmax(sum(part * scale for part, scale in zip(logits, scales)))
 
 
 def variables(frozen: Sequence[str] = (), like: Tensors | None = None) -> Source:

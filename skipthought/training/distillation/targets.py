@@ -26,10 +26,7 @@ def make_teacher_targets(
     """`shards` is a folder that outlives a kill, and holds the work done so far on these inputs."""
     shape, tokenizer = teacher.manifest.teacher, teacher.lexicon.teacher
     assert shape and tokenizer
-    from skipthought.backends.onnx.quantized import QuantizedOps
-
-    # Eight bits are faster on a CPU, and will do to learn from.
-    ops = QuantizedOps({}, None) if teacher.xp is np else ArrayOps(teacher.xp)
+    ops = learning_ops(teacher)
     cost = lru_cache(maxsize=2)(lambda text: len(tokenizer.ids(text)))
     texts, words = target_texts(*corpus.for_teacher(), cost, budget)
     files = [shards / f"{start}.npy" for start in range(0, len(texts), _SHARD_TEXTS)]
@@ -50,3 +47,10 @@ def make_teacher_targets(
         parts = [ArrayOps().normalize(np.load(file) @ axes).astype(np.float16) for file in files]
     facts = {"name": shape.name, "licence": shape.licence, "texts": len(texts)}
     TeacherTargets(texts, np.vstack(parts), words, facts).save(folder)
+
+
+def learning_ops(teacher: Member) -> ArrayOps:
+    """Eight bits are faster on a CPU, and will do to learn from."""
+    from skipthought.backends.onnx.quantized import QuantizedOps
+
+    return QuantizedOps({}, None) if teacher.xp is np else ArrayOps(teacher.xp)

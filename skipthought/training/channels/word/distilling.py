@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.sparse import csr_matrix, diags, vstack
+from scipy.sparse import diags
 
 from skipthought.corpus.teacher_targets import TeacherTargets
-from skipthought.files.reading import in_blocks, in_chunks
+from skipthought.files.reading import in_blocks
 from skipthought.system.console import progress_bar
 from skipthought.text.bm25 import idf
 from skipthought.training.channels.word.examples import Examples
@@ -17,23 +17,11 @@ _EPOCHS, _BATCH, _LEARNING_RATE = 2, 2048, 0.2
 _MAX_IDF = 9.0
 
 
-def _target_terms(targets: TeacherTargets, examples: Examples) -> csr_matrix:
-    """[texts, terms], weighted."""
-    parts = []
-    for texts in in_chunks(targets.texts, 20_000):
-        ids, counts, sizes = examples.terms.bag(texts)
-        shape = len(texts), len(examples.terms)
-        parts.append(
-            examples.weighted(csr_matrix((counts, ids, np.append(0, sizes.cumsum())), shape))
-        )
-    return vstack(parts, "csr")
-
-
 def distilled_vectors(
     targets: TeacherTargets, examples: Examples, random: np.random.Generator
 ) -> np.ndarray:
     """[terms, directions]. A term starts at the mean of the teacher's vectors of its words."""
-    texts = _target_terms(targets, examples)
+    texts = examples.weighted_terms(targets.texts)
     # They learn better if each term weighs by its idf among the targets, not in the corpus.
     longer = texts[targets.words :]
     idfs = np.minimum(idf(longer.shape[0], longer.getnnz(axis=0)), _MAX_IDF)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from array import array
 from collections import Counter
-from typing import Iterator, NamedTuple, Sequence
+from typing import Any, Iterable, Iterator, NamedTuple, Sequence
 
 import numpy as np
-from scipy.sparse import csr_matrix
+from scipy.sparse import csr_matrix, vstack
 
 from skipthought.corpus.contexts import contexts_of
-from skipthought.corpus.store import Corpus
-from skipthought.files.reading import in_blocks
+from skipthought.corpus.store import Corpus, Sentences
+from skipthought.files.reading import in_blocks, in_text_chunks
 from skipthought.modeling.channels.word import SATURATION
 from skipthought.system.errors import UserError
 from skipthought.text.bags import ranges
@@ -31,7 +31,7 @@ _UNSEEN_WEIGHT = 0.3
 
 QUERIES_A_CONTEXT = 3
 _LEFT_OUT_CHANCE = 0.9
-_QUERY_DROPOUT, _LONE_SENTENCE_DROPOUT = 0.2, 0.3
+_QUERY_DROPOUT, _LONE_SENTENCE_DROPOUT, _PAIR_DROPOUT = 0.2, 0.3, 0.1
 
 
 class Batch(NamedTuple):
@@ -46,10 +46,8 @@ class Examples:
         self, corpus: Corpus, earlier: Earlier | None = None, words: Sequence[str] = ()
     ) -> None:
         """The terms of `words`, which are a teacher's, get rows even if the corpus lacks them."""
-        self._sentences, forms = corpus.forms()
-        spans = contexts_of(corpus.documents())
+        self._sentences, forms, spans, self._held_out = self._read(corpus)
         # The numbers of training sentences that each context starts and ends at.
-        self._held_out = next(corpus.dev.row_blocks(len(corpus.dev)))
         bounds = spans - np.searchsorted(self._held_out, spans)
         self._spans = bounds[bounds[:, 1] > bounds[:, 0]]
         sample = self.sample(_CONTEXTS_TO_COUNT)
@@ -80,6 +78,23 @@ class Examples:
 
     def __len__(self) -> int:
         return len(self._spans)
+
+    def _read(self, corpus: Corpus) -> tuple[Any, list[str], np.ndarray, np.ndarray]:
+        """The sentences as ids of forms, each id's form, the contexts, and the held-out rows."""
+        held_out = next(corpus.dev.row_blocks(len(corpus.dev)))
+        return (*corpus.forms(), contexts_of(corpus.documents()), held_out)
+
+    def trust_in(self, bm25: np.ndarray) -> float:
+        return 1.0
+
+    def weighted_terms(self, texts: Iterable[str]) -> csr_matrix:
+        """[texts, terms], of texts from outside the prepared corpus."""
+        parts = []
+        for chunk in in_text_chunks(texts, 20_000):
+            ids, counts, sizes = self.terms.bag(chunk)
+            ends, shape = np.append(0, sizes.cumsum()), (len(chunk), len(self.terms))
+            parts.append(self.weighted(csr_matrix((counts, ids, ends), shape)))
+        return vstack(parts, "csr")
 
     def sample(self, count: int) -> np.ndarray:
         """The numbers of up to `count` contexts, spread evenly through the corpus."""
@@ -140,6 +155,48 @@ class Examples:
     def _form_blocks(self, contexts: np.ndarray) -> Iterator[csr_matrix]:
         for block in in_blocks(contexts, _BLOCK):
             yield self._forms_in(*self._sentences_of(block), len(block))
+
+
+class _Alternating:
+    """Pairs as one corpus. Row 2i is source i, and the next row is its target."""
+
+    def __init__(self, sources: Sentences, targets: Sentences, source_forms: int) -> None:
+        self._sources, self._targets, self._source_forms = sources, targets, source_forms
+
+    def lengths(self, rows: np.ndarray) -> np.ndarray:
+        return np.where(
+            rows % 2, self._targets.lengths(rows // 2), self._sources.lengths(rows // 2)
+        )
+
+    def read(self, rows: np.ndarray, max_length: int) -> np.ndarray:
+        is_target = np.repeat(rows % 2 == 1, np.minimum(self.lengths(rows), max_length))
+        forms = np.empty(len(is_target), np.int64)
+        forms[~is_target] = self._sources.read(rows[rows % 2 == 0] // 2, max_length)
+        forms[is_target] = (
+            self._targets.read(rows[rows % 2 == 1] // 2, max_length) + self._source_forms
+        )
+        return forms
+
+
+class PairExamples(Examples):
+    """A context is a source with its target. In training, each source should find its target."""
+
+    def _read(self, corpus: Corpus) -> tuple[Any, list[str], np.ndarray, np.ndarray]:
+        (sources, source_forms), (targets, target_forms) = corpus.forms(), corpus.decoded.forms()
+        spans = 2 * np.arange(len(sources))[:, None] + [0, 2]
+        held_out = 2 * next(corpus.dev.row_blocks(len(corpus.dev)))[:, None] + [0, 1]
+        sentences = _Alternating(sources, targets, len(source_forms))
+        return sentences, source_forms + target_forms, spans, held_out.ravel()
+
+    def batch(self, size: int, random: np.random.Generator) -> Batch:
+        starts = self._spans[random.choice(len(self), min(size, len(self)), replace=False), 0]
+        owners, chances = np.arange(len(starts)), np.full(len(starts), _PAIR_DROPOUT)
+        sides = (self._forms_in(starts + side, owners, len(starts)) for side in (0, 1))
+        return Batch(*(_dropped(side, chances, random) @ self._form_terms for side in sides))
+
+    def trust_in(self, bm25: np.ndarray) -> float:
+        """BM25 is worth imitating as far as it finds the targets. Across languages it does not."""
+        return float(np.mean(bm25.argmax(axis=1) == np.arange(len(bm25)))) ** 4
 
 
 def _commonest_terms(

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple, Sequence
 
 import numpy as np
 from safetensors.numpy import load_file, save
-from scipy.sparse import vstack
+from scipy.sparse import csr_matrix, vstack
 
 from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.config.schema import DEFAULT_SIZE, Config
+from skipthought.corpus.queries import Queries
 from skipthought.corpus.store import Corpus
 from skipthought.corpus.teacher_targets import TeacherTargets
 from skipthought.files.reading import read_json
@@ -25,22 +26,24 @@ from skipthought.modeling.channels.word import (
     TermVectors,
     WordChannel,
 )
-from skipthought.modeling.weights import Tensors, stored
+from skipthought.modeling.weights import stored
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.manifest import WEIGHTS
 from skipthought.system.console import counted, forecasting, log
 from skipthought.system.threads import one_blas_thread
-from skipthought.text.terms import Terms
+from skipthought.text.terms import TERMS_VERSION, Terms
 from skipthought.text.vocab import read_tokens
 from skipthought.training.channels import Fitted
 from skipthought.training.channels.word.distilling import distilled_vectors
 from skipthought.training.channels.word.earlier import Earlier
-from skipthought.training.channels.word.examples import SPARE_ROWS, Examples
+from skipthought.training.channels.word.examples import SPARE_ROWS, Examples, PairExamples
 from skipthought.training.channels.word.loss import loss_and_gradient
+from skipthought.training.channels.word.queries import learn_queries
 from skipthought.training.channels.word.table import TermTable
 
 _BATCH_CONTEXTS = 256
 _EPOCHS, _LEAST_STEPS, _MOST_STEPS = 10, 200, 2000
+_STEPS_WITH_LABELS = 200
 _SAMPLE_CONTEXTS = 8000  # for the first vectors
 _FACTS = "facts.json"
 # The usual size of a number in a network's first embedding.
@@ -55,7 +58,12 @@ class Limits(NamedTuple):
     def of(cls, config: Config) -> Limits:
         """With a network, the limits of `train` are the network's."""
         train = config.train
-        return cls() if config.trains_network else cls(train.max_steps, train.max_minutes)
+        limits = cls() if config.trains_network else cls(train.max_steps, train.max_minutes)
+        if config.data.label_field:  # a classifier reads the terms, and hardly their vectors
+            return limits._replace(
+                steps=min(limits.steps or _STEPS_WITH_LABELS, _STEPS_WITH_LABELS)
+            )
+        return limits
 
 
 def open_word_channel(folder: Path) -> Fitted:
@@ -73,7 +81,7 @@ def word_vectors(fitted: Fitted, words: Sequence[str]) -> WordVectors:
     """For a network to start from. Its decoders need common words as strong as rare ones."""
     shape = fitted.entries["terms"]
     channel = WordChannel(shape, stored(fitted.tensors))
-    bag = Terms(fitted.files[TERMS], shape.spare_rows).bag(words)
+    bag = Terms(fitted.files[TERMS], shape.spare_rows, shape.version).bag(words)
     with one_blas_thread():
         sums = channel.sums(ArrayOps(), bag, channel.distilled or channel.own)
     lengths = np.linalg.norm(sums, axis=1, keepdims=True)
@@ -92,14 +100,21 @@ def train_word_channel(
     config: Config,
     start: Bundle | None,
     targets: TeacherTargets | None,
+    queries: Queries | None,
 ) -> None:
     size, started = config.embedding.size or DEFAULT_SIZE, time.perf_counter()
     earlier, random = Earlier.of(start, size), np.random.default_rng([config.seed, 2])
-    examples = Examples(corpus, earlier, corpus.for_teacher()[1] if targets else ())
-    shape = TermShape(known=len(examples.terms.known), spare_rows=SPARE_ROWS, size=size)
+    kind = PairExamples if corpus.targets and corpus.targets.has_forms else Examples
+    examples = kind(corpus, earlier, corpus.for_teacher()[1] if targets else ())
+    known = len(examples.terms.known)
+    shape = TermShape(known=known, spare_rows=SPARE_ROWS, size=size, version=TERMS_VERSION)
     facts: dict[str, Any] = {"passages": examples.contexts_seen}
     with one_blas_thread():  # the result would otherwise depend on the number of cores
-        tensors, facts["steps"] = _train(examples, size, Limits.of(config), earlier, random)
+        sample = examples.weighted(examples.context_counts(examples.sample(_SAMPLE_CONTEXTS)))
+        table, facts["steps"] = _train(examples, sample, size, Limits.of(config), earlier, random)
+        if queries:
+            table, facts["queries"] = learn_queries(table, examples, queries, random)
+        tensors = table.tensors(sample)
         if targets:
             vectors = distilled_vectors(targets, examples, random)
             tensors.update(TermVectors.tensors(DISTILLED, vectors))
@@ -113,11 +128,12 @@ def train_word_channel(
 
 def _train(
     examples: Examples,
+    sample: csr_matrix,
     size: int,
     limits: Limits,
     earlier: Earlier | None,
     random: np.random.Generator,
-) -> tuple[Tensors, int]:
+) -> tuple[TermTable, int]:
     """The table, and how many steps it took."""
     started, step = time.perf_counter(), 0
     steps = max(_EPOCHS * len(examples) // _BATCH_CONTEXTS, min(_LEAST_STEPS, len(examples) - 1))
@@ -126,7 +142,6 @@ def _train(
         f"Training the word channel for {counted(steps, 'step')}: {len(examples.terms.known):,} "
         f"terms of size {size}, from {counted(len(examples), 'context')}"
     )
-    sample = examples.weighted(examples.context_counts(examples.sample(_SAMPLE_CONTEXTS)))
     # The earlier text weighs as much, beside the sample, as it does beside the whole corpus.
     weight = earlier.contexts * sample.shape[0] / len(examples) if earlier else 0
     table = TermTable.from_contexts(
@@ -136,9 +151,10 @@ def _train(
         for step in range(1, steps + 1):  # noqa: B007
             batch = examples.batch(_BATCH_CONTEXTS, random)
             texts = examples.weighted(vstack(batch, "csr"))
-            _, gradient = loss_and_gradient(table.sums(texts), examples.bm25(batch))
+            bm25 = examples.bm25(batch)
+            _, gradient = loss_and_gradient(table.sums(texts), bm25, examples.trust_in(bm25))
             table.update(texts, gradient)
             advance()
             if limits.minutes and time.perf_counter() - started > 60 * limits.minutes:
                 break
-    return table.tensors(sample), step
+    return table, step

@@ -8,13 +8,18 @@ from __future__ import annotations
 
 import numpy as np
 
-TEMPERATURE = 0.1
+TEMPERATURE, _QUERY_TEMPERATURE = 0.1, 0.05
 BM25_WEIGHT = 8.0
 _TINY = 1e-6
 
 
-def loss_and_gradient(sums: np.ndarray, bm25: np.ndarray) -> tuple[float, np.ndarray]:
-    """`sums` are the vectors of the queries and then the contexts, before they are normalised."""
+def loss_and_gradient(
+    sums: np.ndarray, bm25: np.ndarray, trust: float = 1.0
+) -> tuple[float, np.ndarray]:
+    """`sums` are the vectors of the queries and then the contexts, before they are normalised.
+
+    `trust` is the share of its usual weight that BM25's ranking gets.
+    """
     unit, lengths = _normalized(sums)
     queries, contexts = np.split(unit, [len(bm25)])
     cosines = queries @ contexts.T
@@ -23,11 +28,25 @@ def loss_and_gradient(sums: np.ndarray, bm25: np.ndarray) -> tuple[float, np.nda
     answering, d_answering = _picking_loss(cosines[: len(contexts)].T)
     gradient[: len(contexts)] += d_answering.T
     ranking, d_ranking = _ranking_loss(cosines, bm25)
-    gradient += BM25_WEIGHT * d_ranking
+    gradient += trust * BM25_WEIGHT * d_ranking
 
-    d_unit = np.vstack([gradient @ contexts, gradient.T @ queries])
-    d_sums = (d_unit - unit * (d_unit * unit).sum(axis=1, keepdims=True)) / lengths
-    return asking + answering + BM25_WEIGHT * ranking, d_sums
+    d_sums = _through_cosines(gradient, unit, lengths)
+    return asking + answering + trust * BM25_WEIGHT * ranking, d_sums
+
+
+def answering_gradient(sums: np.ndarray, is_right: np.ndarray) -> np.ndarray:
+    """Of the cross-entropy of each query picking its right documents: [queries, documents]."""
+    unit, lengths = _normalized(sums)
+    chances = np.exp(unit[: len(is_right)] @ unit[len(is_right) :].T / _QUERY_TEMPERATURE)
+    chances /= chances.sum(axis=1, keepdims=True)
+    errors = chances - (is_right / is_right.sum(axis=1, keepdims=True)).astype(np.float32)
+    return _through_cosines(errors / (_QUERY_TEMPERATURE * len(errors)), unit, lengths)
+
+
+def _through_cosines(d_cosines: np.ndarray, unit: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    queries, contexts = np.split(unit, [len(d_cosines)])
+    d_unit = np.vstack([d_cosines @ contexts, d_cosines.T @ queries])
+    return (d_unit - unit * (d_unit * unit).sum(axis=1, keepdims=True)) / lengths
 
 
 def _picking_loss(cosines: np.ndarray) -> tuple[float, np.ndarray]:

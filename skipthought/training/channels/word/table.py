@@ -85,6 +85,13 @@ class TermTable:
             block += random.standard_normal(block.shape, np.float32) * noise
         return cls(blocks, _LEARNING_RATE)
 
+    def restarted(self, share: float) -> TermTable:
+        """A copy, in which a row's first step moves it by that share of the median row's length."""
+        squares = sum(np.einsum("ij,ij->i", block, block) for block in self._blocks)
+        return TermTable(
+            [block.copy() for block in self._blocks], share * float(np.median(squares)) ** 0.5
+        )
+
     def sums(self, texts: csr_matrix) -> np.ndarray:
         return np.hstack(in_parallel(lambda block: texts @ block, self._blocks))
 

@@ -1,0 +1,110 @@
+"""Reads the labels of a corpus's rows, and refuses a column that does not hold classes."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import Counter
+from pathlib import Path
+from typing import Any, Iterator, Sequence
+
+from skipthought.config.schema import DataConfig
+from skipthought.corpus.documents import corpus_reader
+from skipthought.files.records import NotATable, field_key
+from skipthought.system.console import counted, log
+from skipthought.system.errors import UserError
+from skipthought.text.typography import visible
+
+MAX_LABELS, MAX_LABEL_CHARACTERS = 1000, 200
+MAX_LABELLED_CHARACTERS, MAX_ROWS_TIMES_LABELS = 200_000_000, 100_000_000
+_MOST_NUMBERED_CLASSES = 20  # more different fractions than this are measurements
+_NUMBER = re.compile(r"[+-]?\d*[.,]?\d+(e[+-]?\d+)?")
+_WHOLE = re.compile(r"(-?\d+)\.0")
+
+
+def label_in(value: Any, place: str) -> str | None:
+    """A field's value as a label, or None if the row is unlabelled."""
+    if isinstance(value, list) and len(value) <= 1:
+        value = value[0] if value else None
+    if isinstance(value, (list, dict)):
+        raise UserError(f"{place}: the label is {value!r:.60}, but a text can have only one.")
+    if value is None or value != value:  # pandas writes NaN for a missing value
+        return None
+    label = " ".join(visible(str(value)).split())
+    if len(label) > MAX_LABEL_CHARACTERS:
+        raise UserError(
+            f"{place}: the label is over the limit of {MAX_LABEL_CHARACTERS} characters. Is this "
+            "the labels' column?"
+        )
+    whole = _WHOLE.fullmatch(label)  # pandas writes 3 as 3.0 in a column that has gaps
+    return whole[1] if whole else label or None
+
+
+def label_key(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).casefold()
+
+
+def labelled_texts(files: Sequence[Path], data: DataConfig) -> Iterator[tuple[str, str | None]]:
+    """Each document's text, and its label if it has one."""
+    key = field_key(data.label_field or "")
+    fields: dict[str, None] = {}
+    kinds, rows, characters = set(), 0, 0
+    for document in corpus_reader(data).read(files):
+        text = "\n\n".join(document.parts)
+        label = label_in(document.row.get(key), f"{document.file}, line {document.line}")
+        fields.update(dict.fromkeys(document.row))
+        if label:
+            kinds.add(label_key(label))
+            rows, characters = rows + 1, characters + len(text)
+        if len(kinds) > MAX_LABELS:
+            raise UserError(
+                f"data.label_field: {key!r} has more than {MAX_LABELS:,} different values, such as "
+                f"{label!r}. Name a column of classes, and not of ids or measurements."
+            )
+        if characters > MAX_LABELLED_CHARACTERS or rows * len(kinds) > MAX_ROWS_TIMES_LABELS:
+            raise UserError(
+                f"The labelled rows are over the limit of {MAX_LABELLED_CHARACTERS:,} characters, "
+                f"or of {MAX_ROWS_TIMES_LABELS:,} rows times labels. Train on a sample of them."
+            )
+        yield text, label
+    if key not in fields:
+        found = (
+            f"The fields are {', '.join(fields)[:200]}" if fields else "Give a CSV or JSONL file"
+        )
+        raise NotATable(f"data.label_field: no row of {files[0].name} has {key!r}. {found}.")
+
+
+def label_names(labels: Sequence[str]) -> list[str]:
+    """Each class by its commonest spelling, in order. It refuses what cannot be learnt."""
+    names: dict[str, str] = {}
+    for label, _ in Counter(labels).most_common():
+        name = names.setdefault(label_key(label), label)
+        if name != label:
+            log.warning(f"the label {label!r} is taken for {name!r}, as they differ only in case.")
+    counts = Counter(names[label_key(label)] for label in labels)
+    lone = [name for name, count in counts.items() if count == 1]
+    if len(counts) < 2:
+        found = (
+            f"Every labelled row has the label {labels[0]!r}" if labels else "No row has a label"
+        )
+        raise UserError(f"data.label_field: {found}. A classifier needs at least two classes.")
+    if 2 * len(lone) > len(labels):
+        raise UserError(
+            f"data.label_field: most rows have a label that no other row has, such as {lone[0]!r}. "
+            "Name a column of classes, and not of ids or measurements."
+        )
+    if len(counts) > _MOST_NUMBERED_CLASSES and all(map(_NUMBER.fullmatch, counts)):
+        if not all(name.lstrip("-").isdigit() for name in counts):
+            raise UserError(
+                f"data.label_field: the labels are {len(counts):,} different numbers, with "
+                "fractions. Labels are classes with no order, so put the numbers into a few ranges."
+            )
+        log.warning(
+            f"the labels are {len(counts):,} numbers. Each is a class, and they have no order."
+        )
+    if lone:
+        log.warning(
+            f"{counted(len(lone), 'label')} with only one row, such as {lone[0]!r}, can hardly be "
+            "learnt, and cannot be checked. Is it misspelt?"
+        )
+    return sorted(counts)

@@ -1,0 +1,88 @@
+"""The labelled rows that go with each batch of pairs."""
+
+from __future__ import annotations
+
+import itertools
+from functools import lru_cache
+from typing import Callable, Iterator, List, Tuple
+
+import numpy as np
+
+from skipthought.backends.tensorflow.compat import tf, without_autograph
+from skipthought.corpus.batches import training_batch
+from skipthought.estimator.plan import Plan
+from skipthought.text.lexicon import Lexicon
+
+NO_LABEL = -1
+_WINDOW_TOKENS = 120  # of a longer text, each step reads another stretch
+
+Text = List[List[int]]  # the ids of each sentence
+Batches = Callable[[], Iterator[List[Tuple[Text, int]]]]
+
+
+def with_labels(pairs: tf.data.Dataset, batches: Batches) -> tf.data.Dataset:
+    """Adds each row's label, and the rows' sentences: their ids, their lengths and their rows."""
+
+    def arrays() -> Iterator[dict[str, list[int]]]:
+        for rows in batches():
+            sentences = [sentence for text, _ in rows for sentence in text]
+            yield {
+                "label": [label for _, label in rows],
+                "label_ids": list(itertools.chain.from_iterable(sentences)),
+                "label_lengths": list(map(len, sentences)),
+                "label_owners": [row for row, (text, _) in enumerate(rows) for _ in text],
+            }
+
+    names = ("label", "label_ids", "label_lengths", "label_owners")
+    types, shapes = dict.fromkeys(names, tf.int32), {name: [None] for name in names}
+    labelled = tf.data.Dataset.from_generator(arrays, types, shapes)
+    merge = without_autograph(lambda first, second: {**first, **second})
+    return tf.data.Dataset.zip((pairs, labelled)).map(merge).prefetch(2)
+
+
+def training_rows(plan: Plan, first_step: int, replicas: int, own: range) -> Batches:
+    assert plan.labelled
+    (texts, labels), seed, read = plan.labelled.train, plan.config.seed, _reader(plan)
+
+    def batches() -> Iterator[list[tuple[Text, int]]]:
+        for step in itertools.count(first_step):
+            random = np.random.default_rng([seed, step])
+            numbers = training_batch(len(texts), plan.batch_size, seed, step)
+            rows = [(_window(read(texts[at]), random), labels[at]) for at in numbers]
+            yield from (rows[replica::replicas] for replica in own)
+
+    return batches
+
+
+def dev_rows(plan: Plan, count: int) -> Batches:
+    """In `count` batches. Each also has a blank row, so that none is empty."""
+    assert plan.labelled
+    read = _reader(plan)
+    rows = [(read(text), label) for text, label in zip(*plan.labelled.dev)]
+    blank: tuple[Text, int] = ([[]], NO_LABEL)
+    return lambda: ([*rows[batch::count], blank] for batch in range(count))
+
+
+def _reader(plan: Plan) -> Callable[[str], Text]:
+    """Reads a whole text as a bundle will, whatever data.max_length is."""
+    vocabulary = plan.corpus.vocabulary
+    lexicon = Lexicon(plan.corpus.tokenizer, vocabulary, vocabulary, 0, None, None, {})
+
+    @lru_cache(maxsize=100_000)
+    def read(text: str) -> Text:
+        return list(map(vocabulary.ids, lexicon.sentences_in([text])[0])) or [[]]
+
+    return read
+
+
+def _window(text: Text, random: np.random.Generator) -> Text:
+    """A stretch of the text. Its first and last tokens are as likely to be in it as any."""
+    total = sum(map(len, text))
+    if total <= _WINDOW_TOKENS:
+        return text
+    start, kept = int(random.integers(1 - _WINDOW_TOKENS, total)), []
+    start = min(max(start, 0), total - _WINDOW_TOKENS)
+    for sentence in text:
+        kept.append(sentence[max(start, 0) : max(start + _WINDOW_TOKENS, 0)])
+        start -= len(sentence)
+    return list(filter(None, kept))

@@ -1,0 +1,35 @@
+"""Finds the texts that repeat another, in whole or as a part of it."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from typing import Sequence
+
+import numpy as np
+
+from skipthought.text.tokens import Tokenizer
+
+_CANDIDATES = 50  # of the texts that share a text's rarest word, the longest are tried
+
+
+def originals(texts: Sequence[str]) -> np.ndarray:
+    """For each text, the number of the longest that holds all its words in their order.
+
+    That is the text itself, unless it repeats an earlier one or is a part of a longer one.
+    """
+    tokenize = Tokenizer().tokenize
+    words = [[word for word in tokenize(text) if word[0].isalnum()] or [text] for text in texts]
+    keys = [f" {' '.join(own)} " for own in words]
+    uses = Counter(word for own in words for word in set(own))
+    holders: dict[str, list[int]] = defaultdict(list)
+    found: dict[str, int] = {}
+    for number in sorted(range(len(texts)), key=lambda number: -len(keys[number])):
+        key = keys[number]
+        if key in found:
+            continue
+        candidates = holders[min(words[number], key=uses.__getitem__)][:_CANDIDATES]
+        found[key] = next((other for other in candidates if key in keys[other]), number)
+        if found[key] == number:
+            for word in set(words[number]):
+                holders[word].append(number)
+    return np.array([found[key] for key in keys], np.int64)

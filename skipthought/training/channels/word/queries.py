@@ -1,0 +1,98 @@
+"""Trains the word channel further, on people's queries and the documents that answered them."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_matrix, vstack
+
+from skipthought.backends.arrays.ops import ArrayOps
+from skipthought.corpus.queries import Queries
+from skipthought.evaluation.ranking import SearchTask, judge_ranking
+from skipthought.files.reading import in_blocks
+from skipthought.system.console import forecasting, log
+from skipthought.text.repeats import originals
+from skipthought.training.channels.word.examples import Examples
+from skipthought.training.channels.word.loss import answering_gradient, loss_and_gradient
+from skipthought.training.channels.word.table import TermTable
+
+_EPOCHS, _BATCH, _LEAST_STEPS, _MOST_STEPS = 10, 64, 30, 1000
+_STEP_SHARE = 0.2
+_MOVED = 0
+_HARD_WRONG_ANSWERS, _HARD_DEPTH = 4, 30  # a query gets that many, from among its best hits
+_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.2, 1000
+_REHEARSAL = 64
+
+
+def learn_queries(
+    table: TermTable, examples: Examples, queries: Queries, random: np.random.Generator
+) -> tuple[TermTable, dict[str, Any]]:
+    """The table after all the queries, and what learning most of them did for the rest."""
+    log.info(f"Learning from {len(queries.texts):,} queries")
+    asked, documents = map(examples.weighted_terms, (queries.texts, queries.documents))
+    learner = _Learner(examples, asked, documents, queries.answers)
+    groups = originals(queries.texts)
+    distinct = np.random.RandomState(0).permutation(np.unique(groups))
+    held = distinct[: min(int(_HELD_OUT_SHARE * len(distinct)), _MOST_HELD_OUT)]
+    learnt = np.flatnonzero(~np.isin(groups, held))
+    facts: dict[str, Any] = {"count": len(groups), "unknown_ids": len(queries.unknown_ids)}
+    if len(held):
+        trial = learner.trained(table, learnt, random)
+        known = {document for query in learnt for document in queries.answers[query]}
+        is_known = np.array([not known.isdisjoint(queries.answers[query]) for query in held])
+        for name, own in [("asked_for", held[is_known]), ("not_asked_for", held[~is_known])]:
+            if len(own):
+                before, after = (learner.ndcg(each, own) for each in (table, trial))
+                facts[name] = {"queries": len(own), "before": before, "after": after}
+    return learner.trained(table, np.arange(len(groups)), random), facts
+
+
+class _Learner(NamedTuple):
+    examples: Examples
+    queries: csr_matrix  # [queries, terms]
+    documents: csr_matrix  # [documents, terms]
+    answers: list[list[int]]
+
+    def trained(
+        self, table: TermTable, chosen: np.ndarray, random: np.random.Generator
+    ) -> TermTable:
+        table = table.restarted(_STEP_SHARE)
+        epoch = math.ceil(len(chosen) / _BATCH)
+        steps = int(np.clip(_EPOCHS * epoch, _LEAST_STEPS, _MOST_STEPS))
+        order = np.concatenate(
+            [random.permutation(chosen) for _ in range(math.ceil(steps / epoch))]
+        )
+        with forecasting("Queries", steps) as advance:
+            for step, batch in enumerate(in_blocks(order, min(_BATCH, len(chosen)))[:steps]):
+                if step % math.ceil(steps / 5) == 0:  # the hardest wrong answers change slowly
+                    unit = ArrayOps().normalize(table.sums(self.documents))
+                self._step(table, batch, unit, random)
+                advance()
+        return table
+
+    def ndcg(self, table: TermTable, chosen: np.ndarray) -> float:
+        sides = (self.queries[chosen], self.documents)
+        queries, documents = (ArrayOps().normalize(table.sums(side)) for side in sides)
+        gains = [dict.fromkeys(self.answers[query], 1.0) for query in chosen]
+        task = SearchTask("", [""] * len(documents), [""] * len(queries), gains)
+        return round(judge_ranking(task, lambda block: queries[block] @ documents.T).main, 1)
+
+    def _step(
+        self, table: TermTable, batch: np.ndarray, unit: np.ndarray, random: np.random.Generator
+    ) -> None:
+        depth = min(_HARD_DEPTH, len(unit))
+        hits = np.argpartition(table.sums(self.queries[batch]) @ unit.T, -depth)[:, -depth:]
+        picks = random.integers(0, depth, (len(batch), _HARD_WRONG_ANSWERS))
+        right = [random.choice(self.answers[query]) for query in batch]
+        documents = np.union1d(right, np.take_along_axis(hits, picks, axis=1))
+        is_right = np.array([np.isin(documents, self.answers[query]) for query in batch])
+        texts = vstack([self.queries[batch], self.documents[documents]], "csr")
+        gradient = answering_gradient(table.sums(texts), is_right)
+        if _REHEARSAL:
+            own = self.examples.batch(256, random)
+            more = self.examples.weighted(vstack(own, "csr"))
+            g = loss_and_gradient(table.sums(more), self.examples.bm25(own))[1]
+            texts, gradient = vstack([texts, more], "csr"), np.vstack([gradient, _REHEARSAL * g])
+        table.update(texts, gradient)
