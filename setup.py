@@ -16,6 +16,7 @@ TF_2 = (
 )
 FEATURES = {
     "bleu": ["sacrebleu>=2.3"],
+    "documents": ["mammoth>=1.11", "pypdf>=4"],
     "serve": ["fastapi>=0.100", "uvicorn>=0.22"],
     "subwords": [
         "huggingface-hub>=0.16",
@@ -26,6 +27,7 @@ FEATURES = {
     # Later ones need a newer ml-dtypes than TensorFlow 2.15 allows.
     "onnx": ['onnx<1.19; python_version < "3.12"', 'onnx; python_version >= "3.12"', "onnxruntime"],
 }
+PEERS = ("faiss-cpu", "langchain-classic", "langchain-community", "langchain-openai", "openai")
 FEATURES["teacher"] = [*FEATURES["subwords"], *FEATURES["onnx"]]
 
 setup(
@@ -38,11 +40,12 @@ setup(
     packages=[*find_packages(include=["skipthought", "skipthought.*"]), "skipthought.recipes"],
     package_dir={"skipthought": "skipthought", "skipthought.recipes": "configs"},
     package_data={
-        "skipthought": ["py.typed", "evaluation/report.html", "serving/page.html"],
+        "skipthought": ["py.typed", "evaluation/report.html", "serving/page.*"],
         "skipthought.recipes": ["*.yaml"],
     },
     python_requires=">=3.7",
     install_requires=[
+        "beautifulsoup4>=4.12",
         "click>=8.1",
         "filelock>=3.12",
         'gensim>=4.2,<5; python_version < "3.9"',
@@ -81,13 +84,11 @@ setup(
         ],
         "test": [
             "hypothesis",
+            "python-docx",
             "pandas",
             "pytest",
             "pytrec-eval-terrier",
-            *(
-                f'{name}; python_version >= "3.10"'
-                for name in ("langchain-core", "openai", "playwright", "uv")
-            ),
+            *(f'{name}; python_version >= "3.10"' for name in (*PEERS, "playwright", "uv")),
             *itertools.chain(*FEATURES.values()),
         ],
     },

@@ -5,5 +5,5 @@ embedding:
 model:
   word_share: 1
 teacher:
-  model: hf:sentence-transformers/all-MiniLM-L6-v2
+  model: hf:sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41
   keep: true

@@ -16,5 +16,5 @@ train:
   decay_steps: 1200
   checkpoint_every: 1200
 teacher:
-  model: hf:sentence-transformers/all-MiniLM-L6-v2
+  model: hf:sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41
   budget: 3000000

@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from skipthought.exports.api import combine, expand, export
-from skipthought.indexing import Index, index, load_index
+from skipthought.indexing.api import Index, index, load_index
 from skipthought.model import Model, load
-from skipthought.results import Hit, Hypothesis, Neighbor, Prediction, Score
+from skipthought.results import Hit, Hypothesis, Neighbor, Prediction, Score, StoredDocument
 from skipthought.storage.old_pickles import register_old_names
 from skipthought.system.errors import ExportError, TrainingError, UserError
 from skipthought.version import VERSION as __version__
@@ -26,6 +26,7 @@ __all__ = [
     "Prediction",
     "Score",
     "SkipThoughtTransformer",
+    "StoredDocument",
     "TrainingError",
     "UserError",
     "__version__",

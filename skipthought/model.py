@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import sys
 from functools import partial
-from typing import Any, Iterable, Iterator
+from typing import Any, Callable, Iterable, Iterator
 
 import numpy as np
 
@@ -22,8 +23,9 @@ from skipthought.storage.migrations import channel_facts
 from skipthought.storage.run import Run
 from skipthought.system.console import counted, log, progress_bar
 from skipthought.system.devices import Device, device_module, to_cpu
-from skipthought.system.errors import UserError, require_extra
+from skipthought.system.errors import UserError, check_choice, require_extra
 from skipthought.text.shared_ids import SharedIds
+from skipthought.text.teacher_tokens import DOCUMENT_PROMPTS
 from skipthought.text.terms import folded, words_of
 
 MAX_COUNT = 100_000
@@ -44,6 +46,15 @@ class Model:
 
     def __deepcopy__(self, memo: object) -> Model:
         return self  # it never changes, and scikit-learn copies its parameters at every fit
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        # `isinstance` reads this. So a model is an `Embeddings` in any program that has imported
+        # LangChain, and no other program pays for that import.
+        langchain = sys.modules.get("langchain_core.embeddings.embeddings")
+        if hasattr(langchain, "Embeddings"):
+            langchain.Embeddings.register(Model)  # type: ignore[union-attr]
+        return type(self)
 
     @property
     def device(self) -> Device:
@@ -95,6 +106,8 @@ class Model:
                 raise UserError("truncate_dim applies to whole vectors, and not with thought_only.")
         if batch_size is not None:
             check_count("batch_size", batch_size)
+        if prompt_name:
+            check_choice("prompt_name", prompt_name, self._prompt_names())
         texts, members = checked_texts(sentences), self._members
         ops = (
             self._quantized_ops(batch_size) if approximate else ArrayOps(members[0].xp, batch_size)
@@ -147,6 +160,14 @@ class Model:
     def embed_query(self, text: str) -> list[float]:
         """Encodes one query as a list of floats, for LangChain."""
         return self.encode([text], prompt_name="query")[0].tolist()
+
+    async def aembed_documents(self, texts: Iterable[str]) -> list[list[float]]:
+        """As `embed_documents`, on another thread."""
+        return await _on_a_thread(self.embed_documents, texts)
+
+    async def aembed_query(self, text: str) -> list[float]:
+        """As `embed_query`, on another thread."""
+        return await _on_a_thread(self.embed_query, text)
 
     def split(self, text: str) -> list[str]:
         """Returns the sentences of a text, as this model's training would find them."""
@@ -248,6 +269,11 @@ class Model:
 
         return Generator(self._members, checked_options(**options)).stream(_strings(sources))
 
+    def _prompt_names(self) -> list[str]:
+        teachers = filter(None, (member.manifest.teacher for member in self._members))
+        own = (name for teacher in teachers for name in teacher.prompts if name)
+        return list(dict.fromkeys(["query", *DOCUMENT_PROMPTS, *own]))
+
     def _quantized_ops(self, batch_size: int | None) -> ArrayOps:
         if self._device != "cpu":
             raise UserError("Approximate encoding needs the CPU.")
@@ -304,6 +330,12 @@ def knows(model: Model, text: str) -> bool:
 def is_same_model(first: Model, second: Model) -> bool:
     ours, theirs = ([each.fingerprint() for each in bundles_of(model)] for model in (first, second))
     return ours == theirs
+
+
+async def _on_a_thread(function: Callable[[Any], Any], argument: Any) -> Any:
+    import asyncio  # slow to import, and whoever awaits this has done so already
+
+    return await asyncio.get_running_loop().run_in_executor(None, function, argument)
 
 
 def _facts(bundle: Bundle) -> dict[str, Any]:

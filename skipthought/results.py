@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,28 @@ class Neighbor:
 
 @dataclass(frozen=True)
 class Hit:
-    """A document that a search found. `text` is its best passage."""
+    """A document that a search found. `text` is its best passage.
+
+    `section` is the heading above that passage, and `anchor` is what follows # in a link to it.
+    `score` ranks the hits of one query. `match`, from 0 to 1, can be compared between queries.
+    Two hits are equal if their ids, scores and texts are.
+    """
 
     id: str
     score: float
     text: str
+    title: str | None = field(default=None, compare=False)
+    fields: dict[str, Any] = field(default_factory=dict, compare=False)
+    section: str | None = field(default=None, compare=False)
+    anchor: str | None = field(default=None, compare=False)
+    match: float | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True)
+class StoredDocument:
+    """A whole document, as an index holds it."""
+
+    id: str
+    text: str
+    title: str | None
+    fields: dict[str, Any]

@@ -1,3 +1,4 @@
+import asyncio
 import pickle
 import shutil
 
@@ -121,3 +122,18 @@ def test_truncating_keeps_the_strongest_direction_of_each_channel():
     np.testing.assert_allclose(
         np.abs(short), np.abs(whole) / np.hypot(*whole.T)[:, None], atol=1e-5
     )
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_langchain_takes_the_model_wherever_it_wants_embeddings():
+    stores = pytest.importorskip("langchain_community.vectorstores")
+    from langchain_classic.retrievers.document_compressors import EmbeddingsFilter
+
+    model = pickle.loads(pickle.dumps(Model(toy.random_bundle(terms=["cat", "mat"]))))
+    store = stores.FAISS.from_texts(TEXTS[:3], model)
+    found = asyncio.run(store.asimilarity_search("On a mat", k=3))
+    assert found[0].page_content == "on a mat"
+    kept = asyncio.run(
+        EmbeddingsFilter(embeddings=model, k=1).acompress_documents(found, "the cat sat")
+    )
+    assert [each.page_content for each in kept] == ["the cat sat"]

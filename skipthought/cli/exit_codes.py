@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from skipthought.system.console import showing_log
+from skipthought.system.console import showing_log, without_controls
 from skipthought.system.errors import ExportError, TrainingError, UserError
 from skipthought.system.signals import exiting_on_termination
 
@@ -17,7 +17,12 @@ _BAD_PATH = (errno.EACCES, errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errn
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
-class _Mistake(click.ClickException):
+class _Failure(click.ClickException):
+    def format_message(self) -> str:
+        return without_controls(self.message)
+
+
+class _Mistake(_Failure):
     exit_code = 2
 
 
@@ -32,20 +37,20 @@ class Command(click.Command):
         except UserError as error:
             raise _Mistake(str(error)) from None
         except (ExportError, TrainingError) as error:
-            raise click.ClickException(str(error)) from None
+            raise _Failure(str(error)) from None
         except MemoryError as error:
-            raise click.ClickException(f"Out of memory. {error}".strip()) from None
+            raise _Failure(f"Out of memory. {error}".strip()) from None
         except OSError as error:
             if error.errno == errno.EPIPE:  # click ends quietly
                 raise
             _drop_unwritable_output()
             if error.errno == errno.EBADF:
-                raise click.ClickException("Standard output is closed.") from None
+                raise _Failure("Standard output is closed.") from None
             place = f"{error.filename}: " if error.filename else ""
             message = f"{place}{error.strerror or error}."
             if error.errno in _NO_ROOM:
                 message += " Free some space, and run the same command again."
-            kind = _Mistake if error.errno in _BAD_PATH else click.ClickException
+            kind = _Mistake if error.errno in _BAD_PATH else _Failure
             raise kind(message) from None
 
 

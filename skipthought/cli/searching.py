@@ -2,23 +2,29 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from pathlib import Path
 from typing import Any, Iterator
-from urllib.parse import quote
 
 import click
 
 import skipthought
 from skipthought.cli import options
+from skipthought.cli.hits import hit_lines, trec_lines
 from skipthought.cli.options import main
 from skipthought.cli.printing import print_json, print_line
-from skipthought.corpus.documents import FORMATS
-from skipthought.files.reading import in_chunks, read_lines
-from skipthought.files.records import Fields, format_by_suffix, read_records, record_id, text_of
-from skipthought.indexing import DUPLICATE_THRESHOLD, change_index, is_index
+from skipthought.config.schema import FORMATS
+from skipthought.corpus.sources import LEE
+from skipthought.files.formats import table_format
+from skipthought.files.reading import PathLike, in_chunks, read_lines
+from skipthought.files.records import Fields, read_records, record_id, text_of
+from skipthought.indexing import searching
+from skipthought.indexing.api import DUPLICATE_THRESHOLD, duplicates_in, folder_of
+from skipthought.indexing.changing import change
+from skipthought.indexing.folder import IndexFolder, is_index
 from skipthought.model import is_same_model
-from skipthought.retrieval.scoring import MODES
-from skipthought.retrieval.sources import identified
+from skipthought.retrieval.filters import conditions_in
+from skipthought.retrieval.passages import PASSAGE_SIZE
+from skipthought.retrieval.ranking import MODES, Mode
 from skipthought.storage.locating import is_model
 from skipthought.system.console import counted, log, printable
 from skipthought.system.errors import UserError
@@ -32,44 +38,78 @@ _folder = click.argument("folder", metavar="INDEX")
 @click.option("--output", metavar="INDEX", required=True, help="The index's folder.")
 @options.text_fields
 @click.option("--id-field", metavar="NAME", help="Default: _id or id, or else the line number.")
+@click.option(
+    "--field",
+    "fields",
+    metavar="NAME",
+    multiple=True,
+    help="Keep this field, to show and to filter by. May be repeated. Default: url. A title is "
+    "always kept.",
+)
+@click.option("--passage-size", metavar="CHARACTERS", type=int, help=f"Default: {PASSAGE_SIZE}.")
 @click.option("--format", type=click.Choice(FORMATS), help="Default: by each file's suffix.")
+@click.option("--encoding", help="The documents' text encoding. Default: utf-8.")
+@click.option("--sync", is_flag=True, help="Make the index hold just these documents.")
 @click.option("--add", is_flag=True, help="Add to an existing index, and replace by id.")
 @click.option("--remove", "removed", metavar="ID...", multiple=True, help="Remove these documents.")
-@options.encoding
 def index(
     arguments: tuple[str, ...],
     output: str,
     text_fields: tuple[str, ...],
+    sync: bool,
     add: bool,
     removed: tuple[str, ...],
     **reading: Any,
 ) -> None:
     """Make a searchable folder of documents, or change one.
 
-    An index has its own copy of the model, so with --add or --remove, MODEL may be left out.
+    DOCUMENTS are files, folders or globs: text, Markdown, HTML, PDF, Word, e-mail, CSV or JSONL.
+    An index has its own copy of the model and remembers its fields, so a change needs neither.
     """
-    reading["text_field"] = text_fields or "text"
-    if not add and not removed:
+    reading["text_field"] = text_fields
+    reading = {name: value for name, value in reading.items() if value not in (None, ())}
+    if sync and (add or removed):
+        raise UserError("--sync adds and removes by itself. Leave out --add and --remove.")
+    is_first_sync = sync and not is_index(output) and arguments and is_model(arguments[0])
+    if is_first_sync or not (sync or add or removed):
         if len(arguments) < 2:
             raise UserError("Give a MODEL, and then the DOCUMENTS to index.")
-        made = skipthought.index(arguments[0], arguments[1:], output, **reading)
+        made = skipthought.index(
+            arguments[0], list(map(_as_path, arguments[1:])), output, **reading
+        )
     else:
         made = skipthought.load_index(output)
         rest = _without_model(arguments, made)
-        if add and not rest:
-            raise UserError("Give the DOCUMENTS to add.")
-        added = identified(rest, **reading) if add else iter(())
-        change_index(made, added, removed if add else removed + rest)
+        if (add or sync) and not rest:
+            raise UserError("Give the DOCUMENTS to index.")
+        if sync:
+            made.sync(list(map(_as_path, rest)), **reading)
+        elif add:
+            change(folder_of(made), list(map(_as_path, rest)), removed, reading)
+        else:
+            made.remove(removed + rest)
     log.info(f"{output} holds {counted(len(made), 'document')}")
 
 
 @main.command
 @_folder
 @click.argument("more_queries", metavar="", nargs=-1)
-@click.option("--query", "queries", metavar="TEXT...", multiple=True)
+@click.option("--query", "queries", metavar="TEXT...", multiple=True, help="One or more queries.")
 @click.option("--queries", "file", metavar="FILE", help="A query a line, or a table with text.")
-@click.option("--top", default=10, help="Documents for each query.")
-@click.option("--mode", type=click.Choice(MODES), default="hybrid")
+@click.option("--top", default=10, help="The most documents for each query.")
+@click.option(
+    "--where",
+    metavar="CONDITION",
+    multiple=True,
+    help="Only documents that meet it, as in team=billing, 'year>=2020' or 'id=guides/*'. May be "
+    "repeated.",
+)
+@click.option(
+    "--mode",
+    type=click.Choice(MODES),
+    default="hybrid",
+    help="By meaning (vectors), by shared words (bm25, or words), or by both.",
+)
 @options.as_json
 @click.option("--trec", is_flag=True, help="Print a run file for trec_eval.")
 @options.encoding
@@ -78,30 +118,34 @@ def search(
     more_queries: tuple[str, ...],
     queries: tuple[str, ...],
     file: str | None,
+    top: int,
+    where: tuple[str, ...],
+    mode: Mode,
     as_json: bool,
     trec: bool,
     encoding: str,
-    **settings: Any,
 ) -> None:
-    """Find the best documents for each query, each with its best passage."""
+    """Find the best documents for each query, each with its best passage.
+
+    A hit has a score, which ranks it, and a match, which can be compared between queries.
+    """
     queries += more_queries
     if bool(queries) == bool(file) or (as_json and trec):
         raise UserError("Give either --query or --queries, and at most one of --json and --trec.")
     named = _queries_in(file, encoding) if file else ((str(n), q) for n, q in enumerate(queries, 1))
-    opened = skipthought.load_index(folder)
+    opened, conditions = IndexFolder(folder), conditions_in(where)
     for chunk in in_chunks(named, _QUERIES_AT_ONCE):
-        for (name, query), hits in zip(chunk, opened.search([q for _, q in chunk], **settings)):
+        texts = [query for _, query in chunk]
+        for (name, query), found in zip(
+            chunk, searching.search(opened.state(), texts, top, 0, mode, conditions)
+        ):
+            searching.log_if_nothing(query, found, conditions)
             if as_json:
-                print_json({"query": query, "hits": list(map(asdict, hits))})
-            elif trec:
-                for rank, hit in enumerate(hits, 1):
-                    ids = _without_spaces(name), _without_spaces(hit.id)
-                    print_line(f"{ids[0]} Q0 {ids[1]} {rank} {hit.score} skipthought")
+                print_json({"id": name, **searching.as_answer(query, found)})
             else:
-                rows = (
-                    f"{h.score:7.2f}  {printable(h.id)}: {printable(h.text, 200)}" for h in hits
-                )
-                print_line("\n".join([printable(query), *rows]))
+                lines = trec_lines(name, found.hits) if trec else hit_lines(query, found)
+                for line in lines:
+                    print_line(line)
 
 
 @main.command
@@ -109,13 +153,22 @@ def search(
 @click.option("--threshold", default=DUPLICATE_THRESHOLD, help="The least cosine of a duplicate.")
 @options.as_json
 def duplicates(folder: str, threshold: float, as_json: bool) -> None:
-    """Print groups of near-identical documents, a group a line."""
-    groups = skipthought.load_index(folder).duplicates(threshold)
+    """Print groups of near-identical documents.
+
+    A group is a line of ids. Under it, each document has its cosine with the first, and its text.
+    """
+    groups = duplicates_in(skipthought.load_index(folder), threshold)
     for group in groups:
+        ids = [entry.id for entry, _ in group]
         if as_json:
-            print_json({"ids": group})
+            shown = [{"id": each.id, "cosine": cosine, "text": each.text} for each, cosine in group]
+            print_json({"ids": ids, "documents": shown})
         else:
-            print_line("\t".join(map(printable, group)))
+            rows = (
+                f"  {cosine:.3f}  {printable(e.id)}: {printable(e.text, 200)}"
+                for e, cosine in group
+            )
+            print_line("\n".join(["\t".join(map(printable, ids)), *rows]))
     log.info(f"Found {counted(len(groups), 'group')}")
 
 
@@ -148,7 +201,7 @@ def _without_model(arguments: tuple[str, ...], index: skipthought.Index) -> tupl
 
 def _queries_in(file: str, encoding: str) -> Iterator[tuple[str, str]]:
     """Each query's id, or else its line number, and its text."""
-    if not format_by_suffix(file):
+    if not table_format(file):
         lines = enumerate(read_lines(file, encoding), 1)
         return ((str(number), line) for number, line in lines if line.strip())
     fields = Fields(["text"], None, encoding)
@@ -158,5 +211,6 @@ def _queries_in(file: str, encoding: str) -> Iterator[tuple[str, str]]:
     )
 
 
-def _without_spaces(name: str) -> str:
-    return "".join(quote(each) if each.isspace() else each for each in name)
+def _as_path(argument: str) -> PathLike:
+    """In Python, a list of strings that name no files would be taken for texts."""
+    return argument if argument == LEE else Path(argument)

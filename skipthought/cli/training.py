@@ -12,8 +12,9 @@ import skipthought
 from skipthought.cli import options
 from skipthought.cli.options import main
 from skipthought.cli.printing import print_line
-from skipthought.config.parsing import parse_assignments
+from skipthought.config.parsing import parse_assignments, parse_prompts
 from skipthought.storage.run import Run
+from skipthought.system.console import without_controls
 from skipthought.system.errors import UserError
 
 _config = click.option(
@@ -63,6 +64,9 @@ def prepare(config: str | None, run_dir: str, assignments: tuple[str, ...]) -> N
 @click.option(
     "--against", metavar="MODEL", multiple=True, help="Score another model, or hf:NAME, beside it."
 )
+@click.option(
+    "--prompts", metavar="YAML", help='For --against: {query: "query: ", document: "passage: "}.'
+)
 @click.option("--columns", metavar="TEXT,LABEL", help="Of your own tables; or TEXT,TEXT,SCORE.")
 @click.option("--split", type=click.Choice(["test", "dev"]), default="test", help="Tune on dev.")
 @options.device
@@ -76,8 +80,10 @@ def evaluate(
     """
     from skipthought.evaluation.comparison import as_text
 
+    if settings["prompts"]:
+        settings["prompts"] = parse_prompts(settings["prompts"], "--prompts")
     output = output or os.path.join(model if Run(Path(model)).exists() else "", "evaluation")
     results = skipthought.evaluate(model, tasks, output, columns=columns or (), **settings)
-    print_line(as_text(results))
+    print_line(without_controls(as_text(results)))
     if "unreadable" in results:
         raise UserError(f"The results lack {', '.join(results['unreadable'])}: see the warnings.")

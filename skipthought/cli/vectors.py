@@ -14,8 +14,9 @@ import skipthought
 from skipthought.cli import options
 from skipthought.cli.options import main
 from skipthought.cli.printing import print_json, print_line, with_progress
+from skipthought.files.formats import table_format
 from skipthought.files.reading import read_lines
-from skipthought.files.records import Fields, format_by_suffix, read_records, text_of
+from skipthought.files.records import Fields, read_records, text_of
 from skipthought.files.vector_files import save_for_projector, save_vectors, write_tsv
 from skipthought.files.writing import is_inside
 from skipthought.model import knows
@@ -92,7 +93,7 @@ def classify(
     """
     loaded = skipthought.load(model, device=device)
     loaded.classify([], top=top)  # so that a mistake is met before any input
-    if not text_fields and format_by_suffix(lines):
+    if not text_fields and table_format(lines):
         settings = loaded.info()["provenance"].get("settings", {})
         text_fields = as_list(settings.get("data.text_field", "text"))
     for texts in with_progress("Classifying", _texts(lines, text_fields, encoding)):
@@ -163,6 +164,6 @@ def _texts(path: str, text_fields: tuple[str, ...], encoding: str) -> Iterator[s
     if text_fields:
         fields = Fields(text_fields, "--text-field", encoding)
         return (text_of(path, record, fields) for record in read_records(path, fields))
-    if format_by_suffix(path):
+    if table_format(path):
         log.warning(f"{path} is read line by line. To read it as a table, give --text-field.")
     return read_lines(path, encoding)

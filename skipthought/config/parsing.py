@@ -29,6 +29,7 @@ _SECTIONS = {key.split(".")[0] for key in KEYS if "." in key}
 _PACKAGE = Path(__file__).parent.parent
 # A wheel holds a copy of a checkout's configs/.
 _RECIPES = _PACKAGE / "recipes" if (_PACKAGE / "recipes").is_dir() else _PACKAGE.parent / "configs"
+_PROMPTS = "teacher.prompts"  # the one key whose value is a mapping
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
@@ -60,7 +61,8 @@ def read_settings(path: PathLike) -> Settings:
     for key, node, place in _entries(root, "", str(path)) if root else ():
         if key in settings:
             raise UserError(f"{place}: {key} is set twice. Keep one.")
-        settings[key] = _value(node, f"{place}: {key}")
+        read = _prompts if key == _PROMPTS else _value
+        settings[key] = read(node, f"{place}: {key}")
     return _with_absolute_paths(settings, Path(path).absolute().parent)
 
 
@@ -71,11 +73,17 @@ def parse_assignments(assignments: Iterable[str]) -> Settings:
         key, equals, text = (part.strip() for part in assignment.partition("="))
         if not equals:
             raise UserError(f"--set {assignment}: write key=value, such as train.max_steps=100.")
-        if text.startswith("[") and text.endswith("]"):
+        if key == _PROMPTS and text not in _NULLS:
+            settings[key] = parse_prompts(text, f"--set {key}")
+        elif text.startswith("[") and text.endswith("]"):
             settings[key] = _value(_compose(text, f"--set {key}"), f"--set {key}")
         else:
             settings[key] = None if text in _NULLS else text
     return settings
+
+
+def parse_prompts(text: str, option: str) -> Any:
+    return _prompts(_compose(text, option), option)
 
 
 def mapping_settings(mapping: Mapping[str, Any]) -> Settings:
@@ -199,6 +207,19 @@ def _value(node: yaml.Node, place: str) -> Any:
     ):
         return [item.value for item in node.value]
     raise UserError(f"{place} takes one value, or a plain list of values.")
+
+
+def _prompts(node: Any, place: str) -> Any:
+    if isinstance(node, yaml.ScalarNode) and node.value in (*_NULLS, "none"):
+        return None
+    is_mapping = isinstance(node, yaml.MappingNode)
+    if not is_mapping or not all(
+        isinstance(n, yaml.ScalarNode) for pair in node.value for n in pair
+    ):
+        raise UserError(
+            f'{place} should be written as {{query: "query: ", document: "passage: "}}.'
+        )
+    return {name.value: prompt.value for name, prompt in node.value}
 
 
 def _check_key(key: str, place: str) -> None:

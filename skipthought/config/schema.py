@@ -8,7 +8,7 @@ from typing_extensions import Annotated, Literal
 from skipthought.files.reading import text_codec
 from skipthought.files.records import field_key
 from skipthought.modeling.architecture import CellName, EncoderName, Layers, Poolings
-from skipthought.system.schemas import Section, as_list
+from skipthought.system.schemas import Section, as_list, one_of
 from skipthought.text.vocab import MAX_TOKENS
 
 CORPORA = ("data.corpus", "data.dev")
@@ -22,7 +22,14 @@ _AUTO_WEIGHT = 0.3
 Text = Annotated[str, Field(min_length=1)]
 Paths = Annotated[List[Text], Field(min_length=1), BeforeValidator(as_list)]
 Weight = Annotated[float, Field(ge=0, le=100)]
-Format = Literal["text", "markdown", "documents", "jsonl", "csv", "sentences", "pairs"]
+FORMATS = (
+    *("text", "markdown", "html", "pdf", "docx", "email"),
+    *("documents", "jsonl", "csv", "sentences"),
+)
+Format = Annotated[str, one_of([*FORMATS, "pairs"])]
+
+
+Prompts = Annotated[Dict[Annotated[str, one_of(["query", "document"])], str], Field(min_length=1)]
 
 
 class PairFiles(Section):
@@ -107,6 +114,7 @@ class TrainConfig(Section):
 
 class TeacherConfig(Section):
     model: Optional[Text] = None
+    prompts: Optional[Prompts] = None
     keep: bool = False
     budget: int = Field(default=3_000_000, ge=1000, le=100_000_000)  # of tokens that it reads
 
@@ -165,8 +173,9 @@ class Config(Section):
                     "embedding.init word-channel needs model.word_share above 0, and no pairs"
                 )
             self.embedding.init = "word2vec"
-        if self.teacher.keep and not self.teacher.model:
-            raise ValueError("teacher.keep needs teacher.model")
+        for name in ("keep", "prompts"):
+            if getattr(self.teacher, name) and not self.teacher.model:
+                raise ValueError(f"teacher.{name} needs teacher.model")
         if self.teacher.model and self.data.format == "pairs":
             raise ValueError("teacher.model cannot be used when data.format is pairs")
         if self.has_pretrained_vectors and self.distils:
@@ -212,10 +221,12 @@ class Config(Section):
             raise ValueError(
                 "with objective.labels and model.word_share both 0, nothing classifies"
             )
-        if self.has_pretrained_vectors:  # so that a word that no labelled row has still counts
-            for name, default in [("trainable", False), ("expand", True)]:
-                if name not in self.embedding.model_fields_set:
-                    setattr(self.embedding, name, default)
+        # So that a word that no labelled row has still counts.
+        given = self.embedding.model_fields_set
+        if "trainable" not in given and (self.has_pretrained_vectors or self.distils):
+            self.embedding.trainable = False
+        if "expand" not in given and self.has_pretrained_vectors:
+            self.embedding.expand = True
 
 
 def _keys() -> List[str]:

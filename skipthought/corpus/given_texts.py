@@ -2,31 +2,36 @@
 
 from __future__ import annotations
 
+import glob
 import hashlib
 import itertools
 import json
 import os
 import re
 from pathlib import Path
-from typing import Any, Iterable, Iterator, Mapping
+from typing import Any, Iterable, Iterator, Mapping, Sequence
 
-from skipthought.corpus.sources import GIVEN_TEXTS
+from skipthought.corpus.sources import GIVEN_TEXTS, LEE
 from skipthought.files.writing import atomic_file
 from skipthought.system.errors import UserError
 
-_PATH = re.compile(r"[!-~]*|.*[/\\].*[^\s.!?]|.*\S\.[a-z]{2,6}")
+# One word, or what starts as only a path does, or what ends in a suffix.
+_FILE_NAME = re.compile(r"[!-~]+|(?:[/~.]|[A-Za-z]:\\).*|.*\S\.[a-z]{2,5}")
 _ITEMS_TO_JUDGE = 200
 _ENDED: Any = object()
 
 
 def are_texts(value: Any) -> bool:
-    """A list holds texts if most of its items could not be paths. Any other iterable does."""
+    """Of a corpus. A list may hold paths, and any other iterable holds texts."""
     if isinstance(value, (str, bytes, Mapping)) or not isinstance(value, Iterable):
         return False
-    if not isinstance(value, (list, tuple)):
-        return not isinstance(value, (set, frozenset)) or are_texts(list(value))
-    items = value[:_ITEMS_TO_JUDGE]
-    return 2 * sum(map(_could_be_a_path, items)) < len(items)
+    return not isinstance(value, (list, tuple, set, frozenset)) or not are_paths(list(value))
+
+
+def are_paths(items: Sequence[Any]) -> bool:
+    """They are if at least half of them exist, or if every one looks like a file's name."""
+    head = items[:_ITEMS_TO_JUDGE]
+    return 2 * sum(map(_exists, head)) >= len(head) or all(map(_is_a_file_name, head))
 
 
 def save_texts(texts: Iterable[Any], labels: Iterable[Any] | None, folder: Path, key: str) -> Path:
@@ -56,22 +61,27 @@ def _rows(texts: Any, labels: Any, key: str) -> Iterator[dict[str, Any]]:
             raise UserError(
                 f"There are only {index:,} {shorter}. Give a label or None for each text."
             )
-        if not isinstance(text, str) and not _is_missing(text):
+        if not isinstance(text, str) and not is_missing(text):
             raise UserError(f"{key}: item {index} is {text!r:.60}, where a string is needed.")
-        row = {"text": None if _is_missing(text) else text}
+        row = {"text": None if is_missing(text) else text}
         if labels is not None:
             is_several = isinstance(label, (list, tuple, set))
             row["label"] = list(map(str, label)) if is_several else str(label)
-            if _is_missing(label):
+            if is_missing(label):
                 row["label"] = None
         yield row
 
 
-def _is_missing(value: Any) -> bool:
-    return not isinstance(value, str) and str(value) in ("None", "nan", "<NA>")
+def is_missing(value: Any) -> bool:
+    return not isinstance(value, str) and str(value) in ("None", "nan", "<NA>", "NaT")
 
 
-def _could_be_a_path(item: Any) -> bool:
-    if not isinstance(item, str):
+def _exists(item: Any) -> bool:
+    if not isinstance(item, str) or not 0 < len(item) < 1000 or "\0" in item:
         return isinstance(item, os.PathLike)
-    return len(item) < 1000 and (bool(_PATH.fullmatch(item)) or os.path.lexists(item))
+    path = os.path.expanduser(item)
+    return item == LEE or os.path.lexists(path) or any(glob.iglob(path))
+
+
+def _is_a_file_name(item: Any) -> bool:
+    return _exists(item) or (isinstance(item, str) and bool(_FILE_NAME.fullmatch(item[:1000])))

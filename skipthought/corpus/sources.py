@@ -9,20 +9,45 @@ import os
 from functools import lru_cache, partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Iterator, Sequence
+from typing import Callable, Iterator, Sequence
 
 from skipthought.config.schema import PairFiles
+from skipthought.files.formats import format_by_suffix
 from skipthought.files.reading import open_bytes
 from skipthought.files.word_vectors import GENSIM_PREFIX, require_gensim
-from skipthought.system.console import counted, log
+from skipthought.system.console import counted, listed, log
 from skipthought.system.errors import UserError
 
 LEE = f"{GENSIM_PREFIX}lee"
 GIVEN_TEXTS = "given-texts-"  # starts the name of a file of texts that were given in Python
+_ASSETS = {
+    ".css",
+    ".scss",
+    ".sass",
+    ".less",
+    ".js",
+    ".mjs",
+    ".cjs",
+    ".map",
+    ".svg",
+    ".eps",
+    ".webmanifest",
+}
+FileRule = Callable[[Path, str, str], bool]  # as `is_document`
 RUN_MARKER, RUN_LOCK, INDEX_DATABASE = "run.json", ".lock", "index.sqlite"
 
 
-def find_files(patterns: Sequence[str] | PairFiles, key: str, encoding: str) -> list[Path]:
+def is_document(file: Path, encoding: str, pattern: str) -> bool:
+    """Of a file in a folder, or under a glob. A glob that names an asset's suffix gets it."""
+    suffix = file.suffix.lower()
+    if suffix in _ASSETS or file.name.startswith("sitemap.xml"):
+        return pattern.lower().endswith(suffix)
+    return format_by_suffix(file) in ("pdf", "docx") or not is_binary(file, encoding)
+
+
+def find_files(
+    patterns: Sequence[str] | PairFiles, key: str, encoding: str, is_wanted: FileRule = is_document
+) -> list[Path]:
     """Each file once, in a fixed order. `key` is the setting that the patterns came from."""
     if isinstance(patterns, PairFiles):
         for side, path in patterns:
@@ -40,12 +65,12 @@ def find_files(patterns: Sequence[str] | PairFiles, key: str, encoding: str) -> 
         elif os.path.isfile(pattern):
             found = [Path(pattern)]
         else:
-            found = _text_files_under(pattern, key, encoding, skipped)
+            found = _files_under(pattern, key, encoding, is_wanted, skipped)
         for file in found:
             files.setdefault(file.resolve(), file)
     if skipped:
-        names = ", ".join(path.name for path in skipped[:5]) + (", …" if len(skipped) > 5 else "")
-        log.info(f"{key}: passed over {counted(len(skipped), 'hidden or binary item')}: {names}")
+        count, names = counted(len(skipped), "item"), listed([path.name for path in skipped])
+        log.info(f"{key}: passed over {count}, as hidden, binary or the assets of pages: {names}")
     return list(files.values())
 
 
@@ -72,19 +97,21 @@ def content_digest(files: Sequence[Path]) -> str:
     return digest.hexdigest()
 
 
-def _text_files_under(pattern: str, key: str, encoding: str, skipped: list[Path]) -> list[Path]:
+def _files_under(
+    pattern: str, key: str, encoding: str, is_wanted: FileRule, skipped: list[Path]
+) -> list[Path]:
     matches = [pattern] if os.path.isdir(pattern) else sorted(glob.glob(pattern, recursive=True))
     if not matches:
         raise UserError(f"{key}: no file or folder matches {pattern}.")
     files = []
     for match in map(Path, matches):
         for file in _walk(match, skipped) if match.is_dir() else [match]:
-            if file.is_file() and not _is_binary(file, encoding):
+            if file.is_file() and is_wanted(file, encoding, pattern):
                 files.append(file)
             else:
                 skipped.append(file)
     if not files:
-        raise UserError(f"{key}: {pattern} holds no text files. Save your documents as plain text.")
+        raise UserError(f"{key}: {pattern} holds no text files or documents.")
     return files
 
 
@@ -114,11 +141,11 @@ def _is_hidden(name: str) -> bool:
     return name.startswith((".", "~$")) or name.endswith("~") or name.lower() == "desktop.ini"
 
 
-def _is_binary(file: Path, encoding: str) -> bool:
+def is_binary(file: Path, encoding: str) -> bool:
     with open_bytes(file) as stream:
         head = stream.read(8192)
     # UTF-16 text holds zero bytes too. It is kept, so that reading it can name the encoding.
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return False
-    is_document = head.startswith((b"%PDF-", b"{\\rtf"))  # these can pass for text
-    return is_document or "\0" in head.decode(encoding.replace("-sig", ""), "ignore")
+    has_markup = head.startswith((b"%PDF-", b"{\\rtf"))  # these can pass for text
+    return has_markup or "\0" in head.decode(encoding.replace("-sig", ""), "ignore")

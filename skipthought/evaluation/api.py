@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Any, Iterable, Sequence
+from typing import Any, Iterable, Mapping, Sequence
 
 from skipthought.evaluation.controls import TITLES
 from skipthought.evaluation.finding import find_tasks
 from skipthought.evaluation.scoring import score_tasks
 from skipthought.files.reading import PathLike
 from skipthought.files.writing import atomic_files, folder_made, write_json, write_text
-from skipthought.model import Model, as_model
+from skipthought.model import Model, as_model, bundles_of
 from skipthought.storage.pretrained import is_pretrained, read_pretrained
 from skipthought.storage.run import check_not_a_runs_own
 from skipthought.system.console import log, showing_log
@@ -28,6 +28,7 @@ def evaluate(
     only: str | Iterable[str] | None = None,
     controls: bool = True,
     against: Model | PathLike | Iterable[Model | PathLike] = (),
+    prompts: Mapping[str, str] | None = None,
     columns: str | Sequence[str] = (),
     split: str = "test",
     encoding: str = "utf-8",
@@ -38,6 +39,7 @@ def evaluate(
     `tasks` may also be one table. If it has a classifier's labels, the model classifies it.
     Returns what `results.json` holds. With `output`, writes it and `report.html` in that folder.
     `against` names other models of ours, or sentence-transformers models, to score beside it.
+    `prompts` are for those of the latter that store none, as teacher.prompts has them.
     `columns` names those of your own tables: a text and a label, or two texts and a score.
     Without `device`, it runs where a loaded model already is, or else on the CPU.
     """
@@ -52,7 +54,7 @@ def evaluate(
     label = None if isinstance(model, Model) else os.fspath(model)
     model, folder = as_model(model, device), None if tasks is None else Path(tasks).expanduser()
     found = find_tasks(folder, model, only, split == "dev", encoding, names)
-    others = _other_models(against, model.device)
+    others = _other_models(against, prompts, model)
     if output is None:
         return score_tasks(model, label, found, controls, others, split)
     from skipthought.evaluation.report import render_report  # its t-SNE is slow to import
@@ -69,14 +71,24 @@ def evaluate(
     return results
 
 
-def _other_models(against: Any, device: Device) -> dict[str, Model]:
-    """By the names of their columns."""
-    others = {}
+def _other_models(
+    against: Any, prompts: Mapping[str, str] | None, model: Model
+) -> dict[str, Model]:
+    """By the names of their columns. The model's own teacher has the prompts that it had there."""
+    for name in prompts or ():
+        check_choice("A prompt's name", name, ("query", "document"))
+    settings = bundles_of(model)[0].manifest.provenance.get("settings", {})
+    teacher = Path(settings.get("teacher.model") or "").name.partition("@")[0]
+    others, has_pretrained = {}, False
     for number, other in enumerate(
         [against] if isinstance(against, (str, os.PathLike, Model)) else against, 1
     ):
         name = f"Other model {number}" if isinstance(other, Model) else str(other)
         if not isinstance(other, Model) and is_pretrained(other):
-            other = Model(read_pretrained(other, "--against"))
-        others[f"./{name}" if name in ("model", *TITLES) else name] = as_model(other, device)
+            is_teacher, has_pretrained = Path(name).name.partition("@")[0] == teacher, True
+            own = prompts or (settings.get("teacher.prompts") if is_teacher else None)
+            other = Model(read_pretrained(other, "--against", own))
+        others[f"./{name}" if name in ("model", *TITLES) else name] = as_model(other, model.device)
+    if prompts and not has_pretrained:
+        raise UserError("--prompts needs a sentence-transformers model as --against.")
     return others

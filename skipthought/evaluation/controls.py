@@ -21,6 +21,7 @@ from skipthought.modeling.layout import combined, joined
 from skipthought.modeling.network import first_embedding
 from skipthought.system.devices import to_cpu
 from skipthought.text.bm25 import damping, idf
+from skipthought.text.stems import WORDS_TO_JUDGE, language_of
 from skipthought.text.terms import words_of
 from skipthought.text.tokens import Tokenizer
 from skipthought.text.vocab import SPECIAL_TOKENS
@@ -35,9 +36,6 @@ TITLES = {
     "teacher": "Teacher alone",
     "without_teacher": "Without the teacher",
 }
-_WORDS_TO_JUDGE = 3000
-# Earlier forms of two stemmers that Snowball also has.
-_SUPERSEDED = ("porter", "dutch_porter")
 
 
 def controls_for(members: Sequence[Member], encode: Callable[..., Any]) -> dict[str, Encoder]:
@@ -142,10 +140,6 @@ def by_bm25(task: SearchTask) -> Scorer:
 
 
 def stemmer_for(task: SearchTask) -> Any:
-    """Snowball's stemmer for the language in which the most common words share their stems."""
     step = max(1, len(task.documents) // 500)
     uses = Counter(word for text in task.documents[::step] for word in words_of(text))
-    words = [word for word, _ in uses.most_common(_WORDS_TO_JUDGE)]
-    others = (name for name in Stemmer.algorithms() if name not in _SUPERSEDED)
-    stemmers = map(Stemmer.Stemmer, ["english", *others])  # which wins a tie
-    return min(stemmers, key=lambda stemmer: len(set(stemmer.stemWords(words))))
+    return Stemmer.Stemmer(language_of([word for word, _ in uses.most_common(WORDS_TO_JUDGE)]))

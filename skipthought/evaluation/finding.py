@@ -18,7 +18,7 @@ from skipthought.evaluation.senteval import standard_tasks
 from skipthought.evaluation.tables import own_task_files, read_models_labels, read_own_task
 from skipthought.evaluation.tasks import Task
 from skipthought.model import Model, run_of
-from skipthought.retrieval.sources import storable
+from skipthought.retrieval.file_ids import storable
 from skipthought.storage.run import Run
 from skipthought.system.console import log
 from skipthought.system.errors import UserError

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
-from contextlib import closing
+import itertools
 from typing import Any, Callable, NamedTuple, Sequence
 
 import numpy as np
 
 from skipthought.evaluation.metrics import Outcome, mean_outcome
-from skipthought.retrieval.scoring import Snapshot
-from skipthought.retrieval.sources import identified
+from skipthought.files.pages import Block
+from skipthought.indexing.folder import new_head
+from skipthought.model import Model, members_of
+from skipthought.retrieval.filters import Condition
+from skipthought.retrieval.passages import sections_of
+from skipthought.retrieval.ranking import Query, rank
+from skipthought.retrieval.snapshot import Snapshot
 from skipthought.retrieval.updating import Encode, update
-from skipthought.storage.index_store import IndexStore
+from skipthought.storage.index_blocks import Entry
+from skipthought.storage.index_store import new_store
 
 _DEPTH, _TOP = 100, 10
 _BLOCK_CELLS = 1 << 24
@@ -28,6 +34,7 @@ class SearchTask(NamedTuple):
     # has a place below 0.
     gains: Sequence[dict[int, float]]
     itself: dict[int, int] = {}  # the queries that are documents too, and must not find themselves
+    titles: Sequence[str | None] = ()  # the documents', with which their texts begin
 
 
 def judge_ranking(task: SearchTask, score: Scorer) -> Outcome:
@@ -43,29 +50,26 @@ def judge_ranking(task: SearchTask, score: Scorer) -> Outcome:
             best = shuffled[places[np.argsort(-scores[places], kind="stable")[:depth]]].tolist()
             ranking = [document for document in best if document != task.itself.get(query)]
             rows.append(_metrics(ranking[:_DEPTH], task.gains[query]))
-    return mean_outcome(dict(zip(("ndcg@10", "recall@100", "mrr@10"), np.transpose(rows))))
+    return _outcome(rows)
 
 
-def judge_hybrid(task: SearchTask, encode: Encode, encode_queries: Encode) -> Outcome:
-    with closing(IndexStore(None)) as store:
-        update(store, encode, identified(dict(enumerate(task.documents))))
+def judge_hybrid(task: SearchTask, model: Model, encode: Encode, encode_queries: Encode) -> Outcome:
+    """As an index of the task's documents would rank them."""
+    # Equal documents go by their ids, so those are drawn at random.
+    names = [str(name) for name in np.random.RandomState(0).permutation(len(task.documents))]
+    entries = (
+        Entry(name, sections_of([Block(text)]), title)
+        for name, text, title in itertools.zip_longest(names, task.documents, task.titles)
+    )
+    with new_store(None, new_head(model)) as store:
+        update(store, encode, (entry for entry in entries if entry.passages))
         snapshot = Snapshot(store)
-        places = [
-            int(store.passage(block.number, first)[0])
-            for block in store.blocks()
-            for first in np.flatnonzero(block.starts).tolist()
-        ]
-
-        def score(block: slice) -> np.ndarray:
-            queries = task.queries[block]
-            scores = np.full((len(queries), len(task.documents)), -1e9)
-            for row, query, cosines in zip(
-                scores, queries, snapshot.cosines(encode_queries(queries))
-            ):
-                row[places] = snapshot.by_document(snapshot.hybrid(cosines, snapshot.bm25(query)))
-            return scores
-
-        return judge_ranking(task, score)
+    places, queries = dict(zip(names, itertools.count())), list(map(Query, task.queries))
+    for number, itself in task.itself.items():
+        queries[number] = Query(task.queries[number], [Condition("id", "!=", names[itself])])
+    found = rank(snapshot, members_of(model), encode_queries, queries, "hybrid", slice(_DEPTH))
+    rankings = ([places[hit.id] for hit in ranked.hits] for ranked in found)
+    return _outcome(list(map(_metrics, rankings, task.gains)))
 
 
 def by_cosine(task: SearchTask, vectors: Any) -> Scorer:
@@ -77,6 +81,10 @@ def by_cosine(task: SearchTask, vectors: Any) -> Scorer:
         return cosines if isinstance(cosines, np.ndarray) else cosines.toarray()
 
     return score
+
+
+def _outcome(rows: list[tuple[float, float, float]]) -> Outcome:
+    return mean_outcome(dict(zip(("ndcg@10", "recall@100", "mrr@10"), np.transpose(rows))))
 
 
 def _metrics(ranking: list[int], gains: dict[int, float]) -> tuple[float, float, float]:

@@ -87,7 +87,7 @@ def score_tasks(
             if isinstance(task, SearchTask):
                 seconds = own.seconds  # the other models have no hybrid, so its time is left out
                 sides = (partial(own, prompt_name=name) for name in ("document", "query"))
-                hybrid[task.name], own.seconds = judge_hybrid(task, *sides), seconds
+                hybrid[task.name], own.seconds = judge_hybrid(task, model, *sides), seconds
             if controls and isinstance(task, SearchTask):
                 outcomes.setdefault("bm25", {})[task.name] = judge_ranking(task, by_bm25(task))
             for each in timed.values():

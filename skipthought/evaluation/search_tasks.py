@@ -5,21 +5,28 @@ from __future__ import annotations
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Callable, Dict, Iterable
+from typing import Callable, Dict, Iterable, Optional, Tuple
 
 from skipthought.corpus.contexts import PassageCheck
 from skipthought.evaluation.ranking import SearchTask
 from skipthought.evaluation.tasks import as_number
-from skipthought.files.records import Fields, format_by_suffix, read_records, text_of
-from skipthought.retrieval.sources import identified
-from skipthought.system.console import counted, log
+from skipthought.files.formats import format_by_suffix, table_format
+from skipthought.files.records import Fields, read_records, record_id, text_of
+from skipthought.retrieval.sources import DocumentSource, Reading
+from skipthought.storage.index_blocks import Entry, Passage
+from skipthought.system.console import counted, listed, log
 from skipthought.system.errors import UserError
 
 PASSAGES, PAIRS = "Passages", "Pairs"
 MAX_CHARACTERS = 200_000_000
 _DOCUMENT_NAMES = ("corpus", "documents", "docs")
-_ID_COLUMNS = ("relevant_id", "relevant id", "relevant", "document_id", "doc_id", "id")
-
+_ID_COLUMNS = {
+    *("relevantid", "relevantdoc", "relevantdocid", "relevantdocument", "relevantdocumentid"),
+    *("documentid", "docid", "corpusid", "answerid"),
+}
+_GAIN_COLUMNS = {"score", "relevance", "relevant", "isrelevant", "gain", "grade", "rel"}
+_WORDS_AS_GAINS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+Texts = Dict[str, Tuple[str, Optional[str]]]  # each one's text and title, by its id
 Judgements = Dict[str, Dict[str, float]]  # by the query's id, and then by the document's
 Readers = Dict[str, Callable[[bool], "SearchTask | None"]]  # each takes whether to use dev
 
@@ -33,12 +40,24 @@ def search_tasks(folder: Path, encoding: str) -> tuple[Readers, list[Path]]:
     """The tasks in a folder and in its subfolders, and the files that they take for their own."""
     readers: Readers = {}
     used = []
+
+    def add(name: str, reader: Callable[[bool], SearchTask | None]) -> None:
+        if readers.setdefault(name, reader) is not reader:
+            raise UserError(f"{folder} has two search tasks named {name}. Rename one.")
+
     for place in (folder, *sorted(filter(Path.is_dir, folder.iterdir()))):
         documents = [path for name in _DOCUMENT_NAMES for path in _named(place, name)]
-        if documents and (place / "qrels").is_dir():
-            readers[place.resolve().name] = partial(_read_beir, place, documents[0], encoding)
-            continue
-        tables = [file for file in sorted(place.iterdir()) if _lists_queries(file, encoding)]
+        is_beir = bool(documents) and (place / "qrels").is_dir()
+        tables = (
+            [] if is_beir else [f for f in sorted(place.iterdir()) if _lists_queries(f, encoding)]
+        )
+        if len(documents) > 1 and (is_beir or tables):
+            raise UserError(
+                f"{place} has both {documents[0].name} and {documents[1].name}. Keep only the one "
+                "that holds the documents."
+            )
+        if is_beir:
+            add(place.resolve().name, partial(_read_beir, place, documents[0], encoding))
         if tables and not documents:
             raise UserError(
                 f"{tables[0]} lists queries, but their documents are not beside it. Name them "
@@ -46,7 +65,7 @@ def search_tasks(folder: Path, encoding: str) -> tuple[Readers, list[Path]]:
             )
         for table in tables:
             name = table.stem if place == folder or len(tables) > 1 else place.name
-            readers[name] = partial(_read_table, name, table, documents[0], encoding)
+            add(name, partial(_read_table, name, table, documents[0], encoding))
             used += [table, documents[0]]
     return readers, used
 
@@ -63,8 +82,11 @@ def _read_beir(folder: Path, documents: Path, encoding: str, dev: bool) -> Searc
             raise UserError(f"{path}, line {number}: the score {gain[:60]!r} is not a number.")
         judgements.setdefault(query, {})[document] = as_number(gain) or 0.0
     file, fields = folder / "queries.jsonl", Fields(["text"], None, encoding)
-    rows = read_records(file, fields)
-    queries = {str(row[1].get("_id")): text_of(file, row, fields) for row in rows}
+    queries: dict[str, str] = {}
+    for record in read_records(file, fields):
+        key, text = record_id(file, record) or "", text_of(file, record, fields)
+        if queries.setdefault(key, text) != text:
+            raise UserError(f"{file}, line {record[0]}: two queries have the id {key[:60]!r}.")
     missing = [query for query in judgements if query not in queries]
     if missing:
         raise UserError(f"{path} names the query {missing[0][:60]!r}, which {file} lacks.")
@@ -74,18 +96,47 @@ def _read_beir(folder: Path, documents: Path, encoding: str, dev: bool) -> Searc
 def _read_table(name: str, path: Path, documents: Path, encoding: str, dev: bool) -> SearchTask:
     """A query with several relevant documents has a row for each."""
     judgements: Judgements = {}
-    for number, row in read_records(path, Fields(["query"], None, encoding)):
-        query, document = row.get("query", "").strip(), _relevant_id(row)
-        if query and document:
-            judgements.setdefault(query, {})[document] = 1.0
+    rows = list(read_records(path, Fields(["query"], None, encoding)))
+    id_column, gain_column = _columns(path, [row for _, row in rows])
+    for number, row in rows:
+        query, document = row.get("query", "").strip(), record_id(path, (number, row), id_column)
+        cell = row.get(gain_column, "").strip() if gain_column else "1"
+        gain = _WORDS_AS_GAINS.get(cell.casefold(), as_number(cell))
+        if query and document and gain is not None:
+            judgements.setdefault(query, {})[document] = gain
+        elif query and document:
+            raise UserError(f"{path}, line {number}: the {gain_column} {cell[:60]!r} is no number.")
         elif query or document:
             raise UserError(f"{path}, line {number}: a cell is empty. Fill it, or remove the row.")
     queries = {query: query for query in judgements}
     return _task(name, _documents(documents, encoding), queries, judgements)
 
 
+def _columns(path: Path, rows: list[dict[str, str]]) -> tuple[str, str | None]:
+    """That of the document's id, and any that says how relevant it is."""
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    ids = [name for name in names if _plain(name) in _ID_COLUMNS]
+    gains = [name for name in names if _plain(name) in _GAIN_COLUMNS]
+    if not ids and "relevant" in gains:
+        flags = {"", "0", "1", *_WORDS_AS_GAINS}
+        if "id" not in names or any(
+            row.get("relevant", "").strip().casefold() not in flags for row in rows
+        ):
+            ids = ["relevant"]
+            gains.remove("relevant")
+    others = [name for name in names if name and name not in ("query", "id", *gains)]
+    if not ids and not any(_may_name_a_document(name) for name in others):
+        ids = [name for name in names if name == "id"]
+    if len(ids) != 1 or len(gains) > 1:
+        raise UserError(
+            f"{path}: cannot tell which column names the document. The columns are "
+            f"{listed(names, 20)}. Head it relevant_id, and at most one other column score."
+        )
+    return ids[0], gains[0] if gains else None
+
+
 def _task(
-    name: str, documents: dict[str, str], queries: dict[str, str], judgements: Judgements
+    name: str, documents: Texts, queries: dict[str, str], judgements: Judgements
 ) -> SearchTask:
     places = {key: place for place, key in enumerate(documents)}
     lacking: set[str] = set()
@@ -96,7 +147,7 @@ def _task(
         if not relevant:
             continue
         # Some sets number their queries and their documents alike, so an equal id is not enough.
-        is_a_document = _squeezed(queries[query]) in _squeezed(documents.get(query, ""))
+        is_a_document = _squeezed(queries[query]) in _squeezed(documents.get(query, [""])[0])
         if query in documents and is_a_document and query not in relevant:
             itself[len(texts)] = places[query]
         lacking.update(key for key in relevant if key not in places)
@@ -112,36 +163,46 @@ def _task(
             f"{name}: {counted(len(lacking), 'relevant document')}, such as {min(lacking)[:60]!r}, "
             "had no text or could not be found. They count as missed."
         )
-    return SearchTask(name, list(documents.values()), texts, gains, itself)
+    bodies, titles = zip(*documents.values())
+    return SearchTask(name, bodies, texts, gains, itself, titles)
 
 
-def _documents(path: Path, encoding: str) -> dict[str, str]:
-    """By their ids. A file's id is its path inside the folder."""
+def _documents(path: Path, encoding: str) -> Texts:
+    """A file's id is its path inside the folder."""
     format = format_by_suffix(path) or (None if path.is_dir() else "documents")
     documents, size = {}, 0
-    for key, text, _ in identified(path, "text", None, format, encoding, optional=["title"]):
-        if key in documents:
-            raise UserError(f"{path}: the id {key[:60]!r} is used twice.")
-        documents[key] = text
-        size += len(documents[key])
+    for entry in DocumentSource(
+        path, Reading(format="documents" if format == "text" else format, encoding=encoding)
+    ):
+        if entry.id in documents:
+            raise UserError(f"{path}: the id {entry.id[:60]!r} is used twice.")
+        (text,) = Entry(entry.id, [Passage(entry.text)], entry.title).searched()
+        documents[entry.id] = text.strip(), entry.title
+        size += len(text)
         if size > MAX_CHARACTERS:
             raise UserError(
                 f"{path} is over the limit of {MAX_CHARACTERS:,} characters for a task. Evaluate "
                 "on a sample of it."
             )
-    return documents
+    return {key: document for key, document in documents.items() if document[0]}
 
 
 def _lists_queries(file: Path, encoding: str) -> bool:
-    if file.is_file() and format_by_suffix(file) == "csv" and not file.name.startswith((".", "~$")):
+    if file.is_file() and table_format(file) == "csv" and not file.name.startswith((".", "~$")):
         with suppress(UserError, StopIteration):
             _, row = next(read_records(file, Fields(["query"], "", encoding)))
-            return "label" not in row and any(name in row for name in _ID_COLUMNS)
+            return "label" not in row and any(
+                name == "id" or _may_name_a_document(name) for name in row if name != "document"
+            )
     return False
 
 
-def _relevant_id(row: dict[str, str]) -> str:
-    return next((row[name].strip() for name in _ID_COLUMNS if name in row), "")
+def _may_name_a_document(column: str) -> bool:
+    return _plain(column) in _ID_COLUMNS or _plain(column).startswith(("relevant", "doc"))
+
+
+def _plain(column: str) -> str:
+    return "".join(filter(str.isalnum, column))
 
 
 def _named(folder: Path, name: str) -> Iterable[Path]:

@@ -11,6 +11,7 @@ import numpy as np
 from skipthought.corpus.labels import label_in, label_key
 from skipthought.evaluation.columns import columns_by_layout, could_be_a_header, named_columns
 from skipthought.evaluation.tasks import Examples, Task, as_number
+from skipthought.files.formats import table_format
 from skipthought.files.reading import read_lines
 from skipthought.files.records import (
     DELIMITERS,
@@ -19,7 +20,6 @@ from skipthought.files.records import (
     Line,
     NotATable,
     field_key,
-    format_by_suffix,
     line_cells,
     read_records,
     table_rows,
@@ -73,7 +73,7 @@ def read_models_labels(
             )
         ]
     except NotATable:
-        if format_by_suffix(path) == "jsonl":
+        if table_format(path) == "jsonl":
             raise
         picked = _picked_rows(path, encoding, columns)
         rows = [(cells[0], cells[1]) for _, cells in picked if len(cells) == 2]

@@ -1,52 +1,108 @@
-"""The prose of a Markdown file."""
+"""The blocks of a Markdown file."""
 
 from __future__ import annotations
 
-import html
 import re
+from collections import Counter
+from contextlib import suppress
 from functools import lru_cache
-from typing import Any, Iterable, Iterator
+from typing import Any, Iterator
 
-from skipthought.files.reading import MAX_LINE_CHARACTERS, PathLike, within_limit
+import regex
+import yaml
 
-_FRONT_MATTER = re.compile(
-    r"\s*(---|\+\+\+)[ \t]*\n(?=\S).*?\n(?:\1|\.\.\.)[ \t]*(?:\n|$)", re.DOTALL
-)
-# Addresses, footnotes' marks, task boxes and headings' anchors.
-_NOT_PROSE = re.compile(
-    r"\b(?:https?://|www\.)[!-~]*[\w/]|\[\^[^\]\s]{1,40}\]:?|^\[(?:[ xX]|![A-Z]+)\]|\{#[\w-]+\}$",
-    re.ASCII,
-)
-_TAG = re.compile(r"<[^<>]*>")
-_HTML_WITHOUT_PROSE = ("<!", "<?", "<script", "<style", "<pre")
+from skipthought.files.pages import Block, Page, Unreadable
+from skipthought.files.reading import PathLike
+from skipthought.files.web_pages import html_page
+
+_FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(.*?)\n(?:\1|\.\.\.)[ \t]*(?:\n|$)", re.DOTALL)
+_SETTING = re.compile(r"""["']?([\w.-]+)["']?[ \t]*(?::(?!\S)|=)(.*)""")
+_MAX_FRONT_MATTER = 100_000
+# As MkDocs writes an admonition or a tab, whose body is indented.
+_ADMONITION = re.compile(r"""( *)(?:(?:!!!|\?\?\?\+?) +[\w -]*|===\+? +(?="))(?:"(.*)")?\s*""")
+_FENCED_ADMONITION = re.compile(r"^ *(?::::+|///+) ?\{?[\w-]*\}?(?: \|)?", re.MULTILINE)
+_OWN_ANCHOR = re.compile(r"\{:? ?#([\w-]+) ?\}$")
+_MARKS = re.compile(r"\[\^[^\]\s]{1,40}\]:?|^\[(?:[ xX]|![A-Z]+)\]")  # of footnotes and task boxes
+_MAX_NESTING = 100  # a list takes two levels
 
 
-def prose_lines(path: PathLike, lines: Iterable[str]) -> Iterator[str]:
-    """Its paragraphs, headings, list items and cells, with a blank line after each."""
-    refusal = (
-        f"{path} is over the limit of {MAX_LINE_CHARACTERS:,} characters for Markdown. Split it, "
-        "or set the format to text."
-    )
-    text = "\n".join(within_limit(lines, MAX_LINE_CHARACTERS, refusal))
-    front_matter = _FRONT_MATTER.match(text)
-    for block in _parser().parse(text[front_matter.end() if front_matter else 0 :]):
-        if block.type == "inline":
-            prose = "".join(_inline_text(block.children))
-        elif block.type == "html_block" and not block.content.lstrip().lower().startswith(
-            _HTML_WITHOUT_PROSE
-        ):
-            prose = html.unescape(_TAG.sub(" ", block.content))
-        else:
-            continue
-        yield from [*_NOT_PROSE.sub("", prose).split("\n"), ""]
+def markdown_page(path: PathLike, text: str) -> Page:
+    fields, text = _front_matter(text)
+    tokens = _parser().parse(_with_admonitions_opened(text))
+    if any(token.level >= _MAX_NESTING - 1 for token in tokens):
+        raise Unreadable(f"{path} nests lists or quotes too deeply. Set the format to text.")
+    blocks: list[Block] = []
+    anchors: Counter[str] = Counter()
+    for earlier, token in zip([None, *tokens], tokens):
+        if token.type in ("fence", "code_block"):
+            blocks.append(Block(token.content.strip("\n"), "code"))
+        elif token.type == "html_block":
+            blocks += html_page(token.content).blocks
+        elif token.type == "inline":
+            prose = _MARKS.sub("", "".join(_inline_text(token.children)))
+            if earlier and earlier.type == "heading_open":
+                blocks.append(_heading(prose, anchors))
+            else:
+                blocks.append(Block(_FENCED_ADMONITION.sub("", prose).strip()))
+    return Page(blocks, fields)
+
+
+def _front_matter(text: str) -> tuple[dict[str, Any], str]:
+    """Its fields, and the rest of the text. Prose between two rules is not front matter."""
+    block = _FRONT_MATTER.match(text[:_MAX_FRONT_MATTER])
+    values: dict[str, list[str]] = {}
+    for line in block[2].split("\n") if block else ():
+        setting = _SETTING.fullmatch(line)
+        if setting:
+            own = values[setting[1].casefold()] = [setting[2]]
+        elif values and line.startswith((" ", "\t", "- ", "[", "]")):
+            own.append(line)
+        elif line.strip() and not line.startswith("#"):
+            return {}, text
+    if not block or not values:
+        return {}, text
+    return {key: _value("\n".join(lines)) for key, lines in values.items()}, text[block.end() :]
+
+
+def _value(source: str) -> str | list[str]:
+    """A text, or a list of them. TOML spells those much as YAML does."""
+    with suppress(yaml.YAMLError, RecursionError):
+        value = yaml.load(source, yaml.BaseLoader)
+        if all(isinstance(item, str) for item in (value if isinstance(value, list) else [value])):
+            return value
+    return source.strip()
+
+
+def _with_admonitions_opened(text: str) -> str:
+    """Their bodies lose their indent, or they would pass for code."""
+    lines: list[str] = []
+    indents: list[int] = []  # of the bodies that are open
+    for line in text.expandtabs(4).split("\n"):
+        while indents and line[: indents[-1]].strip():
+            indents.pop()
+        opening = _ADMONITION.fullmatch(line[:1000])
+        own = f"\n{opening[1][4 * len(indents) :]}{opening[2] or ''}\n" if opening else None
+        lines.append(own or line[4 * len(indents) :])
+        if opening:
+            indents.append(len(opening[1]) + 4)
+    return "\n".join(lines)
+
+
+def _heading(text: str, anchors: Counter[str]) -> Block:
+    """Without an anchor of its own, it gets the one that GitHub would give it."""
+    own = _OWN_ANCHOR.search(text)
+    if own:
+        return Block(text[: own.start()].strip(), "heading", own[1])
+    anchor = regex.sub(r"[^\w -]", "", text.lower()).replace(" ", "-")
+    repeats = anchors[anchor]
+    anchors[anchor] += 1
+    return Block(text, "heading", f"{anchor}-{repeats}" if repeats else anchor)
 
 
 def _inline_text(tokens: list[Any]) -> Iterator[str]:
     """Code inside a sentence stays, because it is a word of that sentence."""
-    for earlier, token in zip([None, *tokens], tokens):
-        if token.type in ("text", "code_inline") and not (
-            earlier and earlier.markup == "autolink" and earlier.nesting == 1
-        ):
+    for token in tokens:
+        if token.type in ("text", "code_inline"):
             yield token.content
         elif token.type.endswith("break") or token.content.lower().startswith("<br"):
             yield "\n"
@@ -56,4 +112,4 @@ def _inline_text(tokens: list[Any]) -> Iterator[str]:
 def _parser() -> Any:
     from markdown_it import MarkdownIt  # slow to import
 
-    return MarkdownIt("commonmark").enable(["table", "strikethrough"])
+    return MarkdownIt("commonmark", {"maxNesting": _MAX_NESTING}).enable(["table", "strikethrough"])

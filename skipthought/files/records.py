@@ -5,17 +5,18 @@ from __future__ import annotations
 import csv
 import itertools
 import json
-from pathlib import Path
+import re
 from typing import Any, Dict, Iterable, Iterator, NamedTuple, Sequence, Tuple
 
+from skipthought.files.formats import table_format
 from skipthought.files.reading import MAX_LINE_CHARACTERS, PathLike, read_lines
 from skipthought.system.console import listed
 from skipthought.system.errors import UserError
 
-_FORMATS = {".csv": "csv", ".tsv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
 DELIMITERS = "\t;,"
 _NO_DELIMITER = "\x1f"  # for a table of one column, whose texts may hold bare commas
 _USUAL_ID_FIELDS = ("_id", "id")
+_QUOTED_CELLS = re.compile(r'"[^"\t]*"\t"')
 HEADER_LINES = 20  # titles and notes may stand above the header
 _ROWS_TO_FIND_A_FIELD = 1000
 
@@ -34,14 +35,6 @@ class Fields(NamedTuple):
     option: str | None  # None if their names are fixed
     encoding: str = "utf-8"
     encoding_option: str = "--encoding"
-    optional: Sequence[str] = ()  # these come before the texts, where a row has them
-
-
-def format_by_suffix(path: PathLike) -> str | None:
-    """csv or jsonl, also for a compressed file. None for any other name."""
-    found = (_FORMATS.get(suffix.lower()) for suffix in reversed(Path(path).suffixes[-2:]))
-    suffix = Path(path).suffix.lower()
-    return next(filter(None, found), None) if suffix != ".txt" else None
 
 
 def field_key(name: str) -> str:
@@ -54,7 +47,7 @@ def read_records(path: PathLike, fields: Fields, format: str | None = None) -> I
     head = list(itertools.islice(lines, HEADER_LINES))
     looks_like_json = "".join(line for _, line in head).lstrip().startswith("{")
     lines = itertools.chain(head, lines)
-    format = format or format_by_suffix(path)
+    format = format or table_format(path)
     if format == "jsonl" or (format is None and looks_like_json):
         return _json_records(path, lines, fields)
     return _table_records(path, head, lines, fields)
@@ -64,7 +57,7 @@ def text_of(path: PathLike, record: Record, fields: Fields) -> str:
     """The fields' texts, each as a paragraph. It is empty if the row has none."""
     number, values = record
     parts = []
-    for name in (*fields.optional, *fields.texts):
+    for name in fields.texts:
         value = values.get(field_key(name))
         for item in value if isinstance(value, list) else [value]:
             if isinstance(item, (dict, list)):
@@ -143,16 +136,19 @@ def table_rows(
 def _split_rows(
     path: PathLike, lines: Iterable[Line], delimiter: str, width: int
 ) -> Iterator[tuple[int, list[str]]]:
+    is_quoted = False  # whether its writer puts quotes round every cell
     current, ahead = itertools.tee(lines)
     next(ahead, None)
     pairs = itertools.zip_longest(current, ahead, fillvalue=(0, ""))  # each line with the next
     for (number, line), (_, following) in pairs:
         if not line.strip():
             continue
+        is_quoted = is_quoted or (delimiter == "\t" and bool(_QUOTED_CELLS.match(line)))
         # A script that writes tabs leaves its quotes bare. Then each line is a whole row.
         has_all_tabs = delimiter == "\t" and line.count("\t") == width - 1
         next_is_a_row = following.count("\t") == width - 1 or not following
-        if has_all_tabs and line.count('"') % 2 and next_is_a_row and (following or line[0] == '"'):
+        has_bare_quote = line.count('"') % 2 and not is_quoted
+        if has_all_tabs and has_bare_quote and next_is_a_row and (following or line[0] == '"'):
             yield number, line.split("\t")
             continue
         more = (f"{text}\n" for (_, text), _ in pairs)

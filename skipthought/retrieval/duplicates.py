@@ -1,66 +1,85 @@
-"""Groups of near-identical documents, found two blocks at a time."""
+"""Groups of near-identical documents: close by their vectors, and confirmed by their words."""
 
 from __future__ import annotations
 
-from typing import Iterator
+import itertools
+import zlib
+from functools import lru_cache
+from typing import Callable, NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_matrix
+from scipy.sparse import coo_matrix, csr_matrix
 from scipy.sparse.csgraph import connected_components
 
-from skipthought.backends.arrays.ops import ArrayOps
-from skipthought.storage.index_store import Block, IndexStore
+from skipthought.retrieval.snapshot import Snapshot
+from skipthought.storage.index_blocks import Entry
 from skipthought.system.console import progress_bar
+from skipthought.text.terms import words_of
 
 _TILE_ROWS = 512
 _ROUNDING = 1e-6  # so that equal documents pass a threshold of 1
+_HASH_BITS = 22
 
 
-def duplicate_groups(store: IndexStore, threshold: float) -> list[list[str]]:
-    """Two documents share a group if a chain of cosines at or over the threshold joins them."""
-    blocks = store.blocks()
-    places = [np.flatnonzero(block.starts & block.live) for block in blocks]
-    offsets = np.cumsum([0, *map(len, places)])
-    groups = np.arange(offsets[-1])
-    with progress_bar("Comparing", total=len(blocks) * (len(blocks) + 1) // 2, delay=2) as bar:
-        for later, block in enumerate(blocks):
-            own = _document_vectors(store, block)
-            for earlier in range(later + 1):
-                others = _document_vectors(store, blocks[earlier])
-                for rows, columns in _close_pairs(own, others, threshold):
-                    groups = _joined(groups, offsets[later] + rows, offsets[earlier] + columns)
-                bar.update()
-    members: dict[int, list[str]] = {}
-    for document in np.flatnonzero(np.bincount(groups)[groups] > 1):
-        number = int(np.searchsorted(offsets, document, side="right")) - 1
-        name, _ = store.passage(
-            blocks[number].number, int(places[number][document - offsets[number]])
-        )
-        members.setdefault(groups[document], []).append(name)
-    return sorted(map(sorted, members.values()), key=lambda group: (-len(group), group))
+class Duplicate(NamedTuple):
+    entry: Entry
+    cosine: float  # with the first of its group
 
 
-def _document_vectors(store: IndexStore, block: Block) -> np.ndarray:
-    """The mean direction of each live document's passages."""
-    firsts, vectors = np.flatnonzero(block.starts), store.vectors(block)
-    sums = vectors if len(firsts) == len(vectors) else np.add.reduceat(vectors, firsts)
-    return ArrayOps().normalize(sums[block.live[firsts]])
+def duplicate_groups(snapshot: Snapshot, threshold: float) -> list[list[Duplicate]]:
+    """Two documents share a group if a chain of confirmed pairs joins them."""
+    blocks, groups = list(snapshot.document_vectors()), np.arange(len(snapshot.sizes))
+    words_in = lru_cache(maxsize=None)(
+        lambda document: _hashed_words(snapshot.entry(document).text)
+    )
+    pairs = itertools.combinations_with_replacement(blocks, 2)
+    for (rows, own), (columns, others) in progress_bar("Comparing", iterable=list(pairs), delay=2):
+        for start in range(0, len(rows), _TILE_ROWS):
+            tile = slice(start, start + _TILE_ROWS)
+            close = np.nonzero(own[tile] @ others.T >= threshold - _ROUNDING)
+            firsts, seconds = rows[tile][close[0]], columns[close[1]]
+            is_new = groups[firsts] != groups[seconds]
+            if is_new.any():
+                firsts, seconds = firsts[is_new], seconds[is_new]
+                is_confirmed = _shared(firsts, seconds, words_in) >= threshold / 2
+                groups = _joined(groups, firsts[is_confirmed], seconds[is_confirmed])
+    members: dict[int, list[tuple[Entry, np.ndarray]]] = {}
+    is_repeated = np.bincount(groups)[groups] > 1
+    for documents, vectors in blocks:
+        for at in np.flatnonzero(is_repeated[documents]):
+            member = snapshot.entry(documents[at]), vectors[at]
+            members.setdefault(groups[documents[at]], []).append(member)
+    found = []
+    for group in members.values():
+        group.sort(key=lambda member: member[0].id)
+        found.append([Duplicate(entry, round(float(own @ group[0][1]), 4)) for entry, own in group])
+    return sorted(found, key=lambda group: (-len(group), group[0].entry.id))
 
 
-def _close_pairs(
-    own: np.ndarray, others: np.ndarray, threshold: float
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    for start in range(0, len(own), _TILE_ROWS):
-        rows, columns = np.nonzero(
-            own[start : start + _TILE_ROWS] @ others.T >= threshold - _ROUNDING
-        )
-        yield start + rows, columns
+def _hashed_words(text: str) -> np.ndarray:
+    """Its distinct words, and pairs of neighbouring words."""
+    words = words_of(text)
+    terms = {*words, *map(" ".join, zip(words, words[1:]))} or {text}
+    return np.unique([zlib.crc32(term.encode()) % (1 << _HASH_BITS) for term in terms])
+
+
+def _shared(
+    firsts: np.ndarray, seconds: np.ndarray, words_in: Callable[[int], np.ndarray]
+) -> np.ndarray:
+    """For each pair, the share of their terms that both have, which is Dice's coefficient."""
+    sides = []
+    for documents in (firsts, seconds):
+        distinct, places = np.unique(documents, return_inverse=True)
+        rows = list(map(words_in, distinct.tolist()))
+        ends = np.cumsum([0, *map(len, rows)])
+        matrix = (np.ones(ends[-1], np.float32), np.concatenate(rows), ends)
+        sides.append((csr_matrix(matrix, (len(rows), 1 << _HASH_BITS)), places, np.diff(ends)))
+    (left, rows_at, left_sizes), (right, columns_at, right_sizes) = sides
+    both = (left @ right.T).toarray()[rows_at, columns_at]
+    return 2 * both / (left_sizes[rows_at] + right_sizes[columns_at])
 
 
 def _joined(groups: np.ndarray, firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
-    is_new = groups[firsts] != groups[seconds]
-    if not is_new.any():
-        return groups
-    ends = groups[firsts[is_new]], groups[seconds[is_new]]
-    links = coo_matrix((np.ones(len(ends[0]), bool), ends), shape=(len(groups), len(groups)))
+    ends = groups[firsts], groups[seconds]
+    links = coo_matrix((np.ones(len(firsts), bool), ends), shape=(len(groups), len(groups)))
     return connected_components(links, directed=False)[1][groups]

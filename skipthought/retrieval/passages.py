@@ -1,31 +1,87 @@
-"""Cuts a long document into passages at the ends of sentences."""
+"""Cuts a document into passages: at its headings, and then at the ends of sentences."""
 
 from __future__ import annotations
 
 import math
-import textwrap
+from typing import Iterable, Iterator
 
-from skipthought.text.sentences import sentences_of
+import regex
 
-MAX_PASSAGE_CHARACTERS = 3000
+from skipthought.files.pages import Block
+from skipthought.storage.index_blocks import Entry, Passage
+from skipthought.system.errors import UserError
+from skipthought.text.syntok_splitting import CERTAIN_END
+
+PASSAGE_SIZE, LEAST_PASSAGE_SIZE, MOST_PASSAGE_SIZE = 3000, 100, 100_000
+MAX_PASSAGES = 100_000  # of one document
+# Where a passage may end, the best first: a paragraph, a sentence, a line, a word, a character.
+_ENDS = [
+    regex.compile(pattern)
+    for pattern in (
+        r"\n[^\S\n]*\n",
+        rf"""{CERTAIN_END}|(?<!\b\pL)[.!?]["”’')]*+\s++""",
+        r"\n",
+        r"\s++",
+        r"\X",
+    )
+]
+_SHORTEST_SHARE = 0.7  # of the even length
 
 
-def passages_in(text: str) -> list[str]:
-    """A short document stays whole. A long one gives passages of about even length."""
-    text = text.strip()
-    if len(text) <= MAX_PASSAGE_CHARACTERS:
-        return [text] if text else []
-    even_length = len(text) / math.ceil(len(text) / MAX_PASSAGE_CHARACTERS)
-    passages = [""]
-    for sentence in sentences_of(text):
-        is_too_long = len(sentence) > MAX_PASSAGE_CHARACTERS
-        for piece in _pieces(sentence) if is_too_long else [sentence]:
-            held = len(passages[-1])
-            if held >= even_length or held + len(piece) >= MAX_PASSAGE_CHARACTERS:
-                passages.append("")
-            passages[-1] = f"{passages[-1]} {piece}".lstrip()
-    return list(filter(None, passages))
+def sections_of(blocks: Iterable[Block]) -> list[Passage]:
+    """A heading with nothing under it joins the section that follows."""
+    sections: list[Passage] = []
+    held: list[str] = []
+    heading, has_body = Block(""), False
+    for block in blocks:
+        if block.kind == "heading":
+            if has_body:
+                sections.append(_section(held, heading))
+                held, has_body = [], False
+            heading = block
+        if block.text.strip():
+            held += [block.text.rstrip().lstrip("\n"), "\n\n"]
+            has_body = has_body or block.kind != "heading"
+    return [*sections, _section(held, heading)] if held else sections
 
 
-def _pieces(sentence: str) -> list[str]:
-    return textwrap.wrap(sentence, MAX_PASSAGE_CHARACTERS, break_on_hyphens=False)
+def cut_into_passages(entry: Entry, size: int) -> Entry:
+    if sum(len(section.text) // size + 1 for section in entry.passages) > MAX_PASSAGES:
+        raise UserError(
+            f"The document {entry.id[:80]!r} is over the limit of {MAX_PASSAGES:,} passages. Split "
+            "it, or raise --passage-size."
+        )
+    passages = [
+        Passage(text, section.section, section.anchor)
+        for section in entry.passages
+        for text in slices_of(section.text, size)
+    ]
+    return entry._replace(passages=passages)
+
+
+def slices_of(text: str, size: int) -> Iterator[str]:
+    """Of about even length. None is longer than `size`, apart from white space at its end."""
+    start, last = 0, len(text.rstrip())
+    while last - start > size:
+        even = math.ceil((last - start) / math.ceil((last - start) / size))
+        first, limit = start + int(_SHORTEST_SHARE * even), start + size
+        for pattern in _ENDS:
+            ends = [match.end() for match in pattern.finditer(text, first, limit + 1)]
+            ends = [end for end in ends if end <= limit or text[limit].isspace()]
+            if ends:
+                break
+        end = min(ends, key=lambda end: abs(end - start - even), default=limit)
+        while text[end].isspace():
+            end += 1
+        yield text[start:end]
+        start = end
+    yield text[start:]
+
+
+def _section(held: list[str], heading: Block) -> Passage:
+    return Passage("".join(held), one_line(heading.text), heading.anchor)
+
+
+def one_line(text: str) -> str | None:
+    """As a title or a heading."""
+    return " ".join(text[:1000].split())[:300] or None

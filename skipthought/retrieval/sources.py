@@ -1,80 +1,157 @@
-"""The documents to index, with their ids: from a mapping, or from files in any corpus format."""
+"""The documents to index, with their ids and fields: from Python, or from files in any format."""
 
 from __future__ import annotations
 
-import glob
+import itertools
+import json
 import os
 from pathlib import Path
-from typing import Any, Iterable, Iterator, Mapping, NamedTuple, Sequence, Union
+from typing import Any, Iterable, Iterator, Mapping, NamedTuple, Union
 
-from skipthought.corpus.documents import FORMATS, DocumentReader
-from skipthought.corpus.sources import find_files
+from skipthought.config.schema import FORMATS
+from skipthought.corpus.documents import Document, DocumentReader
+from skipthought.corpus.given_texts import are_paths, is_missing
+from skipthought.corpus.sources import LEE, find_files
+from skipthought.files.pages import Block
 from skipthought.files.reading import PathLike, text_codec
-from skipthought.files.records import Fields
+from skipthought.files.records import Fields, field_key, text_of
+from skipthought.retrieval.file_ids import FileIds, source_of, storable
+from skipthought.retrieval.passages import (
+    LEAST_PASSAGE_SIZE,
+    MOST_PASSAGE_SIZE,
+    PASSAGE_SIZE,
+    one_line,
+    sections_of,
+)
+from skipthought.storage.index_blocks import Entry
 from skipthought.system.console import counted, log
 from skipthought.system.errors import UserError, check_choice
 from skipthought.system.schemas import as_list
 
-Documents = Union[Mapping[Any, str], PathLike, Iterable[PathLike]]
+Documents = Union[Mapping[Any, Any], PathLike, Iterable[PathLike]]
+MAX_FIELD_CHARACTERS = 100_000
+_USUAL_FIELDS = ("url",)
 
 
-class Identified(NamedTuple):
-    id: str
-    text: str
-    place: str | None = None  # FILE:LINE, if the id was made up from a line number
+class Reading(NamedTuple):
+    """How documents are read. An index remembers it."""
+
+    text_field: str | Iterable[str] = "text"
+    id_field: str | None = None
+    format: str | None = None
+    encoding: str = "utf-8"
+    fields: str | Iterable[str] | None = None
+    passage_size: int = PASSAGE_SIZE
+
+    def checked(self) -> Reading:
+        check_choice("format", self.format or "text", FORMATS)
+        size = self.passage_size
+        if not isinstance(size, int) or not LEAST_PASSAGE_SIZE <= size <= MOST_PASSAGE_SIZE:
+            raise UserError(
+                f"The passage size cannot be {size!r}. Give a number of characters from "
+                f"{LEAST_PASSAGE_SIZE} to {MOST_PASSAGE_SIZE:,}."
+            )
+        fields = None if self.fields is None else list(map(field_key, as_list(self.fields)))
+        texts, encoding = list(as_list(self.text_field)), text_codec(self.encoding)
+        return self._replace(text_field=texts, encoding=encoding, fields=fields)
 
 
-def identified(
-    documents: Documents,
-    text_field: str | Iterable[str] = "text",
-    id_field: str | None = None,
-    format: str | None = None,
-    encoding: str = "utf-8",
-    optional: Sequence[str] = (),
-) -> Iterator[Identified]:
-    """Each document's id and text. Files are found at once, and read as they are needed."""
-    if hasattr(documents, "items"):  # a mapping, or a pandas column with its index
-        return (_checked(key, text) for key, text in documents.items())
-    check_choice("format", format or "text", FORMATS)
-    given = [documents] if isinstance(documents, (str, os.PathLike)) else list(documents)
-    paths = [os.path.expanduser(path) for path in given]
-    names = {
-        file: _name_of(file, path)
-        for path in paths
-        for file in find_files([path], "documents", text_codec(encoding))
-    }
-    fields = Fields(list(as_list(text_field)), "--text-field", encoding, optional=optional)
-    return _from_files(names, DocumentReader(format, fields, id_field))
+class DocumentSource:
+    """Files are found at once, and read as they are needed. It yields empty documents too."""
+
+    def __init__(
+        self, documents: Documents, reading: Reading, file_ids: FileIds | None = None
+    ) -> None:
+        self.reading = reading = reading.checked()
+        self._fields = Fields(list(reading.text_field), "--text-field", reading.encoding)
+        self._kept = [
+            name
+            for name in (_USUAL_FIELDS if reading.fields is None else reading.fields)
+            if name != "title"
+        ]
+        self._reader = DocumentReader(reading.format, self._fields, reading.id_field, True)
+        self._rows: Iterable[tuple[Any, Any]] = ()
+        self._names: dict[Path, str] = {}
+        self._are_numbered = False
+        self.fields_met: dict[str, None] = {}
+        if getattr(documents, "ndim", 1) > 1:
+            raise UserError("Give one column of texts, or table.to_dict('index'), not a table.")
+        if hasattr(documents, "items"):  # a mapping, or a pandas column with its index
+            self._rows = documents.items()
+            return
+        given = [documents] if isinstance(documents, (str, os.PathLike)) else list(documents)
+        if not are_paths(given):
+            self._rows, self._are_numbered = enumerate(given, 1), True
+            return
+        file_ids, seen = file_ids or FileIds(), set()
+        for path in map(os.path.expanduser, given):
+            files = find_files([path], "documents", reading.encoding)
+            for file, name in (
+                {files[0]: LEE} if path == LEE else file_ids.name(path, files)
+            ).items():
+                if file.resolve() not in seen:
+                    seen.add(file.resolve())
+                    self._names[file] = name
+
+    def __iter__(self) -> Iterator[Entry]:
+        yield from itertools.starmap(self._given, self._rows)
+        yield from map(self._read, self._reader.read(list(self._names)))
+        if self._reader.rows_without_text:
+            log.info(f"Left out {counted(self._reader.rows_without_text, 'row')} without text")
+
+    @property
+    def unreadable(self) -> list[str]:
+        """The ids of the files that were passed over."""
+        return [self._names[file] for file in self._reader.unreadable]
+
+    def _given(self, key: Any, value: Any) -> Entry:
+        name, row = storable(str(key)), {}
+        if isinstance(value, Mapping):
+            row = {field_key(str(field)): item for field, item in value.items()}
+            if not any(field_key(field) in row for field in self._fields.texts):
+                raise UserError(f"The document {key!r:.60} has no {self._fields.texts[0]!r}.")
+            value = text_of(f"The document {key!r:.60}", (1, row), self._fields)
+        if not isinstance(value, str):
+            raise UserError(f"The document {key!r:.60} is {value!r:.60}, where a string is needed.")
+        entry = self._entry(name, [Block(value)], row)
+        return entry._replace(place=f"item:{name}") if self._are_numbered else entry
+
+    def _read(self, document: Document) -> Entry:
+        if document.id is not None:
+            return self._entry(storable(document.id), document.blocks, document.row)
+        file = self._names[document.file]
+        if document.line is None:
+            blocks = list(document.blocks)
+            entry = self._entry(file, blocks, document.row)
+            headings = (block.text for block in blocks if block.kind == "heading")
+            title = entry.title or one_line(next(headings, ""))
+            return entry._replace(title=title, source=source_of(document.file))
+        place = f"{file}:{document.line}"
+        name = place if len(self._names) > 1 else str(document.line)
+        return self._entry(name, document.blocks, document.row)._replace(place=place)
+
+    def _entry(self, name: str, blocks: Iterable[Block], row: dict[str, Any]) -> Entry:
+        self.fields_met.update(dict.fromkeys(row))
+        values = ((field, _plain(row[field], field, name)) for field in self._kept if field in row)
+        fields = {field: value for field, value in values if value is not None}
+        title = _plain(row["title"], "title", name) if "title" in row else None
+        return Entry(
+            name, sections_of(blocks), None if title is None else one_line(str(title)), fields
+        )
 
 
-def _from_files(names: dict[Path, str], reader: DocumentReader) -> Iterator[Identified]:
-    for document in reader.read(list(names)):
-        key, file, place = document.id, names[document.file], None
-        if key is None and document.line is None:
-            key = file
-        elif key is None:
-            place = storable(f"{file}:{document.line}")
-            key = place if len(names) > 1 else str(document.line)
-        text = (" " if document.is_split else "\n\n").join(document.parts)
-        yield _checked(key, text)._replace(place=place)
-    if reader.rows_without_text:
-        log.info(f"Left out {counted(reader.rows_without_text, 'row')} without text")
-
-
-def _name_of(file: Path, given: str) -> str:
-    """A file's path inside the folder that was given, or else its path as it was given."""
-    if os.path.isdir(given):
-        return file.relative_to(given).as_posix()
-    is_pattern = not os.path.exists(given) and glob.has_magic(given)
-    return (file if is_pattern else Path(given)).as_posix()
-
-
-def _checked(key: Any, text: Any) -> Identified:
-    if not isinstance(text, str):
-        raise UserError(f"The document {key!r:.60} is {text!r:.60}, where a string is needed.")
-    return Identified(storable(str(key)), storable(text))
-
-
-def storable(text: str) -> str:
-    """SQLite takes only what UTF-8 can spell, which leaves out half of a surrogate pair."""
-    return text.encode("utf-8", "replace").decode()
+def _plain(value: Any, field: str, document: str) -> Any:
+    """As JSON can hold it. It is None if the value is missing."""
+    if isinstance(value, str):
+        plain = value.strip() or None
+    elif is_missing(value):
+        return None
+    else:
+        spelt = json.dumps(value, default=lambda each: getattr(each, "tolist", each.__str__)())
+        plain = json.loads(spelt, parse_constant=lambda _: None)
+    if len(str(plain)) > MAX_FIELD_CHARACTERS:
+        raise UserError(
+            f"The field {field!r} of the document {document[:60]!r} is over the limit of "
+            f"{MAX_FIELD_CHARACTERS:,} characters."
+        )
+    return plain

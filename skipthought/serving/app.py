@@ -1,53 +1,35 @@
-"""The routes: OpenAI's embeddings protocol and, for an index, search and its page."""
+"""The server's routes, and what guards them."""
 
-import base64
+import asyncio
 import secrets
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Dict, List, Optional, Type, TypeVar, Union
+from typing import Any, Callable, Optional, Type, Union
 
 from fastapi import FastAPI, Request
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import HTMLResponse, JSONResponse, Response
-from pydantic import BaseModel, Field, ValidationError
-from typing_extensions import Literal
+from fastapi.responses import JSONResponse, Response
+from pydantic import BaseModel, ValidationError
+from starlette.requests import ClientDisconnect
 
 from skipthought.config.parsing import explain
-from skipthought.indexing import Index
+from skipthought.indexing.api import Index
 from skipthought.model import Model
-from skipthought.retrieval.scoring import Mode
-from skipthought.serving.marking import marked_parts, terms_to_mark
+from skipthought.serving import answers
+from skipthought.storage.index_store import UnusableIndex
 from skipthought.system.errors import UserError
-from skipthought.system.schemas import Section, as_list
 
-MAX_REQUEST_BYTES, MAX_TEXTS, MAX_QUERY_CHARACTERS, MAX_HITS = 2_000_000, 2048, 10_000, 1000
+MAX_REQUEST_BYTES = 2_000_000
+_BODY_SECONDS = 60
 _LOCAL_NAMES = ("localhost", "::1")
 # The page may run only its own script, and talk only to this server.
 _PAGE_POLICY = (
-    "default-src 'none'; script-src 'nonce-{}'; style-src 'unsafe-inline'; connect-src 'self'; "
-    "img-src data:"
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:"
 )
-
-Body = TypeVar("Body", bound=BaseModel)
-
-
-class EmbeddingsRequest(BaseModel):
-    input: Union[str, List[str]]
-    model: str = "skipthought"
-    encoding_format: Optional[Literal["float", "base64"]] = None
-    dimensions: Optional[int] = None
-
-
-class ClassifyRequest(Section):
-    input: Union[str, List[str]]
-    top: int = Field(default=1, ge=1, le=MAX_HITS)
-
-
-class SearchRequest(BaseModel):
-    query: str = Field(max_length=MAX_QUERY_CHARACTERS)
-    top: int = Field(default=10, ge=1, le=MAX_HITS)
-    mode: Mode = "hybrid"
-    mark: bool = False
+_PAGE_FILES = {
+    "/": ("page.html", "text/html"),
+    "/page.js": ("page.js", "text/javascript"),
+    "/page.css": ("page.css", "text/css"),
+}
 
 
 class _Refusal(Exception):
@@ -70,9 +52,10 @@ def make_app(
             "param": None,
             "code": None,
         }
-        return JSONResponse({"error": details}, getattr(error, "status", 400))
+        status = 503 if isinstance(error, UnusableIndex) else getattr(error, "status", 400)
+        return JSONResponse({"error": details}, status)
 
-    async def read(request: Request, kind: Type[Body]) -> Body:
+    def check_access(request: Request) -> None:
         # A web page elsewhere can point its own name at this machine, and then read the answers.
         name = request.url.hostname or ""
         if only_local_names and name not in _LOCAL_NAMES and not name.replace(".", "").isdigit():
@@ -80,74 +63,53 @@ def make_app(
         given = request.headers.get("authorization", "").partition(" ")[2]
         if api_key and not secrets.compare_digest(given.encode("latin-1"), api_key.encode()):
             raise _Refusal(401, "The API key is missing or wrong. Send it as a bearer token.")
-        body = bytearray()
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > MAX_REQUEST_BYTES:
-                raise _Refusal(413, f"A request may have up to {MAX_REQUEST_BYTES:,} bytes.")
-        try:
-            return kind.model_validate_json(body)
-        except ValidationError as error:
-            raise UserError(explain(error, depth=1)) from None
 
-    @app.post("/v1/embeddings")
-    async def embeddings(request: Request) -> Response:
-        return await run_in_threadpool(_embeddings, source, await read(request, EmbeddingsRequest))
+    def route(
+        path: str, answer: Callable[..., Any], kind: Optional[Type[BaseModel]] = None
+    ) -> None:
+        """A POST has a body of that kind. The answer is made on a thread, beside any others."""
 
-    @app.post("/classify")
-    async def classify(request: Request) -> Response:
-        return await run_in_threadpool(_classify, source, await read(request, ClassifyRequest))
+        async def handle(request: Request) -> Response:
+            check_access(request)
+            asked = [await _read(request, kind)] if kind else []
+            return await run_in_threadpool(lambda: JSONResponse(answer(source, *asked)))
 
+        app.add_api_route(path, handle, methods=["POST" if kind else "GET"])
+
+    route("/v1/embeddings", answers.embeddings, answers.EmbeddingsRequest)
+    route("/v1/models", answers.models)
+    route("/classify", answers.classify, answers.ClassifyRequest)
     if isinstance(source, Index):
-        page = Path(__file__).with_name("page.html").read_text("utf-8")
-
-        @app.post("/search")
-        async def search(request: Request) -> Response:
-            return await run_in_threadpool(_search, source, await read(request, SearchRequest))
-
-        @app.get("/")
-        async def home() -> Response:
-            nonce = secrets.token_urlsafe()
-            policy = {"Content-Security-Policy": _PAGE_POLICY.format(nonce)}
-            return HTMLResponse(page.replace("NONCE", nonce), headers=policy)
-
+        route("/search", answers.search, answers.SearchRequest)
+        route("/document", answers.document, answers.DocumentRequest)
+        route("/about", answers.about)
+        for path, (name, kind) in _PAGE_FILES.items():
+            app.add_api_route(path, _sender(Path(__file__).with_name(name).read_bytes(), kind))
     return app
 
 
-def _embeddings(source: Union[Model, Index], asked: EmbeddingsRequest) -> Response:
-    texts, model = _texts_in(asked.input), _model_of(source)
-    vectors = model.encode(texts, truncate_dim=asked.dimensions).astype("<f4", copy=False)
-    if asked.encoding_format == "base64":
-        rows = [base64.b64encode(vector.tobytes()).decode() for vector in vectors]
-    else:
-        rows = vectors.tolist()
-    data = [{"object": "embedding", "index": at, "embedding": row} for at, row in enumerate(rows)]
-    words = sum(len(text.split()) for text in texts)
-    usage = {"prompt_tokens": words, "total_tokens": words}
-    return JSONResponse({"object": "list", "data": data, "model": asked.model, "usage": usage})
+def _sender(content: bytes, kind: str) -> Callable[[], Any]:
+    async def send() -> Response:
+        headers = {"Content-Security-Policy": _PAGE_POLICY, "Cache-Control": "no-cache"}
+        return Response(content, headers=headers, media_type=kind)
+
+    return send
 
 
-def _classify(source: Union[Model, Index], asked: ClassifyRequest) -> Response:
-    found = _model_of(source).classify(_texts_in(asked.input), top=asked.top)
-    return JSONResponse({"data": [{"labels": list(map(asdict, each))} for each in found]})
+async def _read(request: Request, kind: Type[BaseModel]) -> BaseModel:
+    body = bytearray()
 
+    async def receive() -> None:
+        async for chunk in request.stream():
+            body.extend(chunk)
+            if len(body) > MAX_REQUEST_BYTES:
+                raise _Refusal(413, f"A request may have up to {MAX_REQUEST_BYTES:,} bytes.")
 
-def _model_of(source: Union[Model, Index]) -> Model:
-    return source.model if isinstance(source, Index) else source
-
-
-def _texts_in(given: Any) -> List[str]:
-    texts = as_list(given)
-    if not 1 <= len(texts) <= MAX_TEXTS:
-        raise UserError(f"input should have from 1 to {MAX_TEXTS:,} texts.")
-    return texts
-
-
-def _search(index: Index, asked: SearchRequest) -> Response:
-    (found,) = index.search(asked.query, top=asked.top, mode=asked.mode)
-    hits: List[Dict[str, Any]] = list(map(asdict, found))
-    if asked.mark:
-        terms = terms_to_mark(index, asked.query)
-        for hit in hits:
-            hit["parts"] = marked_parts(hit["text"], terms)
-    return JSONResponse({"query": asked.query, "hits": hits})
+    try:
+        await asyncio.wait_for(receive(), _BODY_SECONDS)
+        return kind.model_validate_json(body)
+    # The server cancels this when it stops.
+    except (asyncio.CancelledError, asyncio.TimeoutError, ClientDisconnect):
+        raise _Refusal(408, "The request's body did not arrive.") from None
+    except ValidationError as error:
+        raise UserError(explain(error, depth=1)) from None

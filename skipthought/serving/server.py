@@ -5,10 +5,13 @@ from __future__ import annotations
 import ipaddress
 import socket
 
-from skipthought.indexing import Index
+from skipthought.indexing.api import Index, folder_of
 from skipthought.model import Model
 from skipthought.system.console import log
 from skipthought.system.errors import UserError, require_extra
+from skipthought.system.greeter import claim_port
+
+_SECONDS_TO_FINISH = 5  # for the requests that are open when it is told to stop
 
 
 def run_server(source: Model | Index, host: str, port: int, api_key: str | None) -> None:
@@ -17,10 +20,12 @@ def run_server(source: Model | Index, host: str, port: int, api_key: str | None)
 
     from skipthought.serving.app import make_app
 
+    if isinstance(source, Index):
+        folder_of(source).state()  # so that damage is met now, and the first search is quick
     listener = socket.socket(
         socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP
     )
-    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    claim_port(listener)
     try:
         listener.bind((host, port))
         listener.listen()
@@ -32,4 +37,5 @@ def run_server(source: Model | Index, host: str, port: int, api_key: str | None)
         log.warning("anyone who can reach this address can use it. Set --api-key to prevent that.")
     app = make_app(source, api_key, only_local_names=is_local and not api_key)
     log.info(f"Serving on http://{f'[{host}]' if ':' in host else host}:{port}")
-    uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+    config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_SECONDS_TO_FINISH)
+    uvicorn.Server(config).run([listener])

@@ -1,210 +1,244 @@
 """An index's SQLite database. Every change is one transaction, and every search reads one state.
 
-Passages are kept in blocks, each with its vectors and its postings. A block never changes but for
-its mask of live passages, so a change costs only as much as the blocks that it writes.
+It has a rollback journal and no write-ahead log. So the one file always holds every change, and a
+reader needs no right to write.
 """
 
 from __future__ import annotations
 
 import errno
-import os
 import sqlite3
-from contextlib import contextmanager
+import zlib
+from contextlib import closing, contextmanager
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Iterator, NamedTuple, Sequence
+from typing import Any, Dict, Iterable, Iterator, List, Sequence
 
 import numpy as np
 
 from skipthought.corpus.sources import INDEX_DATABASE
+from skipthought.storage.index_blocks import Entry, PassageBlock, block_parts
 from skipthought.system.errors import UserError, check_version
-from skipthought.text.bags import Bag
+from skipthought.system.schemas import Section
+from skipthought.text.keys import TermKeys
+from skipthought.text.paragraphs import unbroken
 
-INDEX_FORMAT = 1
+INDEX_FORMAT = 2
 MODEL_FOLDER = "model"
-COUNT_BITS = 8  # a posting is a passage's place in its block, and then the term's count in it
-
-_SCHEMA = f"""
-PRAGMA page_size = 16384;
-PRAGMA user_version = {INDEX_FORMAT};
-CREATE TABLE state (changes INTEGER NOT NULL);
-INSERT INTO state VALUES (0);
-CREATE TABLE blocks (block INTEGER PRIMARY KEY AUTOINCREMENT, starts BLOB, lengths BLOB, live BLOB);
-CREATE TABLE vectors (block INTEGER PRIMARY KEY, data BLOB);
-CREATE TABLE postings (block_and_key INTEGER PRIMARY KEY, data BLOB);
-CREATE TABLE passages (block_and_place INTEGER PRIMARY KEY, document TEXT, text TEXT);
-CREATE TABLE documents (id TEXT PRIMARY KEY, block INTEGER, first INTEGER, count INTEGER);
-"""
-_BLOCK_SHIFT = 32
+_TABLES = (
+    "head (content BLOB, checksum INTEGER)",
+    "parts (block INTEGER, name TEXT, data BLOB, PRIMARY KEY (block, name))",
+    "places (id TEXT PRIMARY KEY, block INTEGER, number INTEGER, digest BLOB, source BLOB)"
+    " WITHOUT ROWID",
+)
+_WAIT_FOR_WRITER_SECONDS, _WAIT_FOR_COMMIT_SECONDS = 5, 120
 
 
-class Block(NamedTuple):
-    number: int
-    starts: np.ndarray  # [passages]: whether each is the first of its document
-    lengths: np.ndarray  # [passages]: how many terms each has
-    live: np.ndarray  # [passages]: false once its document is removed or replaced
+class UnusableIndex(UserError):
+    """The index is damaged, or is being copied over."""
 
 
-class Entry(NamedTuple):
-    id: str
-    passages: list[str]
-    vectors: np.ndarray | None = None  # [passages, dimension], once they are known
+class Head(Section):
+    """All that an index says of itself. It has the checksum of every part."""
+
+    model: List[int]  # the checksums of its members' weights
+    language: str  # of the stemmer
+    reading: Dict[str, Any] = {}  # the options that its documents were read with
+    folders: List[str] = []  # digests of the paths of the folders that they were in
+    documents: int = 0
+    blocks: Dict[int, Dict[str, int]] = {}
 
 
 class IndexStore:
-    def __init__(self, folder: Path | None, is_new: bool = False) -> None:
-        """Without a folder, it is a new store in memory."""
-        self._folder = folder
-        with self._failing_clearly():
-            self._db = sqlite3.connect(
-                _address(folder, is_new), uri=True, isolation_level=None, check_same_thread=False
-            )
-            if is_new or not folder:
-                self._db.executescript(_SCHEMA)
-            (version,) = self._db.execute("PRAGMA user_version").fetchone()
-        check_version(folder, version, INDEX_FORMAT)
+    """One transaction. Get one from `reading_store`, `changing_store` or `new_store`."""
 
-    def share(self) -> None:
-        """From now on readers go on while a writer works. Building is faster without this."""
-        with self._failing_clearly():
-            self._db.execute("PRAGMA journal_mode = WAL")
+    def __init__(self, db: sqlite3.Connection, folder: Path | None, head: Head) -> None:
+        self._db, self._folder, self.head = db, folder, head
+        self._keys = TermKeys(head.language)
+        self._open_blocks: dict[int, PassageBlock] = {}
+        self._discarded: dict[int, list[int]] = {}
 
-    def close(self) -> None:
-        self._db.close()
+    def part(self, block: int, name: str) -> bytes:
+        query = "SELECT data FROM parts WHERE block = ? AND name = ?"
+        (data,) = self._db.execute(query, [block, name]).fetchone() or [None]
+        if not isinstance(data, bytes) or zlib.crc32(data) != self.head.blocks[block][name]:
+            raise damaged(self._folder, f"the checksum of its {name} is wrong")
+        return data
 
-    @contextmanager
-    def reading(self) -> Iterator[int]:
-        """Yields how many changes the state that it reads has had."""
-        with self._transaction("BEGIN"):
-            yield self._db.execute("SELECT changes FROM state").fetchone()[0]
+    def block(self, number: int) -> PassageBlock:
+        if number not in self._open_blocks:
+            self._open_blocks[number] = PassageBlock(lru_cache(None)(partial(self.part, number)))
+        return self._open_blocks[number]
 
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        with self._transaction("BEGIN IMMEDIATE"):
-            self._db.execute("UPDATE state SET changes = changes + 1")
-            yield
+    def check_places(self) -> None:
+        if self._db.execute("SELECT count(*) FROM places").fetchone()[0] != self.head.documents:
+            raise damaged(self._folder, "its list of ids is cut")
 
-    def blocks(self) -> list[Block]:
-        return list(map(_block, self._db.execute("SELECT * FROM blocks ORDER BY block")))
+    def digests(self) -> dict[str, bytes]:
+        return dict(self._db.execute("SELECT id, digest FROM places"))
 
-    def document_count(self) -> int:
-        return self._db.execute("SELECT count(*) FROM documents").fetchone()[0]
+    def some_ids(self, count: int) -> list[str]:
+        return [name for (name,) in self._db.execute("SELECT id FROM places LIMIT ?", [count])]
 
-    def vectors(self, block: Block) -> np.ndarray:
-        row = self._db.execute("SELECT data FROM vectors WHERE block = ?", [block.number])
-        return np.frombuffer(row.fetchone()[0], "<f4").reshape(len(block.live), -1)
+    def ids_by_source(self) -> dict[bytes, str]:
+        return dict(self._db.execute("SELECT source, id FROM places WHERE source IS NOT NULL"))
 
-    def postings(self, key: int) -> list[tuple[int, bytes]]:
-        """For each block that has the term, its number and its postings."""
-        return self._db.execute(
-            "SELECT block, data FROM blocks CROSS JOIN postings"
-            f" ON block_and_key = (block << {_BLOCK_SHIFT}) + ?",
-            [key],
-        ).fetchall()
+    def place(self, name: str) -> tuple[int, int] | None:
+        """A document's block, and its number there."""
+        return self._db.execute("SELECT block, number FROM places WHERE id = ?", [name]).fetchone()
 
-    def passage(self, block: int, place: int) -> tuple[str, str]:
-        """Its document's id, and its text."""
-        query = "SELECT document, text FROM passages WHERE block_and_place = ?"
-        return self._db.execute(query, [(block << _BLOCK_SHIFT) + place]).fetchone()
+    def entry(self, name: str) -> Entry | None:
+        place = self.place(name)
+        return self.block(place[0]).entry(place[1]) if place else None
 
-    def passages_of(self, document: str) -> list[str]:
-        query = "SELECT block, first, count FROM documents WHERE id = ?"
-        block, first, count = self._db.execute(query, [document]).fetchone() or (0, 0, 0)
-        return [self.passage(block, place)[1] for place in range(first, first + count)]
-
-    def add_block(self, entries: Sequence[Entry], vectors: np.ndarray, terms: Bag) -> None:
+    def add_block(
+        self, entries: Sequence[Entry], vectors: np.ndarray, digests: Iterable[bytes]
+    ) -> None:
         """None of the documents may be in the store already."""
-        counts = np.array([len(entry.passages) for entry in entries])
-        firsts, size = np.cumsum(counts) - counts, len(vectors)
-        places = np.repeat(np.arange(size), terms.sizes)
-        masks = np.isin(np.arange(size), firsts), np.ones(size, bool)
-        lengths = np.bincount(places, terms.counts, size).astype("<u4")
-        values = [masks[0].tobytes(), lengths.tobytes(), masks[1].tobytes()]
-        block = self._db.execute("INSERT INTO blocks VALUES (NULL, ?, ?, ?)", values).lastrowid or 0
-        base, many = block << _BLOCK_SHIFT, self._db.executemany
-        many("INSERT INTO vectors VALUES (?, ?)", [(block, vectors.astype("<f4").tobytes())])
-        texts = ((entry.id, text) for entry in entries for text in entry.passages)
-        many(
-            "INSERT INTO passages VALUES (?, ?, ?)",
-            ((at, *row) for at, row in enumerate(texts, base)),
+        block = max(self.head.blocks, default=0) + 1
+        texts = [
+            unbroken(text) if "\n" in text else text for each in entries for text in each.searched()
+        ]
+        self._write(block, block_parts(entries, vectors, self._keys.bag(texts)))
+        rows = (
+            (entry.id, block, number, digest, entry.source)
+            for number, (entry, digest) in enumerate(zip(entries, digests))
         )
-        spans = zip(entries, firsts.tolist(), counts.tolist())
-        many(
-            "INSERT INTO documents VALUES (?, ?, ?, ?)",
-            ((e.id, block, *span) for e, *span in spans),
-        )
+        self._db.executemany("INSERT INTO places VALUES (?, ?, ?, ?, ?)", rows)
+        self.head.documents += len(entries)
 
-        order = np.argsort(terms.ids, kind="stable")
-        capped = np.minimum(terms.counts, (1 << COUNT_BITS) - 1).astype(np.int64)
-        data = ((places << COUNT_BITS) + capped)[order].astype("<u4").tobytes()
-        keys, starts = np.unique(terms.ids[order], return_index=True)
-        bounds = [*(4 * starts).tolist(), len(data)]
-        lists = (data[start:end] for start, end in zip(bounds, bounds[1:]))
-        many("INSERT INTO postings VALUES (?, ?)", zip((base + keys).tolist(), lists))
+    def discard(self, name: str) -> bool:
+        """Returns whether there was such a document. `erase_discarded` must follow."""
+        place = self.place(name)
+        if place:
+            self._db.execute("DELETE FROM places WHERE id = ?", [name])
+            self._discarded.setdefault(place[0], []).append(place[1])
+            self.head.documents -= 1
+        return bool(place)
 
-    def remove(self, document: str) -> bool:
-        """Returns whether there was such a document. Its text goes at once."""
-        query = (
-            "SELECT block, first, count, live FROM documents JOIN blocks USING (block) WHERE id = ?"
-        )
-        row = self._db.execute(query, [document]).fetchone()
-        if row:
-            block, first, count, live = row
-            live = live[:first] + bytes(count) + live[first + count :]
-            self._db.execute("UPDATE blocks SET live = ? WHERE block = ?", [live, block])
-            self._db.execute("DELETE FROM documents WHERE id = ?", [document])
-            start = (block << _BLOCK_SHIFT) + first
-            self._delete_range("passages", "block_and_place", start, count)
-        return bool(row)
+    def erase_discarded(self) -> None:
+        while self._discarded:
+            block, numbers = self._discarded.popitem()
+            self._write(block, self.block(block).without(numbers))
 
-    def take_out(self, block: Block) -> list[Entry]:
-        """Deletes a block, and returns its live documents, to be added again."""
-        vectors, entries = self.vectors(block), []
-        bounds = [*np.flatnonzero(block.starts).tolist(), len(block.starts)]
-        for start, end in zip(bounds, bounds[1:]):
-            if block.live[start]:
-                ids, texts = zip(*(self.passage(block.number, at) for at in range(start, end)))
-                entries.append(Entry(ids[0], list(texts), vectors[start:end]))
-        self._db.executemany("DELETE FROM documents WHERE id = ?", ([each.id] for each in entries))
-        for table in ("blocks", "vectors"):
-            self._delete_range(table, "block", block.number, 1)
-        for table, column in [("postings", "block_and_key"), ("passages", "block_and_place")]:
-            self._delete_range(table, column, block.number << _BLOCK_SHIFT, 1 << _BLOCK_SHIFT)
-        return entries
+    def take_out(self, number: int) -> list[tuple[Entry, np.ndarray, bytes]]:
+        """Deletes a block. Returns its live documents, each with its vectors and its digest."""
+        block, taken = self.block(number), []
+        vectors = np.split(block.vectors, block.firsts[1:]) if block.live.any() else []
+        for at in np.flatnonzero(block.live):
+            entry, query = block.entry(at), "SELECT digest, source FROM places WHERE id = ?"
+            row = self._db.execute(query, [entry.id]).fetchone()
+            if not row:
+                raise damaged(self._folder, "its list of ids is cut")
+            self._db.execute("DELETE FROM places WHERE id = ?", [entry.id])
+            taken.append((entry._replace(source=row[1]), vectors[at], row[0]))
+        self._db.execute("DELETE FROM parts WHERE block = ?", [number])
+        del self.head.blocks[number], self._open_blocks[number]
+        self.head.documents -= len(taken)
+        return taken
 
-    def _delete_range(self, table: str, column: str, first: int, count: int) -> None:
-        query = f"DELETE FROM {table} WHERE {column} >= ? AND {column} < ?"
-        self._db.execute(query, [first, first + count])
+    def commit(self) -> None:
+        content = self.head.model_dump_json().encode()
+        self._db.execute("DELETE FROM head")
+        self._db.execute("INSERT INTO head VALUES (?, ?)", [content, zlib.crc32(content)])
+        self._db.execute("COMMIT")
 
-    @contextmanager
-    def _transaction(self, begin: str) -> Iterator[None]:
-        with self._failing_clearly(), self._db:  # which commits, or rolls back on any error
-            self._db.execute(begin)
-            yield
-
-    @contextmanager
-    def _failing_clearly(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.DatabaseError as error:
-            reason, folder = str(error), self._folder
-            if "locked" in reason:
-                raise UserError(f"Another process is changing {folder}. Wait for it.") from None
-            if "full" in reason or "I/O" in reason:
-                raise OSError(errno.ENOSPC, f"SQLite says: {reason}", str(folder)) from None
-            raise UserError(f"Cannot use the index {folder}: {reason}.") from None
+    def _write(self, block: int, parts: dict[str, bytes]) -> None:
+        self._open_blocks.pop(block, None)
+        for name, data in parts.items():
+            self._db.execute("INSERT OR REPLACE INTO parts VALUES (?, ?, ?)", [block, name, data])
+            self.head.blocks.setdefault(block, {})[name] = zlib.crc32(data)
 
 
-def _block(row: tuple[int, bytes, bytes, bytes]) -> Block:
-    number, starts, lengths, live = row
-    return Block(
-        number, np.frombuffer(starts, "?"), np.frombuffer(lengths, "<u4"), np.frombuffer(live, "?")
+@contextmanager
+def reading_store(folder: Path) -> Iterator[IndexStore]:
+    with connected(folder) as db:
+        db.execute("BEGIN")
+        yield IndexStore(db, folder, _read_head(db, folder))
+
+
+@contextmanager
+def changing_store(folder: Path) -> Iterator[IndexStore]:
+    """Searches go on until the change commits, because its pages stay in memory until then."""
+    with connected(folder) as db:
+        db.execute("PRAGMA cache_spill = OFF")
+        begin_change(db)
+        store = IndexStore(db, folder, _read_head(db, folder))
+        yield store
+        store.commit()
+
+
+@contextmanager
+def new_store(folder: Path | None, head: Head) -> Iterator[IndexStore]:
+    """Without a folder, it is in memory."""
+    with connected(folder, "mode=rwc") as db:
+        db.executescript("PRAGMA page_size = 16384; PRAGMA auto_vacuum = FULL; BEGIN")
+        store = with_new_tables(db, folder, head)
+        yield store
+        store.commit()
+
+
+def with_new_tables(db: sqlite3.Connection, folder: Path | None, head: Head) -> IndexStore:
+    for table in _TABLES:
+        db.execute(f"CREATE TABLE {table}")
+    db.execute(f"PRAGMA user_version = {INDEX_FORMAT}")
+    return IndexStore(db, folder, head)
+
+
+def begin_change(db: sqlite3.Connection) -> None:
+    """A second writer is soon refused. The commit waits longer, for readers to finish."""
+    db.execute(f"PRAGMA busy_timeout = {1000 * _WAIT_FOR_WRITER_SECONDS}")
+    db.execute("BEGIN IMMEDIATE")
+    db.execute(f"PRAGMA busy_timeout = {1000 * _WAIT_FOR_COMMIT_SECONDS}")
+
+
+@contextmanager
+def connected(folder: Path | None, options: str = "mode=rw") -> Iterator[sqlite3.Connection]:
+    """A new connection each time, since an old one would trust its cache of a replaced file.
+
+    SQLite opens the file to read if it cannot write it. Closing rolls back what is not committed.
+    """
+    uri = f"{(folder / INDEX_DATABASE).absolute().as_uri()}?{options}" if folder else ":memory:"
+    try:
+        db = sqlite3.connect(uri, _WAIT_FOR_COMMIT_SECONDS, uri=True, isolation_level=None)
+        with closing(db):
+            yield db
+    except sqlite3.DatabaseError as error:
+        reason = str(error)
+        if "locked" in reason:
+            raise UserError(f"Another process is changing {folder}. Wait for it.") from None
+        if "full" in reason or "I/O" in reason:
+            raise OSError(errno.ENOSPC, f"SQLite says: {reason}", str(folder)) from None
+        if "readonly" in reason or "unable to open" in reason:
+            raise UnusableIndex(
+                f"Cannot use the index {folder}: {reason}. A change needs the right to write its "
+                "folder, and so does the first search after a change was killed."
+            ) from None
+        raise damaged(folder, reason) from None
+
+
+def check_file(db: sqlite3.Connection, folder: Path) -> int:
+    """Returns its format. SQLite itself reads the missing end of a cut file as zeros."""
+    version, pages, size = (
+        db.execute(f"PRAGMA {name}").fetchone()[0]
+        for name in ("user_version", "page_count", "page_size")
+    )
+    check_version(folder, version, INDEX_FORMAT)
+    if not version or (folder / INDEX_DATABASE).stat().st_size % size or not pages:
+        raise damaged(folder, "its file is cut")
+    return version
+
+
+def damaged(folder: Path | None, reason: str) -> UnusableIndex:
+    return UnusableIndex(
+        f"Cannot use the index {folder}: it is damaged, or is still being copied ({reason}). "
+        "Restore it from a backup, or make it again."
     )
 
 
-def _address(folder: Path | None, is_new: bool) -> str:
-    if not folder:
-        return ":memory:"
-    # SQLite shares a database through files beside it, which a read-only folder cannot have.
-    is_frozen = not os.access(folder, os.W_OK) and not (folder / f"{INDEX_DATABASE}-wal").exists()
-    options = "mode=rwc" if is_new else "immutable=1" if is_frozen else "mode=rw"
-    return f"{(folder / INDEX_DATABASE).absolute().as_uri()}?{options}"
+def _read_head(db: sqlite3.Connection, folder: Path) -> Head:
+    check_file(db, folder)
+    content, checksum = db.execute("SELECT * FROM head").fetchone() or (None, None)
+    if not isinstance(content, bytes) or zlib.crc32(content) != checksum:
+        raise damaged(folder, "the checksum of its head is wrong")
+    return Head.model_validate_json(content)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, Mapping
 
 import numpy as np
+import safetensors
 from safetensors import SafetensorError
-from safetensors.numpy import load_file
 
 from skipthought.files.hub import HUB_PREFIX, download, has_file, is_on_hub
 from skipthought.files.reading import PathLike, read_json
@@ -17,9 +17,11 @@ from skipthought.modeling.transformer import DenseShape, Layer, TeacherShape
 from skipthought.modeling.weights import Tensors
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.manifest import MANIFEST, Manifest
+from skipthought.system.console import log
 from skipthought.system.errors import UserError, require_extra
 from skipthought.system.schemas import as_list
 from skipthought.text.subwords import checked_definition
+from skipthought.text.teacher_tokens import DOCUMENT_PROMPTS
 from skipthought.text.tokenizers import DEFINITION_FILE, new_tokenizer, stored_form
 
 MODULES, _WEIGHTS = "modules.json", "model.safetensors"
@@ -57,7 +59,11 @@ _OLD_POOLING_KEYS = {
     "lasttoken": "lasttoken",
 }
 _LICENCE = re.compile(r"^license:[\s-]*[\"']?([\w.+-]+)", re.MULTILINE)
+_PROMPT_IN_CARD = re.compile(
+    r"""["'`]((?:search_)?query: |Represent th\w+ \w+ for (?:search|retriev)[\w ]+: ?)"""
+)
 _HEAD_PREFIX = re.compile(r"^\w+\.(?=embeddings\.|encoder\.|transformer\.)")
+_FLOATS = {"F16": "<f2", "F32": "<f4", "F64": "<f8"}
 _NO_SETTINGS: Any = {}
 _MAX_LAYER_BYTES = 2_000_000_000  # an ONNX graph ends at 2 GiB
 
@@ -70,8 +76,11 @@ def is_pretrained(source: PathLike) -> bool:
     return (folder / MODULES).exists() and not (folder / MANIFEST).exists()
 
 
-def read_pretrained(source: PathLike, key: str) -> Bundle:
-    """`source` is hf:OWNER/NAME or a folder, and `key` is the option that it came from."""
+def read_pretrained(source: PathLike, key: str, prompts: Mapping[str, str] | None = None) -> Bundle:
+    """`source` is hf:OWNER/NAME or a folder, and `key` is the option that it came from.
+
+    `prompts` take the place of its own.
+    """
     require_extra(key, "teacher")
     try:
         if is_on_hub(source):
@@ -85,12 +94,55 @@ def read_pretrained(source: PathLike, key: str) -> Bundle:
                     f"{source} has no {file}. Give hf:OWNER/NAME or the folder of a "
                     "sentence-transformers model, saved with safetensors and a fast tokeniser."
                 )
-        return _bundle(folder, name)
+        bundle = _bundle(folder, name)
+        if not prompts:
+            _warn_of_prompts(
+                bundle, folder, "--prompts" if key == "--against" else "teacher.prompts"
+            )
+        return with_prompts(bundle, prompts or {})
     except UserError as error:
         raise UserError(f"{key}: {error}") from None
     except (LookupError, OSError, SafetensorError, TypeError, ValueError) as error:
         reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise UserError(f"{key}: cannot use {source}: {' '.join(reason.split())}.") from None
+
+
+def with_prompts(bundle: Bundle, prompts: Mapping[str, str]) -> Bundle:
+    shape = bundle.manifest.teacher
+    assert shape
+    return bundle.changed(
+        teacher=shape.model_copy(update={"prompts": {**shape.prompts, **prompts}})
+    )
+
+
+def kept_teacher(model: Bundle) -> Bundle:
+    """The teacher of one of our own models, by itself."""
+    assert model.manifest.teacher
+    return _teacher_alone(model.manifest.teacher, model.files[TEACHER_TOKENIZER][0], model.tensors)
+
+
+def _teacher_alone(shape: TeacherShape, definition: str, tensors: Tensors) -> Bundle:
+    entry, _ = stored_form(new_tokenizer("words", lowercase=True))
+    manifest = Manifest(teacher=shape, channels={"teacher": 1.0}, tokenizer=entry)
+    for key, spec in manifest.tensor_specs().items():
+        if tensors[key].shape != spec.shape:
+            raise ValueError(f"its weights do not fit its config.json, at {key}")
+    own = {key: tensors[key] for key in manifest.tensor_specs()}
+    return Bundle(manifest, {TEACHER_TOKENIZER: [definition]}, own)
+
+
+def _warn_of_prompts(bundle: Bundle, folder: Path, option: str) -> None:
+    shape, asked = bundle.manifest.teacher, _PROMPT_IN_CARD.search(_card(folder))
+    if shape and asked and not any(shape.prompts.values()):
+        log.warning(
+            f"the card of {shape.name} speaks of the prompt {asked[1]!r}, but the model stores "
+            f'none. Give them with {option}, as in {{query: "query: ", document: "passage: "}}.'
+        )
+
+
+def _card(folder: Path) -> str:
+    card = folder / "README.md"
+    return card.read_text("utf-8", "replace") if card.is_file() else ""
 
 
 def _downloaded(source: str) -> Path:
@@ -116,14 +168,10 @@ def _bundle(folder: Path, name: str) -> Bundle:
         tensors[f"teacher/dense{number}/bias"] = own.get("linear.bias", 0 * weights[0])
     shape = _shape(folder, name, config, tensors, read_json(pooling / "config.json"), dense)
     tensors["teacher/positions"] = tensors["teacher/positions"][: shape.max_tokens]
-    entry, _ = stored_form(new_tokenizer("words", lowercase=True))
-    manifest = Manifest(teacher=shape, channels={"teacher": 1.0}, tokenizer=entry)
-    for key, spec in manifest.tensor_specs().items():
-        if tensors[key].shape != spec.shape:
-            raise ValueError(f"its weights do not fit its config.json, at {key}")
     file = folder / DEFINITION_FILE
-    definition = checked_definition(file.read_text("utf-8-sig"), file.name)
-    return Bundle(manifest, {TEACHER_TOKENIZER: [definition]}, tensors)
+    return _teacher_alone(
+        shape, checked_definition(file.read_text("utf-8-sig"), file.name), tensors
+    )
 
 
 def _module_folders(folder: Path) -> list[Path]:
@@ -145,22 +193,29 @@ def _shape(
         for file in _SETTINGS_FILES
     )
     prompts = {key: text for key, text in (prompting.get("prompts") or {}).items() if text}
+    of_documents = next((prompts[key] for key in DOCUMENT_PROMPTS if key in prompts), "")
+    default = prompts.get(prompting.get("default_prompt_name"), "")
     modes: Any = pooling.get("pooling_mode") or [
         mode for key, mode in _OLD_POOLING_KEYS.items() if pooling.get(f"pooling_mode_{key}")
     ]
-    activations = [read_json(module / "config.json")["activation_function"] for module in dense]
+    layers = [read_json(module / "config.json") for module in dense]
+    activations = [layer["activation_function"] for layer in layers]
+    if any(layer.get("use_residual") for layer in layers):
+        raise ValueError("a dense layer of it has use_residual, which is not supported")
     if not all(each.endswith((".Tanh", ".Identity")) for each in activations):
         raise ValueError("a dense layer of it has an activation other than tanh")
-    card, positions = folder / "README.md", len(tensors["teacher/positions"])
-    licence = card.is_file() and _LICENCE.search(card.read_text("utf-8", "replace"))
+    licence, positions = _LICENCE.search(_card(folder)), len(tensors["teacher/positions"])
     limit = reading.get("max_seq_length") or tokenizing.get("model_max_length") or positions
-    return TeacherShape(
+    for key in ("query_length", "document_length"):
+        if reading.get(key) not in (None, limit):
+            raise ValueError(f"it sets {key}, and only one length for all texts is supported")
+    shape = TeacherShape(
         name=name,
         licence=licence[1] if licence else None,
         vocab_size=len(tensors["teacher/words"]),
         max_tokens=min(limit, positions),
         lowercase=bool(reading.get("do_lower_case")),
-        prompts={**prompts, "": prompts.get(prompting.get("default_prompt_name"), "")},
+        prompts={"query": "", **prompts, "document": of_documents, "": default},
         layers=_setting(config, "num_hidden_layers", "n_layers"),
         heads=_setting(config, "num_attention_heads", "n_heads"),
         hidden_size=_setting(config, "hidden_size", "dim"),
@@ -174,6 +229,13 @@ def _shape(
             for n, each in enumerate(activations)
         ],
     )
+    kept = prompting.get("truncate_dim") or shape.size
+    if kept < shape.size:  # as one more dense layer
+        scope = f"teacher/dense{len(shape.dense)}"
+        tensors[f"{scope}/weights"] = np.eye(shape.size, kept, dtype=np.float32)
+        tensors[f"{scope}/bias"] = np.zeros(kept, np.float32)
+        shape.dense.append(DenseShape(size=kept, tanh=False))
+    return shape
 
 
 def _network_tensors(theirs: Tensors, config: Any) -> Tensors:
@@ -205,8 +267,18 @@ def _network_tensors(theirs: Tensors, config: Any) -> Tensors:
 
 def _weights(file: Path) -> Tensors:
     """Without the prefix that a model with a head, such as `bert.`, gives their names."""
-    weights = load_file(str(file)).items()
-    return {_HEAD_PREFIX.sub("", name): each.astype("f4", copy=False) for name, each in weights}
+    weights = {}
+    for name, stored in safetensors.deserialize(file.read_bytes()):
+        if stored["dtype"] == "BF16":  # the upper half of a float32
+            values = (np.frombuffer(stored["data"], "<u2").astype("<u4") << 16).view("<f4")
+        elif stored["dtype"] in _FLOATS:
+            values = np.frombuffer(stored["data"], _FLOATS[stored["dtype"]]).astype(
+                "f4", copy=False
+            )
+        else:
+            continue  # such as the ids of positions
+        weights[_HEAD_PREFIX.sub("", name)] = values.reshape(stored["shape"])
+    return weights
 
 
 def _setting(config: Any, name: str, distilberts_name: str) -> int:

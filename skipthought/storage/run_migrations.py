@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from skipthought.corpus.holdout import CHECK_FILE
+from skipthought.corpus.sources import FileRule, is_binary, is_document
 from skipthought.corpus.store import TOKENIZER_ENTRY
 from skipthought.files.reading import read_json
 from skipthought.files.writing import write_json, write_text
@@ -28,6 +29,18 @@ def with_earlier_defaults(given: dict[str, Any], saved: dict[str, Any]) -> dict[
     earlier = {key: value for key, value in _EARLIER_DEFAULTS.items() if saved[key] == value}
     kept = {key: saved[key] for key in _DEFAULTED_IN_FORMAT_1 if given.get(key) is None}
     return {**earlier, **given, **kept}
+
+
+def is_unpinned(saved: str | None, in_recipe: str) -> bool:
+    """Whether a run began with a recipe's teacher before the recipe named its revision."""
+    return saved == in_recipe.partition("@")[0]
+
+
+def file_rule(made_from: dict[str, Any]) -> FileRule:
+    """Which files of a folder a prepared corpus read. Before rules 4, it was all but the binary."""
+    if made_from and made_from.get("rules", 0) < 4:
+        return lambda file, encoding, _: not is_binary(file, encoding)
+    return is_document
 
 
 def migrate_run(folder: Path, version: int) -> None:

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import logging
+import re
 import sys
 import time
-import unicodedata
 from contextlib import contextmanager
 from typing import Any, Callable, Iterator, Sequence
 
 from tqdm import tqdm
 
 _LOG_SECONDS = 10
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 class _AboveProgressBars(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = f"{record.levelname.title()}: " if record.levelno >= logging.WARNING else ""
-        tqdm.write(prefix + record.getMessage(), file=sys.stderr)
+        tqdm.write(prefix + without_controls(record.getMessage()), file=sys.stderr)
         sys.stderr.flush()  # before Python 3.9, a redirected one is buffered
 
 
@@ -90,8 +91,9 @@ def listed(names: Sequence[str], most: int = 5) -> str:
 
 def printable(text: str, width: int = 300) -> str:
     """The start of a text on one line, without the characters that would control a terminal."""
-    line = "".join(
-        "\ufffd" if unicodedata.category(each) in ("Cc", "Cs") else each
-        for each in " ".join(text.split())[: width + 1]
-    )
+    line = without_controls(" ".join(text.split())[: width + 1])
     return line if len(line) <= width else f"{line[:width]}…"
+
+
+def without_controls(text: str) -> str:
+    return _CONTROLS.sub("\ufffd", text)

@@ -5,6 +5,7 @@ from typing import Collection
 
 _EXTRAS = {
     "bleu": ["sacrebleu"],
+    "documents": ["mammoth", "pypdf"],
     "hub": ["huggingface_hub"],
     "onnx": ["onnx", "onnxruntime"],
     "serve": ["fastapi", "uvicorn"],

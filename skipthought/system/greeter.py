@@ -22,7 +22,7 @@ class Greeter:
 
     def open(self, host: str, port: int) -> None:
         server = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
-        server.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        claim_port(server)
         try:
             server.bind(("", port))  # as TensorFlow will, since the host's name may be an alias
         except OSError as error:
@@ -50,6 +50,12 @@ class Greeter:
                     news = self._news
                     connection.sendall(_MARK + news.encode("utf-8", "replace")[:1000])
                     self._told += news != PREPARING
+
+
+def claim_port(listener: socket.socket) -> None:
+    """A restart may take the port at once. On Windows, SO_REUSEADDR would share it."""
+    option = getattr(socket, "SO_EXCLUSIVEADDRUSE", socket.SO_REUSEADDR)
+    listener.setsockopt(socket.SOL_SOCKET, option, 1)
 
 
 def news_from(host: str, port: int) -> str | None:

@@ -33,9 +33,11 @@ class Lexicon:
         return self.decoder_vocabulary.tokens[: self.decoder_size]
 
     def knows(self, text: str) -> bool:
+        """A teacher knows every word."""
+        return bool(text.strip()) if self.teacher else self.has_met(text)
+
+    def has_met(self, text: str) -> bool:
         """Whether training met any of its words, or their stems. A piece alone may be chance."""
-        if self.teacher:
-            return bool(text.strip())
         if self.terms and self.terms.knows(text):
             return True
         has_words = any(map(str.isalnum, text))  # otherwise a symbol, such as an emoji, will do

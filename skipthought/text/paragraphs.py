@@ -26,7 +26,9 @@ _WORD, _COMPOUND = regex.compile(_HALF), regex.compile(rf"[{_HYPHENS}]{_BEFORE}(
 def paragraphs(lines: Iterable[str]) -> Iterator[str]:
     """Joins wrapped lines, and the words that they break. A blank line ends a paragraph."""
     blocks = in_text_chunks(lines, _EVIDENCE_CHARACTERS, _EVIDENCE_CHARACTERS)
-    return joined_lines(line for block in blocks for line in unbroken("\n".join(block)).split("\n"))
+    yield from joined_lines(
+        line for block in blocks for line in unbroken("\n".join(block)).split("\n")
+    )
 
 
 def unbroken(text: str) -> str:

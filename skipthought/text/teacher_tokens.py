@@ -7,7 +7,7 @@ from typing import NamedTuple, Sequence
 from skipthought.text.subwords import special_and_text_ids
 
 _CHARACTERS_A_TOKEN = 100  # more than any token has, so the rest of a text need not be tokenised
-_DOCUMENT_PROMPTS = ("document", "passage", "corpus")
+DOCUMENT_PROMPTS = ("document", "passage", "corpus")
 
 
 class Subwords(NamedTuple):
@@ -36,6 +36,6 @@ class TeacherTokenizer(NamedTuple):
         return row if len(row) <= self.max_tokens else row[: self.max_tokens - 1] + row[-1:]
 
     def _prompt(self, name: str | None) -> str:
-        names = _DOCUMENT_PROMPTS if name == "document" else [name or ""]
-        found = (self.prompts[each] for each in names if self.prompts.get(each))
+        names = DOCUMENT_PROMPTS if name == "document" else [name or ""]
+        found = (self.prompts[each] for each in names if each in self.prompts)
         return next(found, self.prompts.get("", ""))

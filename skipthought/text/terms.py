@@ -172,7 +172,7 @@ def wholes_and_parts(form: str, version: int = TERMS_VERSION) -> tuple[list[str]
     """The terms that have no pieces, and the parts that do."""
     if form.isascii() and form.isalpha() and form[1:].islower():  # a short cut, to the same result
         return [], [form.lower()]
-    if _IS_UNSPACED.match(form):
+    if is_unspaced(form):
         return [form if len(_CHARACTER.findall(form)) > 1 else PIECE_MARK + form], []
     whole, parts = folded(form), list(map(folded, _PART.findall(form)))
     if version > 1:  # the exact spelling stays a term, and so ranks first
@@ -181,6 +181,16 @@ def wholes_and_parts(form: str, version: int = TERMS_VERSION) -> tuple[list[str]
         exact = [] if digits else [part for part, bare in zip(parts, plain) if part != bare]
         return exact if parts == [whole] else [whole, *exact], plain
     return [] if parts == [whole] else [whole], parts
+
+
+def parts_of(form: str) -> list[str]:
+    """Those of an identifier, as they are written."""
+    is_plain = (form.isalpha() and form[1:].islower()) or is_unspaced(form)
+    return [] if is_plain else _PART.findall(form)
+
+
+def is_unspaced(form: str) -> bool:
+    return bool(_IS_UNSPACED.match(form))
 
 
 def _is_long_piece(term: str) -> bool:

@@ -13,7 +13,7 @@ from skipthought.config.schema import DEFAULT_SIZE, WORD_CHANNEL, Config, DataCo
 from skipthought.corpus.building import build_corpus
 from skipthought.corpus.labelled import LABELLED_PART, Labelled, read_labelled
 from skipthought.corpus.queries import Queries, read_queries
-from skipthought.corpus.sources import content_digest, find_files
+from skipthought.corpus.sources import FileRule, content_digest, find_files
 from skipthought.corpus.store import SIDES, Corpus
 from skipthought.corpus.teacher_targets import TeacherTargets
 from skipthought.estimator.plan import Plan
@@ -22,11 +22,11 @@ from skipthought.files.word_vectors import WordVectors, locate_vectors, read_vec
 from skipthought.files.writing import remove
 from skipthought.member import Member
 from skipthought.modeling.network import EMBEDDING, TARGET_EMBEDDING
-from skipthought.retrieval.sources import identified
+from skipthought.retrieval.sources import DocumentSource, Reading
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.loading import load_bundles
-from skipthought.storage.pretrained import read_pretrained
 from skipthought.storage.run import Run
+from skipthought.storage.run_migrations import file_rule
 from skipthought.system.console import log
 from skipthought.system.devices import Device, device_module
 from skipthought.system.memory import release_freed_memory
@@ -34,6 +34,7 @@ from skipthought.text.sentences import LATEST_VERSION
 from skipthought.text.tokenizers import new_tokenizer, stored_form
 from skipthought.training.cache import Cache
 from skipthought.training.channels import Fitted
+from skipthought.training.channels.teacher import read_teacher
 from skipthought.training.channels.word.fitting import (
     Limits,
     open_word_channel,
@@ -75,7 +76,8 @@ class Preparation:
         self._xp, self._has_started = device_module(device), has_started(run)
         self._teacher: Member | None = None
         self._vectors: WordVectors | None = None
-        self._files = files, dev_files = _corpus_files(config)
+        made_from = self._cache.inputs_of(SIDES[0]) if self._has_started else {}
+        self._files = files, dev_files = _corpus_files(config, file_rule(made_from))
         self._queries = None
         if config.data.queries:
             self._queries = content_digest([Path(config.data.queries)])
@@ -104,10 +106,8 @@ class Preparation:
             self._check_against(trained)
 
     def teacher(self) -> Member:
-        assert self.config.teacher.model
         if not self._teacher:
-            bundle = read_pretrained(self.config.teacher.model, "teacher.model")
-            self._teacher = Member(bundle, self._xp)
+            self._teacher = Member(read_teacher(self.config), self._xp)
         return self._teacher
 
     def labelled(self) -> Labelled | None:
@@ -213,7 +213,7 @@ class Preparation:
             vectors = word_vectors(channel, side.vocabulary.words)
         size, start = config.embedding.size or DEFAULT_SIZE, config.train.start_from
         earlier = earlier_model(start).manifest.architecture if start else None
-        if earlier and earlier.projection:
+        if earlier and (earlier.projection or config.distils):
             size = earlier.embedding_size  # it is not the word channel's
         build_embedding(folder, config, side, vectors, size, side is not self.corpus)
 
@@ -258,15 +258,17 @@ class Preparation:
 
 def _corpus_queries(data: DataConfig) -> Queries:
     """The documents have the ids that `index` would give them."""
-    reading = data.text_field, data.id_field, data.format, data.encoding
-    return read_queries(data, ((each.id, each.text) for each in identified(data.corpus, *reading)))  # type: ignore[arg-type]
+    assert isinstance(data.corpus, list)
+    reading = Reading(data.text_field, data.id_field, data.format, data.encoding)
+    entries = (entry for entry in DocumentSource(data.corpus, reading) if entry.passages)
+    return read_queries(data, ((entry.id, entry.text) for entry in entries))
 
 
-def _corpus_files(config: Config) -> tuple[list[Path], list[Path]]:
+def _corpus_files(config: Config, rule: FileRule) -> tuple[list[Path], list[Path]]:
     """Dev files inside the corpus are not trained on, by whatever name they are reached."""
     data = config.data
-    files = find_files(data.corpus, "data.corpus", data.encoding)
-    dev_files = find_files(data.dev, "data.dev", data.encoding) if data.dev else []
+    files = find_files(data.corpus, "data.corpus", data.encoding, rule)
+    dev_files = find_files(data.dev, "data.dev", data.encoding, rule) if data.dev else []
     dev_places = set(map(_identity, dev_files))
     others = [file for file in files if _identity(file) not in dev_places]
     if not others:

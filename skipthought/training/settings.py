@@ -20,13 +20,14 @@ from skipthought.corpus.sources import GIVEN_TEXTS
 from skipthought.files.reading import PathLike
 from skipthought.modeling.channels.thought import VOCABULARY
 from skipthought.storage.run import Run
-from skipthought.storage.run_migrations import with_earlier_defaults
+from skipthought.storage.run_migrations import is_unpinned, with_earlier_defaults
 from skipthought.system.errors import UserError
 from skipthought.training.starting import (
     INHERITED,
     earlier_model,
     inherited_settings,
     network_settings,
+    teacher_settings,
 )
 
 ConfigSource = Union[PathLike, Mapping[str, Any], None]
@@ -84,7 +85,15 @@ def locked_with_config(
         from_recipe = settings.keys() - {key for each in given for key in each}
     if isinstance(start, str) and not has_started(run):
         earlier = earlier_model(start)
-        settings = {**inherited_settings(earlier), **settings}
+        named = settings.keys() - from_recipe
+        settings = {**inherited_settings(earlier, start), **settings}
+        if "teacher.model" not in named:
+            teacher = teacher_settings(earlier, start)
+            settings = {**teacher, **settings}
+            if teacher and "teacher.model" in from_recipe:  # its own teacher, in the recipe's way
+                settings["teacher.model"] = teacher["teacher.model"]
+                if "teacher.keep" not in named | from_recipe:
+                    settings["teacher.keep"] = False
         shape = network_settings(earlier)  # a recipe's sizes are for a new network
         settings.update({key: shape[key] for key in from_recipe & shape.keys()})
     config = _resolved(settings, run, from_recipe)
@@ -125,7 +134,13 @@ def _resolved(settings: Settings, run: Run, from_recipe: set[str]) -> Config:
     saved = flatten(build_config(read_settings(run.config)).model_dump())
     if saved["train.start_from"]:  # the earlier model may be gone, and the run has its settings
         settings = {**{key: saved[key] for key in saved if key.startswith(INHERITED)}, **settings}
-        settings.update({key: saved[key] for key in from_recipe if key.startswith("model.")})
+        settings.update(
+            {key: saved[key] for key in from_recipe if key.startswith(("model.", "teacher.model"))}
+        )
+    if "teacher.model" in from_recipe and is_unpinned(
+        saved["teacher.model"], settings["teacher.model"]
+    ):
+        settings["teacher.model"] = saved["teacher.model"]
     settings.update({key: saved[key] for key in _WORKED_OUT if settings.get(key) is None})
     config = build_config(with_earlier_defaults(settings, saved))
     changes = [

@@ -8,18 +8,19 @@ import numpy as np
 
 from skipthought.config.schema import KEYS
 from skipthought.estimator.plan import Plan
+from skipthought.files.hub import is_on_hub
 from skipthought.member import Member
 from skipthought.modeling.architecture import Architecture
 from skipthought.modeling.network import Network
 from skipthought.modeling.weights import Tensors, stored
 from skipthought.storage.bundle import Bundle
-from skipthought.storage.locating import find_bundles
+from skipthought.storage.locating import bundle_folder, find_bundles
 from skipthought.system.errors import UserError
 from skipthought.text.tokenizers import BUILT_IN
 from skipthought.text.vocab import SPECIAL_TOKENS, UNKNOWN, Vocabulary
 
 # What the keys that `inherited_settings` gives can start with.
-INHERITED = ("model.", "embedding.", "objective.", "data.lowercase", "data.tokenizer")
+INHERITED = ("model.", "embedding.", "objective.", "teacher.", "data.lowercase", "data.tokenizer")
 _MAY_DIFFER = {"vocab_size", "target_vocab_size", "projection", "decoders", "labels"}
 
 
@@ -30,12 +31,14 @@ def earlier_model(path: str) -> Bundle:
     return members[0]
 
 
-def inherited_settings(model: Bundle) -> dict[str, Any]:
+def inherited_settings(model: Bundle, source: str) -> dict[str, Any]:
     """The settings that give the model's shape. They hold unless the config says otherwise."""
     manifest = model.manifest
     settings: dict[str, Any] = {"data.lowercase": manifest.tokenizer.lowercase}
     if manifest.tokenizer.name in BUILT_IN:
         settings["data.tokenizer"] = manifest.tokenizer.name
+    else:  # the bundle has its own copy
+        settings["data.tokenizer"] = source if is_on_hub(source) else str(bundle_folder(source))
     terms_size = manifest.terms.size if manifest.terms else None
     if not manifest.architecture:
         return {**settings, "model.word_share": 1, "embedding.size": terms_size}
@@ -46,6 +49,21 @@ def inherited_settings(model: Bundle) -> dict[str, Any]:
         "embedding.size": terms_size or manifest.shape.embedding_size,
         "embedding.init": "random",  # word2vec would put the new words in a space of its own
     }
+
+
+def teacher_settings(model: Bundle, source: str) -> dict[str, Any]:
+    """A teacher that was kept is taken from the model. One that it learnt from is asked again."""
+    if model.manifest.teacher:
+        return {"teacher.model": source, "teacher.keep": True}
+    if "teacher" not in model.manifest.provenance:
+        return {}
+    recorded = model.manifest.provenance["settings"]
+    if not is_on_hub(recorded["teacher.model"]):
+        raise UserError(
+            f"train.start_from: {source} learnt from the teacher in a folder named "
+            f"{recorded['teacher.model']}. Give its path as teacher.model, or set that to none."
+        )
+    return {key: value for key, value in recorded.items() if key.startswith("teacher.")}
 
 
 def network_settings(model: Bundle) -> dict[str, Any]:

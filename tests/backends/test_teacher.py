@@ -7,6 +7,8 @@ import socket
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file
+from sklearn.preprocessing import normalize
 
 import skipthought
 from skipthought import Model, UserError
@@ -80,3 +82,69 @@ def test_evaluation_says_to_use_the_pretrained_encoder_where_it_wins(bundle_path
     assert results["differences"][toy.MINILM]["synonyms"]["interval"][1] < 0
     assert results["verdict"][-1].startswith(f"Use {toy.MINILM}: it scores higher")
     assert set(results["encoding_seconds"]) == {"model", toy.MINILM}
+
+
+def edited(tmp_path, file, **settings):
+    path = shutil.copytree(toy.TEACHERS / "bert", tmp_path / "teacher") / file
+    path.write_text(json.dumps({**json.loads(path.read_text()), **settings}))
+    return path.parent
+
+
+@pytest.mark.parametrize(
+    "file, setting, value",
+    [
+        ("2_Dense/config.json", "use_residual", True),
+        ("sentence_bert_config.json", "query_length", 5),
+        ("sentence_bert_config.json", "document_length", 5),
+    ],
+)
+def test_a_setting_that_is_not_applied_is_refused(tmp_path, file, setting, value):
+    with pytest.raises(UserError, match=setting):
+        read_pretrained(edited(tmp_path, file, **{setting: value}), "teacher.model")
+
+
+def test_a_saved_size_and_an_empty_query_prompt_beside_a_default_are_applied(tmp_path):
+    prompts = {"prompts": {"query": "", "other": "ask: "}, "default_prompt_name": "other"}
+    folder = edited(tmp_path, "config_sentence_transformers.json", truncate_dim=4, **prompts)
+    model = Model(read_pretrained(folder, "teacher.model"))
+    for ours, theirs in [("query", ""), ("document", ""), (None, "query"), ("other", "query")]:
+        expected = normalize(np.array(EXPECTED["bert"][theirs])[:, :4])
+        np.testing.assert_allclose(model.encode(TEXTS, prompt_name=ours), expected, atol=2e-5)
+    with pytest.raises(UserError, match="prompt_name cannot be 'qeury'"):
+        model.encode(TEXTS, prompt_name="qeury")
+
+
+def test_given_prompts_are_used_and_a_card_that_asks_for_some_is_heeded(tmp_path, capsys):
+    folder = edited(tmp_path, "config_sentence_transformers.json", prompts={})
+    (folder / "README.md").write_text('Each input text should start with "query: " or "passage: ".')
+    read_pretrained(folder, "teacher.model")
+    assert "Give them with teacher.prompts" in capsys.readouterr().err
+    options = [
+        f"--set=data.corpus={toy.ROOT / 'data' / 'prose'}",
+        f"--set=teacher.model={folder}",
+        '--set=teacher.prompts={query: "ask: ", document: "the text: "}',
+        "--set=embedding.size=8",
+    ]
+    trained = toy.run_command(
+        "train", "--config=adapted", *options, "--run-dir", tmp_path / "run", check=True
+    )
+    assert "Give them" not in trained.stderr
+    for name in ("query", "document"):
+        vectors = skipthought.load(tmp_path / "run").encode(TEXTS, prompt_name=name)
+        np.testing.assert_allclose(normalize(vectors[:, 8:]), EXPECTED["bert"][name], atol=2e-5)
+
+
+def test_bfloat16_weights_are_read(tmp_path):
+    file = shutil.copytree(toy.TEACHERS / "bert", tmp_path / "teacher") / "model.safetensors"
+    header, data = {}, b""
+    for name, values in load_file(str(file)).items():
+        upper = values.view("<u2").reshape(-1, 2)[:, 1].tobytes()
+        span = [len(data), len(data) + len(upper)]
+        header[name], data = (
+            {"dtype": "BF16", "shape": values.shape, "data_offsets": span},
+            data + upper,
+        )
+    text = json.dumps(header).encode()
+    file.write_bytes(len(text).to_bytes(8, "little") + text + data)
+    vectors = Model(read_pretrained(file.parent, "teacher.model")).encode(TEXTS)
+    np.testing.assert_allclose(vectors, EXPECTED["bert"][""], atol=0.03)

@@ -98,6 +98,21 @@ def test_a_table_of_queries_takes_the_documents_beside_it(tmp_path, documents):
     [
         ({"q.csv": "query,id\ncat,1\n"}, "documents are not beside it"),
         ({"q.csv": "query,id\ncat,9\n", "docs.jsonl": jsonl(DOCUMENTS)}, "ids are such as 1, 2, 3"),
+        ({**BEIR, "zoo/corpus.csv": "id,text\n1,a"}, "both corpus.csv and corpus.jsonl"),
+        (
+            {**BEIR, "zoo/queries.jsonl": jsonl({"1": "a"}) + "\n" + jsonl({"1": "b"})},
+            "two queries",
+        ),
+        ({**BEIR, "zoo/qrels/test.tsv": "1\t1\t1\n"}, "It needs query-id and corpus-id and score"),
+        ({"Passages.csv": "query,id\ncat,1\n", "docs.jsonl": jsonl(DOCUMENTS)}, "built-in check"),
+        (
+            {"q.csv": "id,query,doc\n1,cat,1\n", "docs.jsonl": jsonl(DOCUMENTS)},
+            "are id, query, doc",
+        ),
+        (
+            {"q.csv": "query,id\ncat,1\n", "docs.jsonl": '{"id": NaN, "text": "a"}'},
+            "cannot be an id",
+        ),
         ({**BEIR, "zoo/queries.jsonl": jsonl({"1": "cat"})}, "names the query '2'"),
     ],
 )
@@ -117,3 +132,10 @@ def test_another_model_and_the_hybrid_get_columns_of_their_own(bundle_path, tmp_
     assert results["controls"][str(bundle_path)] == alone["model"]
     assert results["search"]["zoo"]["recall@100"] == 100 and "Hybrid" in printed
     assert f"{bundle_path} on zoo, by" in printed
+
+
+def test_a_flag_an_own_id_or_a_zero_score_does_not_change_the_answers():
+    readers, _ = search_tasks(toy.ROOT / "tests" / "cases" / "search-tasks", "utf-8")
+    assert len(readers) == 4
+    for read in readers.values():
+        assert read(False).gains == [{place: 1} for place in range(6)]

@@ -28,10 +28,14 @@ def texts_in(path, content, *names):
         ),
         ("in.tsv", 'id\ttext\n1\tA cat, "Tom"; grey.\n2\t"Two\nlines"\n3\t\n4\tCafé\n'),
         ("in.csv", 'text\nA cat, "Tom"; grey.\n"Two\nlines"\n""\nCafé\n'),
+        (
+            "in.tsv",
+            '"id"\t"text"\n"1"\t"A cat, ""Tom""; grey."\n"2"\t"Two\nlines"\n"3"\t""\n"4"\t"Café"',
+        ),
         ("in.ndjson", "\n".join(json.dumps({"text": text or None}) for text in TEXTS)),
         ("unnamed", "\n".join(json.dumps({"text": text}) for text in TEXTS)),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_table_reads_the_same_however_it_was_saved(tmp_path, name, content):
     assert texts_in(tmp_path / name, content) == TEXTS
@@ -54,10 +58,11 @@ def test_several_fields_are_joined_as_paragraphs(tmp_path):
         (
             "in.csv",
             "id,body\n1,a\n",
-            "no text under 'text'. The columns are id, body; .*--text-field",
+            "no text under 'text'. The columns are id, body. .*--text-field",
         ),
         ("in.csv", "id,text\n1,a\n2,b, c\n", "line 3: 3 cells"),
         ("in.csv", 'id,text\n1,"a\n2,b\n', "line 2: a quote is not closed"),
+        ("in.csv", "id,text\n1,a ferry\0 left late\n", "line 2: it holds a NUL byte"),
         ("in.json", '[\n{"text": "a"}\n]', "line 1: expected one JSON object"),
         ("in.jsonl", '{"text": {"a": 1}}', "line 1: 'text' holds more than plain text"),
     ],

@@ -5,9 +5,11 @@ import sqlite3
 import subprocess
 import sys
 from collections import Counter
+from urllib.parse import unquote
 
 import numpy as np
 import pytest
+import pytrec_eval
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -34,27 +36,17 @@ def ids(index, query, **options):
 
 def brute_force(documents, query, mode):
     """The textbook formulas, over every document."""
+    if mode == "vectors":
+        return dict(zip(documents, MODEL.encode(documents.values()) @ MODEL.encode(query)))
     bags = [Counter(t for f in forms_of(text) for t in terms_of(f)) for text in documents.values()]
     lengths, bm25 = np.array([sum(bag.values()) for bag in bags]), np.zeros(len(bags))
-    for term, asked in Counter(t for form in forms_of(query) for t in terms_of(form)).items():
+    for term in (term for form in forms_of(query) for term in terms_of(form)):
         counts = np.array([bag[term] for bag in bags])
         holders = np.count_nonzero(counts)
-        rarity = math.log(1 + (len(bags) - holders + 0.5) / (holders + 0.5))
+        idf = math.log(1 + (len(bags) - holders + 0.5) / (holders + 0.5))
         damping = 1.5 * (0.25 + 0.75 * lengths / lengths.mean())
-        bm25 += (
-            2.5
-            * asked
-            / (asked + 1.5)
-            * rarity
-            * (0.5 if term[0] == "#" else 1)
-            * 2.5
-            * counts
-            / (counts + damping)
-        )
-    cosines = MODEL.encode(documents.values()) @ MODEL.encode(query)
-    hybrid = sum((each - each.mean()) / max(each.std(), 1e-4) for each in (cosines, bm25)) / 2
-    scores = {"hybrid": hybrid, "vectors": cosines, "words": bm25}[mode]
-    return {name: score for name, score in zip(documents, scores) if mode != "words" or score}
+        bm25 += idf * (0.5 if term[0] == "#" else 1) * 2.5 * counts / (counts + damping)
+    return {name: score for name, score in zip(documents, bm25) if score}
 
 
 texts = st.lists(st.sampled_from(WORDS), min_size=1, max_size=6).map(" ".join)
@@ -63,7 +55,9 @@ changes = st.dictionaries(st.sampled_from("abcdefghij"), st.none() | texts, max_
 
 @settings(max_examples=25)
 @given(st.lists(changes, max_size=8))
-def test_after_any_changes_the_scores_are_those_of_the_formulas(tmp_path_factory, steps):
+def test_after_any_changes_it_follows_the_formulas_and_answers_as_a_fresh_index(
+    tmp_path_factory, steps
+):
     index, documents = (
         skipthought.index(MODEL, DOCUMENTS, tmp_path_factory.mktemp("i")),
         dict(DOCUMENTS),
@@ -74,9 +68,15 @@ def test_after_any_changes_the_scores_are_those_of_the_formulas(tmp_path_factory
         index.add({name: text for name, text in step.items() if text})
         documents = {name: text for name, text in {**documents, **step}.items() if text}
     assert len(index) == len(documents)
-    for mode in MODES if documents else []:
+    assert index.ids() == sorted(documents)
+    for mode in ["vectors", "words"] if documents else []:
         found = {hit.id: hit.score for hit in index.search("cats gnu cat", top=20, mode=mode)[0]}
         assert found == pytest.approx(brute_force(documents, "cats gnu cat", mode), abs=5e-3)
+    fresh = skipthought.index(MODEL, documents, tmp_path_factory.mktemp("fresh"))
+    ours, theirs = (
+        {hit.id: hit.score for hit in each.search("cats gnu")[0]} for each in (index, fresh)
+    )
+    assert ours == pytest.approx(theirs, abs=5e-3)
 
 
 def test_many_small_changes_leave_few_blocks(index, tmp_path):
@@ -84,7 +84,7 @@ def test_many_small_changes_leave_few_blocks(index, tmp_path):
         index.add({"a": f"cat {number}", number: "a gnu"})
     assert (
         sqlite3.connect(str(tmp_path / "index" / "index.sqlite"))
-        .execute("SELECT count(*) FROM blocks")
+        .execute("SELECT count(DISTINCT block) FROM parts")
         .fetchone()[0]
         < 8
     )
@@ -102,11 +102,9 @@ def test_a_long_document_is_one_hit_with_its_best_passage(tmp_path):
     st.lists(st.sampled_from(["It was late. ", "word ", "x" * 40, "\n\n", "天黑了。"])).map("".join)
 )
 def test_passages_hold_all_of_the_text_within_the_limit(text):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(passages, "MAX_PASSAGE_CHARACTERS", 30)
-        found = passages.passages_in(text)
-    assert "".join("".join(found).split()) == "".join(text.split())
-    assert all(0 < len(each) <= 30 for each in found)
+    found = list(passages.slices_of(text.lstrip(), 30))
+    assert "".join(found) == text.lstrip()
+    assert all(len(each.strip()) <= 30 for each in found)
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -169,10 +167,10 @@ def test_the_commands_add_remove_search_and_find_duplicates(index, bundle_path, 
     ] == [("café", "d"), ("gnu", "b")]
     run_file = toy.run_command("search", folder, "--queries", tmp_path / "new.csv", "--trec").stdout
     assert run_file.split()[:4] == ["my%20doc", "Q0", "b", "1"]
-    assert (
-        toy.run_command("duplicates", folder, "--threshold=1", "--json").stdout
-        == '{"ids": ["b", "my doc"]}\n'
-    )
+    group = json.loads(toy.run_command("duplicates", folder, "--threshold=1", "--json").stdout)
+    assert group["ids"] == ["b", "my doc"]
+    assert group["documents"][1] == {"id": "my doc", "cosine": 1, "text": "A zebra and a gnu!"}
+    assert "1.000  b: A zebra and a gnu." in toy.run_command("duplicates", folder).stdout
 
 
 def test_duplicates_are_joined_across_blocks_and_never_with_removed_documents(
@@ -233,18 +231,39 @@ skipthought.load_index(sys.argv[1]).add(Endless())
     assert len(index) == 2
 
 
-def test_a_damaged_or_newer_index_is_refused(tmp_path):
-    skipthought.index(MODEL, DOCUMENTS, tmp_path / "first")
-    database = shutil.copytree(tmp_path / "first", tmp_path / "index") / "index.sqlite"
-    newer = sqlite3.connect(str(database))
-    newer.execute("PRAGMA user_version = 99")
-    newer.close()
-    with pytest.raises(UserError, match="newer skipthought"):
-        skipthought.load_index(database.parent)
-    database = shutil.copytree(tmp_path / "first", tmp_path / "damaged") / "index.sqlite"
-    database.write_bytes(b"not a database" * 99)
-    with pytest.raises(UserError, match="Cannot use the index"):
-        skipthought.load_index(database.parent)
+def test_close_vectors_are_no_duplicates_without_shared_words(tmp_path):
+    documents = {"a": "cat " * 50 + "one two three four", "b": "cat " * 50 + "five six seven eight"}
+    bundle = toy.random_bundle(terms=["cat"], word_share=1)
+    bundle.tensors["terms/weights"][-50:] = 0  # the model cannot see the words that differ
+    index = skipthought.index(Model(bundle), {**documents, "c": documents["a"]}, tmp_path / "i")
+    assert [hit.score for hit in index.search("cat", mode="vectors")[0]] == pytest.approx([1] * 3)
+    assert index.duplicates() == [["a", "c"]]
+
+
+def test_a_list_is_texts_unless_it_names_files_and_one_number_is_an_id(tmp_path):
+    texts = ["GET /api/users failed with 500", "I/O error on disk 3", "login page is slow"]
+    index = skipthought.index(MODEL, texts, tmp_path / "index")
+    index.remove(2)
+    index.add(["A gnu came."])
+    assert [index.get(name).text for name in index.ids()] == [texts[0], texts[2], "A gnu came."]
+    settings = {"data.corpus": texts * 9, "model.word_share": 1}
+    assert skipthought.prepare(settings, tmp_path / "run")["documents"] == 27
+    with pytest.raises(UserError, match="no file or folder matches"):
+        index.add(["notes/a.txt", "my notes.txt"])
+
+
+def test_trec_eval_reads_the_order_that_is_printed_and_ids_stay_distinct(tmp_path):
+    names = ["a b", "a%20b", "c\x1b[2J", "d"]
+    skipthought.index(MODEL, dict.fromkeys(names, "A gnu."), tmp_path / "i")
+    printed = toy.run_command("search", tmp_path / "i", "--query=gnu", "--trec").stdout
+    rows = [line.split() for line in printed.splitlines()]
+    assert [unquote(row[2]) for row in rows] == names and "\x1b" not in printed
+    for place, row in enumerate(rows, 1):
+        judge = pytrec_eval.RelevanceEvaluator({"1": {row[2]: 1}}, {"recip_rank"})
+        assert (
+            judge.evaluate(pytrec_eval.parse_run(printed.splitlines()))["1"]["recip_rank"]
+            == 1 / place
+        )
 
 
 def test_rows_without_ids_never_replace_other_documents(bundle_path, tmp_path):

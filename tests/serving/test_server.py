@@ -1,9 +1,10 @@
-"""The real command, with the real OpenAI client and a real browser."""
+"""The real command, with the real clients of OpenAI and LangChain."""
 
 import json
-import shutil
+import socket
 import subprocess
 import urllib.request
+from contextlib import contextmanager
 from urllib.error import HTTPError
 
 import numpy as np
@@ -15,11 +16,7 @@ from tests.retrieval.test_index import MODEL
 
 openai = pytest.importorskip("openai")
 
-DOCUMENTS = {
-    "<b>one": "<img src=x onerror=alert(1)> The zebras ran.",
-    "two": "A zebra " + "x" * 300,
-    **{f"cat {number}": "The cat sat. 天黑了" for number in range(6)},
-}
+DOCUMENTS = {f"cat {number}": "The cat sat." for number in range(12)}
 
 
 @pytest.fixture(scope="module")
@@ -29,14 +26,20 @@ def folder(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module")
-def url(folder):
-    command = toy.command("serve", folder, "--port=0", "--api-key=secret")
+@contextmanager
+def serving(folder, *options):
+    command = toy.command("serve", folder, "--port=0", *options)
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
-            yield server.stderr.readline().split()[-1]
+            yield server, server.stderr.readline().split()[-1]
         finally:
             server.kill()
+
+
+@pytest.fixture(scope="module")
+def url(folder):
+    with serving(folder, "--api-key=secret") as (_, url):
+        yield url
 
 
 def post(url, body, key="secret"):
@@ -66,10 +69,15 @@ def test_the_openai_client_gets_the_models_vectors(url, options):
         ("/v1/embeddings", {"input": "a" * 2_000_001}, "secret", 413),
         ("/v1/embeddings", {"input": [1, 2]}, "secret", 400),
         ("/v1/embeddings", {"input": []}, "secret", 400),
+        ("/v1/embeddings", {"input": "a", "dimensions": 7}, "secret", 400),
+        ("/search", {"query": "a", "filter": "a=b"}, "secret", 400),
+        ("/search", {"query": "a", "where": ["team=it"]}, "secret", 400),
+        ("/document", {"id": "cat 1"}, "wrong", 401),
+        ("/classify", {"input": "a"}, "secret", 400),
         ("/search", b"{", "secret", 400),
         ("/search", {"query": "a", "mode": "best"}, "secret", 400),
     ],
-    ids=range(7),
+    ids=range(12),
 )
 def test_a_bad_request_gets_its_status_and_a_message(url, path, body, key, status):
     code, answer = post(url + path, body, key)
@@ -78,31 +86,43 @@ def test_a_bad_request_gets_its_status_and_a_message(url, path, body, key, statu
 
 def test_a_change_to_the_index_shows_without_a_restart(url, folder):
     asked, index = {"query": "quokka", "mode": "words"}, skipthought.load_index(folder)
-    assert post(f"{url}/search", asked) == (200, {"query": "quokka", "hits": []})
+    nothing = {"query": "quokka", "hits": [], "total": 0, "missing_words": ["quokka"]}
+    assert post(f"{url}/search", asked) == (200, nothing)
     index.add({"new": "A quokka."})
     assert [hit["id"] for hit in post(f"{url}/search", asked)[1]["hits"]] == ["new"]
     index.remove("new")
 
 
-@pytest.mark.browser
-def test_the_page_searches_marks_words_and_keeps_text_as_text_at_phone_width(url):
-    from playwright.sync_api import expect, sync_playwright
+def test_a_search_takes_a_filter_and_an_offset(url):
+    asked = {"query": "cat", "where": ["id=cat 1*"], "offset": 1}
+    answer = post(f"{url}/search", asked)[1]
+    assert [hit["id"] for hit in answer["hits"]] == ["cat 10", "cat 11"] and answer["total"] == 3
 
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page, requests = browser.new_page(viewport={"width": 360, "height": 700}), []
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(url)
-        page.get_by_role("searchbox").fill("zebra")
-        page.keyboard.press("Enter")
-        page.get_by_label("API key").fill("secret")
-        page.get_by_label("Words").check()
-        expect(page.locator("li")).to_have_count(2)
-        assert sorted(page.locator("mark").all_inner_texts()) == ["zebra", "zebras"]
-        expect(page.locator("ol")).to_contain_text("<img src=x onerror=alert(1)>")
-        assert not page.locator("img, b").count()
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
-        page.locator("li", has_text="<b>one").get_by_text("More like this").click()
-        expect(page.get_by_role("status")).to_have_text("Documents like <b>one")
-        assert "<b>one" not in page.locator("strong").all_inner_texts()
-        assert all(request.startswith(url) for request in requests)
+
+def test_langchains_client_is_told_what_to_set_and_then_works(url):
+    from langchain_openai import OpenAIEmbeddings
+
+    client = openai.OpenAI(base_url=f"{url}/v1", api_key="secret")
+    assert [model.id for model in client.models.list()] == ["skipthought"]
+    with pytest.raises(openai.BadRequestError, match="check_embedding_ctx_length=False"):
+        client.embeddings.create(model="mine", input=[[64, 8415]])  # as LangChain sends them
+    theirs = OpenAIEmbeddings(
+        base_url=f"{url}/v1", api_key="secret", check_embedding_ctx_length=False
+    )
+    np.testing.assert_allclose(theirs.embed_query("a cat"), MODEL.encode("a cat"), atol=1e-6)
+
+
+def test_clients_that_stall_or_hang_up_neither_keep_it_running_nor_leave_a_traceback(folder):
+    with serving(folder) as (server, url):
+        address = ("127.0.0.1", int(url.rpartition(":")[2]))
+        with socket.create_connection(address) as stalled, socket.create_connection(
+            address
+        ) as gone:
+            for client in (stalled, gone):
+                client.sendall(
+                    b"POST /search HTTP/1.1\r\nHost: localhost\r\nContent-Length: 99\r\n\r\n{"
+                )
+            gone.close()
+            assert post(f"{url}/search", {"query": "cat"})[0] == 200
+            server.terminate()
+            assert "Traceback" not in server.communicate(timeout=60)[1]

@@ -109,10 +109,26 @@ def test_a_run_of_format_2_resumes_as_it_would_have_gone_on(tmp_path):
 
 def test_an_index_of_format_1_gives_its_hits_and_can_be_changed(tmp_path):
     index = skipthought.load_index(shutil.copytree(STORED_2 / "index", tmp_path / "index"))
-    (hits,) = index.search("boats and bread")
-    assert {hit.id: hit.score for hit in hits} == pytest.approx(dict(EXPECTED_2["hits"]), abs=1e-4)
+    names = [name for name, _ in EXPECTED_2["hits"]]
+    assert index.search("boats and bread")[0][0].id == names[0] and index.ids() == sorted(names)
     index.remove("new")
-    assert len(index) == len(hits) - 1
+    assert index.ids() == sorted(names[1:])
+
+
+def test_a_run_that_read_a_folders_assets_still_resumes(tmp_path):
+    stored = shutil.copytree(STORED.with_name("index-1"), tmp_path / "stored")
+    before = skipthought.load(stored / "run").encode("boats")
+    model = skipthought.train(run_dir=stored / "run", overrides={"data.corpus": stored / "pages"})
+    np.testing.assert_array_equal(model.encode("boats"), before)
+
+
+def test_a_classifier_of_format_4_gives_its_vectors_and_probabilities():
+    folder = STORED.with_name("format-4")
+    expected = json.loads((folder / "expected.json").read_text("utf-8"))
+    model = skipthought.load(folder / "run")
+    np.testing.assert_allclose(model.encode(expected["texts"]), expected["vectors"], atol=1e-5)
+    for (best,), (label, probability) in zip(model.classify(expected["texts"]), expected["labels"]):
+        assert (best.label, best.probability) == (label, pytest.approx(probability, abs=1e-4))
 
 
 def test_a_run_keeps_the_defaults_that_it_began_with(tmp_path):

@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import skipthought
+from skipthought.corpus.documents import prose_of
 from skipthought.corpus.store import Corpus
-from skipthought.files.markdown import prose_lines
+from skipthought.files.markdown import markdown_page
 from skipthought.text.paragraphs import paragraphs
 from skipthought.text.sentences import sentences_of
 from skipthought.text.tokens import Tokenizer
@@ -105,7 +106,7 @@ def test_markdown_gives_only_its_prose():
         "> [ceci][r] https://b.fr/c.\n\n    code\n\n1. [x] un\n"
         "<!-- note -->\n\n<p>fin</p>\n\n[r]: /d"
     )
-    found = paragraphs(prose_lines("page.md", page.split("\n")))
+    found = prose_of(markdown_page("page.md", page))
     assert list(found) == ["Titre", "Voir  f & ceci .", "un", "fin"]
 
 

@@ -20,7 +20,9 @@ def words(text):
         ("CVE-2021-44228.", "cve-2021-44228 cve 2021 44228"),
         ("HTTPServer URLs C++", "httpserver http server urls c++ c"),
         ("İstanbul IRMAK ırmak", "istanbul irmak irmak"),
-        ("ＣＡＦÉ cafe\u0301", "café café"),
+        ("ＣＡＦÉ cafe\u0301", "café cafe café cafe"),
+        ("12,500 1.250.000 3.14", "12,500 12500 1.250.000 1250000 3.14 3 14"),
+        ("किताब", "किताब"),
         ("天黑了。", "天黑 黑了"),
         ("학교에서", "학교 교에 에서"),
         ("ที่นี่", "ที่นี่"),
@@ -52,3 +54,15 @@ def test_a_bag_counts_what_reading_each_text_alone_gives(texts):
 )
 def test_splitting_loses_and_changes_no_character(text):
     assert "".join("".join(sentences.sentences_of(text)).split()) == "".join(text.split())
+
+
+def test_version_1_keeps_its_terms():
+    assert list(Terms([], 1, version=1).terms_in("Été 1,250")) == [
+        "été",
+        "#<été",
+        "#été>",
+        "1",
+        "250",
+        "#<250",
+        "#250>",
+    ]

@@ -50,3 +50,27 @@ def test_a_run_that_has_lost_its_checkpoints_is_refused_and_keeps_its_model(run_
     with pytest.raises(UserError, match="no checkpoints.*train.start_from"):
         skipthought.train(run_dir=run_copy)
     assert toy.snapshot(run_copy) == before
+
+
+def test_a_kept_teacher_and_a_subword_tokeniser_are_taken_from_the_model(tmp_path):
+    teacher = shutil.copytree(toy.TEACHERS / "bert", tmp_path / "teacher")
+    own = {"teacher.model": teacher, "data.tokenizer": teacher, "embedding.size": 8}
+    old = skipthought.train(
+        "adapted", tmp_path / "old", overrides={"data.corpus": documents(20), **own}
+    )
+    shutil.rmtree(teacher)
+    settings = {"data.corpus": documents(30), "train.start_from": tmp_path / "old"}
+    for recipe in (None, "adapted"):
+        for _ in range(2):  # and it resumes
+            new = skipthought.train(recipe, tmp_path / str(recipe), overrides=settings)
+        assert new.info()["tokenizer"]["name"] == "subwords"
+        np.testing.assert_allclose(new.encode("a cat")[8:], old.encode("a cat")[8:], atol=1e-6)
+
+
+def test_a_model_that_learnt_from_a_folder_is_refused_until_its_teacher_is_named(tmp_path):
+    old = toy.ROOT / "tests" / "stored" / "format-3" / "distilled-run"
+    settings = {"data.corpus": documents(20), "train.start_from": old, "model.word_share": 1}
+    with pytest.raises(UserError, match="Give its path as teacher.model"):
+        skipthought.train(settings, tmp_path / "run")
+    named = {"teacher.model": toy.TEACHERS / "bert", "teacher.budget": 2000}
+    assert skipthought.train({**settings, **named}, tmp_path / "run").info()["terms"]["taught_size"]

@@ -19,11 +19,11 @@ from skipthought.training.channels.word.loss import answering_gradient, loss_and
 from skipthought.training.channels.word.table import TermTable
 
 _EPOCHS, _BATCH, _LEAST_STEPS, _MOST_STEPS = 10, 64, 30, 1000
-_STEP_SHARE = 0.2
-_MOVED = 0
+_STEP_SHARE = 0.3
 _HARD_WRONG_ANSWERS, _HARD_DEPTH = 4, 30  # a query gets that many, from among its best hits
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.2, 1000
-_REHEARSAL = 64
+# Each step also goes over some of the corpus again, which protects documents that no query names.
+_REHEARSED_CONTEXTS, _REHEARSAL_WEIGHT = 256, 0.3
 
 
 def learn_queries(
@@ -88,11 +88,12 @@ class _Learner(NamedTuple):
         right = [random.choice(self.answers[query]) for query in batch]
         documents = np.union1d(right, np.take_along_axis(hits, picks, axis=1))
         is_right = np.array([np.isin(documents, self.answers[query]) for query in batch])
-        texts = vstack([self.queries[batch], self.documents[documents]], "csr")
-        gradient = answering_gradient(table.sums(texts), is_right)
-        if _REHEARSAL:
-            own = self.examples.batch(256, random)
-            more = self.examples.weighted(vstack(own, "csr"))
-            g = loss_and_gradient(table.sums(more), self.examples.bm25(own))[1]
-            texts, gradient = vstack([texts, more], "csr"), np.vstack([gradient, _REHEARSAL * g])
-        table.update(texts, gradient)
+        asked = vstack([self.queries[batch], self.documents[documents]], "csr")
+        own = self.examples.batch(_REHEARSED_CONTEXTS, random)
+        rehearsed = self.examples.weighted(vstack(own, "csr"))
+        gradients = [
+            answering_gradient(table.sums(asked), is_right),
+            _REHEARSAL_WEIGHT
+            * loss_and_gradient(table.sums(rehearsed), self.examples.bm25(own))[1],
+        ]
+        table.update(vstack([asked, rehearsed], "csr"), np.vstack(gradients))

@@ -1,0 +1,40 @@
+"""A query's hits as lines: for a person to read, or for trec_eval."""
+
+from __future__ import annotations
+
+from typing import Iterator
+from urllib.parse import quote
+
+import numpy as np
+
+from skipthought.indexing.searching import Found
+from skipthought.results import Hit
+from skipthought.system.console import listed, printable
+
+_EXCERPT_CHARACTERS = 200
+
+
+def hit_lines(query: str, found: Found) -> Iterator[str]:
+    yield printable(query)
+    if found.hits and found.words.missing:
+        yield f"  No document holds: {listed(found.words.missing, 20)}"
+    for hit in found.hits:
+        name = f"{hit.id}#{hit.anchor}" if hit.anchor and hit.section != hit.title else hit.id
+        heading = " › ".join(filter(None, dict.fromkeys([hit.title, hit.section])))
+        label = printable(f"{name}: {heading}" if heading else name)
+        yield f"{hit.score:7.2f}  {label}  ({hit.match:.0%} match)"
+        yield " " * 9 + printable("".join(found.words.excerpt(hit, _EXCERPT_CHARACTERS)))
+
+
+def trec_lines(query_id: str, hits: list[Hit]) -> Iterator[str]:
+    """trec_eval sorts by score alone, in single precision. So each is made less than the last."""
+    score = np.float32(np.inf)
+    for place, hit in enumerate(hits, 1):
+        score = min(np.float32(hit.score), np.nextafter(score, np.float32(-np.inf)))
+        yield f"{_escaped(query_id)} Q0 {_escaped(hit.id)} {place} {score!s} skipthought"
+
+
+def _escaped(name: str) -> str:
+    return "".join(
+        each if each.isprintable() and each not in " %" else quote(each) for each in name
+    )

@@ -1,0 +1,109 @@
+"""The text of an HTML page, without its markup, scripts and menus."""
+
+from __future__ import annotations
+
+import codecs
+import re
+import warnings
+from contextlib import suppress
+from typing import Any, Iterator
+
+from skipthought.files.pages import Block, Page, whole_text
+from skipthought.files.reading import PathLike, open_bytes, text_codec
+from skipthought.system.errors import UserError
+
+_UNSEEN = {"title", "script", "style", "template", "noscript", "svg", "nav", "select", "rt"}
+_UNSEEN_ROLES = {"navigation", "search", "banner", "contentinfo"}
+_HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
+_INLINE = {
+    *("a", "abbr", "b", "bdi", "bdo", "big", "cite", "code", "data", "del", "dfn", "em", "font"),
+    *("i", "img", "ins", "kbd", "mark", "q", "ruby", "s", "samp", "small", "span", "strike"),
+    *("strong", "sub", "sup", "time", "tt", "u", "var", "wbr"),
+}
+_HEAD_BYTES = 4096  # in which a page names its encoding
+# Browsers read these names as other encodings.
+_AS_BROWSERS_READ = {
+    "iso8859-1": "cp1252",
+    "gb2312": "gb18030",
+    "ascii": "utf-8",
+    "utf-16": "utf-8",
+}
+
+
+def read_html(path: PathLike, encoding: str, option: str) -> Page:
+    """A page's own declaration of its encoding holds, unless the user has named another."""
+    from bs4.dammit import EncodingDetector  # slow to import
+
+    with open_bytes(path) as stream:
+        head = stream.read(_HEAD_BYTES)
+    declared = EncodingDetector.find_declared_encoding(head, is_html=True)
+    if declared and text_codec(encoding) == "utf-8" and not head.startswith(codecs.BOM_UTF8):
+        with suppress(UserError):  # browsers too pass over a name that they do not know
+            encoding = _AS_BROWSERS_READ.get(text_codec(declared), declared)
+    return html_page(whole_text(path, encoding, option))
+
+
+def html_page(markup: str) -> Page:
+    from bs4 import BeautifulSoup
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # that the markup looks like an address, or like XML
+        soup: Any = BeautifulSoup(markup, "html.parser")
+    title, link = soup.find("title"), soup.find("link", rel="canonical")
+    fields = {"url": link["href"]} if link and link.get("href") else {}
+    if title and not title.find_parent("svg"):
+        fields["title"] = title.get_text()
+    return Page(list(_blocks(soup.find("main") or soup.find(role="main") or soup)), fields)
+
+
+def _blocks(root: Any) -> Iterator[Block]:
+    """It keeps a stack of its own, because tags that are never closed nest without limit."""
+    from bs4 import NavigableString
+
+    stack, held = [None, root], []  # None stands for the end of a block
+    while stack:
+        node = stack.pop()
+        if type(node) is NavigableString:  # and not a comment
+            held.append(re.sub(r"\s+", " ", node))
+            continue
+        if node is not None and (node.name is None or _is_unseen(node)):
+            continue
+        if node is not None and node.name == "br":
+            held.append("\n")
+        elif node is not None and node.name in _INLINE:
+            stack += reversed(node.contents)
+        else:
+            lines = (" ".join(line.split()) for line in "".join(held).split("\n"))
+            yield from map(Block, filter(None, ["\n".join(lines).strip()]))
+            held = []
+            if node is None:
+                continue
+            if node.name == "pre":
+                yield Block(_inner_text(node).strip("\n"), "code")
+            elif node.name in _HEADINGS and not node.find(["p", *_HEADINGS]):
+                yield Block(" ".join(_inner_text(node).split()), "heading", _anchor(node))
+            else:
+                stack += [None, *reversed(node.contents)]
+
+
+def _is_unseen(tag: Any) -> bool:
+    if tag.name == "a" and tag.get("href", "").startswith("#"):  # the ¶ beside a heading
+        return not any(map(str.isalnum, tag.get_text()))
+    return tag.name in _UNSEEN or tag.get("role") in _UNSEEN_ROLES or tag.get("hidden") == ""
+
+
+def _inner_text(tag: Any) -> str:
+    for inner in tag.find_all(True):
+        if inner.name == "br":
+            inner.replace_with("\n")
+        elif _is_unseen(inner):
+            inner.extract()
+    return tag.get_text()
+
+
+def _anchor(heading: Any) -> str | None:
+    """Its own id, that of a mark inside it, or that of the section that it opens."""
+    marks = [heading, *heading.find_all("a")]
+    if not heading.find_previous_sibling(["p", *_HEADINGS]):
+        marks.append(heading.parent)
+    return next(filter(None, (mark.get("id") or mark.get("name") for mark in marks)), None)

@@ -1,0 +1,147 @@
+"""What each route takes, and what it answers."""
+
+import base64
+from dataclasses import asdict
+from typing import Any, Dict, List, Optional, Union
+
+from pydantic import BaseModel, Field, model_validator
+from typing_extensions import Literal
+
+from skipthought.indexing import searching
+from skipthought.indexing.api import Index, folder_of
+from skipthought.indexing.folder import State
+from skipthought.model import MAX_COUNT, Model
+from skipthought.results import StoredDocument
+from skipthought.retrieval.filters import Condition, conditions_in, spelt
+from skipthought.retrieval.marking import QueryWords
+from skipthought.retrieval.passages import PASSAGE_SIZE
+from skipthought.retrieval.ranking import Mode
+from skipthought.system.errors import UserError
+from skipthought.system.schemas import Section, as_list
+
+MAX_TEXTS, MAX_QUERY_CHARACTERS, MAX_HITS = 2048, 10_000, 1000
+_EXCERPT_CHARACTERS = 280
+_MOST_VALUES = 100  # of a field, that the page offers to choose among
+Answer = Dict[str, Any]
+
+
+class EmbeddingsRequest(BaseModel):
+    input: Union[str, List[Any]]
+    model: str = "skipthought"
+    encoding_format: Optional[Literal["float", "base64"]] = None
+    dimensions: Optional[int] = None
+
+
+class ClassifyRequest(Section):
+    input: Union[str, List[str]]
+    top: int = Field(default=1, ge=1, le=MAX_HITS)
+
+
+class SearchRequest(Section):
+    query: Optional[str] = Field(default=None, max_length=MAX_QUERY_CHARACTERS)
+    like: Optional[str] = None  # the id of a document, in place of a query
+    top: int = Field(default=10, ge=1, le=MAX_HITS)
+    offset: int = Field(default=0, ge=0, le=MAX_COUNT)
+    mode: Mode = "hybrid"
+    where: Union[str, List[str]] = []
+    mark: bool = False
+
+    @model_validator(mode="after")
+    def _check(self) -> "SearchRequest":
+        if (self.query is None) == (self.like is None):
+            raise ValueError("A search takes either query or like")
+        return self
+
+
+class DocumentRequest(Section):
+    id: str
+    query: str = Field(default="", max_length=MAX_QUERY_CHARACTERS)  # whose words to mark
+
+
+def embeddings(source: Union[Model, Index], asked: EmbeddingsRequest) -> Answer:
+    texts, model = _texts_in(asked.input), _model_of(source)
+    if not all(isinstance(text, str) for text in texts):
+        raise UserError(
+            "input must be text, and not token ids. In LangChain's OpenAIEmbeddings, set "
+            "check_embedding_ctx_length=False."
+        )
+    if asked.dimensions is not None and not 1 <= asked.dimensions <= model.dimension:
+        raise UserError(f"dimensions should be from 1 to this model's {model.dimension:,}.")
+    vectors = model.encode(texts, truncate_dim=asked.dimensions).astype("<f4", copy=False)
+    if asked.encoding_format == "base64":
+        rows = [base64.b64encode(vector.tobytes()).decode() for vector in vectors]
+    else:
+        rows = vectors.tolist()
+    data = [{"object": "embedding", "index": at, "embedding": row} for at, row in enumerate(rows)]
+    words = sum(len(text.split()) for text in texts)
+    usage = {"prompt_tokens": words, "total_tokens": words}
+    return {"object": "list", "data": data, "model": asked.model, "usage": usage}
+
+
+def models(_: Union[Model, Index]) -> Answer:
+    own = {"id": "skipthought", "object": "model", "created": 0, "owned_by": "skipthought"}
+    return {"object": "list", "data": [own]}
+
+
+def classify(source: Union[Model, Index], asked: ClassifyRequest) -> Answer:
+    found = _model_of(source).classify(_texts_in(asked.input), top=asked.top)
+    return {"data": [{"labels": list(map(asdict, each))} for each in found]}
+
+
+def search(index: Index, asked: SearchRequest) -> Answer:
+    state, query, conditions = (
+        folder_of(index).state(),
+        asked.query or "",
+        conditions_in(asked.where),
+    )
+    if asked.like is not None:
+        example = _document(state, asked.like)
+        query = f"{example.title or ''}\n\n{example.text[:PASSAGE_SIZE]}"
+        conditions.append(Condition("id", "!=", spelt(asked.like)))
+    (found,) = searching.search(state, [query], asked.top, asked.offset, asked.mode, conditions)
+    if asked.like is not None:  # marking all of a document's words would say nothing
+        found = found._replace(words=QueryWords(state.snapshot, ""))
+    answer = searching.as_answer(asked.query or "", found)
+    if asked.like is not None:
+        answer["like"] = {"id": example.id, "title": example.title}
+    if asked.mark:
+        for shown, hit in zip(answer["hits"], found.hits):
+            shown["parts"] = found.words.marked(hit.text)
+            shown["excerpt"] = found.words.excerpt(hit, _EXCERPT_CHARACTERS)
+    return answer
+
+
+def document(index: Index, asked: DocumentRequest) -> Answer:
+    state = folder_of(index).state()
+    answer = asdict(_document(state, asked.id))
+    if asked.query:
+        answer["parts"] = QueryWords(state.snapshot, asked.query).marked(answer["text"])
+    return answer
+
+
+def about(index: Index) -> Answer:
+    """Each field has its values, or None if there are too many to choose among."""
+    snapshot, fields = folder_of(index).state().snapshot, {}
+    for name in snapshot.field_names():
+        column = snapshot.column(name)
+        is_a_choice = len(column) <= _MOST_VALUES and name not in ("id", "title", "url")
+        fields[name] = sorted(filter(None, column)) if is_a_choice else None
+    return {"documents": snapshot.head.documents, "fields": fields}
+
+
+def _document(state: State, name: str) -> StoredDocument:
+    found = searching.stored_document(state, name)
+    if not found:
+        raise UserError(f"The index has no document {name[:80]!r}.")
+    return found
+
+
+def _model_of(source: Union[Model, Index]) -> Model:
+    return source.model if isinstance(source, Index) else source
+
+
+def _texts_in(given: Any) -> List[Any]:
+    texts = as_list(given)
+    if not 1 <= len(texts) <= MAX_TEXTS:
+        raise UserError(f"input should have from 1 to {MAX_TEXTS:,} texts.")
+    return texts

@@ -1,0 +1,272 @@
+// The search page. The address holds all of its state, so reloading, Back and shared links work.
+// Whatever comes from a document is added as a text node, and never as markup.
+"use strict";
+
+const PAGE_SIZE = 10;
+const MODES = {
+  hybrid: "Ranks by meaning and by shared words together.",
+  vectors: "Ranks by meaning alone, so a hit may share no word.",
+  bm25: "Finds only documents that share a word, or a part of one.",
+};
+const RIGHT_TO_LEFT = /[\p{Script=Arabic}\p{Script=Hebrew}\p{Script=Syriac}\p{Script=Thaana}]/gu;
+
+const byId = (id) => document.getElementById(id);
+let pending = new AbortController();
+let fields = null; // each field's values, once the server has said what they are
+
+// The address
+
+function currentState() {
+  const given = new URLSearchParams(location.search);
+  return {
+    q: given.get("q") || "",
+    like: given.get("like"),
+    doc: given.get("doc"),
+    mode: Object.keys(MODES).includes(given.get("mode")) ? given.get("mode") : "hybrid",
+    where: given.getAll("where"),
+    page: Math.max(1, parseInt(given.get("page"), 10) || 1),
+  };
+}
+
+function addressWith(changes) {
+  const state = { ...currentState(), doc: null, page: 1, ...changes };
+  const address = new URLSearchParams();
+  if (state.q) address.set("q", state.q);
+  if (state.like !== null) address.set("like", state.like);
+  if (state.doc !== null) address.set("doc", state.doc);
+  if (state.mode !== "hybrid") address.set("mode", state.mode);
+  for (const condition of state.where) address.append("where", condition);
+  if (state.page > 1) address.set("page", state.page);
+  return `?${address}`;
+}
+
+function go(address) {
+  if (address !== (location.search || "?")) history.pushState(null, "", address);
+  return show();
+}
+
+// A change of mode or filter also takes up a query that has been typed since.
+function refine(changes) {
+  const typed = byId("query").value.trim();
+  go(addressWith(typed === currentState().q ? changes : { q: typed, like: null, ...changes }));
+}
+
+// The server
+
+async function ask(route, body, signal) {
+  // A header holds only bytes, so the key goes as its UTF-8.
+  const key = String.fromCharCode(...new TextEncoder().encode(sessionStorage.getItem("key") || ""));
+  const response = await fetch(route, {
+    method: body ? "POST" : "GET",
+    body: body && JSON.stringify(body),
+    headers: key ? { Authorization: `Bearer ${key}` } : {},
+    signal,
+  }).catch(() => {
+    throw new Error("The server cannot be reached. Check that it is running, and search again.");
+  });
+  const answer = await response.json().catch(() => null);
+  if (response.ok && answer) return answer;
+  if (response.status === 401) {
+    byId("login").hidden = false;
+    byId("key").focus();
+    throw new Error(key ? "That API key is wrong." : "This server needs an API key.");
+  }
+  const status = `The server gave no answer (status ${response.status}). Try again in a moment.`;
+  throw new Error(answer?.error?.message || status);
+}
+
+// Building elements
+
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children.filter(Boolean));
+  return made;
+}
+
+// By most of its letters. The browser's own rule goes by the first.
+function direction(text) {
+  const count = (pattern) => (text.match(pattern) || []).length;
+  return 2 * count(RIGHT_TO_LEFT) > count(/\p{L}/gu) ? "rtl" : "ltr";
+}
+
+function marked(parts, className = "") {
+  const nodes = parts.map((part, place) => (place % 2 ? element("mark", {}, part) : part));
+  return element("p", { className, dir: direction(parts.join("")) }, ...nodes);
+}
+
+const link = (text, changes) => element("a", { href: addressWith(changes) }, text);
+const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+
+function webAddress({ fields: { url }, anchor }) {
+  if (typeof url !== "string" || !/^https?:\/\//i.test(url)) return null;
+  return anchor ? `${url.split("#")[0]}#${encodeURI(anchor)}` : url;
+}
+
+function heading(found, otherwise) {
+  const names = [...new Set([found.title || `Document ${found.id}`, found.section])];
+  const title = names.filter(Boolean).join(" › ");
+  const href = webAddress(found) || otherwise;
+  return element("h2", { dir: direction(title) }, href ? element("a", { href, rel: "noreferrer" }, title) : title);
+}
+
+function facts(found) {
+  const values = Object.entries(found.fields).map(([name, value]) => {
+    const text = [value].flat().map((item) => (typeof item === "object" ? JSON.stringify(item) : item));
+    return `${name}: ${[...text.join(", ")].slice(0, 200).join("")}`;
+  });
+  const all = [found.title && found.id, ...values].filter(Boolean);
+  const nodes = all.flatMap((fact, place) => [place && " · ", element("bdi", {}, fact)]);
+  return element("p", { className: "quiet" }, ...nodes);
+}
+
+function hitItem(hit) {
+  const whole = { doc: hit.id, page: currentState().page };
+  const actions = element(
+    "div",
+    { className: "actions" },
+    link("Read it all", whole),
+    link("More like this", { like: hit.id }),
+    element("span", { className: "quiet" }, `${Math.round(100 * hit.match)}% match`),
+  );
+  return element("li", {}, heading(hit, addressWith(whole)), facts(hit), marked(hit.excerpt), actions);
+}
+
+// Showing a state
+
+function say(id, text) {
+  byId(id).textContent = text;
+  if (id !== "status") byId(id).hidden = !text;
+}
+
+function showControls(state) {
+  byId("query").value = state.q;
+  byId("query").dir = direction(state.q);
+  byId("search").elements.mode.value = state.mode;
+  byId("mode-help").textContent = MODES[state.mode];
+  for (const select of byId("choices").querySelectorAll("select")) {
+    select.value = state.where.find((each) => [...select.options].some((o) => o.value === each)) || "";
+  }
+  const buttons = state.where.map((condition) => {
+    const onclick = () => {
+      byId("status").focus();
+      refine({ where: state.where.filter((other) => other !== condition) });
+    };
+    return element("button", { onclick, ariaLabel: `Remove the filter ${condition}` }, `${condition} ✕`);
+  });
+  byId("conditions").replaceChildren(...buttons);
+}
+
+function choiceOf(name, values) {
+  // Quotes keep a * or a leading sign from meaning anything.
+  const condition = (value) => (/^[=<>"']|\*/.test(value) ? `${name}="${value}"` : `${name}=${value}`);
+  const conditions = values.map(condition);
+  const select = element("select", {}, new Option("any", ""), ...values.map((v) => new Option(v, condition(v))));
+  select.onchange = () => {
+    const others = currentState().where.filter((each) => !conditions.includes(each));
+    refine({ where: [...others, select.value].filter(Boolean) });
+  };
+  return element("label", {}, `${name} `, select);
+}
+
+async function showAbout(signal) {
+  const about = await ask("about", undefined, signal);
+  fields = Object.entries(about.fields);
+  byId("size").textContent = counted(about.documents, "document");
+  byId("field").replaceChildren(...fields.map(([name]) => new Option(name)));
+  const choices = fields.filter(([, values]) => values?.length);
+  byId("choices").replaceChildren(...choices.map(([name, values]) => choiceOf(name, values)));
+}
+
+async function showDocument(state, signal) {
+  const found = await ask("document", { id: state.doc, query: state.like === null ? state.q : "" }, signal);
+  const actions = element(
+    "div",
+    { className: "actions" },
+    link("Back to the results", { page: state.page }),
+    link("More like this", { like: found.id }),
+  );
+  const text = marked(found.parts || [found.text], "whole");
+  byId("results").replaceChildren(element("article", {}, heading(found), facts(found), actions, text));
+  say("status", "The whole document");
+}
+
+async function showHits(state, signal) {
+  const offset = (state.page - 1) * PAGE_SIZE;
+  const subject = state.like === null ? { query: state.q } : { like: state.like };
+  const options = { mode: state.mode, where: state.where, top: PAGE_SIZE, offset, mark: true };
+  const { hits, total, like, missing_words } = await ask("search", { ...subject, ...options }, signal);
+  const what = like ? `like ${like.title || like.id}` : `for “${state.q}”`;
+  if (hits.length) {
+    say("status", `${offset + 1}–${offset + hits.length} of ${counted(total, "document")} ${what}`);
+  } else {
+    const advice = state.where.length ? "Try removing a filter." : "Try other words.";
+    say("status", total ? `There are only ${counted(total, "document")} ${what}.` : `No documents ${what}. ${advice}`);
+  }
+  if (like && state.q) byId("status").append(" · ", link(`Back to “${state.q}”`, { like: null }));
+  say("missing", missing_words.length ? `No document holds: ${missing_words.join(", ")}` : "");
+  byId("results").replaceChildren(element("ol", {}, ...hits.map(hitItem)));
+  if (state.page > 1) byId("pages").append(link("← Previous", { page: state.page - 1 }));
+  if (offset + PAGE_SIZE < total) byId("pages").append(link("Next →", { page: state.page + 1 }));
+}
+
+async function show() {
+  pending.abort();
+  const { signal } = (pending = new AbortController());
+  const state = currentState();
+  const isEmpty = !state.q && state.like === null && state.doc === null;
+  document.title = state.q ? `${state.q} – Search` : "Search";
+  showControls(state);
+  byId("results").replaceChildren();
+  byId("pages").replaceChildren();
+  say("error", "");
+  say("missing", "");
+  say("status", isEmpty ? "Type some words to search for." : "Searching…");
+  try {
+    if (!fields) {
+      await showAbout(signal);
+      const typed = byId("query").value;
+      showControls(state);
+      byId("query").value = typed;
+    }
+    if (!isEmpty) await (state.doc === null ? showHits : showDocument)(state, signal);
+  } catch (error) {
+    if (signal.aborted) return; // a newer search has taken over
+    say("status", "");
+    say("error", error.message);
+  }
+}
+
+// What the user does
+
+function onSubmit(id, handle) {
+  byId(id).addEventListener("submit", (event) => {
+    event.preventDefault();
+    handle();
+  });
+}
+
+onSubmit("search", () => go(addressWith({ q: byId("query").value.trim(), like: null })));
+onSubmit("condition", () => {
+  const condition = byId("field").value + byId("sign").value + byId("value").value;
+  byId("value").value = "";
+  refine({ where: [...new Set([...currentState().where, condition])] });
+});
+onSubmit("login", () => {
+  sessionStorage.setItem("key", byId("key").value.trim());
+  byId("key").value = "";
+  byId("login").hidden = true;
+  byId("query").focus();
+  refine({ doc: currentState().doc, page: currentState().page });
+});
+byId("modes").addEventListener("change", (event) => refine({ mode: event.target.value }));
+byId("query").addEventListener("input", ({ target }) => (target.dir = direction(target.value)));
+document.addEventListener("click", (event) => {
+  const address = event.target.closest("a")?.getAttribute("href");
+  if (!address?.startsWith("?") || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  byId("status").focus(); // the link is about to go, and the keyboard's focus would go with it
+  scrollTo(0, 0);
+  go(address);
+});
+addEventListener("popstate", show);
+show();

@@ -1,0 +1,33 @@
+"""What an index counts in a text, as 32-bit keys. Stored indexes hold them."""
+
+from __future__ import annotations
+
+import zlib
+
+from skipthought.text.stems import stems_of
+from skipthought.text.terms import PIECE_MARK, Terms
+
+# A key is a hash, with its kind in the two lowest bits.
+WORD, PIECE, STEM = range(3)
+KIND_MASK = 3
+
+
+class TermKeys(Terms):
+    """The word channel's terms and the words' stems. Unseen ones stay distinct by their hashes."""
+
+    def __init__(self, language: str) -> None:
+        super().__init__([], spare_rows=2**32, version=2)
+        self.language = language  # of the words in Latin letters
+
+    def row_of(self, term: str) -> int:
+        return _key(term, PIECE if term.startswith(PIECE_MARK) else WORD)
+
+    def form_rows(self, form: str) -> list[int]:
+        return super().form_rows(form) + self.stem_keys(form)
+
+    def stem_keys(self, form: str) -> list[int]:
+        return [_key(stem, STEM) for stem in stems_of(form, self.language)]
+
+
+def _key(term: str, kind: int) -> int:
+    return (zlib.crc32(term.encode()) & ~KIND_MASK) + kind

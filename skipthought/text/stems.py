@@ -1,0 +1,68 @@
+"""Snowball's stems, which join a word's forms by the grammar of its language."""
+
+from __future__ import annotations
+
+import itertools
+import unicodedata
+from functools import lru_cache
+from typing import Any, Iterable, Sequence
+
+import Stemmer
+
+from skipthought.system.errors import UserError
+from skipthought.text.spelling import unaccented, ungrouped
+from skipthought.text.terms import folded, parts_of
+
+WORDS_TO_JUDGE = 3000
+# Each of these scripts has one stemmer, so an index of several languages can use them all.
+_BY_SCRIPT = {
+    "ARABIC": "arabic",
+    "ARMENIAN": "armenian",
+    "CYRILLIC": "russian",
+    "DEVANAGARI": "hindi",
+    "GREEK": "greek",
+    "TAMIL": "tamil",
+}
+# Earlier forms of two stemmers that Snowball also has.
+_SUPERSEDED = ("porter", "dutch_porter")
+_LEAST_LEAD = 10  # in stems. In a short text, any language may be ahead of English by chance
+
+
+def language_of(words: Sequence[str]) -> str:
+    """The language whose stemmer gives the most of these common words a stem in common."""
+    names = [name for name in Stemmer.algorithms() if name not in _SUPERSEDED]
+    counts = {name: len(set(stemmer(name).stemWords(list(words)))) for name in names}
+    best = min(names, key=counts.__getitem__)
+    return best if counts["english"] - counts[best] >= _LEAST_LEAD else "english"
+
+
+def latin_language_of(tokens: Iterable[str]) -> str:
+    """`tokens` come the commonest first."""
+    words = (token.lower() for token in tokens if token.isalpha() and _script(token) == "LATIN")
+    return language_of(list(itertools.islice(words, WORDS_TO_JUDGE)))
+
+
+def stems_of(form: str, latin_language: str) -> list[str]:
+    """The stem of the whole form first. An identifier also gives those of its parts."""
+    digits = ungrouped(form)
+    if digits:
+        return [digits]
+    stems = []
+    for word in dict.fromkeys([form, *parts_of(form)]):
+        if word.isascii():
+            stems.append(stemmer(latin_language).stemWord(word.lower()))
+        else:
+            stem = stemmer(_BY_SCRIPT.get(_script(word), latin_language)).stemWord(word.lower())
+            stems.append(unaccented(folded(stem or word)))
+    return stems
+
+
+@lru_cache(maxsize=None)
+def stemmer(language: str) -> Any:
+    if language not in Stemmer.algorithms():
+        raise UserError(f"This needs the stemmer for {language}. Install a newer PyStemmer.")
+    return Stemmer.Stemmer(language, 0)  # with no cache, so that threads can share it
+
+
+def _script(word: str) -> str:
+    return unicodedata.name(word[0], "").partition(" ")[0]

@@ -1,0 +1,190 @@
+"""The recipe `classify`."""
+
+import csv
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import skipthought
+from skipthought import UserError
+from skipthought.corpus.labelled import Labelled
+from skipthought.evaluation.classification import calibration_error
+from skipthought.training.classifier import calibrated_scales
+from tests import strict_cupy, toy
+from tests.training.test_word_channel import TOPICS, documents, made_up_words
+
+WORDS_ALONE = {"model.word_share": 1, "embedding.size": 8}
+SMALL = {
+    "embedding.size": 16,
+    "model.hidden_size": 32,
+    "train.batch_size": 32,
+    "train.learning_rate": 0.02,
+    "train.max_steps": 150,
+}
+TEXTS, LABELS = documents(200), [f"topic {number % 4}" for number in range(200)]
+
+
+def ordered(count, seed):
+    """Only the order of two words that stand apart decides, so no bag of words can tell."""
+    random, fillers, rows = np.random.RandomState(seed), made_up_words(12, 3), []
+    for label in random.choice(["cat", "dog"], count):
+        a, b, c, d = random.choice(fillers, 4)
+        rows.append((f"{a} {label} {b} {c} {'dog' if label == 'cat' else 'cat'} {d}", str(label)))
+    return rows
+
+
+def table(path, rows, header=("text", "kind")):
+    with open(path, "w", newline="", encoding="utf-8") as stream:
+        csv.writer(stream).writerows([header, *rows])
+    return path
+
+
+def train(folder, rows, **settings):
+    folder.mkdir(exist_ok=True)
+    data = {"data.corpus": table(folder / "rows.csv", rows), "data.label_field": "kind"}
+    return skipthought.train("classify", folder / "run", overrides={**data, **settings})
+
+
+def accuracy(model, rows):
+    found = model.classify([text for text, _ in rows])
+    return np.mean([best.label == label for (best,), (_, label) in zip(found, rows)])
+
+
+@pytest.fixture(scope="module")
+def by_order(tmp_path_factory):
+    if not toy.HAS_TENSORFLOW:
+        pytest.skip("needs TensorFlow")
+    folder = tmp_path_factory.mktemp("labels")
+    rows = ordered(900, 0) + [(text, "") for text, _ in ordered(100, 1)]
+    train(folder, rows, **SMALL, **{"data.max_length": 2})  # the classifier reads whole texts
+    return folder / "run"
+
+
+def test_the_network_reads_word_order_and_the_report_shows_what_it_adds(by_order, tmp_path):
+    test = table(tmp_path / "test.csv", ordered(200, 2))
+    results = skipthought.evaluate(by_order, test, tmp_path / "out", against=toy.TEACHERS / "bert")
+    scores = {name: own["test"]["accuracy"] for name, own in results["controls"].items()}
+    assert results["model"]["test"]["accuracy"] > 95 and len(scores) == 3
+    assert scores["tfidf"] < 70 and scores["word_channel"] < 70
+    assert "answering only the surest" in (by_order / "evaluation" / "report.html").read_text(
+        "utf-8"
+    )
+    assert skipthought.load(by_order).generate("cat")  # the unlabelled rows trained decoders
+
+
+def test_it_classifies_on_numpy_alone_and_on_cupy(by_order, tmp_path, monkeypatch):
+    rows = ordered(3, 3)
+    program = (
+        "import sys; sys.modules['tensorflow'] = None; from skipthought.cli import main; main()"
+    )
+    arguments = [
+        "classify",
+        str(by_order),
+        str(table(tmp_path / "in.csv", rows)),
+        "--top=2",
+        "--json",
+    ]
+    printed = subprocess.check_output([sys.executable, "-c", program, *arguments])
+    found = [json.loads(line)["labels"] for line in printed.splitlines()]
+    assert [first["label"] for first, _ in found] == [label for _, label in rows]
+    assert [a["probability"] + b["probability"] for a, b in found] == pytest.approx(
+        [1] * 3, abs=1e-5
+    )
+    strict_cupy.install(monkeypatch)
+    on_gpu = skipthought.load(by_order, device="gpu").classify(rows[0][0])
+    assert on_gpu[0][0].probability == pytest.approx(found[0][0]["probability"], abs=1e-4)
+
+
+@pytest.mark.parametrize("format", ["onnx", "saved-model"])
+def test_an_export_gives_the_probabilities_too(by_order, tmp_path, format, capsys):
+    skipthought.export(by_order, tmp_path / "out.onnx", format=format)
+    assert "of encode and classify" in capsys.readouterr().err
+    assert next(tmp_path.rglob("*labels.txt")).read_text() == "cat\ndog\n"
+
+
+def test_the_server_classifies(by_order):
+    pytest.importorskip("fastapi")
+    from tests.serving.test_server import post, serving
+
+    ((text, label),) = ordered(1, 4)
+    with serving(by_order) as (_, url):
+        (answer,) = post(f"{url}/classify", {"input": [text], "top": 1})[1]["data"]
+    assert [each["label"] for each in answer["labels"]] == [label]
+
+
+@toy.needs_tensorflow
+@pytest.mark.parametrize("encoder", ["cnn", "lstm"])
+def test_any_encoder_learns_labels_and_resumes_exactly(tmp_path, encoder):
+    settings = {**SMALL, "model.encoder": encoder, "train.decay_steps": 60}
+    rows = ordered(400, 0)
+    whole = train(tmp_path / "whole", rows, **{**settings, "train.max_steps": 60})
+    assert accuracy(whole, ordered(100, 2)) > 0.8
+    if encoder == "cnn":
+        for steps in (20, 60):
+            train(tmp_path / "parts", rows, **{**settings, "train.max_steps": steps})
+        ours, theirs = (
+            toy.checkpoint_variables(tmp_path / name / "run") for name in ("parts", "whole")
+        )
+        np.testing.assert_allclose(ours["labels/weights"], theirs["labels/weights"], atol=1e-5)
+
+
+def test_a_skip_thought_model_is_fine_tuned_on_labels(trained_run, tmp_path):
+    rows = [(text, text[0]) for text in dict.fromkeys(toy.random_sentences(2000, 5))]
+    settings = {"train.start_from": trained_run, "train.max_steps": 60, "model.word_share": 0}
+    model = train(tmp_path, rows, **settings, **{"train.learning_rate": 0.02})
+    assert model.info()["architecture"]["hidden_size"] == 48 and accuracy(model, rows) > 0.9
+
+
+def test_the_word_channel_classifies_alone_from_columns_in_python(tmp_path):
+    frame = pd.DataFrame({"text": TEXTS, "label": [number % 4 for number in range(199)] + [None]})
+    settings = {**WORDS_ALONE, "data.corpus": frame["text"]}
+    model = skipthought.train("classify", tmp_path, overrides=settings, labels=frame["label"])
+    assert model.labels == ["0", "1", "2", "3"]
+    assert (
+        accuracy(model, [(" ".join(TOPICS[topic, :3]), str(topic % 4)) for topic in range(20)]) == 1
+    )
+
+
+def test_repeats_stay_on_one_side_and_a_class_of_one_row_is_named(tmp_path, capsys):
+    rows = [*zip(TEXTS, LABELS), *zip(map(str.upper, TEXTS), LABELS), ("Alone here.", "tpoic 1")]
+    train(tmp_path, rows, **WORDS_ALONE)
+    labelled = Labelled.open(tmp_path / "run" / "prepared" / "labels")
+    given, dev = ({text.lower() for text in side.texts} for side in (labelled.given, labelled.dev))
+    assert dev and not given & dev and "alone here." in given
+    assert "only one row, such as 'tpoic 1'" in capsys.readouterr().err
+
+
+def test_a_teacher_labels_the_rows_that_have_none_and_is_not_kept(tmp_path, capsys):
+    rows = [(text, label if at < 40 else "") for at, (text, label) in enumerate(zip(TEXTS, LABELS))]
+    teacher = {"teacher.model": toy.TEACHERS / "bert", "teacher.budget": 2000}
+    model = train(tmp_path, rows, **WORDS_ALONE, **teacher)
+    assert "right on the held-out rows" in capsys.readouterr().err
+    assert model.info()["teacher"] is None and "distilled" in model.info()["classifier"]["parts"]
+
+
+@pytest.mark.parametrize(
+    "labels, message",
+    [
+        (["a"] * 200, "at least two classes"),
+        ([""] * 200, "No row has a label"),
+        (range(200), "not of ids or measurements"),
+        ([number % 40 / 7 for number in range(200)], "into a few ranges"),
+    ],
+)
+def test_a_column_that_holds_no_classes_is_refused(tmp_path, labels, message):
+    with pytest.raises(UserError, match=message):
+        train(tmp_path, list(zip(TEXTS, labels)), **WORDS_ALONE)
+    assert not (tmp_path / "run").exists()
+
+
+def test_calibration_finds_the_temperature_that_made_the_labels():
+    random = np.random.RandomState(0)
+    logits = random.normal(0, 6, (2, 4000, 3))
+    labels = (logits[0] / 3 + random.gumbel(size=(4000, 3))).argmax(axis=1)
+    assert calibrated_scales(logits, labels) == pytest.approx([1 / 3, 0], abs=0.03)
+    confidence, is_right = np.array([0.95, 0.95, 0.55, 0.55]), np.array([1, 1, 1, 0])
+    assert calibration_error(confidence, is_right) == pytest.approx(5)
