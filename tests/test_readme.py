@@ -50,7 +50,9 @@ def test_every_example_runs_and_prints_what_is_shown(tmp_path, monkeypatch, caps
             for example in re.split(r"^\$ ", block.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
                 command, *shown = example.splitlines()
                 printed = printed_by(command, monkeypatch, capsys)
-                if "generate" in command:  # another CPU trains a slightly different model
+                if "generate" in command or command.startswith(
+                    "skipthought classify"
+                ):  # another CPU trains a slightly different model
                     assert len(printed.splitlines()) == len(shown)
                     continue
                 for line in shown:

@@ -221,12 +221,10 @@ class Config(Section):
             raise ValueError(
                 "with objective.labels and model.word_share both 0, nothing classifies"
             )
-        # So that a word that no labelled row has still counts.
-        given = self.embedding.model_fields_set
-        if "trainable" not in given and (self.has_pretrained_vectors or self.distils):
-            self.embedding.trainable = False
-        if "expand" not in given and self.has_pretrained_vectors:
-            self.embedding.expand = True
+        if self.has_pretrained_vectors:  # so that a word that no labelled row has still counts
+            for name, default in [("trainable", False), ("expand", True)]:
+                if name not in self.embedding.model_fields_set:
+                    setattr(self.embedding, name, default)
 
 
 def _keys() -> List[str]:

@@ -12,7 +12,13 @@ import numpy as np
 
 from skipthought.config.schema import CORPORA, Config, DataConfig
 from skipthought.corpus.batches import training_batch
-from skipthought.corpus.contexts import hold_out_queries, write_held_out_side, write_passage_check
+from skipthought.corpus.contexts import (
+    contexts_of,
+    held_out_contexts,
+    hold_out_queries,
+    write_held_out_side,
+    write_passage_check,
+)
 from skipthought.corpus.documents import DocumentReader, corpus_reader, count_blank_pairs, read_side
 from skipthought.corpus.holdout import CHECK_FILE, check_spans, hold_out, without
 from skipthought.corpus.splitting import Paragraph
@@ -95,7 +101,7 @@ def build_corpus(
     dev_counts, dev_lengths = _tally(folder, dev, len(words))
 
     if data.format != "pairs":
-        _write_checks(folder, np.vstack(spans), dev, config)
+        _write_checks(folder, found, dev, config)
     elif writer.forms:
         write_held_out_side(folder, dev, partial(read_texts, folder))
     of_teacher: list[str] = []
@@ -186,7 +192,9 @@ def _write_checks(folder: Path, documents: np.ndarray, dev: Split, config: Confi
     """Their text is stored as it was written, so that any model can be checked on it."""
     is_slow = config.trains_network or config.teacher.keep
     size = _NETWORK_CHECK_SENTENCES if is_slow else _CHECK_SENTENCES
-    write_passage_check(folder, documents, dev, size, partial(read_texts, folder))
+    has_stretches = config.trains_network or config.data.dev
+    contexts = held_out_contexts(dev) if has_stretches else contexts_of(documents)
+    write_passage_check(folder, contexts, dev, size, partial(read_texts, folder))
     stretches = [range(*span) for span in check_spans(dev.spans)]
     if stretches:
         texts = read_texts(folder, np.concatenate(stretches))

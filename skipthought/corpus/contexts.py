@@ -20,6 +20,7 @@ _CHECK_FILE, _SIDE_FILE = "held-out-passages.json", "held-out-side.json"
 _MAX_HELD_OUT_PAIRS = 1000
 _HELD_OUT_SHARE, _MAX_QUERIES = 0.02, 500
 _LEAST_QUERY_CHARACTERS = 12
+_ENOUGH_CONTEXTS, _SHORTEST_CONTEXT = 30, 4
 
 
 class PassageCheck(NamedTuple):
@@ -30,10 +31,10 @@ class PassageCheck(NamedTuple):
     answers: list[int]  # each query's context
 
 
-def contexts_of(documents: np.ndarray) -> np.ndarray:
+def contexts_of(documents: np.ndarray, longest: int = MAX_CONTEXT_SENTENCES) -> np.ndarray:
     """Cuts each span of rows into parts of even length, none longer than a context."""
     sizes = documents[:, 1] - documents[:, 0]
-    counts = np.ceil(sizes / MAX_CONTEXT_SENTENCES).astype(np.int64)
+    counts = np.ceil(sizes / longest).astype(np.int64)
     owners, ranks = np.repeat(np.arange(len(sizes)), counts), ranges(np.zeros_like(counts), counts)
     bounds = (ranks[:, None] + [0, 1]) * sizes[owners, None] // counts[owners, None]
     return documents[owners, :1] + bounds
@@ -49,15 +50,24 @@ def hold_out_queries(documents: np.ndarray) -> np.ndarray:
     return np.stack([rows, rows + 1], axis=1)
 
 
+def held_out_contexts(dev: Split) -> np.ndarray:
+    """Where whole stretches are held out, the check has only those, cut shorter if they are few.
+
+    Among trained contexts, a vector could find them just by their being unseen, as the query is.
+    """
+    longest = np.clip(len(dev) // _ENOUGH_CONTEXTS, _SHORTEST_CONTEXT, MAX_CONTEXT_SENTENCES)
+    return contexts_of(dev.spans, longest)
+
+
 def write_passage_check(
     folder: Path,
-    documents: np.ndarray,
+    contexts: np.ndarray,
     dev: Split,
     max_sentences: int,
     read_rows: Callable[[np.ndarray], dict[int, str]],
 ) -> None:
     """The contexts that hold dev sentences come first. Others then fill it to `max_sentences`."""
-    contexts, random = contexts_of(documents), np.random.RandomState(0)
+    random = np.random.RandomState(0)
     sizes = contexts[:, 1] - contexts[:, 0]
     held, _ = dev.locate(random.permutation(len(dev))[: 4 * _MAX_QUERIES])
     homes = np.searchsorted(contexts[:, 0], held, side="right") - 1

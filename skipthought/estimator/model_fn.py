@@ -75,7 +75,7 @@ def model_fn(features: Features, mode: str, params: Params) -> Any:
             metrics.update(OBJECTIVES[name].metrics(loss, batch))
         return estimator.EstimatorSpec(mode, loss=total, eval_metric_ops=metrics)
 
-    step = train_op(total, features["step"], plan.config.train)
+    step = train_op(total, features["step"], plan.config.train, plan.embedding_rate_share)
     return estimator.EstimatorSpec(mode, loss=total, train_op=step, scaffold=scaffold)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from skipthought.backends.tensorflow.compat import Tensor, tf
 from skipthought.config.schema import TrainConfig
+from skipthought.modeling.network import EMBEDDING
 
 _MAX_WARMUP_STEPS = 50
 _FINAL_SHARE = 0.05
@@ -20,12 +21,14 @@ def learning_rate(step: Tensor, peak: float, decay_steps: int) -> Tensor:
     return peak * warmup * (_FINAL_SHARE + (1 - _FINAL_SHARE) * cosine)
 
 
-def train_op(loss: Tensor, step: Tensor, settings: TrainConfig) -> Any:
+def train_op(
+    loss: Tensor, step: Tensor, settings: TrainConfig, embedding_share: float = 1.0
+) -> Any:
+    """The embedding learns at that share of the rate."""
     assert settings.decay_steps
     replicas = tf.distribute.get_strategy().num_replicas_in_sync
-    optimizer = LazyAdam(
-        learning_rate(step, settings.learning_rate, settings.decay_steps), replicas
-    )
+    rate = learning_rate(step, settings.learning_rate, settings.decay_steps)
+    optimizer = LazyAdam(rate, replicas, embedding_share)
     # With several replicas, each has its gradient over their number, and these are then summed.
     gradients, variables = zip(*optimizer.compute_gradients(loss))
     clipped, _ = tf.clip_by_global_norm(
@@ -46,9 +49,9 @@ def _sum_repeated_rows(gradient: Any) -> Any:
 class LazyAdam(tf.train.AdamOptimizer):
     """Adam that touches only the rows in a sparse gradient. A replica's must be distinct."""
 
-    def __init__(self, rate: Tensor, replicas: int = 1) -> None:
+    def __init__(self, rate: Tensor, replicas: int = 1, embedding_share: float = 1.0) -> None:
         super().__init__(rate)
-        self._replicas = replicas
+        self._replicas, self._embedding_share = replicas, embedding_share
 
     def _resource_apply_sparse_duplicate_indices(
         self, gradient: Tensor, variable: Any, rows: Tensor
@@ -58,6 +61,8 @@ class LazyAdam(tf.train.AdamOptimizer):
             gradient, rows = summed.values, summed.indices
         beta1_power, beta2_power = self._get_beta_accumulators()
         rate = self._lr_t * tf.sqrt(1 - beta2_power) / (1 - beta1_power)
+        if variable.op.name.partition("/")[0] == EMBEDDING:  # a replica's copy has a suffix
+            rate *= self._embedding_share
         mean_slot, square_slot = self.get_slot(variable, "m"), self.get_slot(variable, "v")
         mean = self._beta1 * tf.gather(mean_slot, rows) + (1 - self._beta1) * gradient
         square = self._beta2 * tf.gather(square_slot, rows)

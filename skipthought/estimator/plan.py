@@ -49,6 +49,11 @@ class Plan:
             config.embedding.size = DEFAULT_SIZE if config.distils else embedding_size
         planned = self.last_step if self.labelled and self.last_step else math.ceil(EPOCHS * epoch)
         train.decay_steps = train.decay_steps or max(_MIN_DECAY_STEPS, planned)
+        # Over many epochs, a teacher's word vectors would drift away from those of unseen words.
+        self.embedding_rate_share = 1.0
+        if self.labelled and config.distils:
+            rows = len(self.labelled.train.texts)
+            self.embedding_rate_share = min(1.0, rows / (train.decay_steps * self.batch_size))
         objectives = set(self.objective_weights)
         if objectives == {"contrastive"} and not (np.diff(corpus.train.spans) > 1).any():
             raise UserError(

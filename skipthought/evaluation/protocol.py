@@ -31,7 +31,7 @@ _LEAST_TEXTS = 3  # of the commonest label, for nested folds
 
 
 def predict(
-    task: Task, encode: Encoder, xp: ArrayModule = np, strengths: np.ndarray = STRENGTHS
+    task: Task, encode: Encoder, xp: ArrayModule = np, strengths: np.ndarray | None = None
 ) -> np.ndarray:
     """A label or a score for each test example."""
     texts = task.all_texts()
@@ -43,6 +43,7 @@ def predict(
     if task.kind == "similarity":
         return np.asarray(_product(first, *second).sum(axis=1)).ravel()
     features = _pair_features(first, *second) if second else first
+    strengths = STRENGTHS if strengths is None else strengths
     fit = partial(fit_and_predict, features, strengths=strengths, xp=xp)
     gold = np.concatenate([part.gold for part in parts])
     if task.kind == "relatedness":

@@ -164,7 +164,7 @@ def _task(
             "had no text or could not be found. They count as missed."
         )
     bodies, titles = zip(*documents.values())
-    return SearchTask(name, bodies, texts, gains, itself, titles)
+    return SearchTask(name, list(bodies), texts, gains, itself, titles)
 
 
 def _documents(path: Path, encoding: str) -> Texts:

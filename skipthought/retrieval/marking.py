@@ -24,6 +24,7 @@ _UNIT = regex.compile(
     rf"(?V1)({_UNSPACED}\p{{M}}*)|{GROUPED_NUMBER}|{_LETTER}+(?:\+\+|#(?!{_LETTER}))?|\p{{So}}"
 )
 _CHARACTER = regex.compile(r"\X")
+_BARE_END = regex.compile(r"(?<!\p{P})\n")  # as of a heading or a cell
 # Marking "of" or 的 would say nothing. These are the shares of passages that such words are in.
 _COMMON_WORD, _COMMON_CHARACTER, _SHORT_WORD = 0.6, 0.2, 4
 _NEAR_SPACE = 30  # characters, within which an excerpt ends at a word
@@ -63,10 +64,10 @@ class QueryWords:
 
     def excerpt(self, hit: Hit, width: int) -> list[str]:
         """The same, of the stretch that has the most of the query's rare words."""
-        text = " ".join(hit.text.split())
-        for heading in filter(None, (hit.title, hit.section)):  # which are shown above it
-            if text.startswith(f"{heading} "):
-                text = text[len(heading) + 1 :]
+        blocks = [" ".join(block.split()) for block in hit.text.split("\n\n") if block.strip()]
+        while len(blocks) > 1 and blocks[0] in (hit.title, hit.section):  # which are shown above
+            del blocks[0]
+        text = _BARE_END.sub(" · ", "\n".join(blocks)).replace("\n", " ")
         marks = self._marks(text)
         starts, first, last, best = [mark.start for mark in marks], 0, 0, 0.0
         for at, mark in enumerate(marks):

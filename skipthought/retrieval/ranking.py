@@ -23,6 +23,7 @@ _DIGITS = 5
 _SCORES_AT_ONCE = 1 << 23
 _COSINE_WEIGHT = 0.5
 _WORD_WEIGHTS = (0.25, 0.25, 0.125)  # of BM25 over terms, BM25 over stems, and the coverage
+_LEAST_SPREAD = 0.01  # or rounding errors would rank documents that are all alike
 _LEAST_MATCH = 0.15
 _RERANKED = 100
 _FEEDBACK_DOCUMENTS, _FEEDBACK_WEIGHT = 10, 0.7
@@ -112,7 +113,7 @@ def _ranked(
 
 def _standardised(scores: np.ndarray, snapshot: Snapshot, share: float) -> np.ndarray:
     live = scores if snapshot.passages == len(scores) else scores[snapshot.live]
-    return (scores - live.mean()) * np.float32(share / max(live.std(), 1e-4))
+    return (scores - live.mean()) * np.float32(share / max(live.std(), _LEAST_SPREAD))
 
 
 def _best_documents(
@@ -156,7 +157,8 @@ def _reranked(snapshot: Snapshot, best: list[_Candidate]) -> list[_Candidate]:
     closeness = np.maximum(np.take_along_axis(cosines, nearest, axis=1), 0) ** 2
     leads = (rescored - rescored.min())[nearest]
     rescored += _SMOOTHING_WEIGHT * (closeness * leads).sum(axis=1) / (closeness.sum(axis=1) + 1e-9)
-    rescored[scores == scores[0]] = scores[0] + (rescored - scores).max()
+    is_first = scores >= scores[0] - 10.0 ** (1 - _DIGITS)
+    rescored[is_first] = scores[0] + (rescored - scores).max()
     found = (
         each._replace(score=round(score, _DIGITS)) for each, score in zip(best, rescored.tolist())
     )

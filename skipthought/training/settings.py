@@ -86,7 +86,8 @@ def locked_with_config(
     if isinstance(start, str) and not has_started(run):
         earlier = earlier_model(start)
         named = settings.keys() - from_recipe
-        settings = {**inherited_settings(earlier, start), **settings}
+        inherited = inherited_settings(earlier, start)
+        settings = {**inherited, **settings}
         if "teacher.model" not in named:
             teacher = teacher_settings(earlier, start)
             settings = {**teacher, **settings}
@@ -94,7 +95,8 @@ def locked_with_config(
                 settings["teacher.model"] = teacher["teacher.model"]
                 if "teacher.keep" not in named | from_recipe:
                     settings["teacher.keep"] = False
-        shape = network_settings(earlier)  # a recipe's sizes are for a new network
+        # A recipe's sizes are for a new model.
+        shape = {**network_settings(earlier), "embedding.size": inherited["embedding.size"]}
         settings.update({key: shape[key] for key in from_recipe & shape.keys()})
     config = _resolved(settings, run, from_recipe)
     with run.locked():
@@ -135,7 +137,11 @@ def _resolved(settings: Settings, run: Run, from_recipe: set[str]) -> Config:
     if saved["train.start_from"]:  # the earlier model may be gone, and the run has its settings
         settings = {**{key: saved[key] for key in saved if key.startswith(INHERITED)}, **settings}
         settings.update(
-            {key: saved[key] for key in from_recipe if key.startswith(("model.", "teacher.model"))}
+            {
+                key: saved[key]
+                for key in from_recipe
+                if key.startswith(("model.", "embedding.size", "teacher.model"))
+            }
         )
     if "teacher.model" in from_recipe and is_unpinned(
         saved["teacher.model"], settings["teacher.model"]

@@ -87,7 +87,7 @@ def test_evaluation_says_to_use_the_pretrained_encoder_where_it_wins(bundle_path
 def edited(tmp_path, file, **settings):
     path = shutil.copytree(toy.TEACHERS / "bert", tmp_path / "teacher") / file
     path.write_text(json.dumps({**json.loads(path.read_text()), **settings}))
-    return path.parent
+    return tmp_path / "teacher"
 
 
 @pytest.mark.parametrize(

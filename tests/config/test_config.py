@@ -101,6 +101,8 @@ def test_each_recipe_needs_only_its_data(recipe):
     data = {f"data.corpus{side}": "books" for side in sides}
     if settings.get("embedding.expand"):
         data["embedding.init"] = "vectors.bin"
+    if settings.get("objective.labels"):
+        data["data.label_field"] = "label"
     config = build_config({**settings, **data})
     assert config.data.corpus
 

@@ -109,7 +109,7 @@ def test_a_folder_is_read_with_its_subfolders_but_no_hidden_binary_or_run_files(
         prepare(books, books, name)
         assert documents_in(books, name) == TOKENISED
     assert (
-        "5 hidden or binary items: .git, a.txt~, desktop.ini, cover.png, notes.rtf"
+        "assets of pages: .git, a.txt~, desktop.ini, cover.png, notes.rtf"
         in capsys.readouterr().err
     )
 

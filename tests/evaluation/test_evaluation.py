@@ -90,8 +90,8 @@ def test_the_command_writes_a_report_in_which_text_stays_text(bundle_path, tmp_p
 @pytest.mark.parametrize(
     "options, message",
     [
-        ({"tasks": None}, "take the run folder, not the bundle"),
-        ({"tasks": "nowhere"}, "not a folder"),
+        ({"tasks": None}, "take a run folder, and not its bundle"),
+        ({"tasks": "nowhere"}, "nowhere does not exist"),
         ({"only": "MR,QQP"}, "no task 'QQP'"),
         ({"only": "MR", "split": "dev"}, "no dev split of MR"),
     ],
@@ -122,7 +122,7 @@ def test_the_verdict_follows_the_interval(right, words):
         return {"A": share_right(np.arange(1000) < count)}
 
     verdict = " ".join(compare(outcome(right), {"untrained": outcome(500)})["verdict"])
-    assert words in verdict and ("Try more text" in verdict) == (right != 700)
+    assert words in verdict and ("Try more text" in verdict) == (right == 300)
 
 
 def test_one_bad_standard_file_loses_no_other_task(bundle_path, senteval, tmp_path):

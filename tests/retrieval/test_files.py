@@ -125,4 +125,4 @@ def test_an_index_of_format_2_gives_its_hits_and_can_be_changed(tmp_path):
     (hits,) = index.search("boats", mode="vectors", where="label=sea")
     assert {hit.id: hit.score for hit in hits} == pytest.approx(expected["hits"], abs=1e-4)
     index.remove(hits[0].id)
-    assert len(index.search("boats", mode="bm25", where="label=sea")[0]) == len(hits) - 1
+    assert len(index.search("boats", mode="bm25", where="label=sea")[0]) == 5  # six had it

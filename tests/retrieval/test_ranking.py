@@ -27,9 +27,7 @@ def test_a_query_about_something_else_gets_no_hits_and_its_missing_words_are_nam
     assert topics.search("the recipe is chocolate cake") == [[]]
     assert "No document holds: recipe, chocolate, cake" in capsys.readouterr().err
     (whole,), (half,) = topics.search([TOPICS[0, 0], f"{TOPICS[0, 0]} cake"], top=1)
-    assert whole.match > 0.6 > half.match and topics.missing_words(f"{TOPICS[0, 0]}s cake") == [
-        "cake"
-    ]
+    assert whole.match > 0.6 > half.match and topics.missing_words("The heres cake") == ["cake"]
 
 
 def test_a_misspelt_word_is_found_by_its_pieces(topics):

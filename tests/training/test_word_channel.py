@@ -177,3 +177,15 @@ def test_the_first_embedding_puts_the_words_of_a_topic_together(tmp_path, settin
     corpus, embedding = toy.prepared(tmp_path)
     first, second = (normalize(embedding[corpus.vocabulary.ids(TOPICS[:, at])]) for at in (0, 1))
     assert np.mean((first @ second.T).argmax(axis=1) == range(20)) >= 0.7  # chance is 0.05
+
+
+def test_where_stretches_are_held_out_no_passage_of_the_check_was_trained_on(tmp_path):
+    words = made_up_words(900, seed=4)
+    corpus = [" ".join(f"The {word} is here." for word in words[at::3]) for at in range(3)]
+    skipthought.prepare({"data.corpus": corpus, "embedding.init": "random"}, tmp_path)
+    check, prepared = (
+        read_passage_check(tmp_path / "prepared" / "corpus"),
+        toy.prepared(tmp_path)[0],
+    )
+    assert len(check.passages) > 10
+    assert not set(words) & set(" ".join(check.passages).split()) & set(prepared.vocabulary.words)

@@ -45,7 +45,7 @@ class Examples:
     def __init__(
         self, corpus: Corpus, earlier: Earlier | None = None, words: Sequence[str] = ()
     ) -> None:
-        """The terms of `words`, which are a teacher's, get rows even if the corpus lacks them."""
+        """`words` are from queries or a teacher. They get rows even if the corpus lacks them."""
         self._sentences, forms, spans, self._held_out = self._read(corpus)
         # The numbers of training sentences that each context starts and ends at.
         bounds = spans - np.searchsorted(self._held_out, spans)
@@ -211,9 +211,9 @@ def _commonest_terms(
         raise UserError("Only the held-out part of data.corpus has words. Add text.")
     terms, counts = zip(*totals.most_common())
     needed = int(np.searchsorted(np.cumsum(counts), _COVERAGE * sum(counts)))
-    of_teacher = (term for word in words for form in forms_of(word) for term in terms_of(form))
+    others = (term for word in words for form in forms_of(word) for term in terms_of(form))
     chosen = dict.fromkeys(
-        [*terms[: max(needed, _USUAL_TERMS)], *(earlier.terms if earlier else ()), *of_teacher]
+        [*terms[: max(needed, _USUAL_TERMS)], *(earlier.terms if earlier else ()), *others]
     )
     return Terms(list(chosen)[:_MOST_TERMS], SPARE_ROWS)
 

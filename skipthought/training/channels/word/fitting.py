@@ -105,7 +105,8 @@ def train_word_channel(
     size, started = config.embedding.size or DEFAULT_SIZE, time.perf_counter()
     earlier, random = Earlier.of(start, size), np.random.default_rng([config.seed, 2])
     kind = PairExamples if corpus.targets and corpus.targets.has_forms else Examples
-    examples = kind(corpus, earlier, corpus.for_teacher()[1] if targets else ())
+    others = [*(queries.texts if queries else ()), *(corpus.for_teacher()[1] if targets else ())]
+    examples = kind(corpus, earlier, others)
     known = len(examples.terms.known)
     shape = TermShape(known=known, spare_rows=SPARE_ROWS, size=size, version=TERMS_VERSION)
     facts: dict[str, Any] = {"passages": examples.contexts_seen}
