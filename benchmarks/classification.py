@@ -12,7 +12,7 @@ from collections import Counter
 from pathlib import Path
 from typing import List, Tuple
 
-from measuring import measure, print_table
+from measuring import measure, print_table, ratios, spread
 
 COMMAND = [sys.executable, "-m", "skipthought"]
 TEACHER = "teacher.model=hf:sentence-transformers/all-MiniLM-L6-v2"
@@ -53,6 +53,18 @@ def write_table(path: Path, rows: Rows) -> Path:
     return path
 
 
+def beside_minilm(run: Path, texts: list[str], python: str) -> None:
+    lines, script = run.parent / "lines.txt", Path(__file__).with_name("probes.py")
+    lines.write_text("\n".join(" ".join(text.split()) for text in texts), "utf-8")
+    jobs = [(sys.executable, run), (python, TEACHER.partition("hf:")[2])]
+    rounds = (
+        [measure(own, script, "classify", model, lines).result["rate"] for own, model in jobs]
+        for _ in range(3)
+    )
+    ours, theirs = zip(*rounds)
+    print(f"{run.parent.name}: {spread(ours)} texts/s, or {ratios(ours, theirs)} times MiniLM's")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("senteval", type=Path)
@@ -61,6 +73,7 @@ def main() -> None:
     parser.add_argument("--work", type=Path, required=True, help="a scratch folder")
     parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
     parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=VARIANTS)
+    parser.add_argument("--minilm", help="a Python with sentence-transformers, to time beside")
     options = parser.parse_args()
     settings = {
         "vectors": [f"embedding.init={options.vectors}"],
@@ -88,6 +101,8 @@ def main() -> None:
                 *COMMAND, "train", "--config=classify", *assignments, "--run-dir", run
             )
             measure(*COMMAND, "evaluate", run, "--tasks", write_table(folder / "test.csv", test))
+            if options.minilm:
+                beside_minilm(run, [text for text, _ in test], options.minilm)
             results = json.loads((run / "evaluation" / "results.json").read_text())
             model, controls = results["model"]["test"], results["controls"]
             others = (controls[each]["test"]["accuracy"] for each in ("word_channel", "tfidf"))

@@ -26,21 +26,34 @@ def write_passages(source: Path, file: Path, count: int) -> None:
     rows = map(json.loads, (source / "corpus.jsonl").read_bytes().splitlines())
     sentences, draw = [each for row in rows for each in row["text"].split(". ")], random.Random(0)
     with open(file, "w") as stream:
-        for _ in range(count):
-            stream.write(json.dumps({"text": ". ".join(draw.sample(sentences, 2))}) + "\n")
+        for number in range(count):
+            row = {"id": number, "text": ". ".join(draw.sample(sentences, 2)), "team": number % 10}
+            stream.write(json.dumps(row) + "\n")
 
 
-def build(model: Path, source: Path, work: Path, count: int) -> Path:
+def build(model: Path, source: Path, work: Path, count: int, other: Path | None) -> Path:
     folder, file = work / f"index-{count}", work / f"passages-{count}.jsonl"
     shutil.rmtree(folder, ignore_errors=True)
     write_passages(source, file, count)
-    built = measure(*COMMAND, "index", model, file, "--output", folder)
+    built = measure(*COMMAND, "index", model, file, "--output", folder, "--field=team")
     size = (folder / "index.sqlite").stat().st_size / 1e6
     print(
         f"{count:,} passages: {built.seconds:.0f} s, peak {built.peak_mb:.0f} MB, "
         f"{size:.0f} MB on disk",
         flush=True,
     )
+    rows = list(map(json.loads, file.read_bytes().splitlines()))
+    for row in random.Random(1).sample(rows, count // 100):
+        row["text"] += " This was added."
+    file.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    synced = measure(*COMMAND, "index", file, "--output", folder, "--sync").seconds
+    print(f"--sync with 1% changed: {synced:.1f} s, or {synced / built.seconds:.3f} of building")
+    if other:
+        shutil.rmtree(work / "other", ignore_errors=True)
+        theirs = ["env", "-C", other, *COMMAND, "index", model, file, "--output", work / "other"]
+        print(
+            f"Building takes {built.seconds / measure(*theirs).seconds:.2f} of {other.name}'s time"
+        )
     return folder
 
 
@@ -76,6 +89,19 @@ def beside_bm25s(folder: Path, file: Path, queries: list[str]) -> None:
         times[way].append(1000 * (time.perf_counter() - start))
     medians = (statistics.median(each) for each in times.values())
     print("A query: {:.1f} ms; bm25s and a NumPy product: {:.1f} ms".format(*medians))
+
+
+def with_a_filter(folder: Path, queries: list[str]) -> None:
+    import skipthought
+
+    # Each has an index of its own, so that neither gains from the other's cache.
+    ways = [(skipthought.load_index(folder), where, []) for where in ([], ["team=3"])]
+    for query, (index, where, times) in itertools.product(queries, ways):
+        start = time.perf_counter()
+        index.search(query, where=where)
+        times.append(time.perf_counter() - start)
+    plain, filtered = (statistics.median(times) for *_, times in ways)
+    print(f"A query with a filter takes {filtered / plain:.2f} of the time of one without")
 
 
 def under_load(folder: Path, queries: list[str]) -> None:
@@ -132,15 +158,20 @@ def main() -> None:
     parser.add_argument("collection", type=Path, help="a folder in BEIR's layout")
     parser.add_argument("--work", type=Path, required=True, help="a scratch folder")
     parser.add_argument("--passages", type=int, nargs="+", default=[100_000, 1_000_000])
+    parser.add_argument(
+        "--other", type=Path, help="a checkout of another release, which can load the model"
+    )
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
     rows = map(json.loads, (options.collection / "queries.jsonl").read_bytes().splitlines())
     queries = [row["text"] for row in rows][:300]
     folder, *_ = (
-        build(options.model, options.collection, options.work, n) for n in options.passages
+        build(options.model, options.collection, options.work, n, options.other)
+        for n in options.passages
     )
     whole_process(folder, queries[0])
     beside_bm25s(folder, options.work / f"passages-{options.passages[0]}.jsonl", queries)
+    with_a_filter(folder, queries)
     under_load(folder, queries[:50])
 
 

@@ -47,6 +47,23 @@ def documents_rate(model: str, corpus: str) -> float:
     return len(texts) / (time.perf_counter() - start)
 
 
+def classifying_rate(model: str, lines: str) -> float:
+    """A sentence-transformers model only encodes, which leaves out its logistic regression."""
+    texts = Path(lines).read_text("utf-8").splitlines()
+    if Path(model).exists():
+        import skipthought
+
+        classify = skipthought.load(model).classify
+    else:
+        from sentence_transformers import SentenceTransformer
+
+        classify = SentenceTransformer(model).encode
+    classify(["A start. And more."])
+    start = time.perf_counter()
+    classify(texts)
+    return len(texts) / (time.perf_counter() - start)
+
+
 def write_thoughts(run: str, lines: str) -> float:
     """Leaves some sentences' ids and thought vectors in the run folder, for a peer to compare."""
     import skipthought
@@ -63,6 +80,7 @@ if __name__ == "__main__":
         "matrix": matrix_rate,
         "encode": encoding_rate,
         "documents": documents_rate,
+        "classify": classifying_rate,
         "thoughts": write_thoughts,
     }[sys.argv[1]]
     print(json.dumps({"rate": probe(*sys.argv[2:])}))

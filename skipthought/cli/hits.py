@@ -19,7 +19,8 @@ def hit_lines(query: str, found: Found) -> Iterator[str]:
     if found.hits and found.words.missing:
         yield f"  No document holds: {listed(found.words.missing, 20)}"
     for hit in found.hits:
-        name = f"{hit.id}#{hit.anchor}" if hit.anchor and hit.section != hit.title else hit.id
+        is_top = hit.section and hit.section == hit.title
+        name = f"{hit.id}#{hit.anchor}" if hit.anchor and not is_top else hit.id
         heading = " › ".join(filter(None, dict.fromkeys([hit.title, hit.section])))
         label = printable(f"{name}: {heading}" if heading else name)
         yield f"{hit.score:7.2f}  {label}  ({hit.match:.0%} match)"

@@ -49,7 +49,9 @@ _folder = click.argument("folder", metavar="INDEX")
 @click.option("--passage-size", metavar="CHARACTERS", type=int, help=f"Default: {PASSAGE_SIZE}.")
 @click.option("--format", type=click.Choice(FORMATS), help="Default: by each file's suffix.")
 @click.option("--encoding", help="The documents' text encoding. Default: utf-8.")
-@click.option("--sync", is_flag=True, help="Make the index hold just these documents.")
+@click.option(
+    "--sync", is_flag=True, help="Make the index hold just these documents: it removes all others."
+)
 @click.option("--add", is_flag=True, help="Add to an existing index, and replace by id.")
 @click.option("--remove", "removed", metavar="ID...", multiple=True, help="Remove these documents.")
 def index(
@@ -70,10 +72,9 @@ def index(
     reading = {name: value for name, value in reading.items() if value not in (None, ())}
     if sync and (add or removed):
         raise UserError("--sync adds and removes by itself. Leave out --add and --remove.")
-    is_first_sync = sync and not is_index(output) and arguments and is_model(arguments[0])
-    if is_first_sync or not (sync or add or removed):
+    if (sync and not is_index(output)) or not (sync or add or removed):
         if len(arguments) < 2:
-            raise UserError("Give a MODEL, and then the DOCUMENTS to index.")
+            raise UserError(f"To make the index {output}, give a MODEL and then the DOCUMENTS.")
         made = skipthought.index(
             arguments[0], list(map(_as_path, arguments[1:])), output, **reading
         )
@@ -179,12 +180,19 @@ def duplicates(folder: str, threshold: float, as_json: bool) -> None:
 @click.option(
     "--api-key", envvar="SKIPTHOUGHT_API_KEY", show_envvar=True, help="Require this bearer token."
 )
-def serve(source: str, host: str, port: int, api_key: str | None) -> None:
+@click.option(
+    "--site-url",
+    metavar="URL",
+    help="Where the indexed files are published, for the page to link to.",
+)
+def serve(source: str, host: str, port: int, api_key: str | None, site_url: str | None) -> None:
     """Serve vectors by OpenAI's protocol, labels and, for an index, search and a search page."""
     from skipthought.serving.server import run_server
 
     opened = skipthought.load_index(source) if is_index(source) else skipthought.load(source)
-    run_server(opened, host, port, api_key)
+    if site_url and not (is_index(source) and site_url.startswith(("http://", "https://"))):
+        raise UserError("--site-url needs an INDEX, and an address that starts with http or https.")
+    run_server(opened, host, port, api_key, site_url)
 
 
 def _without_model(arguments: tuple[str, ...], index: skipthought.Index) -> tuple[str, ...]:
@@ -204,11 +212,17 @@ def _queries_in(file: str, encoding: str) -> Iterator[tuple[str, str]]:
     if not table_format(file):
         lines = enumerate(read_lines(file, encoding), 1)
         return ((str(number), line) for number, line in lines if line.strip())
-    fields = Fields(["text"], None, encoding)
-    return (
-        (record_id(file, record) or str(record[0]), text_of(file, record, fields))
-        for record in read_records(file, fields)
-    )
+    return _named_rows(file, Fields(["text"], None, encoding))
+
+
+def _named_rows(file: str, fields: Fields) -> Iterator[tuple[str, str]]:
+    seen = set()
+    for record in read_records(file, fields):
+        name = record_id(file, record) or str(record[0])
+        if name in seen:
+            log.warning(f"{file}, line {record[0]}: another query has the id {name[:60]!r} too.")
+        seen.add(name)
+        yield name, text_of(file, record, fields)
 
 
 def _as_path(argument: str) -> PathLike:

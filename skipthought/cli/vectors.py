@@ -35,6 +35,9 @@ from skipthought.system.schemas import as_list
 @click.option("--thought-only", is_flag=True, help="The encoder's own output, not whitened.")
 @click.option("--approximate", is_flag=True, help="Run the network faster, in eight bits.")
 @click.option(
+    "--prompt-name", metavar="NAME", help="query or document, for a teacher with prompts."
+)
+@click.option(
     "--projector", is_flag=True, help="Make --output a folder for TensorBoard's projector."
 )
 @options.text_fields
@@ -46,6 +49,7 @@ def encode(
     output: str | None,
     thought_only: bool,
     approximate: bool,
+    prompt_name: str | None,
     projector: bool,
     text_fields: tuple[str, ...],
     device: Any,
@@ -59,7 +63,9 @@ def encode(
             raise UserError(f"{output} is the input, or holds it. Choose another --output.")
         check_not_a_runs_own(Path(output))
     loaded = skipthought.load(model, device=device)
-    encode = partial(loaded.encode, thought_only=thought_only, approximate=approximate)
+    encode = partial(
+        loaded.encode, thought_only=thought_only, approximate=approximate, prompt_name=prompt_name
+    )
     chunks = with_progress("Encoding", _texts(lines, text_fields, encoding))
     if output is None:
         write_tsv(sys.stdout.buffer, map(encode, chunks))

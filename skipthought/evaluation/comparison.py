@@ -9,7 +9,7 @@ import numpy as np
 from skipthought.evaluation import neighbor_check
 from skipthought.evaluation.classification import HELD_OUT
 from skipthought.evaluation.controls import TITLES
-from skipthought.evaluation.metrics import Outcome
+from skipthought.evaluation.metrics import LEAST_EXAMPLES, Outcome
 from skipthought.evaluation.search_tasks import PAIRS, PASSAGES
 from skipthought.evaluation.senteval import FIVE
 from skipthought.evaluation.verdict import verdict, with_interval
@@ -110,6 +110,9 @@ def notes(results: dict[str, Any]) -> list[str]:
                 f"{name}: how well each of {protocol['examples'][name]:,} held-out {asking} among "
                 f"{protocol['documents'][name]:,}."
             )
+    for name, count in protocol["examples"].items():
+        if count < LEAST_EXAMPLES:
+            lines.append(f"{name} has {counted(count, 'example')}, too few to tell any two apart.")
     check = protocol.get("neighbor_check")
     if check:
         lines.append(
@@ -171,7 +174,8 @@ def _scores(outcomes: Outcomes) -> dict[str, dict[str, float]]:
 
 
 def _difference(model: Outcome, control: Outcome) -> dict[str, Any]:
-    interval = np.percentile(model.resampled - control.resampled, [2.5, 97.5])
+    gaps = model.resampled - control.resampled
+    interval = np.array([-100.0, 100]) if np.isnan(gaps).any() else np.percentile(gaps, [2.5, 97.5])
     return {
         "difference": round(model.main - control.main, 3),
         "interval": interval.round(3).tolist(),

@@ -11,6 +11,7 @@ from skipthought.evaluation.tasks import Task
 
 Metric = Callable[[np.ndarray, np.ndarray], float]
 RESAMPLES = 1000
+LEAST_EXAMPLES = 10  # resampling fewer says nothing of how a score would vary
 
 
 def judge(task: Task, predictions: np.ndarray) -> Outcome:
@@ -78,5 +79,7 @@ def mean_outcome(by_example: dict[str, np.ndarray]) -> Outcome:
 
 
 def resampled(score: Callable[[np.ndarray], float], size: int) -> np.ndarray:
+    if size < LEAST_EXAMPLES:
+        return np.full(RESAMPLES, np.nan)
     random = np.random.RandomState(size)
     return np.array([score(random.randint(0, size, size)) for _ in range(RESAMPLES)])

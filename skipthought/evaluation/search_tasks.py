@@ -24,7 +24,7 @@ _ID_COLUMNS = {
     *("relevantid", "relevantdoc", "relevantdocid", "relevantdocument", "relevantdocumentid"),
     *("documentid", "docid", "corpusid", "answerid"),
 }
-_GAIN_COLUMNS = {"score", "relevance", "relevant", "isrelevant", "gain", "grade", "rel"}
+_GAIN_COLUMNS = {"score", "relevance", "relevant", "isrelevant", "gain", "grade", "rating", "rel"}
 _WORDS_AS_GAINS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 Texts = Dict[str, Tuple[str, Optional[str]]]  # each one's text and title, by its id
 Judgements = Dict[str, Dict[str, float]]  # by the query's id, and then by the document's
@@ -132,6 +132,9 @@ def _columns(path: Path, rows: list[dict[str, str]]) -> tuple[str, str | None]:
             f"{path}: cannot tell which column names the document. The columns are "
             f"{listed(names, 20)}. Head it relevant_id, and at most one other column score."
         )
+    unread = [name for name in others if name not in ids]
+    if unread:
+        log.info(f"{path.name}: left out the columns {listed(unread)}. Head any grades `score`")
     return ids[0], gains[0] if gains else None
 
 

@@ -12,6 +12,7 @@ Gaps = Dict[str, Dict[str, Any]]  # by task: the difference, and its interval
 
 _CHECKS = (PASSAGES, PAIRS, NEIGHBORS)
 _CLEARLY_FASTER = 1.5
+_WIDE_INTERVAL = 15  # points
 _MORE_TRAINING = (
     "Try more text. For a network, also try longer training (train.max_epochs, train.decay_steps) "
     "or pretrained word vectors (embedding.init)."
@@ -77,7 +78,7 @@ def _advice(controls: dict[str, Gaps], hybrid_over_bm25: Gaps) -> list[str]:
         advice.append(_MORE_TRAINING)
     for task, gap in hybrid_over_bm25.items():
         if _standing(gap) < 0 and task not in _CHECKS:
-            advice.append(f"For queries like those of {task}, search with --mode bm25.")
+            advice.append(f"For the task {task}, search with --mode bm25.")
     if hybrid_over_bm25 and set(hybrid_over_bm25) <= set(_CHECKS):
         advice.append("Real queries tell more than this check: give some to `evaluate --tasks`.")
     return advice
@@ -114,6 +115,8 @@ def _choice(other: str, gaps: Gaps, seconds: dict[str, float]) -> str:
         choice = f"Use {'this model' if wins else other}: it scores higher, and nowhere lower."
     else:
         choice = f"Use {faster}: their scores are level."
+        if any(gap["interval"][1] - gap["interval"][0] > _WIDE_INTERVAL for gap in real.values()):
+            choice = "There are too few examples to choose between them by their scores."
     if set(real) <= set(_CHECKS):
         speed += " Only the checks were run, which favour a model trained on this text."
     return f"{choice} {speed}"

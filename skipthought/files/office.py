@@ -66,7 +66,9 @@ def read_email(path: PathLike, encoding: str) -> Page:
         content = whole_bytes(path, MAX_FILE_BYTES)
         if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             raise Unreadable(f"{path} was saved as UTF-16. Save it as the mail program gave it.")
-        content = content.replace(codecs.BOM_UTF8, b"", 1).lstrip()
+        # Spaces at a line's end are padding (RFC 2045), which Python's decoder would keep.
+        lines = content.replace(codecs.BOM_UTF8, b"", 1).lstrip().splitlines()
+        content = b"\n".join(map(bytes.rstrip, lines))
         message: Any = email.message_from_bytes(content, policy=email.policy.default)
         names = {"title": "subject", "from": "from", "to": "to"}
         fields = {field: str(message.get(header, "")) for field, header in names.items()}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 from pathlib import Path
-from typing import Any, Iterable, Iterator
+from typing import Any, Iterable, Iterator, Sequence
 
 from skipthought.corpus.documents import NoId
 from skipthought.files.records import NotATable
@@ -41,7 +41,7 @@ def change(
         source, entries = _added(added, store, _given(options))
         names = [storable(str(each)) for each in removed]
         changes = update(store, _as_documents(model), entries, names, source.reading.passage_size)
-        _note_fields(store, source, options)
+        _note_fields(store, source, options, store.head.reading.get("fields") or ())
     log.info(changes)
 
 
@@ -89,14 +89,19 @@ def _added(
         return opened({**usual, **given})
 
 
-def _note_fields(store: IndexStore, source: DocumentSource, options: dict[str, Any]) -> None:
-    """A field that was asked for must exist. The index keeps it from then on."""
+def _note_fields(
+    store: IndexStore, source: DocumentSource, options: dict[str, Any], kept: Sequence[str] = ()
+) -> None:
+    """A field that was asked for must exist, unless it was `kept` already. It is from then on."""
     if options.get("fields") is None:
         return
-    lacking = [name for name in source.reading.fields or () if name not in source.fields_met]
+    known = {*source.fields_met, *kept}
+    lacking = [name for name in source.reading.fields or () if name not in known]
     if lacking and store.head.documents:
         found = listed(list(source.fields_met), 20) or "none"
-        raise UserError(f"No document has the field {lacking[0]!r}. They have {found}.")
+        raise UserError(
+            f"No document has the field {lacking[0]!r}, of those given. They have {found}."
+        )
     earlier = store.head.reading.get("fields") or ()
     store.head.reading["fields"] = list(dict.fromkeys([*earlier, *(source.reading.fields or ())]))
 

@@ -56,7 +56,10 @@ def update(
 
     for name in dict.fromkeys(removed):
         if not store.discard(name):
-            raise UserError(f"The index has no document {name[:80]!r}. Nothing was changed.")
+            raise UserError(
+                f"The index has no document {name[:80]!r}. Its ids are such as "
+                f"{listed(store.some_ids(3))}. Nothing was changed."
+            )
         changes.removed += 1
     for block in _blocks_of(to_write()):
         digests = [_digest(entry, passage_size) for entry in block]
@@ -85,6 +88,8 @@ def synchronize(
             f"This would remove every document of the index ({len(stale):,}), so nothing was "
             "changed. Is a path mistyped? If it is not, make a new index."
         )
+    if stale:
+        log.info(f"Removing the documents that the input lacks: {listed(sorted(stale))}")
     vectors = _EarlierVectors(store, [*stale, *(entry.id for entry in changed)], encode)
     return update(store, vectors, changed, stale, size)
 
@@ -109,9 +114,11 @@ def _each_once(documents: Iterable[Entry]) -> Iterator[Entry]:
     seen, blank = set(), []
     for entry in progress_bar("Indexing", iterable=documents, unit=" documents", delay=2):
         if entry.id in seen:
+            advice = "Give each its own, or name another id field."
+            if entry.source:
+                advice = "For the files of several folders, give the folder that holds them all."
             raise UserError(
-                f"Two documents have the id {entry.id[:80]!r}. Give each its own, or name another "
-                "id field. Nothing was changed."
+                f"Two documents have the id {entry.id[:80]!r}. {advice} Nothing was changed."
             )
         seen.add(entry.id)
         if not entry.passages:

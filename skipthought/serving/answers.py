@@ -30,6 +30,7 @@ class EmbeddingsRequest(BaseModel):
     model: str = "skipthought"
     encoding_format: Optional[Literal["float", "base64"]] = None
     dimensions: Optional[int] = None
+    prompt_name: Optional[str] = None
 
 
 class ClassifyRequest(Section):
@@ -67,9 +68,9 @@ def embeddings(source: Union[Model, Index], asked: EmbeddingsRequest) -> Answer:
         )
     if asked.dimensions is not None and not 1 <= asked.dimensions <= model.dimension:
         raise UserError(f"dimensions should be from 1 to this model's {model.dimension:,}.")
-    vectors = model.encode(texts, truncate_dim=asked.dimensions).astype("<f4", copy=False)
+    vectors = model.encode(texts, truncate_dim=asked.dimensions, prompt_name=asked.prompt_name)
     if asked.encoding_format == "base64":
-        rows = [base64.b64encode(vector.tobytes()).decode() for vector in vectors]
+        rows = [base64.b64encode(vector.astype("<f4").tobytes()).decode() for vector in vectors]
     else:
         rows = vectors.tolist()
     data = [{"object": "embedding", "index": at, "embedding": row} for at, row in enumerate(rows)]

@@ -9,6 +9,7 @@ from fastapi import FastAPI, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse, Response
 from pydantic import BaseModel, ValidationError
+from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from skipthought.config.parsing import explain
@@ -32,37 +33,38 @@ _PAGE_FILES = {
 }
 
 
-class _Refusal(Exception):
-    def __init__(self, status: int, message: str) -> None:
-        super().__init__(message)
-        self.status = status
-
-
 def make_app(
-    source: Union[Model, Index], api_key: Optional[str], only_local_names: bool
+    source: Union[Model, Index],
+    api_key: Optional[str],
+    site_url: Optional[str],
+    only_local_names: bool,
 ) -> FastAPI:
     app = FastAPI(openapi_url=None)  # its documentation pages would load outside assets
 
-    @app.exception_handler(_Refusal)
+    @app.exception_handler(HTTPException)
     @app.exception_handler(UserError)
     async def refuse(_: Request, error: Exception) -> Response:
         details = {
-            "message": str(error),
+            "message": getattr(error, "detail", str(error)),
             "type": "invalid_request_error",
             "param": None,
             "code": None,
         }
-        status = 503 if isinstance(error, UnusableIndex) else getattr(error, "status", 400)
+        status = 503 if isinstance(error, UnusableIndex) else getattr(error, "status_code", 400)
         return JSONResponse({"error": details}, status)
 
     def check_access(request: Request) -> None:
         # A web page elsewhere can point its own name at this machine, and then read the answers.
         name = request.url.hostname or ""
         if only_local_names and name not in _LOCAL_NAMES and not name.replace(".", "").isdigit():
-            raise _Refusal(403, "Without an API key, this server answers only to local names.")
+            raise HTTPException(
+                403,
+                "Without an API key, this server answers only to local names. A proxy "
+                "should send the header Host: localhost.",
+            )
         given = request.headers.get("authorization", "").partition(" ")[2]
         if api_key and not secrets.compare_digest(given.encode("latin-1"), api_key.encode()):
-            raise _Refusal(401, "The API key is missing or wrong. Send it as a bearer token.")
+            raise HTTPException(401, "The API key is missing or wrong. Send it as a bearer token.")
 
     def route(
         path: str, answer: Callable[..., Any], kind: Optional[Type[BaseModel]] = None
@@ -82,7 +84,7 @@ def make_app(
     if isinstance(source, Index):
         route("/search", answers.search, answers.SearchRequest)
         route("/document", answers.document, answers.DocumentRequest)
-        route("/about", answers.about)
+        route("/about", lambda index: {**answers.about(index), "site_url": site_url})
         for path, (name, kind) in _PAGE_FILES.items():
             app.add_api_route(path, _sender(Path(__file__).with_name(name).read_bytes(), kind))
     return app
@@ -103,13 +105,13 @@ async def _read(request: Request, kind: Type[BaseModel]) -> BaseModel:
         async for chunk in request.stream():
             body.extend(chunk)
             if len(body) > MAX_REQUEST_BYTES:
-                raise _Refusal(413, f"A request may have up to {MAX_REQUEST_BYTES:,} bytes.")
+                raise HTTPException(413, f"A request may have up to {MAX_REQUEST_BYTES:,} bytes.")
 
     try:
         await asyncio.wait_for(receive(), _BODY_SECONDS)
         return kind.model_validate_json(body)
     # The server cancels this when it stops.
     except (asyncio.CancelledError, asyncio.TimeoutError, ClientDisconnect):
-        raise _Refusal(408, "The request's body did not arrive.") from None
+        raise HTTPException(408, "The request's body did not arrive.") from None
     except ValidationError as error:
         raise UserError(explain(error, depth=1)) from None

@@ -12,6 +12,7 @@ const RIGHT_TO_LEFT = /[\p{Script=Arabic}\p{Script=Hebrew}\p{Script=Syriac}\p{Sc
 
 const byId = (id) => document.getElementById(id);
 let pending = new AbortController();
+let siteUrl = null; // where the indexed files are published, if the server was told
 let fields = null; // each field's values, once the server has said what they are
 
 // The address
@@ -22,6 +23,7 @@ function currentState() {
     q: given.get("q") || "",
     like: given.get("like"),
     doc: given.get("doc"),
+    section: given.get("section"),
     mode: Object.keys(MODES).includes(given.get("mode")) ? given.get("mode") : "hybrid",
     where: given.getAll("where"),
     page: Math.max(1, parseInt(given.get("page"), 10) || 1),
@@ -29,11 +31,12 @@ function currentState() {
 }
 
 function addressWith(changes) {
-  const state = { ...currentState(), doc: null, page: 1, ...changes };
+  const state = { ...currentState(), doc: null, section: null, page: 1, ...changes };
   const address = new URLSearchParams();
   if (state.q) address.set("q", state.q);
   if (state.like !== null) address.set("like", state.like);
   if (state.doc !== null) address.set("doc", state.doc);
+  if (state.section) address.set("section", state.section);
   if (state.mode !== "hybrid") address.set("mode", state.mode);
   for (const condition of state.where) address.append("where", condition);
   if (state.page > 1) address.set("page", state.page);
@@ -97,9 +100,15 @@ function marked(parts, className = "") {
 const link = (text, changes) => element("a", { href: addressWith(changes) }, text);
 const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
-function webAddress({ fields: { url }, anchor }) {
-  if (typeof url !== "string" || !/^https?:\/\//i.test(url)) return null;
-  return anchor ? `${url.split("#")[0]}#${encodeURI(anchor)}` : url;
+function webAddress({ id, fields: { url }, anchor }) {
+  const path = id.split("/").map(encodeURIComponent).join("/");
+  try {
+    const address = new URL(typeof url === "string" ? url : path, siteUrl);
+    if (anchor) address.hash = anchor;
+    return ["http:", "https:"].includes(address.protocol) ? address.href : null;
+  } catch {
+    return null; // it is relative, and there is no site to start from
+  }
 }
 
 function heading(found, otherwise) {
@@ -110,7 +119,8 @@ function heading(found, otherwise) {
 }
 
 function facts(found) {
-  const values = Object.entries(found.fields).map(([name, value]) => {
+  const shown = Object.entries(found.fields).filter(([name]) => name !== "url" || !webAddress(found));
+  const values = shown.map(([name, value]) => {
     const text = [value].flat().map((item) => (typeof item === "object" ? JSON.stringify(item) : item));
     return `${name}: ${[...text.join(", ")].slice(0, 200).join("")}`;
   });
@@ -120,7 +130,7 @@ function facts(found) {
 }
 
 function hitItem(hit) {
-  const whole = { doc: hit.id, page: currentState().page };
+  const whole = { doc: hit.id, section: hit.section === hit.title ? null : hit.section, page: currentState().page };
   const actions = element(
     "div",
     { className: "actions" },
@@ -171,6 +181,7 @@ function choiceOf(name, values) {
 async function showAbout(signal) {
   const about = await ask("about", undefined, signal);
   fields = Object.entries(about.fields);
+  siteUrl = about.site_url?.replace(/\/*$/, "/");
   byId("size").textContent = counted(about.documents, "document");
   byId("field").replaceChildren(...fields.map(([name]) => new Option(name)));
   const choices = fields.filter(([, values]) => values?.length);
@@ -188,6 +199,20 @@ async function showDocument(state, signal) {
   const text = marked(found.parts || [found.text], "whole");
   byId("results").replaceChildren(element("article", {}, heading(found), facts(found), actions, text));
   say("status", "The whole document");
+  if (state.section) scrollToText(text, `\n\n${state.section}\n`);
+}
+
+function scrollToText(paragraph, wanted) {
+  let place = paragraph.textContent.indexOf(wanted);
+  for (const node of place < 0 ? [] : paragraph.childNodes) {
+    if (place < node.textContent.length) {
+      const range = new Range();
+      range.selectNodeContents(node);
+      range.setStart(node.firstChild || node, place);
+      return scrollBy(0, range.getBoundingClientRect().top);
+    }
+    place -= node.textContent.length;
+  }
 }
 
 async function showHits(state, signal) {
@@ -264,9 +289,10 @@ document.addEventListener("click", (event) => {
   const address = event.target.closest("a")?.getAttribute("href");
   if (!address?.startsWith("?") || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
+  history.replaceState({ top: scrollY }, ""); // for Back
   byId("status").focus(); // the link is about to go, and the keyboard's focus would go with it
   scrollTo(0, 0);
   go(address);
 });
-addEventListener("popstate", show);
+addEventListener("popstate", ({ state }) => show().then(() => state && scrollTo(state)));
 show();

@@ -14,7 +14,9 @@ from skipthought.system.greeter import claim_port
 _SECONDS_TO_FINISH = 5  # for the requests that are open when it is told to stop
 
 
-def run_server(source: Model | Index, host: str, port: int, api_key: str | None) -> None:
+def run_server(
+    source: Model | Index, host: str, port: int, api_key: str | None, site_url: str | None
+) -> None:
     require_extra("serve", "serve")
     import uvicorn
 
@@ -35,7 +37,7 @@ def run_server(source: Model | Index, host: str, port: int, api_key: str | None)
     is_local = ipaddress.ip_address(address).is_loopback
     if not is_local and not api_key:
         log.warning("anyone who can reach this address can use it. Set --api-key to prevent that.")
-    app = make_app(source, api_key, only_local_names=is_local and not api_key)
+    app = make_app(source, api_key, site_url, only_local_names=is_local and not api_key)
     log.info(f"Serving on http://{f'[{host}]' if ':' in host else host}:{port}")
     config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_SECONDS_TO_FINISH)
     uvicorn.Server(config).run([listener])

@@ -209,6 +209,8 @@ def connected(folder: Path | None, options: str = "mode=rw") -> Iterator[sqlite3
             raise UserError(f"Another process is changing {folder}. Wait for it.") from None
         if "full" in reason or "I/O" in reason:
             raise OSError(errno.ENOSPC, f"SQLite says: {reason}", str(folder)) from None
+        if folder and not (folder / INDEX_DATABASE).exists():
+            raise UnusableIndex(f"The index {folder} has been moved or removed.") from None
         if "readonly" in reason or "unable to open" in reason:
             raise UnusableIndex(
                 f"Cannot use the index {folder}: {reason}. A change needs the right to write its "

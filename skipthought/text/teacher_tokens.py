@@ -36,6 +36,6 @@ class TeacherTokenizer(NamedTuple):
         return row if len(row) <= self.max_tokens else row[: self.max_tokens - 1] + row[-1:]
 
     def _prompt(self, name: str | None) -> str:
-        names = DOCUMENT_PROMPTS if name == "document" else [name or ""]
+        names = [name or "", *(DOCUMENT_PROMPTS if name in DOCUMENT_PROMPTS else ())]
         found = (self.prompts[each] for each in names if each in self.prompts)
         return next(found, self.prompts.get("", ""))

@@ -210,6 +210,8 @@ def test_sync_matches_its_input_and_encodes_only_new_text(tmp_path, monkeypatch,
     for mistyped in [tmp_path / "dcos", write(tmp_path / "src", {"z.txt": "Other."}), {}]:
         with pytest.raises(UserError, match="no file or folder|mistyped"):
             index.sync(mistyped)
+    write(folder, {"c.md": "Dama\0\0\0"})
+    index.sync(folder)
     assert index.ids() == ["a.md", "c.md", "f.md", "g.md"]
 
 

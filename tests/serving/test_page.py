@@ -1,5 +1,6 @@
 """The search page, in a real browser at the width of a phone."""
 
+import re
 import shutil
 
 import pytest
@@ -32,7 +33,10 @@ DOCUMENTS = {
 def browser_and_url(tmp_path_factory):
     folder = tmp_path_factory.mktemp("served") / "index"
     skipthought.index(MODEL, DOCUMENTS, folder, fields=["url", "team"])
-    with serving(folder, f"--api-key={KEY}") as (_, url), sync_api.sync_playwright() as playwright:
+    with serving(folder, f"--api-key={KEY}", "--site-url=https://site.example/docs") as (
+        _,
+        url,
+    ), sync_api.sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium")), url
 
 
@@ -69,9 +73,13 @@ def test_hits_have_titles_links_and_marks_and_text_stays_text(page):
     )
     expect(page.locator("ol")).to_contain_text("<img src=x onerror=alert(1)>")
     assert not page.locator("img, b, a[href^=javascript]").count()
+    expect(page.get_by_role("link", name="Document <b>one")).to_have_attribute(
+        "href", re.compile(r"^\?")
+    )
     page.locator("li", has_text="<b>one").get_by_text("Read it all").click()
     assert page.locator(".whole").inner_text().endswith("ran.\nA second line.")
     search(page, "قهوة")
+    expect(page.locator("h2 a")).to_have_attribute("href", "https://site.example/docs/three")
     expect(page.locator("li p", has=page.locator("mark"))).to_have_attribute("dir", "rtl")
 
 
