@@ -27,6 +27,9 @@ class _Mistake(_Failure):
 
 
 class Command(click.Command):
+    def get_short_help_str(self, limit: int = 45) -> str:
+        return super().get_short_help_str(200)  # the list of commands wraps it, and cuts nothing
+
     def invoke(self, ctx: click.Context) -> Any:
         _stand_in_for_closed_streams()
         try:

@@ -44,7 +44,9 @@ from skipthought.system.errors import UserError
 @click.option("--min-length", type=int, help="Tokens before the sentence may end.")
 @click.option("--max-length", default=50, help="Tokens, with the end of the sentence.")
 @click.option("--repetition-penalty", type=float, help="Divide a used word's probability by this.")
-@click.option("--no-repeat-ngram", type=int, metavar="N", help="Never repeat N tokens in a row.")
+@click.option(
+    "--no-repeat-ngram", type=int, metavar="N", help="Never write the same N tokens twice."
+)
 @click.option("--no-unknown", is_flag=True, help="Never write the unknown word.")
 @click.option("--prefix", metavar="TEXT", help="Begin with this.")
 @click.option(

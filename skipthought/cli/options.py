@@ -9,7 +9,7 @@ from skipthought.version import VERSION
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
 @click.version_option(VERSION, prog_name="skipthought")
 def main() -> None:
-    """Train a skip-thought sentence encoder on your own text, and use it.
+    """Train a skip-thought sentence encoder on your own text; encode, classify and search.
 
     MODEL is a run folder, a bundle, or hf:OWNER/NAME. INPUT is a file with one text a line,
     or - for standard input.

@@ -47,7 +47,11 @@ _folder = click.argument("folder", metavar="INDEX")
     "always kept.",
 )
 @click.option("--passage-size", metavar="CHARACTERS", type=int, help=f"Default: {PASSAGE_SIZE}.")
-@click.option("--format", type=click.Choice(FORMATS), help="Default: by each file's suffix.")
+@click.option(
+    "--format",
+    type=click.Choice(FORMATS),
+    help="Default: by each file's suffix. With documents, each line is one.",
+)
 @click.option("--encoding", help="The documents' text encoding. Default: utf-8.")
 @click.option(
     "--sync", is_flag=True, help="Make the index hold just these documents: it removes all others."

@@ -18,7 +18,10 @@ from skipthought.system.console import without_controls
 from skipthought.system.errors import UserError
 
 _config = click.option(
-    "--config", metavar="FILE", help="YAML settings, or a recipe's name. Default: the run's own."
+    "--config",
+    metavar="FILE",
+    help="YAML settings, or a recipe: skip-thought, classify, search, adapted, distilled, "
+    "translation and others. Default: the run's own.",
 )
 _run_dir = click.option("--run-dir", metavar="FOLDER", required=True, help="Where the run is kept.")
 _assignments = click.option(

@@ -95,7 +95,7 @@ def classify(
     """Print a label and its probability for each line, or for each row of a table.
 
     A CSV or JSONL file is read by the fields that the model was trained on, unless --text-field
-    names others.
+    names others. Standard input is read as a table only with --text-field.
     """
     loaded = skipthought.load(model, device=device)
     loaded.classify([], top=top)  # so that a mistake is met before any input

@@ -126,6 +126,8 @@ def explain(error: ValidationError, depth: int) -> str:
     key = ".".join(map(str, problem["loc"][:depth]))
     if problem["type"] == "extra_forbidden":
         return f"There is no option {key}."
+    if problem["type"] == "missing":
+        return f"{key} is missing."
     reason = problem["msg"].replace("Value error, ", "").replace("Input should", "it should")
     is_one_key = key and key not in _SECTIONS
     subject = f"{key} cannot be {str(problem['input'])[:80]!r}: " if is_one_key else ""

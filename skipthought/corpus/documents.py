@@ -56,9 +56,9 @@ class DocumentReader:
         self.rows_without_text = 0
         self.unreadable: list[Path] = []
 
-    def read(self, files: Sequence[Path]) -> Iterator[Document]:
+    def read(self, files: Sequence[Path], is_logged: bool = True) -> Iterator[Document]:
         chosen = Counter(map(self._format_of, files))
-        if self._format is None and set(chosen) - {"text", "documents"}:
+        if is_logged and self._format is None and set(chosen) - {"text", "documents"}:
             choices = (f"{counted(count, 'file')} as {name}" for name, count in chosen.items())
             log.info(f"Reading {' and '.join(choices)}, by the suffix")
         reasons: dict[str, list[str]] = {}

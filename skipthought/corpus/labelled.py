@@ -102,4 +102,7 @@ def _held_out(rows: Rows) -> tuple[Rows, Rows]:
             "hold any out. Add rows, or name other labelled rows as data.dev."
         )
     held = spare[np.linspace(0, len(spare), count, endpoint=False).astype(np.int64)]
+    repeats = np.isin(groups, held).sum() - len(held)
+    if repeats:
+        log.info(f"Left out {counted(repeats, 'repeat')} of the held-out rows, or parts of them")
     return rows.picked(~np.isin(groups, held)), rows.picked(np.isin(np.arange(len(groups)), held))

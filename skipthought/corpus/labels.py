@@ -11,7 +11,7 @@ from typing import Any, Iterator, Sequence
 from skipthought.config.schema import DataConfig
 from skipthought.corpus.documents import corpus_reader
 from skipthought.files.records import NotATable, field_key
-from skipthought.system.console import counted, log
+from skipthought.system.console import counted, listed, log
 from skipthought.system.errors import UserError
 from skipthought.text.typography import visible
 
@@ -19,6 +19,8 @@ MAX_LABELS, MAX_LABEL_CHARACTERS = 1000, 200
 MAX_LABELLED_CHARACTERS, MAX_ROWS_TIMES_LABELS = 200_000_000, 100_000_000
 _MOST_NUMBERED_CLASSES = 20  # more different fractions than this are measurements
 _NUMBER = re.compile(r"[+-]?\d*[.,]?\d+(e[+-]?\d+)?")
+_MISSING = {"#n/a", "nan", "<na>"}  # as Excel and pandas write an empty cell
+_PERHAPS_MISSING = {"n/a", "na", "null", "none", "-", "?"}
 _WHOLE = re.compile(r"(-?\d+)\.0")
 
 
@@ -36,6 +38,8 @@ def label_in(value: Any, place: str) -> str | None:
             f"{place}: the label is over the limit of {MAX_LABEL_CHARACTERS} characters. Is this "
             "the labels' column?"
         )
+    if label.casefold() in _MISSING:
+        return None
     whole = _WHOLE.fullmatch(label)  # pandas writes 3 as 3.0 in a column that has gaps
     return whole[1] if whole else label or None
 
@@ -49,7 +53,7 @@ def labelled_texts(files: Sequence[Path], data: DataConfig) -> Iterator[tuple[st
     key = field_key(data.label_field or "")
     fields: dict[str, None] = {}
     kinds, rows, characters = set(), 0, 0
-    for document in corpus_reader(data).read(files):
+    for document in corpus_reader(data).read(files, is_logged=False):
         text = "\n\n".join(document.parts)
         label = label_in(document.row.get(key), f"{document.file}, line {document.line}")
         fields.update(dict.fromkeys(document.row))
@@ -69,7 +73,7 @@ def labelled_texts(files: Sequence[Path], data: DataConfig) -> Iterator[tuple[st
         yield text, label
     if key not in fields:
         found = (
-            f"The fields are {', '.join(fields)[:200]}" if fields else "Give a CSV or JSONL file"
+            f"The fields are {listed(list(fields), 20)}" if fields else "Give a table that has rows"
         )
         raise NotATable(f"data.label_field: no row of {files[0].name} has {key!r}. {found}.")
 
@@ -102,6 +106,8 @@ def label_names(labels: Sequence[str]) -> list[str]:
         log.warning(
             f"the labels are {len(counts):,} numbers. Each is a class, and they have no order."
         )
+    for key in sorted(_PERHAPS_MISSING & names.keys()):
+        log.warning(f"{names[key]!r} is taken as a class. If it means no label, empty those cells.")
     if lone:
         log.warning(
             f"{counted(len(lone), 'label')} with only one row, such as {lone[0]!r}, can hardly be "

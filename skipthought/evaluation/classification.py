@@ -16,6 +16,7 @@ from skipthought.evaluation.protocol import Encoder, predict
 from skipthought.evaluation.tasks import Examples, Task
 from skipthought.model import Model, members_of
 from skipthought.modeling.classifier import NETWORK
+from skipthought.system.console import log
 from skipthought.system.errors import UserError
 
 HELD_OUT = "HeldOutRows"
@@ -28,6 +29,13 @@ def labelled_task(name: str, test: Examples, labelled: Labelled | None) -> Task:
     """The other classifiers learn from the run's own rows or, without a run, by folds of `test`."""
     if not labelled:
         return Task(name, "classes", test, is_models_own=True)
+    learnt = set(labelled.given.texts)
+    seen = sum(text in learnt for (text,) in test.texts)
+    if seen:
+        log.warning(
+            f"the model learnt from {seen:,} of the {len(test.texts):,} texts of {name}, which "
+            "makes its scores there too good."
+        )
     train, dev = (as_examples(rows, labelled.names) for rows in (labelled.given, labelled.dev))
     return Task(name, "classes", test, train, dev, is_models_own=True)
 

@@ -130,7 +130,7 @@ def notes(results: dict[str, Any]) -> list[str]:
             lines.append(
                 f"On {own['queries']:,} held-out queries whose documents {documents}, the word "
                 f"channel's nDCG@10 went from {own['before']} to {own['after']} by learning the "
-                "others."
+                "others." + (" So few say little." if own["queries"] < 3 * LEAST_EXAMPLES else "")
             )
     return lines
 

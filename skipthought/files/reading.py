@@ -77,7 +77,9 @@ def read_lines(
 ) -> Iterator[str]:
     """Yield lines without their endings. `option` is how the user would set the encoding."""
     name = "standard input" if path == "-" else path
-    advice = "Save it as UTF-8" + (f", or name its encoding with {option}." if option else ".")
+    advice = "Save it as UTF-8" + (
+        f", or name its encoding with {option}, such as cp1252 or utf-16." if option else "."
+    )
     codec = text_codec(encoding)
     with open_bytes(path) as stream:
         text = io.TextIOWrapper(

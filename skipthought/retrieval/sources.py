@@ -31,6 +31,7 @@ from skipthought.system.schemas import as_list
 
 Documents = Union[Mapping[Any, Any], PathLike, Iterable[PathLike]]
 MAX_FIELD_CHARACTERS = 100_000
+_MANY_LINES = 20
 _USUAL_FIELDS = ("url",)
 
 
@@ -127,6 +128,9 @@ class DocumentSource:
         if document.line is None:
             blocks = list(document.blocks)
             entry = self._entry(file, blocks, document.row)
+            is_plain = not self.reading.format and not document.row and len(blocks) == 1
+            if is_plain and len(self._names) == 1 and blocks[0].text.count("\n") > _MANY_LINES:
+                log.info(f"{file} is one document. For one a line, give --format documents")
             headings = (block.text for block in blocks if block.kind == "heading")
             title = entry.title or one_line(next(headings, ""))
             return entry._replace(title=title, source=source_of(document.file))

@@ -156,6 +156,8 @@ def test_repeats_stay_on_one_side_and_a_class_of_one_row_is_named(tmp_path, caps
     given, dev = ({text.lower() for text in side.texts} for side in (labelled.given, labelled.dev))
     assert dev and not given & dev and "alone here." in given
     assert "only one row, such as 'tpoic 1'" in capsys.readouterr().err
+    skipthought.evaluate(tmp_path / "run", tmp_path / "rows.csv")
+    assert "makes its scores there too good" in capsys.readouterr().err
 
 
 def test_a_teacher_labels_the_rows_that_have_none_and_is_not_kept(tmp_path, capsys):
@@ -170,7 +172,7 @@ def test_a_teacher_labels_the_rows_that_have_none_and_is_not_kept(tmp_path, caps
     "labels, message",
     [
         (["a"] * 200, "at least two classes"),
-        ([""] * 200, "No row has a label"),
+        (["", "NaN", "#N/A", " "] * 50, "No row has a label"),
         (range(200), "not of ids or measurements"),
         ([number % 40 / 7 for number in range(200)], "into a few ranges"),
     ],
