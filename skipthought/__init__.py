@@ -8,6 +8,7 @@ from skipthought.indexing.api import Index, index, load_index
 from skipthought.model import Model, load
 from skipthought.results import Hit, Hypothesis, Neighbor, Prediction, Score, StoredDocument
 from skipthought.storage.old_pickles import register_old_names
+from skipthought.system.blas import choose_kernels
 from skipthought.system.errors import ExportError, TrainingError, UserError
 from skipthought.version import VERSION as __version__
 
@@ -42,6 +43,7 @@ __all__ = [
 ]
 
 register_old_names()
+choose_kernels()
 
 # Imported on first use, so that encoding starts quickly.
 _LATE = {

@@ -6,6 +6,7 @@ import csv
 import itertools
 import json
 import re
+from functools import lru_cache
 from typing import Any, Dict, Iterable, Iterator, NamedTuple, Sequence, Tuple
 
 from skipthought.files.formats import table_format
@@ -17,6 +18,7 @@ DELIMITERS = "\t;,"
 _NO_DELIMITER = "\x1f"  # for a table of one column, whose texts may hold bare commas
 _USUAL_ID_FIELDS = ("_id", "id")
 _QUOTED_CELLS = re.compile(r'"[^"\t]*"\t"')
+_JSON = json.JSONDecoder(strict=False)  # which allows a bare tab in a string
 HEADER_LINES = 20  # titles and notes may stand above the header
 _ROWS_TO_FIND_A_FIELD = 1000
 
@@ -37,6 +39,7 @@ class Fields(NamedTuple):
     encoding_option: str = "--encoding"
 
 
+@lru_cache(maxsize=1024)
 def field_key(name: str) -> str:
     return name.strip().casefold()
 
@@ -71,6 +74,8 @@ def record_id(path: PathLike, record: Record, field: str | None = None) -> str |
     """The value of that field or, without one, of _id or id."""
     for name in [field] if field else _USUAL_ID_FIELDS:
         value = record[1].get(field_key(name))
+        if value is None:
+            continue
         if isinstance(value, dict) and len(value) == 1 and next(iter(value)).startswith("$"):
             (value,) = value.values()  # MongoDB writes {"$oid": …} or {"$numberLong": …}
         if isinstance(value, (dict, list)) or value != value:
@@ -90,7 +95,7 @@ def _json_records(path: PathLike, lines: Iterable[Line], fields: Fields) -> Iter
     rows = enumerate(((number, line) for number, line in lines if line.strip()), 1)
     for count, (number, line) in rows:
         try:
-            record = json.loads(line.lstrip("\ufeff"), strict=False)
+            record = _JSON.decode(line.lstrip("\ufeff"))
         except (ValueError, RecursionError):
             record = None
         if not isinstance(record, dict):
@@ -98,10 +103,11 @@ def _json_records(path: PathLike, lines: Iterable[Line], fields: Fields) -> Iter
                 f"{path}, line {number}: expected one JSON object on the line, "
                 f'such as {{"{fields.texts[0]}": "…"}}.'
             )
-        names.update({field_key(name): name for name in record})
+        keys = list(map(field_key, record))
+        names.update(zip(keys, record))
         if count == _ROWS_TO_FIND_A_FIELD and _missing(fields, names) == list(fields.texts):
             break
-        yield number, {field_key(name): value for name, value in record.items()}
+        yield number, dict(zip(keys, record.values()))
     if names and _missing(fields, names):
         raise _no_such_field(path, fields, list(names.values()), "keys")
 

@@ -98,7 +98,7 @@ def _note_fields(
     known = {*source.fields_met, *kept}
     lacking = [name for name in source.reading.fields or () if name not in known]
     if lacking and store.head.documents:
-        found = listed(list(source.fields_met), 20) or "none"
+        found = listed(sorted(source.fields_met), 20) or "none"
         raise UserError(
             f"No document has the field {lacking[0]!r}, of those given. They have {found}."
         )

@@ -25,6 +25,7 @@ _ENDS = [
         r"\X",
     )
 ]
+_NO_HEADING = Block("")
 _SHORTEST_SHARE = 0.7  # of the even length
 
 
@@ -32,7 +33,7 @@ def sections_of(blocks: Iterable[Block]) -> list[Passage]:
     """A heading with nothing under it joins the section that follows."""
     sections: list[Passage] = []
     held: list[str] = []
-    heading, has_body = Block(""), False
+    heading, has_body = _NO_HEADING, False
     for block in blocks:
         if block.kind == "heading":
             if has_body:
@@ -84,4 +85,4 @@ def _section(held: list[str], heading: Block) -> Passage:
 
 def one_line(text: str) -> str | None:
     """As a title or a heading."""
-    return " ".join(text[:1000].split())[:300] or None
+    return (" ".join(text[:1000].split())[:300] or None) if text else None

@@ -159,7 +159,8 @@ def _reranked(snapshot: Snapshot, best: list[_Candidate]) -> list[_Candidate]:
     rescored += _SMOOTHING_WEIGHT * (closeness * leads).sum(axis=1) / (closeness.sum(axis=1) + 1e-9)
     is_first = scores >= scores[0] - 10.0 ** (1 - _DIGITS)
     rescored[is_first] = scores[0] + (rescored - scores).max()
-    found = (
-        each._replace(score=round(score, _DIGITS)) for each, score in zip(best, rescored.tolist())
-    )
+    found = [
+        _Candidate(score, name, document, passage)
+        for score, (_, name, document, passage) in zip(rescored.round(_DIGITS).tolist(), best)
+    ]
     return sorted(found, key=lambda candidate: (-candidate.score, candidate.id))

@@ -76,7 +76,7 @@ class DocumentSource:
         self._names: dict[Path, str] = {}
         self._are_numbered = False
         self._binary: list[str] = []
-        self.fields_met: dict[str, None] = {}
+        self.fields_met: set[str] = set()
         if getattr(documents, "ndim", 1) > 1:
             raise UserError("Give one column of texts, or table.to_dict('index'), not a table.")
         if hasattr(documents, "items"):  # a mapping, or a pandas column with its index
@@ -139,9 +139,12 @@ class DocumentSource:
         return self._entry(name, document.blocks, document.row)._replace(place=place)
 
     def _entry(self, name: str, blocks: Iterable[Block], row: dict[str, Any]) -> Entry:
-        self.fields_met.update(dict.fromkeys(row))
-        values = ((field, _plain(row[field], field, name)) for field in self._kept if field in row)
-        fields = {field: value for field, value in values if value is not None}
+        self.fields_met.update(row)
+        fields = {}
+        for field in self._kept:
+            value = _plain(row[field], field, name) if field in row else None
+            if value is not None:
+                fields[field] = value
         title = _plain(row["title"], "title", name) if "title" in row else None
         return Entry(
             name, sections_of(blocks), None if title is None else one_line(str(title)), fields
@@ -158,6 +161,8 @@ def _is_document(binary: list[Path], file: Path, encoding: str, pattern: str) ->
 
 def _plain(value: Any, field: str, document: str) -> Any:
     """As JSON can hold it. It is None if the value is missing."""
+    if isinstance(value, int):
+        return value
     if isinstance(value, str):
         plain = value.strip() or None
     elif is_missing(value):

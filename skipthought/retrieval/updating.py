@@ -144,8 +144,10 @@ def _with_free_id(store: IndexStore, entry: Entry) -> Entry:
 
 
 def _digest(entry: Entry, passage_size: int) -> bytes:
-    content = repr((entry.title, entry.fields, *map(tuple, entry.passages), passage_size))
-    return hashlib.blake2b(content.encode(), digest_size=12).digest()
+    parts = [f"{passage_size} {entry.title!r} {entry.fields}"]
+    for text, section, anchor in entry.passages:
+        parts += [text, section or "", anchor or ""]
+    return hashlib.sha256("\0".join(parts).encode("utf-8", "replace")).digest()[:12]
 
 
 def _blocks_of(

@@ -26,8 +26,11 @@ class Bag(NamedTuple):
         cls, owners: np.ndarray, ids: np.ndarray, texts: int, repeats: np.ndarray | None = None
     ) -> Bag:
         """`owners` has the text in which each of `ids` stands, and `repeats` how many times."""
-        keys, places = np.unique((owners.astype(np.int64) << _ID_BITS) + ids, return_inverse=True)
-        counts = np.bincount(places, repeats)
+        keys = (owners.astype(np.int64) << _ID_BITS) + ids
+        # Sorting the keys themselves is several times as fast as finding their order.
+        keys = np.sort(keys if repeats is None else np.repeat(keys, repeats))
+        starts = np.flatnonzero(np.diff(keys, prepend=-1))
+        keys, counts = keys[starts], np.diff(starts, append=len(keys))
         sizes = np.bincount(keys >> _ID_BITS, minlength=texts)
         return cls(keys & ((1 << _ID_BITS) - 1), counts, sizes)
 

@@ -40,7 +40,11 @@ def unaccented(word: str) -> str:
 
 def ungrouped(form: str) -> str | None:
     """The digits of a number that has thousands separators."""
-    return "".join(filter(str.isdigit, form)) if _GROUPED.fullmatch(form) else None
+    return (
+        "".join(filter(str.isdigit, form))
+        if form[-1:].isdigit() and _GROUPED.fullmatch(form)
+        else None
+    )
 
 
 def with_spaced_numbers(text: str) -> str:

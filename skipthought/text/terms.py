@@ -9,6 +9,7 @@ from __future__ import annotations
 import itertools
 import unicodedata
 import zlib
+from collections import defaultdict
 from functools import lru_cache
 from typing import Any, Iterator, Sequence
 
@@ -75,6 +76,8 @@ def term_weight(term: str) -> float:
 
 
 def folded(word: str) -> str:
+    if word.isascii():  # a short cut, to the same result
+        return word.lower()
     word = word.casefold()
     for letter, plain in _FOLDED_I:
         word = word.replace(letter, plain)
@@ -134,9 +137,9 @@ class Terms:
 
     def bag(self, texts: Sequence[str]) -> Bag:
         """Each distinct stretch between spaces is read once, however often the texts repeat it."""
-        numbers: dict[str, int] = {}
+        numbers: dict[str, int] = defaultdict(itertools.count().__next__)
         split = (_chunks(text, self.version) for text in texts)
-        chunks = Bag.of([[numbers.setdefault(each, len(numbers)) for each in own] for own in split])
+        chunks = Bag.of([list(map(numbers.__getitem__, own)) for own in split])
         rows = [
             (self._chunk_rows if len(chunk) < _COMMON_LENGTH else self._rows_in_chunk)(chunk)
             for chunk in numbers
@@ -170,7 +173,7 @@ def chunk_forms(chunk: str, version: int = TERMS_VERSION) -> list[str]:
 
 def wholes_and_parts(form: str, version: int = TERMS_VERSION) -> tuple[list[str], list[str]]:
     """The terms that have no pieces, and the parts that do."""
-    if form.isascii() and form.isalpha() and form[1:].islower():  # a short cut, to the same result
+    if _is_one_plain_part(form):  # a short cut, to the same result
         return [], [form.lower()]
     if is_unspaced(form):
         return [form if len(_CHARACTER.findall(form)) > 1 else PIECE_MARK + form], []
@@ -185,12 +188,16 @@ def wholes_and_parts(form: str, version: int = TERMS_VERSION) -> tuple[list[str]
 
 def parts_of(form: str) -> list[str]:
     """Those of an identifier, as they are written."""
-    is_plain = (form.isalpha() and form[1:].islower()) or is_unspaced(form)
-    return [] if is_plain else _PART.findall(form)
+    return [] if _is_one_plain_part(form) or is_unspaced(form) else _PART.findall(form)
 
 
 def is_unspaced(form: str) -> bool:
-    return bool(_IS_UNSPACED.match(form))
+    return not form.isascii() and bool(_IS_UNSPACED.match(form))
+
+
+def _is_one_plain_part(form: str) -> bool:
+    is_a_word = form.isalpha() and (form[1:].islower() or form.isupper())
+    return form.isascii() and (is_a_word or form.isdigit())
 
 
 def _is_long_piece(term: str) -> bool:
