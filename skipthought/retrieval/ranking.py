@@ -21,12 +21,12 @@ Mode = Literal["hybrid", "vectors", "bm25", "words"]
 MODES = ("hybrid", "vectors", "bm25", "words")  # the last is another name for bm25
 _DIGITS = 5
 _SCORES_AT_ONCE = 1 << 23
-_COSINE_WEIGHT = 0.5
-_WORD_WEIGHTS = (0.25, 0.25, 0.125)  # of BM25 over terms, BM25 over stems, and the coverage
+_COSINE_WEIGHT = 0.6
+_WORD_WEIGHTS = (0.2, 0.25, 0.1)  # of BM25 over terms, BM25 over stems, and the coverage
 _LEAST_SPREAD = 0.01  # or rounding errors would rank documents that are all alike
 _LEAST_MATCH = 0.15
 _RERANKED = 100
-_FEEDBACK_DOCUMENTS, _FEEDBACK_WEIGHT = 10, 0.7
+_FEEDBACK_DOCUMENTS, _FEEDBACK_WEIGHT = 10, 0.35
 _USUAL_SPREAD = 0.06  # of cosines, which puts the feedback on the scale of the standardised scores
 _NEIGHBORS, _SMOOTHING_WEIGHT = 5, 0.5
 
