@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import itertools
 import json
+import os
 import random
 import shutil
 import statistics
@@ -18,7 +19,7 @@ from pathlib import Path
 from measuring import measure, ratios, spread
 
 COMMAND = [sys.executable, "-m", "skipthought"]
-CLIENTS, SECONDS = 16, 60
+CLIENTS, SECONDS = 16, 30
 
 
 def write_passages(source: Path, file: Path, count: int) -> None:
@@ -46,6 +47,7 @@ def build(model: Path, source: Path, work: Path, count: int, other: Path | None)
     for row in random.Random(1).sample(rows, count // 100):
         row["text"] += " This was added."
     file.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    os.sync()  # or its commit would wait for what the build left to be written
     synced = measure(*COMMAND, "index", file, "--output", folder, "--sync").seconds
     print(f"--sync with 1% changed: {synced:.1f} s, or {synced / built.seconds:.3f} of building")
     if other:

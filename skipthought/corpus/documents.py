@@ -122,8 +122,8 @@ class DocumentReader:
             elif self._id_field and own_id is None:
                 raise NoId(f"{file}, line {record[0]}: there is no id under {self._id_field!r}.")
             else:
-                parts = paragraphs(text.splitlines())
-                yield Document(file, record[0], parts, [Block(text)], False, own_id, record[1])
+                parts, blocks = _paragraphs_of(text), [Block(text)]
+                yield Document(file, record[0], parts, blocks, False, own_id, record[1])
 
 
 def prose_of(page: Page) -> Iterator[str]:
@@ -141,6 +141,10 @@ def _page(file: Path, format: str, fields: Fields) -> Page:
     if format == "html":
         return read_html(file, fields.encoding, fields.encoding_option)
     return markdown_page(file, whole_text(file, fields.encoding, fields.encoding_option))
+
+
+def _paragraphs_of(text: str) -> Iterator[str]:
+    yield from paragraphs(text.splitlines())
 
 
 def _as_written(lines: Iterable[str], joiner: str = "\n") -> Iterator[Block]:

@@ -62,6 +62,9 @@ def text_of(path: PathLike, record: Record, fields: Fields) -> str:
     parts = []
     for name in fields.texts:
         value = values.get(field_key(name))
+        if isinstance(value, str):
+            parts.append(value.strip())
+            continue
         for item in value if isinstance(value, list) else [value]:
             if isinstance(item, (dict, list)):
                 raise UserError(f"{path}, line {number}: {name!r} holds more than plain text.")

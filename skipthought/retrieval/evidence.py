@@ -23,6 +23,7 @@ class Evidence(NamedTuple):
     coverage: np.ndarray  # [passages]: the share of the query's words that it holds
     words: dict[str, float]  # each one's share of the query, by its idf
     held: float  # the share of those that some document holds
+    length: float  # as many rare words would have the same sum of idfs
 
 
 def evidence_for(snapshot: Snapshot, query: str) -> Evidence:
@@ -44,7 +45,7 @@ def evidence_for(snapshot: Snapshot, query: str) -> Evidence:
             coverage += np.float32(idfs[key] / total) * _share_held(snapshot, pieces)
     shares = {form: idfs[key] / total for key, form in forms.items()}
     held = sum(shares[form] for key, form in forms.items() if postings[key].holders)
-    return Evidence(terms, stems, coverage, shares, held)
+    return Evidence(terms, stems, coverage, shares, held, total / idf(snapshot.passages, 0))
 
 
 def trust_in_words(members: Sequence[Member], evidence: Evidence) -> float:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Iterable, Iterator
+from typing import Iterator, Sequence
 
 import regex
 
@@ -29,8 +29,11 @@ _NO_HEADING = Block("")
 _SHORTEST_SHARE = 0.7  # of the even length
 
 
-def sections_of(blocks: Iterable[Block]) -> list[Passage]:
+def sections_of(blocks: Sequence[Block]) -> list[Passage]:
     """A heading with nothing under it joins the section that follows."""
+    if len(blocks) == 1 and blocks[0].kind != "heading":  # a short cut for rows, to the same result
+        text = blocks[0].text.rstrip().lstrip("\n")
+        return [Passage(f"{text}\n\n")] if text else []
     sections: list[Passage] = []
     held: list[str] = []
     heading, has_body = _NO_HEADING, False

@@ -24,7 +24,8 @@ _SCORES_AT_ONCE = 1 << 23
 _COSINE_WEIGHT = 0.6
 _WORD_WEIGHTS = (0.2, 0.25, 0.1)  # of BM25 over terms, BM25 over stems, and the coverage
 _LEAST_SPREAD = 0.01  # or rounding errors would rank documents that are all alike
-_LEAST_MATCH = 0.15
+# Even a right answer holds only a small share of a long query, so that needs less of a match.
+_LEAST_MATCH, _SHORT_QUERY = 0.15, 4
 _RERANKED = 100
 _FEEDBACK_DOCUMENTS, _FEEDBACK_WEIGHT = 10, 0.35
 _USUAL_SPREAD = 0.06  # of cosines, which puts the feedback on the scale of the standardised scores
@@ -92,7 +93,8 @@ def _ranked(
         for own, weight in zip((evidence.terms, evidence.stems, evidence.coverage), _WORD_WEIGHTS):
             scores += _standardised(own, snapshot, trust * weight)
         matches = (np.maximum(cosines, 0) + evidence.coverage) / 2
-        allowed, count = allowed & (matches >= _LEAST_MATCH), max(count, _RERANKED)
+        least = _LEAST_MATCH * _SHORT_QUERY / max(evidence.length, _SHORT_QUERY)
+        allowed, count = allowed & (matches >= least), max(count, _RERANKED)
     elif mode == "vectors":
         scores, matches = cosines, np.maximum(cosines, 0)
     else:
@@ -120,7 +122,7 @@ def _best_documents(
     snapshot: Snapshot, scores: np.ndarray, count: int
 ) -> tuple[list[_Candidate], int]:
     """Each has the score of its best passage, and equal ones go by their ids."""
-    firsts, sizes, headers = snapshot.firsts, snapshot.sizes, snapshot.headers()
+    firsts, sizes = snapshot.firsts, snapshot.sizes
     best = np.maximum.reduceat(scores, firsts) if len(firsts) < len(scores) else scores
     documents = np.flatnonzero(best > -np.inf)
     total = len(documents)
@@ -128,7 +130,7 @@ def _best_documents(
         own = best[documents]
         documents = documents[own >= np.partition(own, -count)[-count] - 10.0**-_DIGITS]
     rounded = best[documents].astype(float).round(_DIGITS)
-    found = zip((-rounded).tolist(), (headers[at][0] for at in documents), documents.tolist())
+    found = zip((-rounded).tolist(), snapshot.ids(documents), documents.tolist())
     candidates = []
     for negated, name, document in heapq.nsmallest(count, found):
         passage = firsts[document]

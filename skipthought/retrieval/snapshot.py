@@ -12,6 +12,7 @@ from skipthought.storage.index_blocks import COUNT_BITS, Entry, PassageBlock
 from skipthought.storage.index_store import IndexStore
 from skipthought.system.console import listed
 from skipthought.system.errors import UserError
+from skipthought.system.threads import in_parallel
 from skipthought.text.bm25 import K1, damping, idf
 from skipthought.text.keys import KIND_MASK, PIECE, STEM, TermKeys
 from skipthought.text.terms import PIECE_WEIGHT
@@ -25,6 +26,11 @@ class Postings(NamedTuple):
     passages: np.ndarray | slice
     values: np.ndarray  # what the key adds to each one's BM25
     holders: int  # how many live passages hold it
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return 400 + self.values.nbytes + getattr(self.passages, "nbytes", 0)
 
 
 class Snapshot:
@@ -66,8 +72,13 @@ class Snapshot:
     def cosines(self, queries: np.ndarray) -> np.ndarray:
         """[queries, passages]"""
         cosines = np.empty((len(queries), len(self.live)), np.float32)
-        for vectors, start in zip(self._vectors, self._first_passages):
-            cosines[:, start : start + len(vectors)] = queries @ vectors.T
+
+        def multiply(block: int) -> None:
+            start, end = self._first_passages[block : block + 2]
+            cosines[:, start:end] = queries @ self._vectors[block].T
+
+        # BLAS's own threads would wait for each other when several searches run at once.
+        in_parallel(multiply, range(len(self._vectors)))
         return cosines
 
     def vectors(self, passages: np.ndarray) -> np.ndarray:
@@ -87,13 +98,18 @@ class Snapshot:
         place = None if passage is None else passage - self._first_passages[block]
         return self._blocks[block].entry(document - self._first_documents[block], place)
 
+    def ids(self, documents: np.ndarray) -> list[str]:
+        blocks = np.searchsorted(self._first_documents, documents, "right") - 1
+        numbers = documents - self._first_documents[blocks]
+        return [self._blocks[b].header(n)[0] for b, n in zip(blocks.tolist(), numbers.tolist())]
+
     def postings(self, keys: Iterable[int]) -> dict[int, Postings]:
         found = {key: self._postings.get(key) for key in keys}
         read = self._read_postings([key for key, postings in found.items() if not postings])
         if self._cached_bytes > _CACHE_BYTES:
             self._postings, self._cached_bytes = {}, 0
         self._postings.update(read)
-        self._cached_bytes += sum(400 + 3 * each.values.nbytes for each in read.values())
+        self._cached_bytes += sum(each.size for each in read.values())
         return {key: postings or read[key] for key, postings in found.items()}
 
     def headers(self) -> list[Any]:
@@ -164,7 +180,9 @@ class Snapshot:
             idf(self.passages, len(passages)) * (K1 + 1) * (PIECE_WEIGHT if kind == PIECE else 1)
         )
         values = (
-            np.float32(weight) * counts / (counts + self._dampings[int(kind == STEM)][passages])
+            np.float32(weight)
+            * counts
+            / (counts + self._dampings[int(kind == STEM)].take(passages))
         )
         if len(passages) <= _DENSE_SHARE * len(self.live):
             return Postings(passages, values, len(passages))

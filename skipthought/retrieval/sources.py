@@ -122,11 +122,11 @@ class DocumentSource:
         return entry._replace(place=f"item:{name}") if self._are_numbered else entry
 
     def _read(self, document: Document) -> Entry:
+        blocks = list(document.blocks)
         if document.id is not None:
-            return self._entry(storable(document.id), document.blocks, document.row)
+            return self._entry(storable(document.id), blocks, document.row)
         file = self._names[document.file]
         if document.line is None:
-            blocks = list(document.blocks)
             entry = self._entry(file, blocks, document.row)
             is_plain = not self.reading.format and not document.row and len(blocks) == 1
             if is_plain and len(self._names) == 1 and blocks[0].text.count("\n") > _MANY_LINES:
@@ -136,9 +136,9 @@ class DocumentSource:
             return entry._replace(title=title, source=source_of(document.file))
         place = f"{file}:{document.line}"
         name = place if len(self._names) > 1 else str(document.line)
-        return self._entry(name, document.blocks, document.row)._replace(place=place)
+        return self._entry(name, blocks, document.row)._replace(place=place)
 
-    def _entry(self, name: str, blocks: Iterable[Block], row: dict[str, Any]) -> Entry:
+    def _entry(self, name: str, blocks: list[Block], row: dict[str, Any]) -> Entry:
         self.fields_met.update(row)
         fields = {}
         for field in self._kept:

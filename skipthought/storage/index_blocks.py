@@ -75,9 +75,12 @@ class PassageBlock:
         """Each document's id, title and fields, or None if it was removed."""
         return json.loads(b"[%s]" % self._read("documents").replace(b"\n", b","))
 
+    def header(self, number: int) -> Any:
+        return json.loads(self._split("documents")[number].decode())
+
     def entry(self, number: int, place: int | None = None) -> Entry:
         """With all its passages, or with only the one at that place in the block."""
-        name, title, fields = json.loads(self._split("documents")[number])
+        name, title, fields = self.header(number)
         first = self.firsts[number] if place is None else place
         lines = self._split("passages")[
             first : first + (self.sizes[number] if place is None else 1)
