@@ -16,7 +16,11 @@ TF_2 = (
 )
 FEATURES = {
     "bleu": ["sacrebleu>=2.3"],
-    "documents": ["mammoth>=1.11", "pypdf>=4"],
+    "documents": [
+        "mammoth>=1.11",
+        'pypdf>=4; python_version >= "3.8"',
+        'pypdf>=4,<5; python_version == "3.7"',  # 5.0 installs there, but cannot be imported
+    ],
     "serve": ["fastapi>=0.100", "uvicorn>=0.22"],
     "subwords": [
         "huggingface-hub>=0.16",

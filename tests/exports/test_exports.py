@@ -184,7 +184,7 @@ def test_an_export_that_fails_its_check_harms_no_earlier_one(models, monkeypatch
     skipthought.export(models["pairs"], tmp_path / "m.onnx")
     before = toy.snapshot(tmp_path)
     monkeypatch.setattr(onnx_graph, "END", 1)
-    with pytest.raises(ExportError, match="differ from those of encode"):
+    with pytest.raises(ExportError, match="differs from encode"):
         skipthought.export(models["expanded"], tmp_path / "m.onnx")
     assert toy.snapshot(tmp_path) == before
 

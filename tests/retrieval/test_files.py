@@ -56,7 +56,7 @@ def test_an_index_that_is_copied_over_is_refused_halfway_and_then_reloaded(tmp_p
     expected = skipthought.index(model, {"x": "A gnu.", "y": "A cat."}, tmp_path / "other").search(
         "gnu"
     )
-    assert ids(index, "gnu")[0] == "b"
+    assert ids(index, "gnu", mode="bm25") == ["b"]
     shutil.copyfile(tmp_path / "other" / "index.sqlite", tmp_path / "index" / "index.sqlite")
     with pytest.raises(UserError, match="its model is not the one"):
         index.search("gnu")
