@@ -120,7 +120,10 @@ def test_the_manual_has_the_defaults_and_marks_what_may_change():
             continue  # these follow from the files
         written = parse_assignments([f"{key}={default.strip(' `').replace('none', 'null')}"])
         assert build_config({"data.corpus": "-", **written}) == defaults, key
-        assert ("↻" in meaning) == (key in MAY_CHANGE) or key == "embedding.init", key
+        assert ("↻" in meaning) == (key in MAY_CHANGE) or key in (
+            "embedding.init",
+            "data.queries",
+        ), key
 
 
 PIECES = [

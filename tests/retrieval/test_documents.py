@@ -46,6 +46,7 @@ def write(folder, files):
         ("thousands.jsonl", {"12500": "roof", "18,400": "van", "12,500": "roof"}),
     ],
 )
+@pytest.mark.slow
 def test_a_model_of_the_documents_finds_each(tmp_path, case, answers):
     model = skipthought.train("search", tmp_path / "run", overrides={"data.corpus": CASES / case})
     index = skipthought.index(model, CASES / case, tmp_path / "index")

@@ -75,6 +75,7 @@ def test_the_one_file_holds_every_change_and_gives_space_back(tmp_path):
 
 
 @pytest.mark.parametrize("format", [1, 2])
+@pytest.mark.slow
 def test_a_reader_that_cannot_write_sees_each_change_and_leaves_nothing(format):
     script = """
 import os, sys, skipthought

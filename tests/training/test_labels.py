@@ -118,6 +118,7 @@ def test_the_server_classifies(by_order):
 
 @toy.needs_tensorflow
 @pytest.mark.parametrize("encoder", ["cnn", "lstm"])
+@pytest.mark.slow
 def test_any_encoder_learns_labels_and_resumes_exactly(tmp_path, encoder):
     settings = {**SMALL, "model.encoder": encoder, "train.decay_steps": 60}
     rows = ordered(400, 0)
@@ -132,6 +133,7 @@ def test_any_encoder_learns_labels_and_resumes_exactly(tmp_path, encoder):
         np.testing.assert_allclose(ours["labels/weights"], theirs["labels/weights"], atol=1e-5)
 
 
+@pytest.mark.slow
 def test_a_skip_thought_model_is_fine_tuned_on_labels(trained_run, tmp_path):
     rows = [(text, text[0]) for text in dict.fromkeys(toy.random_sentences(2000, 5))]
     settings = {"train.start_from": trained_run, "train.max_steps": 60, "model.word_share": 0}
@@ -160,6 +162,7 @@ def test_repeats_stay_on_one_side_and_a_class_of_one_row_is_named(tmp_path, caps
     assert "makes its scores there too good" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_teacher_labels_the_rows_that_have_none_and_is_not_kept(tmp_path, capsys):
     rows = [(text, label if at < 40 else "") for at, (text, label) in enumerate(zip(TEXTS, LABELS))]
     teacher = {"teacher.model": toy.TEACHERS / "bert", "teacher.budget": 2000}

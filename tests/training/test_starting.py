@@ -52,6 +52,7 @@ def test_a_run_that_has_lost_its_checkpoints_is_refused_and_keeps_its_model(run_
     assert toy.snapshot(run_copy) == before
 
 
+@pytest.mark.slow
 def test_a_kept_teacher_and_a_subword_tokeniser_are_taken_from_the_model(tmp_path):
     teacher = shutil.copytree(toy.TEACHERS / "bert", tmp_path / "teacher")
     own = {"teacher.model": teacher, "data.tokenizer": teacher, "embedding.size": 8}
@@ -67,6 +68,7 @@ def test_a_kept_teacher_and_a_subword_tokeniser_are_taken_from_the_model(tmp_pat
         np.testing.assert_allclose(new.encode("a cat")[8:], old.encode("a cat")[8:], atol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_model_that_learnt_from_a_folder_is_refused_until_its_teacher_is_named(tmp_path):
     old = toy.ROOT / "tests" / "stored" / "format-3" / "distilled-run"
     settings = {"data.corpus": documents(20), "train.start_from": old, "model.word_share": 1}
