@@ -102,7 +102,8 @@ def _held_out(rows: Rows) -> tuple[Rows, Rows]:
             "hold any out. Add rows, or name other labelled rows as data.dev."
         )
     held = spare[np.linspace(0, len(spare), count, endpoint=False).astype(np.int64)]
-    repeats = np.isin(groups, held).sum() - len(held)
+    is_left_out = np.isin(groups, held)
+    repeats = is_left_out.sum() - len(held)
     if repeats:
         log.info(f"Left out {counted(repeats, 'repeat')} of the held-out rows, or parts of them")
-    return rows.picked(~np.isin(groups, held)), rows.picked(np.isin(np.arange(len(groups)), held))
+    return rows.picked(~is_left_out), rows.picked(np.isin(np.arange(len(groups)), held))

@@ -12,7 +12,7 @@ from skipthought.corpus.labelled import Labelled, Rows
 from skipthought.evaluation.controls import word_pair_tfidf
 from skipthought.evaluation.metrics import Outcome, share_right
 from skipthought.evaluation.probes import USUAL_STRENGTH
-from skipthought.evaluation.protocol import Encoder, predict
+from skipthought.evaluation.protocol import LEAST_FOR_FOLDS, Encoder, predict
 from skipthought.evaluation.tasks import Examples, Task
 from skipthought.model import Model, members_of
 from skipthought.modeling.classifier import NETWORK
@@ -22,7 +22,6 @@ from skipthought.system.errors import UserError
 HELD_OUT = "HeldOutRows"
 _BINS, _CONFUSIONS, _EXAMPLES = 10, 10, 3
 _SHARES_ANSWERED = np.arange(1, 21) / 20
-_LEAST_FOR_FOLDS = 3
 
 
 def labelled_task(name: str, test: Examples, labelled: Labelled | None) -> Task:
@@ -58,7 +57,7 @@ def score_classifiers(
     logits = {part: scales[part] * own for part, own in member.part_logits(texts).items()}  # type: ignore[index]
     chances = softmax(sum(logits.values()), axis=1)
     confidence, guesses = chances.max(axis=1), {"model": names[chances.argmax(axis=1)]}
-    can_learn = task.train or np.unique(gold, return_counts=True)[1].max() >= _LEAST_FOR_FOLDS
+    can_learn = task.train or np.unique(gold, return_counts=True)[1].max() >= LEAST_FOR_FOLDS
     if controls and can_learn:
         guesses["tfidf"] = predict(task, word_pair_tfidf, member.xp, np.array([USUAL_STRENGTH]))
     if controls and NETWORK in logits and len(logits) > 1:

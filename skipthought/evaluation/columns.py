@@ -21,9 +21,11 @@ _LONGEST_NAME_WORDS = 3
 
 def named_columns(header: Sequence[str], wanted: Sequence[str]) -> list[int] | None:
     """The places of (text, label) or of (text, text, score), if this row names them."""
-    keys = list(map(_key, header))
+    keys = list(map(column_key, header))
     for layout in (
-        [list(map(_key, wanted))] if wanted else [[_FIRSTS, _SECONDS, _SCORES], [_TEXTS, _LABELS]]
+        [list(map(column_key, wanted))]
+        if wanted
+        else [[_FIRSTS, _SECONDS, _SCORES], [_TEXTS, _LABELS]]
     ):
         places = []
         for best, *others in (names.split() or [""] for names in layout):
@@ -48,7 +50,7 @@ def columns_by_layout(rows: Sequence[Sequence[str]]) -> list[int] | None:
     if (
         len(texts) != 2
         or len(numeric) != 1
-        or {_key(rows[0][at]) for at in texts} & _NAMES - {"text", "sentence"}
+        or {column_key(rows[0][at]) for at in texts} & _NAMES - {"text", "sentence"}
     ):
         return None
     shorter, longer = sorted(variety[at][1] for at in texts)
@@ -62,7 +64,7 @@ def columns_by_layout(rows: Sequence[Sequence[str]]) -> list[int] | None:
         and min(_share(" " in c or len(c) > 12 for c in columns[at]) for at in texts) < 0.5
     )
     values = [value for value in map(as_number, columns[numeric[0]]) if value is not None]
-    is_an_id = _key(rows[0][numeric[0]]) == "id" or (
+    is_an_id = column_key(rows[0][numeric[0]]) == "id" or (
         len(set(values)) == len(values) > 5 and not np.any(np.mod(values, 1))
     )
     return (
@@ -74,7 +76,7 @@ def columns_by_layout(rows: Sequence[Sequence[str]]) -> list[int] | None:
 
 def could_be_a_header(cells: Sequence[str], labels: Sequence[str]) -> bool:
     """`cells` are a first row's, whose last is not among the other rows' `labels`."""
-    if _NAMES & set(map(_key, cells)):
+    if _NAMES & set(map(column_key, cells)):
         return True
     are_names = all(
         0 < len(cell.split()) <= _LONGEST_NAME_WORDS and cell[-1] not in ".!?。" for cell in cells
@@ -87,7 +89,7 @@ def could_be_a_header(cells: Sequence[str], labels: Sequence[str]) -> bool:
     )
 
 
-def _key(name: str) -> str:
+def column_key(name: str) -> str:
     return "".join(filter(str.isalnum, name.casefold()))
 
 

@@ -27,7 +27,7 @@ Fit = Callable[[np.ndarray, np.ndarray], Iterator[np.ndarray]]
 FOLDS = 10
 STRENGTHS = 2.0 ** np.arange(9)  # C
 _RELATEDNESS_SCORES = np.arange(1, 6)
-_LEAST_TEXTS = 3  # of the commonest label, for nested folds
+LEAST_FOR_FOLDS = 3  # texts of the commonest label, for nested folds
 
 
 def predict(
@@ -143,7 +143,7 @@ def with_repeats_grouped(task: Task, encode: Encoder) -> Task:
     by_vector = _numbered([row.tobytes() for row in marks.round(3) + 0.0])[by_words]
     for groups in (by_vector, by_words):  # a model that knows few of the words merges too many
         distinct = task.test.gold[np.unique(groups, return_index=True)[1]]
-        if np.unique(distinct, return_counts=True)[1].max() >= _LEAST_TEXTS:
+        if np.unique(distinct, return_counts=True)[1].max() >= LEAST_FOR_FOLDS:
             break
     else:
         raise UserError(

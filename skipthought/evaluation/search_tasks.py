@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Callable, Dict, Iterable, Optional, Tuple
 
 from skipthought.corpus.contexts import PassageCheck
+from skipthought.evaluation.columns import column_key
 from skipthought.evaluation.ranking import SearchTask
 from skipthought.evaluation.tasks import as_number
 from skipthought.files.formats import format_by_suffix, table_format
@@ -115,8 +116,8 @@ def _read_table(name: str, path: Path, documents: Path, encoding: str, dev: bool
 def _columns(path: Path, rows: list[dict[str, str]]) -> tuple[str, str | None]:
     """That of the document's id, and any that says how relevant it is."""
     names = list(dict.fromkeys(name for row in rows for name in row))
-    ids = [name for name in names if _plain(name) in _ID_COLUMNS]
-    gains = [name for name in names if _plain(name) in _GAIN_COLUMNS]
+    ids = [name for name in names if column_key(name) in _ID_COLUMNS]
+    gains = [name for name in names if column_key(name) in _GAIN_COLUMNS]
     if not ids and "relevant" in gains:
         flags = {"", "0", "1", *_WORDS_AS_GAINS}
         if "id" not in names or any(
@@ -201,11 +202,7 @@ def _lists_queries(file: Path, encoding: str) -> bool:
 
 
 def _may_name_a_document(column: str) -> bool:
-    return _plain(column) in _ID_COLUMNS or _plain(column).startswith(("relevant", "doc"))
-
-
-def _plain(column: str) -> str:
-    return "".join(filter(str.isalnum, column))
+    return column_key(column) in _ID_COLUMNS or column_key(column).startswith(("relevant", "doc"))
 
 
 def _named(folder: Path, name: str) -> Iterable[Path]:

@@ -14,14 +14,11 @@ from skipthought.results import Hit
 from skipthought.retrieval.snapshot import Snapshot
 from skipthought.text.bm25 import idf
 from skipthought.text.spelling import GROUPED_NUMBER
-from skipthought.text.terms import is_unspaced
-from skipthought.text.tokens import UNSPACED_SCRIPTS
+from skipthought.text.terms import LETTER, UNSPACED, is_unspaced
 
-_UNSPACED = rf"[[{UNSPACED_SCRIPTS}\p{{Hangul}}]--\p{{P}}]"
-_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]"
 # A character of a script without spaces, or a number, a word or a symbol.
 _UNIT = regex.compile(
-    rf"(?V1)({_UNSPACED}\p{{M}}*)|{GROUPED_NUMBER}|{_LETTER}+(?:\+\+|#(?!{_LETTER}))?|\p{{So}}"
+    rf"(?V1)({UNSPACED}\p{{M}}*)|{GROUPED_NUMBER}|{LETTER}+(?:\+\+|#(?!{LETTER}))?|\p{{So}}"
 )
 _CHARACTER = regex.compile(r"\X")
 _BARE_END = regex.compile(r"(?<!\p{P})\n")  # as of a heading or a cell

@@ -94,8 +94,9 @@ class DocumentSource:
             for file, name in (
                 {files[0]: LEE} if path == LEE else file_ids.name(path, files)
             ).items():
-                if file.resolve() not in seen:
-                    seen.add(file.resolve())
+                resolved = file.resolve()
+                if resolved not in seen:
+                    seen.add(resolved)
                     self._names[file] = name
 
     def __iter__(self) -> Iterator[Entry]:

@@ -90,11 +90,9 @@ def classify(source: Union[Model, Index], asked: ClassifyRequest) -> Answer:
 
 
 def search(index: Index, asked: SearchRequest) -> Answer:
-    state, query, conditions = (
-        folder_of(index).state(),
-        asked.query or "",
-        conditions_in(asked.where),
-    )
+    state = folder_of(index).state()
+    query = asked.query or ""
+    conditions = conditions_in(asked.where)
     if asked.like is not None:
         example = _document(state, asked.like)
         query = f"{example.title or ''}\n\n{example.text[:PASSAGE_SIZE]}"

@@ -22,9 +22,8 @@ class Lexicon:
     decoder_size: int  # how many of those tokens the decoders know: not the expanded ones
     terms: Terms | None  # of a word channel
     teacher: TeacherTokenizer | None
-    pairs: dict[
-        str, int
-    ]  # of a classifier: each known pair of words, with its row after the terms'
+    # Of a classifier: each known pair of words, with its row after the terms'.
+    pairs: dict[str, int]
 
     sentence_mark: ClassVar[str | None] = SENTENCE_MARK  # between sentences, in an export's input
 

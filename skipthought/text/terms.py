@@ -36,17 +36,17 @@ _MAX_FORM_LENGTH = 200
 _COMMON_LENGTH = 40  # only shorter stretches of text are worth remembering
 
 # Korean has spaces, but its particles join the word before them.
-_UNSPACED = rf"[[{UNSPACED_SCRIPTS}\p{{Hangul}}]--\p{{P}}]"
-_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]"
-_WORD = rf"{_LETTER}+(?:[._\-]+{_LETTER}+)*(?:\+\+|#(?!{_LETTER}))?|\p{{So}}"
+UNSPACED = rf"[[{UNSPACED_SCRIPTS}\p{{Hangul}}]--\p{{P}}]"
+LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{UNSPACED}]"
+_WORD = rf"{LETTER}+(?:[._\-]+{LETTER}+)*(?:\+\+|#(?!{LETTER}))?|\p{{So}}"
 _FORMS = {
-    version: regex.compile(rf"(?V1)({_UNSPACED}+)|({words})")
+    version: regex.compile(rf"(?V1)({UNSPACED}+)|({words})")
     for version, words in [(1, _WORD), (2, f"{GROUPED_NUMBER}|{_WORD}")]
 }
 _JOINERS_AS_SPACES = str.maketrans("._-", "   ")
 _PLAIN_PUNCTUATION = ",.;:!?()\"'“”‘’"
 _CHARACTER = regex.compile(r".\p{M}*")
-_IS_UNSPACED = regex.compile(rf"(?V1){_UNSPACED}")
+_IS_UNSPACED = regex.compile(rf"(?V1){UNSPACED}")
 # HTTPServer2 has the parts HTTP, Server and 2. The s of URLs stays with its capitals.
 _PART = regex.compile(
     r"(?:\p{Lu}\p{M}*){2,}+s(?!\p{Ll})|(?:\p{Lu}\p{M}*)+(?!\p{Ll})"
