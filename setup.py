@@ -59,6 +59,9 @@ setup(
         "loky>=3.4",
         "markdown-it-py>=2.2",
         "matplotlib>=3.5",
+        "numba>=0.56",
+        # Later ones have no wheel for Intel Macs.
+        f'numba<0.63; {X86} and sys_platform == "darwin"',
         "numpy>=1.18",
         "pydantic>=2.5,<3",
         'pystemmer>=2.2; python_version >= "3.8"',

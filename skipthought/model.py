@@ -23,12 +23,13 @@ from skipthought.storage.migrations import channel_facts
 from skipthought.storage.run import Run
 from skipthought.system.console import counted, log, progress_bar
 from skipthought.system.devices import Device, device_module, to_cpu
-from skipthought.system.errors import UserError, check_choice, require_extra
+from skipthought.system.errors import UserError, check_choice, has_extra, require_extra
 from skipthought.text.shared_ids import SharedIds
 from skipthought.text.teacher_tokens import DOCUMENT_PROMPTS
 from skipthought.text.terms import folded, words_of
 
 MAX_COUNT = 100_000
+_CHARACTERS_TO_COMPILE = 100_000  # fewer are encoded before ONNX Runtime would have started
 
 
 class Model:
@@ -39,7 +40,7 @@ class Model:
         self._run, self._device = run, device
         self._axes: Any = None  # made when `truncate_dim` first needs them
         self._shared_ids: SharedIds | None = None
-        self._quantized_steps: dict[int, Any] = {}
+        self._compiled_steps: dict[Any, Any] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(Model, device=self._device), tuple(bundles_of(self))
@@ -109,9 +110,7 @@ class Model:
         if prompt_name:
             check_choice("prompt_name", prompt_name, self._prompt_names())
         texts, members = checked_texts(sentences), self._members
-        ops = (
-            self._quantized_ops(batch_size) if approximate else ArrayOps(members[0].xp, batch_size)
-        )
+        ops = self._ops(texts, batch_size, approximate)
         axes = self._strongest_axes(truncate_dim)
 
         def encode_chunk(chunk: list[str]) -> Any:
@@ -274,13 +273,21 @@ class Model:
         own = (name for teacher in teachers for name in teacher.prompts if name)
         return list(dict.fromkeys(["query", *DOCUMENT_PROMPTS, *own]))
 
-    def _quantized_ops(self, batch_size: int | None) -> ArrayOps:
-        if self._device != "cpu":
-            raise UserError("Approximate encoding needs the CPU.")
-        require_extra("Approximate encoding", "onnx")
-        from skipthought.backends.onnx.quantized import QuantizedOps
+    def _ops(self, texts: list[str], batch_size: int | None, approximate: bool) -> ArrayOps:
+        if approximate:
+            if self._device != "cpu":
+                raise UserError("Approximate encoding needs the CPU.")
+            require_extra("Approximate encoding", "onnx")
+        elif not self._gains_by_compiling(texts):
+            return ArrayOps(self._members[0].xp, batch_size)
+        from skipthought.backends.onnx.steps import CompiledOps
 
-        return QuantizedOps(self._quantized_steps, batch_size)
+        return CompiledOps(self._compiled_steps, batch_size, is_quantized=approximate)
+
+    def _gains_by_compiling(self, texts: list[str]) -> bool:
+        has_network = any(member.manifest.architecture for member in self._members)
+        is_long = sum(map(len, texts)) >= _CHARACTERS_TO_COMPILE
+        return self._device == "cpu" and has_network and is_long and has_extra("onnx")
 
     def _strongest_axes(self, count: int | None) -> Any:
         if count is None or count >= self.dimension:

@@ -39,6 +39,10 @@ def check_version(subject: object, version: int, latest: int) -> None:
         )
 
 
+def has_extra(extra: str) -> bool:
+    return all(map(find_spec, _EXTRAS[extra]))
+
+
 def require_extra(purpose: str, extra: str) -> None:
-    if not all(map(find_spec, _EXTRAS[extra])):
+    if not has_extra(extra):
         raise UserError(f"{purpose} needs the extra skipthought[{extra}]. Install it.")

@@ -7,7 +7,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import lru_cache
-from typing import Callable, Iterator, Sequence, TypeVar
+from typing import Any, Callable, Iterator, Sequence, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
@@ -24,8 +24,15 @@ def in_parallel(
     """BLAS shares out only matrix products. A thread for each job shares out all of the work."""
     if len(jobs) < 2 or not threads:
         return list(map(work, jobs))
-    with one_blas_thread() as cores, ThreadPoolExecutor(cores) as pool:
-        return list(pool.map(work, jobs))
+    with one_blas_thread() as cores:
+        if cores == 1:
+            return list(map(work, jobs))
+        with ThreadPoolExecutor(cores) as pool:
+            return list(pool.map(work, jobs))
+
+
+def side_by_side(*calls: Callable[[], Any]) -> list[Any]:
+    return in_parallel(lambda call: call(), calls)
 
 
 @contextmanager

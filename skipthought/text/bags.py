@@ -7,8 +7,6 @@ from typing import NamedTuple, Sequence
 
 import numpy as np
 
-_ID_BITS = 32
-
 
 class Bag(NamedTuple):
     ids: np.ndarray  # [entries]: each text's distinct ids, text after text
@@ -18,21 +16,23 @@ class Bag(NamedTuple):
     @classmethod
     def of(cls, texts: Sequence[Sequence[int]]) -> Bag:
         ids = np.fromiter(itertools.chain.from_iterable(texts), np.int64)
-        owners = np.repeat(np.arange(len(texts)), np.fromiter(map(len, texts), np.int64))
-        return cls.counted(owners, ids, len(texts))
+        return cls.counted(ids, np.fromiter(map(len, texts), np.int64))
 
     @classmethod
-    def counted(
-        cls, owners: np.ndarray, ids: np.ndarray, texts: int, repeats: np.ndarray | None = None
-    ) -> Bag:
-        """`owners` has the text in which each of `ids` stands, and `repeats` how many times."""
-        keys = (owners.astype(np.int64) << _ID_BITS) + ids
-        # Sorting the keys themselves is several times as fast as finding their order.
-        keys = np.sort(keys if repeats is None else np.repeat(keys, repeats))
-        starts = np.flatnonzero(np.diff(keys, prepend=-1))
-        keys, counts = keys[starts], np.diff(starts, append=len(keys))
-        sizes = np.bincount(keys >> _ID_BITS, minlength=texts)
-        return cls(keys & ((1 << _ID_BITS) - 1), counts, sizes)
+    def counted(cls, ids: np.ndarray, lengths: np.ndarray) -> Bag:
+        """`ids` stand text after text, with repeats, and `lengths` says how many each text has."""
+        bits = int(ids.max(initial=0)).bit_length()
+        kind = np.int32 if len(lengths) << bits < 2**31 else np.int64  # which sorts far faster
+        firsts = (np.arange(len(lengths) + 1) << bits).astype(kind)
+        keys = np.repeat(firsts[:-1], lengths)
+        keys += ids.astype(kind)
+        keys.sort()
+        is_new = np.ones(len(keys) + 1, bool)
+        np.not_equal(keys[1:], keys[:-1], out=is_new[1:-1])
+        bounds = np.flatnonzero(is_new)
+        keys = keys[bounds[:-1]]
+        ids = (keys & ((1 << bits) - 1)).astype(np.int64)
+        return cls(ids, np.diff(bounds), np.diff(keys.searchsorted(firsts)))
 
     def joined(self, other: Bag) -> Bag:
         """Each text's entries of both. The two have no id in common."""
@@ -53,4 +53,6 @@ class Bag(NamedTuple):
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """Every range(start, start + length), joined."""
-    return np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
+    joined = np.repeat(starts - np.cumsum(lengths) + lengths, lengths)
+    joined += np.arange(len(joined))
+    return joined

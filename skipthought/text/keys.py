@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import zlib
+from array import array
 
 from skipthought.text.stems import stems_of
 from skipthought.text.terms import PIECE_MARK, Terms
@@ -22,11 +23,11 @@ class TermKeys(Terms):
     def row_of(self, term: str) -> int:
         return _key(term, PIECE if term.startswith(PIECE_MARK) else WORD)
 
-    def form_rows(self, form: str) -> list[int]:
-        return super().form_rows(form) + self.stem_keys(form)
-
     def stem_keys(self, form: str) -> list[int]:
         return [_key(stem, STEM) for stem in stems_of(form, self.language)]
+
+    def _form_bytes(self, form: str) -> bytes:
+        return super()._form_bytes(form) + array("I", self.stem_keys(form)).tobytes()
 
 
 def _key(term: str, kind: int) -> int:

@@ -7,17 +7,18 @@ then gives several terms. Stored models use these rules: correct one only in a n
 from __future__ import annotations
 
 import itertools
+import re
 import unicodedata
 import zlib
-from collections import defaultdict
-from functools import lru_cache
+from array import array
 from typing import Any, Iterator, Sequence
 
 import numpy as np
 import regex
 
 from skipthought.system.errors import check_version
-from skipthought.text.bags import Bag, ranges
+from skipthought.text.bags import Bag
+from skipthought.text.memo import Memo
 from skipthought.text.spelling import (
     GROUPED_NUMBER,
     spelling_rules,
@@ -33,7 +34,6 @@ PIECE_MARK, STEM_MARK = "#", "^"
 PIECE_WEIGHT = 0.5  # a word has several pieces, so each counts for less
 _PIECE_LENGTH, _STEM_LENGTH = 4, 5
 _MAX_FORM_LENGTH = 200
-_COMMON_LENGTH = 40  # only shorter stretches of text are worth remembering
 
 # Korean has spaces, but its particles join the word before them.
 UNSPACED = rf"[[{UNSPACED_SCRIPTS}\p{{Hangul}}]--\p{{P}}]"
@@ -43,6 +43,8 @@ _FORMS = {
     version: regex.compile(rf"(?V1)({UNSPACED}+)|({words})")
     for version, words in [(1, _WORD), (2, f"{GROUPED_NUMBER}|{_WORD}")]
 }
+_ASCII_WORD = r"[A-Za-z0-9]+(?:[._\-]+[A-Za-z0-9]+)*(?:\+\+|#(?![A-Za-z0-9]))?"
+_ASCII_FORMS = {1: re.compile(_ASCII_WORD), 2: re.compile(f"{GROUPED_NUMBER}|{_ASCII_WORD}")}
 _JOINERS_AS_SPACES = str.maketrans("._-", "   ")
 _PLAIN_PUNCTUATION = ",.;:!?()\"'“”‘’"
 _CHARACTER = regex.compile(r".\p{M}*")
@@ -52,6 +54,7 @@ _PART = regex.compile(
     r"(?:\p{Lu}\p{M}*){2,}+s(?!\p{Ll})|(?:\p{Lu}\p{M}*)+(?!\p{Ll})"
     r"|[\p{Lu}\p{Lt}]?[\p{Ll}\p{Lo}\p{Lm}\p{M}]+|\p{N}+"
 )
+_ASCII_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+")
 # The dotted and the dotless i of Turkish become one letter, whatever their case.
 _FOLDED_I = (("i\u0307", "i"), ("ı", "i"))
 
@@ -104,8 +107,9 @@ class Terms:
         check_version("This model's rules for terms", version, TERMS_VERSION)
         self.known, self.spare_rows, self.version = known, spare_rows, version
         self._rows = dict(zip(known, itertools.count()))
-        self._chunk_rows = lru_cache(maxsize=1 << 17)(self._rows_in_chunk)
-        self._part_rows = lru_cache(1 << 16)(lambda part: list(map(self.row_of, _part_terms(part))))
+        # Rows are remembered as the bytes of 32-bit numbers, which are quick to join.
+        self._of_chunk, self._of_form = Memo(self._chunk_bytes), Memo(self._form_bytes)
+        self._of_part = Memo(lambda part: self._bytes(_part_terms(part)))
 
     def __len__(self) -> int:
         return len(self.known) + self.spare_rows
@@ -123,33 +127,28 @@ class Terms:
             yield from terms_of(form, self.version)
 
     def rows_in(self, text: str) -> list[int]:
-        return [row for form in forms_of(text, self.version) for row in self.form_rows(form)]
-
-    def _rows_in_chunk(self, chunk: str) -> list[int]:
-        return [row for form in chunk_forms(chunk, self.version) for row in self.form_rows(form)]
+        return np.frombuffer(self._text_bytes(text), np.uint32).tolist()
 
     def form_rows(self, form: str) -> list[int]:
-        wholes, parts = wholes_and_parts(form, self.version)
-        rows = list(map(self.row_of, wholes))
-        for part in parts:
-            rows += self._part_rows(part)
-        return rows
+        return np.frombuffer(self._of_form[form], np.uint32).tolist()
 
     def bag(self, texts: Sequence[str]) -> Bag:
-        """Each distinct stretch between spaces is read once, however often the texts repeat it."""
-        numbers: dict[str, int] = defaultdict(itertools.count().__next__)
-        split = (_chunks(text, self.version) for text in texts)
-        chunks = Bag.of([list(map(numbers.__getitem__, own)) for own in split])
-        rows = [
-            (self._chunk_rows if len(chunk) < _COMMON_LENGTH else self._rows_in_chunk)(chunk)
-            for chunk in numbers
-        ]
-        lengths = np.fromiter(map(len, rows), np.int64)
-        joined = np.fromiter(itertools.chain.from_iterable(rows), np.int64)
-        sizes = lengths[chunks.ids]
-        ids = joined[ranges((np.cumsum(lengths) - lengths)[chunks.ids], sizes)]
-        owners = np.repeat(np.repeat(np.arange(len(texts)), chunks.sizes), sizes)
-        return Bag.counted(owners, ids, len(texts), np.repeat(chunks.counts, sizes))
+        rows = list(map(self._text_bytes, texts))
+        lengths = np.fromiter(map(len, rows), np.int64) // 4
+        return Bag.counted(np.frombuffer(b"".join(rows), np.uint32), lengths)
+
+    def _text_bytes(self, text: str) -> bytes:
+        return b"".join(map(self._of_chunk.__getitem__, _chunks(text, self.version)))
+
+    def _chunk_bytes(self, chunk: str) -> bytes:
+        return b"".join(map(self._of_form.__getitem__, chunk_forms(chunk, self.version)))
+
+    def _form_bytes(self, form: str) -> bytes:
+        wholes, parts = wholes_and_parts(form, self.version)
+        return b"".join([self._bytes(wholes), *map(self._of_part.__getitem__, parts)])
+
+    def _bytes(self, terms: list[str]) -> bytes:
+        return array("I", map(self.row_of, terms)).tobytes() if terms else b""
 
 
 def _chunks(text: str, version: int) -> list[str]:
@@ -161,6 +160,8 @@ def chunk_forms(chunk: str, version: int = TERMS_VERSION) -> list[str]:
     bare = chunk.strip(_PLAIN_PUNCTUATION)
     if bare.isascii() and bare.isalnum():  # a short cut, to the same result
         return [bare[:_MAX_FORM_LENGTH]]
+    if chunk.isascii() and chunk.isprintable():  # another
+        return [form[:_MAX_FORM_LENGTH] for form in _ASCII_FORMS[version].findall(chunk)]
     forms = []
     for unspaced, word in _FORMS[version].findall(unicodedata.normalize("NFKC", visible(chunk))):
         if word:
@@ -175,6 +176,9 @@ def wholes_and_parts(form: str, version: int = TERMS_VERSION) -> tuple[list[str]
     """The terms that have no pieces, and the parts that do."""
     if _is_one_plain_part(form):  # a short cut, to the same result
         return [], [form.lower()]
+    if form.isascii() and not (version > 1 and ungrouped(form)):  # another
+        whole, parts = form.lower(), " ".join(_ASCII_PART.findall(form)).lower().split()
+        return [] if parts == [whole] else [whole], parts
     if is_unspaced(form):
         return [form if len(_CHARACTER.findall(form)) > 1 else PIECE_MARK + form], []
     whole, parts = folded(form), list(map(folded, _PART.findall(form)))

@@ -5,17 +5,18 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from typing import Any, Sequence
 
 import regex
 
 from skipthought.text.casing import lowercased, lowercasing_steps
+from skipthought.text.memo import Memo
 from skipthought.text.sentences import LATEST_VERSION, sentences_of
 from skipthought.text.typography import cleaning_steps, plain_typography, visible
 
 MAX_CHARACTERS = 100_000  # of one sentence: the rest is not tokenised
 
-_COMMON_LENGTH = 40  # only shorter stretches of text are worth remembering
 UNSPACED_SCRIPTS = (
     r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Script=Thai}\p{Script=Lao}\p{Script=Khmer}"
     r"\p{Script=Myanmar}"
@@ -53,17 +54,12 @@ class Tokenizer:
         return sentences_of(text, self.version)
 
     def tokenize(self, text: str) -> list[str]:
-        rules = self.name, self.lowercase, self.version, self.turkic
-        return [
-            token
-            for chunk in text[:MAX_CHARACTERS].split()
-            for token in (_split_common if len(chunk) < _COMMON_LENGTH else _split)(chunk, rules)
-        ]
+        known = _known_chunks((self.name, self.lowercase, self.version, self.turkic))
+        return list(chain.from_iterable(map(known.__getitem__, text[:MAX_CHARACTERS].split())))
 
-    def chunk_tokens(self, chunk: str) -> list[str]:
+    def chunk_tokens(self, chunk: str) -> Sequence[str]:
         """The same, for a stretch of text between two spaces."""
-        rules = self.name, self.lowercase, self.version, self.turkic
-        return (_split_common if len(chunk) < _COMMON_LENGTH else _split)(chunk, rules)
+        return _known_chunks((self.name, self.lowercase, self.version, self.turkic))[chunk]
 
     def detokenize(self, tokens: Sequence[str]) -> str:
         """Readable text that tokenises back to the same tokens."""
@@ -112,5 +108,6 @@ def _split(chunk: str, rules: tuple[str, bool, int, bool]) -> list[str]:
     return [token for part in chunk.split() for token in _TOKENS[version].findall(part)]
 
 
-# Most of any text is a few thousand chunks, over and over.
-_split_common = lru_cache(maxsize=1 << 16)(_split)
+@lru_cache(maxsize=None)
+def _known_chunks(rules: tuple[str, bool, int, bool]) -> Memo[tuple[str, ...]]:
+    return Memo(lambda chunk: tuple(_split(chunk, rules)))

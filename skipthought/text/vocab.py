@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from pathlib import Path
 from typing import Iterable, Sequence
 
@@ -31,8 +32,7 @@ class Vocabulary:
         return self.tokens[len(SPECIAL_TOKENS) :]
 
     def ids(self, tokens: Iterable[str]) -> list[int]:
-        find = self._ids.get
-        return [find(token, UNKNOWN) for token in tokens]
+        return list(map(self._ids.get, tokens, itertools.repeat(UNKNOWN)))
 
     def spell(self, ids: Iterable[int]) -> list[str]:
         return [UNKNOWN_MARK if index == UNKNOWN else self.tokens[index] for index in ids]

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skipthought.text import sentences
-from skipthought.text.terms import Terms, forms_of, terms_of
+from skipthought.text.terms import Terms, chunk_forms, forms_of, terms_of
 
 
 def words(text):
@@ -66,3 +66,19 @@ def test_version_1_keeps_its_terms():
         "#<250",
         "#250>",
     ]
+
+
+@given(st.text(st.sampled_from("aAsSbB19 ,.-_+#'(/&"), max_size=25), st.sampled_from([1, 2]))
+def test_the_short_cuts_for_ascii_give_the_usual_terms(text, version):
+    class Unicode(str):
+        def isascii(self):
+            return False
+
+        def strip(self, characters):
+            return Unicode(super().strip(characters))
+
+    for chunk in text.split():
+        forms = chunk_forms(chunk, version)
+        assert forms == chunk_forms(Unicode(chunk), version)
+        for form in forms:
+            assert terms_of(form, version) == terms_of(Unicode(form), version)

@@ -10,6 +10,7 @@ from typing import Any, Callable, Iterator, NamedTuple, Sequence
 
 import numpy as np
 
+from skipthought.backends.arrays.bag_sums import bag_sums
 from skipthought.backends.arrays.packing import Batch, Packed, longest_first
 from skipthought.backends.arrays.teacher import teacher_vectors
 from skipthought.modeling.cells import Cell, State
@@ -24,11 +25,10 @@ from skipthought.text.teacher_tokens import Subwords
 class _Limits(NamedTuple):
     sentences: int
     tokens: int
-    bag_entries: int
 
 
 # On a CPU a batch should stay in the cache. On a GPU each step has a fixed cost to spread.
-_CPU_BATCH, _GPU_BATCH = _Limits(256, 1 << 14, 1 << 10), _Limits(8192, 1 << 18, 1 << 18)
+_CPU_BATCH, _GPU_BATCH = _Limits(512, 1 << 14), _Limits(8192, 1 << 18)
 
 
 class Tokens(NamedTuple):
@@ -118,26 +118,11 @@ class ArrayOps:
 
     def weighted_sums(self, table: Table, bag: Bag, shares: np.ndarray) -> Any:
         """[texts, size]. `shares` has a weight for each of the bag's entries."""
-        xp, starts = self.xp, np.cumsum(bag.sizes) - bag.sizes
-        ids, rows, shares = bag.ids, table.own, shares.astype(np.float32)
+        rows = table.own
         if table.extra is not None:
-            distinct, ids = np.unique(ids, return_inverse=True)
-            rows = table_rows(table, distinct)
-        sums = xp.zeros((len(bag.sizes), rows.shape[1]), np.float32)
-
-        def sum_batch(texts: np.ndarray) -> None:
-            columns = np.arange(bag.sizes[texts[0]])
-            is_real = columns < bag.sizes[texts, None]  # [texts, entries]
-            entries = np.where(is_real, starts[texts, None] + columns, 0)
-            vectors = rows[xp.asarray(ids[entries])].astype(np.float32, copy=False)
-            total = (
-                xp.asarray(np.where(is_real, shares[entries], 0)[:, None]) @ vectors
-            )  # [texts, 1, size]
-            sums[xp.asarray(texts)] = total[:, 0]
-
-        batches = longest_first(bag.sizes, len(bag.sizes), self._limits.bag_entries)
-        in_parallel(sum_batch, batches, threads=xp is np)
-        return sums
+            distinct, ids = np.unique(bag.ids, return_inverse=True)
+            rows, bag = table_rows(table, distinct), bag._replace(ids=ids)
+        return bag_sums(rows, bag, shares.astype(np.float32))
 
     def transform(self, transformer: Transformer, subwords: Subwords) -> Any:
         return teacher_vectors(transformer, subwords, is_quantized=False)

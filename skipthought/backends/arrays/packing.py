@@ -18,7 +18,10 @@ class Packed:
 
     def __init__(self, sentences: Sequence[Sequence[int]]) -> None:
         ids = np.fromiter(itertools.chain.from_iterable(sentences), np.int64)
-        self.words, self._places = np.unique(ids, return_inverse=True)  # the ids met, in order
+        self.words = np.unique(ids)  # the ids met, in order
+        places = np.empty(ids.max(initial=0) + 1, np.int64)
+        places[self.words] = np.arange(len(self.words))
+        self._places = places[ids]
         self.lengths = np.fromiter(map(len, sentences), np.int64)
         self._starts = np.cumsum(self.lengths) - self.lengths
 

@@ -11,6 +11,7 @@ from skipthought.system.console import progress_bar
 from skipthought.text.bm25 import idf
 from skipthought.training.channels.word.examples import Examples
 from skipthought.training.channels.word.loss import imitation_gradient
+from skipthought.training.channels.word.sparse import ByTerm
 from skipthought.training.channels.word.table import TermTable
 
 _EPOCHS, _BATCH, _LEARNING_RATE = 2, 2048, 0.2
@@ -34,6 +35,6 @@ def distilled_vectors(
     order = np.concatenate([random.permutation(texts.shape[0]) for _ in range(_EPOCHS)])
     batches = in_blocks(order, _BATCH)
     for rows in progress_bar("Learning from the teacher", iterable=batches, unit=" steps"):
-        batch = texts[rows]
+        batch = ByTerm.of(texts[rows])
         table.update(batch, imitation_gradient(table.sums(batch), targets.vectors[rows]))
-    return table.sums(diags(ratios, format="csr"))
+    return table.sums(ByTerm.of(diags(ratios, format="csr")))

@@ -19,6 +19,7 @@ from skipthought.text.bm25 import damping, idf
 from skipthought.text.terms import PIECE_WEIGHT, Terms, forms_of, term_weight, terms_of
 from skipthought.text.vocab import MAX_TOKENS
 from skipthought.training.channels.word.earlier import Earlier
+from skipthought.training.channels.word.sparse import ByTerm
 
 SPARE_ROWS = 8192
 # The usual number of terms makes 45 MB at 512 dimensions. A script with many characters, such as
@@ -136,7 +137,7 @@ class Examples:
         lengths = np.repeat(np.asarray(counts.sum(axis=1))[:, 0], np.diff(counts.indptr))
         dampings = damping(lengths / self._mean_length)
         shares = counts.data / (counts.data + dampings) * self.weights[counts.indices]
-        return (batch.queries.sign() @ _with_data(counts, shares).T).toarray()
+        return ByTerm.of(_with_data(counts, shares)).matches(ByTerm.of(batch.queries))
 
     def _sentences_of(self, contexts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The numbers of their training sentences, and the place of each one's context."""

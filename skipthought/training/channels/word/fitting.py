@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, Sequence
 
@@ -30,7 +31,7 @@ from skipthought.modeling.weights import stored
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.manifest import WEIGHTS
 from skipthought.system.console import counted, forecasting, log
-from skipthought.system.threads import one_blas_thread
+from skipthought.system.threads import one_blas_thread, side_by_side
 from skipthought.text.terms import TERMS_VERSION, Terms
 from skipthought.text.vocab import read_tokens
 from skipthought.training.channels import Fitted
@@ -39,6 +40,7 @@ from skipthought.training.channels.word.earlier import Earlier
 from skipthought.training.channels.word.examples import SPARE_ROWS, Examples, PairExamples
 from skipthought.training.channels.word.loss import loss_and_gradient
 from skipthought.training.channels.word.queries import learn_queries
+from skipthought.training.channels.word.sparse import ByTerm
 from skipthought.training.channels.word.table import TermTable
 
 _BATCH_CONTEXTS = 256
@@ -148,13 +150,18 @@ def _train(
     table = TermTable.from_contexts(
         sample, size, random, earlier and earlier.table(examples.terms), weight
     )
+
+    def next_batch() -> tuple[ByTerm, np.ndarray]:
+        batch = examples.batch(_BATCH_CONTEXTS, random)
+        return ByTerm.of(examples.weighted(vstack(batch, "csr"))), examples.bm25(batch)
+
+    texts, bm25 = next_batch()
     with forecasting("Word channel", steps) as advance:
         for step in range(1, steps + 1):  # noqa: B007
-            batch = examples.batch(_BATCH_CONTEXTS, random)
-            texts = examples.weighted(vstack(batch, "csr"))
-            bm25 = examples.bm25(batch)
-            _, gradient = loss_and_gradient(table.sums(texts), bm25, examples.trust_in(bm25))
+            loss = partial(loss_and_gradient, table.sums(texts), bm25, examples.trust_in(bm25))
+            (_, gradient), following = side_by_side(loss, next_batch)
             table.update(texts, gradient)
+            texts, bm25 = following
             advance()
             if limits.minutes and time.perf_counter() - started > 60 * limits.minutes:
                 break

@@ -16,6 +16,7 @@ from skipthought.system.console import forecasting, log
 from skipthought.text.repeats import originals
 from skipthought.training.channels.word.examples import Examples
 from skipthought.training.channels.word.loss import answering_gradient, loss_and_gradient
+from skipthought.training.channels.word.sparse import ByTerm
 from skipthought.training.channels.word.table import TermTable
 
 _EPOCHS, _BATCH, _LEAST_STEPS, _MOST_STEPS = 10, 64, 30, 1000
@@ -67,14 +68,14 @@ class _Learner(NamedTuple):
         with forecasting("Queries", steps) as advance:
             for step, batch in enumerate(in_blocks(order, min(_BATCH, len(chosen)))[:steps]):
                 if step % math.ceil(steps / 5) == 0:  # the hardest wrong answers change slowly
-                    unit = ArrayOps().normalize(table.sums(self.documents))
+                    unit = ArrayOps().normalize(table.sums(ByTerm.of(self.documents)))
                 self._step(table, batch, unit, random)
                 advance()
         return table
 
     def ndcg(self, table: TermTable, chosen: np.ndarray) -> float:
         sides = (self.queries[chosen], self.documents)
-        queries, documents = (ArrayOps().normalize(table.sums(side)) for side in sides)
+        queries, documents = (ArrayOps().normalize(table.sums(ByTerm.of(side))) for side in sides)
         gains = [dict.fromkeys(self.answers[query], 1.0) for query in chosen]
         task = SearchTask("", [""] * len(documents), [""] * len(queries), gains)
         return round(judge_ranking(task, lambda block: queries[block] @ documents.T).main, 1)
@@ -83,7 +84,9 @@ class _Learner(NamedTuple):
         self, table: TermTable, batch: np.ndarray, unit: np.ndarray, random: np.random.Generator
     ) -> None:
         depth = min(_HARD_DEPTH, len(unit))
-        hits = np.argpartition(table.sums(self.queries[batch]) @ unit.T, -depth)[:, -depth:]
+        hits = np.argpartition(table.sums(ByTerm.of(self.queries[batch])) @ unit.T, -depth)[
+            :, -depth:
+        ]
         picks = random.integers(0, depth, (len(batch), _HARD_WRONG_ANSWERS))
         right = [random.choice(self.answers[query]) for query in batch]
         documents = np.union1d(right, np.take_along_axis(hits, picks, axis=1))
@@ -92,8 +95,8 @@ class _Learner(NamedTuple):
         own = self.examples.batch(_REHEARSED_CONTEXTS, random)
         rehearsed = self.examples.weighted(vstack(own, "csr"))
         gradients = [
-            answering_gradient(table.sums(asked), is_right),
+            answering_gradient(table.sums(ByTerm.of(asked)), is_right),
             _REHEARSAL_WEIGHT
-            * loss_and_gradient(table.sums(rehearsed), self.examples.bm25(own))[1],
+            * loss_and_gradient(table.sums(ByTerm.of(rehearsed)), self.examples.bm25(own))[1],
         ]
-        table.update(vstack([asked, rehearsed], "csr"), np.vstack(gradients))
+        table.update(ByTerm.of(vstack([asked, rehearsed], "csr")), np.vstack(gradients))

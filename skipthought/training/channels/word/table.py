@@ -11,12 +11,12 @@ from typing import Any, Callable
 import numpy as np
 from scipy.sparse import csr_matrix, diags
 
-from skipthought.files.reading import in_blocks
 from skipthought.modeling.channels.word import OWN, TermVectors
 from skipthought.modeling.weights import Tensors
 from skipthought.system.threads import in_parallel
+from skipthought.training.channels.word.sparse import ByTerm
 
-_BLOCK_COLUMNS, _BLOCK_ROWS = 64, 8192
+_BLOCK_COLUMNS, _BLOCK_ROWS = 128, 8192
 _POWER_ITERATIONS = 2
 _NOISE = 0.3
 _EARLIER_SHARE = 0.6  # about how much of a context's squared length its main axes hold
@@ -28,17 +28,17 @@ class _Texts:
     """A matrix [texts, terms] of sparse rows, and then dense ones."""
 
     def __init__(self, sparse: csr_matrix, dense: np.ndarray) -> None:
-        self._sparse, self._dense = sparse, dense
+        self._sparse, self._dense = ByTerm.of(sparse), dense
 
     def __len__(self) -> int:
-        return self._sparse.shape[0] + len(self._dense)
+        return self._sparse.text_count + len(self._dense)
 
     def times(self, columns: np.ndarray) -> np.ndarray:
-        return np.vstack([self._sparse @ columns, self._dense @ columns])
+        return np.vstack([self._sparse.times(columns), self._dense @ columns])
 
     def transposed_times(self, columns: np.ndarray) -> np.ndarray:
-        of_sparse, of_dense = np.split(columns, [self._sparse.shape[0]])
-        product = self._sparse.T @ of_sparse
+        of_sparse, of_dense = np.split(columns, [self._sparse.text_count])
+        product = self._sparse.transposed_times(of_sparse)
         return product + self._dense.T @ of_dense if len(of_dense) else product
 
 
@@ -46,12 +46,13 @@ class TermTable:
     def __init__(self, blocks: list[np.ndarray], rate: float) -> None:
         """A row's first step moves it by `rate`."""
         self._blocks, self._rate = blocks, rate
-        self._ends = np.cumsum([block.shape[1] for block in blocks])
         self._squared_gradients = np.zeros((len(blocks), len(blocks[0])), np.float32)
 
     @classmethod
     def of(cls, vectors: np.ndarray, rate: float) -> TermTable:
-        return cls([block.copy() for block in _column_blocks(vectors)], rate)
+        return cls(
+            [np.array(block, np.float32, order="C") for block in _column_blocks(vectors)], rate
+        )
 
     @classmethod
     def from_contexts(
@@ -92,22 +93,15 @@ class TermTable:
             [block.copy() for block in self._blocks], share * float(np.median(squares)) ** 0.5
         )
 
-    def sums(self, texts: csr_matrix) -> np.ndarray:
-        return np.hstack(in_parallel(lambda block: texts @ block, self._blocks))
+    def sums(self, texts: ByTerm) -> np.ndarray:
+        return np.hstack(in_parallel(texts.times, self._blocks))
 
-    def update(self, texts: csr_matrix, d_sums: np.ndarray) -> None:
+    def update(self, texts: ByTerm, d_sums: np.ndarray) -> None:
         """One step of Adagrad, on only the rows that `texts` use."""
-        by_term = texts.T.tocsr()
-        rows = np.flatnonzero(np.diff(by_term.indptr))
-        by_term = by_term[rows]
-        rate, parts = self._rate / np.sqrt(len(self._blocks)), np.split(d_sums, self._ends, axis=1)
+        rate, parts = self._rate / np.sqrt(len(self._blocks)), _column_blocks(d_sums)
 
-        def update_block(number: int) -> None:
-            gradient = by_term @ parts[number]
-            squares = self._squared_gradients[number]
-            squares[rows] += np.einsum("ij,ij->i", gradient, gradient)
-            gradient *= (np.float32(rate) / np.sqrt(squares[rows] + np.float32(1e-20)))[:, None]
-            self._blocks[number][rows] -= gradient
+        def update_block(at: int) -> None:
+            texts.adagrad_step(parts[at], self._blocks[at], self._squared_gradients[at], rate)
 
         in_parallel(update_block, range(len(self._blocks)))
 
@@ -116,7 +110,7 @@ class TermTable:
 
         It is scaled so that the median context's sum has a known length.
         """
-        vectors = self.sums(contexts)
+        vectors = self.sums(ByTerm.of(contexts))
         lengths = np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
         vectors /= lengths
         scale = np.float32(_CONTEXT_LENGTH / np.median(lengths))
@@ -150,7 +144,7 @@ def _blockwise(product: Callable[[np.ndarray], np.ndarray]) -> Callable[[np.ndar
 
 
 def _column_blocks(matrix: np.ndarray) -> list[np.ndarray]:
-    return in_blocks(matrix, _BLOCK_COLUMNS, axis=1)
+    return np.array_split(matrix, max(1, matrix.shape[1] // _BLOCK_COLUMNS), axis=1)
 
 
 def _lengths(matrix: csr_matrix) -> np.ndarray:

@@ -1,9 +1,9 @@
-"""The array ops, with each recurrent step and any teacher run by ONNX Runtime, in eight bits."""
+"""The array ops, with each recurrent step run by ONNX Runtime, which packs its weights once."""
 
 from __future__ import annotations
 
 from functools import partialmethod
-from typing import Any, Sequence
+from typing import Any, Dict, Sequence, Tuple
 
 import numpy as np
 from onnx import TensorProto
@@ -14,21 +14,28 @@ from skipthought.backends.onnx.graph import Compiled, Graph, compile_graph, quan
 from skipthought.modeling.cells import Cell, State
 from skipthought.modeling.transformer import Transformer
 
+CompiledSteps = Dict[Tuple[int, bool], Compiled]
 
-class QuantizedOps(ArrayOps):
-    def __init__(self, compiled: dict[int, Compiled], batch_size: int | None) -> None:
-        """`compiled` keeps each cell's step between calls, and must not outlive the cells."""
-        super().__init__(np, batch_size)
-        self._compiled = compiled
+_BATCH_SENTENCES = 96  # so that a step's gates stay in the cache
+
+
+class CompiledOps(ArrayOps):
+    def __init__(self, steps: CompiledSteps, batch_size: int | None, is_quantized: bool) -> None:
+        """`steps` keeps each cell's step between calls, and must not outlive the cells.
+
+        Quantized, a cell or a teacher multiplies in eight bits.
+        """
+        super().__init__(np, batch_size or _BATCH_SENTENCES)
+        self._steps, self._is_quantized = steps, is_quantized
 
     def step(self, cell: Cell, inputs: Any, state: Sequence[Any]) -> State:
-        key = id(cell.recurrent)
-        if key not in self._compiled:
-            self._compiled[key] = _compiled_step(cell)
-        return tuple(self.split(self._compiled[key](inputs, *state), cell.state_parts))
+        key = id(cell.recurrent), self._is_quantized
+        if key not in self._steps:
+            self._steps[key] = _compiled_step(cell, self._is_quantized)
+        return tuple(self.split(self._steps[key](inputs, *state), cell.state_parts))
 
     def transform(self, transformer: Transformer, subwords: Any) -> Any:
-        return teacher_vectors(transformer, subwords, is_quantized=True)
+        return teacher_vectors(transformer, subwords, self._is_quantized)
 
 
 class _Value:
@@ -58,16 +65,20 @@ class _Math:
         return [_Value(op, name) for name in op("Split", values.name, axis=1, outputs=parts)]
 
 
-def _compiled_step(cell: Cell) -> Compiled:
+def _compiled_step(cell: Cell, is_quantized: bool) -> Compiled:
     """From the input's products and the state's parts, to the next state's parts side by side."""
     op, (size, gates) = Graph(), cell.recurrent.shape
     state = tuple(_Value(op, f"state{part}") for part in range(cell.state_parts))
-    # A cell's output is within ±1. With that fixed scale, no row depends on the rest of its batch.
-    (weights, scales), zero = quantized(cell.recurrent), np.uint8(128)
-    sums = op("MatMulInteger", op("QuantizeLinear", "state0", 1 / 127, zero), weights, zero)
-    own = _Value(op, op("Mul", op("Cast", sums, to=TensorProto.FLOAT), scales / 127))
-    after, _ = cell.step(_Math(), _Value(op, "inputs"), own, state)
+    own = _quantized_product(op, cell) if is_quantized else op("MatMul", "state0", cell.recurrent)
+    after, _ = cell.step(_Math(), _Value(op, "inputs"), _Value(op, own), state)
     names = [part.name for part in after]
     result = op("Concat", *names, axis=1) if len(names) > 1 else names[0]
     shapes = {"inputs": ["rows", gates], **{part.name: ["rows", size] for part in state}}
     return compile_graph(op, shapes, result, ["rows", size * len(state)])
+
+
+def _quantized_product(op: Graph, cell: Cell) -> str:
+    # A cell's output is within ±1. With that fixed scale, no row depends on the rest of its batch.
+    (weights, scales), zero = quantized(cell.recurrent), np.uint8(128)
+    sums = op("MatMulInteger", op("QuantizeLinear", "state0", 1 / 127, zero), weights, zero)
+    return op("Mul", op("Cast", sums, to=TensorProto.FLOAT), scales / 127)

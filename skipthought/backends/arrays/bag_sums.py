@@ -1,0 +1,56 @@
+"""Each text's weighted sum of some rows of a table."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from skipthought.backends.arrays.packing import longest_first
+from skipthought.system.devices import module_of
+from skipthought.system.threads import in_parallel
+from skipthought.text.bags import Bag
+
+_CPU_ENTRIES, _GPU_ENTRIES = 1 << 10, 1 << 18  # in a batch. On a CPU it should stay in the cache
+# One matrix product serves the rows that more than this share of the texts use. It multiplies many
+# zeros, but is still faster than fetching those rows for each text.
+_COMMON_SHARE, _LEAST_USES = 1 / 40, 8
+
+
+def bag_sums(rows: Any, bag: Bag, shares: np.ndarray) -> Any:
+    """[texts, size]. `shares` has a weight for each of the bag's entries."""
+    xp, texts = module_of(rows), len(bag.sizes)
+    if texts < _LEAST_USES:
+        return _fetched_sums(rows, bag, shares)
+    is_common = np.bincount(bag.ids) >= max(_LEAST_USES, _COMMON_SHARE * texts)
+    common, columns = np.flatnonzero(is_common), np.cumsum(is_common) - 1
+    owners, is_dense = np.repeat(np.arange(texts), bag.sizes), is_common[bag.ids]
+    dense = np.zeros((texts, len(common)), np.float32)
+    dense[owners[is_dense], columns[bag.ids[is_dense]]] = shares[is_dense]
+    rest = np.flatnonzero(~is_dense)
+    rare = Bag(bag.ids[rest], bag.counts[rest], np.bincount(owners[rest], minlength=texts))
+    sums = _fetched_sums(rows, rare, shares[rest])
+
+    def add_common(start: int) -> None:
+        sums[start : start + 256] += xp.asarray(dense[start : start + 256]) @ vectors
+
+    vectors = rows[xp.asarray(common)].astype(np.float32, copy=False)
+    in_parallel(add_common, range(0, texts, 256), threads=xp is np)
+    return sums
+
+
+def _fetched_sums(rows: Any, bag: Bag, shares: np.ndarray) -> Any:
+    xp, starts = module_of(rows), np.cumsum(bag.sizes) - bag.sizes
+    sums = xp.zeros((len(bag.sizes), rows.shape[1]), np.float32)
+
+    def sum_batch(texts: np.ndarray) -> None:
+        columns = np.arange(bag.sizes[texts[0]])
+        is_real = columns < bag.sizes[texts, None]  # [texts, entries]
+        entries = np.where(is_real, starts[texts, None] + columns, 0)
+        vectors = rows[xp.asarray(bag.ids[entries])].astype(np.float32, copy=False)
+        weights = xp.asarray(np.where(is_real, shares[entries], 0)[:, None])  # [texts, 1, entries]
+        sums[xp.asarray(texts)] = (weights @ vectors)[:, 0]
+
+    batches = longest_first(bag.sizes, len(bag.sizes), _CPU_ENTRIES if xp is np else _GPU_ENTRIES)
+    in_parallel(sum_batch, batches, threads=xp is np)
+    return sums
