@@ -11,6 +11,7 @@ objective:
   contrastive: 0.3
 train:
   batch_size: 64
+  learning_rate: 0.003
   max_epochs: 6
   max_steps: 1200
   decay_steps: 1200

@@ -30,7 +30,7 @@ train:
   max_epochs: 3
   # max_minutes: 30
   patience: 3            # evaluations without a lower dev loss
-  learning_rate: 0.003
+  learning_rate: 0.006
   dropout: 0.1
   softmax: sampled       # or full
   kernel: fast           # or seq2seq, which runs TrainingHelper and dynamic_decode

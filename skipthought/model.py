@@ -121,7 +121,8 @@ class Model:
             thoughts = ops.xp.hstack([member.thoughts(chunk, ops) for member in members])
             return ops.normalize(thoughts) if normalize_embeddings else thoughts
 
-        vectors = np.empty((len(texts), encode_chunk([]).shape[1]), np.float32)
+        size = encode_chunk([]).shape[1] if thought_only else self.dimension
+        vectors = np.empty((len(texts), size if axes is None else axes.shape[1]), np.float32)
         with progress_bar("Encoding", bool(show_progress_bar), total=len(texts)) as bar:
             start = 0
             for chunk in in_text_chunks(texts, CHUNK_SENTENCES, CHUNK_CHARACTERS):

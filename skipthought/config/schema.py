@@ -100,7 +100,7 @@ class TrainConfig(Section):
     max_epochs: Optional[float] = Field(default=EPOCHS, gt=0, le=1e9)
     max_minutes: Optional[float] = Field(default=None, gt=0)
     patience: Optional[int] = Field(default=3, ge=1)
-    learning_rate: float = Field(default=0.003, gt=0)
+    learning_rate: float = Field(default=0.006, gt=0)
     decay_steps: Optional[int] = Field(default=None, ge=1)
     clip_norm: float = Field(default=5.0, gt=0)
     dropout: float = Field(default=0.1, ge=0, lt=1)

@@ -40,7 +40,7 @@ class RunState:
         self.meter = Meter(plan, self.progress)
 
     def is_scheduled(self) -> bool:
-        return self.progress.step % self.plan.checkpoint_every == 0
+        return self.plan.is_checkpoint(self.progress.step)
 
     def reason_to_stop(self) -> str | None:
         progress, settings, last_step = self.progress, self.plan.config.train, self.plan.last_step

@@ -7,7 +7,7 @@ from typing import Any, Callable, Dict, Iterator, Sequence
 
 import numpy as np
 
-from skipthought.backends.tensorflow.compat import Tensor, tf, without_autograph
+from skipthought.backends.tensorflow.compat import Tensor, tf, without_autograph, without_autotuning
 from skipthought.backends.tensorflow.ops import Sentences
 from skipthought.corpus.batches import read_windows
 from skipthought.corpus.store import Corpus, Split
@@ -85,7 +85,8 @@ def pair_batches(
 
     types = (tf.int64, tf.int32, tf.int32, tf.int64, tf.int64)
     shapes: tuple[object, ...] = ([], [None], [None, 3], [None, 3], [None, 2])
-    return tf.data.Dataset.from_generator(windows, types, shapes).map(pair).prefetch(2)
+    dataset = tf.data.Dataset.from_generator(windows, types, shapes)
+    return without_autotuning(dataset.map(pair).prefetch(2))
 
 
 def predict_input_fn(sentences: Sequence[Sequence[int]], batch_size: int) -> tf.data.Dataset:
@@ -96,7 +97,7 @@ def predict_input_fn(sentences: Sequence[Sequence[int]], batch_size: int) -> tf.
             yield list(itertools.chain.from_iterable(batch)), list(map(len, batch))
 
     dataset = tf.data.Dataset.from_generator(batches, (tf.int32, tf.int32), ([None], [None]))
-    return dataset.map(source_features)
+    return without_autotuning(dataset.map(source_features))
 
 
 @without_autograph

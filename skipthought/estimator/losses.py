@@ -14,8 +14,7 @@ from skipthought.modeling.decoder import IMPOSSIBLE, OutputLayer
 from skipthought.text.vocab import END, PAD, START, word_shares
 
 _TOKEN_BLOCK = 512
-_VOCABULARY_BLOCK = 256
-_TINY = 1e-37
+_VOCABULARY_BLOCK, _VOCABULARY_PARTS = 256, 8
 
 
 class MaskedLoss(NamedTuple):
@@ -98,45 +97,61 @@ def sampling_chances(counts: np.ndarray, sample_size: int) -> np.ndarray:
 def full_softmax_in_blocks(layer: OutputLayer, states: Tensor, labels: Tensor) -> Tensor:
     """Takes a block of tokens at a time, with its gradient, so all the logits never exist at once.
 
+    The vocabulary is cut into parts too, because the allocator clears a large tensor at each use.
     The gradient is right when every token's loss has the same weight, as in the scalar loss.
     """
+    words, size = map(int, layer.weights.shape)
+    sizes = list(map(len, np.array_split(range(words), min(words, _VOCABULARY_PARTS))))
 
     @tf.custom_gradient
     def run(
         states: Tensor, weights: Tensor, bias: Tensor
     ) -> tuple[Tensor, Callable[[Tensor], list[Tensor]]]:
         blocks = (tf.size(labels) - 1) // _TOKEN_BLOCK + 1
-        columns = tf.transpose(weights)
+        parts = list(map(OutputLayer, tf.split(weights, sizes), tf.split(bias, sizes)))
 
-        def block(index: Tensor, losses: Any, d_states: Any, *sums: Tensor) -> tuple[Any, ...]:
-            tokens = slice(index * _TOKEN_BLOCK, (index + 1) * _TOKEN_BLOCK)
-            chances = tf.nn.softmax(tf.nn.bias_add(tf.matmul(states[tokens], columns), bias))
-            own = tf.gather(chances, labels[tokens, None], batch_dims=1)
-            return (
-                index + 1,
-                losses.write(index, -tf.log(own + _TINY)),
-                d_states.write(index, tf.matmul(chances, weights)),
-                sums[0] + tf.matmul(tf.transpose(states[tokens]), chances),
-                sums[1] + tf.reduce_sum(chances, axis=0),
-            )
+        def block(index: Tensor, logs: Any, d_states: Any, d_parts: list[OutputLayer]) -> Any:
+            own = states[index * _TOKEN_BLOCK : (index + 1) * _TOKEN_BLOCK]
+            log_total, d_own, more = _normalizer(parts, own)
+            d_parts = tf.nest.map_structure(tf.add, d_parts, more)
+            return index + 1, logs.write(index, log_total), d_states.write(index, d_own), d_parts
 
-        arrays = step_array(blocks, 1), step_array(blocks, int(weights.shape[1]))
-        first = (0, *arrays, tf.zeros_like(columns), tf.zeros_like(bias))
-        _, losses, d_states, d_columns, d_bias = serial_loop(blocks, block, first)
+        zeros = tf.nest.map_structure(tf.zeros_like, parts)
+        first = (0, step_array(blocks, 1), step_array(blocks, size), zeros)
+        _, logs, d_states, d_parts = serial_loop(blocks, block, first)
 
         def gradient(upstream: Tensor) -> list[Tensor]:
             # So far these are of the normaliser. The labels' own logits are taken off here.
             rows = labels[:, None]
+            d_weights, d_bias = (tf.concat(each, 0) for each in zip(*d_parts))
             gradients = [
                 d_states.concat() - tf.gather(weights, labels),
-                tf.tensor_scatter_nd_sub(tf.transpose(d_columns), rows, states),
+                tf.tensor_scatter_nd_sub(d_weights, rows, states),
                 tf.tensor_scatter_nd_sub(d_bias, rows, tf.ones_like(upstream)),
             ]
             return [upstream[0] * each for each in gradients]
 
-        return losses.concat()[:, 0], gradient
+        own_logits = _label_logits(OutputLayer(weights, bias), states, labels)
+        return logs.concat()[:, 0] - own_logits, gradient
 
     return run(states, *map(tf.identity, layer))
+
+
+def _normalizer(
+    parts: list[OutputLayer], states: Tensor
+) -> tuple[Tensor, Tensor, list[OutputLayer]]:
+    """The log of the sum of exp(logits), as [tokens, 1], and its gradients by both arguments."""
+    scores = [logits(part, states) for part in parts]  # [tokens, words of the part] each
+    peak = tf.reduce_max([tf.reduce_max(each, axis=1) for each in scores], axis=0)[:, None]
+    powers = [tf.exp(each - peak) for each in scores]
+    total = tf.add_n([tf.reduce_sum(each, axis=1, keepdims=True) for each in powers])
+    d_states = tf.add_n([each @ part.weights for each, part in zip(powers, parts)]) / total
+    scaled, shares = states / total, tf.transpose(1 / total)
+    d_parts = [
+        OutputLayer(tf.matmul(each, scaled, transpose_a=True), (shares @ each)[0])
+        for each in powers
+    ]
+    return peak + tf.log(total), d_states, d_parts
 
 
 def evaluation_softmax(layer: OutputLayer, states: Tensor, labels: Tensor) -> Tensor:

@@ -84,6 +84,13 @@ class Plan:
             self._target_ids = [np.array(row, np.int32) for row in rows]
         return self._target_ids
 
+    def is_checkpoint(self, step: int) -> bool:
+        """An interval of our own choosing may stretch by half, to reach the last step."""
+        is_ours = self.checkpoint_every < self.config.train.checkpoint_every
+        if is_ours and self.last_step and 0 < self.last_step - step < self.checkpoint_every / 2:
+            return False
+        return step % self.checkpoint_every == 0
+
     def batch_numbers(self, step: int) -> np.ndarray:
         """The training sentences of that step."""
         size = len(self.corpus.train)

@@ -16,7 +16,6 @@ from skipthought.storage.run import Run
 from skipthought.system.cluster import Cluster, outside_cluster
 from skipthought.system.console import duration, log
 from skipthought.system.errors import TrainingError
-from skipthought.system.memory import reusing_large_blocks
 from skipthought.system.signals import Interruption
 
 
@@ -38,10 +37,8 @@ def train_network(
             _run_steps(run, params, placement, [stopping])
         return True
     run.discard_after(progress.step)
-    # Reusing large allocations speeds up the full softmax, at a cost in peak memory.
-    reuse = reusing_large_blocks() if plan.config.train.softmax == "full" else nullcontext()
     logging = LoggingHook(state)
-    with reuse, state.interruption.listening(), state.meter.running(), closing(logging):
+    with state.interruption.listening(), state.meter.running(), closing(logging):
         hooks = [logging, CheckpointHook(state, logging, export), stopping]
         _run_steps(run, params, placement, hooks)
     log.info(

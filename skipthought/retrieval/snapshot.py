@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Any, Iterable, Iterator, NamedTuple, Sequence
 
 import numpy as np
 
 from skipthought.backends.arrays.ops import ArrayOps
+from skipthought.retrieval.cosines import Cosines, Sketch, mean_and_spread
 from skipthought.retrieval.filters import Column, Condition, column_of
 from skipthought.storage.index_blocks import COUNT_BITS, Entry, PassageBlock
 from skipthought.storage.index_store import IndexStore
@@ -14,12 +16,14 @@ from skipthought.system.console import listed
 from skipthought.system.errors import UserError
 from skipthought.system.threads import in_parallel
 from skipthought.text.bm25 import K1, damping, idf
-from skipthought.text.keys import KIND_MASK, PIECE, STEM, TermKeys
+from skipthought.text.keys import KIND_MASK, PIECE, STEM, keys_of
 from skipthought.text.terms import PIECE_WEIGHT
 
 _DENSE_SHARE = 0.15  # a key in more of the passages than this is quicker to add as a whole column
 _CACHE_BYTES = 200_000_000
 _CACHED_FILTERS = 256
+# A sketch takes about a second to make, so only a large index that is searched often gets one.
+_NUMBERS_TO_SKETCH, _SEARCHES_TO_SKETCH = 10_000_000, 20
 
 
 class Postings(NamedTuple):
@@ -40,7 +44,7 @@ class Snapshot:
         """It reads and checks every part, but for those that the earlier state has already."""
         store.check_places()
         self.head, kept = store.head, earlier._parts if earlier else {}
-        self.keys = TermKeys(self.head.language)
+        self.keys = keys_of(self.head.language)
         self._parts: dict[tuple[int, str, int], bytes] = {}
         self._blocks = []
         for number, checksums in self.head.blocks.items():
@@ -68,9 +72,21 @@ class Snapshot:
         self._headers: list[Any] | None = None
         self._columns: dict[str, Column] = {}
         self._filters: dict[tuple[Condition, ...], np.ndarray] = {}
+        self._sketch: Sketch | None = None
+        self._searches = itertools.count(1)
 
-    def cosines(self, queries: np.ndarray) -> np.ndarray:
-        """[queries, passages]"""
+    def sketch(self) -> Sketch | None:
+        """For a search with one query. Other searches go on without it while it is being made."""
+        is_large = sum(vectors.size for vectors in self._vectors) >= _NUMBERS_TO_SKETCH
+        if is_large and next(self._searches) == _SEARCHES_TO_SKETCH:
+            self._sketch = Sketch(self._vectors, self.live)
+        return self._sketch
+
+    def of_live(self, values: np.ndarray) -> np.ndarray:
+        """`values` has one for each passage."""
+        return values if self.passages == len(values) else values[self.live]
+
+    def cosines(self, queries: np.ndarray) -> list[Cosines]:
         cosines = np.empty((len(queries), len(self.live)), np.float32)
 
         def multiply(block: int) -> None:
@@ -79,12 +95,13 @@ class Snapshot:
 
         # BLAS's own threads would wait for each other when several searches run at once.
         in_parallel(multiply, range(len(self._vectors)))
-        return cosines
+        return [Cosines(row, *mean_and_spread(self.of_live(row))) for row in cosines]
 
     def vectors(self, passages: np.ndarray) -> np.ndarray:
-        blocks = np.searchsorted(self._first_passages, passages, "right") - 1
-        places = passages - self._first_passages[blocks]
-        return np.stack([self._vectors[block][place] for block, place in zip(blocks, places)])
+        vectors = np.empty((len(passages), self._vectors[0].shape[1]), np.float32)
+        for block, places, own in _by_block(self._first_passages, passages):
+            vectors[places] = self._vectors[block][own]
+        return vectors
 
     def document_vectors(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Block by block, the live documents and the mean direction of each one's passages."""
@@ -99,9 +116,10 @@ class Snapshot:
         return self._blocks[block].entry(document - self._first_documents[block], place)
 
     def ids(self, documents: np.ndarray) -> list[str]:
-        blocks = np.searchsorted(self._first_documents, documents, "right") - 1
-        numbers = documents - self._first_documents[blocks]
-        return [self._blocks[b].header(n)[0] for b, n in zip(blocks.tolist(), numbers.tolist())]
+        ids = np.empty(len(documents), object)
+        for block, places, own in _by_block(self._first_documents, documents):
+            ids[places] = [name for name, _, _ in self._blocks[block].headers(own.tolist())]
+        return ids.tolist()
 
     def postings(self, keys: Iterable[int]) -> dict[int, Postings]:
         found = {key: self._postings.get(key) for key in keys}
@@ -189,3 +207,13 @@ class Snapshot:
         column = np.zeros(len(self.live), np.float32)
         column[passages] = values
         return Postings(slice(None), column, len(passages))
+
+
+def _by_block(
+    firsts: np.ndarray, numbers: np.ndarray
+) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    """Each block that has some of the numbers, their places, and their numbers within it."""
+    blocks = np.searchsorted(firsts, numbers, "right") - 1
+    for block in set(blocks.tolist()):
+        places = np.flatnonzero(blocks == block)
+        yield block, places, numbers[places] - firsts[block]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ipaddress
 import socket
+import sys
 
 from skipthought.indexing.api import Index, folder_of
 from skipthought.model import Model
@@ -12,6 +13,7 @@ from skipthought.system.errors import UserError, require_extra
 from skipthought.system.greeter import claim_port
 
 _SECONDS_TO_FINISH = 5  # for the requests that are open when it is told to stop
+_SECONDS_A_TURN = 0.0005
 
 
 def run_server(
@@ -39,5 +41,7 @@ def run_server(
         log.warning("anyone who can reach this address can use it. Set --api-key to prevent that.")
     app = make_app(source, api_key, site_url, only_local_names=is_local and not api_key)
     log.info(f"Serving on http://{f'[{host}]' if ':' in host else host}:{port}")
+    # A search hands Python's lock back many times, and beside a slow one would wait at each.
+    sys.setswitchinterval(_SECONDS_A_TURN)
     config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_SECONDS_TO_FINISH)
     uvicorn.Server(config).run([listener])

@@ -71,16 +71,15 @@ class PassageBlock:
     def vectors(self) -> np.ndarray:
         return self.array("vectors").reshape(self.sizes.sum(), -1)
 
-    def headers(self) -> list[Any]:
-        """Each document's id, title and fields, or None if it was removed."""
-        return json.loads(b"[%s]" % self._read("documents").replace(b"\n", b","))
-
-    def header(self, number: int) -> Any:
-        return json.loads(self._split("documents")[number].decode())
+    def headers(self, numbers: Iterable[int] | None = None) -> list[Any]:
+        """Each document's id, title and fields, or None if it was removed. By default, of all."""
+        lines = self._split("documents")
+        chosen = lines if numbers is None else map(lines.__getitem__, numbers)
+        return json.loads(f"[{b','.join(chosen).decode()}]")
 
     def entry(self, number: int, place: int | None = None) -> Entry:
         """With all its passages, or with only the one at that place in the block."""
-        name, title, fields = self.header(number)
+        ((name, title, fields),) = self.headers([number])
         first = self.firsts[number] if place is None else place
         lines = self._split("passages")[
             first : first + (self.sizes[number] if place is None else 1)

@@ -20,7 +20,7 @@ from skipthought.corpus.sources import INDEX_DATABASE
 from skipthought.storage.index_blocks import Entry, PassageBlock, block_parts
 from skipthought.system.errors import UserError, check_version
 from skipthought.system.schemas import Section
-from skipthought.text.keys import TermKeys
+from skipthought.text.keys import keys_of
 from skipthought.text.paragraphs import unbroken
 
 INDEX_FORMAT = 2
@@ -54,7 +54,6 @@ class IndexStore:
 
     def __init__(self, db: sqlite3.Connection, folder: Path | None, head: Head) -> None:
         self._db, self._folder, self.head = db, folder, head
-        self._keys = TermKeys(head.language)
         self._open_blocks: dict[int, PassageBlock] = {}
         self._discarded: dict[int, list[int]] = {}
 
@@ -99,7 +98,7 @@ class IndexStore:
         texts = [
             unbroken(text) if "\n" in text else text for each in entries for text in each.searched()
         ]
-        self._write(block, block_parts(entries, vectors, self._keys.bag(texts)))
+        self._write(block, block_parts(entries, vectors, keys_of(self.head.language).bag(texts)))
         rows = (
             (entry.id, block, number, digest, entry.source)
             for number, (entry, digest) in enumerate(zip(entries, digests))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import lru_cache
@@ -24,11 +25,31 @@ def in_parallel(
     """BLAS shares out only matrix products. A thread for each job shares out all of the work."""
     if len(jobs) < 2 or not threads:
         return list(map(work, jobs))
+    results: list[Any] = [None] * len(jobs)
+    waiting = deque(enumerate(jobs))
+
+    def take_jobs() -> None:
+        try:
+            for place, job in iter(next_job, None):
+                results[place] = work(job)
+        finally:
+            waiting.clear()  # so that after an error the other threads stop too
+
+    def next_job() -> tuple[int, Job] | None:
+        try:
+            return waiting.popleft()
+        except IndexError:
+            return None
+
     with one_blas_thread() as cores:
-        if cores == 1:
-            return list(map(work, jobs))
-        with ThreadPoolExecutor(cores) as pool:
-            return list(pool.map(work, jobs))
+        helpers = [_pool(os.getpid()).submit(take_jobs) for _ in range(min(cores, len(jobs)) - 1)]
+        try:
+            take_jobs()
+        finally:
+            for helper in helpers:
+                if not helper.cancel():
+                    helper.result()
+    return results
 
 
 def side_by_side(*calls: Callable[[], Any]) -> list[Any]:
@@ -58,3 +79,9 @@ def one_blas_thread() -> Iterator[int]:
 @lru_cache(maxsize=None)
 def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
+
+
+@lru_cache(maxsize=None)
+def _pool(process: int) -> ThreadPoolExecutor:
+    """It is kept, since starting threads would slow each search. A fork needs a new one."""
+    return ThreadPoolExecutor(os.cpu_count())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import zlib
 from array import array
+from functools import lru_cache
 
 from skipthought.text.stems import stems_of
 from skipthought.text.terms import PIECE_MARK, Terms
@@ -28,6 +29,12 @@ class TermKeys(Terms):
 
     def _form_bytes(self, form: str) -> bytes:
         return super()._form_bytes(form) + array("I", self.stem_keys(form)).tobytes()
+
+
+@lru_cache(maxsize=1)
+def keys_of(language: str) -> TermKeys:
+    """An index's searches and changes share one, with all the words that it remembers."""
+    return TermKeys(language)
 
 
 def _key(term: str, kind: int) -> int:

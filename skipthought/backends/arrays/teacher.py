@@ -21,7 +21,7 @@ from skipthought.text.teacher_tokens import Subwords
 
 States = Callable[[Any, Any], Any]  # `Transformer.states`, from the embedded tokens and the bias
 
-_CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 512, 1 << 15
+_CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 256, 1 << 15
 _LOCK = threading.Lock()
 _COMPILED: WeakKeyDictionary[Transformer, dict[bool, States]] = WeakKeyDictionary()
 

@@ -91,7 +91,10 @@ def compile_graph(graph: Graph, inputs: dict[str, Any], result: str, shape: Any)
     options = SessionOptions()
     options.intra_op_num_threads = 1  # each core takes batches of its own
     session = InferenceSession(
-        graph.serialized(given, {result: output}), options, ["CPUExecutionProvider"]
+        graph.serialized(given, {result: output}),
+        options,
+        ["CPUExecutionProvider"],
+        disabled_optimizers=["SkipLayerNormFusion"],  # which is slower than its two parts
     )
     return lambda *values: session.run(None, dict(zip(inputs, values)))[0]
 

@@ -141,6 +141,16 @@ def dynamic_decode(decoder: Any, max_length: int | None = None) -> Any:
     return seq2seq.dynamic_decode(decoder.part, maximum_iterations=max_length, **start)[0]
 
 
+def without_autotuning(dataset: Any) -> Any:
+    """Its thread can miss the signal to stop, and a session then takes up to a minute to close."""
+    options = tf.data.Options()
+    if _CONTRIB:
+        options.experimental_optimization.autotune = False
+    else:
+        options.autotune.enabled = False
+    return dataset.with_options(options)
+
+
 def step_array(steps: Tensor, width: int) -> Any:
     """Holds a [rows, width] tensor for each step of a loop, with any number of rows."""
     return tf.TensorArray(

@@ -1,0 +1,69 @@
+"""A query's cosines with every passage: exact ones, or quick ones from a copy in eight bits."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Callable, NamedTuple, Sequence
+
+import numpy as np
+
+from skipthought.system.compiling import compiled
+
+_ERROR_IN_DEVIATIONS = 6  # of the rounding's noise, which fewer than one cosine in 10**8 exceeds
+
+
+class Cosines(NamedTuple):
+    values: np.ndarray  # [passages]
+    mean: float  # of the live passages' exact cosines
+    spread: float  # their standard deviation
+    error: float = 0.0  # how far a value may be from the exact one
+
+
+def mean_and_spread(values: np.ndarray) -> tuple[float, float]:
+    mean = values.mean()
+    centred = values - mean
+    return float(mean), float(np.sqrt(np.einsum("i,i", centred, centred) / len(values)))
+
+
+class Sketch:
+    """The passages' vectors in eight bits. Reading memory is most of a scan, and this is a quarter.
+
+    Their mean and covariance give the exact mean and spread of a query's cosines, with no scan.
+    """
+
+    def __init__(self, blocks: Sequence[np.ndarray], live: np.ndarray) -> None:
+        """`blocks` are [passages, dimension] each, and `live` goes through them all."""
+        ends = np.cumsum(list(map(len, blocks))).tolist()
+        self._parts = [slice(end - len(block), end) for block, end in zip(blocks, ends)]
+        size, count = blocks[0].shape[1], live.sum()
+        self._whole = np.empty((len(live), size), np.int8)
+        self._steps = np.empty(len(live), np.float32)
+        total, products = np.zeros(size), np.zeros((size, size))
+        for block, part in zip(blocks, self._parts):
+            self._steps[part] = np.maximum(np.abs(block).max(axis=1), 1e-12) / 127
+            self._whole[part] = np.rint(block / self._steps[part, None])
+            own = block[live[part]]
+            total += own.sum(axis=0, dtype=float)
+            products += own.T @ own
+        self._mean = total / count
+        self._covariance = products / count - np.outer(self._mean, self._mean)
+        self._error = _ERROR_IN_DEVIATIONS * float(self._steps.max()) / 12**0.5
+
+    def scan(self, query: np.ndarray) -> tuple[Cosines, list[Callable[[], None]]]:
+        """Its cosines, and the jobs that fill in their values."""
+        values = np.empty(len(self._steps), np.float32)
+        jobs: list[Callable[[], None]] = [
+            partial(compiled(_products), self._whole[part], self._steps[part], query, values[part])
+            for part in self._parts
+        ]
+        variance = max(0.0, np.einsum("ij,j", self._covariance, query) @ query)
+        error = self._error * float(np.linalg.norm(query))
+        return Cosines(values, float(self._mean @ query), float(variance) ** 0.5, error), jobs
+
+
+def _products(whole: np.ndarray, steps: np.ndarray, query: np.ndarray, values: np.ndarray) -> None:
+    for row in range(len(whole)):
+        total = np.float32(0)
+        for column in range(len(query)):
+            total += np.float32(whole[row, column]) * query[column]
+        values[row] = total * steps[row]
