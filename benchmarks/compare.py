@@ -103,7 +103,7 @@ class Benchmark:
 
     def training_rate(self, python: object, softmax: str, to_the_end: bool) -> tuple[float, float]:
         """Over the steps after the first row of metrics, which holds the start-up."""
-        every, last = (4, 28) if softmax == "sampled" else (2, 6)
+        every, last = (4, 20) if softmax == "sampled" else (1, 4)
         settings = {"softmax": softmax, "log_every": every, "max_steps": last}
         enough = None if to_the_end else lambda row: row["step"] == last
         measured, rows = self.train(python, settings, enough)
@@ -117,16 +117,14 @@ class Benchmark:
             matrix_rates.append(
                 measure(sys.executable, HERE / "probes.py", "matrix").result["rate"]
             )
-            tf1 = self.python("tf1")
-            rates.add("sampled", OURS, *self.training_rate(sys.executable, "sampled", first))
-            rates.add_probe("sampled", "PyTorch", self.peer("pytorch", "train", "--steps=6"))
-            rates.add("sampled", OURS_TF1, *self.training_rate(tf1, "sampled", False))
-            google = self.peer("google", "train")  # it has only the full softmax
-            rates.add_probe("sampled", "Google", google)
-            rates.add_probe("full", "Google", google)
-            rates.add("full", OURS, *self.training_rate(sys.executable, "full", first))
-            rates.add_probe("full", "PyTorch", self.peer("pytorch", "train", "--softmax=full"))
-            rates.add("full", OURS_TF1, *self.training_rate(tf1, "full", False))
+            for softmax, theirs in [("sampled", "--steps=10"), ("full", "--softmax=full")]:
+                rates.add(softmax, OURS, *self.training_rate(sys.executable, softmax, first))
+                rates.add_probe(softmax, "PyTorch", self.peer("pytorch", "train", theirs))
+                if self.options.tensorflow_1:
+                    tf1 = self.python("tf1")
+                    rates.add(softmax, OURS_TF1, *self.training_rate(tf1, softmax, False))
+            if self.options.tensorflow_1:  # Google's package has only the full softmax
+                rates.add_probe("full", "Google", self.peer("google", "train"))
         rates.show()
         print(f"Matrix products: {spread(matrix_rates)} GFLOP/s")
         for softmax, flops in self.flops.items():
@@ -139,12 +137,14 @@ class Benchmark:
         if not model.exists():
             self.train(sys.executable, {"max_steps": 1}, None)
         for _ in range(self.options.repeats):
-            rates.add_probe("encode", "Google", self.peer("google", "encode"))
+            if self.options.tensorflow_1:
+                rates.add_probe("encode", "Google", self.peer("google", "encode"))
             probe = [sys.executable, HERE / "probes.py", "encode", model, self.work / "lines.txt"]
             rates.add_probe("encode", OURS, measure(*probe))
             pytorch = self.peer("pytorch", "encode")
             rates.add_probe("encode --approximate", OURS, measure(*probe, "approximate"))
-            for job in ("encode", "encode --approximate"):
+            rates.add_probe("encode, NumPy alone", OURS, measure(*probe, "numpy"))
+            for job in ("encode", "encode --approximate", "encode, NumPy alone"):
                 rates.add_probe(job, "PyTorch", pytorch)
             for _ in range(3):
                 encode = ["-m", "skipthought", "encode", model, self.work / "line.txt"]
@@ -194,6 +194,9 @@ def main() -> None:
     ]:
         parser.add_argument(f"--{name}", type=Path, required=True, help=meaning)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    parser.add_argument(
+        "--tensorflow-1", action="store_true", help="also time Google's package, and ours, on 1.15"
+    )
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--minutes", type=float, default=10, help="PyTorch's time to learn")
     options = parser.parse_args()

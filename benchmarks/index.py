@@ -13,13 +13,16 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
+from typing import Iterator
 
 from measuring import measure, ratios, spread
 
 COMMAND = [sys.executable, "-m", "skipthought"]
-CLIENTS, SECONDS = 16, 30
+CLIENTS, SECONDS = 16, 20
 
 
 def write_passages(source: Path, file: Path, count: int) -> None:
@@ -85,10 +88,12 @@ def beside_bm25s(folder: Path, file: Path, queries: list[str]) -> None:
         np.argpartition(vectors @ vectors[0], -10)
 
     times: dict[object, list[float]] = {index.search: [], theirs: []}
-    for query, way in itertools.product(queries, times):  # each query is asked once
-        start = time.perf_counter()
-        way(query)
-        times[way].append(1000 * (time.perf_counter() - start))
+    # They take turns by twenties, because BLAS's threads go on spinning after a product.
+    for first, way in itertools.product(range(0, len(queries), 20), times):
+        for query in queries[first : first + 20]:  # each query is asked once
+            start = time.perf_counter()
+            way(query)
+            times[way].append(1000 * (time.perf_counter() - start))
     medians = (statistics.median(each) for each in times.values())
     print("A query: {:.1f} ms; bm25s and a NumPy product: {:.1f} ms".format(*medians))
 
@@ -104,6 +109,37 @@ def with_a_filter(folder: Path, queries: list[str]) -> None:
         times.append(time.perf_counter() - start)
     plain, filtered = (statistics.median(times) for *_, times in ways)
     print(f"A query with a filter takes {filtered / plain:.2f} of the time of one without")
+
+
+@contextmanager
+def served(folder: Path) -> Iterator[int]:
+    """Yields the port."""
+    command = [*COMMAND, "serve", folder, "--port=0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as server:
+        try:
+            yield int(server.stderr.readline().rpartition(b":")[2])
+        finally:
+            server.kill()
+
+
+def beside_a_slow_search(folder: Path, queries: list[str]) -> None:
+    def milliseconds(port: int, **asked: object) -> float:
+        connection, start = HTTPConnection("127.0.0.1", port), time.perf_counter()
+        connection.request("POST", "/search", json.dumps(asked))
+        assert json.load(connection.getresponse())["hits"]
+        return 1000 * (time.perf_counter() - start)
+
+    with served(folder) as port, ThreadPoolExecutor(1) as pool:
+        alone = [milliseconds(port, query=query) for query in queries[:100]][50:]
+        slow = pool.submit(
+            milliseconds, port, query=" ".join(queries)[:10_000], top=1000, mark=True
+        )
+        while_slow = itertools.takewhile(lambda _: not slow.done(), queries[100:])
+        beside = [milliseconds(port, query=query) for query in while_slow]
+    print(
+        f"A request takes {spread(alone)} ms alone. Beside one of {slow.result():.0f} ms, "
+        f"{len(beside)} were answered, in {spread(beside)} ms each"
+    )
 
 
 def under_load(folder: Path, queries: list[str]) -> None:
@@ -127,10 +163,7 @@ def under_load(folder: Path, queries: list[str]) -> None:
                 errors.append(error)
 
     before = expected()
-    with subprocess.Popen(
-        [*COMMAND, "serve", folder, "--port=0"], stderr=subprocess.PIPE
-    ) as server:
-        port = int(server.stderr.readline().rpartition(b":")[2])
+    with served(folder) as port:
         clients = [
             threading.Thread(target=ask, args=(port, random.Random(n))) for n in range(CLIENTS)
         ]
@@ -140,7 +173,6 @@ def under_load(folder: Path, queries: list[str]) -> None:
         index.add({number: queries[number % len(queries)] for number in range(1, 5001)})
         for client in clients:
             client.join()
-        server.kill()
     after = expected()
     old, new = (
         sum(hits == state[query] for query, hits, _ in answers) for state in (before, after)
@@ -174,6 +206,7 @@ def main() -> None:
     whole_process(folder, queries[0])
     beside_bm25s(folder, options.work / f"passages-{options.passages[0]}.jsonl", queries)
     with_a_filter(folder, queries)
+    beside_a_slow_search(folder, queries)
     under_load(folder, queries[:50])
 
 

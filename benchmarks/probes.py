@@ -24,19 +24,22 @@ def matrix_rate() -> float:
     return 2 * size**3 / min(seconds) / 1e9
 
 
-def encoding_rate(model: str, lines: str, approximate: str = "") -> float:
-    """From raw text, with nothing warmed up."""
+def encoding_rate(model: str, lines: str, way: str = "") -> float:
+    """From raw text, with nothing warmed up. `way` may be "approximate" or "numpy"."""
     import skipthought
+
+    if way == "numpy":
+        sys.modules["onnxruntime"] = None  # as if it were not installed
 
     loaded, texts = skipthought.load(model), Path(lines).read_text("utf-8").splitlines()
     start = time.perf_counter()
-    loaded.encode(texts, approximate=bool(approximate))
+    loaded.encode(texts, approximate=way == "approximate")
     return len(texts) / (time.perf_counter() - start)
 
 
-def documents_rate(model: str, corpus: str) -> float:
+def documents_rate(model: str, corpus: str, every: str = "1") -> float:
     """Of a folder of this project's, or else of a sentence-transformers model by its name."""
-    rows = map(json.loads, Path(corpus).read_bytes().splitlines())
+    rows = map(json.loads, Path(corpus).read_bytes().splitlines()[:: int(every)])
     texts = [f"{row['title']} {row['text']}" for row in rows]
     if Path(model).exists():
         from skipthought import load

@@ -9,10 +9,11 @@ import shutil
 import sys
 from pathlib import Path
 
-from measuring import Measured, measure, print_table
+from measuring import Measured, measure, print_table, ratios, spread
 
 HERE = Path(__file__).resolve().parent
 COMMAND = [sys.executable, "-m", "skipthought"]
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 # Weaker models, to see whether the passage check ranks models as real queries do.
 VARIANTS = {
     "32": ["embedding.size=32"],
@@ -37,7 +38,7 @@ def collections(folders: list[Path], work: Path) -> None:
     rows = []
     for folder in folders:
         trained, results = train_and_score(folder, work / folder.name)
-        name, gap = folder.name, results["differences"]["bm25"][folder.name]
+        name, gap = folder.name, results["search_over_bm25"][folder.name]
         size = sum(file.stat().st_size for file in (work / name / "model").iterdir())
         rows.append(
             [
@@ -49,7 +50,7 @@ def collections(folders: list[Path], work: Path) -> None:
                 *(f"{figure:.0f}" for figure in (trained.seconds, trained.peak_mb, size / 1e6)),
             ]
         )
-    metrics = ["nDCG@10", "Recall@100", "MRR@10", "BM25", "Over BM25 (95%)", "Hybrid"]
+    metrics = ["nDCG@10", "Recall@100", "MRR@10", "BM25", "Hybrid over BM25 (95%)", "Hybrid"]
     print_table(["Collection", *metrics, "Seconds", "Peak MB", "Bundle MB"], rows)
 
 
@@ -100,18 +101,17 @@ def short_texts(folder: Path, work: Path) -> None:
 
 
 def beside_minilm(folder: Path, work: Path, python: str) -> None:
-    probe = [HERE / "probes.py", "documents"]
-    trained = train(
-        folder / "corpus.jsonl", work / "timed" / "run", "data.text_field=[title, text]"
-    )
-    ours = measure(sys.executable, *probe, work / "timed" / "run", folder / "corpus.jsonl").result
-    theirs = measure(python, *probe, "all-MiniLM-L6-v2", folder / "corpus.jsonl").result
-    count = len((folder / "corpus.jsonl").read_bytes().splitlines())
-    print(f"{folder.name}: raw file to model and report in {trained.seconds:.0f} s")
-    for name, result in [("This project", ours), ("MiniLM", theirs)]:
-        print(
-            f"{name} encodes it in {count / result['rate']:.1f} s: {result['rate']:,.1f} a second"
-        )
+    """MiniLM's time grows with the documents, so a sample gives its rate."""
+    corpus, run = folder / "corpus.jsonl", work / "timed" / "run"
+    probe, count = [HERE / "probes.py", "documents"], len(corpus.read_bytes().splitlines())
+    trained, ours, theirs = [], [], []
+    for _ in range(3):
+        trained.append(train(corpus, run, "data.text_field=[title, text]").seconds)
+        theirs.append(count / measure(python, *probe, MINILM, corpus, 16).result["rate"])
+        ours.append(count / measure(sys.executable, *probe, run, corpus).result["rate"])
+    print(f"MiniLM encodes {folder.name} in {spread(theirs)} s")
+    print(f"From the file to the report: {spread(trained)} s, or {ratios(trained, theirs)} of that")
+    print(f"Encoding it: {spread(ours, 2)} s, or {ratios(theirs, ours)} times as fast")
 
 
 def main() -> None:
@@ -120,11 +120,12 @@ def main() -> None:
     parser.add_argument("--work", type=Path, required=True, help="a scratch folder")
     parser.add_argument("--check", action="store_true", help="also test the passage check")
     parser.add_argument("--short-texts", type=Path, help="a folder laid out as Banking77")
-    parser.add_argument("--minilm", help="a Python with sentence-transformers, to time beside")
+    parser.add_argument("--minilm", help="only time the first, beside this Python's MiniLM")
     options = parser.parse_args()
-    collections(options.collections, options.work)
     if options.minilm:
         beside_minilm(options.collections[0], options.work, options.minilm)
+        return
+    collections(options.collections, options.work)
     if options.check:
         passage_check(options.collections, options.work)
     if options.short_texts:  # last, because it makes this process large

@@ -117,7 +117,9 @@ def _map(texts: list[str], vectors: np.ndarray, groups: np.ndarray) -> list[dict
     if len(texts) < 5:
         return []
     perplexity = min(20, (len(texts) - 1) / 3)
-    layout = TSNE(perplexity=perplexity, init="random", learning_rate=100, random_state=0)
+    layout = TSNE(
+        perplexity=perplexity, angle=0.8, init="random", learning_rate=100, random_state=0
+    )
     return [
         {"x": x, "y": y, "text": text, "colour": _COLOURS[group % len(_COLOURS)]}
         for (x, y), text, group in zip(minmax_scale(layout.fit_transform(vectors)), texts, groups)

@@ -71,7 +71,14 @@ def terms_of(form: str, version: int = TERMS_VERSION) -> list[str]:
 
 def words_of(text: str) -> list[str]:
     """Plain lower-case words, as a search engine reads them. Identifiers part at punctuation."""
-    return " ".join(forms_of(text, version=1)).lower().translate(_JOINERS_AS_SPACES).split()
+    return " ".join(map(_PLAIN_WORDS.__getitem__, text.split())).split()
+
+
+def _plain_words(chunk: str) -> str:
+    return " ".join(chunk_forms(chunk, version=1)).lower().translate(_JOINERS_AS_SPACES)
+
+
+_PLAIN_WORDS = Memo(_plain_words)
 
 
 def term_weight(term: str) -> float:

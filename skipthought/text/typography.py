@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from typing import Any, Mapping
 
@@ -35,11 +36,16 @@ _SPELLINGS = [
     ]
 ]
 
+# Printable ASCII, without anything that the tables above would change.
+_PLAIN = re.compile(r"(?:(?!''|\.{4}|-{3}|-[lrLR][rR][bB]-)[ -_a-~])*")
+
 COMPOSING_STEP = {"step": "normalize", "form": "NFC"}
 
 
 def plain_typography(text: str) -> str:
     """One spelling for each kind of quote, dash and ellipsis."""
+    if _PLAIN.fullmatch(text):  # a short cut, to the same result
+        return text
     text = visible(text).translate(_TYPOGRAPHY)
     for pattern, plain in _SPELLINGS:
         text = pattern.sub(plain, text)

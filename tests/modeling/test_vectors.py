@@ -169,3 +169,14 @@ def test_approximate_vectors_are_close_and_do_not_depend_on_their_batch(shape):
     exact, rough = model.encode(texts), model.encode(texts, approximate=True)
     assert 1e-6 < np.abs(exact - rough).max() < 0.02
     np.testing.assert_allclose(model.encode(texts[1], approximate=True), rough[1], atol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [{"bidirectional": True}, toy.STACKED_LSTM], ids=["gru", "lstm"])
+def test_a_long_job_runs_compiled_steps_and_gives_the_same_vectors(shape):
+    words, random = ["the", "cat", "sat", "on", "a", "mat", "café", "gnu"], np.random.RandomState(0)
+    model = Model(toy.random_bundle(terms=words, **shape))
+    texts = [" ".join(random.choice(words, random.randint(60))) for _ in range(1200)]
+    alone = [model.encode(text) for text in texts[:20]]
+    assert not model._compiled_steps
+    np.testing.assert_allclose(model.encode(texts)[:20], alone, atol=1e-5)
+    assert model._compiled_steps

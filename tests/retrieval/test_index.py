@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import skipthought
 from skipthought import Model, UserError
-from skipthought.retrieval import passages, updating
+from skipthought.retrieval import passages, snapshot, updating
 from skipthought.text.terms import forms_of, terms_of
 from tests import toy
 
@@ -279,3 +279,24 @@ def test_rows_without_ids_never_replace_other_documents(bundle_path, tmp_path):
     index = skipthought.load_index(tmp_path / "index")
     assert len(index) == 6 and all(ids(index, each, mode="words") for each in ["ferry", "gnu"])
     assert "removed 1" in toy.run_command("index", "--remove", "2", *output).stderr
+
+
+@pytest.mark.parametrize("mode", ["hybrid", "vectors"])
+def test_a_scan_in_eight_bits_gives_the_exact_hits(tmp_path, monkeypatch, mode):
+    monkeypatch.setattr(updating, "BLOCK_DOCUMENTS", 200)
+    random = np.random.RandomState(0)
+    words = [*WORDS, *(f"w{number}" for number in range(40))]
+    texts = [" ".join(random.choice(words, random.randint(2, 12))) for _ in range(710)]
+    index = skipthought.index(MODEL, dict(enumerate(texts[10:])), tmp_path / "a", passage_size=100)
+    index.remove(range(0, 700, 7))
+    options = [{"top": 3}, {"top": 120, "offset": 5}, {"top": 900}, {"where": "id=1*"}]
+    asked = [(query, own) for query in texts[:10] for own in options]
+    exact = [index.search(query, mode=mode, **own)[0] for query, own in asked]
+
+    monkeypatch.setattr(snapshot, "_NUMBERS_TO_SKETCH", 0)
+    monkeypatch.setattr(snapshot, "_SEARCHES_TO_SKETCH", 1)
+    monkeypatch.setattr(snapshot.Snapshot, "cosines", None)  # so that only the sketch can answer
+    for (query, own), expected in zip(asked, exact):
+        (hits,) = index.search(query, mode=mode, **own)
+        scores = {hit.id: hit.score for hit in hits}
+        assert scores == pytest.approx({hit.id: hit.score for hit in expected}, abs=1e-4)

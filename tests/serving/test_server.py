@@ -3,7 +3,9 @@
 import json
 import socket
 import subprocess
+import threading
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from urllib.error import HTTPError
 
@@ -11,6 +13,7 @@ import numpy as np
 import pytest
 
 import skipthought
+from skipthought.retrieval import ranking
 from tests import toy
 from tests.retrieval.test_index import MODEL
 
@@ -126,3 +129,27 @@ def test_clients_that_stall_or_hang_up_neither_keep_it_running_nor_leave_a_trace
             assert post(f"{url}/search", {"query": "cat"})[0] == 200
             server.terminate()
             assert "Traceback" not in server.communicate(timeout=60)[1]
+
+
+def test_a_slow_search_holds_up_no_other(folder, monkeypatch):
+    from fastapi.testclient import TestClient
+
+    from skipthought.serving.app import make_app
+
+    started, may_end, usual = threading.Event(), threading.Event(), ranking.evidence_for
+
+    def evidence_for(snapshot, query, wording):
+        if query == "slow cat":
+            started.set()
+            assert may_end.wait(60)
+        return usual(snapshot, query, wording)
+
+    monkeypatch.setattr(ranking, "evidence_for", evidence_for)
+    app = make_app(skipthought.load_index(folder), None, None, only_local_names=False)
+    with TestClient(app) as client, ThreadPoolExecutor(1) as pool:
+        slow = pool.submit(client.post, "/search", json={"query": "slow cat"})
+        assert started.wait(60)
+        assert client.post("/search", json={"query": "cat"}).json()["total"] == len(DOCUMENTS)
+        assert not slow.done()
+        may_end.set()
+        assert slow.result().status_code == 200

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from skipthought.text import sentences
 from skipthought.text.terms import Terms, chunk_forms, forms_of, terms_of
+from skipthought.text.typography import plain_typography
 
 
 def words(text):
@@ -82,3 +83,8 @@ def test_the_short_cuts_for_ascii_give_the_usual_terms(text, version):
         assert forms == chunk_forms(Unicode(chunk), version)
         for form in forms:
             assert terms_of(form, version) == terms_of(Unicode(form), version)
+
+
+@given(st.lists(st.sampled_from([*"a'.-` \x7f~", "-LRB-", "-rrb", "...", "--"])).map("".join))
+def test_the_short_cut_for_plain_typography_changes_nothing(text):
+    assert plain_typography(text) + " é" == plain_typography(text + " é")

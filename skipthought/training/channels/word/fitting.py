@@ -37,7 +37,7 @@ from skipthought.text.vocab import read_tokens
 from skipthought.training.channels import Fitted
 from skipthought.training.channels.word.distilling import distilled_vectors
 from skipthought.training.channels.word.earlier import Earlier
-from skipthought.training.channels.word.examples import SPARE_ROWS, Examples, PairExamples
+from skipthought.training.channels.word.examples import SPARE_ROWS, Batch, Examples, PairExamples
 from skipthought.training.channels.word.loss import loss_and_gradient
 from skipthought.training.channels.word.queries import learn_queries
 from skipthought.training.channels.word.sparse import ByTerm
@@ -151,17 +151,17 @@ def _train(
         sample, size, random, earlier and earlier.table(examples.terms), weight
     )
 
-    def next_batch() -> tuple[ByTerm, np.ndarray]:
-        batch = examples.batch(_BATCH_CONTEXTS, random)
+    def prepared(batch: Batch) -> tuple[ByTerm, np.ndarray]:
         return ByTerm.of(examples.weighted(vstack(batch, "csr"))), examples.bm25(batch)
 
-    texts, bm25 = next_batch()
+    batches = (prepared(examples.batch(_BATCH_CONTEXTS, random)) for _ in range(steps))
+    following = next(batches, None)
     with forecasting("Word channel", steps) as advance:
-        for step in range(1, steps + 1):  # noqa: B007
+        while following:
+            step, (texts, bm25) = step + 1, following
             loss = partial(loss_and_gradient, table.sums(texts), bm25, examples.trust_in(bm25))
-            (_, gradient), following = side_by_side(loss, next_batch)
+            following, (_, gradient) = side_by_side(partial(next, batches, None), loss)
             table.update(texts, gradient)
-            texts, bm25 = following
             advance()
             if limits.minutes and time.perf_counter() - started > 60 * limits.minutes:
                 break

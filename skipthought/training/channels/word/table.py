@@ -11,12 +11,13 @@ from typing import Any, Callable
 import numpy as np
 from scipy.sparse import csr_matrix, diags
 
+from skipthought.files.reading import in_blocks
 from skipthought.modeling.channels.word import OWN, TermVectors
 from skipthought.modeling.weights import Tensors
 from skipthought.system.threads import in_parallel
 from skipthought.training.channels.word.sparse import ByTerm
 
-_BLOCK_COLUMNS, _BLOCK_ROWS = 128, 8192
+_BLOCK_COLUMNS, _BLOCK_ROWS = 64, 8192
 _POWER_ITERATIONS = 2
 _NOISE = 0.3
 _EARLIER_SHARE = 0.6  # about how much of a context's squared length its main axes hold
@@ -144,7 +145,7 @@ def _blockwise(product: Callable[[np.ndarray], np.ndarray]) -> Callable[[np.ndar
 
 
 def _column_blocks(matrix: np.ndarray) -> list[np.ndarray]:
-    return np.array_split(matrix, max(1, matrix.shape[1] // _BLOCK_COLUMNS), axis=1)
+    return in_blocks(matrix, _BLOCK_COLUMNS, axis=1)
 
 
 def _lengths(matrix: csr_matrix) -> np.ndarray:
