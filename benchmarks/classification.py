@@ -1,4 +1,4 @@
-"""Scores and times the `classify` recipe on SST-2, TREC and Banking77. See docs/quality.md."""
+"""Scores and times the `classify` recipe on SST-2, TREC and Banking77."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Times this project beside Google's TensorFlow package and PyTorch. See docs/performance.md.
+"""Times this project beside Google's TensorFlow package and PyTorch.
 
 This process stays small: a child's peak memory is never reported below its parent's.
 """

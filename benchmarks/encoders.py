@@ -1,4 +1,4 @@
-"""A short run of each kind of network, with its dev scores and speeds. See docs/quality.md."""
+"""A short run of each kind of network, with its dev scores and speeds."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Time and memory on a job and on ten times that job. See docs/performance.md."""
+"""Time and memory on a job and on ten times that job."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Input at and past each stated limit, under a cap on memory and time. See docs/formats.md.
+"""Input at and past each stated limit, under a cap on memory and time.
 
 Linux only. It exits with 1 if any case ends otherwise than it should.
 """

@@ -1,4 +1,4 @@
-"""Scores and times the `search` recipe on collections of documents. See docs/quality.md."""
+"""Scores and times the `search` recipe on collections of documents."""
 
 from __future__ import annotations
 

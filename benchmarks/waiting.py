@@ -1,4 +1,4 @@
-"""Times what a user waits for, in this checkout and in another. See docs/performance.md."""
+"""Times what a user waits for, in this checkout and in another."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from measuring import measure, metrics_of, print_table
 
 ROOT = Path(__file__).resolve().parent.parent
 COMMAND = [sys.executable, "-m", "skipthought"]  # Python takes it from the working folder
-DEV_TASKS = ("Neighbors", "STSBenchmark", "SST2")
+DEV_TASKS = ("Neighbors", "STSBenchmark", "TREC")
 
 
 def prepare(run: Path, options: argparse.Namespace) -> list[str]:

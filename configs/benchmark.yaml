@@ -1,4 +1,4 @@
-# The shape that docs/performance.md times. Give data.corpus, data.dev and embedding.init by --set.
+# The shape that docs/reference/performance.md times. Give data.corpus, data.dev and embedding.init by --set.
 data:
   max_length: 30
   vocab_size: 20000

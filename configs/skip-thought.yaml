@@ -1,7 +1,7 @@
 # A skip-thought model: a GRU encodes a sentence, and two GRUs decode the sentences beside it.
 # These are the default settings. Copy this file, name your text, and change what you need.
 # A key that starts with # has a default that follows from the other settings.
-# docs/configuration.md lists every key.
+# docs/reference/configuration.md lists every key.
 seed: 1
 data:
   # corpus: my-texts/    # a file, a folder or a glob; or give it by --set data.corpus=PATH

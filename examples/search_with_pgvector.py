@@ -3,7 +3,7 @@
     pip install 'psycopg[binary]' pgvector
     python examples/search_with_pgvector.py MODEL corpus.jsonl "a query" "host=/tmp dbname=postgres"
 
-docs/search.md has the commands that start a server. The table lasts only for this run.
+docs/reference/indexes.md has the commands that start a server. The table lasts only for this run.
 """
 
 import json

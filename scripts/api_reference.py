@@ -1,4 +1,4 @@
-"""Writes docs/api.md from the docstrings of the public names. It needs TensorFlow."""
+"""Writes docs/reference/api.md from the docstrings of the public names. It needs TensorFlow."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any, Iterator
 import skipthought
 import skipthought.seq2seq
 
-PAGE = Path(__file__).parent.parent / "docs" / "api.md"
+PAGE = Path(__file__).parent.parent / "docs" / "reference" / "api.md"
 _INTRODUCTION = """\
 # API reference
 
@@ -34,14 +34,15 @@ def page() -> str:
 def _entries(name: str, thing: Any) -> Iterator[str]:
     if not thing.__doc__ or thing.__doc__.startswith(f"{name}("):  # a dataclass makes its own
         raise ValueError(f"{name} is public, and has no docstring.")
-    yield f"{'####' if '.' in name else '###'} {name}\n"
+    lines = [f"{'####' if '.' in name else '###'} {name}"]
     if dataclasses.is_dataclass(thing):
-        yield _code("\n".join(f"{each.name}: {each.type}" for each in dataclasses.fields(thing)))
+        fields = (f"`{each.name}: {each.type}`" for each in dataclasses.fields(thing))
+        lines.append(f"{', '.join(fields)}<br>")
     elif inspect.isfunction(thing) or (
         "__init__" in getattr(thing, "__dict__", ()) and thing not in _MADE_BY_FUNCTIONS
     ):
-        yield _code(_call(name, thing))
-    yield f"{inspect.cleandoc(thing.__doc__)}\n"
+        lines.append(f"`{_call(name, thing)}`<br>")
+    yield "\n".join([*lines, inspect.cleandoc(thing.__doc__), ""])
     for member, value in vars(thing).items() if inspect.isclass(thing) else ():
         if not member.startswith("_") and isinstance(value, (property, type(page))):
             yield from _entries(f"{name}.{member}", value)
@@ -51,10 +52,6 @@ def _call(name: str, function: Any) -> str:
     signature = inspect.signature(function.__init__ if inspect.isclass(function) else function)
     own = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
     return f"{name}{inspect.Signature([each for each in own if each.name != 'self'])}"
-
-
-def _code(text: str) -> str:
-    return f"```text\n{text}\n```\n"
 
 
 if __name__ == "__main__":

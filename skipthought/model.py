@@ -253,7 +253,7 @@ class Model:
         - Best-first takes max_expansions, n_best and length_penalty.
         - Sample takes samples, temperature, top_k, top_p and seed.
 
-        docs/generation.md explains each. One that does not apply to the method is an error.
+        `skipthought generate --help` explains them. One that does not suit the method is an error.
         """
         return [
             hypotheses for _, hypotheses in self.generate_stream(checked_texts(sources), **options)

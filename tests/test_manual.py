@@ -3,7 +3,7 @@ import runpy
 
 from tests import toy
 
-PAGES = [toy.ROOT / "README.md", *(toy.ROOT / "docs").glob("*.md")]
+PAGES = [toy.ROOT / "README.md", *(toy.ROOT / "docs").rglob("*.md")]
 
 
 @toy.needs_tensorflow

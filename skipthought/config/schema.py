@@ -1,4 +1,4 @@
-"""Every setting, with its default and its range. docs/configuration.md explains them."""
+"""Every setting, with its default and its range. docs/reference/configuration.md explains them."""
 
 from typing import Any, Dict, List, Optional, Union
 

@@ -21,8 +21,8 @@ def local_devices() -> list[str]:
     if not gpus and not is_hidden and _has_nvidia_gpu():
         log.warning(
             "this machine has a GPU that TensorFlow cannot use, so training runs on the CPU. It "
-            "usually lacks CUDA's libraries: see docs/scaling.md, or set TF_CPP_MIN_LOG_LEVEL=0 "
-            "for TensorFlow's own account."
+            "usually lacks CUDA's libraries: see docs/reference/scaling.md, or set "
+            "TF_CPP_MIN_LOG_LEVEL=0 for TensorFlow's own account."
         )
     return [f"/device:GPU:{number}" for number in range(len(gpus))] or ["/device:CPU:0"]
 

@@ -108,12 +108,12 @@ def test_each_recipe_needs_only_its_data(recipe):
 
 
 def test_the_manual_lists_every_key_and_no_other():
-    page = (ROOT / "docs" / "configuration.md").read_text("utf-8")
+    page = (ROOT / "docs/reference/configuration.md").read_text("utf-8")
     assert re.findall(r"^\| `([\w.]+)` \|", page, re.MULTILINE) == KEYS
 
 
 def test_the_manual_has_the_defaults_and_marks_what_may_change():
-    page = (ROOT / "docs" / "configuration.md").read_text("utf-8")
+    page = (ROOT / "docs/reference/configuration.md").read_text("utf-8")
     defaults = build_config({"data.corpus": "-"})
     for key, default, meaning in re.findall(r"^\| `([\w.]+)` \|(.*?)\|(.*)", page, re.MULTILINE):
         if key.startswith(CORPORA) or key in ("embedding.size", "train.decay_steps"):

@@ -52,6 +52,17 @@ def first_batch(dataset):
     return tf.data.make_one_shot_iterator(dataset).get_next()
 
 
+@pytest.mark.parametrize(
+    "asked, last, expected", [(1000, 900, [400]), (1000, 1100, [400, 800]), (400, 900, [400, 800])]
+)
+def test_an_evaluation_just_before_the_end_is_left_out_unless_asked_for(
+    tmp_path, asked, last, expected
+):
+    settings = {"train.checkpoint_every": asked, "train.max_steps": last, "train.max_epochs": None}
+    plan = small_plan(tmp_path, "a\nb\nc", settings)
+    assert [step for step in range(1, last) if plan.is_checkpoint(step)] == expected
+
+
 def test_pairs_have_their_tokens_and_never_cross_documents(session, tmp_path):
     plan = small_plan(tmp_path, "a\nb b b b\nc c c\n\nalone\n\nd d\ne", {"data.max_length": 3})
     corpus, batch = plan.corpus, session.run(first_batch(train_input_fn(plan, first_step=7)))

@@ -80,7 +80,7 @@ def onnx_vectors(file, sentences):
 
 
 def tokens_by_rules(text, rules):
-    """As docs/export.md tells another program to."""
+    """As docs/reference/export.md tells another program to."""
     actions = {
         "split_at_white_space": lambda piece, _: piece.split(),
         "replace_characters": lambda piece, step: [
