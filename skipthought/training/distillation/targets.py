@@ -51,6 +51,6 @@ def make_teacher_targets(
 
 def learning_ops(teacher: Member) -> ArrayOps:
     """Eight bits are faster on a CPU, and will do to learn from."""
-    from skipthought.backends.onnx.quantized import QuantizedOps
+    from skipthought.backends.onnx.steps import CompiledOps
 
-    return QuantizedOps({}, None) if teacher.xp is np else ArrayOps(teacher.xp)
+    return CompiledOps({}, None, is_quantized=True) if teacher.xp is np else ArrayOps(teacher.xp)
