@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import csv
 import json
 import shutil
 import sys
@@ -71,33 +70,20 @@ def passage_check(folders: list[Path], work: Path) -> None:
     print_table(["Check / queries", *VARIANTS, "512, untrained", "512", "Spearman"], rows)
 
 
-def short_texts(folder: Path, work: Path) -> None:
-    """`folder` has train.csv and test.csv, with the columns text and category."""
-    import numpy as np
-    from sklearn.feature_extraction.text import TfidfVectorizer
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.model_selection import GridSearchCV
-
+def shorter_vectors(folders: list[Path], work: Path) -> None:
     import skipthought
+    from skipthought.evaluation.ranking import judge_ranking
+    from skipthought.evaluation.search_tasks import search_tasks
 
-    def read(split: str) -> tuple[list[str], np.ndarray]:
-        with open(folder / f"{split}.csv", encoding="utf-8", newline="") as stream:
-            rows = list(csv.DictReader(stream))
-        return [row["text"] for row in rows], np.array([row["category"] for row in rows])
+    def score(folder: Path, size: int) -> str:
+        (read,) = search_tasks(folder, "utf-8")[0].values()
+        model, task = skipthought.load(work / folder.name), read(False)
+        queries = model.encode(task.queries, truncate_dim=size)
+        documents = model.encode(task.documents, truncate_dim=size)
+        return f"{judge_ranking(task, (queries @ documents.T).__getitem__).main:.1f}"
 
-    (texts, labels), (test_texts, test_labels) = read("train"), read("test")
-    train(folder / "train.csv", work / folder.name)
-    tfidf, rows = TfidfVectorizer(sublinear_tf=True).fit(texts), []
-    encoders = {
-        "search": skipthought.load(work / folder.name).encode,
-        "TF-IDF": lambda each: tfidf.transform(each).astype("f4").toarray(),
-    }
-    for name, encode in encoders.items():
-        known, new = encode(texts), encode(test_texts)
-        probe = GridSearchCV(LogisticRegression(max_iter=300), {"C": [8, 32, 128]}, cv=3)
-        guesses = probe.fit(known, labels).predict(new), labels[(new @ known.T).argmax(axis=1)]
-        rows.append([name, *(f"{100 * np.mean(each == test_labels):.1f}" for each in guesses)])
-    print_table([folder.name, "Logistic regression", "Nearest neighbour"], rows)
+    rows = [[size, *(score(folder, size) for folder in folders)] for size in (256, 128)]
+    print_table(["truncate_dim", *(folder.name for folder in folders)], rows)
 
 
 def beside_minilm(folder: Path, work: Path, python: str) -> None:
@@ -119,7 +105,6 @@ def main() -> None:
     parser.add_argument("collections", type=Path, nargs="*", help="folders in BEIR's layout")
     parser.add_argument("--work", type=Path, required=True, help="a scratch folder")
     parser.add_argument("--check", action="store_true", help="also test the passage check")
-    parser.add_argument("--short-texts", type=Path, help="a folder laid out as Banking77")
     parser.add_argument("--minilm", help="only time the first, beside this Python's MiniLM")
     options = parser.parse_args()
     if options.minilm:
@@ -128,8 +113,7 @@ def main() -> None:
     collections(options.collections, options.work)
     if options.check:
         passage_check(options.collections, options.work)
-    if options.short_texts:  # last, because it makes this process large
-        short_texts(options.short_texts, options.work)
+    shorter_vectors(options.collections, options.work)  # last, because it makes this process large
 
 
 if __name__ == "__main__":

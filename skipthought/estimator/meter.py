@@ -8,7 +8,7 @@ from typing import Any, Iterator
 
 from skipthought.estimator.plan import Plan
 from skipthought.storage.run import Progress
-from skipthought.system.console import duration, log, progress_bar
+from skipthought.system.console import counted, duration, log, progress_bar
 
 
 class Meter:
@@ -28,7 +28,8 @@ class Meter:
         log.info(
             f"{f'Resuming at step {step:,}' if step else 'Training'} for up to "
             f"{' or '.join(limits) or 'any number of steps'}; an epoch is "
-            f"{plan.steps_per_epoch:,.0f} steps, with an evaluation every {plan.checkpoint_every:,}"
+            f"{counted(round(plan.steps_per_epoch), 'step')}, with an evaluation every "
+            f"{plan.checkpoint_every:,}"
         )
         self._clock_zero = time.perf_counter() - self._progress.seconds
         self._first_step_done: tuple[int, float] | None = None

@@ -102,13 +102,13 @@ def notes(results: dict[str, Any]) -> list[str]:
     """What the checks are, and the findings that do not fit the table."""
     protocol, lines = results["protocol"], []
     for name, asking in [
-        (PASSAGES, "sentences finds its own passage"),
-        (PAIRS, "sources finds its target"),
+        (PASSAGES, "sentence finds its own passage"),
+        (PAIRS, "source finds its target"),
     ]:
         if name in results["model"]:
             lines.append(
-                f"{name}: how well each of {protocol['examples'][name]:,} held-out {asking} among "
-                f"{protocol['documents'][name]:,}."
+                f"{name}: how well a held-out {asking} among {protocol['documents'][name]:,}, "
+                f"over {counted(protocol['examples'][name], 'example')}."
             )
     for name, count in protocol["examples"].items():
         if count < LEAST_EXAMPLES:
@@ -116,8 +116,9 @@ def notes(results: dict[str, Any]) -> list[str]:
     check = protocol.get("neighbor_check")
     if check:
         lines.append(
-            f"{neighbor_check.NAME}: how often, of {check['sentences']:,} held-out sentences, the "
-            f"next one is the nearest of {check['candidates']} candidates."
+            f"{neighbor_check.NAME}: how often a held-out sentence's next one is the nearest of "
+            f"{counted(check['candidates'], 'candidate')}, over "
+            f"{counted(check['sentences'], 'example')}."
         )
     for name, details in results.get("classification", {}).items():
         lines += _classifier_notes(name, results, details)

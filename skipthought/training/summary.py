@@ -79,7 +79,7 @@ def _log_side(summary: dict[str, Any], config: Config, side: str) -> None:
     for split, label in [("train", "Training"), ("dev", "Dev" if config.data.dev else "Held out")]:
         part = summary[split]
         log.info(
-            f"{label}{side}: {part['sentences']:,} sentences, {part['tokens']:,} tokens; "
+            f"{label}{side}: {counted(part['sentences'], 'sentence')}, {part['tokens']:,} tokens; "
             f"{part['cut_sentences']:,} ({part['cut_sentences'] / part['sentences']:.1%}) "
             f"sentences cut at {config.data.max_length} tokens; "
             f"{part['unknown_tokens'] / max(1, part['tokens']):.1%} of tokens unknown"
