@@ -12,7 +12,7 @@ from skipthought.evaluation.controls import TITLES
 from skipthought.evaluation.metrics import LEAST_EXAMPLES, Outcome
 from skipthought.evaluation.search_tasks import PAIRS, PASSAGES
 from skipthought.evaluation.senteval import FIVE
-from skipthought.evaluation.verdict import verdict, with_interval
+from skipthought.evaluation.verdict import NO_INTERVAL, verdict, with_interval
 from skipthought.system.console import counted, printable
 
 MEAN_OF_FIVE = "MeanOfFive"
@@ -176,7 +176,7 @@ def _scores(outcomes: Outcomes) -> dict[str, dict[str, float]]:
 
 def _difference(model: Outcome, control: Outcome) -> dict[str, Any]:
     gaps = model.resampled - control.resampled
-    interval = np.array([-100.0, 100]) if np.isnan(gaps).any() else np.percentile(gaps, [2.5, 97.5])
+    interval = np.array(NO_INTERVAL) if np.isnan(gaps).any() else np.percentile(gaps, [2.5, 97.5])
     return {
         "difference": round(model.main - control.main, 3),
         "interval": interval.round(3).tolist(),

@@ -10,6 +10,7 @@ from skipthought.evaluation.search_tasks import PAIRS, PASSAGES
 
 Gaps = Dict[str, Dict[str, Any]]  # by task: the difference, and its interval
 
+NO_INTERVAL = (-100.0, 100.0)  # of a task with too few examples to resample
 _CHECKS = (PASSAGES, PAIRS, NEIGHBORS)
 _CLEARLY_FASTER = 1.5
 _WIDE_INTERVAL = 15  # points
@@ -22,12 +23,12 @@ _MORE_TRAINING = (
 def verdict(
     differences: dict[str, Gaps], hybrid_over_bm25: Gaps, seconds: dict[str, float]
 ) -> list[str]:
-    controls = {name: gaps for name, gaps in differences.items() if name in TITLES}
+    controls = {name: _telling(gaps) for name, gaps in differences.items() if name in TITLES}
     sentences = _against_controls(controls) if controls else []
     for name in differences:
         if name not in controls:
-            sentences += _against_one("The model", name, differences[name])
-    sentences += _against_one("Hybrid search", "BM25", hybrid_over_bm25)
+            sentences += _against_one("The model", name, _telling(differences[name]))
+    sentences += _against_one("Hybrid search", "BM25", _telling(hybrid_over_bm25))
     sentences += _advice(controls, hybrid_over_bm25)
     choices = (name for name in differences if name in seconds)
     return sentences + [_choice(name, differences[name], seconds) for name in choices]
@@ -35,6 +36,10 @@ def verdict(
 
 def with_interval(gap: dict[str, Any]) -> str:
     return "{:+.1f} ({:+.1f} to {:+.1f})".format(gap["difference"], *gap["interval"])
+
+
+def _telling(gaps: Gaps) -> Gaps:
+    return {task: gap for task, gap in gaps.items() if tuple(gap["interval"]) != NO_INTERVAL}
 
 
 def _against_controls(controls: dict[str, Gaps]) -> list[str]:

@@ -125,6 +125,18 @@ def test_the_verdict_follows_the_interval(right, words):
     assert words in verdict and ("Try more text" in verdict) == (right == 300)
 
 
+def test_the_verdict_leaves_out_a_task_with_too_few_examples():
+    def outcomes(share):
+        return {
+            "Many": share_right(np.arange(1000) < 1000 * share),
+            "Few": share_right(np.arange(4) < 4 * share),
+        }
+
+    rivals = {name: outcomes(0.25) for name in ("untrained", "bm25", "another model")}
+    verdict = " ".join(compare(outcomes(1), rivals, hybrid=outcomes(1))["verdict"])
+    assert "Hybrid search beats BM25 on Many" in verdict and "Few" not in verdict
+
+
 def test_one_bad_standard_file_loses_no_other_task(bundle_path, senteval, tmp_path):
     (senteval / "SICK" / "SICK_train.txt").write_text("header\ncut off")
     (senteval / "MR" / "rt-polarity.pos").write_text("")
