@@ -29,15 +29,18 @@ from skipthought.system.errors import UserError
     "--method", type=click.Choice(["greedy", "beam", "best-first", "sample"]), default="greedy"
 )
 @click.option("--beam-size", type=int, help="beam. Default: 5, or --n-best if that is more.")
-@click.option("--n-best", type=int, help="beam, best-first: hypotheses for each line.")
+@click.option("--n-best", type=int, help="beam, best-first: hypotheses for each line. Default: 1.")
 @click.option(
     "--length-penalty",
     type=float,
-    help="beam, best-first: divide scores by length to this power. Higher gives longer sentences.",
+    help="beam, best-first: divide scores by length to this power. Higher gives longer sentences. "
+    "Default: 0.",
 )
 @click.option("--max-expansions", type=int, help="best-first: for each line. Default: 500.")
-@click.option("--samples", type=int, help="sample: hypotheses for each line.")
-@click.option("--temperature", type=float, help="sample: below 1 is safer, above 1 wilder.")
+@click.option("--samples", type=int, help="sample: hypotheses for each line. Default: 1.")
+@click.option(
+    "--temperature", type=float, help="sample: below 1 is safer, above 1 wilder. Default: 1."
+)
 @click.option("--top-k", type=int, help="sample: only from this many likeliest words.")
 @click.option("--top-p", type=float, help="sample: only from the likeliest words with this mass.")
 @click.option("--seed", type=int, help="sample: to get the same again.")
@@ -54,7 +57,12 @@ from skipthought.system.errors import UserError
 )
 @click.option("--story", type=int, metavar="N", help="Write N sentences, each from the last.")
 @click.option("--references", metavar="FILE", help="The right outputs, a line each: logs BLEU.")
-@click.option("--engine", type=click.Choice(["numpy", "tensorflow"]), default="numpy")
+@click.option(
+    "--engine",
+    type=click.Choice(["numpy", "tensorflow"]),
+    default="numpy",
+    help="With tensorflow, greedy or beam search runs in its graph, by dynamic_decode.",
+)
 @options.as_json
 @options.device
 @options.encoding

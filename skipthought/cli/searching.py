@@ -34,7 +34,7 @@ _folder = click.argument("folder", metavar="INDEX")
 
 
 @main.command
-@click.argument("arguments", metavar="MODEL DOCUMENTS...", nargs=-1)
+@click.argument("arguments", metavar="[MODEL] [DOCUMENTS]...", nargs=-1)
 @click.option("--output", metavar="INDEX", required=True, help="The index's folder.")
 @options.text_fields
 @click.option("--id-field", metavar="NAME", help="Default: _id or id, or else the line number.")
@@ -70,7 +70,9 @@ def index(
     """Make a searchable folder of documents, or change one.
 
     DOCUMENTS are files, folders or globs: text, Markdown, HTML, PDF, Word, e-mail, CSV or JSONL.
-    An index has its own copy of the model and remembers its fields, so a change needs neither.
+
+    A new index needs MODEL and DOCUMENTS. It keeps a copy of the model and remembers its fields, so
+    leave those out with --sync, --add and --remove.
     """
     reading["text_field"] = text_fields
     reading = {name: value for name, value in reading.items() if value not in (None, ())}

@@ -20,8 +20,8 @@ from skipthought.system.errors import UserError
 _config = click.option(
     "--config",
     metavar="FILE",
-    help="YAML settings, or a recipe: skip-thought, classify, search, adapted, distilled, "
-    "translation and others. Default: the run's own.",
+    help="YAML settings, or a recipe: skip-thought, books, classify, search, adapted, distilled, "
+    "translation and others. Default: the run's own, or skip-thought for a new run.",
 )
 _run_dir = click.option("--run-dir", metavar="FOLDER", required=True, help="Where the run is kept.")
 _assignments = click.option(
@@ -59,7 +59,11 @@ def prepare(config: str | None, run_dir: str, assignments: tuple[str, ...]) -> N
     metavar="PATH",
     help="A labelled table; or a folder of tables, or in BEIR's or SentEval's layout.",
 )
-@click.option("--output", metavar="FOLDER", help="Default: evaluation/ in the run folder, or here.")
+@click.option(
+    "--output",
+    metavar="FOLDER",
+    help="Default: evaluation/ in the run folder, or ./evaluation if MODEL is not a run.",
+)
 @click.option("--only", metavar="MR,CR,...", help="The tasks to run. Default: all that are found.")
 @click.option(
     "--controls/--no-controls", default=True, help="Also score encoders with no training."
@@ -71,7 +75,12 @@ def prepare(config: str | None, run_dir: str, assignments: tuple[str, ...]) -> N
     "--prompts", metavar="YAML", help='For --against: {query: "query: ", document: "passage: "}.'
 )
 @click.option("--columns", metavar="TEXT,LABEL", help="Of your own tables; or TEXT,TEXT,SCORE.")
-@click.option("--split", type=click.Choice(["test", "dev"]), default="test", help="Tune on dev.")
+@click.option(
+    "--split",
+    type=click.Choice(["test", "dev"]),
+    default="test",
+    help="Which examples of each task to score. Use dev while you choose settings.",
+)
 @options.device
 @options.encoding
 def evaluate(

@@ -33,7 +33,9 @@ from skipthought.system.schemas import as_list
     "--output", metavar="FILE", help="A .npy, .tsv or .jsonl file. Default: TSV on stdout."
 )
 @click.option("--thought-only", is_flag=True, help="The encoder's own output, not whitened.")
-@click.option("--approximate", is_flag=True, help="Run the network faster, in eight bits.")
+@click.option(
+    "--approximate", is_flag=True, help="Faster, in eight bits. The vectors change a little."
+)
 @click.option(
     "--prompt-name", metavar="NAME", help="query or document, for a teacher with prompts."
 )

@@ -111,6 +111,6 @@ def label_names(labels: Sequence[str]) -> list[str]:
     if lone:
         log.warning(
             f"{counted(len(lone), 'label')} with only one row, such as {lone[0]!r}, can hardly be "
-            "learnt, and cannot be checked. Is it misspelt?"
+            "learnt, and cannot be checked. Look for a misspelling."
         )
     return sorted(counts)

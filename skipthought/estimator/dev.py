@@ -56,7 +56,7 @@ class DevEvaluator:
             for direction, loss in zip(plan.architecture.decoders, own_losses):
                 if not loss:  # its document has no such neighbour
                     continue
-                side = "target:" if corpus.targets else f"{direction}:"
+                side = "output:" if corpus.targets else f"{direction}:"
                 for ids, _ in read_hypotheses(prediction, direction):
                     words = corpus.decoded.vocabulary.spell(each for each in ids if each != END)
                     text = tokenizer.detokenize(words)

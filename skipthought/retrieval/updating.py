@@ -126,8 +126,8 @@ def _each_once(documents: Iterable[Entry]) -> Iterator[Entry]:
         yield entry
     if blank:
         log.info(
-            f"Left out {counted(len(blank), 'document')} without text: {listed(blank)}. The index "
-            "keeps no earlier text of a document that has become empty."
+            f"Left out {counted(len(blank), 'document')} without text: {listed(blank)}. Any "
+            "earlier text under the same id is removed."
         )
 
 

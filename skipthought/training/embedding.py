@@ -42,7 +42,7 @@ def build_embedding(
     if is_target:  # a file is of the sources' language
         vectors = None
     if config.embedding.init == "word2vec":
-        vectors = train_word2vec(corpus, size, config.seed)
+        vectors = train_word2vec(corpus, size, config.seed, is_target)
     random = np.random.RandomState([config.seed, 1])
     embedding = random.uniform(-0.1, 0.1, (len(corpus.vocabulary), size)).astype(np.float32)
     found = np.zeros(len(embedding), bool)
@@ -60,13 +60,14 @@ def build_embedding(
     write_json(folder / "coverage.json", coverage)
 
 
-def train_word2vec(corpus: Corpus, size: int, seed: int) -> WordVectors:
+def train_word2vec(corpus: Corpus, size: int, seed: int, is_target: bool) -> WordVectors:
     require_gensim("embedding.init word2vec")
     from gensim.models import Word2Vec
 
     tokens = corpus.statistics["train"]["tokens"]
     epochs = int(np.clip(round(_TOKENS_TO_READ / tokens), 1, _MAX_EPOCHS))
-    log.info(f"Training word2vec for {counted(epochs, 'epoch')}")
+    side = " on the targets" if is_target else ""
+    log.info(f"Training word2vec{side} for {counted(epochs, 'epoch')}")
     first_word = len(SPECIAL_TOKENS)
     # One worker: with more, the vectors differ from run to run.
     model = Word2Vec(vector_size=size, min_count=1, workers=1, seed=seed, sg=1)

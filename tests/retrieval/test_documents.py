@@ -205,7 +205,7 @@ def test_sync_matches_its_input_and_encodes_only_new_text(tmp_path, monkeypatch,
         index.sync(folder)
     assert encoded == ["A\n\nB\n\nA gnu.", "New."]
     log = capsys.readouterr().err
-    assert "Added 2, replaced 1 and removed 3" in log and "become empty" in log
+    assert "Added 2, replaced 1 and removed 3" in log and "earlier text" in log
     fresh = skipthought.index(MODEL, folder, tmp_path / "fresh")
     assert index.search("gnu moved", mode="vectors") == fresh.search("gnu moved", mode="vectors")
     for mistyped in [tmp_path / "dcos", write(tmp_path / "src", {"z.txt": "Other."}), {}]:
