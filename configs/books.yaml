@@ -1,4 +1,4 @@
-# The best vectors in half an hour on two cores, for a large corpus and pretrained word vectors.
+# The best features for classifying, from a large corpus and pretrained word vectors.
 # Give data.corpus, data.dev and embedding.init by --set.
 embedding:
   trainable: false
