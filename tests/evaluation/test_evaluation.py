@@ -134,6 +134,7 @@ def test_the_verdict_leaves_out_a_task_with_too_few_examples():
 
     rivals = {name: outcomes(0.25) for name in ("untrained", "bm25", "another model")}
     verdict = " ".join(compare(outcomes(1), rivals, hybrid=outcomes(1))["verdict"])
+    assert "The model beats another model on Many, by +75.0" in verdict
     assert "Hybrid search beats BM25 on Many" in verdict and "Few" not in verdict
 
 

@@ -131,7 +131,7 @@ def test_another_model_and_the_hybrid_get_columns_of_their_own(bundle_path, tmp_
     alone = skipthought.evaluate(bundle_path, tmp_path / "tasks", controls=False)
     assert results["controls"][str(bundle_path)] == alone["model"]
     assert results["search"]["zoo"]["recall@100"] == 100 and "Hybrid" in printed
-    assert f"{bundle_path} on zoo, by" in printed
+    assert str(bundle_path) in printed and "too few examples to choose" in printed
 
 
 def test_a_flag_an_own_id_or_a_zero_score_does_not_change_the_answers():
