@@ -75,14 +75,15 @@ def shorter_vectors(folders: list[Path], work: Path) -> None:
     from skipthought.evaluation.ranking import judge_ranking
     from skipthought.evaluation.search_tasks import search_tasks
 
-    def score(folder: Path, size: int) -> str:
+    rows = [[size] for size in (256, 128)]
+    for folder in folders:
         (read,) = search_tasks(folder, "utf-8")[0].values()
         model, task = skipthought.load(work / folder.name), read(False)
-        queries = model.encode(task.queries, truncate_dim=size)
-        documents = model.encode(task.documents, truncate_dim=size)
-        return f"{judge_ranking(task, (queries @ documents.T).__getitem__).main:.1f}"
-
-    rows = [[size, *(score(folder, size) for folder in folders)] for size in (256, 128)]
+        for row in rows:
+            size = row[0]
+            queries = model.encode(task.queries, truncate_dim=size)
+            documents = model.encode(task.documents, truncate_dim=size)
+            row.append(f"{judge_ranking(task, (queries @ documents.T).__getitem__).main:.1f}")
     print_table(["truncate_dim", *(folder.name for folder in folders)], rows)
 
 
