@@ -9,7 +9,6 @@ from __future__ import annotations
 import ctypes
 import os
 import sys
-import threading
 from contextlib import suppress
 
 from threadpoolctl import ThreadpoolController
@@ -26,7 +25,7 @@ _KERNELS = {
 def choose_kernels() -> None:
     """OpenBLAS reads its setting only as it starts, so it is started again."""
     # A product that another thread is making would not survive the change.
-    is_alone = sum(not thread.daemon for thread in threading.enumerate()) == 1
+    is_alone = len(sys._current_frames()) == 1  # which counts daemons too
     if sys.platform != "linux" or _SETTING in os.environ or not is_alone:
         return
     for info in ThreadpoolController().select(internal_api="openblas").info():
