@@ -5,73 +5,152 @@ from __future__ import annotations
 import codecs
 import glob
 import hashlib
+import itertools
 import os
+import re
 from functools import lru_cache, partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Callable, Iterator, Sequence
+from typing import Iterator, Sequence
 
-from skipthought.config.schema import PairFiles
 from skipthought.files.formats import format_by_suffix
 from skipthought.files.reading import open_bytes
 from skipthought.files.word_vectors import GENSIM_PREFIX, require_gensim
-from skipthought.system.console import counted, listed, log
+from skipthought.files.writing import is_inside
+from skipthought.system.console import listed, log
 from skipthought.system.errors import UserError
 
 LEE = f"{GENSIM_PREFIX}lee"
 GIVEN_TEXTS = "given-texts-"  # starts the name of a file of texts that were given in Python
-_ASSETS = {
-    ".css",
-    ".scss",
-    ".sass",
-    ".less",
-    ".js",
-    ".mjs",
-    ".cjs",
-    ".map",
-    ".svg",
-    ".eps",
-    ".webmanifest",
-}
-FileRule = Callable[[Path, str, str], bool]  # as `is_document`
-RUN_MARKER, RUN_LOCK, INDEX_DATABASE = "run.json", ".lock", "index.sqlite"
+RUN_MARKER = "run.json"
+RUN_LOCK = ".lock"
+INDEX_DATABASE = "index.sqlite"
+
+# Raise this when the same files would be chosen or prepared differently. A run keeps the version
+# that it began with: 4 first passed over assets, and 5 links, secrets and dependencies.
+RULES_VERSION = 5
+
+_ASSET = re.compile(r".*\.(s?css|sass|less|[mc]?js|map|svg|eps|webmanifest)|sitemap\.xml.*")
+_SECRET = re.compile(
+    r".*\.(env|pem|key|p12|pfx|ppk|jks|kdbx|tfstate|tfvars|htpasswd|netrc|pgpass)(\.\w+)?"
+    r"|id_(rsa|dsa|ecdsa|ed25519).*|(secrets|credentials|passwords)\.txt"
+    r"|(.*[._-])?(secrets?|credentials)(\.(json|ya?ml|toml|ini|cfg|conf|properties))?"
+)
+_PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY")
+_DEPENDENCIES = {"node_modules", "bower_components", "site-packages", "__pycache__"}
+# A folder is of that kind if it holds all of those names.
+_ENVIRONMENTS = [["pyvenv.cfg"], ["conda-meta"], ["autoload.php", "composer"]]
+_OUTPUTS = [
+    [INDEX_DATABASE, "model"],
+    [RUN_MARKER, RUN_LOCK],
+    [RUN_MARKER, "config.yaml"],
+    ["model.json", "weights.safetensors"],
+]
 
 
-def is_document(file: Path, encoding: str, pattern: str) -> bool:
-    """Of a file in a folder, or under a glob. A glob that names an asset's suffix gets it."""
-    suffix = file.suffix.lower()
-    if suffix in _ASSETS or file.name.startswith("sitemap.xml"):
-        return pattern.lower().endswith(suffix)
-    return format_by_suffix(file) in ("pdf", "docx") or not is_binary(file, encoding)
+class FileFinder:
+    """A file that the user names is always read. In a folder or a glob, only documents are."""
 
+    def __init__(self, key: str, encoding: str, rules: int = RULES_VERSION) -> None:
+        """`key` is the setting that the paths came from."""
+        self._key = key
+        self._encoding = encoding
+        self._rules = rules
+        self._skipped: dict[Path, str] = {}  # each with the reason
+        self.unreadable: list[Path] = []  # these may be documents that were damaged or locked
 
-def find_files(
-    patterns: Sequence[str] | PairFiles, key: str, encoding: str, is_wanted: FileRule = is_document
-) -> list[Path]:
-    """Each file once, in a fixed order. `key` is the setting that the patterns came from."""
-    if isinstance(patterns, PairFiles):
-        for side, path in patterns:
-            if not os.path.isfile(path):
-                raise UserError(f"{key}.{side}: there is no file {path}.")
-        return [Path(patterns.source), Path(patterns.target)]
-    files: dict[Path, Path] = {}
-    skipped: list[Path] = []
-    for pattern in patterns:
+    def find(self, patterns: Sequence[str]) -> list[Path]:
+        """Each file once, in a fixed order."""
+        files: dict[Path, Path] = {}
+        for pattern in patterns:
+            for file in self._files_of(pattern):
+                files.setdefault(file.resolve(), file)
+        return list(files.values())
+
+    def _files_of(self, pattern: str) -> list[Path]:
         if pattern.startswith(GENSIM_PREFIX):
             if pattern != LEE:
-                raise UserError(f"{key}: {pattern} is unknown. The one built-in corpus is {LEE}.")
+                raise UserError(
+                    f"{self._key}: {pattern} is unknown. The one built-in corpus is {LEE}."
+                )
             require_gensim(LEE)
-            found = list(filter(None, [lee_corpus()]))
-        elif os.path.isfile(pattern):
-            found = [Path(pattern)]
-        else:
-            found = _files_under(pattern, key, encoding, is_wanted, skipped)
-        for file in found:
-            files.setdefault(file.resolve(), file)
-    if skipped:
-        count, names = counted(len(skipped), "item"), listed([path.name for path in skipped])
-        log.info(f"{key}: passed over {count}, as hidden, binary or the assets of pages: {names}")
-    return list(files.values())
+            return list(filter(None, [lee_corpus()]))
+        if os.path.isfile(pattern):
+            return [Path(pattern)]
+        files = list(self._matches(pattern))
+        for reason in dict.fromkeys(self._skipped.values()):
+            names = [path.name for path in self._skipped if self._skipped[path] == reason]
+            log.info(f"{self._key}: passed over {len(names):,} as {reason}: {listed(names, 20)}")
+        self._skipped.clear()
+        if not files:
+            raise UserError(f"{self._key}: {pattern} holds no text files or documents.")
+        return files
+
+    def _matches(self, pattern: str) -> Iterator[Path]:
+        is_folder = os.path.isdir(pattern)
+        matches = [pattern] if is_folder else sorted(glob.glob(pattern, recursive=True))
+        if not matches:
+            raise UserError(f"{self._key}: no file or folder matches {pattern}.")
+        # A glob's own folder ends before its first wildcard. [[] is a plain bracket.
+        parts = Path(re.sub(r"\[[[*?]\]", "_", pattern)).parts
+        depth = len(list(itertools.takewhile(lambda part: glob.escape(part) == part, parts)))
+        for match in map(Path, matches):
+            root = match if is_folder else Path(*match.parts[:depth])
+            way = [path for path in [match, *match.parents] if len(path.parts) >= len(root.parts)]
+            if all(self._is_wanted(path, root, pattern) for path in reversed(way)):
+                yield from self._walk(match, root, pattern, set()) if match.is_dir() else [match]
+
+    def _walk(self, folder: Path, root: Path, pattern: str, visited: set[Path]) -> Iterator[Path]:
+        """A folder's files come before those of its subfolders."""
+        if folder.resolve() in visited:
+            return
+        visited.add(folder.resolve())
+        try:
+            paths = sorted(folder.iterdir(), key=lambda path: (os.path.isdir(path), path.name))
+        except OSError as error:
+            log.warning(f"passed over the folder {folder}: {error.strerror}.")
+            self.unreadable.append(folder)
+            return
+        for path in paths:
+            if _is_hidden(path.name):
+                self._skipped[path] = "hidden"
+            elif self._is_wanted(path, root, pattern):
+                yield from self._walk(path, root, pattern, visited) if path.is_dir() else [path]
+
+    def _is_wanted(self, path: Path, root: Path, pattern: str) -> bool:
+        reason = self._reason_to_skip(path, root, pattern.lower())
+        if reason:
+            self._skipped[path] = reason
+        return not reason
+
+    def _reason_to_skip(self, path: Path, root: Path, pattern: str) -> str | None:
+        guards = self._rules >= 5 and path != root
+        if guards and path.is_symlink() and not is_inside(Path(os.path.realpath(path)), root):
+            return "links that lead out of the folder"
+        name = path.name.lower()
+        if os.path.isdir(path):
+            if _holds_any(path, _OUTPUTS if self._rules >= 5 else _OUTPUTS[:-1]):
+                return "runs, models or indexes"
+            is_dependency = name in _DEPENDENCIES or _holds_any(path, _ENVIRONMENTS)
+            return "folders of dependencies" if guards and is_dependency else None
+        if not os.path.isfile(path):
+            return "not files"
+        is_asked_for = pattern.endswith(path.suffix.lower())
+        if self._rules >= 4 and _ASSET.fullmatch(name) and not is_asked_for:
+            return "the assets of pages"
+        format = format_by_suffix(path)
+        if self._rules >= 4 and format in ("pdf", "docx"):
+            return None
+        with open_bytes(path) as stream:
+            head = stream.read(8192)
+        # A page or a table may well speak of secrets.
+        may_be_secret = format in (None, "text") or name.endswith(".json")
+        if guards and may_be_secret and (_SECRET.fullmatch(name) or _PRIVATE_KEY.search(head)):
+            return "keys or files of secrets"
+        if _is_binary(head, self._encoding):
+            self.unreadable.append(path)
+            return "binary"
+        return None
 
 
 @lru_cache(maxsize=None)
@@ -97,43 +176,8 @@ def content_digest(files: Sequence[Path]) -> str:
     return digest.hexdigest()
 
 
-def _files_under(
-    pattern: str, key: str, encoding: str, is_wanted: FileRule, skipped: list[Path]
-) -> list[Path]:
-    matches = [pattern] if os.path.isdir(pattern) else sorted(glob.glob(pattern, recursive=True))
-    if not matches:
-        raise UserError(f"{key}: no file or folder matches {pattern}.")
-    files = []
-    for match in map(Path, matches):
-        for file in _walk(match, skipped) if match.is_dir() else [match]:
-            if file.is_file() and is_wanted(file, encoding, pattern):
-                files.append(file)
-            else:
-                skipped.append(file)
-    if not files:
-        raise UserError(f"{key}: {pattern} holds no text files or documents.")
-    return files
-
-
-def _walk(root: Path, skipped: list[Path]) -> Iterator[Path]:
-    def note_unreadable(error: OSError) -> None:
-        log.warning(f"passed over the folder {error.filename}: {error.strerror}.")
-
-    visited = set()
-    for name, subfolders, files in os.walk(root, onerror=note_unreadable, followlinks=True):
-        folder = Path(name)
-        # A run folder or an index inside the corpus folder is output, not text.
-        if (
-            folder.resolve() in visited
-            or INDEX_DATABASE in files
-            or (RUN_MARKER in files and {RUN_LOCK, "config.yaml"} & set(files))
-        ):
-            subfolders.clear()
-            continue
-        visited.add(folder.resolve())
-        skipped += sorted(folder / item for item in subfolders + files if _is_hidden(item))
-        subfolders[:] = sorted(item for item in subfolders if not _is_hidden(item))
-        yield from (folder / item for item in sorted(files) if not _is_hidden(item))
+def _holds_any(folder: Path, kinds: list[list[str]]) -> bool:
+    return any(all(os.path.exists(folder / name) for name in names) for names in kinds)
 
 
 def _is_hidden(name: str) -> bool:
@@ -141,9 +185,7 @@ def _is_hidden(name: str) -> bool:
     return name.startswith((".", "~$")) or name.endswith("~") or name.lower() == "desktop.ini"
 
 
-def is_binary(file: Path, encoding: str) -> bool:
-    with open_bytes(file) as stream:
-        head = stream.read(8192)
+def _is_binary(head: bytes, encoding: str) -> bool:
     # UTF-16 text holds zero bytes too. It is kept, so that reading it can name the encoding.
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return False

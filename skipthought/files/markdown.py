@@ -6,14 +6,14 @@ import re
 from collections import Counter
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any, Iterator
+from typing import Any, Iterable, Iterator
 
 import regex
 import yaml
 
 from skipthought.files.pages import Block, Page, Unreadable
 from skipthought.files.reading import PathLike
-from skipthought.files.web_pages import html_page
+from skipthought.files.web_pages import html_page, opens_hidden_element
 
 _FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(.*?)\n(?:\1|\.\.\.)[ \t]*(?:\n|$)", re.DOTALL)
 _SETTING = re.compile(r"""["']?([\w.-]+)["']?[ \t]*(?::(?!\S)|=)(.*)""")
@@ -23,6 +23,7 @@ _ADMONITION = re.compile(r"""( *)(?:(?:!!!|\?\?\?\+?) +[\w -]*|===\+? +(?="))(?:
 _FENCED_ADMONITION = re.compile(r"^ *(?::::+|///+) ?\{?[\w-]*\}?(?: \|)?", re.MULTILINE)
 _OWN_ANCHOR = re.compile(r"\{:? ?#([\w-]+) ?\}$")
 _MARKS = re.compile(r"\[\^[^\]\s]{1,40}\]:?|^\[(?:[ xX]|![A-Z]+)\]")  # of footnotes and task boxes
+_TAG = re.compile(r"<(?P<closing>/?)(?P<name>\w+)[^<>]*(?<!/)>")
 _MAX_NESTING = 100  # a list takes two levels
 
 
@@ -33,13 +34,14 @@ def markdown_page(path: PathLike, text: str) -> Page:
         raise Unreadable(f"{path} nests lists or quotes too deeply. Set the format to text.")
     blocks: list[Block] = []
     anchors: Counter[str] = Counter()
+    tokens = list(_shown(tokens))
     for earlier, token in zip([None, *tokens], tokens):
         if token.type in ("fence", "code_block"):
             blocks.append(Block(token.content.strip("\n"), "code"))
         elif token.type == "html_block":
             blocks += html_page(token.content).blocks
         elif token.type == "inline":
-            prose = _MARKS.sub("", "".join(_inline_text(token.children)))
+            prose = _MARKS.sub("", "".join(_inline_text(_shown(token.children))))
             if earlier and earlier.type == "heading_open":
                 blocks.append(_heading(prose, anchors))
             else:
@@ -99,7 +101,23 @@ def _heading(text: str, anchors: Counter[str]) -> Block:
     return Block(text, "heading", f"{anchor}-{repeats}" if repeats else anchor)
 
 
-def _inline_text(tokens: list[Any]) -> Iterator[str]:
+def _shown(tokens: list[Any]) -> Iterator[Any]:
+    """Leaves out the Markdown between the tags of a hidden HTML element."""
+    hidden_tag = None
+    depth = 0  # of open elements with that tag
+    for token in tokens:
+        if not depth:
+            yield token
+        for tag in _TAG.finditer(token.content if token.type.startswith("html") else ""):
+            name = tag["name"].lower()
+            if depth and name == hidden_tag:
+                depth += -1 if tag["closing"] else 1
+            elif not depth and opens_hidden_element(tag[0]):
+                hidden_tag = name
+                depth = 1
+
+
+def _inline_text(tokens: Iterable[Any]) -> Iterator[str]:
     """Code inside a sentence stays, because it is a word of that sentence."""
     for token in tokens:
         if token.type in ("text", "code_inline"):

@@ -14,6 +14,7 @@ from skipthought.system.errors import UserError
 
 _UNSEEN = {"title", "script", "style", "template", "noscript", "svg", "nav", "select", "rt"}
 _UNSEEN_ROLES = {"navigation", "search", "banner", "contentinfo"}
+_HIDING_STYLE = re.compile(r"(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*hidden)\b", re.I)
 _HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
 _INLINE = {
     *("a", "abbr", "b", "bdi", "bdo", "big", "cite", "code", "data", "del", "dfn", "em", "font"),
@@ -53,7 +54,22 @@ def html_page(markup: str) -> Page:
     fields = {"url": link["href"]} if link and link.get("href") else {}
     if title and not title.find_parent("svg"):
         fields["title"] = title.get_text()
-    return Page(list(_blocks(soup.find("main") or soup.find(role="main") or soup)), fields)
+    mains = [*soup.find_all("main"), *soup.find_all(role="main")]
+    shown = (main for main in mains if not any(map(_is_hidden, [main, *main.parents])))
+    return Page(list(_blocks(next(shown, soup))), fields)
+
+
+def opens_hidden_element(start_tag: str) -> bool:
+    from bs4 import BeautifulSoup
+
+    tags = BeautifulSoup(start_tag, "html.parser").find_all(True)
+    return any(_is_hidden(tag) and not tag.can_be_empty_element for tag in tags)
+
+
+def _is_hidden(tag: Any) -> bool:
+    """A browser's search opens what is hidden `until-found`, so that is part of the page."""
+    has_attribute = tag.get("hidden", "until-found").lower() != "until-found"
+    return has_attribute or bool(_HIDING_STYLE.search(tag.get("style", "")))
 
 
 def _blocks(root: Any) -> Iterator[Block]:
@@ -87,9 +103,10 @@ def _blocks(root: Any) -> Iterator[Block]:
 
 
 def _is_unseen(tag: Any) -> bool:
-    if tag.name == "a" and tag.get("href", "").startswith("#"):  # the ¶ beside a heading
-        return not any(map(str.isalnum, tag.get_text()))
-    return tag.name in _UNSEEN or tag.get("role") in _UNSEEN_ROLES or tag.get("hidden") == ""
+    is_local_link = tag.name == "a" and tag.get("href", "").startswith("#")
+    if is_local_link and not any(map(str.isalnum, tag.get_text())):  # the ¶ beside a heading
+        return True
+    return tag.name in _UNSEEN or tag.get("role") in _UNSEEN_ROLES or _is_hidden(tag)
 
 
 def _inner_text(tag: Any) -> str:

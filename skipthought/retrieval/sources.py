@@ -5,14 +5,13 @@ from __future__ import annotations
 import itertools
 import json
 import os
-from functools import partial
 from pathlib import Path
 from typing import Any, Iterable, Iterator, Mapping, NamedTuple, Union
 
 from skipthought.config.schema import FORMATS
 from skipthought.corpus.documents import Document, DocumentReader
 from skipthought.corpus.given_texts import are_paths, is_missing
-from skipthought.corpus.sources import LEE, find_files, is_binary, is_document
+from skipthought.corpus.sources import LEE, FileFinder
 from skipthought.files.pages import Block
 from skipthought.files.reading import PathLike, text_codec
 from skipthought.files.records import Fields, field_key, text_of
@@ -75,7 +74,7 @@ class DocumentSource:
         self._rows: Iterable[tuple[Any, Any]] = ()
         self._names: dict[Path, str] = {}
         self._are_numbered = False
-        self._binary: list[str] = []
+        self._passed_over: dict[Path, str] = {}
         self.fields_met: set[str] = set()
         if getattr(documents, "ndim", 1) > 1:
             raise UserError("Give one column of texts, or table.to_dict('index'), not a table.")
@@ -88,9 +87,9 @@ class DocumentSource:
             return
         file_ids, seen = file_ids or FileIds(), set()
         for path in map(os.path.expanduser, given):
-            binary: list[Path] = []
-            files = find_files([path], "documents", reading.encoding, partial(_is_document, binary))
-            self._binary += file_ids.name(path, binary).values() if binary else ()
+            finder = FileFinder("documents", reading.encoding)
+            files = finder.find([path])
+            self._passed_over.update(file_ids.name(path, finder.unreadable))
             for file, name in (
                 {files[0]: LEE} if path == LEE else file_ids.name(path, files)
             ).items():
@@ -108,7 +107,10 @@ class DocumentSource:
     @property
     def unreadable(self) -> list[str]:
         """The ids of the files that were passed over."""
-        return [*self._binary, *(self._names[file] for file in self._reader.unreadable)]
+        return [
+            *self._passed_over.values(),
+            *(self._names[file] for file in self._reader.unreadable),
+        ]
 
     def _given(self, key: Any, value: Any) -> Entry:
         name, row = storable(str(key)), {}
@@ -150,14 +152,6 @@ class DocumentSource:
         return Entry(
             name, sections_of(blocks), None if title is None else one_line(str(title)), fields
         )
-
-
-def _is_document(binary: list[Path], file: Path, encoding: str, pattern: str) -> bool:
-    """It notes the binary files, because one may be a document that has been damaged."""
-    is_wanted = is_document(file, encoding, pattern)
-    if not is_wanted and is_binary(file, encoding):
-        binary.append(file)
-    return is_wanted
 
 
 def _plain(value: Any, field: str, document: str) -> Any:

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from skipthought.corpus.holdout import CHECK_FILE
-from skipthought.corpus.sources import FileRule, is_binary, is_document
 from skipthought.corpus.store import TOKENIZER_ENTRY
 from skipthought.files.reading import read_json
 from skipthought.files.writing import write_json, write_text
@@ -34,13 +33,6 @@ def with_earlier_defaults(given: dict[str, Any], saved: dict[str, Any]) -> dict[
 def is_unpinned(saved: str | None, in_recipe: str) -> bool:
     """Whether a run began with a recipe's teacher before the recipe named its revision."""
     return saved == in_recipe.partition("@")[0]
-
-
-def file_rule(made_from: dict[str, Any]) -> FileRule:
-    """Which files of a folder a prepared corpus read. Before rules 4, it was all but the binary."""
-    if made_from and made_from.get("rules", 0) < 4:
-        return lambda file, encoding, _: not is_binary(file, encoding)
-    return is_document
 
 
 def migrate_run(folder: Path, version: int) -> None:

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import hashlib
+import os
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from skipthought.config.schema import DEFAULT_SIZE, WORD_CHANNEL, Config, DataConfig
+from skipthought.config.schema import DEFAULT_SIZE, WORD_CHANNEL, Config, DataConfig, PairFiles
 from skipthought.corpus.building import build_corpus
 from skipthought.corpus.labelled import LABELLED_PART, Labelled, read_labelled
 from skipthought.corpus.queries import Queries, read_queries
-from skipthought.corpus.sources import FileRule, content_digest, find_files
+from skipthought.corpus.sources import RULES_VERSION, FileFinder, content_digest
 from skipthought.corpus.store import SIDES, Corpus
 from skipthought.corpus.teacher_targets import TeacherTargets
 from skipthought.estimator.plan import Plan
@@ -26,9 +27,9 @@ from skipthought.retrieval.sources import DocumentSource, Reading
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.loading import load_bundles
 from skipthought.storage.run import Run
-from skipthought.storage.run_migrations import file_rule
 from skipthought.system.console import log
 from skipthought.system.devices import Device, device_module
+from skipthought.system.errors import UserError
 from skipthought.system.memory import release_freed_memory
 from skipthought.text.sentences import LATEST_VERSION
 from skipthought.text.tokenizers import new_tokenizer, stored_form
@@ -48,9 +49,6 @@ from skipthought.training.embedding import build_embedding, check_size
 from skipthought.training.settings import cannot_resume, has_started
 from skipthought.training.starting import earlier_model
 
-# Raise this when the same files and settings would be prepared differently, so that new runs
-# stop borrowing from old ones.
-_RULES_VERSION = 4
 _EMBEDDING_FOLDERS = {EMBEDDING: "embedding", TARGET_EMBEDDING: "target-embedding"}
 _NOT_IN_THE_CORPUS = {"corpus", "dev", "max_length", "label_field", "id_field", "queries"}
 _WORD_CHANNEL, _TARGETS, _UNFINISHED_TARGETS = "word-channel", "lessons", "unfinished-lessons"
@@ -77,7 +75,8 @@ class Preparation:
         self._teacher: Member | None = None
         self._vectors: WordVectors | None = None
         made_from = self._cache.inputs_of(SIDES[0]) if self._has_started else {}
-        self._files = files, dev_files = _corpus_files(config, file_rule(made_from))
+        rules = made_from.get("rules", 0) if made_from else RULES_VERSION
+        self._files = files, dev_files = _corpus_files(config, rules)
         self._queries = None
         if config.data.queries:
             self._queries = content_digest([Path(config.data.queries)])
@@ -185,7 +184,7 @@ class Preparation:
         config, data, teacher = self.config, self.config.data, self.config.teacher
         tokenizer, words = new_tokenizer(data.tokenizer, data.lowercase, version), None
         self._inputs = {
-            "rules": _RULES_VERSION,
+            "rules": RULES_VERSION,
             **contents,
             **data.model_dump(exclude=_NOT_IN_THE_CORPUS),
             "tokenizer": hashlib.sha256(repr(stored_form(tokenizer)).encode()).hexdigest(),
@@ -264,16 +263,25 @@ def _corpus_queries(data: DataConfig) -> Queries:
     return read_queries(data, ((entry.id, entry.text) for entry in entries))
 
 
-def _corpus_files(config: Config, rule: FileRule) -> tuple[list[Path], list[Path]]:
+def _corpus_files(config: Config, rules: int) -> tuple[list[Path], list[Path]]:
     """Dev files inside the corpus are not trained on, by whatever name they are reached."""
     data = config.data
-    files = find_files(data.corpus, "data.corpus", data.encoding, rule)
-    dev_files = find_files(data.dev, "data.dev", data.encoding, rule) if data.dev else []
+    files = _files_named(data.corpus, "data.corpus", data.encoding, rules)
+    dev_files = _files_named(data.dev or [], "data.dev", data.encoding, rules)
     dev_places = set(map(_identity, dev_files))
     others = [file for file in files if _identity(file) not in dev_places]
     if not others:
         log.warning("data.dev is the training text itself, so its scores will be too good.")
     return files if not others or data.format == "pairs" else others, dev_files
+
+
+def _files_named(paths: list[str] | PairFiles, key: str, encoding: str, rules: int) -> list[Path]:
+    if isinstance(paths, list):
+        return FileFinder(key, encoding, rules).find(paths)
+    for side, path in paths:
+        if not os.path.isfile(path):
+            raise UserError(f"{key}.{side}: there is no file {path}.")
+    return [Path(paths.source), Path(paths.target)]
 
 
 def _identity(file: Path) -> object:

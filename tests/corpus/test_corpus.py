@@ -108,9 +108,9 @@ def test_a_folder_is_read_with_its_subfolders_but_no_hidden_binary_or_run_files(
     for name in ("first", "second"):
         prepare(books, books, name)
         assert documents_in(books, name) == TOKENISED
+    log = capsys.readouterr().err
     assert (
-        "assets of pages: .git, a.txt~, desktop.ini, cover.png, notes.rtf"
-        in capsys.readouterr().err
+        "as hidden: a.txt~, desktop.ini, .git" in log and "as binary: cover.png, notes.rtf" in log
     )
 
 
