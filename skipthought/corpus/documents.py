@@ -71,6 +71,7 @@ class DocumentReader:
                     raise
                 # Beside prose, a table without the field is more likely a list of the files.
                 log.warning(f"passed over a table among the text files. {error}")
+                self.unreadable.append(file)
             except Unreadable as error:
                 self.unreadable.append(file)
                 reasons.setdefault(str(error), []).append(file.name)

@@ -47,12 +47,9 @@ def change(
 
 def sync(folder: IndexFolder, documents: Documents, options: dict[str, Any]) -> None:
     with folder.changing() as (store, model):
-        folders = len(store.head.folders)
         reading = Reading(**{**store.head.reading, **_given(options)})
         source = DocumentSource(documents, reading, FileIds(store))
-        changes = synchronize(
-            store, _as_documents(model), source, 0 < folders < len(store.head.folders)
-        )
+        changes = synchronize(store, _as_documents(model), source)
         store.head.reading = source.reading._asdict()
         _note_fields(store, source, options)
     log.info(changes)

@@ -12,6 +12,7 @@ from skipthought.config.schema import FORMATS
 from skipthought.corpus.documents import Document, DocumentReader
 from skipthought.corpus.given_texts import are_paths, is_missing
 from skipthought.corpus.sources import LEE, FileFinder
+from skipthought.files.formats import TABLES, format_by_suffix
 from skipthought.files.pages import Block
 from skipthought.files.reading import PathLike, text_codec
 from skipthought.files.records import Fields, field_key, text_of
@@ -105,12 +106,19 @@ class DocumentSource:
             log.info(f"Left out {counted(self._reader.rows_without_text, 'row')} without text")
 
     @property
-    def unreadable(self) -> list[str]:
-        """The ids of the files that were passed over."""
-        return [
-            *self._passed_over.values(),
-            *(self._names[file] for file in self._reader.unreadable),
-        ]
+    def unreadable(self) -> dict[Path, str]:
+        """The files and folders that were passed over, each with its id."""
+        return {
+            **self._passed_over,
+            **{file: self._names[file] for file in self._reader.unreadable},
+        }
+
+    def holds_rows(self, file: Path) -> bool:
+        return (self.reading.format or format_by_suffix(file)) in (
+            *TABLES,
+            "documents",
+            "sentences",
+        )
 
     def _given(self, key: Any, value: Any) -> Entry:
         name, row = storable(str(key)), {}
@@ -127,7 +135,10 @@ class DocumentSource:
     def _read(self, document: Document) -> Entry:
         blocks = list(document.blocks)
         if document.id is not None:
-            return self._entry(storable(document.id), blocks, document.row)
+            entry = self._entry(storable(document.id), blocks, document.row)
+            if any(field_key(field) in document.row for field in self._fields.texts):
+                return entry
+            return entry._replace(lacks_text_at=f"{document.file}, line {document.line}")
         file = self._names[document.file]
         if document.line is None:
             entry = self._entry(file, blocks, document.row)

@@ -13,7 +13,7 @@ from skipthought.files.reading import in_text_chunks
 from skipthought.retrieval.passages import PASSAGE_SIZE, cut_into_passages
 from skipthought.retrieval.sources import DocumentSource
 from skipthought.storage.index_blocks import Entry
-from skipthought.storage.index_store import IndexStore
+from skipthought.storage.index_store import Fingerprint, IndexStore
 from skipthought.system.console import counted, listed, log, progress_bar
 from skipthought.system.errors import UserError
 
@@ -46,6 +46,7 @@ def update(
     def to_write() -> Iterator[Entry]:
         freed = (_with_free_id(store, entry) if entry.place else entry for entry in documents)
         for entry in _each_once(freed):
+            _check_same_document(store, entry)
             was_there = store.discard(entry.id)
             if not entry.passages:
                 changes.removed += was_there
@@ -70,28 +71,77 @@ def update(
     return changes
 
 
-def synchronize(
-    store: IndexStore, encode: Encode, source: DocumentSource, is_new_folder: bool
-) -> Changes:
+def synchronize(store: IndexStore, encode: Encode, source: DocumentSource) -> Changes:
     """A file that cannot be read stays as it is. Only a passage whose text is new is encoded."""
-    size, stale, changed, found, kept = source.reading.passage_size, store.digests(), [], 0, 0
+    size = source.reading.passage_size
+    stale = store.fingerprints()
+    digests = {stored.digest for stored in stale.values()}
+    changed = []
+    keeps_any = not stale
     for entry in _each_once(source):
-        if entry.passages:
-            digest = stale.pop(entry.id, None)
-            found, kept = found + 1, kept + (digest is not None)
-            if digest != _digest(entry, size):
-                changed.append(entry._replace(place=None))
-    for name in source.unreadable:
-        stale.pop(name, None)
-    if stale and (not found or (is_new_folder and not kept)):
+        if not entry.passages:
+            _check_same_document(store, entry._replace(source=None))
+            continue
+        digest = _digest(entry, size)
+        earlier = stale.pop(entry.id, None)
+        # Unrelated files share names, and unrelated tables share line numbers.
+        is_the_same = earlier and earlier.source in (None, entry.source) and not entry.place
+        keeps_any = keeps_any or digest in digests or is_the_same or _has_same_text(store, entry)
+        if earlier and earlier.source != entry.source:
+            store.set_source(entry.id, entry.source)
+        if not earlier or earlier.digest != digest:
+            changed.append(entry._replace(place=None))
+    keeps_any = _spare_unreadable(source, stale) or keeps_any
+    if not keeps_any:
         raise UserError(
-            f"This would remove every document of the index ({len(stale):,}), so nothing was "
-            "changed. Is a path mistyped? If it is not, make a new index."
+            f"This would keep no document of the index ({store.head.documents:,}), so nothing was "
+            "changed. Is a path mistyped? To add to the index, use --add. Or make a new index."
         )
     if stale:
         log.info(f"Removing the documents that the input lacks: {listed(sorted(stale))}")
     vectors = _EarlierVectors(store, [*stale, *(entry.id for entry in changed)], encode)
     return update(store, vectors, changed, stale, size)
+
+
+def _spare_unreadable(source: DocumentSource, stale: dict[str, Fingerprint]) -> bool:
+    """Takes those files' documents out of `stale`, and returns whether there were any."""
+    count = len(stale)
+    for path, name in source.unreadable.items():
+        stale.pop(name, None)
+        if path.is_dir():
+            stale_inside = [each for each in stale if each.startswith(f"{name}/")]
+            for each in stale_inside:
+                del stale[each]
+        if path.is_dir() or source.holds_rows(path):
+            rows = sorted(each for each, stored in stale.items() if not stored.source)
+            if rows:  # an index does not know which table a row came from
+                raise UserError(
+                    f"{path} cannot be read, and may hold the documents that the input lacks: "
+                    f"{listed(rows)}. Nothing was changed. Mend it or leave it out, or first take "
+                    "those documents out with --remove."
+                )
+    return len(stale) < count
+
+
+def _check_same_document(store: IndexStore, entry: Entry) -> None:
+    """Refuses an entry that would take a document's place by accident."""
+    if entry.lacks_text_at and store.place(entry.id):
+        raise UserError(
+            f"{entry.lacks_text_at}: the row has no field of text, and would remove the document "
+            f"{entry.id[:80]!r}. Nothing was changed. To remove a document, use --remove."
+        )
+    is_another_file = entry.source and store.source_of(entry.id) not in (None, entry.source)
+    if is_another_file and not _has_same_text(store, entry):
+        raise UserError(
+            f"The index's {entry.id[:80]!r} came from another file of that name. Nothing was "
+            "changed. To keep both, --sync the folder that holds both. If the file has only moved, "
+            "--sync its new folder, or --remove it first."
+        )
+
+
+def _has_same_text(store: IndexStore, entry: Entry) -> bool:
+    stored = store.entry(entry.id)
+    return stored is not None and stored.text.split() == entry.text.split()
 
 
 class _EarlierVectors:
@@ -133,14 +183,10 @@ def _each_once(documents: Iterable[Entry]) -> Iterator[Entry]:
 
 def _with_free_id(store: IndexStore, entry: Entry) -> Entry:
     """A line number says nothing about which document is meant, so it never replaces another."""
-
-    def is_free(name: str) -> bool:
-        holder = store.entry(name)
-        return not holder or holder.text.split() == entry.text.split()
-
     numbered = (f"{entry.place}#{number}" for number in itertools.count(2))
     names = itertools.chain([entry.id, str(entry.place)], numbered)
-    return entry._replace(id=next(filter(is_free, names)))
+    renamed = (entry._replace(id=name) for name in names)
+    return next(each for each in renamed if not store.place(each.id) or _has_same_text(store, each))
 
 
 def _digest(entry: Entry, passage_size: int) -> bytes:

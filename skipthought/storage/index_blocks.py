@@ -39,6 +39,7 @@ class Entry(NamedTuple):
     fields: dict[str, Any] = {}
     source: bytes | None = None  # a digest of its file's path, if it is a whole file
     place: str | None = None  # FILE:LINE, if its id was made up from a line number
+    lacks_text_at: str | None = None  # the file and line of a row that has no field of text at all
 
     @property
     def text(self) -> str:

@@ -12,7 +12,7 @@ import zlib
 from contextlib import closing, contextmanager
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any, Dict, Iterable, Iterator, List, Sequence
+from typing import Any, Dict, Iterable, Iterator, List, NamedTuple, Sequence
 
 import numpy as np
 
@@ -49,6 +49,13 @@ class Head(Section):
     blocks: Dict[int, Dict[str, int]] = {}
 
 
+class Fingerprint(NamedTuple):
+    """What tells whether a document has changed or moved."""
+
+    digest: bytes  # of its content
+    source: bytes | None  # of its file's path, if it is a whole file
+
+
 class IndexStore:
     """One transaction. Get one from `reading_store`, `changing_store` or `new_store`."""
 
@@ -73,8 +80,16 @@ class IndexStore:
         if self._db.execute("SELECT count(*) FROM places").fetchone()[0] != self.head.documents:
             raise damaged(self._folder, "its list of ids is cut")
 
-    def digests(self) -> dict[str, bytes]:
-        return dict(self._db.execute("SELECT id, digest FROM places"))
+    def fingerprints(self) -> dict[str, Fingerprint]:
+        rows = self._db.execute("SELECT id, digest, source FROM places")
+        return {name: Fingerprint(digest, source) for name, digest, source in rows}
+
+    def source_of(self, name: str) -> bytes | None:
+        row = self._db.execute("SELECT source FROM places WHERE id = ?", [name]).fetchone()
+        return row[0] if row else None
+
+    def set_source(self, name: str, source: bytes | None) -> None:
+        self._db.execute("UPDATE places SET source = ? WHERE id = ?", [source, name])
 
     def some_ids(self, count: int) -> list[str]:
         return [name for (name,) in self._db.execute("SELECT id FROM places LIMIT ?", [count])]
