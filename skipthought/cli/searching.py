@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any, Iterator
 
 import click
@@ -12,10 +11,10 @@ from skipthought.cli import options
 from skipthought.cli.hits import hit_lines, trec_lines
 from skipthought.cli.options import main
 from skipthought.cli.printing import print_json, print_line
+from skipthought.config.parsing import as_path
 from skipthought.config.schema import FORMATS
-from skipthought.corpus.sources import LEE
 from skipthought.files.formats import table_format
-from skipthought.files.reading import PathLike, in_chunks, read_lines
+from skipthought.files.reading import in_chunks, read_lines
 from skipthought.files.records import Fields, read_records, record_id, text_of
 from skipthought.indexing import searching
 from skipthought.indexing.api import DUPLICATE_THRESHOLD, duplicates_in, folder_of
@@ -43,8 +42,8 @@ _folder = click.argument("folder", metavar="INDEX")
     "fields",
     metavar="NAME",
     multiple=True,
-    help="Keep this field, to show and to filter by. May be repeated. Default: url. A title is "
-    "always kept.",
+    help="Also keep this field, to show and to filter by. May be repeated. The title and url are "
+    "always kept, and so are a message's from, to and date.",
 )
 @click.option("--passage-size", metavar="CHARACTERS", type=int, help=f"Default: {PASSAGE_SIZE}.")
 @click.option(
@@ -81,18 +80,16 @@ def index(
     if (sync and not is_index(output)) or not (sync or add or removed):
         if len(arguments) < 2:
             raise UserError(f"To make the index {output}, give a MODEL and then the DOCUMENTS.")
-        made = skipthought.index(
-            arguments[0], list(map(_as_path, arguments[1:])), output, **reading
-        )
+        made = skipthought.index(arguments[0], list(map(as_path, arguments[1:])), output, **reading)
     else:
         made = skipthought.load_index(output)
         rest = _without_model(arguments, made)
         if (add or sync) and not rest:
             raise UserError("Give the DOCUMENTS to index.")
         if sync:
-            made.sync(list(map(_as_path, rest)), **reading)
+            made.sync(list(map(as_path, rest)), **reading)
         elif add:
-            change(folder_of(made), list(map(_as_path, rest)), removed, reading)
+            change(folder_of(made), list(map(as_path, rest)), removed, reading)
         else:
             made.remove(removed + rest)
     log.info(f"{output} holds {counted(len(made), 'document')}")
@@ -229,8 +226,3 @@ def _named_rows(file: str, fields: Fields) -> Iterator[tuple[str, str]]:
             log.warning(f"{file}, line {record[0]}: another query has the id {name[:60]!r} too.")
         seen.add(name)
         yield name, text_of(file, record, fields)
-
-
-def _as_path(argument: str) -> PathLike:
-    """In Python, a list of strings that name no files would be taken for texts."""
-    return argument if argument == LEE else Path(argument)

@@ -76,7 +76,8 @@ def parse_assignments(assignments: Iterable[str]) -> Settings:
         if key == _PROMPTS and text not in _NULLS:
             settings[key] = parse_prompts(text, f"--set {key}")
         elif text.startswith("[") and text.endswith("]"):
-            settings[key] = _value(_compose(text, f"--set {key}"), f"--set {key}")
+            values = _value(_compose(text, f"--set {key}"), f"--set {key}")
+            settings[key] = list(map(as_path, values)) if key in CORPORA else values
         else:
             settings[key] = None if text in _NULLS else text
     return settings
@@ -84,6 +85,11 @@ def parse_assignments(assignments: Iterable[str]) -> Settings:
 
 def parse_prompts(text: str, option: str) -> Any:
     return _prompts(_compose(text, option), option)
+
+
+def as_path(argument: str) -> PathLike:
+    """In Python, a list of strings that name no files would be taken for texts."""
+    return argument if argument.startswith(GENSIM_PREFIX) else Path(argument)
 
 
 def mapping_settings(mapping: Mapping[str, Any]) -> Settings:

@@ -13,7 +13,7 @@ from skipthought.corpus.sources import GIVEN_TEXTS, lee_corpus
 from skipthought.files.formats import TABLES, format_by_suffix
 from skipthought.files.markdown import markdown_page
 from skipthought.files.office import read_email, read_pdf, read_word
-from skipthought.files.pages import Block, Page, Unreadable, whole_text
+from skipthought.files.pages import USUAL_FIELDS, Block, Page, Unreadable, whole_text
 from skipthought.files.reading import read_line_pairs, read_lines
 from skipthought.files.records import Fields, NotATable, read_records, record_id, text_of
 from skipthought.files.web_pages import read_html
@@ -40,6 +40,7 @@ class Document(NamedTuple):
     is_split: bool = False  # whether the parts are sentences
     id: str | None = None  # from a field of its row
     row: dict[str, Any] = {}  # its fields, by `field_key`
+    usual_fields: Sequence[str] = USUAL_FIELDS
 
 
 class DocumentReader:
@@ -113,7 +114,14 @@ class DocumentReader:
                     yield Document(file, number, own, _as_written(own, " "), is_split=True)
         else:
             page = _page(file, format, fields)
-            yield Document(file, None, prose_of(page), page.blocks, row=page.fields)
+            yield Document(
+                file,
+                None,
+                prose_of(page),
+                page.blocks,
+                row=page.fields,
+                usual_fields=page.usual_fields,
+            )
 
     def _rows(self, file: Path, format: str, fields: Fields) -> Iterator[Document]:
         for record in read_records(file, fields, format):

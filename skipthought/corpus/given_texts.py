@@ -15,8 +15,8 @@ from skipthought.corpus.sources import GIVEN_TEXTS, LEE
 from skipthought.files.writing import atomic_file
 from skipthought.system.errors import UserError
 
-# One word, or what starts as only a path does, or what ends in a suffix.
-_FILE_NAME = re.compile(r"[!-~]+|(?:[/~.]|[A-Za-z]:\\).*|.*\S\.[a-z]{2,5}")
+# One word with a slash, or what starts as only a path does, or what ends in a suffix.
+_FILE_NAME = re.compile(r"\S*[/\\]\S*|(?:[/~.]|[A-Za-z]:\\).*|.*\S\.[a-z]{2,5}")
 _ITEMS_TO_JUDGE = 200
 _ENDED: Any = object()
 

@@ -82,7 +82,7 @@ def read_email(path: PathLike, encoding: str) -> Page:
             )
             is_html = body.get_content_subtype() == "html"
             blocks += html_page(text).blocks if is_html else [Block("\n".join(text.splitlines()))]
-    return Page(blocks, fields)
+    return Page(blocks, fields, ("from", "to", "date"))
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Iterable, NamedTuple
+from typing import Any, Iterable, NamedTuple, Sequence
 
 from typing_extensions import Literal
 
@@ -10,6 +10,7 @@ from skipthought.files.reading import PathLike, open_bytes, read_lines, within_l
 from skipthought.system.errors import UserError
 
 MAX_PAGE_CHARACTERS = 20_000_000
+USUAL_FIELDS = ("url",)  # which an index keeps without being asked
 
 
 class Unreadable(UserError):
@@ -25,6 +26,7 @@ class Block(NamedTuple):
 class Page(NamedTuple):
     blocks: Iterable[Block]
     fields: dict[str, Any] = {}  # what it says of itself, such as its title
+    usual_fields: Sequence[str] = USUAL_FIELDS
 
 
 def whole_text(path: PathLike, encoding: str, option: str) -> str:

@@ -100,7 +100,8 @@ class Index:
     def duplicates(self, threshold: float = DUPLICATE_THRESHOLD) -> list[list[str]]:
         """Returns groups of ids, the largest first.
 
-        A pair must have at least this cosine, and share at least half that share of its words.
+        A pair must have at least this cosine, and share at least half that share of its words. From
+        the default threshold up, short texts must have the same words.
         """
         return [[each.entry.id for each in group] for group in duplicates_in(self, threshold)]
 
@@ -123,7 +124,7 @@ def index(
     `documents` is paths in any format that a corpus can have, a list of texts, or a mapping from
     ids to texts or to rows such as {"text": "…", "title": "…"}. A row's id is its id field or
     else its line number, and a file's is its relative path. `fields` names the fields to keep
-    beside the title; by default that is `url`. `passage_size` is in characters.
+    beside the title and `url`. `passage_size` is in characters.
     """
     folder = Path(output).expanduser()
     check_free(folder)

@@ -19,6 +19,8 @@ from skipthought.text.terms import words_of
 _TILE_ROWS = 512
 _ROUNDING = 1e-6  # so that equal documents pass a threshold of 1
 _HASH_BITS = 22
+_STRICT_THRESHOLD = 0.95
+_SHORT_TEXT_BYTES = 500  # a word takes about as many bytes in any script
 
 
 class Duplicate(NamedTuple):
@@ -32,6 +34,7 @@ def duplicate_groups(snapshot: Snapshot, threshold: float) -> list[list[Duplicat
     words_in = lru_cache(maxsize=None)(
         lambda document: _hashed_words(snapshot.entry(document).text)
     )
+    wording_of = lru_cache(maxsize=None)(lambda document: _wording(snapshot.entry(document).text))
     pairs = itertools.combinations_with_replacement(blocks, 2)
     for (rows, own), (columns, others) in progress_bar("Comparing", iterable=list(pairs), delay=2):
         for start in range(0, len(rows), _TILE_ROWS):
@@ -42,6 +45,8 @@ def duplicate_groups(snapshot: Snapshot, threshold: float) -> list[list[Duplicat
             if is_new.any():
                 firsts, seconds = firsts[is_new], seconds[is_new]
                 is_confirmed = _shared(firsts, seconds, words_in) >= threshold / 2
+                if threshold >= _STRICT_THRESHOLD:
+                    is_confirmed &= _are_worded_alike(firsts, seconds, wording_of)
                 groups = _joined(groups, firsts[is_confirmed], seconds[is_confirmed])
     members: dict[int, list[tuple[Entry, np.ndarray]]] = {}
     is_repeated = np.bincount(groups)[groups] > 1
@@ -61,6 +66,21 @@ def _hashed_words(text: str) -> np.ndarray:
     words = words_of(text)
     terms = {*words, *map(" ".join, zip(words, words[1:]))} or {text}
     return np.unique([zlib.crc32(term.encode()) % (1 << _HASH_BITS) for term in terms])
+
+
+def _wording(text: str) -> tuple[bool, int]:
+    """Whether it is short, and a hash of its words in any order."""
+    return len(text.encode()) <= _SHORT_TEXT_BYTES, hash(tuple(sorted(words_of(text))))
+
+
+def _are_worded_alike(
+    firsts: np.ndarray, seconds: np.ndarray, wording_of: Callable[[int], tuple[bool, int]]
+) -> np.ndarray:
+    """One word or one letter can deny a short text, so its duplicate needs the very same words."""
+    distinct, places = np.unique(np.append(firsts, seconds), return_inverse=True)
+    wordings = np.array(list(map(wording_of, distinct.tolist())))
+    is_short, hashes = wordings[places].T.reshape(2, 2, -1)  # [side, pairs] each
+    return (hashes[0] == hashes[1]) | ~is_short.any(axis=0)
 
 
 def _shared(

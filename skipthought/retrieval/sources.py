@@ -6,14 +6,14 @@ import itertools
 import json
 import os
 from pathlib import Path
-from typing import Any, Iterable, Iterator, Mapping, NamedTuple, Union
+from typing import Any, Iterable, Iterator, Mapping, NamedTuple, Sequence, Union
 
 from skipthought.config.schema import FORMATS
 from skipthought.corpus.documents import Document, DocumentReader
 from skipthought.corpus.given_texts import are_paths, is_missing
 from skipthought.corpus.sources import LEE, FileFinder
 from skipthought.files.formats import TABLES, format_by_suffix
-from skipthought.files.pages import Block
+from skipthought.files.pages import USUAL_FIELDS, Block
 from skipthought.files.reading import PathLike, text_codec
 from skipthought.files.records import Fields, field_key, text_of
 from skipthought.retrieval.file_ids import FileIds, source_of, storable
@@ -32,7 +32,6 @@ from skipthought.system.schemas import as_list
 Documents = Union[Mapping[Any, Any], PathLike, Iterable[PathLike]]
 MAX_FIELD_CHARACTERS = 100_000
 _MANY_LINES = 20
-_USUAL_FIELDS = ("url",)
 
 
 class Reading(NamedTuple):
@@ -66,11 +65,7 @@ class DocumentSource:
     ) -> None:
         self.reading = reading = reading.checked()
         self._fields = Fields(list(reading.text_field), "--text-field", reading.encoding)
-        self._kept = [
-            name
-            for name in (_USUAL_FIELDS if reading.fields is None else reading.fields)
-            if name != "title"
-        ]
+        self._kept = [name for name in reading.fields or () if name != "title"]
         self._reader = DocumentReader(reading.format, self._fields, reading.id_field, True)
         self._rows: Iterable[tuple[Any, Any]] = ()
         self._names: dict[Path, str] = {}
@@ -141,7 +136,7 @@ class DocumentSource:
             return entry._replace(lacks_text_at=f"{document.file}, line {document.line}")
         file = self._names[document.file]
         if document.line is None:
-            entry = self._entry(file, blocks, document.row)
+            entry = self._entry(file, blocks, document.row, document.usual_fields)
             is_plain = not self.reading.format and not document.row and len(blocks) == 1
             if is_plain and len(self._names) == 1 and blocks[0].text.count("\n") > _MANY_LINES:
                 log.info(f"{file} is one document. For one a line, give --format documents")
@@ -152,10 +147,16 @@ class DocumentSource:
         name = place if len(self._names) > 1 else str(document.line)
         return self._entry(name, blocks, document.row)._replace(place=place)
 
-    def _entry(self, name: str, blocks: list[Block], row: dict[str, Any]) -> Entry:
+    def _entry(
+        self,
+        name: str,
+        blocks: list[Block],
+        row: dict[str, Any],
+        usual: Sequence[str] = USUAL_FIELDS,
+    ) -> Entry:
         self.fields_met.update(row)
         fields = {}
-        for field in self._kept:
+        for field in [*self._kept, *usual]:
             value = _plain(row[field], field, name) if field in row else None
             if value is not None:
                 fields[field] = value

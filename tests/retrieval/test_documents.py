@@ -170,6 +170,13 @@ def test_fields_are_kept_and_an_unknown_one_is_refused(tmp_path):
         skipthought.index(MODEL, ROWS, tmp_path / "other", fields="taem")
 
 
+def test_a_named_field_is_kept_beside_the_usual_ones(tmp_path):
+    index = skipthought.index(MODEL, {"r": {**ROWS["1"], "to": "x"}}, tmp_path, fields="team")
+    assert index.get("r").fields == {"url": "https://a.example/1", "team": "billing"}
+    index.add(CASES / "mail")
+    assert set(index.get("boiler.eml").fields) == {"from", "to", "date"}
+
+
 @pytest.mark.parametrize("first", ["docs", "docs/**/*.md"])
 @pytest.mark.parametrize(
     "then", ["docs/g/b.md", "docs/g/*.md", "docs/g", "docs", "./docs/../docs/g/b.md"]

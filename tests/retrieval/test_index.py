@@ -240,6 +240,22 @@ def test_close_vectors_are_no_duplicates_without_shared_words(tmp_path):
     assert index.duplicates() == [["a", "c"]]
 
 
+@pytest.mark.parametrize(
+    "start, plain, denial",
+    [
+        ("The refund of the invoice from monday for the cat ", "was approved", "was not approved"),
+        ("Pazartesi günkü cat faturasının iadesi müdür tarafından ", "onaylandı", "onaylanmadı"),
+        ("cat 星期一那张发票的退款申请经过审核以后", "被批准了", "没被批准"),
+    ],
+)
+def test_a_short_text_is_no_duplicate_of_its_denial(tmp_path, start, plain, denial):
+    bundle = toy.random_bundle(terms=["cat"], word_share=1)
+    bundle.tensors["terms/weights"][-50:] = 0  # so that all three have one vector
+    documents = {"a": start + plain, "b": start + denial, "c": f" {start}{plain}!"}
+    index = skipthought.index(Model(bundle), documents, tmp_path)
+    assert index.duplicates() == [["a", "c"]] and index.duplicates(0.9) == [["a", "b", "c"]]
+
+
 def test_a_list_is_texts_unless_it_names_files_and_one_number_is_an_id(tmp_path):
     texts = ["GET /api/users failed with 500", "I/O error on disk 3", "login page is slow"]
     index = skipthought.index(MODEL, texts, tmp_path / "index")
@@ -250,6 +266,14 @@ def test_a_list_is_texts_unless_it_names_files_and_one_number_is_an_id(tmp_path)
     assert skipthought.prepare(settings, tmp_path / "run")["documents"] == 27
     with pytest.raises(UserError, match="no file or folder matches"):
         index.add(["notes/a.txt", "my notes.txt"])
+
+
+def test_bare_words_are_texts_in_python_and_paths_on_the_command_line(tmp_path):
+    words = ["refund", "invoice", "login"]
+    index = skipthought.index(MODEL, words, tmp_path / "index")
+    assert [index.get(name).text for name in index.ids()] == words
+    options = ["--run-dir", tmp_path / "run", "--set=data.corpus=[refund, invoice]"]
+    assert "no file or folder matches" in toy.run_command("prepare", *options).stderr
 
 
 def test_trec_eval_reads_the_order_that_is_printed_and_ids_stay_distinct(tmp_path):
