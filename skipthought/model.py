@@ -27,6 +27,7 @@ from skipthought.system.errors import UserError, check_choice, has_extra, requir
 from skipthought.text.shared_ids import SharedIds
 from skipthought.text.teacher_tokens import DOCUMENT_PROMPTS
 from skipthought.text.terms import folded, words_of
+from skipthought.text.typography import visible
 
 MAX_COUNT = 100_000
 _CHARACTERS_TO_COMPILE = 100_000  # fewer are encoded before ONNX Runtime would have started
@@ -136,7 +137,8 @@ class Model:
     def classify(self, texts: str | Iterable[str], *, top: int = 1) -> list[list[Prediction]]:
         """Returns, for each text, the `top` likeliest labels, the likeliest first.
 
-        The probabilities are calibrated: of the answers that have 0.9, about 90% are right.
+        A blank text gets none. The probabilities are calibrated: of the answers that have 0.9,
+        about 90% are right.
         """
         check_count("top", top)
         labels, found = self.labels, []
@@ -149,8 +151,9 @@ class Model:
             chances = self._members[0].probabilities(chunk)
             best = np.argsort(-chances, axis=1, kind="stable")[:, :top]
             rounded = np.take_along_axis(chances, best, axis=1).astype(float).round(6)
-            for places, own in zip(best.tolist(), rounded.tolist()):
-                found.append([Prediction(labels[at], chance) for at, chance in zip(places, own)])
+            for text, places, own in zip(chunk, best.tolist(), rounded.tolist()):
+                likeliest = [Prediction(labels[at], chance) for at, chance in zip(places, own)]
+                found.append(likeliest if visible(text).strip() else [])
         return found
 
     def embed_documents(self, texts: Iterable[str]) -> list[list[float]]:

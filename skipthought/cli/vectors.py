@@ -6,7 +6,7 @@ import sys
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any, Iterator, Sequence
 
 import click
 
@@ -16,7 +16,7 @@ from skipthought.cli.options import main
 from skipthought.cli.printing import print_json, print_line, with_progress
 from skipthought.files.formats import table_format
 from skipthought.files.reading import read_lines
-from skipthought.files.records import Fields, read_records, text_of
+from skipthought.files.records import Fields, read_records, record_id, text_of
 from skipthought.files.vector_files import save_for_projector, save_vectors, write_tsv
 from skipthought.files.writing import is_inside
 from skipthought.model import knows
@@ -68,13 +68,15 @@ def encode(
     encode = partial(
         loaded.encode, thought_only=thought_only, approximate=approximate, prompt_name=prompt_name
     )
-    chunks = with_progress("Encoding", _texts(lines, text_fields, encoding))
+    chunks = _in_chunks("Encoding", _rows(lines, text_fields, encoding))
     if output is None:
-        write_tsv(sys.stdout.buffer, map(encode, chunks))
+        write_tsv(sys.stdout.buffer, (encode(texts) for _, texts in chunks))
     elif projector:
-        save_for_projector(Path(output), ((texts, encode(texts)) for texts in chunks))
+        save_for_projector(Path(output), ((texts, encode(texts)) for _, texts in chunks))
     else:
-        save_vectors(Path(output), map(encode, chunks), dimension=encode([]).shape[1])
+        has_rows = bool(text_fields or table_format(lines))
+        named = ((ids if has_rows else None, encode(texts)) for ids, texts in chunks)
+        save_vectors(Path(output), named, dimension=encode([]).shape[1])
 
 
 @main.command
@@ -104,10 +106,10 @@ def classify(
     if not text_fields and table_format(lines):
         settings = loaded.info()["provenance"].get("settings", {})
         text_fields = as_list(settings.get("data.text_field", "text"))
-    for texts in with_progress("Classifying", _texts(lines, text_fields, encoding)):
-        for found in loaded.classify(texts, top=top):
+    for ids, texts in _in_chunks("Classifying", _rows(lines, text_fields, encoding)):
+        for name, found in zip(ids, loaded.classify(texts, top=top)):
             if as_json:
-                print_json({"labels": list(map(asdict, found))})
+                print_json({"id": name, "labels": list(map(asdict, found))})
             else:
                 print_line("\t".join(f"{printable(p.label)}\t{p.probability:.3f}" for p in found))
 
@@ -150,7 +152,7 @@ def neighbors(
     unit = "row" if text_fields else "line"
     lines = (
         line
-        for chunk in with_progress("Searching", _texts(corpus, text_fields, encoding))
+        for _, chunk in _in_chunks("Searching", _rows(corpus, text_fields, encoding))
         for line in chunk
     )
     loaded = skipthought.load(model, device=device)
@@ -167,11 +169,18 @@ def neighbors(
             print_line("\n".join([printable(query), *rows]))
 
 
-def _texts(path: str, text_fields: tuple[str, ...], encoding: str) -> Iterator[str]:
-    """A text for each row of a table, or else for each line."""
-    if text_fields:
-        fields = Fields(text_fields, "--text-field", encoding)
-        return (text_of(path, record, fields) for record in read_records(path, fields))
-    if table_format(path):
-        log.warning(f"{path} is read line by line. To read it as a table, give --text-field.")
-    return read_lines(path, encoding)
+def _rows(path: str, text_fields: Sequence[str], encoding: str) -> Iterator[tuple[str, str]]:
+    """An id and a text for each row of a table, or else for each line."""
+    if not text_fields and not table_format(path):
+        return ((str(number), line) for number, line in enumerate(read_lines(path, encoding), 1))
+    fields = Fields(text_fields or ["text"], "--text-field", encoding)
+    return (
+        (record_id(path, record) or str(number), text_of(path, record, fields))
+        for number, record in enumerate(read_records(path, fields), 1)
+    )
+
+
+def _in_chunks(description: str, rows: Iterator[tuple[str, str]]) -> Iterator[Any]:
+    return (
+        tuple(zip(*chunk)) for chunk in with_progress(description, rows, lambda row: len(row[1]))
+    )

@@ -124,8 +124,8 @@ def _table_records(
     names = list(map(field_key, header))
     rows = table_rows(path, itertools.islice(lines, header_line, None), delimiter, len(names))
     for number, cells in rows:
-        if cells != header:  # joined files repeat it
-            yield number, dict(zip(names, cells))
+        is_header = cells == header and len(header) > 1  # joined files repeat it
+        yield number, {} if is_header else dict(zip(names, cells))
 
 
 def table_rows(
@@ -151,6 +151,8 @@ def _split_rows(
     pairs = itertools.zip_longest(current, ahead, fillvalue=(0, ""))  # each line with the next
     for (number, line), (_, following) in pairs:
         if not line.strip():
+            if width == 1:  # then a blank line is a row, whose one cell is blank
+                yield number, [""]
             continue
         is_quoted = is_quoted or (delimiter == "\t" and bool(_QUOTED_CELLS.match(line)))
         # A script that writes tabs leaves its quotes bare. Then each line is a whole row.

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import itertools
+import json
 from pathlib import Path
-from typing import IO, Iterable
+from typing import IO, Iterable, Sequence
 
 import numpy as np
 
@@ -19,18 +20,26 @@ _PROJECTOR_FILES = _CONFIG, _VECTORS, _LABELS = (
 )
 
 
-def save_vectors(path: Path, chunks: Iterable[np.ndarray], dimension: int) -> None:
+def save_vectors(
+    path: Path, chunks: Iterable[tuple[Sequence[str] | None, np.ndarray]], dimension: int
+) -> None:
+    """`chunks` are vectors behind their ids, if they have any. Only JSONL has room for those."""
     suffix = path.suffix.lower()
     if suffix not in (".npy", ".tsv", ".jsonl"):
         raise UserError(f"Cannot tell the format of {path}. End its name in .npy, .tsv or .jsonl.")
     with atomic_file(path) as stream:
         if suffix == ".npy":
-            _write_npy(stream, chunks, dimension)
+            _write_npy(stream, (vectors for _, vectors in chunks), dimension)
         elif suffix == ".tsv":
-            write_tsv(stream, chunks)
+            write_tsv(stream, (vectors for _, vectors in chunks))
         else:
-            for chunk in chunks:
-                np.savetxt(stream, chunk, f"[{', '.join([_DIGITS] * dimension)}]")
+            layout = f"[{', '.join([_DIGITS] * dimension)}]"
+            for ids, vectors in chunks:
+                lines = [layout % tuple(vector) for vector in vectors]
+                if ids:
+                    named = zip(map(json.dumps, ids), lines)
+                    lines = [f'{{"id": {name}, "vector": {line}}}' for name, line in named]
+                stream.write("".join(f"{line}\n" for line in lines).encode())
 
 
 def save_for_projector(path: Path, chunks: Iterable[tuple[list[str], np.ndarray]]) -> None:

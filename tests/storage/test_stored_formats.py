@@ -127,8 +127,9 @@ def test_a_classifier_of_format_4_gives_its_vectors_and_probabilities():
     expected = json.loads((folder / "expected.json").read_text("utf-8"))
     model = skipthought.load(folder / "run")
     np.testing.assert_allclose(model.encode(expected["texts"]), expected["vectors"], atol=1e-5)
-    for (best,), (label, probability) in zip(model.classify(expected["texts"]), expected["labels"]):
-        assert (best.label, best.probability) == (label, pytest.approx(probability, abs=1e-4))
+    for text, (label, probability) in zip(expected["texts"], expected["labels"]):
+        found = [(each.label, each.probability) for each in model.classify(text)[0]]
+        assert found == ([(label, pytest.approx(probability, abs=1e-4))] if text else [])
 
 
 @pytest.mark.parametrize("rate", [0.001, 0.003])

@@ -127,8 +127,7 @@ def test_encode_and_neighbors_read_a_table_a_row_for_a_row(run, tmp_path):
     texts = ["Two\nlines here", "", f"The {TOPICS[0, 0]} \x1b[2J"]
     pd.DataFrame({"id": [7, 8, 9], "text": texts}).to_csv(tmp_path / "in.csv", index=False)
     output = ["--output", tmp_path / "out.npy"]
-    assert "--text-field" in toy.run_command("encode", run, tmp_path / "in.csv", *output).stderr
-    table = [run, tmp_path / "in.csv", "--text-field=text"]
+    table = [run, tmp_path / "in.csv"]
     toy.run_command("encode", *table, *output, check=True)
     np.testing.assert_array_equal(
         np.load(tmp_path / "out.npy"), skipthought.load(run).encode(texts)
