@@ -7,32 +7,12 @@ Reading a run's model or its held-out text needs no migration, and so writes not
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
 
 from skipthought.corpus.holdout import CHECK_FILE
 from skipthought.corpus.store import TOKENIZER_ENTRY
 from skipthought.files.reading import read_json
 from skipthought.files.writing import write_json, write_text
 from skipthought.text.tokens import Tokenizer
-
-_EARLIER_DEFAULTS: dict[str, list[Any]] = {
-    "embedding.init": ["word2vec"],
-    "train.max_epochs": [6],
-    "train.learning_rate": [0.001, 0.003],
-}
-_DEFAULTED_IN_FORMAT_1 = ("data.format", "model.word_share")
-
-
-def with_earlier_defaults(given: dict[str, Any], saved: dict[str, Any]) -> dict[str, Any]:
-    """A run that began under the defaults of an earlier release goes on with them."""
-    earlier = {key: saved[key] for key, values in _EARLIER_DEFAULTS.items() if saved[key] in values}
-    kept = {key: saved[key] for key in _DEFAULTED_IN_FORMAT_1 if given.get(key) is None}
-    return {**earlier, **given, **kept}
-
-
-def is_unpinned(saved: str | None, in_recipe: str) -> bool:
-    """Whether a run began with a recipe's teacher before the recipe named its revision."""
-    return saved == in_recipe.partition("@")[0]
 
 
 def migrate_run(folder: Path, version: int) -> None:

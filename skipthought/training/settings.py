@@ -20,10 +20,8 @@ from skipthought.corpus.sources import GIVEN_TEXTS
 from skipthought.files.reading import PathLike
 from skipthought.modeling.channels.thought import VOCABULARY
 from skipthought.storage.run import Run
-from skipthought.storage.run_migrations import is_unpinned, with_earlier_defaults
 from skipthought.system.errors import UserError
 from skipthought.training.starting import (
-    INHERITED,
     earlier_model,
     inherited_settings,
     network_settings,
@@ -134,21 +132,12 @@ def _resolved(settings: Settings, run: Run, from_recipe: set[str]) -> Config:
         return build_config(settings)
 
     saved = flatten(build_config(read_settings(run.config)).model_dump())
-    if saved["train.start_from"]:  # the earlier model may be gone, and the run has its settings
-        settings = {**{key: saved[key] for key in saved if key.startswith(INHERITED)}, **settings}
-        settings.update(
-            {
-                key: saved[key]
-                for key in from_recipe
-                if key.startswith(("model.", "embedding.size", "teacher.model"))
-            }
-        )
-    if "teacher.model" in from_recipe and is_unpinned(
-        saved["teacher.model"], settings["teacher.model"]
-    ):
-        settings["teacher.model"] = saved["teacher.model"]
-    settings.update({key: saved[key] for key in _WORKED_OUT if settings.get(key) is None})
-    config = build_config(with_earlier_defaults(settings, saved))
+    # A recipe only starts a run. What it says of the model must still agree with the run.
+    outdone = {key for key in from_recipe if key in MAY_CHANGE or key == "teacher.model"}
+    if saved["train.start_from"]:
+        outdone |= {key for key in from_recipe if key.startswith(("model.", "embedding.size"))}
+    outdone |= {key for key in _WORKED_OUT if settings.get(key) is None}
+    config = build_config({**saved, **{key: settings[key] for key in settings.keys() - outdone}})
     changes = [
         f"{key} is {saved[key]} there and {value} here"
         for key, value in flatten(config.model_dump()).items()

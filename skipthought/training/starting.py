@@ -19,8 +19,6 @@ from skipthought.system.errors import UserError
 from skipthought.text.tokenizers import BUILT_IN
 from skipthought.text.vocab import SPECIAL_TOKENS, UNKNOWN, Vocabulary
 
-# What the keys that `inherited_settings` gives can start with.
-INHERITED = ("model.", "embedding.", "objective.", "teacher.", "data.lowercase", "data.tokenizer")
 _MAY_DIFFER = {"vocab_size", "target_vocab_size", "projection", "decoders", "labels"}
 
 

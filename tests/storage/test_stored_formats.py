@@ -132,17 +132,6 @@ def test_a_classifier_of_format_4_gives_its_vectors_and_probabilities():
         assert found == ([(label, pytest.approx(probability, abs=1e-4))] if text else [])
 
 
-@pytest.mark.parametrize("rate", [0.001, 0.003])
-def test_a_run_keeps_the_defaults_that_it_began_with(tmp_path, rate):
-    (tmp_path / "in.txt").write_text("A boat left. It sank.\n\n" * 30)
-    given = {"data.corpus": tmp_path / "in.txt", "embedding.size": 4, "model.word_share": 1}
-    former = {"embedding.init": "word2vec", "train.max_epochs": 6, "train.learning_rate": rate}
-    skipthought.train({**given, **former}, tmp_path / "run")
-    before = (tmp_path / "run" / "config.yaml").read_text()
-    skipthought.train(given, tmp_path / "run")
-    assert (tmp_path / "run" / "config.yaml").read_text() == before
-
-
 @pytest.mark.parametrize("name", ["distilled-run", "adapted"])
 def test_a_model_of_format_3_gives_its_vectors(name):
     folder = STORED.with_name("format-3")
