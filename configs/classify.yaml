@@ -17,9 +17,9 @@ train:
   dropout: 0.3
   sampled_words: 256
   max_epochs: 30
-  max_steps: 1600
+  max_steps: auto  # 1,600, or as many as it takes to read every row
+  patience: null
   checkpoint_every: 800
-  max_minutes: 4
   log_every: 100
 teacher:
   budget: 150000

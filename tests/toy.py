@@ -190,9 +190,13 @@ def checkpoint_variables(run):
     return {name: reader.get_tensor(name) for name in reader.get_variable_to_shape_map()}
 
 
+def plan_of(folder):
+    return prepared_plan(Run(folder), build_config(read_settings(folder / "config.yaml")))
+
+
 def prepared(folder):
     """The corpus and the first embedding of a prepared run."""
-    plan = prepared_plan(Run(folder), build_config(read_settings(folder / "config.yaml")))
+    plan = plan_of(folder)
     return plan.corpus, plan.embeddings["embedding"]
 
 

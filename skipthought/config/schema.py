@@ -96,7 +96,7 @@ class ObjectiveConfig(Section):
 class TrainConfig(Section):
     start_from: Optional[Text] = None
     batch_size: int = Field(default=128, ge=1, le=8192)
-    max_steps: Optional[int] = Field(default=None, ge=1)
+    max_steps: Union[Annotated[int, Field(ge=1)], Literal["auto"], None] = None
     max_epochs: Optional[float] = Field(default=EPOCHS, gt=0, le=1e9)
     max_minutes: Optional[float] = Field(default=None, gt=0)
     patience: Optional[int] = Field(default=3, ge=1)

@@ -45,7 +45,7 @@ class RunState:
     def reason_to_stop(self) -> str | None:
         progress, settings, last_step = self.progress, self.plan.config.train, self.plan.last_step
         if last_step and progress.step >= last_step:
-            limit = "max_steps" if last_step == settings.max_steps else "max_epochs"
+            limit = "max_steps" if last_step == self.plan.max_steps else "max_epochs"
             return f"train.{limit} is reached"
         if settings.max_minutes and progress.seconds >= 60 * settings.max_minutes:
             return "train.max_minutes is reached"

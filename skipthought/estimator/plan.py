@@ -18,6 +18,7 @@ from skipthought.system.errors import UserError
 
 _LONGEST_TARGET = 100  # tokens
 _MIN_DECAY_STEPS = 100
+_LEAST_AUTO_STEPS = 1600
 _LEAST_INTERVAL = 400  # steps: an evaluation costs as much as many of them
 _CONTRASTIVE_STRETCH = 16
 _SAMPLE_SENTENCES = 6000
@@ -43,7 +44,8 @@ class Plan:
         self.batch_size = min(train.batch_size, len(corpus.train))
         self.steps_per_epoch = epoch = len(corpus.train) / self.batch_size
         self.checkpoint_every = min(train.checkpoint_every, max(math.ceil(epoch), _LEAST_INTERVAL))
-        limits = [train.max_steps, train.max_epochs and math.ceil(train.max_epochs * epoch)]
+        self.max_steps = self._steps_to_read_all() if train.max_steps == "auto" else train.max_steps
+        limits = [self.max_steps, train.max_epochs and math.ceil(train.max_epochs * epoch)]
         self.last_step = min((int(limit) for limit in limits if limit), default=None)
         if not config.embedding.size:
             config.embedding.size = DEFAULT_SIZE if config.distils else embedding_size
@@ -74,6 +76,12 @@ class Plan:
             **config.model.model_dump(exclude={"word_share"}),
         )
         self._target_ids: list[np.ndarray] = []
+
+    def _steps_to_read_all(self) -> int:
+        """The objective on labels reads rows, and the others read sentences."""
+        rows = len(self.labelled.train.texts) if self.labelled else 0
+        sentences = len(self.corpus.train) if set(self.objective_weights) - {"labels"} else 0
+        return max(_LEAST_AUTO_STEPS, math.ceil(max(rows, sentences) / self.batch_size))
 
     @property
     def teacher_target_ids(self) -> list[np.ndarray]:

@@ -186,6 +186,16 @@ def test_a_column_that_holds_no_classes_is_refused(tmp_path, labels, message):
     assert not (tmp_path / "run").exists()
 
 
+def test_the_recipe_has_no_limit_of_time_and_reads_every_row(tmp_path):
+    rows = [(f"{number} {label}", label) for number, label in enumerate("ab" * 4000)]
+    data = {"data.corpus": table(tmp_path / "rows.csv", rows), "data.label_field": "kind"}
+    small = {"train.batch_size": 2, "embedding.init": "random", "embedding.size": 4}
+    skipthought.prepare("classify", tmp_path / "run", overrides={**data, **small})
+    plan = toy.plan_of(tmp_path / "run")
+    assert plan.config.train.max_minutes is None
+    assert plan.last_step == (8000 - 640) / 2  # 8% are held out
+
+
 def test_calibration_finds_the_temperature_that_made_the_labels():
     random = np.random.RandomState(0)
     logits = random.normal(0, 6, (2, 4000, 3))

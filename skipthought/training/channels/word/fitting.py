@@ -60,7 +60,8 @@ class Limits(NamedTuple):
     def of(cls, config: Config) -> Limits:
         """With a network, the limits of `train` are the network's."""
         train = config.train
-        limits = cls() if config.trains_network else cls(train.max_steps, train.max_minutes)
+        steps = None if train.max_steps == "auto" else train.max_steps
+        limits = cls() if config.trains_network else cls(steps, train.max_minutes)
         if config.data.label_field:  # a classifier reads the terms, and hardly their vectors
             return limits._replace(
                 steps=min(limits.steps or _STEPS_WITH_LABELS, _STEPS_WITH_LABELS)
