@@ -149,7 +149,7 @@ def neighbors(
 ) -> None:
     """Find the lines or rows of CORPUS nearest to each query, by cosine."""
     queries += more_queries
-    unit = "row" if text_fields else "line"
+    unit = "row" if text_fields or table_format(corpus) else "line"
     lines = (
         line
         for _, chunk in _in_chunks("Searching", _rows(corpus, text_fields, encoding))

@@ -21,7 +21,7 @@ from skipthought.member import Member
 from skipthought.results import Hypothesis
 from skipthought.system.console import counted, log
 from skipthought.system.errors import UserError
-from skipthought.text.vocab import END, MAX_TOKENS
+from skipthought.text.vocab import END, MAX_TOKENS, UNKNOWN_TOKEN
 
 _CHUNK_HYPOTHESES = 8192
 
@@ -137,7 +137,7 @@ class Generator:
             attention, alignment = weights.tolist(), weights[: len(words)].argmax(axis=1).tolist()
         return Hypothesis(
             text=tokenizer.detokenize(given + vocabulary.spell(words[len(given) :])),
-            tokens=[vocabulary.tokens[word] for word in words],
+            tokens=vocabulary.spell(words, UNKNOWN_TOKEN),
             score=score,
             log_prob=sum(leaf.log_probs),
             token_log_probs=list(leaf.log_probs),

@@ -13,7 +13,7 @@ import numpy as np
 from skipthought.generation.options import AllowedTokens, Options
 from skipthought.system.errors import UserError
 from skipthought.text.lexicon import Lexicon
-from skipthought.text.vocab import END, SPECIAL_TOKENS, UNKNOWN
+from skipthought.text.vocab import END, SPECIAL_TOKENS, UNKNOWN, UNKNOWN_TOKEN
 
 Ids = Tuple[int, ...]
 AllowedIds = Callable[[int, Ids], Optional[Sequence[int]]]
@@ -21,6 +21,7 @@ AllowedIds = Callable[[int, Ids], Optional[Sequence[int]]]
 
 class Rules(NamedTuple):
     options: Options
+    is_banned: np.ndarray | None = None  # [vocabulary]
     prefix: Ids = ()
     phrases: Sequence[Ids] = ()
     allowed: AllowedIds | None = None
@@ -35,8 +36,8 @@ class Rules(NamedTuple):
         allowed = self.allowed(source, ids) if self.allowed else None
         scores = log_probs if allowed is None else _only(log_probs, allowed)
         forbidden = _repeating(ids, options.no_repeat_ngram) if options.no_repeat_ngram else []
-        if options.no_unknown:
-            forbidden.append(UNKNOWN)
+        if self.is_banned is not None:
+            scores = np.where(self.is_banned[tokens], np.float32(-np.inf), scores)
         if len(ids) < options.min_length or self.unmet_phrases(ids):
             forbidden.append(END)
         if forbidden or options.repetition_penalty > 1:
@@ -68,7 +69,10 @@ def _repeating(ids: Ids, size: int) -> list[int]:
 def rules_for(lexicon: Lexicon, options: Options) -> Rules:
     prefix = tuple(lexicon.decoder_ids(lexicon.tokenizer.tokenize(options.prefix)))
     phrases = list(dict.fromkeys(_phrase(lexicon, text) for text in options.phrases))
-    rules = Rules(options, prefix, phrases)
+    is_unknown = None
+    if options.no_unknown:
+        is_unknown = np.array([token == UNKNOWN_TOKEN for token in lexicon.decoder_tokens])
+    rules = Rules(options, is_unknown, prefix, phrases)
     needed = len(prefix) + sum(map(len, rules.unmet_phrases(prefix)))
     if needed > options.max_length:
         raise UserError(
@@ -85,23 +89,23 @@ def _phrase(lexicon: Lexicon, text: str) -> Ids:
     ids = tuple(lexicon.decoder_ids(tokens))
     if not ids:
         raise UserError("One of the phrases is blank.")
-    if UNKNOWN in ids:
-        raise UserError(
-            f"The phrase {text!r} cannot appear: the decoder does not know the word "
-            f"{tokens[ids.index(UNKNOWN)]!r}."
-        )
+    for token, index in zip(tokens, ids):
+        if not lexicon.decoder_vocabulary.can_spell(index):
+            raise UserError(
+                f"The phrase {text!r} cannot appear: the decoder does not know the word {token!r}."
+            )
     return ids
 
 
 def _by_ids(lexicon: Lexicon, callback: AllowedTokens) -> AllowedIds:
-    spellings = lexicon.decoder_vocabulary.tokens
+    vocabulary = lexicon.decoder_vocabulary
 
     def allowed(source: int, so_far: Ids) -> list[int] | None:
-        named = callback(source, [spellings[token] for token in so_far])
+        named = callback(source, vocabulary.spell(so_far, UNKNOWN_TOKEN))
         if named is None:
             return None
         tokens = [named] if isinstance(named, str) else list(named)
-        words = [token for token in lexicon.decoder_ids(tokens) if token != UNKNOWN]
+        words = list(filter(vocabulary.can_spell, lexicon.decoder_ids(tokens)))
         return words + [token for token in (END, UNKNOWN) if SPECIAL_TOKENS[token] in tokens]
 
     return allowed

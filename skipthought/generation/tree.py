@@ -96,8 +96,10 @@ class Tree:
             "best-first": options.max_expansions + options.n_best + FINISHED_GREEDILY,
             "sample": options.top_k or size,
         }[options.method]
-        # The rules can lower only the special tokens, and those that a sentence already has.
+        # The rules can lower only the special and banned tokens, and those already written.
         count = wanted + len(SPECIAL_TOKENS) + max(len(node.ids) for node in nodes)
+        if self.rules.is_banned is not None:
+            count += int(self.rules.is_banned.sum()) - 1
         if xp is np or self.rules.allowed or count >= size:
             return np.arange(size), to_cpu(log_probs)
         best = to_cpu(xp.argpartition(log_probs, size - count, axis=1)[:, size - count :])

@@ -105,9 +105,11 @@ def is_index(path: PathLike) -> bool:
 
 def new_head(model: Model) -> Head:
     """The language comes from the model, so that no change to the documents can alter it."""
-    lexicon = bundles_of(model)[0].lexicon
+    bundle = bundles_of(model)[0]
+    lexicon = bundle.lexicon
     words = lexicon.terms.known if lexicon.terms else lexicon.vocabulary.words
-    return Head(model=_checksums(model), language=latin_language_of(words))
+    language = bundle.manifest.provenance.get("word_channel", {}).get("language")
+    return Head(model=_checksums(model), language=language or latin_language_of(words))
 
 
 def _checksums(model: Model) -> list[int]:

@@ -35,7 +35,8 @@ vectors = model.encode(["One sentence.", "Another."])
 ## Limits
 
 It knows the language and the field of its training text, and carries that text's biases. Its
-vocabulary lists that text's words, names included. The terms of that text, and of any pretrained
+vocabulary lists the words that the text repeats, names included, and hashes of the others.
+The terms of that text, and of any pretrained
 word vectors or teacher, may apply to it.
 """
 

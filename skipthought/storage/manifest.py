@@ -8,7 +8,7 @@ from skipthought.modeling.design import Design
 from skipthought.system.schemas import Section
 from skipthought.text.tokenizers import BUILT_IN, DEFINITION_FILE, TokenizerEntry
 
-BUNDLE_FORMAT = 4
+BUNDLE_FORMAT = 5
 
 MANIFEST, WEIGHTS, CARD = "model.json", "weights.safetensors", "README.md"
 

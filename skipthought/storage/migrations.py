@@ -96,10 +96,11 @@ def _tensors_from_1(tensors: Tensors, manifest: Manifest) -> Tensors:
 
 
 # Later formats only added what a model may have. Format 3 added a teacher and a second version of
-# the tokeniser, and format 4 a classifier and a second version of the terms.
+# the tokeniser, format 4 a classifier and a second version of the terms, and 5 hashed words.
 _UNCHANGED = _Step(lambda content: content, lambda tensors, _: tensors)
 _STEPS = {
     1: _Step(_manifest_from_1, _tensors_from_1),
     2: _UNCHANGED,
     3: _UNCHANGED,
+    4: _UNCHANGED,
 }

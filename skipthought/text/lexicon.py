@@ -11,7 +11,14 @@ from skipthought.text.teacher_tokens import TeacherTokenizer
 from skipthought.text.terms import Terms
 from skipthought.text.tokenizers import AnyTokenizer
 from skipthought.text.tokens import MAX_CHARACTERS
-from skipthought.text.vocab import END, MAX_TOKENS, SENTENCE_MARK, UNKNOWN, Vocabulary
+from skipthought.text.vocab import (
+    END,
+    MAX_TOKENS,
+    SENTENCE_MARK,
+    UNKNOWN,
+    UNKNOWN_TOKEN,
+    Vocabulary,
+)
 
 
 @dataclass(frozen=True)
@@ -29,7 +36,7 @@ class Lexicon:
 
     @property
     def decoder_tokens(self) -> list[str]:
-        return self.decoder_vocabulary.tokens[: self.decoder_size]
+        return self.decoder_vocabulary.spell(range(self.decoder_size), UNKNOWN_TOKEN)
 
     def knows(self, text: str) -> bool:
         """A teacher knows every word."""

@@ -6,16 +6,16 @@ A text gives its words, with a mark between sentences, and then its terms, each 
 from __future__ import annotations
 
 import itertools
-import zlib
 from typing import Any, Sequence
 
 import numpy as np
 
 from skipthought.system.errors import UserError
 from skipthought.text.lexicon import Lexicon
-from skipthought.text.terms import term_rules
+from skipthought.text.terms import hashed_term, spare_row, term_rules
 from skipthought.text.vocab import (
     END,
+    HASH_MARK,
     MAX_TOKENS,
     SENTENCE_MARK,
     SPECIAL_TOKENS,
@@ -52,7 +52,7 @@ class SharedIds:
     def tokens(self, texts: Sequence[str]) -> list[list[str]]:
         split = self._reader.sentences_in(texts) if self._reader else [[] for _ in texts]
         return [
-            _marked(sentences) + self._terms_of(self._mended(text))
+            self._words_of(sentences) + self._terms_of(self._mended(text))
             for text, sentences in zip(texts, split)
         ]
 
@@ -66,6 +66,7 @@ class SharedIds:
             "max_tokens": MAX_TOKENS,
             "first_word_id": len(SPECIAL_TOKENS),
             "unknown_id": UNKNOWN,
+            "hash_mark": HASH_MARK,
         }
         if self._reader and self.sentence_mark:
             rules["sentence_mark"] = self.sentence_mark
@@ -93,24 +94,28 @@ class SharedIds:
         own += [row if with_pairs else NO_ID for row in self._pairs.values()]
         return np.array([NO_ID] * (len(self.vocabulary) - len(own)) + own, np.int64)
 
+    def _words_of(self, sentences: list[list[str]]) -> list[str]:
+        """The tokens, with a mark between sentences. One that could pass for a mark is unknown."""
+        tokens = []
+        for sentence in sentences:
+            tokens.append(SENTENCE_MARK)
+            for word, index in zip(sentence, self.vocabulary.ids(sentence)):
+                if word.startswith((SENTENCE_MARK, TERM_MARK)):
+                    tokens.append(UNKNOWN_MARK)
+                else:  # a rare word goes by its hash
+                    tokens.append(word if index == UNKNOWN else self.vocabulary.tokens[index])
+        return tokens[1:]
+
     def _terms_of(self, text: str) -> list[str]:
         def spelt(term: str) -> str:
-            return (
-                term if term in self._known else f"?{zlib.crc32(term.encode()) % self._spare_rows}"
-            )
+            if term in self._known:
+                return term
+            stored = hashed_term(term)
+            return stored if stored in self._known else f"?{spare_row(stored, self._spare_rows)}"
 
         terms = list(map(spelt, self._terms[0].terms_in(text))) if self._terms else []
         pairs = [pair for pair in pairs_in(text) if pair in self._pairs] if self._pairs else []
         return [TERM_MARK + term for term in terms + pairs]
-
-
-def _marked(sentences: list[list[str]]) -> list[str]:
-    """The tokens, with a mark between sentences. One that could pass for a mark is unknown."""
-    tokens, marks = [], (SENTENCE_MARK, TERM_MARK)
-    for sentence in sentences:
-        tokens.append(SENTENCE_MARK)
-        tokens += [UNKNOWN_MARK if word.startswith(marks) else word for word in sentence]
-    return tokens[1:]
 
 
 def _no_shared_input(reason: str) -> UserError:

@@ -9,7 +9,6 @@ from __future__ import annotations
 import itertools
 import re
 import unicodedata
-import zlib
 from array import array
 from typing import Any, Iterator, Sequence
 
@@ -28,6 +27,7 @@ from skipthought.text.spelling import (
 )
 from skipthought.text.tokens import UNSPACED_SCRIPTS
 from skipthought.text.typography import visible
+from skipthought.text.vocab import HASH_MARK, hashed
 
 TERMS_VERSION = 2  # which reads a word without its accents too, and a number without separators
 PIECE_MARK, STEM_MARK = "#", "^"
@@ -85,6 +85,18 @@ def term_weight(term: str) -> float:
     return PIECE_WEIGHT if term.startswith(PIECE_MARK) else 1.0
 
 
+def hashed_term(term: str) -> str:
+    """A piece keeps its mark, which gives its weight."""
+    if HASH_MARK in term:  # no plain term holds it
+        return term
+    return PIECE_MARK + hashed(term) if term.startswith(PIECE_MARK) else hashed(term)
+
+
+def spare_row(stored: str, spare_rows: int) -> int:
+    """Of a hashed term that has no row of its own."""
+    return int(stored[-8:], 16) % spare_rows
+
+
 def folded(word: str) -> str:
     if word.isascii():  # a short cut, to the same result
         return word.lower()
@@ -123,11 +135,15 @@ class Terms:
 
     def row_of(self, term: str) -> int:
         row = self._rows.get(term)
-        return len(self.known) + zlib.crc32(term.encode()) % self.spare_rows if row is None else row
+        if row is None:
+            stored = hashed_term(term)
+            row = self._rows.get(stored, len(self.known) + spare_row(stored, self.spare_rows))
+        return row
 
     def knows(self, text: str) -> bool:
         """Whether any term is known, other than the pieces of a word."""
-        return any(term in self._rows and not _is_long_piece(term) for term in self.terms_in(text))
+        terms = itertools.filterfalse(_is_long_piece, self.terms_in(text))
+        return any(self.row_of(term) < len(self.known) for term in terms)
 
     def terms_in(self, text: str) -> Iterator[str]:
         for form in forms_of(text, self.version):

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import itertools
+import re
+import zlib
 from pathlib import Path
-from typing import Iterable, Sequence
+from typing import Dict, Iterable, Sequence
 
 import numpy as np
 
@@ -12,9 +13,28 @@ MAX_TOKENS = 1000  # of one sentence, in training and in use
 
 SPECIAL_TOKENS = ("<pad>", "<s>", "</s>", "<unk>")
 PAD, START, END, UNKNOWN = range(len(SPECIAL_TOKENS))
+UNKNOWN_TOKEN = SPECIAL_TOKENS[UNKNOWN]
 # Stands for the unknown word in generated text. No vocabulary holds it, so it reads back as one.
 UNKNOWN_MARK = "⁇"
 SENTENCE_MARK, TERM_MARK = "␞", "␟"  # in the input of an export
+
+
+HASH_MARK = "%"
+_HASHED = re.compile(f"{HASH_MARK}[0-9a-f]{{8}}")
+
+
+def hashed(word: str) -> str:
+    """How a model stores a rare word. It still knows the word, but nobody can read it there."""
+    return f"{HASH_MARK}{zlib.crc32(word.encode('utf-8', 'replace')):08x}"
+
+
+def is_hashed(token: str) -> bool:
+    return bool(_HASHED.fullmatch(token))
+
+
+class _Ids(Dict[str, int]):
+    def __missing__(self, word: str) -> int:
+        return self.get(hashed(word), UNKNOWN)
 
 
 class Vocabulary:
@@ -22,7 +42,7 @@ class Vocabulary:
 
     def __init__(self, words: Sequence[str]) -> None:
         self.tokens = [*SPECIAL_TOKENS, *words]
-        self._ids = dict(zip(words, range(len(SPECIAL_TOKENS), len(self.tokens))))
+        self._ids = _Ids(zip(words, range(len(SPECIAL_TOKENS), len(self.tokens))))
 
     def __len__(self) -> int:
         return len(self.tokens)
@@ -32,10 +52,19 @@ class Vocabulary:
         return self.tokens[len(SPECIAL_TOKENS) :]
 
     def ids(self, tokens: Iterable[str]) -> list[int]:
-        return list(map(self._ids.get, tokens, itertools.repeat(UNKNOWN)))
+        return list(map(self._ids.__getitem__, tokens))
 
-    def spell(self, ids: Iterable[int]) -> list[str]:
-        return [UNKNOWN_MARK if index == UNKNOWN else self.tokens[index] for index in ids]
+    def spell(self, ids: Iterable[int], unknown: str = UNKNOWN_MARK) -> list[str]:
+        return [self.tokens[index] if self.can_spell(index) else unknown for index in ids]
+
+    def can_spell(self, index: int) -> bool:
+        return index != UNKNOWN and not is_hashed(self.tokens[index])
+
+    def stored_tokens(self, counts: np.ndarray) -> list[str]:
+        """A word that the corpus held only once may be a name or a password, so it is hashed."""
+        is_rare = counts[len(SPECIAL_TOKENS) :] == 1
+        words = (hashed(word) if rare else word for word, rare in zip(self.words, is_rare))
+        return [*SPECIAL_TOKENS, *words]
 
     @classmethod
     def listed(cls, tokens: Sequence[str]) -> Vocabulary:

@@ -17,7 +17,7 @@ from skipthought.storage.bundle import Bundle
 from skipthought.system.console import counted, log
 from skipthought.system.errors import UserError
 from skipthought.text.tokenizers import BUILT_IN, AnyTokenizer
-from skipthought.text.vocab import SPECIAL_TOKENS, UNKNOWN_MARK
+from skipthought.text.vocab import SPECIAL_TOKENS, UNKNOWN, UNKNOWN_MARK
 
 
 def expanded(bundle: Bundle, source: str, key: str) -> Bundle:
@@ -27,7 +27,12 @@ def expanded(bundle: Bundle, source: str, key: str) -> Bundle:
     tokenizer, vocabulary = lexicon.tokenizer, lexicon.vocabulary
     rows, own_size = vectors.matching(tokenizer.lowercase), manifest.shape.vocab_size
     own_words = vocabulary.tokens[len(SPECIAL_TOKENS) : own_size]
-    shared = [word for word in own_words if word in rows]
+    own_ids = {
+        word: index
+        for word, index in zip(rows, vocabulary.ids(rows))
+        if index != UNKNOWN and index < own_size
+    }
+    shared = sorted(own_ids, key=own_ids.__getitem__)
     theirs = vectors.matrix[[rows[word] for word in shared]]
     tensors: Tensors = {}
     mapped: list[Any] = []
@@ -37,7 +42,7 @@ def expanded(bundle: Bundle, source: str, key: str) -> Bundle:
             tensors[mapping_name(table)] = _linear_map(theirs, ours, source)
             mapped.append(table)
 
-    known = {*own_words, UNKNOWN_MARK}
+    known = {*shared, UNKNOWN_MARK}
     # A word that the tokeniser would split can never be met.
     words = [word for word in rows if word not in known and _is_one_token(tokenizer, word)]
     tensors[EXTRA_VECTORS] = vectors.matrix[[rows[word] for word in words]].astype("f4", copy=False)

@@ -247,7 +247,8 @@ class Preparation:
             (self.corpus.decoded, lexicon.decoder_vocabulary),
         ]
         has_other_words = trained.manifest.architecture and any(
-            side.vocabulary.tokens != theirs.tokens[: len(side.vocabulary)]
+            theirs.tokens[: len(side.vocabulary)]
+            not in (side.vocabulary.tokens, side.vocabulary.stored_tokens(side.counts))
             for side, theirs in sides
         )
         if has_other_words or recorded["tokens"] != self.corpus.statistics["train"]["tokens"]:

@@ -7,6 +7,7 @@ import pytest
 
 import skipthought
 from skipthought import UserError
+from skipthought.text.vocab import hashed
 from tests import toy
 from tests.training.test_word_channel import TOPICS, documents
 
@@ -20,9 +21,8 @@ def test_a_word_channel_keeps_its_topics_and_gains_those_of_the_new_text(tmp_pat
         skipthought.train(run_dir=tmp_path / "old", overrides={"data.corpus": halves[1]})
     settings = {"data.corpus": halves[1], "train.start_from": tmp_path / "old"}
     model = skipthought.train(settings, tmp_path / "new")
-    assert set(TOPICS.ravel()) <= set(
-        (tmp_path / "new" / "model" / "terms.txt").read_text().split()
-    )
+    terms = set((tmp_path / "new" / "model" / "terms.txt").read_text().split())
+    assert all({word, hashed(word)} & terms for word in TOPICS.ravel())
     cosines = model.encode(TOPICS[:, 0]) @ model.encode(map(" ".join, TOPICS[:, 1:4])).T
     is_right = cosines.argmax(axis=1) == range(20)
     assert min(is_right[::2].mean(), is_right[1::2].mean()) >= 0.5  # chance is 0.05

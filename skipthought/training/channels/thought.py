@@ -27,9 +27,9 @@ _SAMPLE_TARGETS = 30_000
 
 def fit(plan: Plan, weights: Tensors) -> Fitted:
     config, corpus = plan.config, plan.corpus
-    files = {VOCABULARY: corpus.vocabulary.tokens}
+    files = {VOCABULARY: corpus.vocabulary.stored_tokens(corpus.counts)}
     if corpus.targets:
-        files[TARGET_VOCABULARY] = corpus.targets.vocabulary.tokens
+        files[TARGET_VOCABULARY] = corpus.targets.vocabulary.stored_tokens(corpus.targets.counts)
     origin = Origin(seed=config.seed, embedding_was_trained=config.embedding.trainable)
     return Fitted(
         {**weights, **_whitening(plan, weights).tensors(ThoughtChannel.name)},

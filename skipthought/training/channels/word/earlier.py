@@ -10,7 +10,7 @@ from skipthought.modeling.channels.word import WordChannel
 from skipthought.modeling.weights import stored
 from skipthought.storage.bundle import Bundle
 from skipthought.system.errors import UserError
-from skipthought.text.terms import Terms, term_weight
+from skipthought.text.terms import Terms, hashed_term, term_weight
 
 
 class Earlier(NamedTuple):
@@ -34,7 +34,8 @@ class Earlier(NamedTuple):
         return cls(terms, contexts, np.maximum((contexts + 1) / np.exp(idfs) - 0.5, 0), channel)
 
     def rows_in(self, terms: Terms) -> np.ndarray:
-        return np.array(list(map(terms.row_of, self.terms)))
+        by_hash = Terms(list(map(hashed_term, terms.known)), terms.spare_rows)
+        return np.array(list(map(by_hash.row_of, self.terms)))
 
     def table(self, terms: Terms) -> np.ndarray:
         """[terms, size]: its vectors in the new rows, and zeros for the new terms."""

@@ -16,7 +16,7 @@ from skipthought.modeling.channels.word import SATURATION
 from skipthought.system.errors import UserError
 from skipthought.text.bags import ranges
 from skipthought.text.bm25 import damping, idf
-from skipthought.text.terms import PIECE_WEIGHT, Terms, forms_of, term_weight, terms_of
+from skipthought.text.terms import PIECE_WEIGHT, Terms, forms_of, hashed_term, term_weight, terms_of
 from skipthought.text.vocab import MAX_TOKENS
 from skipthought.training.channels.word.earlier import Earlier
 from skipthought.training.channels.word.sparse import ByTerm
@@ -71,7 +71,7 @@ class Examples:
             self.contexts_seen += earlier.contexts
             contexts = round(share * self.contexts_seen)
         kinds = np.array([*map(term_weight, self.terms.known), *[PIECE_WEIGHT] * SPARE_ROWS])
-        contexts_with = np.minimum(contexts_with, contexts)
+        self._contexts_with = contexts_with = np.minimum(contexts_with, contexts)
         idfs = idf(contexts, contexts_with)
         self.weights = (kinds * np.where(contexts_with, 1, _UNSEEN_WEIGHT) * idfs).astype("f4")
         kinds[-SPARE_ROWS:] *= _UNSEEN_WEIGHT
@@ -79,6 +79,13 @@ class Examples:
 
     def __len__(self) -> int:
         return len(self._spans)
+
+    def stored_terms(self, min_count: int) -> list[str]:
+        """A term that only one context holds may be a name or a password, so it is hashed."""
+        is_rare = self._contexts_with.round() < max(2, min_count)
+        return [
+            hashed_term(term) if rare else term for term, rare in zip(self.terms.known, is_rare)
+        ]
 
     def _read(self, corpus: Corpus) -> tuple[Any, list[str], np.ndarray, np.ndarray]:
         """The sentences as ids of forms, each id's form, the contexts, and the held-out rows."""
@@ -212,10 +219,12 @@ def _commonest_terms(
         raise UserError("Only the held-out part of data.corpus has words. Add text.")
     terms, counts = zip(*totals.most_common())
     needed = int(np.searchsorted(np.cumsum(counts), _COVERAGE * sum(counts)))
-    others = (term for word in words for form in forms_of(word) for term in terms_of(form))
-    chosen = dict.fromkeys(
-        [*terms[: max(needed, _USUAL_TERMS)], *(earlier.terms if earlier else ()), *others]
-    )
+    commonest = terms[: max(needed, _USUAL_TERMS)]
+    others = [term for word in words for form in forms_of(word) for term in terms_of(form)]
+    # The earlier model may hold only the hash of a term that is spelt here.
+    spellings = {hashed_term(term): term for term in [*commonest, *others]} if earlier else {}
+    inherited = (spellings.get(term, term) for term in (earlier.terms if earlier else ()))
+    chosen = dict.fromkeys([*commonest, *inherited, *others])
     return Terms(list(chosen)[:_MOST_TERMS], SPARE_ROWS)
 
 

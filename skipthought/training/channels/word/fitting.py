@@ -32,6 +32,7 @@ from skipthought.storage.bundle import Bundle
 from skipthought.storage.manifest import WEIGHTS
 from skipthought.system.console import counted, forecasting, log
 from skipthought.system.threads import one_blas_thread, side_by_side
+from skipthought.text.stems import latin_language_of
 from skipthought.text.terms import TERMS_VERSION, Terms
 from skipthought.text.vocab import read_tokens
 from skipthought.training.channels import Fitted
@@ -124,7 +125,8 @@ def train_word_channel(
             tensors.update(TermVectors.tensors(DISTILLED, vectors))
             shape.taught_size, facts["teacher"] = vectors.shape[1], targets.teacher
     facts["seconds"] = round(time.perf_counter() - started, 1)
-    write_lines(folder / TERMS, examples.terms.known)
+    facts["language"] = latin_language_of(examples.terms.known)
+    write_lines(folder / TERMS, examples.stored_terms(config.data.min_count))
     write_json(folder / _FACTS, {"shape": shape.model_dump(), **facts})
     with atomic_file(folder / WEIGHTS) as stream:
         stream.write(save({**tensors, TERM_WEIGHTS: examples.weights}))
