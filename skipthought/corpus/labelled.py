@@ -90,7 +90,7 @@ def _dev_rows(files: Sequence[Path], data: DataConfig, places: dict[str, int]) -
 
 def _held_out(rows: Rows) -> tuple[Rows, Rows]:
     """Each class gives its share, and keeps a row. A held-out text's repeats are left out."""
-    groups, labels = originals(rows.texts), np.array(rows.labels)
+    groups, labels = originals(*rows), np.array(rows.labels)
     distinct = np.random.RandomState(0).permutation(np.unique(groups))
     wanted = np.clip(_HELD_OUT_SHARE * len(distinct), _LEAST_HELD_OUT, _MOST_HELD_OUT)
     distinct = distinct[np.argsort(labels[distinct], kind="stable")]

@@ -162,6 +162,13 @@ def test_repeats_stay_on_one_side_and_a_class_of_one_row_is_named(tmp_path, caps
     assert "makes its scores there too good" in capsys.readouterr().err
 
 
+def test_a_short_text_is_no_repeat_of_a_longer_one_with_another_label(tmp_path):
+    rows = [(f"refund the invoice from {day} thanks", "billing") for day in made_up_words(10, 1)]
+    rows += [(f"the parcel did not arrive on {day}", "delivery") for day in made_up_words(10, 1)]
+    model = train(tmp_path, rows + [("thanks", "praise")] * 10, **WORDS_ALONE)
+    assert model.classify("thanks")[0][0].label == "praise"
+
+
 @pytest.mark.slow
 def test_a_teacher_labels_the_rows_that_have_none_and_is_not_kept(tmp_path, capsys):
     rows = [(text, label if at < 40 else "") for at, (text, label) in enumerate(zip(TEXTS, LABELS))]
