@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Sequence
+from typing import Any, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -22,6 +22,10 @@ from skipthought.system.devices import ArrayModule, to_cpu
 
 CHUNK_SENTENCES = 8192  # sorted by length together; bounds the working memory
 CHUNK_CHARACTERS = 1_000_000
+
+
+def text_chunks(texts: Iterable[str]) -> Iterator[list[str]]:
+    return in_text_chunks(texts, CHUNK_SENTENCES, CHUNK_CHARACTERS)
 
 
 class Member:
@@ -57,7 +61,7 @@ class Member:
         """Those of each part of the classifier, before its scale."""
         assert self.classifier
         found: dict[str, list[np.ndarray]] = {part: [] for part in self.classifier.shape.parts}
-        for chunk in in_text_chunks(texts, CHUNK_SENTENCES, CHUNK_CHARACTERS):
+        for chunk in text_chunks(texts):
             read = ArrayTexts(self.lexicon, chunk)
             for part, own in found.items():
                 products, step, bias = self.classifier.logits(part, ArrayOps(self.xp), read)

@@ -11,7 +11,7 @@ import numpy as np
 from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.files.reading import PathLike, in_text_chunks
 from skipthought.generation.decoders import check_decoders, target_log_probs
-from skipthought.member import CHUNK_CHARACTERS, CHUNK_SENTENCES, Member
+from skipthought.member import CHUNK_SENTENCES, Member, text_chunks
 from skipthought.modeling.architecture import Direction
 from skipthought.modeling.channels import CHANNELS
 from skipthought.modeling.layout import combined, strongest_axes
@@ -126,7 +126,7 @@ class Model:
         vectors = np.empty((len(texts), size if axes is None else axes.shape[1]), np.float32)
         with progress_bar("Encoding", bool(show_progress_bar), total=len(texts)) as bar:
             start = 0
-            for chunk in in_text_chunks(texts, CHUNK_SENTENCES, CHUNK_CHARACTERS):
+            for chunk in text_chunks(texts):
                 vectors[start : start + len(chunk)] = to_cpu(encode_chunk(chunk))
                 start += len(chunk)
                 bar.update(len(chunk))
@@ -147,7 +147,7 @@ class Model:
                 "This model cannot classify. Train one with the recipe `classify` and "
                 "data.label_field, and do not combine it with another."
             )
-        for chunk in in_text_chunks(_strings(texts), CHUNK_SENTENCES, CHUNK_CHARACTERS):
+        for chunk in text_chunks(_strings(texts)):
             chances = self._members[0].probabilities(chunk)
             best = np.argsort(-chances, axis=1, kind="stable")[:, :top]
             rounded = np.take_along_axis(chances, best, axis=1).astype(float).round(6)

@@ -1,9 +1,9 @@
-"""The labelled rows of a run: those that it learns from, and those that are held out."""
+"""The labelled rows of a run, and how they are split to score its classifier."""
 
 from __future__ import annotations
 
 from pathlib import Path
-from typing import NamedTuple, Sequence
+from typing import Iterator, NamedTuple, Sequence
 
 import numpy as np
 
@@ -18,7 +18,10 @@ from skipthought.text.repeats import originals
 
 LABELLED_PART = "labels"  # its folder in a run's prepared/
 _FILE = "rows.json"
-_HELD_OUT_SHARE, _LEAST_HELD_OUT, _MOST_HELD_OUT = 0.08, 60, 2000
+_FOLDS = 5
+_FEW_TEXTS = 2500  # with fewer, the held-out rows would be too few to trust and too dear to lose
+_HELD_OUT_SHARE = 0.08
+_MOST_HELD_OUT = 2000
 _MOST_UNLABELLED = 20_000  # that are kept, for a teacher to label
 
 
@@ -29,30 +32,72 @@ class Rows(NamedTuple):
     def joined(self, other: Rows) -> Rows:
         return Rows(self.texts + other.texts, self.labels + other.labels)
 
-    def picked(self, is_chosen: np.ndarray) -> Rows:
-        rows = np.flatnonzero(is_chosen)
+    def picked(self, rows: np.ndarray) -> Rows:
         return Rows([self.texts[row] for row in rows], [self.labels[row] for row in rows])
 
 
+class Fold(NamedTuple):
+    """Places among some rows: those to learn from, and those to score on."""
+
+    train: np.ndarray
+    test: np.ndarray
+
+
+_NO_ROWS = Rows([], [])
+
+
 class Labelled(NamedTuple):
+    """With many labels, some rows are held out as `dev`. With few, all are cross-validated."""
+
     names: list[str]
     given: Rows  # the training rows that came with a label
     dev: Rows
     unlabelled: int  # how many rows came with none
-    guessed: Rows = Rows([], [])  # those of them that a teacher labelled
+    guessed: Rows = _NO_ROWS  # those of them that a teacher labelled
+    repeats: Rows = _NO_ROWS  # of the held-out rows, which are therefore not learnt from
+    cross_validation: Sequence[Fold] = ()
+    fold_guesses: Sequence[list[int]] = ()  # the teacher's labels, without each fold's test rows
 
     @property
     def train(self) -> Rows:
         return self.given.joined(self.guessed)
 
+    @property
+    def rows(self) -> Rows:
+        """Every row that came with a label."""
+        return self.given.joined(self.dev).joined(self.repeats)
+
+    @property
+    def folds(self) -> Sequence[Fold]:
+        """Of `rows`. The held-out rows are a single fold."""
+        given = np.arange(len(self.given.texts))
+        return self.cross_validation or [Fold(given, len(given) + np.arange(len(self.dev.texts)))]
+
+    @property
+    def scored(self) -> Rows:
+        """The test rows of all the folds."""
+        return self.rows.picked(np.concatenate([fold.test for fold in self.folds]))
+
+    def by_fold(self) -> Iterator[Labelled]:
+        """For each fold of the cross-validation, the same with its test rows held out."""
+        for number, (train, test) in enumerate(self.cross_validation):
+            guessed = Rows(
+                self.guessed.texts, self.fold_guesses[number] if self.fold_guesses else []
+            )
+            given = self.given.picked(train)
+            yield Labelled(self.names, given, self.given.picked(test), self.unlabelled, guessed)
+
     @classmethod
     def open(cls, folder: Path) -> Labelled:
         content = read_json(folder / _FILE)
-        rows = {name: Rows(*content[name]) for name in ("given", "dev", "guessed")}
-        return cls(**{**content, **rows})
+        for name in content.keys() & {"given", "dev", "guessed", "repeats"}:
+            content[name] = Rows(*content[name])
+        folds = [Fold(*map(np.array, fold)) for fold in content.pop("cross_validation", ())]
+        return cls(**content, cross_validation=folds)
 
     def save(self, folder: Path) -> None:
-        write_json(folder / _FILE, self._asdict())
+        folds = [[rows.tolist() for rows in fold] for fold in self.cross_validation]
+        write_json(folder / _FILE, {**self._asdict(), "cross_validation": folds})
 
 
 def read_labelled(
@@ -69,9 +114,8 @@ def read_labelled(
     names = label_names(labels)
     places = {label_key(name): place for place, name in enumerate(names)}
     rows = Rows(texts, [places[label_key(label)] for label in labels])
-    dev = _dev_rows(dev_files, data, places)
-    train, dev = (rows, dev) if dev.texts else _held_out(rows)
-    return Labelled(names, train, dev, unlabelled.seen), unlabelled.items
+    labelled = Labelled(names, rows, _dev_rows(dev_files, data, places), unlabelled.seen)
+    return labelled if labelled.dev.texts else _split(labelled), unlabelled.items
 
 
 def _dev_rows(files: Sequence[Path], data: DataConfig, places: dict[str, int]) -> Rows:
@@ -80,7 +124,7 @@ def _dev_rows(files: Sequence[Path], data: DataConfig, places: dict[str, int]) -
             [(text, label) for text, label in labelled_texts(files, data) if label] if files else []
         )
     except NotATable:
-        log.info("data.dev has no labels, so some labelled rows of data.corpus are held out")
+        log.info("data.dev has no labels, so the classifier is scored on rows of data.corpus")
         rows = []
     for _, label in rows:
         if label_key(label) not in places:
@@ -88,22 +132,38 @@ def _dev_rows(files: Sequence[Path], data: DataConfig, places: dict[str, int]) -
     return Rows([text for text, _ in rows], [places[label_key(label)] for _, label in rows])
 
 
-def _held_out(rows: Rows) -> tuple[Rows, Rows]:
-    """Each class gives its share, and keeps a row. A held-out text's repeats are left out."""
-    groups, labels = originals(*rows), np.array(rows.labels)
-    distinct = np.random.RandomState(0).permutation(np.unique(groups))
-    wanted = np.clip(_HELD_OUT_SHARE * len(distinct), _LEAST_HELD_OUT, _MOST_HELD_OUT)
-    distinct = distinct[np.argsort(labels[distinct], kind="stable")]
-    spare = distinct[1:][np.diff(labels[distinct]) == 0]  # all but the first of each class
-    count = int(min(wanted, len(distinct) / 4, len(spare)))
-    if not count:
+def cross_validation(rows: Rows) -> list[Fold]:
+    """Duplicates share a fold, and are scored once. A class of one text is only learnt from."""
+    groups, distinct = _distinct(rows)
+    labels = np.array(rows.labels)[distinct]
+    scored = distinct[np.bincount(labels)[labels] > 1]
+    tests = (scored[number::_FOLDS] for number in range(min(_FOLDS, len(scored))))
+    return [Fold(np.flatnonzero(~np.isin(groups, test)), test) for test in tests]
+
+
+def _split(labelled: Labelled) -> Labelled:
+    rows = labelled.given
+    groups, distinct = _distinct(rows)
+    spare = distinct[1:][np.diff(np.array(rows.labels)[distinct]) == 0]  # each class keeps one
+    if not len(spare):
         raise UserError(
             f"The labelled rows have only {counted(len(distinct), 'different text')}, too few to "
             "hold any out. Add rows, or name other labelled rows as data.dev."
         )
-    held = spare[np.linspace(0, len(spare), count, endpoint=False).astype(np.int64)]
+    if len(distinct) < _FEW_TEXTS:
+        return labelled._replace(cross_validation=cross_validation(rows))
+    count = int(min(_HELD_OUT_SHARE * len(distinct), _MOST_HELD_OUT))
+    held = np.sort(spare[np.linspace(0, len(spare), count, endpoint=False).astype(np.int64)])
     is_left_out = np.isin(groups, held)
-    repeats = is_left_out.sum() - len(held)
-    if repeats:
-        log.info(f"Left out {counted(repeats, 'repeat')} of the held-out rows, or parts of them")
-    return rows.picked(~is_left_out), rows.picked(np.isin(np.arange(len(groups)), held))
+    repeats = np.setdiff1d(np.flatnonzero(is_left_out), held)
+    if len(repeats):
+        log.info(f"Left out {counted(len(repeats), 'repeat')} of the held-out rows, or their parts")
+    given = rows.picked(np.flatnonzero(~is_left_out))
+    return labelled._replace(given=given, dev=rows.picked(held), repeats=rows.picked(repeats))
+
+
+def _distinct(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's original, and those originals class by class, in a random order."""
+    groups = originals(*rows)
+    distinct = np.random.RandomState(0).permutation(np.unique(groups))
+    return groups, distinct[np.argsort(np.array(rows.labels)[distinct], kind="stable")]

@@ -31,6 +31,9 @@ class DevEvaluator:
         )
         # A classifier's best checkpoint is the one that classifies best.
         weights = {"labels": 1.0} if plan.labelled else plan.objective_weights
+        if plan.is_cross_validated:
+            weights = plan.objective_weights
+            del metrics["dev_accuracy"]  # of no rows
         row: dict[str, Any] = {
             "dev_loss": sum(weight * float(metrics[name]) for name, weight in weights.items())
         }

@@ -10,9 +10,9 @@ from skipthought.backends.tensorflow.compat import estimator, failing_as, quiet,
 from skipthought.estimator.dev import DevEvaluator
 from skipthought.estimator.distribution import Ballot
 from skipthought.estimator.meter import Meter
+from skipthought.estimator.model_fn import network_variables
 from skipthought.estimator.plan import Plan
-from skipthought.modeling.network import Network
-from skipthought.modeling.weights import Tensors, declared
+from skipthought.modeling.weights import Tensors
 from skipthought.storage.run import Run
 from skipthought.system.console import log
 from skipthought.system.errors import TrainingError
@@ -120,9 +120,7 @@ class CheckpointHook(estimator.SessionRunHook):
         self._dev = DevEvaluator(state.plan, state.run.checkpoints)
 
     def begin(self) -> None:
-        names = declared(lambda source: Network(self._state.plan.architecture, source))
-        by_name = {variable.op.name: variable for variable in tf.global_variables()}
-        self._weights = {name: by_name[name] for name in names}
+        self._weights = network_variables(self._state.plan.architecture)
         self._saver = tf.train.Saver(max_to_keep=None)
 
     def after_run(self, context: Any, values: Any) -> None:
@@ -140,12 +138,13 @@ class CheckpointHook(estimator.SessionRunHook):
         release_freed_memory()
         loss, row = metrics["dev_loss"], {**state.meter.stamp(), **metrics}
         state.check_finite(loss, "dev loss")
-        shown = [form.format(row[name]) for name, form in _SHOWN_METRICS.items() if name in row]
-        if progress.best_loss is None or loss <= progress.best_loss:
+        shown = [form.format(row[name]) for name, form in _SHOWN_METRICS.items() if row.get(name)]
+        is_compared = not state.plan.is_cross_validated  # then no row is held out to compare on
+        if not is_compared or progress.best_loss is None or loss <= progress.best_loss:
             progress.best_step, progress.best_loss = progress.step, loss
             self._export(session.run(self._weights), row)
-            shown.append("the best so far")
-        if state.is_scheduled():
+            shown.append("the best so far" if is_compared else "saved as the model")
+        if is_compared and state.is_scheduled():
             progress.count_evaluation(loss)
         self._logging.record(row)
         state.meter.read_clock()

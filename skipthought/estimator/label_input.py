@@ -11,7 +11,6 @@ import numpy as np
 from skipthought.backends.tensorflow.compat import tf, without_autograph
 from skipthought.corpus.batches import training_batch
 from skipthought.estimator.plan import Plan
-from skipthought.text.lexicon import Lexicon
 
 NO_LABEL = -1
 _WINDOW_TOKENS = 120  # of a longer text, each step reads another stretch
@@ -64,13 +63,11 @@ def dev_rows(plan: Plan, count: int) -> Batches:
 
 
 def _reader(plan: Plan) -> Callable[[str], Text]:
-    """Reads a whole text as a bundle will, whatever data.max_length is."""
-    vocabulary = plan.corpus.vocabulary
-    lexicon = Lexicon(plan.corpus.tokenizer, vocabulary, vocabulary, 0, None, None, {})
+    lexicon = plan.lexicon
 
     @lru_cache(maxsize=100_000)
     def read(text: str) -> Text:
-        return list(map(vocabulary.ids, lexicon.sentences_in([text])[0])) or [[]]
+        return list(map(lexicon.vocabulary.ids, lexicon.sentences_in([text])[0])) or [[]]
 
     return read
 

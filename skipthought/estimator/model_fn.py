@@ -17,7 +17,7 @@ from skipthought.estimator.optimizer import train_op
 from skipthought.estimator.plan import Plan
 from skipthought.modeling.architecture import Architecture
 from skipthought.modeling.network import EMBEDDING, Network
-from skipthought.modeling.weights import Tensors
+from skipthought.modeling.weights import Tensors, declared
 from skipthought.system.cluster import outside_cluster
 
 # By their names under `objective` in the config. Each has a `loss`, and `metrics` for the dev set.
@@ -96,3 +96,9 @@ def make_estimator(params: Params, folder: Path | str, strategy: Any = None) -> 
             train_distribute=strategy,
         )
     return estimator.Estimator(with_params, config=config)
+
+
+def network_variables(shape: Architecture) -> dict[str, Any]:
+    """Those of the graph that is being built, without the optimiser's."""
+    by_name = {variable.op.name: variable for variable in tf.global_variables()}
+    return {name: by_name[name] for name in declared(lambda source: Network(shape, source))}

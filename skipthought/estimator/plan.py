@@ -15,6 +15,7 @@ from skipthought.modeling.architecture import DIRECTIONS, Architecture, Directio
 from skipthought.modeling.network import EMBEDDING, initial_weights
 from skipthought.modeling.weights import Tensors
 from skipthought.system.errors import UserError
+from skipthought.text.lexicon import Lexicon
 
 _LONGEST_TARGET = 100  # tokens
 _MIN_DECAY_STEPS = 100
@@ -38,6 +39,7 @@ class Plan:
         self.corpus, self.embeddings, self.teacher_targets = corpus, embeddings, teacher_targets
         self.objective_weights = config.objective_weights(not labelled or labelled.unlabelled > 0)
         self.labelled = labelled if "labels" in self.objective_weights else None
+        self.is_cross_validated = bool(self.labelled and self.labelled.cross_validation)
         if not self.objective_weights:
             raise UserError("Every row has a label, so set objective.labels above 0.")
         train, embedding_size = config.train, embeddings[EMBEDDING].shape[1]
@@ -91,6 +93,12 @@ class Plan:
             rows = (ids(tokenize(text)[:_LONGEST_TARGET]) for text in self.teacher_targets.texts)
             self._target_ids = [np.array(row, np.int32) for row in rows]
         return self._target_ids
+
+    @property
+    def lexicon(self) -> Lexicon:
+        """It reads a whole text as a bundle will, whatever data.max_length is."""
+        vocabulary = self.corpus.vocabulary
+        return Lexicon(self.corpus.tokenizer, vocabulary, vocabulary, 0, None, None, {})
 
     def is_checkpoint(self, step: int) -> bool:
         """An interval of our own choosing may stretch by half, to reach the last step."""

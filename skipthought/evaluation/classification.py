@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
-from typing import Any, Mapping, Sequence
+from functools import partial
+from typing import Any, Callable, Iterable, Mapping, NamedTuple, Sequence
 
 import numpy as np
 from scipy.special import softmax
+from scipy.stats import binomtest
 from sklearn.metrics import f1_score
 
-from skipthought.corpus.labelled import Labelled, Rows
-from skipthought.evaluation.controls import word_pair_tfidf
+from skipthought.corpus.labelled import Fold, Labelled
+from skipthought.evaluation.baselines import tfidf_features, tuned_guesses, vector_features
+from skipthought.evaluation.calibration import cross_fitted
 from skipthought.evaluation.metrics import Outcome, share_right
-from skipthought.evaluation.probes import USUAL_STRENGTH
-from skipthought.evaluation.protocol import LEAST_FOR_FOLDS, Encoder, predict
-from skipthought.evaluation.tasks import Examples, Task
+from skipthought.evaluation.protocol import LEAST_FOR_FOLDS, Encoder, folds_of
+from skipthought.evaluation.tasks import Examples
+from skipthought.member import Member
 from skipthought.model import Model, members_of
 from skipthought.modeling.classifier import NETWORK
+from skipthought.storage.run import Run
 from skipthought.system.console import log
+from skipthought.system.devices import ArrayModule
 from skipthought.system.errors import UserError
 
 HELD_OUT = "HeldOutRows"
@@ -24,60 +29,104 @@ _BINS, _CONFUSIONS, _EXAMPLES = 10, 10, 3
 _SHARES_ANSWERED = np.arange(1, 21) / 20
 
 
-def labelled_task(name: str, test: Examples, labelled: Labelled | None) -> Task:
-    """The other classifiers learn from the run's own rows or, without a run, by folds of `test`."""
-    if not labelled:
-        return Task(name, "classes", test, is_models_own=True)
-    learnt = set(labelled.given.texts)
-    seen = sum(text in learnt for (text,) in test.texts)
+class ClassifierTask(NamedTuple):
+    """Texts with the labels that the model itself gives."""
+
+    name: str
+    texts: list[str]
+    gold: np.ndarray
+    labelled: Labelled | None  # the run's rows, which the other classifiers learn from
+    out_of_fold: Mapping[str, np.ndarray] = {}  # each part's logits, if the model learnt the texts
+
+
+def held_out_task(labelled: Labelled, run: Run, parts: Iterable[str]) -> ClassifierTask | None:
+    """None while a cross-validation is unfinished."""
+    texts, labels = labelled.scored
+    logits = run.out_of_fold_logits() if labelled.cross_validation else {}
+    if labelled.cross_validation and not logits.keys() >= set(parts):
+        return None
+    return ClassifierTask(HELD_OUT, texts, np.array(labelled.names)[labels], labelled, logits)
+
+
+def table_task(name: str, test: Examples, labelled: Labelled | None) -> ClassifierTask:
+    texts = [text for (text,) in test.texts]
+    learnt = set(labelled.given.texts if labelled else ())
+    seen = sum(text in learnt for text in texts)
     if seen:
         log.warning(
-            f"the model learnt from {seen:,} of the {len(test.texts):,} texts of {name}, which "
-            "makes its scores there too good."
+            f"the model learnt from {seen:,} of the {len(texts):,} texts of {name}, which makes "
+            "its scores there too good."
         )
-    train, dev = (as_examples(rows, labelled.names) for rows in (labelled.given, labelled.dev))
-    return Task(name, "classes", test, train, dev, is_models_own=True)
-
-
-def as_examples(rows: Rows, names: Sequence[str]) -> Examples:
-    return Examples([(text,) for text in rows.texts], np.array(names)[rows.labels])
+    return ClassifierTask(name, texts, test.gold, labelled)
 
 
 def score_classifiers(
-    task: Task, model: Model, others: Mapping[str, tuple[Model, Encoder]], controls: bool
+    task: ClassifierTask, model: Model, others: Mapping[str, tuple[Model, Encoder]], controls: bool
 ) -> tuple[dict[str, Outcome], dict[str, Any]]:
     """Each classifier's outcome by its column, and the details of the model's own."""
-    (member,), texts, gold = (
-        members_of(model),
-        [text for (text,) in task.test.texts],
-        task.test.gold,
-    )
-    assert member.classifier
-    scales, names = member.classifier.shape.parts, np.array(model.labels)
-    logits = {part: scales[part] * own for part, own in member.part_logits(texts).items()}  # type: ignore[index]
+    (member,) = members_of(model)
+    names = np.array(model.labels)
+    logits = _scaled_logits(task, member)
     chances = softmax(sum(logits.values()), axis=1)
-    confidence, guesses = chances.max(axis=1), {"model": names[chances.argmax(axis=1)]}
-    can_learn = task.train or np.unique(gold, return_counts=True)[1].max() >= LEAST_FOR_FOLDS
-    if controls and can_learn:
-        guesses["tfidf"] = predict(task, word_pair_tfidf, member.xp, np.array([USUAL_STRENGTH]))
+    confidence = chances.max(axis=1)
+    guesses = {"model": names[chances.argmax(axis=1)]}
+    if controls:
+        guesses["tfidf"] = _baseline(task, tfidf_features, member.xp)
     if controls and NETWORK in logits and len(logits) > 1:
         del logits[NETWORK]
         guesses["word_channel"] = names[np.sum(list(logits.values()), axis=0).argmax(axis=1)]
     for name, (other, encode) in others.items():
         if other.labels == model.labels:
-            guesses[name] = np.array([best.label for (best,) in other.classify(texts)])
-        elif can_learn:
-            guesses[name] = predict(task, encode, member.xp)
-        else:
+            guesses[name] = np.array([best.label for (best,) in other.classify(task.texts)])
+            continue
+        guesses[name] = _baseline(task, partial(vector_features, encode), member.xp)
+        if not len(guesses[name]):
             raise UserError(f"{task.name} has too few rows for {name} to learn its labels from.")
-    outcomes = {name: _outcome(gold, own) for name, own in guesses.items()}
-    is_right = guesses["model"] == gold
+    outcomes = {name: _outcome(task.gold, found) for name, found in guesses.items() if len(found)}
+    is_right = guesses["model"] == task.gold
     outcomes["model"].scores["ece"] = calibration_error(confidence, is_right)
     return outcomes, {
-        "others_learnt_from": "the run's labelled rows" if task.train else "folds of this file",
+        "interval": _wilson_interval(is_right),
+        "cross_validated": bool(task.out_of_fold),
+        "unchecked_labels": sorted(set(model.labels) - set(task.gold)),
+        "others_learnt_from": "the run's labelled rows" if task.labelled else "folds of this file",
         "answered": _accuracy_by_share(confidence, is_right),
-        "confusions": _confusions(texts, gold, guesses["model"], confidence),
+        "confusions": _confusions(task.texts, task.gold, guesses["model"], confidence),
     }
+
+
+def _scaled_logits(task: ClassifierTask, member: Member) -> dict[str, np.ndarray]:
+    assert member.classifier
+    scales = member.classifier.shape.parts
+    by_part = task.out_of_fold or member.part_logits(task.texts)
+    if not task.labelled or task.name != HELD_OUT:
+        return {part: scale * by_part[part] for part, scale in scales.items()}
+    # The model's own scales were fitted on these very rows.
+    logits = np.stack([by_part[part] for part in scales])
+    return dict(zip(scales, cross_fitted(logits, task.labelled.scored.labels)))
+
+
+def _baseline(task: ClassifierTask, featurize: Callable[..., list[Any]], xp: ArrayModule) -> Any:
+    """Another classifier's labels for the task's texts, or none if it has too few rows to learn."""
+    if task.labelled:
+        rows = task.labelled.rows
+        new = [] if task.name == HELD_OUT else task.texts
+        features = featurize(rows.texts + new)
+        found = tuned_guesses(features, np.array(rows.labels), task.labelled.folds, xp, len(new))
+        return np.array(task.labelled.names)[found]
+    names, labels = np.unique(task.gold, return_inverse=True)
+    if len(names) < 2 or np.bincount(labels).max() < LEAST_FOR_FOLDS:
+        return []
+    fold_of = folds_of(labels)
+    folds = [Fold(*map(np.flatnonzero, (fold_of != n, fold_of == n))) for n in np.unique(fold_of)]
+    found = tuned_guesses(featurize(task.texts), labels, folds, xp)
+    return names[found[np.argsort(np.concatenate([fold.test for fold in folds]))]]
+
+
+def _wilson_interval(is_right: np.ndarray) -> list[float]:
+    """The 95% interval of an accuracy. Unlike a bootstrap's, it has some width at 100%."""
+    interval = binomtest(int(is_right.sum()), len(is_right)).proportion_ci(method="wilson")
+    return [round(100 * end, 1) for end in interval]
 
 
 def calibration_error(confidence: np.ndarray, is_right: np.ndarray) -> float:

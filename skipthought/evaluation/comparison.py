@@ -7,13 +7,12 @@ from typing import Any, Dict
 import numpy as np
 
 from skipthought.evaluation import neighbor_check
-from skipthought.evaluation.classification import HELD_OUT
 from skipthought.evaluation.controls import TITLES
 from skipthought.evaluation.metrics import LEAST_EXAMPLES, Outcome
 from skipthought.evaluation.search_tasks import PAIRS, PASSAGES
 from skipthought.evaluation.senteval import FIVE
-from skipthought.evaluation.verdict import NO_INTERVAL, verdict, with_interval
-from skipthought.system.console import counted, printable
+from skipthought.evaluation.verdict import NO_INTERVAL, standing, verdict, with_interval
+from skipthought.system.console import counted, listed, printable
 
 MEAN_OF_FIVE = "MeanOfFive"
 _SHOWN_SHARE, _SHOWN_CONFUSIONS = 80, 3
@@ -69,9 +68,9 @@ def table_rows(results: dict[str, Any]) -> list[list[str]]:
         cells = (f"{each[task][metric]:.1f}" if task in each else "" for each in columns.values())
         rows.append([task, metric, *cells])
         if controls:
-            scored = {name: own[task][metric] for name, own in controls.items() if task in own}
-            best = max(scored, key=scored.__getitem__, default=None)
-            rows[-1].append(with_interval(results["differences"][best][task]) if best else "")
+            gaps = [each[task] for each in results["differences"].values() if task in each]
+            closest = min(gaps, key=lambda gap: (standing(gap), gap["difference"]), default=None)
+            rows[-1].append(with_interval(closest) if closest else "")
         if "macro_f1" in scores:
             cells = (
                 f"{each[task]['macro_f1']:.1f}" if task in each else "" for each in columns.values()
@@ -138,11 +137,16 @@ def notes(results: dict[str, Any]) -> list[str]:
 
 def _classifier_notes(name: str, results: dict[str, Any], details: dict[str, Any]) -> list[str]:
     rows = counted(results["protocol"]["examples"][name], "row")
-    lines = [f"{name}: on {rows}, the calibration error is {results['model'][name]['ece']:.1f}%."]
-    if name == HELD_OUT:
-        lines[0] += " The probabilities were fitted on these rows, so expect a little more."
+    method = "by cross-validation on" if details["cross_validated"] else "on"
+    low, high = details["interval"]
+    lines = [
+        f"{name}: {method} {rows}, the accuracy is between {low} and {high} (95%), and the "
+        f"calibration error is {results['model'][name]['ece']:.1f}%."
+    ]
     if any(name in scores for scores in results["controls"].values()):
         lines[0] += f" The other columns learnt from {details['others_learnt_from']}."
+    if details["unchecked_labels"]:
+        lines.append(f"These rows do not check the labels {listed(details['unchecked_labels'])}.")
     point = min(details["answered"], key=lambda point: abs(point["share"] - _SHOWN_SHARE))
     lines.append(
         "With a probability of at least {probability}, it answers {share}% of them, and "

@@ -14,8 +14,7 @@ from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.backends.arrays.texts import ArrayTexts
 from skipthought.evaluation.protocol import Encoder
 from skipthought.evaluation.ranking import Scorer, SearchTask
-from skipthought.files.reading import in_text_chunks
-from skipthought.member import CHUNK_CHARACTERS, CHUNK_SENTENCES, Member
+from skipthought.member import Member, text_chunks
 from skipthought.modeling.channels.base import Channel
 from skipthought.modeling.layout import combined, joined
 from skipthought.modeling.network import first_embedding
@@ -23,7 +22,6 @@ from skipthought.system.devices import to_cpu
 from skipthought.text.bm25 import damping, idf
 from skipthought.text.stems import WORDS_TO_JUDGE, language_of
 from skipthought.text.terms import words_of
-from skipthought.text.tokens import Tokenizer
 from skipthought.text.vocab import SPECIAL_TOKENS
 
 TITLES = {
@@ -88,7 +86,7 @@ def _by_channels(
         return combined(ops, vectors)
 
     def control(texts: Sequence[str], prompt_name: str | None = None) -> np.ndarray:
-        chunks = in_text_chunks(texts, CHUNK_SENTENCES, CHUNK_CHARACTERS)
+        chunks = text_chunks(texts)
         return np.vstack([encode_chunk(chunk, prompt_name) for chunk in chunks])
 
     return control
@@ -103,18 +101,6 @@ def _word_mean(member: Member, texts: Sequence[str], _: object = None) -> np.nda
     assert member.manifest.network
     table = first_embedding(member.manifest.network, member.source)
     return to_cpu(ArrayOps(member.xp).weighted_sums(table, bag, shares))
-
-
-def word_pair_tfidf(texts: Sequence[str]) -> Any:
-    """The usual first classifier reads this: TF-IDF of words and of pairs of words."""
-    vectorizer = TfidfVectorizer(
-        tokenizer=lambda text: Tokenizer().tokenize(text) or [""],
-        token_pattern=None,
-        ngram_range=(1, 2),
-        sublinear_tf=True,
-        dtype=np.float32,
-    )
-    return vectorizer.fit_transform(texts)
 
 
 def _tfidf(member: Member, texts: Sequence[str]) -> Any:

@@ -10,20 +10,25 @@ from skipthought.corpus.contexts import read_pair_check, read_passage_check
 from skipthought.corpus.holdout import read_check_text
 from skipthought.corpus.labelled import LABELLED_PART, Labelled
 from skipthought.corpus.store import SIDES
-from skipthought.evaluation.classification import HELD_OUT, as_examples, labelled_task
+from skipthought.evaluation.classification import (
+    HELD_OUT,
+    ClassifierTask,
+    held_out_task,
+    table_task,
+)
 from skipthought.evaluation.neighbor_check import NeighborCheck
 from skipthought.evaluation.ranking import SearchTask
 from skipthought.evaluation.search_tasks import PAIRS, PASSAGES, check_task, search_tasks
 from skipthought.evaluation.senteval import standard_tasks
 from skipthought.evaluation.tables import own_task_files, read_models_labels, read_own_task
 from skipthought.evaluation.tasks import Task
-from skipthought.model import Model, run_of
+from skipthought.model import Model, bundles_of, run_of
 from skipthought.retrieval.file_ids import storable
 from skipthought.storage.run import Run
 from skipthought.system.console import log
 from skipthought.system.errors import UserError
 
-AnyTask = Union[Task, SearchTask, NeighborCheck]
+AnyTask = Union[Task, ClassifierTask, SearchTask, NeighborCheck]
 
 
 class Found(NamedTuple):
@@ -79,10 +84,10 @@ def run_checks(run: Run | None, model: Model) -> dict[str, AnyTask]:
         folder = run.prepared / SIDES[0]
         passages, stretches = read_passage_check(folder), read_check_text(folder)
         pairs, labelled = read_pair_check(run.prepared), _labelled_rows(model)
-        if labelled:
-            checks[HELD_OUT] = labelled_task(
-                HELD_OUT, as_examples(labelled.dev, labelled.names), labelled
-            )
+        classifier = bundles_of(model)[0].manifest.classifier
+        held_out = labelled and classifier and held_out_task(labelled, run, classifier.parts)
+        if held_out:
+            checks[HELD_OUT] = held_out
         if passages:
             checks[PASSAGES] = check_task(passages)
         if pairs:
@@ -97,10 +102,10 @@ def _task_readers(
 ) -> tuple[dict[str, Callable[[bool], AnyTask | None]], set[str]]:
     """Each takes whether to read the dev split. Beside them are the names of the user's tables."""
 
-    def read_own(file: Path, dev: bool) -> Task:
+    def read_own(file: Path, dev: bool) -> AnyTask:
         examples = read_models_labels(file, encoding, columns, model) if model.labels else None
         if examples:
-            return labelled_task(file.stem, examples, _labelled_rows(model))
+            return table_task(file.stem, examples, _labelled_rows(model))
         return read_own_task(file, encoding, columns)
 
     if folder.is_file():

@@ -8,7 +8,7 @@ seconds. The solver is conjugate gradients, preconditioned in the features' prin
 from __future__ import annotations
 
 from importlib import import_module
-from typing import Any, Iterator, Sequence
+from typing import Any, Iterator
 
 import numpy as np
 from scipy import sparse
@@ -31,7 +31,8 @@ def fit_and_predict(
     """For each row set, probabilities [rows, classes, strengths] of every row, trained on or not.
 
     features [rows, size] may be sparse; targets [rows, classes] are distributions;
-    trains_on [rows, row sets] is boolean; strengths are the values of C. These and the result are
+    trains_on [rows, row sets] has each row's weight;
+    strengths are the values of C. These and the result are
     on the CPU, and the work is done by `xp`.
     """
     design, spread, _ = _design(features, trains_on.any(axis=1), xp)
@@ -50,7 +51,7 @@ def fit_and_predict(
         yield from np.split(chances, sets.shape[1], axis=2)
 
 
-def fit_weights(features: Any, labels: Sequence[int], count: int) -> tuple[np.ndarray, np.ndarray]:
+def fit_weights(features: Any, labels: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
     """One regression on features of unit length: its weights [size, count], and its bias."""
     design, spread, axes = _design(features, np.ones(len(labels), bool), np)
     targets = np.eye(count, dtype=np.float32)[labels, :, None]
@@ -116,8 +117,8 @@ def _solve(
         change = (design @ direction.reshape(columns, -1)).reshape(logits.shape)
         masked, penalised = change * masks, penalty * direction
         slope, stiffness = _dot(gradient, direction), _dot(penalised, direction)
-        expected = (chances * masked).sum(axis=1, keepdims=True)
-        curvature = _dot(chances * masked, masked) - _dot(expected, expected) + stiffness
+        expected = (chances * change).sum(axis=1, keepdims=True)
+        curvature = _dot(chances * masked, change) - _dot(expected * masks, expected) + stiffness
         step = xp.where(going, -slope / xp.maximum(curvature, 1e-30), 0)  # Newton's
         for _ in range(20):
             moved = logits + step * change

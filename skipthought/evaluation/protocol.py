@@ -30,9 +30,7 @@ _RELATEDNESS_SCORES = np.arange(1, 6)
 LEAST_FOR_FOLDS = 3  # texts of the commonest label, for nested folds
 
 
-def predict(
-    task: Task, encode: Encoder, xp: ArrayModule = np, strengths: np.ndarray | None = None
-) -> np.ndarray:
+def predict(task: Task, encode: Encoder, xp: ArrayModule = np) -> np.ndarray:
     """A label or a score for each test example."""
     texts = task.all_texts()
     vectors, rows = normalize(encode(texts)), {text: row for row, text in enumerate(texts)}
@@ -43,8 +41,7 @@ def predict(
     if task.kind == "similarity":
         return np.asarray(_product(first, *second).sum(axis=1)).ravel()
     features = _pair_features(first, *second) if second else first
-    strengths = STRENGTHS if strengths is None else strengths
-    fit = partial(fit_and_predict, features, strengths=strengths, xp=xp)
+    fit = partial(fit_and_predict, features, strengths=STRENGTHS, xp=xp)
     gold = np.concatenate([part.gold for part in parts])
     if task.kind == "relatedness":
         return _relatedness(fit, gold, parts)

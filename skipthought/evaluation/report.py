@@ -11,6 +11,7 @@ from jinja2 import Environment, PackageLoader
 from sklearn.manifold import TSNE
 from sklearn.preprocessing import minmax_scale, normalize
 
+from skipthought.evaluation.classification import ClassifierTask
 from skipthought.evaluation.comparison import MEAN_OF_FIVE, notes, table_rows
 from skipthought.evaluation.neighbor_check import NeighborCheck
 from skipthought.evaluation.senteval import FIVE
@@ -66,6 +67,9 @@ def _texts_to_show(tasks: Sequence[Any]) -> tuple[Sequence[str], np.ndarray, str
                 "held-out sentences, coloured by their stretch of text",
             )
     for task in tasks:
+        if isinstance(task, ClassifierTask):
+            labels = np.unique(task.gold, return_inverse=True)[1]
+            return task.texts, labels, f"sentences of {task.name}, coloured by label"
         if isinstance(task, Task) and len(task.test.texts[0]) == 1:
             labels = np.unique(task.test.gold, return_inverse=True)[1]
             origin = f"sentences of {task.name}, coloured by label"

@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.preprocessing import normalize
 
 from skipthought.evaluation import protocol
-from skipthought.evaluation.classification import score_classifiers
+from skipthought.evaluation.classification import ClassifierTask, score_classifiers
 from skipthought.evaluation.comparison import Outcomes, compare
 from skipthought.evaluation.controls import by_bm25, controls_for
 from skipthought.evaluation.finding import AnyTask, Found
@@ -61,10 +61,7 @@ def score_tasks(
     encoders = {"model": own, **(controls_for(members, own) if controls else {}), **timed}
     tasks = [
         with_repeats_grouped(task, own)
-        if isinstance(task, Task)
-        and task.name in found.own
-        and task.kind == "classes"
-        and not task.is_models_own
+        if isinstance(task, Task) and task.name in found.own and task.kind == "classes"
         else task
         for task in found.tasks
     ]
@@ -73,7 +70,7 @@ def score_tasks(
     details = {}
     with progress_bar("Evaluating", total=len(tasks) * len(encoders)) as bar:
         for number, task in enumerate(tasks, 1):
-            if isinstance(task, Task) and task.is_models_own:
+            if isinstance(task, ClassifierTask):
                 rivals = {name: (other, timed[name]) for name, other in others.items()}
                 scored, details[task.name] = score_classifiers(task, model, rivals, controls)
                 for name, outcome in scored.items():
@@ -114,6 +111,7 @@ def _run(task: AnyTask, encode: Any, is_fitted: bool, xp: Any) -> Outcome:
     """An encoder that is fitted on the texts must see the documents and the queries together."""
     if isinstance(task, NeighborCheck):
         return task.run(encode)
+    assert not isinstance(task, ClassifierTask)
     if not isinstance(task, SearchTask):
         return judge(task, protocol.predict(task, encode, xp))
     if is_fitted:
@@ -139,6 +137,8 @@ def _protocol(tasks: list[AnyTask], split: str) -> dict[str, Any]:
         elif isinstance(task, SearchTask):
             settings["examples"][task.name] = len(task.queries)
             settings["documents"][task.name] = len(task.documents)
+        elif isinstance(task, ClassifierTask):
+            settings["examples"][task.name] = len(task.gold)
         else:
             settings["examples"][task.name] = len(task.test.gold)
             if task.groups is not None:

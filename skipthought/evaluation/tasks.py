@@ -27,7 +27,6 @@ class Task(NamedTuple):
     dev: Examples | None = None
     reports_f1: bool = False
     groups: np.ndarray | None = None  # numbers the test examples, and repeated ones alike
-    is_models_own: bool = False  # whether its labels are those that the model itself predicts
 
     def all_texts(self) -> list[str]:
         parts = filter(None, (self.train, self.dev, self.test))

@@ -24,10 +24,11 @@ def verdict(
     differences: dict[str, Gaps], hybrid_over_bm25: Gaps, seconds: dict[str, float]
 ) -> list[str]:
     controls = {name: _telling(gaps) for name, gaps in differences.items() if name in TITLES}
-    sentences = _against_controls(controls) if controls else []
+    rivals = {name: _telling(gaps) for name, gaps in differences.items()}
+    sentences = _against_controls(rivals) if controls else []
     for name in differences:
         if name not in controls:
-            sentences += _against_one("The model", name, _telling(differences[name]))
+            sentences += _against_one("The model", name, rivals[name])
     sentences += _against_one("Hybrid search", "BM25", _telling(hybrid_over_bm25))
     sentences += _advice(controls, hybrid_over_bm25)
     choices = (name for name in differences if name in seconds)
@@ -45,9 +46,9 @@ def _telling(gaps: Gaps) -> Gaps:
 def _against_controls(controls: dict[str, Gaps]) -> list[str]:
     untrained, ahead, level, behind = controls.get("untrained", {}), [], [], []
     for task in dict.fromkeys(task for gaps in controls.values() for task in gaps):
-        standings = {name: _standing(gaps[task]) for name, gaps in controls.items() if task in gaps}
+        standings = {name: standing(gaps[task]) for name, gaps in controls.items() if task in gaps}
         worst = min(standings.values())
-        rivals = ", ".join(TITLES[name] for name in standings if standings[name] == worst)
+        rivals = ", ".join(TITLES.get(name, name) for name in standings if standings[name] == worst)
         if worst > 0:
             ahead.append(task)
         elif worst == 0:
@@ -56,7 +57,7 @@ def _against_controls(controls: dict[str, Gaps]) -> list[str]:
             behind.append(f"{task} ({rivals})")
 
     def where(sign: int) -> list[str]:
-        return [task for task, gap in untrained.items() if _standing(gap) == sign]
+        return [task for task, gap in untrained.items() if standing(gap) == sign]
 
     findings = [
         ("Training helped on {}: the model beats its untrained self.", where(1)),
@@ -75,14 +76,14 @@ def _advice(controls: dict[str, Gaps], hybrid_over_bm25: Gaps) -> list[str]:
         task
         for gaps in controls.values()
         for task, gap in gaps.items()
-        if _standing(gap) < 0 and task not in hybrid_over_bm25  # an index ranks by the hybrid
+        if standing(gap) < 0 and task not in hybrid_over_bm25  # an index ranks by the hybrid
     }
-    trained = [_standing(gap) for gap in controls.get("untrained", {}).values()]
+    trained = [standing(gap) for gap in controls.get("untrained", {}).values()]
     advice = []
     if trained and (min(trained) < 0 or (losses and max(trained) < 1)):
         advice.append(_MORE_TRAINING)
     for task, gap in hybrid_over_bm25.items():
-        if _standing(gap) < 0 and task not in _CHECKS:
+        if standing(gap) < 0 and task not in _CHECKS:
             advice.append(f"For the task {task}, search with --mode bm25.")
     if hybrid_over_bm25 and set(hybrid_over_bm25) <= set(_CHECKS):
         advice.append("Real queries tell more than this check: give some to `evaluate --tasks`.")
@@ -95,7 +96,7 @@ def _against_one(subject: str, other: str, gaps: Gaps) -> list[str]:
         tasks = [
             f"{task}, by {with_interval(gap)}"
             for task, gap in gaps.items()
-            if _standing(gap) == sign
+            if standing(gap) == sign
         ]
         if tasks:
             sentences.append(f"{subject} {verb} {other} on {'; on '.join(tasks)}.")
@@ -106,7 +107,7 @@ def _choice(other: str, gaps: Gaps, seconds: dict[str, float]) -> str:
     """Real tasks decide, if there are any. The checks resemble our training, and so favour it."""
     real = {task: gap for task, gap in gaps.items() if task not in _CHECKS} or gaps
     wins, losses = (
-        ", ".join(task for task, gap in real.items() if _standing(gap) == sign) for sign in (1, -1)
+        ", ".join(task for task, gap in real.items() if standing(gap) == sign) for sign in (1, -1)
     )
     ratio = max(seconds[other], 0.01) / max(seconds["model"], 0.01)
     faster, slower = ("this model", other) if ratio >= 1 else (other, "this model")
@@ -127,6 +128,6 @@ def _choice(other: str, gaps: Gaps, seconds: dict[str, float]) -> str:
     return f"{choice} {speed}"
 
 
-def _standing(gap: dict[str, Any]) -> int:
+def standing(gap: dict[str, Any]) -> int:
     low, high = gap["interval"]
     return 1 if low > 0 else -1 if high < 0 else 0

@@ -10,9 +10,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Callable, Iterator
 
+import numpy as np
+
 from skipthought.corpus.sources import RUN_LOCK, RUN_MARKER
 from skipthought.files.reading import read_json
 from skipthought.files.writing import (
+    atomic_file,
     flush_to_disk,
     folder_made,
     remove,
@@ -56,6 +59,7 @@ class Run:
         self.checkpoints = path / "checkpoints"
         self.model = path / "model"
         self.texts = path / "texts"  # a corpus that was given in Python
+        self.out_of_fold = path / "out-of-fold.npz"
         self._marker = path / RUN_MARKER
         self._latest = self.checkpoints / "checkpoint"
 
@@ -160,13 +164,25 @@ class Run:
                 rows.append(json.loads(line))
         return rows
 
+    def out_of_fold_logits(self) -> dict[str, np.ndarray]:
+        """Of a cross-validated classifier: [scored rows, labels] for each of its parts."""
+        if not self.out_of_fold.exists():
+            return {}
+        with np.load(self.out_of_fold) as arrays:
+            return dict(arrays)
+
+    def add_out_of_fold_logits(self, logits: dict[str, np.ndarray]) -> None:
+        joined: dict[str, Any] = {**self.out_of_fold_logits(), **logits}
+        with atomic_file(self.out_of_fold) as stream:
+            np.savez(stream, **joined)
+
 
 def check_not_a_runs_own(output: Path) -> None:
     """Other files may be written in a run folder, but only training writes these."""
     output = output.resolve()
     for place in (output, *output.parents):
         run = Run(place.parent)
-        own = (run.metrics, run.prepared, run.texts, run.checkpoints, run.model)
+        own = (run.metrics, run.prepared, run.texts, run.checkpoints, run.model, run.out_of_fold)
         if place in own and run.exists():
             raise UserError(f"{place} is part of the run in {run.path}. Choose another output.")
 

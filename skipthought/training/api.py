@@ -15,6 +15,7 @@ from skipthought.estimator.plan import Plan
 from skipthought.files.reading import PathLike
 from skipthought.files.writing import write_text
 from skipthought.model import Model, as_model, load
+from skipthought.modeling.classifier import NETWORK
 from skipthought.modeling.weights import Tensors
 from skipthought.storage.loading import load_bundles
 from skipthought.storage.run import Run
@@ -86,7 +87,7 @@ def _train(run: Run, config: Config, cluster: Cluster | None, device: Device) ->
     preparation, plan = _prepared_corpus(run, config, device), None
     check_bundle_target(run.model, "Move your own files out of it: training replaces it.")
     _write_first_config(run, config)
-    bundler = Bundler(preparation)
+    bundler = Bundler(preparation, run)
     if bundler.words and not run.progress().step:
         save_bundles([bundler.without_network()], run.model)
         later = " You can use it while the network trains." if config.trains_network else ""
@@ -108,6 +109,7 @@ def _train(run: Run, config: Config, cluster: Cluster | None, device: Device) ->
 def _train_network(run: Run, plan: Plan, bundler: Bundler, cluster: Cluster | None) -> bool:
     """Returns False if it was interrupted."""
     from skipthought.backends.tensorflow.compat import RUNTIME
+    from skipthought.estimator.folds import out_of_fold_logits
     from skipthought.estimator.train import train_network
 
     def export(weights: Tensors, metrics: dict[str, Any]) -> None:
@@ -115,6 +117,9 @@ def _train_network(run: Run, plan: Plan, bundler: Bundler, cluster: Cluster | No
         save_bundles([bundle], run.model)
 
     write_text(run.config, config_yaml(plan.config))
+    is_validated = run.progress().step and NETWORK in run.out_of_fold_logits()
+    if plan.is_cross_validated and not is_validated:
+        run.add_out_of_fold_logits({NETWORK: out_of_fold_logits(plan, first_weights)})
     if not train_network(run, plan, partial(first_weights, plan), export, cluster):
         return False
     embedding = plan.config.embedding
@@ -156,5 +161,7 @@ def _run_in(folder: PathLike) -> Run:
 def _prepared_corpus(run: Run, config: Config, device: Device = "cpu") -> Preparation:
     preparation = Preparation(run, config, device)
     log_corpus(summarize(preparation.corpus, config), config)
-    log_labels(preparation.labelled())
+    labelled = preparation.labelled()
+    if labelled:
+        log_labels(labelled)
     return preparation

@@ -24,9 +24,10 @@ from skipthought.modeling.channels.word import WordChannel
 from skipthought.modeling.weights import Tensors
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.manifest import Manifest
+from skipthought.storage.run import Run
 from skipthought.text.tokenizers import stored_form
 from skipthought.training.channels import Fitted, sif, teacher, thought
-from skipthought.training.classifier import linear_parts, with_classifier
+from skipthought.training.classifier import ClassifierFitter
 from skipthought.training.preparation import Preparation
 from skipthought.training.summary import summarize
 from skipthought.version import VERSION
@@ -36,12 +37,12 @@ _SHARES = (_EVEN_SHARE, 0.6, 0.7, 0.8, 0.9, 0.95)
 
 
 class Bundler:
-    def __init__(self, preparation: Preparation) -> None:
+    def __init__(self, preparation: Preparation, run: Run) -> None:
         self._preparation, self._config = preparation, preparation.config
         self.words = preparation.word_channel()
         self._constant: list[Fitted] = []  # what training does not change
-        self._labelled = preparation.labelled()
-        self._linear_parts: Fitted | None = None
+        labelled = preparation.labelled()
+        self._classifier = ClassifierFitter(labelled, run) if labelled else None
 
     def without_network(self) -> Bundle:
         assert self.words
@@ -89,10 +90,7 @@ class Bundler:
         return bundle.changed(channels={name: share for name, share in shares.items() if share})
 
     def _with_classifier(self, bundle: Bundle) -> Bundle:
-        if not self._labelled:
-            return bundle
-        self._linear_parts = self._linear_parts or linear_parts(bundle, self._labelled)
-        return with_classifier(bundle, self._linear_parts, self._labelled)
+        return self._classifier.added_to(bundle) if self._classifier else bundle
 
     def _with_teacher(self, bundle: Bundle) -> Bundle:
         if not self._config.teacher.keep:

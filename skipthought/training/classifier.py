@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Iterable, Sequence
+from typing import Sequence
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.sparse import csr_matrix, vstack
-from scipy.special import log_softmax
 
 from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.backends.arrays.texts import ArrayTexts
 from skipthought.corpus.labelled import Labelled
+from skipthought.evaluation.calibration import calibrated_scales
 from skipthought.evaluation.probes import fit_weights
-from skipthought.files.reading import in_text_chunks
-from skipthought.member import CHUNK_CHARACTERS, CHUNK_SENTENCES, Member
+from skipthought.member import Member, text_chunks
 from skipthought.modeling.channels.word import SATURATION, TERM_WEIGHTS
 from skipthought.modeling.classifier import (
     BLOCK_PARTS,
@@ -26,6 +24,7 @@ from skipthought.modeling.classifier import (
     ClassifierShape,
 )
 from skipthought.storage.bundle import Bundle
+from skipthought.storage.run import Run
 from skipthought.system.threads import one_blas_thread
 from skipthought.text.bm25 import idf
 from skipthought.text.lexicon import Lexicon
@@ -33,55 +32,84 @@ from skipthought.text.terms import PIECE_WEIGHT, term_weight
 from skipthought.text.word_pairs import common_pairs
 from skipthought.training.channels import Fitted
 
-_LEAST_SCALE = 0.01
-_PRIOR_STRENGTH = 0.5  # pulls the scales together, which matters only if few rows are held out
 
+class ClassifierFitter:
+    """The linear parts are fitted once, and then joined with the network of each checkpoint."""
 
-def linear_parts(bundle: Bundle, labelled: Labelled) -> Fitted:
-    """A logistic regression on the terms, and one on each block that has a teacher's knowledge."""
-    (texts, labels), count, manifest = labelled.train, len(labelled.names), bundle.manifest
-    with one_blas_thread():  # the result would otherwise depend on the number of cores
-        fitted = _term_part(bundle, labelled) if manifest.terms else Fitted({}, {"parts": []})
-        has = {
-            "distilled": manifest.terms and manifest.terms.taught_size,
-            "teacher": manifest.teacher,
+    def __init__(self, labelled: Labelled, run: Run) -> None:
+        self._labelled = labelled
+        self._run = run
+        self._linear: Fitted | None = None
+
+    def added_to(self, bundle: Bundle) -> Bundle:
+        labelled = self._labelled
+        self._linear = self._linear or self._fit_linear_parts(bundle)
+        parts = list(self._linear.entries["parts"])
+        if bundle.manifest.architecture and bundle.manifest.architecture.labels:
+            parts.insert(0, NETWORK)
+        unscaled = _with_parts(bundle, self._linear, labelled, dict.fromkeys(parts, 1.0))
+        if labelled.cross_validation:
+            logits = self._run.out_of_fold_logits()
+        else:
+            logits = Member(unscaled).part_logits(labelled.dev.texts)
+        scales = calibrated_scales(np.stack([logits[p] for p in parts]), labelled.scored.labels)
+        return _with_parts(bundle, self._linear, labelled, dict(zip(parts, scales)))
+
+    def _fit_linear_parts(self, bundle: Bundle) -> Fitted:
+        """It also stores what each fold's test rows get from parts that never saw them."""
+        texts = list(dict.fromkeys(self._labelled.train.texts))
+        blocks = {
+            part: dict(zip(texts, _block(bundle, part, texts))) for part in _block_parts(bundle)
         }
-        for part in filter(has.get, BLOCK_PARTS):
-            weights, bias = fit_weights(_block(bundle, BLOCK_PARTS[part], texts), labels, count)
+        by_fold = []
+        for fold in self._labelled.by_fold():
+            linear = _linear_parts(bundle, fold, blocks)
+            parts = dict.fromkeys(linear.entries["parts"], 1.0)
+            if parts:
+                member = Member(_with_parts(bundle, linear, fold, parts))
+                by_fold.append(member.part_logits(fold.dev.texts))
+        if by_fold:
+            joined = {part: np.vstack([fold[part] for fold in by_fold]) for part in by_fold[0]}
+            self._run.add_out_of_fold_logits(joined)
+        return _linear_parts(bundle, self._labelled, blocks)
+
+
+def _with_parts(
+    bundle: Bundle, linear: Fitted, labelled: Labelled, scales: dict[str, float]
+) -> Bundle:
+    entry = {**linear.entries, "labels": labelled.names, "parts": scales}
+    return bundle.changed(linear.files, linear.tensors, classifier=ClassifierShape(**entry))
+
+
+def _linear_parts(
+    bundle: Bundle, labelled: Labelled, blocks: dict[str, dict[str, np.ndarray]]
+) -> Fitted:
+    """A logistic regression on the terms, and one on each block's vectors of the texts."""
+    texts, labels = labelled.train
+    with one_blas_thread():  # the result would otherwise depend on the number of cores
+        fitted = (
+            _term_part(bundle, labelled) if bundle.manifest.terms else Fitted({}, {"parts": []})
+        )
+        for part, vectors in blocks.items():
+            features = np.stack([vectors[text] for text in texts])
+            weights, bias = fit_weights(features, labels, len(labelled.names))
             fitted.tensors[f"classifier/{part}/weights"] = weights
             fitted.tensors[f"classifier/{part}/bias"] = bias
             fitted.entries["parts"].append(part)
     return fitted
 
 
-def with_classifier(bundle: Bundle, linear: Fitted, labelled: Labelled) -> Bundle:
-    parts, network = list(linear.entries["parts"]), bundle.manifest.architecture
-    if network and network.labels:
-        parts.insert(0, NETWORK)
-
-    def with_scales(scales: Iterable[float]) -> Bundle:
-        entry = {**linear.entries, "labels": labelled.names, "parts": dict(zip(parts, scales))}
-        return bundle.changed(linear.files, linear.tensors, classifier=ClassifierShape(**entry))
-
-    logits = Member(with_scales([1.0] * len(parts))).part_logits(labelled.dev.texts)
-    return with_scales(calibrated_scales(np.stack(list(logits.values())), labelled.dev.labels))
+def _block_parts(bundle: Bundle) -> list[str]:
+    """Those that have a teacher's knowledge."""
+    terms = bundle.manifest.terms
+    has = {"distilled": terms and terms.taught_size, "teacher": bundle.manifest.teacher}
+    return [part for part in BLOCK_PARTS if has[part]]
 
 
-def calibrated_scales(logits: np.ndarray, labels: Sequence[int]) -> list[float]:
-    """Temperature scaling (Guo et al. 2017), with a scale for each of [parts, rows, labels]."""
-    parts, rows, count = logits.shape
-    # As in Platt's scaling, the targets allow that the next row may be the first mistake.
-    doubt, usual = 1 / (rows + 2), parts**-0.5
-    targets = (1 - doubt) * np.eye(count)[labels] + doubt / count
-
-    def loss_and_gradient(scales: np.ndarray) -> tuple[float, np.ndarray]:
-        log_probs = log_softmax(np.einsum("p,prl->rl", scales, logits), axis=1)
-        loss = -np.sum(targets * log_probs) + _PRIOR_STRENGTH * np.sum((scales - usual) ** 2)
-        gradient = np.einsum("rl,prl->p", np.exp(log_probs) - targets, logits)
-        return loss, gradient + 2 * _PRIOR_STRENGTH * (scales - usual)
-
-    bounds = [(_LEAST_SCALE, None)] * parts
-    return minimize(loss_and_gradient, [usual] * parts, jac=True, bounds=bounds).x.round(4).tolist()
+def _block(bundle: Bundle, part: str, texts: Sequence[str]) -> np.ndarray:
+    channel = Member(bundle).channel(BLOCK_PARTS[part])
+    chunks = (ArrayTexts(bundle.lexicon, chunk) for chunk in text_chunks(texts))
+    return np.vstack([channel.vectors(ArrayOps(), chunk) for chunk in chunks])
 
 
 def _term_part(bundle: Bundle, labelled: Labelled) -> Fitted:
@@ -108,17 +136,9 @@ def _term_part(bundle: Bundle, labelled: Labelled) -> Fitted:
 
 def _term_features(lexicon: Lexicon, texts: Sequence[str], factors: np.ndarray) -> csr_matrix:
     parts = []
-    for chunk in in_text_chunks(texts, CHUNK_SENTENCES, CHUNK_CHARACTERS):
+    for chunk in text_chunks(texts):
         bag = ArrayTexts(lexicon, chunk).terms_and_pairs
         shares = bag.shares(factors, SATURATION, unit=True).astype(np.float32)
         ends = np.append(0, bag.sizes.cumsum())
         parts.append(csr_matrix((shares, bag.ids, ends), (len(chunk), len(factors))))
     return vstack(parts, "csr")
-
-
-def _block(bundle: Bundle, name: str, texts: Sequence[str]) -> np.ndarray:
-    channel = Member(bundle).channel(name)
-    chunks = in_text_chunks(texts, CHUNK_SENTENCES, CHUNK_CHARACTERS)
-    return np.vstack(
-        [channel.vectors(ArrayOps(), ArrayTexts(bundle.lexicon, each)) for each in chunks]
-    )

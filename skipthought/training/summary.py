@@ -51,13 +51,15 @@ def log_corpus(summary: dict[str, Any], config: Config) -> None:
             log.info("Training on {:,} sentences, and checking on {:,}".format(*sentences))
 
 
-def log_labels(labelled: Labelled | None) -> None:
-    if labelled:
-        log.info(
-            f"Labels: {len(labelled.names):,} kinds; learning from "
-            f"{counted(len(labelled.given.texts), 'row')}, with {len(labelled.dev.texts):,} held "
-            f"out and {labelled.unlabelled:,} unlabelled"
-        )
+def log_labels(labelled: Labelled) -> None:
+    scoring = (
+        "cross-validation" if labelled.cross_validation else f"{len(labelled.dev.texts):,} held out"
+    )
+    log.info(
+        f"Labels: {len(labelled.names):,} kinds; learning from "
+        f"{counted(len(labelled.given.texts), 'row')}, with {scoring} and "
+        f"{labelled.unlabelled:,} unlabelled"
+    )
 
 
 def log_embedding(embedding: dict[str, Any], config: Config) -> None:

@@ -6,7 +6,7 @@ import pytest
 
 import skipthought
 from skipthought import UserError
-from skipthought.evaluation.comparison import compare
+from skipthought.evaluation.comparison import compare, table_rows
 from skipthought.evaluation.metrics import share_right
 from skipthought.evaluation.senteval import standard_tasks
 from skipthought.model import Model
@@ -123,6 +123,15 @@ def test_the_verdict_follows_the_interval(right, words):
 
     verdict = " ".join(compare(outcome(right), {"untrained": outcome(500)})["verdict"])
     assert words in verdict and ("Try more text" in verdict) == (right == 300)
+
+
+def test_the_verdict_counts_another_model_as_the_table_does():
+    def outcome(count):
+        return {"A": share_right(np.arange(1000) < count)}
+
+    results = compare(outcome(700), {"tfidf": outcome(500), "mine": outcome(699)})
+    assert table_rows(results)[1][-1].startswith("+0.1 (+0.0 to")
+    assert results["verdict"][0].startswith("The model is level with the best control on A (mine)")
 
 
 def test_the_verdict_leaves_out_a_task_with_too_few_examples():

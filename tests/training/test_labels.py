@@ -12,8 +12,8 @@ import pytest
 import skipthought
 from skipthought import UserError
 from skipthought.corpus.labelled import Labelled
+from skipthought.evaluation.calibration import calibrated_scales
 from skipthought.evaluation.classification import calibration_error
-from skipthought.training.classifier import calibrated_scales
 from tests import strict_cupy, toy
 from tests.training.test_word_channel import TOPICS, documents, made_up_words
 
@@ -60,7 +60,8 @@ def by_order(tmp_path_factory):
         pytest.skip("needs TensorFlow")
     folder = tmp_path_factory.mktemp("labels")
     rows = ordered(900, 0) + [(text, "") for text, _ in ordered(100, 1)]
-    train(folder, rows, **SMALL, **{"data.max_length": 2})  # the classifier reads whole texts
+    dev = table(folder / "dev.csv", ordered(80, 5))
+    train(folder, rows, **SMALL, **{"data.dev": dev, "data.max_length": 2})  # it reads whole texts
     return folder / "run"
 
 
@@ -121,6 +122,7 @@ def test_the_server_classifies(by_order):
 @pytest.mark.slow
 def test_any_encoder_learns_labels_and_resumes_exactly(tmp_path, encoder):
     settings = {**SMALL, "model.encoder": encoder, "train.decay_steps": 60}
+    settings["data.dev"] = table(tmp_path / "dev.csv", ordered(60, 5))
     rows = ordered(400, 0)
     whole = train(tmp_path / "whole", rows, **{**settings, "train.max_steps": 60})
     assert accuracy(whole, ordered(100, 2)) > 0.8
@@ -139,6 +141,8 @@ def test_a_skip_thought_model_is_fine_tuned_on_labels(trained_run, tmp_path):
     settings = {"train.start_from": trained_run, "train.max_steps": 60, "model.word_share": 0}
     model = train(tmp_path, rows, **settings, **{"train.learning_rate": 0.02})
     assert model.info()["architecture"]["hidden_size"] == 48 and accuracy(model, rows) > 0.9
+    # The network is the only part, so this is the score of the folds' networks.
+    assert skipthought.evaluate(tmp_path / "run")["model"]["HeldOutRows"]["accuracy"] > 85
 
 
 def test_the_word_channel_classifies_alone_from_columns_in_python(tmp_path):
@@ -151,15 +155,34 @@ def test_the_word_channel_classifies_alone_from_columns_in_python(tmp_path):
     )
 
 
-def test_repeats_stay_on_one_side_and_a_class_of_one_row_is_named(tmp_path, capsys):
+@pytest.mark.parametrize("few", [10, 1000], ids=["held out", "cross-validated"])
+def test_duplicates_share_a_fold_and_a_class_of_one_row_is_named(
+    tmp_path, capsys, monkeypatch, few
+):
+    monkeypatch.setattr("skipthought.corpus.labelled._FEW_TEXTS", few)
     rows = [*zip(TEXTS, LABELS), *zip(map(str.upper, TEXTS), LABELS), ("Alone here.", "tpoic 1")]
     train(tmp_path, rows, **WORDS_ALONE)
     labelled = Labelled.open(tmp_path / "run" / "prepared" / "labels")
-    given, dev = ({text.lower() for text in side.texts} for side in (labelled.given, labelled.dev))
-    assert dev and not given & dev and "alone here." in given
-    assert "only one row, such as 'tpoic 1'" in capsys.readouterr().err
+    assert len(labelled.rows.texts) == len(rows) and len(labelled.folds) == (1 if few == 10 else 5)
+    for fold in labelled.folds:
+        learnt, scored = (
+            {text.lower() for text in labelled.rows.picked(side).texts} for side in fold
+        )
+        assert scored and not learnt & scored and "alone here." in learnt
+    log = capsys.readouterr().err
+    assert "only one row, such as 'tpoic 1'" in log and "do not check the labels tpoic 1" in log
     skipthought.evaluate(tmp_path / "run", tmp_path / "rows.csv")
     assert "makes its scores there too good" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("settings", [WORDS_ALONE, pytest.param(SMALL, marks=toy.needs_tensorflow)])
+def test_few_labels_are_all_learnt_and_labels_by_chance_score_as_chance(tmp_path, settings):
+    rows = list(zip(made_up_words(80, seed=5), "ab" * 40))
+    model = train(tmp_path, rows, **{**settings, "train.max_steps": 30})
+    results = skipthought.evaluate(tmp_path / "run")
+    assert results["protocol"]["examples"]["HeldOutRows"] == 80
+    low, high = results["classification"]["HeldOutRows"]["interval"]
+    assert accuracy(model, rows) == 1 and low < 50 and high < 75
 
 
 def test_a_short_text_is_no_repeat_of_a_longer_one_with_another_label(tmp_path):

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from scipy.sparse import csr_matrix
 from scipy.special import softmax
@@ -11,7 +9,7 @@ from sklearn.preprocessing import normalize
 
 from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.corpus.labelled import Labelled, Rows
-from skipthought.evaluation.controls import word_pair_tfidf
+from skipthought.evaluation.baselines import tfidf_features, tuned_guesses
 from skipthought.evaluation.probes import fit_weights
 from skipthought.files.reading import in_blocks, in_chunks
 from skipthought.member import Member
@@ -27,34 +25,52 @@ _MOST_LABELLED = 20_000  # with more than this, the unlabelled rows add too litt
 
 def with_guessed_labels(labelled: Labelled, unlabelled: list[str], teacher: Member) -> Labelled:
     """The guesses are kept only if, on the held-out rows, they beat what TF-IDF learns alone."""
-    given, dev = labelled.given, labelled.dev
-    if not unlabelled or len(given.texts) > _MOST_LABELLED:
+    if not unlabelled or len(labelled.given.texts) > _MOST_LABELLED:
         return labelled
-    texts, ops = [*given.texts, *dev.texts, *unlabelled], learning_ops(teacher)
+    rows = labelled.given.joined(labelled.dev)
+    labels = np.array(rows.labels)
+    vectors = _teacher_vectors(teacher, [*rows.texts, *unlabelled])
+
+    def guesses(train: np.ndarray, share: float) -> np.ndarray:
+        weights, bias = fit_weights(vectors[train], labels[train], len(labelled.names))
+        first = softmax(vectors @ weights + bias, axis=1)
+        chances = first.copy()
+        for _ in range(_ROUNDS if share else 0):
+            chances[train] = np.eye(len(bias), dtype=np.float32)[labels[train]]
+            chances = share * (graph @ chances) + (1 - share) * first
+        return chances.argmax(axis=1)
+
+    def accuracy(share: float) -> float:
+        right = [guesses(train, share)[test] == labels[test] for train, test in labelled.folds]
+        return float(np.concatenate(right).mean())
+
+    with one_blas_thread():
+        graph = _neighbor_graph(vectors)
+        scores = {share: accuracy(share) for share in _SPREADS}
+        best = max(_SPREADS, key=scores.__getitem__)
+        by_tfidf = tuned_guesses(tfidf_features(rows.texts), labels, labelled.folds, np)
+        alone = np.mean(by_tfidf == labelled.scored.labels)
+        finding = f"{scores[best]:.1%} right on the held-out rows, against {alone:.1%} for TF-IDF"
+        if scores[best] <= alone:
+            log.info(f"The teacher's labels are not used: they are {finding}")
+            return labelled
+        log.info(f"The teacher labelled {counted(len(unlabelled), 'row')}. It is {finding}")
+        trains = [
+            np.arange(len(labelled.given.texts)),
+            *(f.train for f in labelled.cross_validation),
+        ]
+        of_all, *by_fold = (guesses(train, best)[len(labels) :].tolist() for train in trains)
+    return labelled._replace(guessed=Rows(unlabelled, of_all), fold_guesses=by_fold)
+
+
+def _teacher_vectors(teacher: Member, texts: list[str]) -> np.ndarray:
+    ops = learning_ops(teacher)
     parts = []
     with forecasting("Teacher", len(texts)) as advance:
         for chunk in in_chunks(texts, _BLOCK):
             parts.append(to_cpu(teacher.vectors(chunk, ops)))
             advance(len(chunk))
-    vectors, ends = np.vstack(parts), np.cumsum([len(given.texts), len(dev.texts)])
-
-    def probe(features: Any) -> np.ndarray:
-        weights, bias = fit_weights(features[: ends[0]], given.labels, len(labelled.names))
-        return softmax(features @ weights + bias, axis=1)
-
-    def accuracy(chances: np.ndarray) -> float:
-        return float(np.mean(chances[ends[0] : ends[1]].argmax(axis=1) == dev.labels))
-
-    with one_blas_thread():
-        first, graph = probe(vectors), _neighbor_graph(vectors)
-        spread = (_spread(first, given.labels, graph, share) for share in _SPREADS)
-        best, alone = max(spread, key=accuracy), accuracy(probe(word_pair_tfidf(texts[: ends[1]])))
-    scores = f"{accuracy(best):.1%} right on the held-out rows, against {alone:.1%} for TF-IDF"
-    if accuracy(best) <= alone:
-        log.info(f"The teacher's labels are not used: they are {scores}")
-        return labelled
-    log.info(f"The teacher labelled {counted(len(unlabelled), 'row')}. It is {scores}")
-    return labelled._replace(guessed=Rows(unlabelled, best[ends[1] :].argmax(axis=1).tolist()))
+    return np.vstack(parts)
 
 
 def _neighbor_graph(vectors: np.ndarray) -> csr_matrix:
@@ -71,11 +87,3 @@ def _neighbor_graph(vectors: np.ndarray) -> csr_matrix:
         (np.vstack(weights).ravel(), np.vstack(neighbors).ravel(), ends), (count, count)
     )
     return normalize(graph + graph.T, "l1")
-
-
-def _spread(first: np.ndarray, labels: list[int], graph: csr_matrix, share: float) -> np.ndarray:
-    chances = first.copy()
-    for _ in range(_ROUNDS):
-        chances[: len(labels)] = np.eye(first.shape[1], dtype=np.float32)[labels]
-        chances = share * (graph @ chances) + (1 - share) * first
-    return chances

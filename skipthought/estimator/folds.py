@@ -1,0 +1,70 @@
+"""Cross-validates the network: a short training on the labels alone, for each fold."""
+
+from __future__ import annotations
+
+from functools import partial
+from tempfile import TemporaryDirectory
+from typing import Any, Callable
+
+import numpy as np
+
+from skipthought.backends.arrays.ops import ArrayOps
+from skipthought.backends.arrays.texts import ArrayTexts
+from skipthought.backends.tensorflow.compat import estimator, quiet, tf
+from skipthought.config.schema import ObjectiveConfig
+from skipthought.estimator.input_fn import train_input_fn
+from skipthought.estimator.model_fn import Params, make_estimator, network_variables
+from skipthought.estimator.plan import Plan
+from skipthought.modeling.network import Network
+from skipthought.modeling.weights import Tensors, stored
+from skipthought.system.cluster import outside_cluster
+from skipthought.system.console import counted, forecasting, log
+from skipthought.system.errors import TrainingError
+
+_MOST_STEPS = 400
+
+
+def out_of_fold_logits(plan: Plan, first_weights: Callable[[Plan], Tensors]) -> np.ndarray:
+    """[scored rows, labels]: each row's, by a network that never saw its label."""
+    assert plan.labelled
+    steps = min(plan.last_step or _MOST_STEPS, _MOST_STEPS)
+    config = plan.config.model_copy(deep=True)
+    config.objective = ObjectiveConfig(decoders=0, contrastive=0, teacher=0, labels=1)
+    if steps != plan.last_step:
+        config.train.decay_steps = steps
+    folds = list(plan.labelled.by_fold())
+    log.info(f"Cross-validating the network: {len(folds)} trainings of {counted(steps, 'step')}")
+    logits = []
+    with forecasting("Cross-validation", len(folds)) as advance:
+        for fold in folds:
+            fold_plan = Plan(config, plan.corpus, plan.embeddings, None, fold)
+            weights = _trained(fold_plan, steps, partial(first_weights, fold_plan))
+            network = Network(fold_plan.architecture, stored(weights))
+            assert network.head
+            sentences = ArrayTexts(plan.lexicon, fold.dev.texts).sentences
+            thoughts = ArrayOps().average(network.encode(ArrayOps(), sentences).thought, sentences)
+            logits.append(thoughts @ network.head.weights + network.head.bias)
+            advance()
+    return np.vstack(logits)
+
+
+def _trained(plan: Plan, steps: int, first_weights: Callable[[], Tensors]) -> Tensors:
+    hook = _LastWeights(plan)
+    with quiet(), outside_cluster(), tf.Graph().as_default(), TemporaryDirectory() as folder:
+        trainer = make_estimator(Params(plan.architecture, plan, first_weights), folder)
+        try:
+            trainer.train(lambda: train_input_fn(plan, 0), [hook], steps)
+        except tf.train.NanLossDuringTrainingError:
+            raise TrainingError("Training diverged. Lower train.learning_rate.") from None
+    return hook.weights
+
+
+class _LastWeights(estimator.SessionRunHook):
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+
+    def begin(self) -> None:
+        self._variables = network_variables(self._plan.architecture)
+
+    def end(self, session: Any) -> None:
+        self.weights = session.run(self._variables)

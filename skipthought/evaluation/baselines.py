@@ -1,0 +1,89 @@
+"""The classifier that a careful user would fit: a logistic regression, tuned on held-out rows."""
+
+from __future__ import annotations
+
+import itertools
+from functools import lru_cache, partial
+from typing import Any, Callable, Iterable, NamedTuple, Sequence
+
+import numpy as np
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
+from sklearn.preprocessing import normalize
+
+from skipthought.corpus.labelled import Fold
+from skipthought.evaluation.probes import USUAL_STRENGTH, fit_and_predict
+from skipthought.evaluation.protocol import Encoder
+from skipthought.system.devices import ArrayModule
+from skipthought.text.tokens import Tokenizer
+
+_STRENGTHS = (USUAL_STRENGTH, 2.0, 128.0)  # C
+_UNEVEN = 1.5  # the largest class over the smallest, from which balancing them is tried
+
+
+Features = Callable[[np.ndarray], Any]  # from the rows to learn from, to the features of all rows
+
+
+class _Trial(NamedTuple):
+    features: Features
+    is_balanced: bool
+    strength: float = USUAL_STRENGTH
+
+
+def tfidf_features(texts: Sequence[str]) -> list[Features]:
+    """Of words, and of words with their pairs. Each is fitted on the rows to learn from alone."""
+
+    def weighted(counts: Any, train: np.ndarray) -> Any:
+        seen = counts[:, np.unique(counts[train].indices)]
+        return TfidfTransformer(sublinear_tf=True).fit(seen[train]).transform(seen)
+
+    def words(text: str) -> list[str]:
+        return Tokenizer().tokenize(text) or [""]
+
+    counters = (
+        CountVectorizer(tokenizer=words, token_pattern=None, ngram_range=(1, n), dtype=np.float32)
+        for n in (1, 2)
+    )
+    return [partial(weighted, counter.fit_transform(texts)) for counter in counters]
+
+
+def vector_features(encode: Encoder, texts: Sequence[str]) -> list[Features]:
+    vectors = normalize(encode(texts))
+    return [lambda _: vectors]
+
+
+def tuned_guesses(
+    choices: Sequence[Features],
+    labels: np.ndarray,
+    folds: Sequence[Fold],
+    xp: ArrayModule,
+    new_rows: int = 0,
+) -> np.ndarray:
+    """Labels for that many rows after the labelled ones, or else for the folds' test rows.
+
+    The folds choose the features and whether to balance the classes, and then the strength.
+    """
+    counts = np.unique(labels, return_counts=True)[1]
+    balancings = [False, True] if counts.max() >= _UNEVEN * counts.min() else [False]
+    gold = np.concatenate([labels[fold.test] for fold in folds])
+
+    def guesses(trial: _Trial, fold: Fold) -> np.ndarray:
+        known = labels[fold.train]
+        shares = 1 / np.bincount(known)[known] if trial.is_balanced else np.ones(len(known))
+        weights = np.append(shares / shares.mean(), np.zeros(len(fold.test)))[:, None]
+        targets = np.eye(labels.max() + 1)[np.append(known, np.zeros_like(fold.test))]
+        features = trial.features(fold.train)[np.concatenate(fold)]
+        (chances,) = fit_and_predict(features, targets, weights, np.array([trial.strength]), xp)
+        return chances[len(known) :, :, 0].argmax(axis=1)
+
+    @lru_cache(maxsize=None)
+    def out_of_fold(trial: _Trial) -> np.ndarray:
+        return np.concatenate([guesses(trial, fold) for fold in folds])
+
+    def best_of(trials: Iterable[_Trial]) -> _Trial:
+        return max(trials, key=lambda trial: np.sum(out_of_fold(trial) == gold))
+
+    best = best_of(itertools.starmap(_Trial, itertools.product(choices, balancings)))
+    best = best_of(best._replace(strength=strength) for strength in _STRENGTHS)
+    if not new_rows:
+        return out_of_fold(best)
+    return guesses(best, Fold(np.arange(len(labels)), len(labels) + np.arange(new_rows)))
