@@ -42,7 +42,9 @@ def columns_by_layout(rows: Sequence[Sequence[str]]) -> list[int] | None:
     columns = {at: cells for at, cells in enumerate(zip(*rows)) if any(cells) and cells[0]}
     variety = {at: (len(set(cells)), sum(map(len, cells))) for at, cells in columns.items()}
     if len(columns) == 2:
-        return sorted(columns, key=variety.__getitem__, reverse=True)
+        text, label = sorted(columns, key=variety.__getitem__, reverse=True)
+        is_an_id = column_key(rows[0][text]) == "id" or not _is_prose(columns[text])
+        return None if is_an_id else [text, label]
     numeric = [
         at for at, cells in columns.items() if _share(as_number(c) is not None for c in cells) > 0.5
     ]
@@ -55,10 +57,7 @@ def columns_by_layout(rows: Sequence[Sequence[str]]) -> list[int] | None:
         return None
     shorter, longer = sorted(variety[at][1] for at in texts)
     fewer, more = sorted(variety[at][0] for at in texts)
-    is_prose = all(
-        _share(sum(map(str.isalpha, c)) > sum(map(str.isdigit, c)) for c in columns[at]) > 0.5
-        for at in texts
-    )
+    is_prose = all(_is_prose(columns[at]) for at in texts)
     is_a_label = (
         2 * fewer <= more
         and min(_share(" " in c or len(c) > 12 for c in columns[at]) for at in texts) < 0.5
@@ -91,6 +90,10 @@ def could_be_a_header(cells: Sequence[str], labels: Sequence[str]) -> bool:
 
 def column_key(name: str) -> str:
     return "".join(filter(str.isalnum, name.casefold()))
+
+
+def _is_prose(cells: Sequence[str]) -> bool:
+    return _share(sum(map(str.isalpha, c)) > sum(map(str.isdigit, c)) for c in cells) > 0.5
 
 
 def _share(flags: Iterable[bool]) -> float:

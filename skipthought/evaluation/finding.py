@@ -125,7 +125,7 @@ def _task_readers(
     if not readers:
         raise UserError(
             f"{folder} holds no tasks: no folder in BEIR's layout, none of SentEval's (MR, SICK, "
-            "STS, …), and no .csv or .tsv file."
+            "STS, …), and no CSV or JSONL table."
         )
     return readers, {storable(file.stem) for file in tables}
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Callable, Dict, Iterable, Optional, Tuple
+from typing import Callable, Container, Dict, Iterable, Optional, Tuple
 
 from skipthought.corpus.contexts import PassageCheck
 from skipthought.evaluation.columns import column_key
@@ -59,6 +59,7 @@ def search_tasks(folder: Path, encoding: str) -> tuple[Readers, list[Path]]:
             )
         if is_beir:
             add(place.resolve().name, partial(_read_beir, place, documents[0], encoding))
+            used += [documents[0], place / "queries.jsonl"]
         if tables and not documents:
             raise UserError(
                 f"{tables[0]} lists queries, but their documents are not beside it. Name them "
@@ -98,7 +99,8 @@ def _read_table(name: str, path: Path, documents: Path, encoding: str, dev: bool
     """A query with several relevant documents has a row for each."""
     judgements: Judgements = {}
     rows = list(read_records(path, Fields(["query"], None, encoding)))
-    id_column, gain_column = _columns(path, [row for _, row in rows])
+    texts = _documents(documents, encoding)
+    id_column, gain_column = _columns(path, [row for _, row in rows], texts)
     for number, row in rows:
         query, document = row.get("query", "").strip(), record_id(path, (number, row), id_column)
         cell = row.get(gain_column, "").strip() if gain_column else "1"
@@ -110,10 +112,12 @@ def _read_table(name: str, path: Path, documents: Path, encoding: str, dev: bool
         elif query or document:
             raise UserError(f"{path}, line {number}: a cell is empty. Fill it, or remove the row.")
     queries = {query: query for query in judgements}
-    return _task(name, _documents(documents, encoding), queries, judgements)
+    return _task(name, texts, queries, judgements)
 
 
-def _columns(path: Path, rows: list[dict[str, str]]) -> tuple[str, str | None]:
+def _columns(
+    path: Path, rows: list[dict[str, str]], known_ids: Container[str]
+) -> tuple[str, str | None]:
     """That of the document's id, and any that says how relevant it is."""
     names = list(dict.fromkeys(name for row in rows for name in row))
     ids = [name for name in names if column_key(name) in _ID_COLUMNS]
@@ -126,7 +130,13 @@ def _columns(path: Path, rows: list[dict[str, str]]) -> tuple[str, str | None]:
             ids = ["relevant"]
             gains.remove("relevant")
     others = [name for name in names if name and name not in ("query", "id", *gains)]
-    if not ids and not any(_may_name_a_document(name) for name in others):
+    rivals = [
+        name
+        for name in others
+        if _may_name_a_document(name)
+        or 2 * sum(row.get(name) in known_ids for row in rows) > len(rows)
+    ]
+    if not ids and not rivals:
         ids = [name for name in names if name == "id"]
     if len(ids) != 1 or len(gains) > 1:
         raise UserError(

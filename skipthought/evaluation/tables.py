@@ -40,7 +40,8 @@ def own_task_files(folder: Path) -> list[Path]:
     return sorted(
         file
         for file in folder.iterdir()
-        if file.suffix.lower() in (".csv", ".tsv")
+        if table_format(file)
+        and file.suffix.lower() != ".json"  # such as an earlier results.json
         and not file.name.startswith((".", "~$"))
         and file.name != "SOURCES.tsv"  # a list of credits, not a task
     )
@@ -73,17 +74,19 @@ def read_models_labels(
             )
         ]
     except NotATable:
-        if table_format(path) == "jsonl":
-            raise
         picked = _picked_rows(path, encoding, columns)
-        rows = [(cells[0], cells[1]) for _, cells in picked if len(cells) == 2]
+        if len(picked[0][1]) == 3:
+            return None
+        rows = [(cells[0], cells[1]) for _, cells in picked]
     names = {label_key(name): name for name in model.labels}
     found = [(text, label_in(value, str(path))) for text, value in rows]
     whole = [(text, names.get(label_key(name), name)) for text, name in found if text and name]
     unknown = [name for _, name in whole if label_key(name) not in names]
     if 2 * len(unknown) >= len(whole):
-        log.info(f"{path.name} does not have the model's labels, so it scores the model's vectors")
-        return None
+        raise UserError(
+            f"{path} does not have the model's labels. It has {listed(sorted(set(unknown)), 20)}, "
+            f"and the model has {listed(model.labels, 20)}. Rename them, or give another table."
+        )
     if len(whole) < len(rows):
         log.info(
             f"{path.name}: left out {counted(len(rows) - len(whole), 'row')} without a text or a "
@@ -98,6 +101,17 @@ def read_models_labels(
 
 
 def _picked_rows(path: Path, encoding: str, columns: Sequence[str]) -> list[Row]:
+    if table_format(path) == "jsonl":
+        records = list(_within_limits(path, read_records(path, Fields([], None, encoding)), len))
+        keys = list(dict.fromkeys(key for _, values in records for key in values))
+        places = named_columns(keys, columns)
+        if not places:
+            raise UserError(
+                f"{path}: cannot tell what the keys {listed(keys)} are. Give --columns."
+            )
+        return [
+            (r[0], [text_of(path, r, Fields([keys[at]], None)) for at in places]) for r in records
+        ]
     lines = list(enumerate(_within_limits(path, read_lines(path, encoding), len), 1))
     if lines and lines[0][1].lower().lstrip('"').startswith("sep="):  # a hint for Excel
         lines[0] = (1, "")

@@ -110,6 +110,10 @@ def test_a_table_of_queries_takes_the_documents_beside_it(tmp_path, documents):
             "are id, query, doc",
         ),
         (
+            {"q.csv": "id,query,best\n1,cat,4\n2,gnu,3\n", "docs.jsonl": jsonl(DOCUMENTS)},
+            "are id, query, best",
+        ),
+        (
             {"q.csv": "query,id\ncat,1\n", "docs.jsonl": '{"id": NaN, "text": "a"}'},
             "cannot be an id",
         ),

@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 
 import pytest
 from hypothesis import given
@@ -137,3 +138,34 @@ def test_a_table_past_the_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(tables, "MAX_TASK_LINES", 5)
     with pytest.raises(UserError, match="over the limit of 5 lines"):
         read(tmp_path, CLEAN)
+
+
+CLASSIFIER = toy.ROOT / "tests" / "stored" / "format-4" / "run"
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        (
+            "text,label\n" + "boats,water\nrye,food\n" * 3,
+            "has food, water, and the model has .*sea",
+        ),
+        ("id,label\n" + "".join(f"{n},sea\n" for n in range(6)), "`text`"),
+        ("".join(f"T-100{n},sea\n" for n in range(6)), "`text`"),
+    ],
+)
+def test_a_classifier_is_not_scored_on_other_labels_or_on_ids(tmp_path, text, message):
+    (tmp_path / "mine.csv").write_text(text)
+    with pytest.raises(UserError, match=message):
+        skipthought.evaluate(CLASSIFIER, tmp_path / "mine.csv")
+
+
+def test_a_jsonl_table_in_a_folder_is_scored_as_a_csv_is(bundle_path, tmp_path):
+    (tmp_path / "tasks").mkdir()
+    rows = [(f"{text} {'a ' * n}", label) for n in range(4) for text, label in LABELLED[:2]]
+    with open(tmp_path / "tasks" / "a.csv", "w", newline="", encoding="utf-8") as stream:
+        csv.writer(stream).writerows([("text", "label"), *rows])
+    lines = (json.dumps({"text": text, "label": label}) for text, label in rows)
+    (tmp_path / "tasks" / "b.jsonl").write_text("\n".join(lines))
+    scores = skipthought.evaluate(bundle_path, tmp_path / "tasks")["model"]
+    assert scores["a"] == scores["b"]
