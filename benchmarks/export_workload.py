@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 from peers.workload import BATCH, EMBEDDING, HIDDEN, MAX_LENGTH, VOCABULARY
 
-from skipthought.config.parsing import build_config, read_settings
 from skipthought.config.schema import TrainConfig
 from skipthought.corpus.batches import dev_sample, training_batch
 from skipthought.corpus.store import Corpus, Split
 from skipthought.storage.run import Run
 from skipthought.text.tokens import Tokenizer
 from skipthought.training.preparation import prepared_plan
+from skipthought.training.settings import saved_config
 
 STEPS, SENTENCES_TO_ENCODE = 3000, 10_000
 
@@ -40,7 +40,7 @@ def flops_per_sentence(corpus: Corpus, rows: np.ndarray, output_words: int) -> f
 
 
 def main(run: Path, work: Path) -> None:
-    plan = prepared_plan(Run(run), build_config(read_settings(run / "config.yaml")))
+    plan = prepared_plan(Run(run), saved_config(Run(run)))
     corpus, embeddings = plan.corpus, plan.embeddings
     batches = [training_batch(len(corpus.train), BATCH, 1, step) for step in range(STEPS)]
     train = with_neighbours(corpus.train, np.concatenate(batches))

@@ -22,7 +22,6 @@ from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.backends.arrays.packing import ended
 from skipthought.files.reading import in_chunks, read_lines
 from skipthought.member import CHUNK_SENTENCES, Member
-from skipthought.model import members_of
 from skipthought.system.devices import to_cpu
 from skipthought.text.vocab import END
 
@@ -66,7 +65,11 @@ def main() -> None:
     arguments = parser.parse_args()
     cpu, gpu = (skipthought.load(arguments.model, device=device) for device in ("cpu", "gpu"))
     lines = list(read_lines(arguments.lines))
-    (on_cpu,), (member,), scratch = members_of(cpu), members_of(gpu), tempfile.TemporaryDirectory()
+    (on_cpu,), (member,), scratch = (
+        cpu.runtime.members,
+        gpu.runtime.members,
+        tempfile.TemporaryDirectory(),
+    )
     few, ids = lines[:CHECKED_LINES], member.lexicon.sentence_ids(lines)
     peer = pytorch_peer(arguments.pytorch, on_cpu, ids, Path(scratch.name))
 

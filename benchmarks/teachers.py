@@ -19,12 +19,12 @@ def encoder(kind: str, name: str):
         from sentence_transformers import SentenceTransformer
 
         return SentenceTransformer(name)
-    from skipthought.model import Model, bundles_of, load
+    from skipthought.model import Model, load
     from skipthought.storage.pretrained import read_pretrained
 
     if kind == RUNNER:
         return Model(read_pretrained(f"hf:{name}", "teacher"))
-    (bundle,) = bundles_of(load(name))
+    (bundle,) = load(name).runtime.bundles
     return Model(bundle if kind == "whole" else bundle.changed(channels={"terms": 1.0}))
 
 

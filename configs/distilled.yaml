@@ -18,4 +18,5 @@ train:
   checkpoint_every: 1200
 teacher:
   model: hf:sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41
+  keep: false
   budget: 3000000

@@ -43,7 +43,11 @@ def _entries(name: str, thing: Any) -> Iterator[str]:
     ):
         lines.append(f"`{_call(name, thing)}`<br>")
     yield "\n".join([*lines, inspect.cleandoc(thing.__doc__), ""])
-    for member, value in vars(thing).items() if inspect.isclass(thing) else ():
+    members = {}
+    for kind in getattr(thing, "__mro__", ()):
+        if kind.__module__.startswith("skipthought."):
+            members = {**members, **vars(kind), **members}
+    for member, value in members.items():
         if not member.startswith("_") and isinstance(value, (property, type(page))):
             yield from _entries(f"{name}.{member}", value)
 

@@ -23,4 +23,4 @@ skipthought train --config search --run-dir words --set data.corpus=boats.txt \
   --set data.format=documents --set embedding.size=16 --set train.max_steps=2
 echo "It was late." | skipthought encode words - --output vector.npy
 skipthought index words boats.txt --format documents --output index
-skipthought search index --query "reef 17" --mode words --top 1 | grep "Boat 17 "
+skipthought search index --query "reef 17" --mode bm25 --top 1 | grep "Boat 17 "

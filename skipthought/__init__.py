@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from skipthought.exports.api import combine, expand, export
-from skipthought.indexing.api import Index, index, load_index
 from skipthought.model import Model, load
 from skipthought.results import Hit, Hypothesis, Neighbor, Prediction, Score, StoredDocument
+from skipthought.search.api import Index, index, load_index
 from skipthought.storage.old_pickles import register_old_names
 from skipthought.system.blas import choose_kernels
 from skipthought.system.errors import ExportError, TrainingError, UserError
@@ -14,8 +14,8 @@ from skipthought.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from skipthought.evaluation.api import evaluate
+    from skipthought.scikit_learn import SkipThoughtTransformer
     from skipthought.training.api import prepare, train
-    from skipthought.transformer import SkipThoughtTransformer
 
 __all__ = [
     "ExportError",
@@ -47,7 +47,7 @@ choose_kernels()
 
 # Imported on first use, so that encoding starts quickly.
 _LATE = {
-    "SkipThoughtTransformer": "transformer",
+    "SkipThoughtTransformer": "scikit_learn",
     "evaluate": "evaluation.api",
     "prepare": "training.api",
     "train": "training.api",

@@ -47,12 +47,14 @@ def test_the_transformer_takes_a_column_of_a_table(column):
     assert len(columns.get_feature_names_out()) == model.dimension
 
 
-def test_encode_takes_any_iterable_but_not_a_whole_table():
+def test_encode_takes_any_iterable_or_a_data_frame():
     model = Model(toy.random_bundle())
     for given in [iter(TEXTS), np.array(TEXTS), pd.Series(TEXTS, index=[9, 3, 5, 0])]:
         np.testing.assert_array_equal(model.encode(given), model.encode(TEXTS))
-    with pytest.raises(UserError, match="one column"):
-        model.encode(pd.DataFrame({"text": TEXTS}))
+    table = pd.DataFrame({"id": range(4), "Text": [*TEXTS[:3], None]})
+    np.testing.assert_array_equal(model.encode(table), model.encode(TEXTS))
+    with pytest.raises(UserError, match="no text under 'text'. The columns are id, body"):
+        model.encode(table.rename(columns={"Text": "body"}))
 
 
 def test_encode_takes_the_arguments_of_sentence_transformers(capsys):

@@ -5,9 +5,9 @@ from tests.toy import ROOT
 PACKAGE = ROOT / "skipthought"
 # Each part may import only those before it.
 ORDER = """
-    version results system files text modeling config corpus backends storage member estimator
-    generation retrieval model indexing transformer seq2seq evaluation training exports
-    serving __init__ cli __main__
+    version results system files text documents modeling config corpus backends storage member
+    regression estimator generation nearest runtime langchain model search scikit_learn seq2seq
+    evaluation training exports serving __init__ cli __main__
 """.split()  # noqa: SIM905
 
 
@@ -51,8 +51,9 @@ def test_one_file_imports_tensorflow():
     assert importers == {PACKAGE / "backends" / "tensorflow" / "compat.py"}
 
 
-def test_only_the_model_reads_its_own_private_members():
-    for file in PACKAGE.rglob("*.py"):
+def test_only_the_model_takes_the_runtime_out_of_a_model():
+    """All others are handed one, or load one."""
+    for file in set(PACKAGE.rglob("*.py")) - {PACKAGE / "model.py"}:
         for node in ast.walk(ast.parse(file.read_text("utf-8"))):
-            if isinstance(node, ast.Attribute) and node.attr in ("_members", "_run", "_device"):
-                assert file.name == "model.py" or getattr(node.value, "id", "") == "self", file
+            if isinstance(node, ast.Attribute) and node.attr == "runtime":
+                assert "model" not in ast.dump(node.value).lower(), file

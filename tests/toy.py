@@ -14,9 +14,8 @@ import pytest
 from click.testing import CliRunner
 
 from skipthought.cli.options import main
-from skipthought.config.parsing import build_config, read_settings
+from skipthought.config.resolving import resolve
 from skipthought.evaluation.controls import controls_for
-from skipthought.model import members_of
 from skipthought.modeling.architecture import Architecture, Origin
 from skipthought.modeling.channels.word import TermShape
 from skipthought.modeling.decoder import IMPOSSIBLE
@@ -29,6 +28,7 @@ from skipthought.text.tokens import Tokenizer
 from skipthought.text.vocab import PAD, SPECIAL_TOKENS, START
 from skipthought.training.expansion import expanded
 from skipthought.training.preparation import prepared_plan
+from skipthought.training.settings import saved_config
 
 ROOT = Path(__file__).parent.parent
 TEACHERS, MINILM = ROOT / "tests" / "teachers", "hf:sentence-transformers/all-MiniLM-L6-v2"
@@ -191,7 +191,7 @@ def checkpoint_variables(run):
 
 
 def plan_of(folder):
-    return prepared_plan(Run(folder), build_config(read_settings(folder / "config.yaml")))
+    return prepared_plan(Run(folder), saved_config(Run(folder)))
 
 
 def prepared(folder):
@@ -204,4 +204,8 @@ def controls(model):
     def encode(texts, prompt_name):
         return model.encode(texts, prompt_name=prompt_name)
 
-    return controls_for(members_of(model), encode)
+    return controls_for(model.runtime.members, encode)
+
+
+def config_of(settings):
+    return resolve({}, {}, settings, {})

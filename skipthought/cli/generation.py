@@ -16,7 +16,8 @@ from skipthought.cli.options import main
 from skipthought.cli.printing import print_json, print_line, with_progress
 from skipthought.files.reading import read_line_pairs, read_lines
 from skipthought.generation.bleu import Bleu
-from skipthought.model import bundles_of
+from skipthought.model import Model
+from skipthought.runtime import load_runtime
 from skipthought.system.console import counted, log, progress_bar
 from skipthought.system.errors import UserError
 
@@ -79,17 +80,17 @@ def generate(
 
     Several hypotheses for a line have tabs between them.
     """
-    loaded = skipthought.load(model, device=device)
+    runtime = load_runtime(model, device)
     given = {name: value for name, value in settings.items() if value is not False and value != ()}
     sources, bleu = read_lines(lines, encoding), None
     if references:
         if settings["story"]:
             raise UserError("--references scores one sentence a line, and so not a --story.")
-        bleu = Bleu(bundles_of(loaded)[0].lexicon.tokenizer.lowercase)
+        bleu = Bleu(runtime.bundles[0].lexicon.tokenizer.lowercase)
         pairs, wanted = itertools.tee(read_line_pairs(lines, references, encoding))
         sources = (source for source, _ in pairs)
     with progress_bar("Generating", unit=" lines", delay=2) as bar:
-        for source, hypotheses in loaded.generate_stream(sources, **given):
+        for source, hypotheses in Model.running(runtime).generate_stream(sources, **given):
             texts = [hypothesis.text for hypothesis in hypotheses]
             if as_json:
                 print_json({"source": source, "hypotheses": list(map(_fields, hypotheses))})

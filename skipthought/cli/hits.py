@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 import numpy as np
 
-from skipthought.indexing.searching import Found
 from skipthought.results import Hit
+from skipthought.search.searching import Found
 from skipthought.system.console import listed, printable
 
 _EXCERPT_CHARACTERS = 200

@@ -9,7 +9,7 @@ import skipthought
 from skipthought.cli import options
 from skipthought.cli.options import main
 from skipthought.cli.printing import print_json, print_line
-from skipthought.exports.api import FORMATS
+from skipthought.exports.api import EXPORT_FORMATS
 from skipthought.system.console import log
 
 
@@ -35,7 +35,7 @@ def combine(models: tuple[str, ...], output: str) -> None:
 @options.model
 @click.option(
     "--format",
-    type=click.Choice(FORMATS),
+    type=click.Choice(EXPORT_FORMATS),
     help="Default: onnx if --output ends so, or else bundle.",
 )
 @click.option("--output", metavar="PATH", required=True)

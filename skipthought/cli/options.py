@@ -12,7 +12,8 @@ def main() -> None:
     """Train a skip-thought sentence encoder on your own text; encode, classify and search.
 
     MODEL is a run folder, a bundle, or hf:OWNER/NAME. INPUT is a file with one text a line,
-    or - for standard input.
+    or - for standard input. For encode, classify, tokenize and neighbors it may also be a CSV or
+    JSONL table, or documents such as `index` reads.
     """
 
 
@@ -29,5 +30,6 @@ text_fields = click.option(
     "text_fields",
     metavar="NAME",
     multiple=True,
-    help="Read this field of each row of a CSV or JSONL file. Repeat it to join several.",
+    help="The field that holds a row's text. Repeat it to join several. Default: text or, for "
+    "INPUT, those that the model was trained on.",
 )

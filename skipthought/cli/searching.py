@@ -11,19 +11,18 @@ from skipthought.cli import options
 from skipthought.cli.hits import hit_lines, trec_lines
 from skipthought.cli.options import main
 from skipthought.cli.printing import print_json, print_line
-from skipthought.config.parsing import as_path
-from skipthought.config.schema import FORMATS
-from skipthought.files.formats import table_format
-from skipthought.files.reading import in_chunks, read_lines
-from skipthought.files.records import Fields, read_records, record_id, text_of
-from skipthought.indexing import searching
-from skipthought.indexing.api import DUPLICATE_THRESHOLD, duplicates_in, folder_of
-from skipthought.indexing.changing import change
-from skipthought.indexing.folder import IndexFolder, is_index
-from skipthought.model import is_same_model
-from skipthought.retrieval.filters import conditions_in
-from skipthought.retrieval.passages import PASSAGE_SIZE
-from skipthought.retrieval.ranking import MODES, Mode
+from skipthought.documents.document import Reading
+from skipthought.documents.formats import FORMATS
+from skipthought.documents.given import as_path
+from skipthought.documents.reading import read
+from skipthought.files.reading import in_chunks
+from skipthought.runtime import load_runtime
+from skipthought.search import changing, searching
+from skipthought.search.duplicates import DUPLICATE_THRESHOLD, duplicate_groups
+from skipthought.search.filters import conditions_in
+from skipthought.search.folder import IndexFolder, is_index
+from skipthought.search.passages import PASSAGE_SIZE
+from skipthought.search.ranking import MODES, Mode
 from skipthought.storage.locating import is_model
 from skipthought.system.console import counted, log, printable
 from skipthought.system.errors import UserError
@@ -77,22 +76,23 @@ def index(
     reading = {name: value for name, value in reading.items() if value not in (None, ())}
     if sync and (add or removed):
         raise UserError("--sync adds and removes by itself. Leave out --add and --remove.")
-    if (sync and not is_index(output)) or not (sync or add or removed):
+    is_new = not is_index(output) if sync else not (add or removed)
+    if is_new:
         if len(arguments) < 2:
             raise UserError(f"To make the index {output}, give a MODEL and then the DOCUMENTS.")
-        made = skipthought.index(arguments[0], list(map(as_path, arguments[1:])), output, **reading)
-    else:
-        made = skipthought.load_index(output)
-        rest = _without_model(arguments, made)
+        skipthought.index(arguments[0], list(map(as_path, arguments[1:])), output, **reading)
+    folder = IndexFolder(output)
+    if not is_new:
+        rest = _without_model(arguments, folder)
         if (add or sync) and not rest:
             raise UserError("Give the DOCUMENTS to index.")
         if sync:
-            made.sync(list(map(as_path, rest)), **reading)
+            changing.sync(folder, list(map(as_path, rest)), reading)
         elif add:
-            change(folder_of(made), list(map(as_path, rest)), removed, reading)
+            changing.change(folder, list(map(as_path, rest)), removed, reading)
         else:
-            made.remove(removed + rest)
-    log.info(f"{output} holds {counted(len(made), 'document')}")
+            changing.change(folder, {}, removed + rest, {})
+    log.info(f"{output} holds {counted(folder.document_count(), 'document')}")
 
 
 @main.command
@@ -112,7 +112,7 @@ def index(
     "--mode",
     type=click.Choice(MODES),
     default="hybrid",
-    help="By meaning (vectors), by shared words (bm25, or words), or by both.",
+    help="By meaning (vectors), by shared words (bm25), or by both.",
 )
 @options.as_json
 @click.option("--trec", is_flag=True, help="Print a run file for trec_eval.")
@@ -161,7 +161,7 @@ def duplicates(folder: str, threshold: float, as_json: bool) -> None:
 
     A group is a line of ids. Under it, each document has its cosine with the first, and its text.
     """
-    groups = duplicates_in(skipthought.load_index(folder), threshold)
+    groups = duplicate_groups(IndexFolder(folder).state().snapshot, threshold)
     for group in groups:
         ids = [entry.id for entry, _ in group]
         if as_json:
@@ -192,17 +192,17 @@ def serve(source: str, host: str, port: int, api_key: str | None, site_url: str 
     """Serve vectors by OpenAI's protocol, labels and, for an index, search and a search page."""
     from skipthought.serving.server import run_server
 
-    opened = skipthought.load_index(source) if is_index(source) else skipthought.load(source)
+    opened = IndexFolder(source) if is_index(source) else skipthought.load(source)
     if site_url and not (is_index(source) and site_url.startswith(("http://", "https://"))):
         raise UserError("--site-url needs an INDEX, and an address that starts with http or https.")
     run_server(opened, host, port, api_key, site_url)
 
 
-def _without_model(arguments: tuple[str, ...], index: skipthought.Index) -> tuple[str, ...]:
+def _without_model(arguments: tuple[str, ...], folder: IndexFolder) -> tuple[str, ...]:
     """A MODEL among the arguments of a change must be the index's own."""
     if not arguments or not is_model(arguments[0]):
         return arguments
-    if not is_same_model(skipthought.load(arguments[0]), index.model):
+    if load_runtime(arguments[0]).fingerprint() != folder.runtime().fingerprint():
         raise UserError(
             f"{arguments[0]} is not the model that this index was made with. Leave MODEL out, or "
             "make a new index."
@@ -212,17 +212,12 @@ def _without_model(arguments: tuple[str, ...], index: skipthought.Index) -> tupl
 
 def _queries_in(file: str, encoding: str) -> Iterator[tuple[str, str]]:
     """Each query's id, or else its line number, and its text."""
-    if not table_format(file):
-        lines = enumerate(read_lines(file, encoding), 1)
-        return ((str(number), line) for number, line in lines if line.strip())
-    return _named_rows(file, Fields(["text"], None, encoding))
-
-
-def _named_rows(file: str, fields: Fields) -> Iterator[tuple[str, str]]:
+    reading = Reading(encoding=encoding, plain_format="documents", text_option=None)
     seen = set()
-    for record in read_records(file, fields):
-        name = record_id(file, record) or str(record[0])
+    for query in read(as_path(file), reading, "--queries", is_logged=False):
+        name = query.id or str(query.line or query.file)
         if name in seen:
-            log.warning(f"{file}, line {record[0]}: another query has the id {name[:60]!r} too.")
+            log.warning(f"{query.place}: another query has the id {name[:60]!r} too.")
         seen.add(name)
-        yield name, text_of(file, record, fields)
+        if query.id or not query.is_blank:
+            yield name, query.text

@@ -10,20 +10,19 @@ from typing import Any, Iterator, Sequence
 
 import click
 
-import skipthought
 from skipthought.cli import options
 from skipthought.cli.options import main
 from skipthought.cli.printing import print_json, print_line, with_progress
-from skipthought.files.formats import table_format
-from skipthought.files.reading import read_lines
-from skipthought.files.records import Fields, read_records, record_id, text_of
+from skipthought.documents.document import Reading
+from skipthought.documents.given import as_path
+from skipthought.documents.reading import read
 from skipthought.files.vector_files import save_for_projector, save_vectors, write_tsv
 from skipthought.files.writing import is_inside
-from skipthought.model import knows
+from skipthought.model import Model
+from skipthought.runtime import Runtime, load_runtime
 from skipthought.storage.run import check_not_a_runs_own
 from skipthought.system.console import log, printable
 from skipthought.system.errors import UserError
-from skipthought.system.schemas import as_list
 
 
 @main.command
@@ -64,18 +63,21 @@ def encode(
         if is_inside(Path("/dev/stdin" if lines == "-" else lines), Path(output)):
             raise UserError(f"{output} is the input, or holds it. Choose another --output.")
         check_not_a_runs_own(Path(output))
-    loaded = skipthought.load(model, device=device)
+    runtime = load_runtime(model, device)
     encode = partial(
-        loaded.encode, thought_only=thought_only, approximate=approximate, prompt_name=prompt_name
+        Model.running(runtime).encode,
+        thought_only=thought_only,
+        approximate=approximate,
+        prompt_name=prompt_name,
     )
-    chunks = _in_chunks("Encoding", _rows(lines, text_fields, encoding))
+    given = _Input(runtime, lines, text_fields, encoding)
+    chunks = given.chunks("Encoding")
     if output is None:
         write_tsv(sys.stdout.buffer, (encode(texts) for _, texts in chunks))
     elif projector:
         save_for_projector(Path(output), ((texts, encode(texts)) for _, texts in chunks))
     else:
-        has_rows = bool(text_fields or table_format(lines))
-        named = ((ids if has_rows else None, encode(texts)) for ids, texts in chunks)
+        named = ((None if given.has_lines else ids, encode(texts)) for ids, texts in chunks)
         save_vectors(Path(output), named, dimension=encode([]).shape[1])
 
 
@@ -98,15 +100,12 @@ def classify(
 ) -> None:
     """Print a label and its probability for each line, or for each row of a table.
 
-    A CSV or JSONL file is read by the fields that the model was trained on, unless --text-field
-    names others. Standard input is read as a table only with --text-field.
+    A blank text gets a blank line. With --json, each answer has its row's id or number.
     """
-    loaded = skipthought.load(model, device=device)
+    runtime = load_runtime(model, device)
+    loaded = Model.running(runtime)
     loaded.classify([], top=top)  # so that a mistake is met before any input
-    if not text_fields and table_format(lines):
-        settings = loaded.info()["provenance"].get("settings", {})
-        text_fields = as_list(settings.get("data.text_field", "text"))
-    for ids, texts in _in_chunks("Classifying", _rows(lines, text_fields, encoding)):
+    for ids, texts in _Input(runtime, lines, text_fields, encoding).chunks("Classifying"):
         for name, found in zip(ids, loaded.classify(texts, top=top)):
             if as_json:
                 print_json({"id": name, "labels": list(map(asdict, found))})
@@ -121,9 +120,10 @@ def classify(
 @options.encoding
 def tokenize(model: str, lines: str, ids: bool, encoding: str) -> None:
     """Print each line's tokens, for a SavedModel, or their ids, for ONNX."""
-    loaded = skipthought.load(model)
-    for texts in with_progress("Tokenising", read_lines(lines, encoding)):
-        print_line("\n".join(" ".join(map(str, row)) for row in loaded.tokenize(texts, ids=ids)))
+    runtime = load_runtime(model)
+    tokenize = runtime.shared_ids.ids if ids else runtime.shared_ids.tokens
+    for _, texts in _Input(runtime, lines, (), encoding).chunks("Tokenising"):
+        print_line("\n".join(" ".join(map(str, row)) for row in tokenize(texts)))
 
 
 @main.command
@@ -149,15 +149,12 @@ def neighbors(
 ) -> None:
     """Find the lines or rows of CORPUS nearest to each query, by cosine."""
     queries += more_queries
-    unit = "row" if text_fields or table_format(corpus) else "line"
-    lines = (
-        line
-        for _, chunk in _in_chunks("Searching", _rows(corpus, text_fields, encoding))
-        for line in chunk
-    )
-    loaded = skipthought.load(model, device=device)
-    for query, found in zip(queries, loaded.neighbors(lines, queries, top=top)):
-        if not found and knows(loaded, query):
+    runtime = load_runtime(model, device)
+    given = _Input(runtime, corpus, text_fields, encoding)
+    unit = "line" if given.has_lines else "row"
+    texts = (text for _, chunk in given.chunks("Searching") for text in chunk)
+    for query, found in zip(queries, Model.running(runtime).neighbors(texts, queries, top=top)):
+        if not found and runtime.knows(query):
             log.warning(f"nothing matches {query[:80]!r}: no line has a word that the model knows.")
         if as_json:
             print_json({"query": query, "neighbors": list(map(asdict, found))})
@@ -169,18 +166,23 @@ def neighbors(
             print_line("\n".join([printable(query), *rows]))
 
 
-def _rows(path: str, text_fields: Sequence[str], encoding: str) -> Iterator[tuple[str, str]]:
-    """An id and a text for each row of a table, or else for each line."""
-    if not text_fields and not table_format(path):
-        return ((str(number), line) for number, line in enumerate(read_lines(path, encoding), 1))
-    fields = Fields(text_fields or ["text"], "--text-field", encoding)
-    return (
-        (record_id(path, record) or str(number), text_of(path, record, fields))
-        for number, record in enumerate(read_records(path, fields), 1)
-    )
+class _Input:
+    """INPUT as chunks of texts. A text file has one a line, and a table one a row."""
 
+    def __init__(
+        self, runtime: Runtime, path: str, text_fields: Sequence[str], encoding: str
+    ) -> None:
+        plain_format = "table" if text_fields else "documents"
+        fields = text_fields or runtime.reading.text_field
+        reading = Reading(fields, encoding=encoding, plain_format=plain_format)
+        self._documents = read(as_path(path), reading, "INPUT", is_logged=False)
+        self.has_lines = set(map(self._documents.format_of, self._documents.files)) == {"documents"}
 
-def _in_chunks(description: str, rows: Iterator[tuple[str, str]]) -> Iterator[Any]:
-    return (
-        tuple(zip(*chunk)) for chunk in with_progress(description, rows, lambda row: len(row[1]))
-    )
+    def chunks(self, description: str) -> Iterator[tuple[list[str], list[str]]]:
+        """The ids and the texts. Without an id, a file has its path and a row its number."""
+        rows = (
+            (each.id or str(number if each.line else each.file), each.text)
+            for number, each in enumerate(self._documents, 1)
+        )
+        for chunk in with_progress(description, rows, lambda row: len(row[1])):
+            yield [name for name, _ in chunk], [text for _, text in chunk]

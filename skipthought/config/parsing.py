@@ -16,8 +16,9 @@ import yaml
 from pydantic import ValidationError
 
 from skipthought.config.schema import CORPORA, FILE_KEYS, KEYS, OPTIONAL_KEYS, OWN_VECTORS, Config
+from skipthought.documents.given import as_path
 from skipthought.files.hub import HUB_PREFIX
-from skipthought.files.reading import PathLike, read_lines, within_limit
+from skipthought.files.reading import PathLike, whole_text
 from skipthought.files.word_vectors import GENSIM_PREFIX
 from skipthought.system.errors import UserError
 from skipthought.text.tokenizers import BUILT_IN
@@ -50,13 +51,13 @@ def config_file(source: PathLike) -> PathLike:
 
 
 def is_recipe(source: Any) -> bool:
-    return isinstance(source, str) and Path(config_file(source)).parent == _RECIPES
+    """A recipe's file, given by its path, is a file like any other."""
+    return isinstance(source, str) and config_file(source) == _RECIPES / f"{source}.yaml"
 
 
 def read_settings(path: PathLike) -> Settings:
     refusal = f"{path} is over {MAX_CONFIG_CHARACTERS:,} characters: is it a config?"
-    lines = within_limit(read_lines(path, option=None), MAX_CONFIG_CHARACTERS, refusal)
-    root = _compose("\n".join(lines), str(path))
+    root = _compose(whole_text(path, "utf-8", None, MAX_CONFIG_CHARACTERS, refusal), str(path))
     settings: Settings = {}
     for key, node, place in _entries(root, "", str(path)) if root else ():
         if key in settings:
@@ -87,11 +88,6 @@ def parse_prompts(text: str, option: str) -> Any:
     return _prompts(_compose(text, option), option)
 
 
-def as_path(argument: str) -> PathLike:
-    """In Python, a list of strings that name no files would be taken for texts."""
-    return argument if argument.startswith(GENSIM_PREFIX) else Path(argument)
-
-
 def mapping_settings(mapping: Mapping[str, Any]) -> Settings:
     """Settings given in Python or by `--set`. Keys may be nested or dotted."""
     settings = flatten(mapping)
@@ -110,22 +106,6 @@ def flatten(mapping: Mapping[str, Any]) -> Settings:
     return settings
 
 
-def build_config(settings: Settings) -> Config:
-    settings = _with_pairs_joined(settings)
-    if settings.get("data.corpus") is None:
-        raise UserError(
-            "data.corpus is not set. Name your text in a config, or with --set data.corpus=PATH."
-        )
-    nested: dict[str, Any] = {}
-    for key, value in settings.items():
-        section, _, name = key.rpartition(".")
-        (nested.setdefault(section, {}) if section else nested)[name] = value
-    try:
-        return Config.model_validate(nested)
-    except ValidationError as error:
-        raise UserError(explain(error, depth=2)) from None
-
-
 def explain(error: ValidationError, depth: int) -> str:
     """The first problem, as one sentence. A key is `depth` names long, at most."""
     problem = error.errors()[0]
@@ -138,30 +118,6 @@ def explain(error: ValidationError, depth: int) -> str:
     is_one_key = key and key not in _SECTIONS
     subject = f"{key} cannot be {str(problem['input'])[:80]!r}: " if is_one_key else ""
     return f"{subject}{reason.rstrip('.')}."
-
-
-def _with_pairs_joined(given: Settings) -> Settings:
-    """Makes data.corpus.source and data.corpus.target one setting, and likewise for dev."""
-    settings = dict(given)
-    if given.get("data.corpus.source") or given.get("data.corpus.target"):
-        settings.setdefault("data.format", "pairs")
-    are_pairs = settings.get("data.format") == "pairs"
-    for key in CORPORA:
-        sides = {side: settings.pop(f"{key}.{side}", None) for side in ("source", "target")}
-        if not are_pairs and any(sides.values()):
-            raise UserError(f"{key}.source and {key}.target need data.format to be pairs.")
-        if are_pairs and (key == "data.corpus" or settings.get(key) or any(sides.values())):
-            if settings.get(key) or not all(
-                isinstance(path, str) and path for path in sides.values()
-            ):
-                raise UserError(
-                    f"With data.format pairs, give one file as {key}.source and one as "
-                    f"{key}.target, and no {key} beside them."
-                )
-            settings[key] = sides
-    if are_pairs:
-        settings.setdefault("objective.contrastive", 0)
-    return settings
 
 
 def config_yaml(config: Config) -> str:

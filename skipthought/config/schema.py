@@ -2,13 +2,14 @@
 
 from typing import Any, Dict, List, Optional, Union
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator
 from typing_extensions import Annotated, Literal
 
+from skipthought.documents.document import Reading
+from skipthought.documents.formats import FORMATS
 from skipthought.files.reading import text_codec
-from skipthought.files.records import field_key
 from skipthought.modeling.architecture import CellName, EncoderName, Layers, Poolings
-from skipthought.system.schemas import Section, as_list, one_of
+from skipthought.system.schemas import FrozenSection, as_list, one_of
 from skipthought.text.vocab import MAX_TOKENS
 
 CORPORA = ("data.corpus", "data.dev")
@@ -22,22 +23,18 @@ _AUTO_WEIGHT = 0.3
 Text = Annotated[str, Field(min_length=1)]
 Paths = Annotated[List[Text], Field(min_length=1), BeforeValidator(as_list)]
 Weight = Annotated[float, Field(ge=0, le=100)]
-FORMATS = (
-    *("text", "markdown", "html", "pdf", "docx", "email"),
-    *("documents", "jsonl", "csv", "sentences"),
-)
 Format = Annotated[str, one_of([*FORMATS, "pairs"])]
 
 
 Prompts = Annotated[Dict[Annotated[str, one_of(["query", "document"])], str], Field(min_length=1)]
 
 
-class PairFiles(Section):
+class PairFiles(FrozenSection):
     source: Text
     target: Text
 
 
-class DataConfig(Section):
+class DataConfig(FrozenSection):
     corpus: Union[Paths, PairFiles]
     dev: Union[Paths, PairFiles, None] = None
     format: Optional[Format] = None
@@ -55,15 +52,21 @@ class DataConfig(Section):
 
     _standard_codec_name = field_validator("encoding")(text_codec)
 
+    @property
+    def reading(self) -> Reading:
+        fields = (as_list(self.text_field), self.id_field, self.label_field)
+        options: Any = {"text_option": "data.text_field", "encoding_option": "data.encoding"}
+        return Reading(*fields, self.format, self.encoding, **options)
 
-class EmbeddingConfig(Section):
+
+class EmbeddingConfig(FrozenSection):
     size: Optional[int] = Field(default=None, ge=1, le=4096)
     init: Text = WORD_CHANNEL
     trainable: bool = True
     expand: bool = False
 
 
-class ModelConfig(Section):
+class ModelConfig(FrozenSection):
     encoder: EncoderName = "gru"
     layers: Layers = 1
     hidden_size: int = Field(default=512, ge=2, le=8192)
@@ -75,25 +78,15 @@ class ModelConfig(Section):
     attention: bool = False
     word_share: Union[Annotated[float, Field(ge=0, le=1)], Literal["auto"]] = "auto"
 
-    @model_validator(mode="after")
-    def _check(self) -> "ModelConfig":
-        if self.encoder == "cnn" and "pooling" not in self.model_fields_set:
-            self.pooling = ["max"]
-        if self.bidirectional and self.hidden_size % 2:
-            raise ValueError("model.hidden_size must be even when model.bidirectional is true")
-        if len(set(self.pooling)) < len(self.pooling):
-            raise ValueError("model.pooling names the same pooling twice")
-        return self
 
-
-class ObjectiveConfig(Section):
+class ObjectiveConfig(FrozenSection):
     decoders: Union[Weight, Literal["auto"]] = 1.0
     contrastive: Union[Weight, Literal["auto"]] = 1.0
     teacher: Weight = 1.0  # counts only with a teacher to learn from
     labels: Optional[Weight] = None  # 1 with data.label_field
 
 
-class TrainConfig(Section):
+class TrainConfig(FrozenSection):
     start_from: Optional[Text] = None
     batch_size: int = Field(default=128, ge=1, le=8192)
     max_steps: Union[Annotated[int, Field(ge=1)], Literal["auto"], None] = None
@@ -112,14 +105,14 @@ class TrainConfig(Section):
     log_every: int = Field(default=50, ge=1)
 
 
-class TeacherConfig(Section):
+class TeacherConfig(FrozenSection):
     model: Optional[Text] = None
     prompts: Optional[Prompts] = None
     keep: bool = False
     budget: int = Field(default=3_000_000, ge=1000, le=100_000_000)  # of tokens that it reads
 
 
-class Config(Section):
+class Config(FrozenSection):
     seed: int = Field(default=1, ge=0, lt=2**31)
     data: DataConfig
     embedding: EmbeddingConfig = Field(default_factory=EmbeddingConfig)
@@ -160,71 +153,9 @@ class Config(Section):
         """A teacher that is kept need not be imitated."""
         return bool(self.teacher.model) and not self.teacher.keep
 
-    @model_validator(mode="after")
-    def _check(self) -> "Config":
-        self._check_labels_and_queries()
-        if not self.objective_weights():
-            raise ValueError("at least one weight under objective must be above 0")
-        if self.embedding.init == WORD_CHANNEL and (
-            not self.trains_word_channel or self.data.format == "pairs"
-        ):
-            if "init" in self.embedding.model_fields_set:
-                raise ValueError(
-                    "embedding.init word-channel needs model.word_share above 0, and no pairs"
-                )
-            self.embedding.init = "word2vec"
-        for name in ("keep", "prompts"):
-            if getattr(self.teacher, name) and not self.teacher.model:
-                raise ValueError(f"teacher.{name} needs teacher.model")
-        if self.teacher.model and self.data.format == "pairs":
-            raise ValueError("teacher.model cannot be used when data.format is pairs")
-        if self.has_pretrained_vectors and self.distils:
-            raise ValueError(
-                "with a teacher to learn from, embedding.init cannot name word vectors"
-            )
-        if self.has_pretrained_vectors and not self.trains_network:
-            raise ValueError("with model.word_share 1, embedding.init cannot name word vectors")
-        if self.embedding.expand and not self.has_pretrained_vectors:
-            raise ValueError("embedding.expand needs embedding.init to name a file of word vectors")
-        if self.trains_network and self.objective.contrastive:
-            if self.data.format == "pairs":
-                raise ValueError("objective.contrastive must be 0 when data.format is pairs")
-            if self.train.batch_size < 4:
-                raise ValueError("objective.contrastive needs a train.batch_size of at least 4")
-        if self.data.format != "pairs" and self.model.attention:
-            raise ValueError("model.attention needs data.format to be pairs")
-        return self
-
-    def _check_labels_and_queries(self) -> None:
-        data = self.data
-        if data.format == "pairs" and (data.label_field or data.queries):
-            raise ValueError("data.label_field and data.queries cannot be used with pairs")
-        if data.id_field and not data.queries:
-            raise ValueError("data.id_field is read only with data.queries")
-        if data.queries and not self.trains_word_channel:
-            raise ValueError(
-                "data.queries trains the word channel, so it needs model.word_share above 0, and "
-                "no file of word vectors"
-            )
-        if not data.label_field:
-            if self.objective.labels:
-                raise ValueError(
-                    "objective.labels needs the labels. Name their column with --set "
-                    "data.label_field=NAME"
-                )
-            return
-        if field_key(data.label_field) in map(field_key, as_list(data.text_field)):
-            raise ValueError("data.label_field cannot be the same field as data.text_field")
-        if self.objective.labels is None:
-            self.objective.labels = 1.0
-        if not self.objective.labels and self.model.word_share == 0:
-            raise ValueError(
-                "with objective.labels and model.word_share both 0, nothing classifies"
-            )
-        if self.has_pretrained_vectors:  # so that a word that no labelled row has still counts
-            for name, default in [("trainable", False), ("expand", True)]:
-                if name not in self.embedding.model_fields_set:
-                    setattr(self.embedding, name, default)
+    @property
+    def has_pairs(self) -> bool:
+        return self.data.format == "pairs"
 
 
 def _keys() -> List[str]:

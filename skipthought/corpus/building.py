@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
+from collections import Counter
 from functools import partial
 from pathlib import Path
 from typing import Any, Callable, Iterator, Sequence
@@ -19,8 +20,8 @@ from skipthought.corpus.contexts import (
     write_held_out_side,
     write_passage_check,
 )
-from skipthought.corpus.documents import DocumentReader, corpus_reader, count_blank_pairs, read_side
 from skipthought.corpus.holdout import CHECK_FILE, check_spans, hold_out, without
+from skipthought.corpus.pairs import count_blank_pairs, read_side
 from skipthought.corpus.splitting import Paragraph
 from skipthought.corpus.store import (
     DOCUMENTS,
@@ -32,6 +33,7 @@ from skipthought.corpus.store import (
     save_tokenizer,
 )
 from skipthought.corpus.writer import ALL_TEXT, corpus_writer, read_texts
+from skipthought.documents.reading import read
 from skipthought.files.reading import in_text_chunks
 from skipthought.files.writing import write_array, write_json, write_lines, write_text
 from skipthought.system.console import counted
@@ -69,13 +71,14 @@ def build_corpus(
 
     `teachers_words` gives the words that a teacher knows, in the alphabet of some sentences.
     """
-    data, left_out = config.data, {}
+    data = config.data
+    left_out: Counter[str] = Counter()
     corpora = dict(zip(CORPORA, filter(None, (files, dev_files))))
     if data.format == "pairs":
         blanks = (count_blank_pairs(pair, data.encoding, key) for key, pair in corpora.items())
         left_out["blank_pairs"] = sum(blanks)
-    reader, spans = corpus_reader(data), []
-    streams = {key: _paragraphs(own, data, reader, side) for key, own in corpora.items()}
+    spans = []
+    streams = {key: _paragraphs(own, data, side, left_out) for key, own in corpora.items()}
     if data.lowercase and tokenizer.version > 1:
         head = next(in_text_chunks(streams[CORPORA[0]], _HEAD, _HEAD, lambda p: len(p.text)), [])
         streams[CORPORA[0]] = itertools.chain(head, streams[CORPORA[0]])
@@ -85,14 +88,14 @@ def build_corpus(
         tokenizer = dataclasses.replace(tokenizer, turkic=is_turkic("".join(sample)))
     with corpus_writer(folder, tokenizer, config.trains_word_channel) as writer:
         for key, own in corpora.items():
-            size = sum(file.stat().st_size for file in ([own[side]] if left_out else own))
+            size = sum(
+                file.stat().st_size for file in ([own[side]] if data.format == "pairs" else own)
+            )
             spans.append(writer.add(streams[key], key, size))
             if not len(spans[-1]):
                 raise UserError(f"{key}: found {counted(len(own), 'file')}, but no sentences.")
     if writer.forms and not writer.forms.numbers:
         raise UserError("data.corpus holds no words, only punctuation.")
-    if reader.rows_without_text:
-        left_out["rows_without_text"] = reader.rows_without_text
     found = spans[0]
     train_spans, dev_spans = spans if dev_files else _held_out(found, config)
     words = list(writer.tokens.numbers)
@@ -149,14 +152,16 @@ def build_corpus(
 
 
 def _paragraphs(
-    files: Sequence[Path], data: DataConfig, reader: DocumentReader, side: int
+    files: Sequence[Path], data: DataConfig, side: int, left_out: Counter[str]
 ) -> Iterator[Paragraph]:
     if data.format == "pairs":  # all of a side is one document
         for index, text in enumerate(read_side(files, data.encoding, side)):
             yield Paragraph(text, index == 0, is_one_sentence=True, is_paired=True)
         return
-    for document in reader.read(files):
-        for index, text in enumerate(document.parts):
+    for document in read(files, data.reading):
+        if document.is_blank:
+            left_out["rows_without_text"] += 1
+        for index, text in enumerate(document.paragraphs):
             yield Paragraph(text, index == 0, document.is_split)
 
 

@@ -8,11 +8,12 @@ from typing import Iterator, NamedTuple, Sequence
 import numpy as np
 
 from skipthought.config.schema import DataConfig
-from skipthought.corpus.labels import label_key, label_names, labelled_texts
+from skipthought.documents.document import NotATable, field_key
+from skipthought.documents.labels import label_key, label_names
+from skipthought.documents.reading import read
 from skipthought.files.reading import Reservoir, read_json
-from skipthought.files.records import NotATable
 from skipthought.files.writing import write_json
-from skipthought.system.console import counted, log
+from skipthought.system.console import counted, listed, log
 from skipthought.system.errors import UserError
 from skipthought.text.repeats import originals
 
@@ -23,6 +24,9 @@ _FEW_TEXTS = 2500  # with fewer, the held-out rows would be too few to trust and
 _HELD_OUT_SHARE = 0.08
 _MOST_HELD_OUT = 2000
 _MOST_UNLABELLED = 20_000  # that are kept, for a teacher to label
+MAX_LABELS = 1000
+MAX_LABELLED_CHARACTERS = 200_000_000
+MAX_ROWS_TIMES_LABELS = 100_000_000
 
 
 class Rows(NamedTuple):
@@ -105,7 +109,7 @@ def read_labelled(
 ) -> tuple[Labelled, list[str]]:
     """The labelled rows, and a sample of the unlabelled texts."""
     texts, labels, unlabelled = [], [], Reservoir(_MOST_UNLABELLED)
-    for text, label in labelled_texts(files, data):
+    for text, label in _labelled_texts(files, data):
         if label:
             texts.append(text)
             labels.append(label)
@@ -118,10 +122,44 @@ def read_labelled(
     return labelled if labelled.dev.texts else _split(labelled), unlabelled.items
 
 
+def _labelled_texts(files: Sequence[Path], data: DataConfig) -> Iterator[tuple[str, str | None]]:
+    """Each document's text, and its label if it has one."""
+    key = field_key(data.label_field or "")
+    fields: dict[str, None] = {}
+    kinds, rows, characters = set(), 0, 0
+    for document in read(files, data.reading, is_logged=False):
+        fields.update(dict.fromkeys(document.fields))
+        if document.is_blank:
+            continue
+        text = "\n\n".join(document.paragraphs)
+        label = next(iter(document.labels), None)
+        if label:
+            kinds.add(label_key(label))
+            rows, characters = rows + 1, characters + len(text)
+        if len(kinds) > MAX_LABELS:
+            raise UserError(
+                f"data.label_field: {key!r} has more than {MAX_LABELS:,} different values, such as "
+                f"{label!r}. Name a column of classes, and not of ids or measurements."
+            )
+        if characters > MAX_LABELLED_CHARACTERS or rows * len(kinds) > MAX_ROWS_TIMES_LABELS:
+            raise UserError(
+                f"The labelled rows are over the limit of {MAX_LABELLED_CHARACTERS:,} characters, "
+                f"or of {MAX_ROWS_TIMES_LABELS:,} rows times labels. Train on a sample of them."
+            )
+        yield text, label
+    if key not in fields:
+        found = (
+            f"The fields are {listed(list(fields), 20)}" if fields else "Give a table that has rows"
+        )
+        raise NotATable(f"data.label_field: no row of {files[0].name} has {key!r}. {found}.")
+
+
 def _dev_rows(files: Sequence[Path], data: DataConfig, places: dict[str, int]) -> Rows:
     try:
         rows = (
-            [(text, label) for text, label in labelled_texts(files, data) if label] if files else []
+            [(text, label) for text, label in _labelled_texts(files, data) if label]
+            if files
+            else []
         )
     except NotATable:
         log.info("data.dev has no labels, so the classifier is scored on rows of data.corpus")

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Iterable, NamedTuple
+from typing import Callable, Iterable, NamedTuple
 
 from skipthought.config.schema import DataConfig
+from skipthought.documents.judgements import read_judgements
 from skipthought.files.reading import Reservoir
-from skipthought.files.records import Fields, read_records, record_id, text_of
 from skipthought.system.console import counted, listed, log
 from skipthought.system.errors import UserError
 
-MAX_QUERY_ROWS, MAX_ANSWER_CHARACTERS = 1_000_000, 200_000_000
+MAX_ANSWER_CHARACTERS = 200_000_000
 _MOST_OTHER_DOCUMENTS = 20_000  # of those that answer no query, as wrong answers
 
 
@@ -22,17 +22,19 @@ class Queries(NamedTuple):
     unknown_ids: list[str]
 
 
-def read_queries(data: DataConfig, documents: Iterable[tuple[str, str]]) -> Queries:
-    """`documents` are the corpus's ids and texts."""
-    asked = _ids_by_query(Path(data.queries or ""), data.encoding)
+def read_queries(data: DataConfig, documents: Callable[[], Iterable[tuple[str, str]]]) -> Queries:
+    """`documents` reads the corpus's ids and texts."""
+    ids = {name for name, _ in documents()}
+    judgements = read_judgements(Path(data.queries or ""), data.encoding, ids)
+    asked = {query: [n for n in gains if gains[n] > 0] for query, gains in judgements.items()}
     wanted = {name for names in asked.values() for name in names}
     answers: dict[str, str] = {}
     others, characters = Reservoir(_MOST_OTHER_DOCUMENTS), 0
-    for name, text in documents:
+    for name, text in documents():
         if name in answers:
             raise UserError(f"data.queries: two documents have the id {name[:80]!r}.")
         if name not in wanted:
-            others.add((name, text))
+            others.add(text)
             continue
         answers[name], characters = text, characters + len(text)
         if characters > MAX_ANSWER_CHARACTERS:
@@ -43,9 +45,8 @@ def read_queries(data: DataConfig, documents: Iterable[tuple[str, str]]) -> Quer
     unknown = sorted(wanted - answers.keys())
     if not answers:
         raise UserError(
-            f"data.queries: no id, such as {unknown[0][:60]!r}, is that of a document. Theirs are "
-            f"such as {others.items[0][0][:60]!r}. Name the corpus's field of ids with "
-            "data.id_field."
+            f"data.queries: no id, such as {listed(unknown, 1)}, is that of a document. Theirs are "
+            f"such as {listed(sorted(ids), 1)}. Name the corpus's field of ids with data.id_field."
         )
     if unknown:
         log.warning(
@@ -55,22 +56,5 @@ def read_queries(data: DataConfig, documents: Iterable[tuple[str, str]]) -> Quer
     places = {name: place for place, name in enumerate(answers)}
     known = {query: [places[n] for n in names if n in places] for query, names in asked.items()}
     texts = [query for query in known if known[query]]
-    all_documents = [*answers.values(), *(text for _, text in others.items)]
+    all_documents = [*answers.values(), *others.items]
     return Queries(texts, [known[query] for query in texts], all_documents, unknown)
-
-
-def _ids_by_query(path: Path, encoding: str) -> dict[str, dict[str, None]]:
-    fields = Fields(["query", "id"], None, encoding, "data.encoding")
-    asked: dict[str, dict[str, None]] = {}
-    for count, record in enumerate(read_records(path, fields), 1):
-        if count > MAX_QUERY_ROWS:
-            raise UserError(f"{path} is over the limit of {MAX_QUERY_ROWS:,} rows. Give a sample.")
-        query = " ".join(text_of(path, record, fields._replace(texts=["query"])).split())
-        name = record_id(path, record, "id")
-        if query and name:
-            asked.setdefault(query, {})[name] = None
-        elif query or name:
-            raise UserError(f"{path}, line {record[0]}: a row needs both a query and an id.")
-    if not asked:
-        raise UserError(f"data.queries: {path} holds no queries.")
-    return asked

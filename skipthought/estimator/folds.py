@@ -11,7 +11,7 @@ import numpy as np
 from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.backends.arrays.texts import ArrayTexts
 from skipthought.backends.tensorflow.compat import estimator, quiet, tf
-from skipthought.config.schema import ObjectiveConfig
+from skipthought.config.resolving import changed
 from skipthought.estimator.input_fn import train_input_fn
 from skipthought.estimator.model_fn import Params, make_estimator, network_variables
 from skipthought.estimator.plan import Plan
@@ -28,16 +28,16 @@ def out_of_fold_logits(plan: Plan, first_weights: Callable[[Plan], Tensors]) -> 
     """[scored rows, labels]: each row's, by a network that never saw its label."""
     assert plan.labelled
     steps = min(plan.last_step or _MOST_STEPS, _MOST_STEPS)
-    config = plan.config.model_copy(deep=True)
-    config.objective = ObjectiveConfig(decoders=0, contrastive=0, teacher=0, labels=1)
+    overrides = {f"objective.{name}": 0 for name in plan.objective_weights if name != "labels"}
     if steps != plan.last_step:
-        config.train.decay_steps = steps
+        overrides["train.decay_steps"] = steps
+    config = changed(plan.config, overrides)
     folds = list(plan.labelled.by_fold())
     log.info(f"Cross-validating the network: {len(folds)} trainings of {counted(steps, 'step')}")
     logits = []
     with forecasting("Cross-validation", len(folds)) as advance:
         for fold in folds:
-            fold_plan = Plan(config, plan.corpus, plan.embeddings, None, fold)
+            fold_plan = Plan(config, plan.corpus, plan.embeddings, plan.teacher_targets, fold)
             weights = _trained(fold_plan, steps, partial(first_weights, fold_plan))
             network = Network(fold_plan.architecture, stored(weights))
             assert network.head

@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from skipthought.config.resolving import changed
 from skipthought.config.schema import DEFAULT_SIZE, EPOCHS, Config
 from skipthought.corpus.batches import dev_sample, training_batch
 from skipthought.corpus.labelled import Labelled
@@ -35,7 +36,6 @@ class Plan:
         labelled: Labelled | None = None,
     ) -> None:
         """`embeddings` are the first values of the tables of words, by their names in the model."""
-        self.config = config = config.model_copy(deep=True)  # with nothing left to work out
         self.corpus, self.embeddings, self.teacher_targets = corpus, embeddings, teacher_targets
         self.objective_weights = config.objective_weights(not labelled or labelled.unlabelled > 0)
         self.labelled = labelled if "labels" in self.objective_weights else None
@@ -49,15 +49,16 @@ class Plan:
         self.max_steps = self._steps_to_read_all() if train.max_steps == "auto" else train.max_steps
         limits = [self.max_steps, train.max_epochs and math.ceil(train.max_epochs * epoch)]
         self.last_step = min((int(limit) for limit in limits if limit), default=None)
-        if not config.embedding.size:
-            config.embedding.size = DEFAULT_SIZE if config.distils else embedding_size
+        size = config.embedding.size or (DEFAULT_SIZE if config.distils else embedding_size)
         planned = self.last_step if self.labelled and self.last_step else math.ceil(EPOCHS * epoch)
-        train.decay_steps = train.decay_steps or max(_MIN_DECAY_STEPS, planned)
+        decay_steps = train.decay_steps or max(_MIN_DECAY_STEPS, planned)
+        # The run saves these, so that a resume with other limits keeps them.
+        self.config = changed(config, {"embedding.size": size, "train.decay_steps": decay_steps})
         # Over many epochs, a teacher's word vectors would drift away from those of unseen words.
         self.embedding_rate_share = 1.0
         if self.labelled and config.distils:
             rows = len(self.labelled.train.texts)
-            self.embedding_rate_share = min(1.0, rows / (train.decay_steps * self.batch_size))
+            self.embedding_rate_share = min(1.0, rows / (decay_steps * self.batch_size))
         objectives = set(self.objective_weights)
         if objectives == {"contrastive"} and not (np.diff(corpus.train.spans) > 1).any():
             raise UserError(

@@ -8,10 +8,12 @@ from typing import Any, Iterable, Mapping, Sequence
 
 from skipthought.evaluation.controls import TITLES
 from skipthought.evaluation.finding import find_tasks
-from skipthought.evaluation.scoring import score_tasks
+from skipthought.evaluation.scoring import made_by, score_tasks
+from skipthought.evaluation.tasks import MODEL
 from skipthought.files.reading import PathLike
 from skipthought.files.writing import atomic_files, folder_made, write_json, write_text
-from skipthought.model import Model, as_model, bundles_of
+from skipthought.model import Model, as_runtime
+from skipthought.runtime import Runtime
 from skipthought.storage.pretrained import is_pretrained, read_pretrained
 from skipthought.storage.run import check_not_a_runs_own
 from skipthought.system.console import log, showing_log
@@ -51,19 +53,24 @@ def evaluate(
         raise UserError(
             "--columns takes a text and a label, or two texts and a score: a,b or a,b,c."
         )
-    label = None if isinstance(model, Model) else os.fspath(model)
-    model, folder = as_model(model, device), None if tasks is None else Path(tasks).expanduser()
-    found = find_tasks(folder, model, only, split == "dev", encoding, names)
-    others = _other_models(against, prompts, model)
+    runtime = as_runtime(model, device)
+    folder = None if tasks is None else Path(tasks).expanduser()
+    found = find_tasks(folder, runtime, only, split == "dev", encoding, names)
+    others = _other_models(against, prompts, runtime)
+
+    def score() -> dict[str, Any]:
+        origin = made_by(runtime, None if isinstance(model, Model) else os.fspath(model))
+        return {**score_tasks(runtime, found, controls, others, split), "made_by": origin}
+
     if output is None:
-        return score_tasks(model, label, found, controls, others, split)
+        return score()
     from skipthought.evaluation.report import render_report  # its t-SNE is slow to import
 
     folder = Path(output).expanduser()
     check_not_a_runs_own(folder)
     with folder_made(folder):  # first, so that a bad path is met before the work
-        results = score_tasks(model, label, found, controls, others, split)
-        page = render_report(model, results, found.tasks)
+        results = score()
+        page = render_report(runtime, results, found.tasks.values())
         with atomic_files(folder / "report.html") as partial_folder:
             write_json(partial_folder / "results.json", results)
             write_text(partial_folder / "report.html", page)
@@ -72,23 +79,25 @@ def evaluate(
 
 
 def _other_models(
-    against: Any, prompts: Mapping[str, str] | None, model: Model
-) -> dict[str, Model]:
+    against: Any, prompts: Mapping[str, str] | None, runtime: Runtime
+) -> dict[str, Runtime]:
     """By the names of their columns. The model's own teacher has the prompts that it had there."""
     for name in prompts or ():
         check_choice("A prompt's name", name, ("query", "document"))
-    settings = bundles_of(model)[0].manifest.provenance.get("settings", {})
-    teacher = Path(settings.get("teacher.model") or "").name.partition("@")[0]
-    others, has_pretrained = {}, False
-    for number, other in enumerate(
-        [against] if isinstance(against, (str, os.PathLike, Model)) else against, 1
-    ):
+    teacher = Path(runtime.settings.get("teacher.model") or "").name.partition("@")[0]
+    others = {}
+    has_pretrained = False
+    given = [against] if isinstance(against, (str, os.PathLike, Model)) else against
+    for number, other in enumerate(given, 1):
         name = f"Other model {number}" if isinstance(other, Model) else str(other)
         if not isinstance(other, Model) and is_pretrained(other):
-            is_teacher, has_pretrained = Path(name).name.partition("@")[0] == teacher, True
-            own = prompts or (settings.get("teacher.prompts") if is_teacher else None)
-            other = Model(read_pretrained(other, "--against", own))
-        others[f"./{name}" if name in ("model", *TITLES) else name] = as_model(other, model.device)
+            has_pretrained = True
+            is_teacher = Path(name).name.partition("@")[0] == teacher
+            stored = runtime.settings.get("teacher.prompts") if is_teacher else None
+            other = Model(read_pretrained(other, "--against", prompts or stored))
+        others[f"./{name}" if name in (MODEL, *TITLES) else name] = as_runtime(
+            other, runtime.device
+        )
     if prompts and not has_pretrained:
         raise UserError("--prompts needs a sentence-transformers model as --against.")
     return others

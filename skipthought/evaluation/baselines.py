@@ -12,7 +12,7 @@ from sklearn.preprocessing import normalize
 
 from skipthought.corpus.labelled import Fold
 from skipthought.evaluation.probes import USUAL_STRENGTH, fit_and_predict
-from skipthought.evaluation.protocol import Encoder
+from skipthought.evaluation.tasks import Encoder
 from skipthought.system.devices import ArrayModule
 from skipthought.text.tokens import Tokenizer
 

@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any, Callable, Iterable, Mapping, NamedTuple, Sequence
+from typing import Any, Callable, Mapping, NamedTuple, Sequence
 
 import numpy as np
 from scipy.special import softmax
 from scipy.stats import binomtest
 from sklearn.metrics import f1_score
 
-from skipthought.corpus.labelled import Fold, Labelled
+from skipthought.corpus.labelled import LABELLED_PART, Fold, Labelled
 from skipthought.evaluation.baselines import tfidf_features, tuned_guesses, vector_features
 from skipthought.evaluation.calibration import cross_fitted
 from skipthought.evaluation.metrics import Outcome, share_right
-from skipthought.evaluation.protocol import LEAST_FOR_FOLDS, Encoder, folds_of
-from skipthought.evaluation.tasks import Examples
-from skipthought.member import Member
-from skipthought.model import Model, members_of
+from skipthought.evaluation.protocol import LEAST_FOR_FOLDS, folds_of
+from skipthought.evaluation.tasks import MODEL, Contest, Sample, Scored, labelled_sample
 from skipthought.modeling.classifier import NETWORK
-from skipthought.storage.run import Run
+from skipthought.runtime import Runtime
 from skipthought.system.console import log
 from skipthought.system.devices import ArrayModule
 from skipthought.system.errors import UserError
@@ -38,18 +36,94 @@ class ClassifierTask(NamedTuple):
     labelled: Labelled | None  # the run's rows, which the other classifiers learn from
     out_of_fold: Mapping[str, np.ndarray] = {}  # each part's logits, if the model learnt the texts
 
+    def score(self, contest: Contest) -> Scored:
+        runtime = contest.runtime
+        names = np.array(runtime.labels)
+        logits = self._scaled_logits(runtime)
+        chances = softmax(sum(logits.values()), axis=1)
+        confidence = chances.max(axis=1)
+        guesses = {MODEL: names[chances.argmax(axis=1)]}
+        if contest.has_controls:
+            guesses["tfidf"] = self._baseline(tfidf_features, runtime.xp)
+        if contest.has_controls and NETWORK in logits and len(logits) > 1:
+            del logits[NETWORK]
+            guesses["word_channel"] = names[np.sum(list(logits.values()), axis=0).argmax(axis=1)]
+        for name, other in contest.others.items():
+            if other.labels == runtime.labels:
+                guesses[name] = names[other.probabilities(self.texts).argmax(axis=1)]
+                continue
+            guesses[name] = self._baseline(
+                partial(vector_features, contest.encoders[name]), runtime.xp
+            )
+            if not len(guesses[name]):
+                raise UserError(
+                    f"{self.name} has too few rows for {name} to learn its labels from."
+                )
+        outcomes = {
+            name: _outcome(self.gold, found) for name, found in guesses.items() if len(found)
+        }
+        is_right = guesses[MODEL] == self.gold
+        outcomes[MODEL].scores["ece"] = calibration_error(confidence, is_right)
+        details = {
+            "interval": _wilson_interval(is_right),
+            "cross_validated": bool(self.out_of_fold),
+            "unchecked_labels": sorted(set(runtime.labels) - set(self.gold)),
+            "others_learnt_from": "the run's labelled rows"
+            if self.labelled
+            else "folds of this file",
+            "answered": _accuracy_by_share(confidence, is_right),
+            "confusions": _confusions(self.texts, self.gold, guesses[MODEL], confidence),
+        }
+        return Scored(outcomes, {"examples": len(self.gold)}, classification=details)
 
-def held_out_task(labelled: Labelled, run: Run, parts: Iterable[str]) -> ClassifierTask | None:
-    """None while a cross-validation is unfinished."""
-    texts, labels = labelled.scored
-    logits = run.out_of_fold_logits() if labelled.cross_validation else {}
-    if labelled.cross_validation and not logits.keys() >= set(parts):
+    def sample(self) -> Sample:
+        return labelled_sample(self.name, self.texts, self.gold)
+
+    def _scaled_logits(self, runtime: Runtime) -> dict[str, np.ndarray]:
+        assert runtime.classifier
+        scales = runtime.classifier.shape.parts
+        by_part = self.out_of_fold or runtime.members[0].part_logits(self.texts)
+        if not self.labelled or self.name != HELD_OUT:
+            return {part: scale * by_part[part] for part, scale in scales.items()}
+        # The model's own scales were fitted on these very rows.
+        logits = np.stack([by_part[part] for part in scales])
+        return dict(zip(scales, cross_fitted(logits, self.labelled.scored.labels)))
+
+    def _baseline(self, featurize: Callable[..., list[Any]], xp: ArrayModule) -> Any:
+        """Another classifier's labels for the texts, or none if it has too few rows."""
+        if self.labelled:
+            rows = self.labelled.rows
+            new = [] if self.name == HELD_OUT else self.texts
+            features = featurize(rows.texts + new)
+            found = tuned_guesses(
+                features, np.array(rows.labels), self.labelled.folds, xp, len(new)
+            )
+            return np.array(self.labelled.names)[found]
+        names, labels = np.unique(self.gold, return_inverse=True)
+        if len(names) < 2 or np.bincount(labels).max() < LEAST_FOR_FOLDS:
+            return []
+        fold_of = folds_of(labels)
+        folds = [
+            Fold(*map(np.flatnonzero, (fold_of != n, fold_of == n))) for n in np.unique(fold_of)
+        ]
+        found = tuned_guesses(featurize(self.texts), labels, folds, xp)
+        return names[found[np.argsort(np.concatenate([fold.test for fold in folds]))]]
+
+
+def held_out_task(runtime: Runtime) -> ClassifierTask | None:
+    """None without a run's labelled rows, and while its cross-validation is unfinished."""
+    labelled = _labelled_rows(runtime)
+    if not labelled or not runtime.run or not runtime.classifier:
         return None
+    logits = runtime.run.out_of_fold_logits() if labelled.cross_validation else {}
+    if labelled.cross_validation and not logits.keys() >= runtime.classifier.shape.parts.keys():
+        return None
+    texts, labels = labelled.scored
     return ClassifierTask(HELD_OUT, texts, np.array(labelled.names)[labels], labelled, logits)
 
 
-def table_task(name: str, test: Examples, labelled: Labelled | None) -> ClassifierTask:
-    texts = [text for (text,) in test.texts]
+def table_task(name: str, texts: list[str], gold: np.ndarray, runtime: Runtime) -> ClassifierTask:
+    labelled = _labelled_rows(runtime)
     learnt = set(labelled.given.texts if labelled else ())
     seen = sum(text in learnt for text in texts)
     if seen:
@@ -57,70 +131,12 @@ def table_task(name: str, test: Examples, labelled: Labelled | None) -> Classifi
             f"the model learnt from {seen:,} of the {len(texts):,} texts of {name}, which makes "
             "its scores there too good."
         )
-    return ClassifierTask(name, texts, test.gold, labelled)
+    return ClassifierTask(name, texts, gold, labelled)
 
 
-def score_classifiers(
-    task: ClassifierTask, model: Model, others: Mapping[str, tuple[Model, Encoder]], controls: bool
-) -> tuple[dict[str, Outcome], dict[str, Any]]:
-    """Each classifier's outcome by its column, and the details of the model's own."""
-    (member,) = members_of(model)
-    names = np.array(model.labels)
-    logits = _scaled_logits(task, member)
-    chances = softmax(sum(logits.values()), axis=1)
-    confidence = chances.max(axis=1)
-    guesses = {"model": names[chances.argmax(axis=1)]}
-    if controls:
-        guesses["tfidf"] = _baseline(task, tfidf_features, member.xp)
-    if controls and NETWORK in logits and len(logits) > 1:
-        del logits[NETWORK]
-        guesses["word_channel"] = names[np.sum(list(logits.values()), axis=0).argmax(axis=1)]
-    for name, (other, encode) in others.items():
-        if other.labels == model.labels:
-            guesses[name] = np.array([best.label for (best,) in other.classify(task.texts)])
-            continue
-        guesses[name] = _baseline(task, partial(vector_features, encode), member.xp)
-        if not len(guesses[name]):
-            raise UserError(f"{task.name} has too few rows for {name} to learn its labels from.")
-    outcomes = {name: _outcome(task.gold, found) for name, found in guesses.items() if len(found)}
-    is_right = guesses["model"] == task.gold
-    outcomes["model"].scores["ece"] = calibration_error(confidence, is_right)
-    return outcomes, {
-        "interval": _wilson_interval(is_right),
-        "cross_validated": bool(task.out_of_fold),
-        "unchecked_labels": sorted(set(model.labels) - set(task.gold)),
-        "others_learnt_from": "the run's labelled rows" if task.labelled else "folds of this file",
-        "answered": _accuracy_by_share(confidence, is_right),
-        "confusions": _confusions(task.texts, task.gold, guesses["model"], confidence),
-    }
-
-
-def _scaled_logits(task: ClassifierTask, member: Member) -> dict[str, np.ndarray]:
-    assert member.classifier
-    scales = member.classifier.shape.parts
-    by_part = task.out_of_fold or member.part_logits(task.texts)
-    if not task.labelled or task.name != HELD_OUT:
-        return {part: scale * by_part[part] for part, scale in scales.items()}
-    # The model's own scales were fitted on these very rows.
-    logits = np.stack([by_part[part] for part in scales])
-    return dict(zip(scales, cross_fitted(logits, task.labelled.scored.labels)))
-
-
-def _baseline(task: ClassifierTask, featurize: Callable[..., list[Any]], xp: ArrayModule) -> Any:
-    """Another classifier's labels for the task's texts, or none if it has too few rows to learn."""
-    if task.labelled:
-        rows = task.labelled.rows
-        new = [] if task.name == HELD_OUT else task.texts
-        features = featurize(rows.texts + new)
-        found = tuned_guesses(features, np.array(rows.labels), task.labelled.folds, xp, len(new))
-        return np.array(task.labelled.names)[found]
-    names, labels = np.unique(task.gold, return_inverse=True)
-    if len(names) < 2 or np.bincount(labels).max() < LEAST_FOR_FOLDS:
-        return []
-    fold_of = folds_of(labels)
-    folds = [Fold(*map(np.flatnonzero, (fold_of != n, fold_of == n))) for n in np.unique(fold_of)]
-    found = tuned_guesses(featurize(task.texts), labels, folds, xp)
-    return names[found[np.argsort(np.concatenate([fold.test for fold in folds]))]]
+def _labelled_rows(runtime: Runtime) -> Labelled | None:
+    folder = runtime.run.prepared / LABELLED_PART if runtime.run else None
+    return Labelled.open(folder) if folder and folder.exists() else None
 
 
 def _wilson_interval(is_right: np.ndarray) -> list[float]:

@@ -12,8 +12,7 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
 from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.backends.arrays.texts import ArrayTexts
-from skipthought.evaluation.protocol import Encoder
-from skipthought.evaluation.ranking import Scorer, SearchTask
+from skipthought.evaluation.tasks import Encoder
 from skipthought.member import Member, text_chunks
 from skipthought.modeling.channels.base import Channel
 from skipthought.modeling.layout import combined, joined
@@ -113,19 +112,16 @@ def _tfidf(member: Member, texts: Sequence[str]) -> Any:
     return vectorizer.fit_transform(texts)
 
 
-def by_bm25(task: SearchTask) -> Scorer:
-    stemmer = stemmer_for(task)
+def by_bm25(documents: Sequence[str], queries: Sequence[str]) -> Callable[[slice], np.ndarray]:
+    sample = documents[:: max(1, len(documents) // 500)]
+    uses = Counter(word for text in sample for word in words_of(text))
+    stemmer = Stemmer.Stemmer(language_of([word for word, _ in uses.most_common(WORDS_TO_JUDGE)]))
     counter = CountVectorizer(analyzer=lambda text: stemmer.stemWords(words_of(text)) or [""])
-    counts = counter.fit_transform(task.documents).astype(np.float32)
+    counts = counter.fit_transform(documents).astype(np.float32)
     idfs = idf(counts.shape[0], counts.getnnz(axis=0))
     lengths = np.asarray(counts.sum(axis=1))
     dampings = np.repeat(damping(lengths / lengths.mean()), np.diff(counts.indptr))
     counts.data *= idfs[counts.indices] / (counts.data + dampings)
-    queries, by_word = counter.transform(task.queries), counts.T.tocsr()
-    return lambda block: (queries[block] @ by_word).toarray()
-
-
-def stemmer_for(task: SearchTask) -> Any:
-    step = max(1, len(task.documents) // 500)
-    uses = Counter(word for text in task.documents[::step] for word in words_of(text))
-    return Stemmer.Stemmer(language_of([word for word, _ in uses.most_common(WORDS_TO_JUDGE)]))
+    asked = counter.transform(queries)
+    by_word = counts.T.tocsr()
+    return lambda block: (asked[block] @ by_word).toarray()

@@ -7,38 +7,23 @@ from typing import Callable, NamedTuple
 import numpy as np
 from scipy.stats import rankdata
 
-from skipthought.evaluation.tasks import Task
-
 Metric = Callable[[np.ndarray, np.ndarray], float]
 RESAMPLES = 1000
 LEAST_EXAMPLES = 10  # resampling fewer says nothing of how a score would vary
 
 
-def judge(task: Task, predictions: np.ndarray) -> Outcome:
-    gold = task.test.gold
-    if task.kind == "classes":
-        right, groups = gold == predictions, task.groups
-        if groups is not None:
-            right = np.bincount(groups, right) / np.bincount(groups)
-        outcome = share_right(right)
-        if task.reports_f1:
-            both = np.sum((gold == "1") & (predictions == "1"))
-            outcome.scores["f1"] = (
-                200 * both / max(1, np.sum(gold == "1") + np.sum(predictions == "1"))
-            )
-        return outcome
-    metrics: dict[str, Metric] = {"spearman": spearman, "pearson": pearson}
-    if task.kind == "relatedness":
-        metrics = {"pearson": pearson, "spearman": spearman, "mse": _mean_squared_error}
-    main = next(iter(metrics.values()))
-    return Outcome(
-        {name: metric(gold, predictions) for name, metric in metrics.items()},
-        resampled(lambda rows: main(gold[rows], predictions[rows]), len(gold)),
-    )
-
-
 def share_right(right: np.ndarray) -> Outcome:
     return mean_outcome({"accuracy": right})
+
+
+def correlation_outcome(
+    metrics: dict[str, Metric], gold: np.ndarray, guesses: np.ndarray
+) -> Outcome:
+    main = next(iter(metrics.values()))
+    return Outcome(
+        {name: metric(gold, guesses) for name, metric in metrics.items()},
+        resampled(lambda rows: main(gold[rows], guesses[rows]), len(gold)),
+    )
 
 
 def pearson(gold: np.ndarray, predictions: np.ndarray) -> float:
@@ -53,7 +38,7 @@ def spearman(gold: np.ndarray, predictions: np.ndarray) -> float:
     return pearson(rankdata(gold), rankdata(predictions.round(5)))
 
 
-def _mean_squared_error(gold: np.ndarray, predictions: np.ndarray) -> float:
+def mean_squared_error(gold: np.ndarray, predictions: np.ndarray) -> float:
     return float(np.mean((gold - predictions) ** 2))
 
 

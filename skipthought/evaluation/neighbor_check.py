@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Sequence
 
 import numpy as np
-from scipy import sparse
 from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import safe_sparse_dot
 
 from skipthought.evaluation.metrics import Outcome, share_right
-from skipthought.evaluation.protocol import Encoder
+from skipthought.evaluation.tasks import Contest, Encoder, Sample, Scored
 
 NAME = "Neighbors"
 CANDIDATES = 100
@@ -33,6 +33,14 @@ class NeighborCheck:
             candidates.append([query + 1, *np.argpartition(order, max(0, rivals - 1))[:rivals]])
         self._queries, self._candidates = queries, np.array(candidates)  # the true one first
 
+    def score(self, contest: Contest) -> Scored:
+        outcomes = {name: self.run(encode) for name, encode in contest.encoders.items()}
+        return Scored(outcomes, {}, {"neighbor_check": self.protocol()})
+
+    def sample(self) -> Sample:
+        description = "held-out sentences, coloured by their stretch of text"
+        return Sample(self.texts, description, self.documents)
+
     def protocol(self) -> dict[str, float]:
         own = self.documents[self._candidates] == self.documents[self._queries, None]
         return {
@@ -46,8 +54,7 @@ class NeighborCheck:
         cosines = np.empty(self._candidates.shape)
         for start in range(0, len(cosines), _BLOCK):
             block = slice(start, start + _BLOCK)
-            with_all = vectors[self._queries[block]] @ vectors.T
-            with_all = with_all.toarray() if sparse.issparse(with_all) else with_all
+            with_all = safe_sparse_dot(vectors[self._queries[block]], vectors.T, dense_output=True)
             cosines[block] = np.take_along_axis(with_all, self._candidates[block], axis=1)
         nearest = cosines >= cosines.max(axis=1, keepdims=True) - 1e-6
         return share_right(nearest[:, 0] / nearest.sum(axis=1))  # a tie is shared

@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import itertools
-from typing import Any, Callable, NamedTuple, Sequence
+from functools import partial
+from typing import Callable, NamedTuple, Sequence
 
 import numpy as np
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import safe_sparse_dot
 
+from skipthought.documents.document import Block
+from skipthought.evaluation.controls import by_bm25
 from skipthought.evaluation.metrics import Outcome, mean_outcome
-from skipthought.files.pages import Block
-from skipthought.indexing.folder import new_head
-from skipthought.model import Model, members_of
-from skipthought.retrieval.filters import Condition
-from skipthought.retrieval.passages import sections_of
-from skipthought.retrieval.ranking import Query, rank
-from skipthought.retrieval.snapshot import Snapshot
-from skipthought.retrieval.updating import Encode, update
-from skipthought.storage.index_blocks import Entry
-from skipthought.storage.index_store import new_store
+from skipthought.evaluation.tasks import MODEL, Contest, Encoder, Sample, Scored
+from skipthought.search.blocks import Entry
+from skipthought.search.filters import Condition
+from skipthought.search.folder import new_head
+from skipthought.search.passages import sections_of
+from skipthought.search.ranking import Query, rank
+from skipthought.search.snapshot import Snapshot
+from skipthought.search.store import new_store
+from skipthought.search.updating import update
 
 _DEPTH, _TOP = 100, 10
 _BLOCK_CELLS = 1 << 24
@@ -36,6 +40,53 @@ class SearchTask(NamedTuple):
     itself: dict[int, int] = {}  # the queries that are documents too, and must not find themselves
     titles: Sequence[str | None] = ()  # the documents', with which their texts begin
 
+    def score(self, contest: Contest) -> Scored:
+        outcomes = {
+            name: judge_ranking(self, self._by_cosine(encode, is_fitted=name == "tfidf"))
+            for name, encode in contest.encoders.items()
+        }
+        if contest.has_controls:
+            outcomes["bm25"] = judge_ranking(self, by_bm25(self.documents, self.queries))
+        counts = {"examples": len(self.queries), "documents": len(self.documents)}
+        return Scored(outcomes, counts, hybrid=self._hybrid(contest))
+
+    def sample(self) -> Sample:
+        return Sample(self.queries, f"sentences of {self.name}")
+
+    def _by_cosine(self, encode: Encoder, is_fitted: bool) -> Scorer:
+        """An encoder that is fitted on the texts must see them all together."""
+        if is_fitted:
+            vectors = normalize(encode([*self.documents, *self.queries]))
+            documents = vectors[: len(self.documents)]
+            queries = vectors[len(self.documents) :]
+        else:
+            documents = normalize(encode(self.documents, "document"))
+            queries = normalize(encode(self.queries, "query"))
+        return lambda block: safe_sparse_dot(queries[block], documents.T, dense_output=True)
+
+    def _hybrid(self, contest: Contest) -> Outcome:
+        """As an index of the task's documents would rank them."""
+        # The other models have no hybrid, so its time is left out.
+        encode = partial(contest.encoders[MODEL], is_timed=False)
+        # Equal documents go by their ids, so those are drawn at random.
+        names = [str(name) for name in np.random.RandomState(0).permutation(len(self.documents))]
+        entries = (
+            Entry(name, sections_of([Block(text)]), title)
+            for name, text, title in itertools.zip_longest(names, self.documents, self.titles)
+        )
+        with new_store(None, new_head(contest.runtime)) as store:
+            with_text = (entry for entry in entries if entry.passages)
+            update(store, partial(encode, prompt_name="document"), with_text)
+            snapshot = Snapshot(store)
+        queries = list(map(Query, self.queries))
+        for number, itself in self.itself.items():
+            queries[number] = Query(self.queries[number], [Condition("id", "!=", names[itself])])
+        encode = partial(encode, prompt_name="query")
+        found = rank(snapshot, contest.runtime.members, encode, queries, "hybrid", slice(_DEPTH))
+        places = dict(zip(names, itertools.count()))
+        rankings = ([places[hit.id] for hit in ranked.hits] for ranked in found)
+        return _outcome(list(map(_metrics, rankings, self.gains)))
+
 
 def judge_ranking(task: SearchTask, score: Scorer) -> Outcome:
     count = len(task.documents)
@@ -51,36 +102,6 @@ def judge_ranking(task: SearchTask, score: Scorer) -> Outcome:
             ranking = [document for document in best if document != task.itself.get(query)]
             rows.append(_metrics(ranking[:_DEPTH], task.gains[query]))
     return _outcome(rows)
-
-
-def judge_hybrid(task: SearchTask, model: Model, encode: Encode, encode_queries: Encode) -> Outcome:
-    """As an index of the task's documents would rank them."""
-    # Equal documents go by their ids, so those are drawn at random.
-    names = [str(name) for name in np.random.RandomState(0).permutation(len(task.documents))]
-    entries = (
-        Entry(name, sections_of([Block(text)]), title)
-        for name, text, title in itertools.zip_longest(names, task.documents, task.titles)
-    )
-    with new_store(None, new_head(model)) as store:
-        update(store, encode, (entry for entry in entries if entry.passages))
-        snapshot = Snapshot(store)
-    places, queries = dict(zip(names, itertools.count())), list(map(Query, task.queries))
-    for number, itself in task.itself.items():
-        queries[number] = Query(task.queries[number], [Condition("id", "!=", names[itself])])
-    found = rank(snapshot, members_of(model), encode_queries, queries, "hybrid", slice(_DEPTH))
-    rankings = ([places[hit.id] for hit in ranked.hits] for ranked in found)
-    return _outcome(list(map(_metrics, rankings, task.gains)))
-
-
-def by_cosine(task: SearchTask, vectors: Any) -> Scorer:
-    """`vectors` are the documents' and then the queries', dense or sparse, of unit length."""
-    documents, queries = vectors[: len(task.documents)], vectors[len(task.documents) :]
-
-    def score(block: slice) -> np.ndarray:
-        cosines = queries[block] @ documents.T
-        return cosines if isinstance(cosines, np.ndarray) else cosines.toarray()
-
-    return score
 
 
 def _outcome(rows: list[tuple[float, float, float]]) -> Outcome:

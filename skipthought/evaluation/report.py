@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import base64
 import io
-from typing import Any, Sequence
+from typing import Any, Iterable
 
 import numpy as np
 from jinja2 import Environment, PackageLoader
 from sklearn.manifold import TSNE
 from sklearn.preprocessing import minmax_scale, normalize
 
-from skipthought.evaluation.classification import ClassifierTask
 from skipthought.evaluation.comparison import MEAN_OF_FIVE, notes, table_rows
-from skipthought.evaluation.neighbor_check import NeighborCheck
 from skipthought.evaluation.senteval import FIVE
 from skipthought.evaluation.tasks import Task
-from skipthought.model import Model, run_of
+from skipthought.runtime import Runtime
 
 # Test scores that others have published, for scale. Each is the task's main metric, × 100.
 _PUBLISHED_TASKS = ("SICKRelatedness", "MRPC", *FIVE, MEAN_OF_FIVE, "STSBenchmark")
@@ -33,15 +31,17 @@ _SAMPLES = 6
 _COLOURS = "#0072b2 #e69f00 #009e73 #cc79a7 #56b4e9 #d55e00 #7a5195 #777777".split()  # noqa: SIM905
 
 
-def render_report(model: Model, results: dict[str, Any], tasks: Sequence[Any]) -> str:
-    texts, groups, origin = _texts_to_show(tasks)
+def render_report(runtime: Runtime, results: dict[str, Any], tasks: Iterable[Task]) -> str:
+    samples = (task.sample() for task in tasks)
+    texts, origin, groups = max(samples, key=lambda sample: sample.groups is not None)
+    groups = np.zeros(len(texts), int) if groups is None else groups
     chosen = np.random.RandomState(0).permutation(len(texts))[: 4 * _MAP_POINTS]
     texts, groups = [texts[row] for row in chosen], groups[chosen]
-    vectors = normalize(model.encode(texts))
+    vectors = normalize(runtime.encode(texts))
     on_test = results["protocol"]["split"] == "test"
     pages = Environment(loader=PackageLoader("skipthought.evaluation", "."), autoescape=True)
     return pages.get_template("report.html").render(
-        info=model.info(),
+        info=runtime.info(),
         results=results,
         table=table_rows(results),
         notes=notes(results),
@@ -50,38 +50,16 @@ def render_report(model: Model, results: dict[str, Any], tasks: Sequence[Any]) -
             for name, scores in PUBLISHED.items()
             if on_test and set(scores) & set(results["model"])
         },
-        charts=_charts(model, results),
+        charts=_charts(runtime, results),
         origin=origin,
         points=_map(texts[:_MAP_POINTS], vectors[:_MAP_POINTS], groups),
         samples=_samples(texts, vectors),
     )
 
 
-def _texts_to_show(tasks: Sequence[Any]) -> tuple[Sequence[str], np.ndarray, str]:
-    """Some texts, the group that colours each, and a description of them."""
-    for task in tasks:
-        if isinstance(task, NeighborCheck):
-            return (
-                task.texts,
-                task.documents,
-                "held-out sentences, coloured by their stretch of text",
-            )
-    for task in tasks:
-        if isinstance(task, ClassifierTask):
-            labels = np.unique(task.gold, return_inverse=True)[1]
-            return task.texts, labels, f"sentences of {task.name}, coloured by label"
-        if isinstance(task, Task) and len(task.test.texts[0]) == 1:
-            labels = np.unique(task.test.gold, return_inverse=True)[1]
-            origin = f"sentences of {task.name}, coloured by label"
-            return [text for (text,) in task.test.texts], labels, origin
-    task = tasks[0]
-    texts = [row[0] for row in task.test.texts] if isinstance(task, Task) else task.queries
-    return texts, np.zeros(len(texts), int), f"sentences of {task.name}"
-
-
-def _charts(model: Model, results: dict[str, Any]) -> dict[str, str]:
-    run = run_of(model)
-    rows, provenance = run.read_metrics() if run else [], model.info().get("provenance", {})
+def _charts(runtime: Runtime, results: dict[str, Any]) -> dict[str, str]:
+    run = runtime.run
+    rows, provenance = run.read_metrics() if run else [], runtime.info().get("provenance", {})
     charts = {}
     for name, details in results.get("classification", {}).items():
         answered = {"dev": [(point["share"], point["accuracy"]) for point in details["answered"]]}

@@ -8,7 +8,14 @@ from typing import Callable, Iterable, Sequence
 
 import numpy as np
 
-from skipthought.evaluation.tasks import Examples, Task, as_number
+from skipthought.documents.document import as_number
+from skipthought.evaluation.sentence_tasks import (
+    ClassesTask,
+    Examples,
+    RelatednessTask,
+    SimilarityTask,
+)
+from skipthought.evaluation.tasks import Task
 from skipthought.files.reading import read_line_pairs, read_lines
 from skipthought.system.errors import UserError
 
@@ -37,7 +44,7 @@ def _two_files(positive: str, negative: str, name: str, folder: Path, dev: bool)
     if min(map(len, sides)) < 3:
         raise UserError(f"{folder} has too few examples in {positive} or in {negative}.")
     labels = np.repeat([0, 1], list(map(len, sides)))
-    return Task(name, "classes", Examples([(text,) for side in sides for text in side], labels))
+    return ClassesTask(name, Examples([(text,) for side in sides for text in side], labels))
 
 
 def _trec(name: str, folder: Path, dev: bool) -> Task:
@@ -46,9 +53,7 @@ def _trec(name: str, folder: Path, dev: bool) -> Task:
         return examples._replace(gold=np.array([label.split(":")[0] for label in examples.gold]))
 
     train = read("train_5500.label")
-    return (
-        Task(name, "classes", train) if dev else Task(name, "classes", read("TREC_10.label"), train)
-    )
+    return ClassesTask(name, train) if dev else ClassesTask(name, read("TREC_10.label"), train)
 
 
 def _sst(name: str, folder: Path, dev: bool) -> Task:
@@ -56,7 +61,7 @@ def _sst(name: str, folder: Path, dev: bool) -> Task:
         path = folder / f"sentiment-{split}"
         return _columns(path, [0], 1) if name == "SST2" else _columns(path, [1], 0, separator=" ")
 
-    return Task(name, "classes", read("dev" if dev else "test"), read("train"), read("dev"))
+    return ClassesTask(name, read("dev" if dev else "test"), read("train"), read("dev"))
 
 
 def _mrpc(name: str, folder: Path, dev: bool) -> Task | None:
@@ -66,18 +71,19 @@ def _mrpc(name: str, folder: Path, dev: bool) -> Task | None:
         _columns(folder / f"msr_paraphrase_{split}.txt", [3, 4], 0, header=True)
         for split in ("test", "train")
     )
-    return Task(name, "classes", test, train, reports_f1=True)
+    return ClassesTask(name, test, train, reports_f1=True)
 
 
 def _sick(name: str, folder: Path, dev: bool) -> Task:
     scores = name == "SICKRelatedness"
-    parts = (
+    kind = RelatednessTask if scores else ClassesTask
+    splits = (
         _columns(
             folder / f"SICK_{split}.txt", [1, 2], 3 if scores else 4, header=True, scores=scores
         )
         for split in ("trial" if dev else "test_annotated", "train", "trial")
     )
-    return Task(name, "relatedness" if scores else "classes", next(parts), next(parts), next(parts))
+    return kind(name, next(splits), next(splits), next(splits))
 
 
 def _sts_year(name: str, folder: Path, dev: bool) -> Task | None:
@@ -90,12 +96,12 @@ def _sts_year(name: str, folder: Path, dev: bool) -> Task | None:
         for number, (score, pair) in enumerate(read_line_pairs(gold, inputs, "utf-8"), 1):
             if score.strip():
                 rows.append((f"{inputs}, line {number}", [score, *pair.split("\t")]))
-    return Task(name, "similarity", _examples(folder, rows, [1, 2], 0, scores=True))
+    return SimilarityTask(name, _examples(folder, rows, [1, 2], 0, scores=True))
 
 
 def _sts_benchmark(name: str, folder: Path, dev: bool) -> Task:
     path = folder / f"sts-{'dev' if dev else 'test'}.csv"
-    return Task(name, "similarity", _columns(path, [5, 6], 4, scores=True))
+    return SimilarityTask(name, _columns(path, [5, 6], 4, scores=True))
 
 
 def _columns(

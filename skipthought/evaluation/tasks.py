@@ -1,42 +1,53 @@
-"""The kinds of task, whichever file they came from."""
+"""What every kind of task has: it scores a model, and whatever is set beside it."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, Callable, NamedTuple, Sequence
 
 import numpy as np
-from typing_extensions import Literal
+from typing_extensions import Protocol
 
-# classes: a probe predicts labels.  relatedness: a probe predicts a score from 1 to 5.
-# similarity: nothing is fitted; the cosine should follow the score.
-Kind = Literal["classes", "relatedness", "similarity"]
+from skipthought.evaluation.metrics import Outcome
+from skipthought.runtime import Runtime
 
-
-class Examples(NamedTuple):
-    texts: list[tuple[str, ...]]  # one text each, or two
-    gold: np.ndarray  # labels or scores
+Encoder = Callable[..., Any]  # from texts, and perhaps a prompt's name, to a dense or sparse matrix
+MODEL = "model"  # the name of its own column
 
 
-class Task(NamedTuple):
-    """Without `train`, a probe is cross-validated on `test`; without `dev`, tuned by folds."""
+class Contest(NamedTuple):
+    """The columns of a table of scores."""
 
-    name: str
-    kind: Kind
-    test: Examples
-    train: Examples | None = None
-    dev: Examples | None = None
-    reports_f1: bool = False
-    groups: np.ndarray | None = None  # numbers the test examples, and repeated ones alike
-
-    def all_texts(self) -> list[str]:
-        parts = filter(None, (self.train, self.dev, self.test))
-        return list(dict.fromkeys(text for part in parts for row in part.texts for text in row))
+    runtime: Runtime
+    encoders: dict[str, Encoder]  # the model's, then its controls' and the other models'
+    others: dict[str, Runtime]
+    has_controls: bool
 
 
-def as_number(text: str) -> float | None:
-    """With a decimal point or a decimal comma."""
-    try:
-        number = float(text.replace(",", ".").replace("−", "-"))
-    except ValueError:
-        return None
-    return number if np.isfinite(number) else None
+class Scored(NamedTuple):
+    outcomes: dict[str, Outcome]  # by column
+    counts: dict[str, int]  # by their names in the results' protocol, such as examples
+    protocol: dict[str, Any] = {}  # what else that says of this task
+    hybrid: Outcome | None = None  # of an index's own ranking
+    classification: dict[str, Any] = {}
+
+
+class Sample(NamedTuple):
+    """Some texts for the report's map."""
+
+    texts: Sequence[str]
+    description: str
+    groups: Any = None  # a number for each, which gives its colour
+
+
+class Task(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def score(self, contest: Contest) -> Scored: ...
+
+    def sample(self) -> Sample: ...
+
+
+def labelled_sample(name: str, texts: Sequence[str], labels: np.ndarray) -> Sample:
+    groups = np.unique(labels, return_inverse=True)[1]
+    return Sample(texts, f"sentences of {name}, coloured by label", groups)

@@ -20,16 +20,16 @@ from skipthought.files.writing import (
     write_json,
     write_lines,
 )
-from skipthought.model import Model, as_model, bundles_of, load, members_of
+from skipthought.model import Model, as_runtime, load
+from skipthought.runtime import Runtime
 from skipthought.storage.locating import bundle_folder
 from skipthought.storage.run import check_not_a_runs_own
 from skipthought.storage.saving import check_bundle_target, save_bundles
 from skipthought.system.console import log, showing_log
 from skipthought.system.errors import ExportError, UserError, check_choice, require_extra
-from skipthought.text.shared_ids import SharedIds
 from skipthought.training.expansion import expanded
 
-FORMATS = ("bundle", "saved-model", "onnx")
+EXPORT_FORMATS = ("bundle", "saved-model", "onnx")
 _RULES, _LABELS = "tokenizer.json", "labels.txt"
 
 
@@ -41,25 +41,26 @@ def export(model: Model | PathLike, output: PathLike, *, format: str | None = No
     A SavedModel or an ONNX file appears only after it has given the vectors of `encode`.
     """
     format = format or ("onnx" if Path(output).suffix.lower() == ".onnx" else "bundle")
-    check_choice("format", format, FORMATS)
-    loaded, target = as_model(model, "cpu"), _target(output, [model])
-    if format != "bundle" and any(member.manifest.teacher for member in bundles_of(loaded)):
+    check_choice("format", format, EXPORT_FORMATS)
+    runtime = as_runtime(model, "cpu")
+    target = _target(output, [model])
+    if format != "bundle" and any(member.manifest.teacher for member in runtime.bundles):
         raise UserError(
             f"This model keeps its teacher, which the format {format} cannot carry. Export a "
             "bundle, or train with the recipe `distilled`, whose model needs no teacher."
         )
     if format == "onnx":
-        _export_onnx(loaded, target)
+        _export_onnx(runtime, target)
     elif format == "saved-model":
-        _export_saved_model(loaded, target)
+        _export_saved_model(runtime, target)
     else:
-        save_bundles(bundles_of(loaded), target)
+        save_bundles(runtime.bundles, target)
 
 
 @showing_log()
 def expand(model: Model | PathLike, vectors: PathLike, output: PathLike) -> Model:
     """Writes and returns a model that knows every word of `vectors`: a file, or `gensim:NAME`."""
-    members, target = bundles_of(as_model(model, "cpu")), _target(output, [model])
+    members, target = as_runtime(model, "cpu").bundles, _target(output, [model])
     check_bundle_target(target)  # before the slow part
     source = os.path.expanduser(vectors)
     save_bundles([expanded(member, source, "--vectors") for member in members], target)
@@ -71,15 +72,14 @@ def combine(models: Iterable[Model | PathLike], output: PathLike) -> Model:
     models = [models] if isinstance(models, (str, os.PathLike, Model)) else list(models)
     if len(models) < 2:
         raise UserError("Give at least two models to combine.")
-    members = [member for model in models for member in bundles_of(as_model(model, "cpu"))]
+    members = [member for model in models for member in as_runtime(model, "cpu").bundles]
     save_bundles(members, _target(output, models))
     return load(output)
 
 
-def _export_saved_model(model: Model, path: Path) -> None:
+def _export_saved_model(runtime: Runtime, path: Path) -> None:
     require_tensorflow("A SavedModel")
-    members = members_of(model)
-    shared = SharedIds([member.lexicon for member in members])
+    shared = runtime.shared_ids
     names = {"saved_model.pb", "variables", _RULES}
     if (path / _LABELS).exists():
         names.add(_LABELS)
@@ -88,12 +88,12 @@ def _export_saved_model(model: Model, path: Path) -> None:
     from skipthought.exports import saved_model_graph as graph
 
     with failing_as(ExportError, path), atomic_folder(path) as folder:
-        signatures = graph.write(members, shared, folder)
+        signatures = graph.write(runtime, folder)
         write_json(folder / _RULES, shared.rules())
-        if model.labels:
-            write_lines(folder / _LABELS, model.labels)
+        if runtime.labels:
+            write_lines(folder / _LABELS, runtime.labels)
         check_vectors(
-            model, lambda texts: graph.run(folder, list(map(" ".join, shared.tokens(texts))))
+            runtime, lambda texts: graph.run(folder, list(map(" ".join, shared.tokens(texts))))
         )
     log.info(f"Signatures: {', '.join(signatures)}")
 
@@ -110,22 +110,21 @@ def _target(output: PathLike, models: Sequence[Model | PathLike]) -> Path:
     return target
 
 
-def _export_onnx(model: Model, path: Path) -> None:
+def _export_onnx(runtime: Runtime, path: Path) -> None:
     require_extra("ONNX export", "onnx")
     if path.suffix.lower() != ".onnx" or path.is_dir():
         raise UserError(f"An ONNX model is a file whose name ends in .onnx, and {path} is not.")
     from skipthought.exports.onnx_graph import write_onnx
 
-    members = members_of(model)
-    shared = SharedIds([member.lexicon for member in members])
+    shared = runtime.shared_ids
     vocabulary, rules = (f"{path.stem}.{name}" for name in ("vocab.txt", "tokenizer.json"))
     with atomic_files(path) as folder:
-        write_onnx(members, shared, folder / path.name)
+        write_onnx(runtime, folder / path.name)
         write_lines(folder / vocabulary, shared.vocabulary.tokens)
         write_json(folder / rules, shared.rules())
-        if model.labels:
-            write_lines(folder / f"{path.stem}.{_LABELS}", model.labels)
-        check_vectors(model, lambda texts: _run_onnx(folder / path.name, shared.ids(texts)))
+        if runtime.labels:
+            write_lines(folder / f"{path.stem}.{_LABELS}", runtime.labels)
+        check_vectors(runtime, lambda texts: _run_onnx(folder / path.name, shared.ids(texts)))
         beside = sorted(file.name for file in folder.iterdir() if file.name != path.name)
     log.info(f"Beside it: {', '.join(beside)}")
 

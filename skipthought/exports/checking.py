@@ -6,7 +6,7 @@ from typing import Callable
 
 import numpy as np
 
-from skipthought.model import Model, bundles_of, members_of
+from skipthought.runtime import Runtime
 from skipthought.system.console import log
 from skipthought.system.errors import ExportError
 from skipthought.text.vocab import UNKNOWN_MARK
@@ -15,14 +15,14 @@ TOLERANCE = 1e-4
 _LENGTHS = (0, 1, 2, 3, 5, 8, 13, 21, 34, 55)
 
 
-def check_vectors(model: Model, run: Callable[[list[str]], list[np.ndarray]]) -> None:
+def check_vectors(runtime: Runtime, run: Callable[[list[str]], list[np.ndarray]]) -> None:
     """`run` gives the export's vectors and, for a classifier, its probabilities.
 
     A bundle holds no text, so the sentences are random words of each member's vocabulary.
     """
     random = np.random.RandomState(0)
     texts = [UNKNOWN_MARK]
-    for lexicon in (member.lexicon for member in bundles_of(model)):
+    for lexicon in (member.lexicon for member in runtime.bundles):
         terms = [term for term in lexicon.terms.known if term.isalnum()] if lexicon.terms else []
         for words in filter(None, (lexicon.vocabulary.words, terms)):
             for length in _LENGTHS:
@@ -32,9 +32,9 @@ def check_vectors(model: Model, run: Callable[[list[str]], list[np.ndarray]]) ->
                     texts.append(" ".join(words[index] for index in drawn))
             texts.append(f"{words[0]} {UNKNOWN_MARK} {words[-1]} unseenWord_{words[0]}")
     texts.append("\n\n".join(texts[:12]))  # a document of many sentences
-    expected, source = [model.encode(texts)], "encode"
-    if model.labels:
-        expected.append(members_of(model)[0].probabilities(texts))
+    expected, source = [runtime.encode(texts)], "encode"
+    if runtime.labels:
+        expected.append(runtime.probabilities(texts))
         source = "encode and classify"
     difference = np.abs(np.hstack(run(texts)) - np.hstack(expected)).max()
     if not difference <= TOLERANCE:

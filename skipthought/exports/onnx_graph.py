@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Sequence
 
 import numpy as np
 from onnx import TensorProto
@@ -11,10 +10,10 @@ from onnx.helper import make_tensor_value_info
 
 from skipthought.backends.onnx.graph import Graph
 from skipthought.backends.onnx.ops import OnnxOps, Tokens
-from skipthought.member import Member
 from skipthought.modeling.layout import Layout, combined
 from skipthought.modeling.ops import Texts
 from skipthought.modeling.weights import stored
+from skipthought.runtime import Runtime
 from skipthought.text.lexicon import Lexicon
 from skipthought.text.shared_ids import NO_ID, SharedIds
 from skipthought.text.vocab import END, MAX_TOKENS, PAD
@@ -69,7 +68,8 @@ class _Texts(Texts):
         return sentences._replace(owners=op("Cast", owners, to=TensorProto.FLOAT))
 
 
-def write_onnx(members: Sequence[Member], shared: SharedIds, file: Path) -> None:
+def write_onnx(runtime: Runtime, file: Path) -> None:
+    shared = runtime.shared_ids
     op = Graph()
     ops, vectors = OnnxOps(op), []
     read = "ids" if shared.sentence_mark else op("Slice", "ids", [0], [MAX_TOKENS], [1])
@@ -80,7 +80,7 @@ def write_onnx(members: Sequence[Member], shared: SharedIds, file: Path) -> None
     lengths = op("Unsqueeze", op("Min", op("Pad", "lengths", [0, 1]), op("Sub", time, 2)), [1])
     is_real = op("Less", op("Range", 0, time, 1), lengths)
     ids = op("Where", is_real, padded, PAD)
-    for member in members:
+    for member in runtime.members:
         design, tensors = member.with_whole_tables()
         texts = _Texts(op, shared, member.lexicon, ids, is_real)
         source = stored(tensors)
@@ -89,10 +89,9 @@ def write_onnx(members: Sequence[Member], shared: SharedIds, file: Path) -> None
         make_tensor_value_info("ids", TensorProto.INT64, ["batch", "time"]),
         make_tensor_value_info("lengths", TensorProto.INT64, ["batch"]),
     ]
-    dimension = sum(member.layout.size for member in members)
-    results = [("vectors", combined(ops, vectors), dimension)]
+    results = [("vectors", combined(ops, vectors), runtime.dimension)]
     classifier = design.take_classifier(source)
-    if classifier and len(members) == 1:
+    if classifier and runtime.labels:
         chances = classifier.probabilities(ops, texts)
         results.append(("probabilities", chances, len(classifier.shape.labels)))
     outputs = {}

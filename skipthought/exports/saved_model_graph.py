@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any, NamedTuple, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from skipthought.member import Member
 from skipthought.modeling.layout import Layout, combined
 from skipthought.modeling.network import Network
 from skipthought.modeling.weights import Source
+from skipthought.runtime import Runtime
 from skipthought.text.lexicon import Lexicon
 from skipthought.text.shared_ids import NO_ID, SharedIds
 from skipthought.text.vocab import END, MAX_TOKENS, SPECIAL_TOKENS, UNKNOWN
@@ -30,8 +31,10 @@ class _Texts(NamedTuple):
     terms_and_pairs: Any = None
 
 
-def write(members: Sequence[Member], shared: SharedIds, folder: Path) -> list[str]:
+def write(runtime: Runtime, folder: Path) -> list[str]:
     """Returns the signatures' names. A combined model only encodes."""
+    members = runtime.members
+    shared = runtime.shared_ids
     with quiet(), tf.Graph().as_default(), _session() as session:
         ops, sentences = GraphOps(unroll), tf.placeholder(tf.string, [None], "sentences")
         tokens, vectors, others = _looked_up(sentences, shared), [], {}

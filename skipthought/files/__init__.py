@@ -1,1 +1,1 @@
-"""Reading users' files, and writing results whole or not at all."""
+"""Reading lines and bytes, and writing results whole or not at all."""

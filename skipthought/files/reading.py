@@ -58,7 +58,7 @@ def _naming(path: PathLike) -> Iterator[None]:
 @contextmanager
 def open_bytes(path: PathLike) -> Iterator[IO[bytes]]:
     """Open a plain or compressed file, or standard input for `-`."""
-    if path == "-":
+    if str(path) == "-":
         if sys.stdin is None:
             raise UserError("Standard input is closed. Give a file in place of -.")
         yield sys.stdin.buffer
@@ -76,7 +76,7 @@ def read_lines(
     path: PathLike, encoding: str = "utf-8", option: str | None = "--encoding"
 ) -> Iterator[str]:
     """Yield lines without their endings. `option` is how the user would set the encoding."""
-    name = "standard input" if path == "-" else path
+    name = "standard input" if str(path) == "-" else path
     advice = "Save it as UTF-8" + (
         f", or name its encoding with {option}, such as cp1252 or utf-16." if option else "."
     )
@@ -104,15 +104,6 @@ def read_lines(
                     f"{MAX_LINE_CHARACTERS:,} characters. Break it into shorter lines."
                 )
             yield line
-
-
-def within_limit(lines: Iterable[str], limit: int, refusal: str) -> Iterator[str]:
-    """Raises `refusal` as soon as the lines have more characters than the limit."""
-    for line in lines:
-        limit -= len(line) + 1
-        if limit < 0:
-            raise UserError(refusal)
-        yield line
 
 
 def read_line_pairs(
@@ -190,3 +181,14 @@ class Reservoir:
             self.items.append(item)
         elif place < self._size:
             self.items[place] = item
+
+
+def whole_text(path: PathLike, encoding: str, option: str | None, limit: int, refusal: str) -> str:
+    """Raises `refusal` as soon as the file has more characters than the limit."""
+    lines = []
+    for line in read_lines(path, encoding, option):
+        limit -= len(line) + 1
+        if limit < 0:
+            raise UserError(refusal)
+        lines.append(line)
+    return "\n".join(lines)

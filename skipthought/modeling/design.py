@@ -6,10 +6,10 @@ from pydantic import Field, model_validator
 from typing_extensions import Annotated
 
 from skipthought.modeling.architecture import Architecture, Expansion, NetworkEntry, Origin
+from skipthought.modeling.bert import TeacherShape
 from skipthought.modeling.channels import CHANNELS
 from skipthought.modeling.channels.word import TermShape
 from skipthought.modeling.classifier import NETWORK, WORD_PAIRS, Classifier, ClassifierShape
-from skipthought.modeling.transformer import TeacherShape
 from skipthought.modeling.weights import Source, Spec, declared
 from skipthought.system.errors import UserError
 from skipthought.system.schemas import Section, one_of

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, Sequence
 
 from typing_extensions import Literal, Protocol
 
+from skipthought.modeling.bert import Transformer
 from skipthought.modeling.cells import Cell
-from skipthought.modeling.transformer import Transformer
 from skipthought.modeling.weights import Tensor
 from skipthought.system.errors import ExportError
 

@@ -7,22 +7,22 @@ from typing import Any, Dict, List, Optional, Union
 from pydantic import BaseModel, Field, model_validator
 from typing_extensions import Literal
 
-from skipthought.indexing import searching
-from skipthought.indexing.api import Index, folder_of
-from skipthought.indexing.folder import State
-from skipthought.model import MAX_COUNT, Model
+from skipthought.model import Model
 from skipthought.results import StoredDocument
-from skipthought.retrieval.filters import Condition, conditions_in, spelt
-from skipthought.retrieval.marking import QueryWords
-from skipthought.retrieval.passages import PASSAGE_SIZE
-from skipthought.retrieval.ranking import Mode
-from skipthought.system.errors import UserError
+from skipthought.search import searching
+from skipthought.search.filters import Condition, conditions_in, spelt
+from skipthought.search.folder import IndexFolder, State
+from skipthought.search.marking import QueryWords
+from skipthought.search.passages import PASSAGE_SIZE
+from skipthought.search.ranking import Mode
+from skipthought.system.errors import MAX_COUNT, UserError
 from skipthought.system.schemas import Section, as_list
 
 MAX_TEXTS, MAX_QUERY_CHARACTERS, MAX_HITS = 2048, 10_000, 1000
 _EXCERPT_CHARACTERS = 280
 _MOST_VALUES = 100  # of a field, that the page offers to choose among
 Answer = Dict[str, Any]
+Served = Union[Model, IndexFolder]
 
 
 class EmbeddingsRequest(BaseModel):
@@ -59,7 +59,7 @@ class DocumentRequest(Section):
     query: str = Field(default="", max_length=MAX_QUERY_CHARACTERS)  # whose words to mark
 
 
-def embeddings(source: Union[Model, Index], asked: EmbeddingsRequest) -> Answer:
+def embeddings(source: Served, asked: EmbeddingsRequest) -> Answer:
     texts, model = _texts_in(asked.input), _model_of(source)
     if not all(isinstance(text, str) for text in texts):
         raise UserError(
@@ -79,18 +79,18 @@ def embeddings(source: Union[Model, Index], asked: EmbeddingsRequest) -> Answer:
     return {"object": "list", "data": data, "model": asked.model, "usage": usage}
 
 
-def models(_: Union[Model, Index]) -> Answer:
+def models(_: Served) -> Answer:
     own = {"id": "skipthought", "object": "model", "created": 0, "owned_by": "skipthought"}
     return {"object": "list", "data": [own]}
 
 
-def classify(source: Union[Model, Index], asked: ClassifyRequest) -> Answer:
+def classify(source: Served, asked: ClassifyRequest) -> Answer:
     found = _model_of(source).classify(_texts_in(asked.input), top=asked.top)
     return {"data": [{"labels": list(map(asdict, each))} for each in found]}
 
 
-def search(index: Index, asked: SearchRequest) -> Answer:
-    state = folder_of(index).state()
+def search(folder: IndexFolder, asked: SearchRequest) -> Answer:
+    state = folder.state()
     query = asked.query or ""
     conditions = conditions_in(asked.where)
     if asked.like is not None:
@@ -110,17 +110,17 @@ def search(index: Index, asked: SearchRequest) -> Answer:
     return answer
 
 
-def document(index: Index, asked: DocumentRequest) -> Answer:
-    state = folder_of(index).state()
+def document(folder: IndexFolder, asked: DocumentRequest) -> Answer:
+    state = folder.state()
     answer = asdict(_document(state, asked.id))
     if asked.query:
         answer["parts"] = QueryWords(state.snapshot, asked.query).marked(answer["text"])
     return answer
 
 
-def about(index: Index) -> Answer:
+def about(folder: IndexFolder) -> Answer:
     """Each field has its values, or None if there are too many to choose among."""
-    snapshot, fields = folder_of(index).state().snapshot, {}
+    snapshot, fields = folder.state().snapshot, {}
     for name in snapshot.field_names():
         column = snapshot.column(name)
         is_a_choice = len(column) <= _MOST_VALUES and name not in ("id", "title", "url")
@@ -135,8 +135,8 @@ def _document(state: State, name: str) -> StoredDocument:
     return found
 
 
-def _model_of(source: Union[Model, Index]) -> Model:
-    return source.model if isinstance(source, Index) else source
+def _model_of(source: Served) -> Model:
+    return Model.running(source.runtime()) if isinstance(source, IndexFolder) else source
 
 
 def _texts_in(given: Any) -> List[Any]:

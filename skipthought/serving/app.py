@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 from pathlib import Path
-from typing import Any, Callable, Optional, Type, Union
+from typing import Any, Callable, Optional, Type
 
 from fastapi import FastAPI, Request
 from fastapi.concurrency import run_in_threadpool
@@ -13,10 +13,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from skipthought.config.parsing import explain
-from skipthought.indexing.api import Index
-from skipthought.model import Model
+from skipthought.search.folder import IndexFolder
+from skipthought.search.store import UnusableIndex
 from skipthought.serving import answers
-from skipthought.storage.index_store import UnusableIndex
 from skipthought.system.errors import UserError
 
 MAX_REQUEST_BYTES = 2_000_000
@@ -34,7 +33,7 @@ _PAGE_FILES = {
 
 
 def make_app(
-    source: Union[Model, Index],
+    source: answers.Served,
     api_key: Optional[str],
     site_url: Optional[str],
     only_local_names: bool,
@@ -81,7 +80,7 @@ def make_app(
     route("/v1/embeddings", answers.embeddings, answers.EmbeddingsRequest)
     route("/v1/models", answers.models)
     route("/classify", answers.classify, answers.ClassifyRequest)
-    if isinstance(source, Index):
+    if isinstance(source, IndexFolder):
         route("/search", answers.search, answers.SearchRequest)
         route("/document", answers.document, answers.DocumentRequest)
         route("/about", lambda index: {**answers.about(index), "site_url": site_url})

@@ -6,8 +6,8 @@ import ipaddress
 import socket
 import sys
 
-from skipthought.indexing.api import Index, folder_of
 from skipthought.model import Model
+from skipthought.search.folder import IndexFolder
 from skipthought.system.console import log
 from skipthought.system.errors import UserError, require_extra
 from skipthought.system.greeter import claim_port
@@ -17,15 +17,15 @@ _SECONDS_A_TURN = 0.0005
 
 
 def run_server(
-    source: Model | Index, host: str, port: int, api_key: str | None, site_url: str | None
+    source: Model | IndexFolder, host: str, port: int, api_key: str | None, site_url: str | None
 ) -> None:
     require_extra("serve", "serve")
     import uvicorn
 
     from skipthought.serving.app import make_app
 
-    if isinstance(source, Index):
-        folder_of(source).state()  # so that damage is met now, and the first search is quick
+    if isinstance(source, IndexFolder):
+        source.state()  # so that damage is met now, and the first search is quick
     listener = socket.socket(
         socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP
     )

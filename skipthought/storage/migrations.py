@@ -54,13 +54,6 @@ class WholeTextLexicon(Lexicon):
         return [[tokens] for tokens in self.sentence_tokens(texts)]
 
 
-def channel_facts(manifest: Manifest) -> Content:
-    """The channels' shares, and what programs written for format 1 read beside them in `info`."""
-    word_share = sum(manifest.channels.get(name, 0) for name in ("words", "terms"))
-    origin = manifest.origin.model_dump() if manifest.origin else {}
-    return {**manifest.channels, **origin, "word_share": word_share}
-
-
 class _Channels1(Section):
     word_share: float = Field(ge=0, lt=1)
     embedding_was_trained: bool

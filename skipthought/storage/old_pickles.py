@@ -1,6 +1,6 @@
-"""Stand-ins for the classes that pickles of format-1 models name.
+"""Stand-ins for the modules and classes that earlier pickles name.
 
-Later pickles hold plain data and name only `Model` and `unpickled_bundle`, so they need none.
+From format 2 on, a model is pickled as plain data, and names only `Model` and `unpickled_bundle`.
 """
 
 from __future__ import annotations
@@ -34,9 +34,16 @@ class _OldBundle(Bundle):
         vars(self).update(vars(unpickled_bundle(content, files, old["weights"])))
 
 
+class _TransformerModule(ModuleType):
+    @property
+    def SkipThoughtTransformer(self) -> type:
+        return sys.modules["skipthought"].SkipThoughtTransformer  # which imports scikit-learn
+
+
 def register_old_names() -> None:
     module = ModuleType(__name__)
     vars(module).update(dict.fromkeys(["Architecture", "Channels", "Expansion"], _Settings))
     vars(module).update(Bundle=_OldBundle)
     for name in ("architecture", "bundle", "bundle.contents", "bundle.manifest"):
         sys.modules[f"skipthought.{name}"] = module
+    sys.modules["skipthought.transformer"] = _TransformerModule("skipthought.transformer")

@@ -12,8 +12,8 @@ from safetensors import SafetensorError
 
 from skipthought.files.hub import HUB_PREFIX, download, has_file, is_on_hub
 from skipthought.files.reading import PathLike, read_json
+from skipthought.modeling.bert import DenseShape, Layer, TeacherShape
 from skipthought.modeling.channels.teacher import TEACHER_TOKENIZER
-from skipthought.modeling.transformer import DenseShape, Layer, TeacherShape
 from skipthought.modeling.weights import Tensors
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.manifest import MANIFEST, Manifest

@@ -12,7 +12,7 @@ from typing import Any, Callable, Iterator
 
 import numpy as np
 
-from skipthought.corpus.sources import RUN_LOCK, RUN_MARKER
+from skipthought.documents.finding import RUN_LOCK, RUN_MARKER
 from skipthought.files.reading import read_json
 from skipthought.files.writing import (
     atomic_file,

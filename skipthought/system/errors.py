@@ -1,5 +1,6 @@
 """The errors that the command prints as one message, with no traceback, and common checks."""
 
+import numbers
 from importlib.util import find_spec
 from typing import Collection
 
@@ -12,6 +13,7 @@ _EXTRAS = {
     "subwords": ["tokenizers"],
     "teacher": ["onnx", "onnxruntime", "tokenizers"],
 }
+MAX_COUNT = 100_000
 
 
 class UserError(ValueError):
@@ -46,3 +48,8 @@ def has_extra(extra: str) -> bool:
 def require_extra(purpose: str, extra: str) -> None:
     if not has_extra(extra):
         raise UserError(f"{purpose} needs the extra skipthought[{extra}]. Install it.")
+
+
+def check_count(name: str, value: object) -> None:
+    if not isinstance(value, numbers.Integral) or not 1 <= int(value) <= MAX_COUNT:
+        raise UserError(f"{name} cannot be {value!r}. Give a number from 1 to {MAX_COUNT:,}.")

@@ -9,6 +9,10 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, protected_namespaces=())
 
 
+class FrozenSection(Section):
+    model_config = ConfigDict(frozen=True)
+
+
 def as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 

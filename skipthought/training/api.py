@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any, Iterable, Mapping
 
 from skipthought.backends.tensorflow import require_tensorflow
-from skipthought.config.parsing import build_config, config_yaml, read_settings
+from skipthought.config.parsing import config_yaml
 from skipthought.config.schema import Config
 from skipthought.estimator.plan import Plan
 from skipthought.files.reading import PathLike
 from skipthought.files.writing import write_text
-from skipthought.model import Model, as_model, load
+from skipthought.model import Model, load
 from skipthought.modeling.classifier import NETWORK
 from skipthought.modeling.weights import Tensors
 from skipthought.storage.loading import load_bundles
@@ -27,7 +27,12 @@ from skipthought.system.errors import UserError
 from skipthought.training.bundler import Bundler
 from skipthought.training.expansion import expanded
 from skipthought.training.preparation import Preparation, prepared_plan
-from skipthought.training.settings import ConfigSource, has_started, locked_with_config
+from skipthought.training.settings import (
+    ConfigSource,
+    has_started,
+    locked_with_config,
+    saved_config,
+)
 from skipthought.training.starting import first_weights
 from skipthought.training.summary import log_corpus, log_embedding, log_labels, summarize
 
@@ -101,9 +106,8 @@ def _train(run: Run, config: Config, cluster: Cluster | None, device: Device) ->
         write_text(run.config, config_yaml(config))
     from skipthought.training.check import log_checks  # scikit-learn is slow to import
 
-    model = load(run.path)
-    log_checks(as_model(model, device), run, plan)
-    return model
+    log_checks(run, plan, device)
+    return load(run.path)
 
 
 def _train_network(run: Run, plan: Plan, bundler: Bundler, cluster: Cluster | None) -> bool:
@@ -140,7 +144,7 @@ def _follow(run: Run, cluster: Cluster) -> None:
         )
     from skipthought.estimator.train import follow_chief
 
-    plan = prepared_plan(run, build_config(read_settings(run.config)))
+    plan = prepared_plan(run, saved_config(run))
     follow_chief(run, plan, partial(first_weights, plan), cluster)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.backends.arrays.texts import ArrayTexts
-from skipthought.config.parsing import flatten
+from skipthought.config.resolving import settings_of
 from skipthought.config.schema import FILE_KEYS, Config
 from skipthought.corpus.contexts import PassageCheck, read_passage_check
 from skipthought.estimator.plan import Plan
@@ -63,7 +63,7 @@ class Bundler:
         self, parts: list[Fitted], channel: str, config: Config, facts: dict[str, Any]
     ) -> Bundle:
         tokenizer, files = stored_form(self._preparation.corpus.tokenizer)
-        settings = _without_folders(flatten(config.model_dump()))
+        settings = _without_folders(settings_of(config))
         entries, tensors, provenance = {}, {}, {"skipthought": VERSION}
         for part in parts:
             entries.update(part.entries)

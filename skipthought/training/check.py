@@ -9,20 +9,22 @@ import numpy as np
 
 from skipthought.estimator.plan import Plan
 from skipthought.evaluation.api import evaluate
-from skipthought.evaluation.classification import HELD_OUT
 from skipthought.evaluation.comparison import as_text
 from skipthought.evaluation.finding import run_checks
 from skipthought.generation.decoders import target_log_probs
 from skipthought.member import Member
-from skipthought.model import Model, members_of
+from skipthought.model import Model
+from skipthought.runtime import load_runtime
 from skipthought.storage.run import Run
 from skipthought.system.console import log
+from skipthought.system.devices import Device
 from skipthought.text.vocab import END
 
 
-def log_checks(model: Model, run: Run, plan: Plan | None) -> None:
+def log_checks(run: Run, plan: Plan | None, device: Device) -> None:
     """`plan` is the network's, if there is one."""
-    (member,) = members_of(model)
+    runtime = load_runtime(run.path, device)
+    (member,) = runtime.members
     provenance = member.manifest.provenance
     if plan and member.decoders:
         log.info(
@@ -36,10 +38,8 @@ def log_checks(model: Model, run: Run, plan: Plan | None) -> None:
                 **{"share": 1 - member.manifest.channels["thought"], **provenance["passage_check"]}
             )
         )
-    checks = run_checks(run, model)
-    if checks:
-        only = [HELD_OUT] if HELD_OUT in checks else None
-        log.info(as_text(evaluate(model, output=run.path / "evaluation", only=only)))
+    if run_checks(runtime):
+        log.info(as_text(evaluate(Model.running(runtime), output=run.path / "evaluation")))
 
 
 def _perplexity_with_other_thoughts(member: Member, plan: Plan) -> float:

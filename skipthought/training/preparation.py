@@ -6,7 +6,7 @@ import hashlib
 import os
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Iterator
 
 import numpy as np
 
@@ -14,16 +14,17 @@ from skipthought.config.schema import DEFAULT_SIZE, WORD_CHANNEL, Config, DataCo
 from skipthought.corpus.building import build_corpus
 from skipthought.corpus.labelled import LABELLED_PART, Labelled, read_labelled
 from skipthought.corpus.queries import Queries, read_queries
-from skipthought.corpus.sources import RULES_VERSION, FileFinder, content_digest
 from skipthought.corpus.store import SIDES, Corpus
 from skipthought.corpus.teacher_targets import TeacherTargets
+from skipthought.documents.finding import RULES_VERSION, FileFinder, content_digest
+from skipthought.documents.reading import read
 from skipthought.estimator.plan import Plan
 from skipthought.files.reading import read_json
 from skipthought.files.word_vectors import WordVectors, locate_vectors, read_vectors
 from skipthought.files.writing import remove
 from skipthought.member import Member
 from skipthought.modeling.network import EMBEDDING, TARGET_EMBEDDING
-from skipthought.retrieval.sources import DocumentSource, Reading
+from skipthought.search.entries import Entries
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.loading import load_bundles
 from skipthought.storage.run import Run
@@ -257,11 +258,12 @@ class Preparation:
 
 
 def _corpus_queries(data: DataConfig) -> Queries:
-    """The documents have the ids that `index` would give them."""
-    assert isinstance(data.corpus, list)
-    reading = Reading(data.text_field, data.id_field, data.format, data.encoding)
-    entries = (entry for entry in DocumentSource(data.corpus, reading) if entry.passages)
-    return read_queries(data, ((entry.id, entry.text) for entry in entries))
+    def documents() -> Iterator[tuple[str, str]]:
+        """They have the ids that `index` would give them."""
+        entries = Entries(read(data.corpus, data.reading, "data.corpus", is_logged=False))
+        return ((entry.id, entry.text) for entry in entries if entry.passages)
+
+    return read_queries(data, documents)
 
 
 def _corpus_files(config: Config, rules: int) -> tuple[list[Path], list[Path]]:

@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 from contextlib import contextmanager
-from typing import Any, Iterable, Iterator, Mapping, Union
+from typing import Any, Container, Iterator, Mapping, Union
 
 from skipthought.config.parsing import (
     Settings,
-    build_config,
     config_file,
     flatten,
     is_recipe,
     mapping_settings,
     read_settings,
 )
-from skipthought.config.schema import CORPORA, KEYS, Config
-from skipthought.corpus.given_texts import are_texts, save_texts
-from skipthought.corpus.sources import GIVEN_TEXTS
+from skipthought.config.resolving import changed, resolve, settings_of
+from skipthought.config.schema import CORPORA, FILE_KEYS, KEYS, Config
+from skipthought.documents.finding import GIVEN_TEXTS
+from skipthought.documents.given import are_texts, save_texts
 from skipthought.files.reading import PathLike
 from skipthought.modeling.channels.thought import VOCABULARY
 from skipthought.storage.run import Run
+from skipthought.system.console import log
 from skipthought.system.errors import UserError
 from skipthought.training.starting import (
     earlier_model,
@@ -55,61 +56,37 @@ _WORKED_OUT = ("embedding.size", "train.decay_steps")
 
 @contextmanager
 def locked_with_config(
-    source: ConfigSource,
-    overrides: Mapping[str, Any],
-    run: Run,
-    labels: Iterable[Any] | None = None,
+    source: ConfigSource, overrides: Mapping[str, Any], run: Run, labels: Any = None
 ) -> Iterator[Config]:
-    """Locks the run, and yields the config, or else the run's own, with the overrides on top."""
-    given = [flatten(source) if isinstance(source, Mapping) else {}, flatten(overrides)]
-    corpora = {key: each[key] for each in given for key in CORPORA if key in each}
-    texts = {key: value for key, value in corpora.items() if are_texts(value)}
+    """Locks the run, and yields its settings."""
+    mapping = flatten(source) if isinstance(source, Mapping) else {}
+    given = {**mapping, **flatten(overrides)}
+    texts = {key: given[key] for key in CORPORA if are_texts(given.get(key))}
     if labels is not None:
-        if "data.corpus" not in texts or any("data.label_field" in each for each in given):
+        if "data.corpus" not in texts or "data.label_field" in given:
             raise UserError(
                 "labels goes with the texts themselves as data.corpus. For files, name the labels' "
                 "column with data.label_field instead."
             )
-        given.append({"data.label_field": "label"})
-    if source is None:
-        settings = read_settings(run.config) if run.exists() and run.config.exists() else {}
-    else:
-        settings = {} if isinstance(source, Mapping) else read_settings(config_file(source))
-    for each in given:
-        # Texts get their file once the folder is locked.
-        settings.update(mapping_settings({**each, **dict.fromkeys(texts.keys() & each, "-")}))
-    start, from_recipe = settings.get("train.start_from"), set()
-    if is_recipe(source):
-        from_recipe = settings.keys() - {key for each in given for key in each}
-    if isinstance(start, str) and not has_started(run):
-        earlier = earlier_model(start)
-        named = settings.keys() - from_recipe
-        inherited = inherited_settings(earlier, start)
-        settings = {**inherited, **settings}
-        if "teacher.model" not in named:
-            teacher = teacher_settings(earlier, start)
-            settings = {**teacher, **settings}
-            if teacher and "teacher.model" in from_recipe:  # its own teacher, in the recipe's way
-                settings["teacher.model"] = teacher["teacher.model"]
-                if "teacher.keep" not in named | from_recipe:
-                    settings["teacher.keep"] = False
-        # A recipe's sizes are for a new model.
-        shape = {**network_settings(earlier), "embedding.size": inherited["embedding.size"]}
-        settings.update({key: shape[key] for key in from_recipe & shape.keys()})
-    config = _resolved(settings, run, from_recipe)
+        given["data.label_field"] = "label"
+    given.update(dict.fromkeys(texts, "-"))  # they get their file once the folder is locked
+    config = _settled(run, source, mapping_settings(given))
     with run.locked():
         try:
             for key, value in texts.items():
-                file = save_texts(
-                    value, labels if key == "data.corpus" else None, run.texts, key
-                ).absolute()
-                setattr(config.data, key.partition(".")[2], [str(file)])
+                of_texts = labels if key == "data.corpus" else None
+                file = save_texts(value, of_texts, config.data.reading, run.texts)
+                config = changed(config, {key: [str(file.absolute())]})
             yield config
         finally:
             kept = run.config.read_text("utf-8") if run.config.exists() else ""
             for file in run.texts.glob(f"{GIVEN_TEXTS}*"):
                 if file.name not in kept:  # it was refused, or has been replaced
                     file.unlink()
+
+
+def saved_config(run: Run) -> Config:
+    return resolve(read_settings(run.config), {}, {}, {})
 
 
 def has_started(run: Run) -> bool:
@@ -124,28 +101,57 @@ def has_started(run: Run) -> bool:
             "again would replace that model. Choose another --run-dir. To go on there from this "
             f"model, add --set train.start_from={run.path}."
         )
-    return run.model.exists() and not build_config(read_settings(run.config)).trains_network
+    return run.model.exists() and not saved_config(run).trains_network
 
 
-def _resolved(settings: Settings, run: Run, from_recipe: set[str]) -> Config:
-    if not has_started(run):
-        return build_config(settings)
+def _settled(run: Run, source: ConfigSource, overrides: Settings) -> Config:
+    """Finds the layers of settings, which `resolve` then joins."""
+    written: Settings = {}
+    if source is None:
+        written = read_settings(run.config) if run.exists() and run.config.exists() else {}
+    elif not isinstance(source, Mapping):
+        written = read_settings(config_file(source))
+    recipe = written if is_recipe(source) else {}
+    file = {} if is_recipe(source) else written
+    if has_started(run):
+        return _resumed(run, recipe, file, overrides)
+    named = {**file, **overrides}
+    start = named.get("train.start_from")
+    if not isinstance(start, str):
+        return resolve({}, recipe, file, overrides)
+    earlier = earlier_model(start)
+    inherited = inherited_settings(earlier, start)
+    if "teacher.model" not in named:
+        inherited.update(teacher_settings(earlier, start))
+    # A recipe's sizes and its teacher are for a new model.
+    fixed = {*network_settings(earlier), "embedding.size", *inherited.keys() & {"teacher.model"}}
+    return resolve(inherited, _without(recipe, fixed), file, overrides)
 
-    saved = flatten(build_config(read_settings(run.config)).model_dump())
-    # A recipe only starts a run. What it says of the model must still agree with the run.
-    outdone = {key for key in from_recipe if key in MAY_CHANGE or key == "teacher.model"}
+
+def _resumed(run: Run, recipe: Settings, file: Settings, overrides: Settings) -> Config:
+    """A recipe only starts a run. But what it says of the model must agree with the run."""
+    saved = settings_of(saved_config(run))
+    fixed = {*MAY_CHANGE, "teacher.model"}
     if saved["train.start_from"]:
-        outdone |= {key for key in from_recipe if key.startswith(("model.", "embedding.size"))}
-    outdone |= {key for key in _WORKED_OUT if settings.get(key) is None}
-    config = build_config({**saved, **{key: settings[key] for key in settings.keys() - outdone}})
-    changes = [
+        fixed.update(key for key in saved if key.startswith(("model.", "embedding.size")))
+    unset = {key for key in _WORKED_OUT if {**file, **overrides}.get(key) is None}
+    config = resolve(
+        saved, _without(recipe, fixed), _without(file, unset), _without(overrides, unset)
+    )
+    changes = {key: value for key, value in settings_of(config).items() if value != saved[key]}
+    refused = [
         f"{key} is {saved[key]} there and {value} here"
-        for key, value in flatten(config.model_dump()).items()
-        if key not in MAY_CHANGE and value != saved[key]
+        for key, value in _without(changes, MAY_CHANGE).items()
     ]
-    if changes:
-        raise cannot_resume(run, "; ".join(changes))
+    if refused:
+        raise cannot_resume(run, "; ".join(refused))
+    for key, value in _without(changes, FILE_KEYS).items():
+        log.info(f"{key} changes from {saved[key]} to {value}")
     return config
+
+
+def _without(settings: Settings, keys: Container[str]) -> Settings:
+    return {key: value for key, value in settings.items() if key not in keys}
 
 
 def cannot_resume(run: Run, difference: str) -> UserError:

@@ -6,15 +6,16 @@ from hypothesis import strategies as st
 
 from skipthought import UserError
 from skipthought.config.parsing import (
-    build_config,
     config_file,
     config_yaml,
     mapping_settings,
     parse_assignments,
     read_settings,
 )
+from skipthought.config.resolving import resolve, settings_of
 from skipthought.config.schema import CORPORA, KEYS
 from skipthought.training.settings import MAY_CHANGE
+from tests import toy
 from tests.toy import ROOT
 
 CORPUS = "data:\n  corpus: books\n"
@@ -23,7 +24,7 @@ CORPUS = "data:\n  corpus: books\n"
 def load(tmp_path, text, *assignments):
     (tmp_path / "config.yaml").write_bytes(text.encode())
     settings = read_settings(tmp_path / "config.yaml")
-    return build_config({**settings, **mapping_settings(parse_assignments(assignments))})
+    return toy.config_of({**settings, **mapping_settings(parse_assignments(assignments))})
 
 
 def test_scientific_notation_is_a_number(tmp_path):
@@ -90,7 +91,7 @@ def test_nested_aliases_get_a_short_error(tmp_path):
 )
 def test_a_written_config_reads_back_the_same(tmp_path_factory, field, rate):
     settings = {"data.corpus": "/books", "data.text_field": field, "train.learning_rate": rate}
-    config = build_config(settings)
+    config = toy.config_of(settings)
     assert load(tmp_path_factory.getbasetemp(), config_yaml(config)) == config
 
 
@@ -103,7 +104,7 @@ def test_each_recipe_needs_only_its_data(recipe):
         data["embedding.init"] = "vectors.bin"
     if settings.get("objective.labels"):
         data["data.label_field"] = "label"
-    config = build_config({**settings, **data})
+    config = toy.config_of({**settings, **data})
     assert config.data.corpus
 
 
@@ -114,12 +115,12 @@ def test_the_manual_lists_every_key_and_no_other():
 
 def test_the_manual_has_the_defaults_and_marks_what_may_change():
     page = (ROOT / "docs/reference/configuration.md").read_text("utf-8")
-    defaults = build_config({"data.corpus": "-"})
+    defaults = toy.config_of({"data.corpus": "-"})
     for key, default, meaning in re.findall(r"^\| `([\w.]+)` \|(.*?)\|(.*)", page, re.MULTILINE):
         if key.startswith(CORPORA) or key in ("embedding.size", "train.decay_steps"):
             continue  # these follow from the files
         written = parse_assignments([f"{key}={default.strip(' `').replace('none', 'null')}"])
-        assert build_config({"data.corpus": "-", **written}) == defaults, key
+        assert toy.config_of({"data.corpus": "-", **written}) == defaults, key
         assert ("↻" in meaning) == (key in MAY_CHANGE) or key in (
             "embedding.init",
             "data.queries",
@@ -150,7 +151,7 @@ def test_any_text_is_a_config_or_gets_a_short_message(tmp_path_factory, text):
 
 def test_none_unsets_a_limit_but_may_name_a_field():
     given = parse_assignments(["train.patience=none", "data.text_field=none", "data.corpus=x"])
-    config = build_config(mapping_settings(given))
+    config = toy.config_of(mapping_settings(given))
     assert (config.train.patience, config.data.text_field) == (None, "none")
 
 
@@ -163,4 +164,15 @@ def test_an_unknown_key_gets_the_keys_of_its_section():
 def test_the_skip_thought_recipe_is_the_defaults(changed):
     given = {"data.corpus": "books", **changed}
     recipe = read_settings(config_file("skip-thought"))
-    assert build_config({**recipe, **given}).model_dump() == build_config(given).model_dump()
+    assert toy.config_of({**recipe, **given}).model_dump() == toy.config_of(given).model_dump()
+
+
+def test_each_layer_outranks_those_before_it_and_the_result_is_frozen():
+    keys = ["train.log_every", "train.patience", "train.max_steps", "train.batch_size"]
+    layers = [dict.fromkeys(keys[at:], 10 + at) for at in range(4)]
+    layers[0]["data.corpus"] = "books"
+    before = [dict(layer) for layer in layers]
+    config = resolve(*layers)
+    assert [settings_of(config)[key] for key in keys] == [10, 11, 12, 13] and layers == before
+    with pytest.raises(ValueError, match="frozen"):
+        config.train.max_steps = 1

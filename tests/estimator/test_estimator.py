@@ -17,7 +17,6 @@ if not toy.HAS_TENSORFLOW:
 import skipthought
 from skipthought import Model
 from skipthought.backends.tensorflow.compat import quiet, tf
-from skipthought.config.parsing import build_config
 from skipthought.config.schema import TrainConfig
 from skipthought.estimator import losses, optimizer
 from skipthought.estimator.decoders import Decoding
@@ -45,7 +44,7 @@ def small_plan(tmp_path, text, settings):
     data = {"data.corpus": file, "data.dev": file, "data.format": "sentences"}
     settings = {**data, "embedding.init": "random", "embedding.size": 5, **settings}
     skipthought.prepare(settings, tmp_path / "run")
-    return prepared_plan(Run(tmp_path / "run"), build_config(settings))
+    return prepared_plan(Run(tmp_path / "run"), toy.config_of(settings))
 
 
 def first_batch(dataset):

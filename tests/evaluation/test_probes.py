@@ -9,10 +9,10 @@ from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.preprocessing import normalize
 
 from skipthought.evaluation import protocol
-from skipthought.evaluation.metrics import judge, share_right
+from skipthought.evaluation.metrics import share_right
 from skipthought.evaluation.neighbor_check import NeighborCheck
 from skipthought.evaluation.probes import fit_and_predict
-from skipthought.evaluation.tasks import Examples, Task
+from skipthought.evaluation.sentence_tasks import ClassesTask, Examples, RelatednessTask
 
 
 def blobs(count, classes, size=12):
@@ -63,8 +63,8 @@ def test_cross_validation_chooses_the_strength_inside_each_training_part(monkeyp
         expected[~rest] = searched(features[rest], labels[rest], folds[rest]).predict(
             features[~rest]
         )
-    task = Task("toy", "classes", examples(np.arange(240), labels))
-    assert np.mean(protocol.predict(task, lookup(features)) == expected) > 0.99
+    task = ClassesTask("toy", examples(np.arange(240), labels))
+    assert np.mean(task.predict(lookup(features)) == expected) > 0.99
 
 
 @pytest.mark.parametrize("has_dev", [False, True])
@@ -77,7 +77,7 @@ def test_fixed_splits_match_scikit_learn_and_never_read_the_test_labels(has_dev)
     else:
         best = searched(features[train], labels[train], protocol.folds_of(labels[train]))
     parts = [examples(test, np.zeros(700, int)), examples(train, labels), examples(dev, labels)]
-    guesses = protocol.predict(Task("toy", "classes", *parts[: 2 + has_dev]), lookup(features))
+    guesses = ClassesTask("toy", *parts[: 2 + has_dev]).predict(lookup(features))
     assert np.mean(guesses == best.predict(features[test])) > 0.99
 
 
@@ -93,13 +93,13 @@ def test_relatedness_matches_a_softmax_over_spread_scores(monkeypatch):
         np.append(lower, lower + 1),
         sample_weight=np.append(lower + 1 - scores, scores - lower),
     )
-    ours = protocol.predict(Task("toy", "relatedness", pairs, pairs, pairs), lookup(vectors))
+    ours = RelatednessTask("toy", pairs, pairs, pairs).predict(lookup(vectors))
     np.testing.assert_allclose(ours, theirs.predict_proba(features) @ theirs.classes_, atol=0.02)
 
 
 def test_metrics_match_scipy_and_scikit_learn():
     gold, guess = np.random.RandomState(0).randint(1, 6, (2, 50)).astype(float)
-    assert judge(Task("toy", "relatedness", Examples([], gold)), guess).scores == pytest.approx(
+    assert RelatednessTask("toy", Examples([], gold)).judge(guess).scores == pytest.approx(
         {
             "pearson": 100 * stats.pearsonr(gold, guess)[0],
             "spearman": 100 * stats.spearmanr(gold, guess)[0],
@@ -107,7 +107,7 @@ def test_metrics_match_scipy_and_scikit_learn():
         }
     )
     gold, guess = np.where([gold > 2, guess > 3], "1", "0")
-    outcome = judge(Task("toy", "classes", Examples([], gold), reports_f1=True), guess)
+    outcome = ClassesTask("toy", Examples([], gold), reports_f1=True).judge(guess)
     assert outcome.scores["f1"] == pytest.approx(100 * metrics.f1_score(gold, guess, pos_label="1"))
 
 

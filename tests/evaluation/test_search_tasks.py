@@ -66,7 +66,9 @@ def test_bm25_follows_its_formula_on_stems():
         * np.array([0, 1, 1])
         / (1 + 1.5 * (0.25 + 0.75 * lengths / lengths.mean()))
     )
-    np.testing.assert_allclose(by_bm25(task)(slice(1))[0], expected, rtol=1e-5)
+    np.testing.assert_allclose(
+        by_bm25(task.documents, task.queries)(slice(1))[0], expected, rtol=1e-5
+    )
 
 
 def test_a_beir_folder_is_scored_beside_bm25_and_a_document_does_not_find_itself(tmp_path):

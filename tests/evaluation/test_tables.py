@@ -22,7 +22,7 @@ def numbered(prefix):
 
 def read(folder, text, columns=()):
     (folder / "mine.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
-    return tables.read_own_task(folder / "mine.csv", "utf-8", columns).test
+    return tables.read_table_task(folder / "mine.csv", "utf-8", columns).test
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def test_labels_are_text_however_their_letters_are_stored(tmp_path):
 
 
 def test_a_stray_quote_between_tabs_joins_no_rows():
-    assert len(tables.read_own_task(CASES / "stray-quote.tsv", "utf-8").test.gold) == 12
+    assert len(tables.read_table_task(CASES / "stray-quote.tsv", "utf-8").test.gold) == 12
 
 
 def test_repeated_rows_are_reported_and_do_not_raise_the_score(capsys):

@@ -5,7 +5,6 @@ import pytest
 from scipy.special import expit
 
 from skipthought import Model
-from skipthought.config.parsing import build_config
 from skipthought.text.vocab import END
 from tests import toy
 
@@ -65,5 +64,5 @@ def test_thought_vectors_follow_the_textbook_equations(encoder, layers):
 
 def test_a_cnn_pools_by_the_maximum_unless_told_otherwise():
     cnn = {"data.corpus": "-", "model.encoder": "cnn"}
-    assert build_config(cnn).model.pooling == ["max"]
-    assert build_config({**cnn, "model.pooling": "mean"}).model.pooling == ["mean"]
+    assert toy.config_of(cnn).model.pooling == ["max"]
+    assert toy.config_of({**cnn, "model.pooling": "mean"}).model.pooling == ["mean"]

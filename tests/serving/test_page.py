@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import skipthought
-from tests.retrieval.test_index import MODEL
+from tests.search.test_index import MODEL
 from tests.serving.test_server import serving
 
 sync_api = pytest.importorskip("playwright.sync_api")

@@ -13,9 +13,10 @@ import numpy as np
 import pytest
 
 import skipthought
-from skipthought.retrieval import ranking
+from skipthought.search import ranking
+from skipthought.search.folder import IndexFolder
 from tests import toy
-from tests.retrieval.test_index import MODEL
+from tests.search.test_index import MODEL
 
 openai = pytest.importorskip("openai")
 
@@ -88,7 +89,7 @@ def test_a_bad_request_gets_its_status_and_a_message(url, path, body, key, statu
 
 
 def test_a_change_to_the_index_shows_without_a_restart(url, folder):
-    asked, index = {"query": "quokka", "mode": "words"}, skipthought.load_index(folder)
+    asked, index = {"query": "quokka", "mode": "bm25"}, skipthought.load_index(folder)
     nothing = {"query": "quokka", "hits": [], "total": 0, "missing_words": ["quokka"]}
     assert post(f"{url}/search", asked) == (200, nothing)
     index.add({"new": "A quokka."})
@@ -145,7 +146,7 @@ def test_a_slow_search_holds_up_no_other(folder, monkeypatch):
         return usual(snapshot, query, wording)
 
     monkeypatch.setattr(ranking, "evidence_for", evidence_for)
-    app = make_app(skipthought.load_index(folder), None, None, only_local_names=False)
+    app = make_app(IndexFolder(folder), None, None, only_local_names=False)
     with TestClient(app) as client, ThreadPoolExecutor(1) as pool:
         slow = pool.submit(client.post, "/search", json={"query": "slow cat"})
         assert started.wait(60)

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import skipthought
-from skipthought.corpus.documents import prose_of
 from skipthought.corpus.store import Corpus
-from skipthought.files.markdown import markdown_page
+from skipthought.documents.document import Reading
+from skipthought.documents.reading import read
 from skipthought.text.paragraphs import paragraphs
 from skipthought.text.sentences import sentences_of
 from skipthought.text.tokens import Tokenizer
@@ -100,14 +100,15 @@ def test_version_1_keeps_its_tokens_and_sentences():
     assert old.split("It fell.[1] We sat.\nmea-\nsure") == ["It fell.[1] We sat. mea- sure"]
 
 
-def test_markdown_gives_only_its_prose():
+def test_markdown_gives_only_its_prose(tmp_path):
     page = (
         '+++\ntitle = "x"\n+++\nTitre\n=====\n> Voir ![logo](a.png)<https://a.fr> `f` &amp;[^1]\n'
         "> [ceci][r] https://b.fr/c.\n\n    code\n\n1. [x] un\n"
         "<!-- note -->\n\n<p>fin</p>\n\n[r]: /d"
     )
-    found = prose_of(markdown_page("page.md", page))
-    assert list(found) == ["Titre", "Voir  f & ceci .", "un", "fin"]
+    (tmp_path / "page.md").write_text(page)
+    (document,) = read(tmp_path / "page.md", Reading())
+    assert list(document.paragraphs) == ["Titre", "Voir  f & ceci .", "un", "fin"]
 
 
 @given(st.lists(st.sampled_from([*EMOJI, "word"]), max_size=8))

@@ -7,7 +7,6 @@ import pytest
 
 import skipthought
 from skipthought import UserError
-from skipthought.model import bundles_of
 from skipthought.storage.run import Run
 from tests import toy
 from tests.toy import checkpoint_variables
@@ -84,7 +83,7 @@ def test_a_tiny_corpus_trains_and_its_dev_losses_agree_with_score(tmp_path, caps
     )
     logged = capsys.readouterr().err
     assert all(f"loss on the true one: {mean:.2f}" in logged for mean in losses.mean(axis=1))
-    frozen = bundles_of(model)[0].tensors["embedding"]
+    frozen = model.runtime.bundles[0].tensors["embedding"]
     np.testing.assert_array_equal(frozen, toy.prepared(tmp_path / "run")[1])
 
 

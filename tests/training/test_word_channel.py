@@ -14,7 +14,7 @@ import skipthought
 from skipthought import UserError
 from skipthought.corpus.contexts import read_passage_check
 from skipthought.corpus.store import Corpus
-from skipthought.training.channels.word.examples import Examples
+from skipthought.training.channels.word.examples import TermExamples
 from skipthought.training.channels.word.loss import loss_and_gradient
 from tests import toy
 
@@ -86,7 +86,7 @@ def test_the_checks_sentences_are_never_trained_on(tmp_path):
     skipthought.prepare("search", tmp_path / "run", overrides={"data.corpus": texts})
     corpus = Corpus.of_run(tmp_path / "run" / "prepared")
     held_out = {query.split()[1] for query in read_passage_check(corpus.folder).queries}
-    assert set(words.ravel()) - set(Examples(corpus).terms.known) == held_out != set()
+    assert set(words.ravel()) - set(TermExamples(corpus).terms.known) == held_out != set()
 
 
 def test_a_killed_run_restarts_to_the_same_weights_without_tensorflow(run, tmp_path):

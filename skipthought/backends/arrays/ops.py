@@ -13,9 +13,9 @@ import numpy as np
 from skipthought.backends.arrays.bag_sums import bag_sums
 from skipthought.backends.arrays.packing import Batch, Packed, longest_first
 from skipthought.backends.arrays.teacher import teacher_vectors
+from skipthought.modeling.bert import Transformer
 from skipthought.modeling.cells import Cell, State
 from skipthought.modeling.ops import SHORTEST, Pooling, Table
-from skipthought.modeling.transformer import Transformer
 from skipthought.system.devices import ArrayModule, module_of, to_cpu
 from skipthought.system.threads import in_parallel
 from skipthought.text.bags import Bag

@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from skipthought.files.reading import in_chunks
-from skipthought.modeling.transformer import Transformer, relative_buckets
+from skipthought.modeling.bert import Transformer, relative_buckets
 from skipthought.modeling.weights import Affine
 from skipthought.system.devices import ArrayModule, module_of
 from skipthought.system.errors import require_extra

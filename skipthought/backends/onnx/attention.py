@@ -7,7 +7,7 @@ from typing import Any
 from onnx import TensorProto
 
 from skipthought.backends.onnx.graph import Compiled, Graph, compile_graph, quantized
-from skipthought.modeling.transformer import Transformer
+from skipthought.modeling.bert import Transformer
 from skipthought.modeling.weights import Affine
 
 

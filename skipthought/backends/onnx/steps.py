@@ -11,8 +11,8 @@ from onnx import TensorProto
 from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.backends.arrays.teacher import teacher_vectors
 from skipthought.backends.onnx.graph import Compiled, Graph, compile_graph, quantized
+from skipthought.modeling.bert import Transformer
 from skipthought.modeling.cells import Cell, State
-from skipthought.modeling.transformer import Transformer
 
 CompiledSteps = Dict[Tuple[int, bool], Compiled]
 

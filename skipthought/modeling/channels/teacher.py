@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from skipthought.modeling.bert import TeacherShape, Transformer
 from skipthought.modeling.channels.base import Channel
 from skipthought.modeling.ops import Ops, Texts
-from skipthought.modeling.transformer import TeacherShape, Transformer
 from skipthought.modeling.weights import Source, Tensor, weight_count
 
 TEACHER_TOKENIZER = "teacher-tokenizer.json"

@@ -9,7 +9,7 @@ from skipthought.corpus.teacher_targets import TeacherTargets
 from skipthought.files.reading import in_blocks
 from skipthought.system.console import progress_bar
 from skipthought.text.bm25 import idf
-from skipthought.training.channels.word.examples import Examples
+from skipthought.training.channels.word.examples import TermExamples
 from skipthought.training.channels.word.loss import imitation_gradient
 from skipthought.training.channels.word.sparse import ByTerm
 from skipthought.training.channels.word.table import TermTable
@@ -19,7 +19,7 @@ _MAX_IDF = 9.0
 
 
 def distilled_vectors(
-    targets: TeacherTargets, examples: Examples, random: np.random.Generator
+    targets: TeacherTargets, examples: TermExamples, random: np.random.Generator
 ) -> np.ndarray:
     """[terms, directions]. A term starts at the mean of the teacher's vectors of its words."""
     texts = examples.weighted_terms(targets.texts)

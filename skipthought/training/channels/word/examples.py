@@ -42,7 +42,7 @@ class Batch(NamedTuple):
     contexts: csr_matrix  # [contexts, terms]: counts
 
 
-class Examples:
+class TermExamples:
     def __init__(
         self, corpus: Corpus, earlier: Earlier | None = None, words: Sequence[str] = ()
     ) -> None:
@@ -186,7 +186,7 @@ class _Alternating:
         return forms
 
 
-class PairExamples(Examples):
+class PairExamples(TermExamples):
     """A context is a source with its target. In training, each source should find its target."""
 
     def _read(self, corpus: Corpus) -> tuple[Any, list[str], np.ndarray, np.ndarray]:

@@ -38,7 +38,12 @@ from skipthought.text.vocab import read_tokens
 from skipthought.training.channels import Fitted
 from skipthought.training.channels.word.distilling import distilled_vectors
 from skipthought.training.channels.word.earlier import Earlier
-from skipthought.training.channels.word.examples import SPARE_ROWS, Batch, Examples, PairExamples
+from skipthought.training.channels.word.examples import (
+    SPARE_ROWS,
+    Batch,
+    PairExamples,
+    TermExamples,
+)
 from skipthought.training.channels.word.loss import loss_and_gradient
 from skipthought.training.channels.word.queries import learn_queries
 from skipthought.training.channels.word.sparse import ByTerm
@@ -108,7 +113,7 @@ def train_word_channel(
 ) -> None:
     size, started = config.embedding.size or DEFAULT_SIZE, time.perf_counter()
     earlier, random = Earlier.of(start, size), np.random.default_rng([config.seed, 2])
-    kind = PairExamples if corpus.targets and corpus.targets.has_forms else Examples
+    kind = PairExamples if corpus.targets and corpus.targets.has_forms else TermExamples
     others = [*(queries.texts if queries else ()), *(corpus.for_teacher()[1] if targets else ())]
     examples = kind(corpus, earlier, others)
     known = len(examples.terms.known)
@@ -133,7 +138,7 @@ def train_word_channel(
 
 
 def _train(
-    examples: Examples,
+    examples: TermExamples,
     sample: csr_matrix,
     size: int,
     limits: Limits,

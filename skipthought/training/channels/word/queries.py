@@ -14,7 +14,7 @@ from skipthought.evaluation.ranking import SearchTask, judge_ranking
 from skipthought.files.reading import in_blocks
 from skipthought.system.console import forecasting, log
 from skipthought.text.repeats import originals
-from skipthought.training.channels.word.examples import Examples
+from skipthought.training.channels.word.examples import TermExamples
 from skipthought.training.channels.word.loss import answering_gradient, loss_and_gradient
 from skipthought.training.channels.word.sparse import ByTerm
 from skipthought.training.channels.word.table import TermTable
@@ -28,7 +28,7 @@ _REHEARSED_CONTEXTS, _REHEARSAL_WEIGHT = 256, 0.3
 
 
 def learn_queries(
-    table: TermTable, examples: Examples, queries: Queries, random: np.random.Generator
+    table: TermTable, examples: TermExamples, queries: Queries, random: np.random.Generator
 ) -> tuple[TermTable, dict[str, Any]]:
     """The table after all the queries, and what learning most of them did for the rest."""
     log.info(f"Learning from {len(queries.texts):,} queries")
@@ -51,7 +51,7 @@ def learn_queries(
 
 
 class _Learner(NamedTuple):
-    examples: Examples
+    examples: TermExamples
     queries: csr_matrix  # [queries, terms]
     documents: csr_matrix  # [documents, terms]
     answers: list[list[int]]

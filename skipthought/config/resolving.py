@@ -1,0 +1,133 @@
+"""Settles a run's settings from their layers. Nothing here reads or changes anything else."""
+
+from __future__ import annotations
+
+from typing import Any, Iterator
+
+from pydantic import ValidationError
+
+from skipthought.config.parsing import Settings, explain, flatten
+from skipthought.config.schema import CORPORA, WORD_CHANNEL, Config
+from skipthought.documents.document import field_key
+from skipthought.system.errors import UserError
+from skipthought.system.schemas import as_list
+
+
+def resolve(defaults: Settings, recipe: Settings, file: Settings, overrides: Settings) -> Config:
+    """Each layer outranks those before it, and the schema has what none of them names.
+
+    `defaults` are the saved settings of a run, or those of a model that it starts from.
+    """
+    given = {**defaults, **recipe, **file, **overrides}
+    if given.get("objective.labels") is None:
+        given.pop("objective.labels", None)
+    config = _validated({**_dependent_defaults(_validated(given)), **given})
+    for problem in _contradictions(config):
+        raise UserError(f"{problem}.")
+    return config
+
+
+def changed(config: Config, overrides: Settings) -> Config:
+    return resolve(settings_of(config), {}, {}, overrides)
+
+
+def settings_of(config: Config) -> Settings:
+    return flatten(config.model_dump())
+
+
+def _dependent_defaults(config: Config) -> Settings:
+    defaults: Settings = {}
+    if config.model.encoder == "cnn":
+        defaults["model.pooling"] = ["max"]
+    if config.has_pairs:
+        defaults["objective.contrastive"] = 0
+    if config.has_pairs or not config.trains_word_channel:
+        defaults["embedding.init"] = "word2vec"
+    if config.data.label_field:
+        defaults["objective.labels"] = 1.0
+    if config.data.label_field and config.has_pretrained_vectors:
+        # So that a word that no labelled row has still counts.
+        defaults.update({"embedding.trainable": False, "embedding.expand": True})
+    return defaults
+
+
+def _contradictions(config: Config) -> Iterator[str]:
+    """Settings that are each allowed, but not together."""
+    data = config.data
+    model = config.model
+    teacher = config.teacher
+    has_vectors = config.has_pretrained_vectors
+    is_contrastive = config.trains_network and config.objective.contrastive
+    text_keys = map(field_key, as_list(data.text_field))
+    if model.bidirectional and model.hidden_size % 2:
+        yield "model.hidden_size must be even when model.bidirectional is true"
+    if len(set(model.pooling)) < len(model.pooling):
+        yield "model.pooling names a pooling twice"
+    if config.has_pairs and (data.label_field or data.queries or teacher.model):
+        yield "data.label_field, data.queries and teacher.model cannot be used with pairs"
+    if config.has_pairs and is_contrastive:
+        yield "objective.contrastive must be 0 for pairs"
+    if model.attention and not config.has_pairs:
+        yield "model.attention needs data.format to be pairs"
+    if data.id_field and not data.queries:
+        yield "data.id_field is read only with data.queries"
+    if data.queries and not config.trains_word_channel:
+        yield "data.queries needs model.word_share above 0, and no file of word vectors"
+    if config.objective.labels and not data.label_field:
+        yield "objective.labels needs labels. Name their column with --set data.label_field=NAME"
+    if data.label_field and field_key(data.label_field) in text_keys:
+        yield "data.label_field cannot be the same field as data.text_field"
+    if data.label_field and not config.objective.labels and model.word_share == 0:
+        yield "With objective.labels and model.word_share both 0, nothing classifies"
+    if not config.objective_weights():
+        yield "At least one weight under objective must be above 0"
+    if config.embedding.init == WORD_CHANNEL and (config.has_pairs or model.word_share == 0):
+        yield "embedding.init word-channel needs model.word_share above 0, and no pairs"
+    if teacher.keep and not teacher.model:
+        yield "teacher.keep needs teacher.model"
+    if teacher.prompts and not teacher.model:
+        yield "teacher.prompts needs teacher.model"
+    if has_vectors and (config.distils or not config.trains_network):
+        yield "With model.word_share 1 or a teacher to imitate, embedding.init cannot name vectors"
+    if config.embedding.expand and not has_vectors:
+        yield "embedding.expand needs embedding.init to name a file of word vectors"
+    if is_contrastive and config.train.batch_size < 4:
+        yield "objective.contrastive needs a train.batch_size of at least 4"
+
+
+def _validated(given: Settings) -> Config:
+    settings = _with_pairs_joined(given)
+    if settings.get("data.corpus") is None:
+        raise UserError(
+            "data.corpus is not set. Name your text in a config, or with --set data.corpus=PATH."
+        )
+    nested: dict[str, Any] = {}
+    for key, value in settings.items():
+        section, _, name = key.rpartition(".")
+        (nested.setdefault(section, {}) if section else nested)[name] = value
+    try:
+        return Config.model_validate(nested)
+    except ValidationError as error:
+        raise UserError(explain(error, depth=2)) from None
+
+
+def _with_pairs_joined(given: Settings) -> Settings:
+    """Makes data.corpus.source and data.corpus.target one setting, and likewise for dev."""
+    settings = dict(given)
+    if given.get("data.corpus.source") or given.get("data.corpus.target"):
+        settings.setdefault("data.format", "pairs")
+    are_pairs = settings.get("data.format") == "pairs"
+    for key in CORPORA:
+        sides = {side: settings.pop(f"{key}.{side}", None) for side in ("source", "target")}
+        if not are_pairs and any(sides.values()):
+            raise UserError(f"{key}.source and {key}.target need data.format to be pairs.")
+        if are_pairs and (key == "data.corpus" or settings.get(key) or any(sides.values())):
+            if settings.get(key) or not all(
+                isinstance(path, str) and path for path in sides.values()
+            ):
+                raise UserError(
+                    f"With data.format pairs, give one file as {key}.source and one as "
+                    f"{key}.target, and no {key} beside them."
+                )
+            settings[key] = sides
+    return settings

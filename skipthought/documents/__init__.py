@@ -1,0 +1,1 @@
+"""Whatever a user gives, as one kind of record. Every command reads through `reading.read`."""

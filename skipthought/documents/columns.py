@@ -1,0 +1,191 @@
+"""Which columns of a table hold its examples: by `--columns`, by their names, or by the layout."""
+
+from __future__ import annotations
+
+import difflib
+import itertools
+from collections import Counter
+from pathlib import Path
+from typing import Iterable, Sequence
+
+import numpy as np
+
+from skipthought.documents.document import Header, Reading, as_number
+from skipthought.documents.formats import table_format
+from skipthought.documents.labels import label_key
+from skipthought.documents.tables import (
+    DELIMITERS,
+    HEADER_LINES,
+    Line,
+    possible_headers,
+    read_records,
+)
+from skipthought.files.reading import read_lines
+from skipthought.system.console import listed, log
+from skipthought.system.errors import UserError
+
+# In each list, the first name outranks all the others.
+_TEXTS = "text sentence review comment tweet message question utterance body content description"
+_LABELS = "label category class sentiment topic intent tag stars rating target"
+_FIRSTS = "text1 sentence1 sentencea texta question1 query question premise"
+_SECONDS = "text2 sentence2 sentenceb textb question2 document passage answer hypothesis"
+_SCORES = "score similarity relatednessscore relatedness label isduplicate"
+_NAMES = {*" ".join([_TEXTS, _LABELS, _FIRSTS, _SECONDS, _SCORES]).split(), "id", "date"}
+_LONGEST_NAME_WORDS = 3
+
+
+_SAMPLE_LINES = 1000
+_MOST_LABELS_TO_COMPARE = 100
+
+
+def by_names(path: Path, encoding: str, wanted: Sequence[str]) -> Reading | None:
+    """If the table has those columns or, with none given, the usual ones. The label is the last."""
+    if table_format(path) == "jsonl":
+        rows = itertools.islice(
+            read_records(path, Reading([], encoding=encoding), "jsonl"), _SAMPLE_LINES
+        )
+        keys = list(dict.fromkeys(key for _, fields in rows for key in fields))
+        headers = [Header(0, "", keys, keys)]
+    else:
+        headers = list(map(_numbered, possible_headers(_head(path, encoding)[:HEADER_LINES])))
+    for header in headers:
+        places = _named_columns(header.cells, wanted)
+        if places:
+            return _reading(header, places, encoding)
+    return None
+
+
+def by_layout(path: Path, encoding: str, numbers: Sequence[str]) -> Reading:
+    """For a table whose header, if it has one, says nothing. `numbers` count columns from 1."""
+    if table_format(path) == "jsonl":
+        raise _unclear(path, next(read_lines(path, encoding), "")[:200])
+    # The delimiter is the one that cuts the most lines into the same number of cells.
+    cuts = [each for each in possible_headers(_head(path, encoding)) if len(each.cells) > 1]
+    layouts = Counter((each.delimiter, len(each.cells)) for each in cuts)
+    mark, width = max(
+        layouts, key=lambda key: (layouts[key], -DELIMITERS.index(key[0])), default=(",", 1)
+    )
+    full = (each for each in cuts if each.delimiter == mark and sum(map(bool, each.keys)) > 1)
+    header = _numbered(Header(next((each.line for each in full), 1) - 1, mark, [], [""] * width))
+    records = read_records(path, Reading(encoding=encoding, header=header), "csv")
+    sample = [
+        (number, [fields.get(key, "").strip() for key in header.keys])
+        for number, fields in itertools.islice(records, _SAMPLE_LINES)
+        if any(map(str.strip, fields.values()))
+    ]
+    rows = [cells for _, cells in sample]
+    places = [int(each) - 1 for each in numbers if each in header.keys]
+    places = places if numbers else _columns_by_layout(rows) or []
+    if len(rows) < 2 or len(set(places)) < max(2, len(numbers)):
+        raise _unclear(path, " | ".join(cell[:40] for cell in rows[0][:20]) if rows else "empty")
+    first, *rest = ([cells[place] for place in places] for cells in rows)
+    labels = {label_key(cells[-1]) for cells in rest} if len(places) == 2 else set()
+    is_an_example = label_key(first[-1]) in labels if labels else as_number(first[-1]) is not None
+    # A bad first row that is no header is refused later, as any other is.
+    if not is_an_example and _could_be_a_header(first, sorted(labels)[:_MOST_LABELS_TO_COMPARE]):
+        header = header._replace(line=sample[0][0], cells=rows[0])
+        log.info(f"{path.name}: took line {header.line} as its header, with {listed(first)}")
+    return _reading(header, places, encoding)
+
+
+def _head(path: Path, encoding: str) -> list[Line]:
+    lines = enumerate(itertools.islice(read_lines(path, encoding), _SAMPLE_LINES), 1)
+    return [line for line in lines if not line[1].lower().lstrip('"').startswith("sep=")]  # Excel's
+
+
+def _numbered(header: Header) -> Header:
+    return header._replace(keys=[str(number) for number in range(1, len(header.cells) + 1)])
+
+
+def _reading(header: Header, places: Sequence[int], encoding: str) -> Reading:
+    *texts, label = (header.keys[place] for place in places)
+    return Reading(texts, None, label, None, encoding, "csv", header, "--columns")
+
+
+def _unclear(path: Path, first_row: str) -> UserError:
+    return UserError(
+        f"{path}: cannot tell what the columns are. The first row is: {first_row}. Head the ones "
+        "to use `text` and `label`, or `text1`, `text2` and `score`, or give their names or "
+        "numbers in that order with --columns."
+    )
+
+
+def _named_columns(header: Sequence[str], wanted: Sequence[str]) -> list[int] | None:
+    """The places of (text, label) or of (text, text, score), if this row names them."""
+    keys = list(map(column_key, header))
+    for layout in (
+        [list(map(column_key, wanted))]
+        if wanted
+        else [[_FIRSTS, _SECONDS, _SCORES], [_TEXTS, _LABELS]]
+    ):
+        places = []
+        for best, *others in (names.split() or [""] for names in layout):
+            found = [at for at, key in enumerate(keys) if key == best]
+            found = found or [at for at, key in enumerate(keys) if key in others]
+            places += found if len(found) == 1 else []
+        if len(set(places)) == len(layout):
+            return places
+    return None
+
+
+def _columns_by_layout(rows: Sequence[Sequence[str]]) -> list[int] | None:
+    """For a table of just a text and a label, or of two like texts and a number."""
+    columns = {at: cells for at, cells in enumerate(zip(*rows)) if any(cells) and cells[0]}
+    variety = {at: (len(set(cells)), sum(map(len, cells))) for at, cells in columns.items()}
+    if len(columns) == 2:
+        text, label = sorted(columns, key=variety.__getitem__, reverse=True)
+        is_an_id = column_key(rows[0][text]) == "id" or not _is_prose(columns[text])
+        return None if is_an_id else [text, label]
+    numeric = [
+        at for at, cells in columns.items() if _share(as_number(c) is not None for c in cells) > 0.5
+    ]
+    texts = [at for at in columns if at not in numeric]
+    if (
+        len(texts) != 2
+        or len(numeric) != 1
+        or {column_key(rows[0][at]) for at in texts} & _NAMES - {"text", "sentence"}
+    ):
+        return None
+    shorter, longer = sorted(variety[at][1] for at in texts)
+    fewer, more = sorted(variety[at][0] for at in texts)
+    is_prose = all(_is_prose(columns[at]) for at in texts)
+    is_a_label = (
+        2 * fewer <= more
+        and min(_share(" " in c or len(c) > 12 for c in columns[at]) for at in texts) < 0.5
+    )
+    values = [value for value in map(as_number, columns[numeric[0]]) if value is not None]
+    is_an_id = column_key(rows[0][numeric[0]]) == "id" or (
+        len(set(values)) == len(values) > 5 and not np.any(np.mod(values, 1))
+    )
+    return (
+        [*texts, *numeric]
+        if is_prose and 3 * shorter >= longer and not is_a_label and not is_an_id
+        else None
+    )
+
+
+def _could_be_a_header(cells: Sequence[str], labels: Sequence[str]) -> bool:
+    """`cells` are a first row's, whose last is not among the other rows' `labels`."""
+    if _NAMES & set(map(column_key, cells)):
+        return True
+    are_names = all(
+        0 < len(cell.split()) <= _LONGEST_NAME_WORDS and cell[-1] not in ".!?。" for cell in cells
+    )
+    is_a_value = as_number(cells[-1]) is not None or cells[-1].casefold() in ("n/a", "na", "nan")
+    return (
+        are_names
+        and not is_a_value
+        and not difflib.get_close_matches(cells[-1].casefold(), labels, 1, 0.75)
+    )
+
+
+def column_key(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold()))
+
+
+def _is_prose(cells: Sequence[str]) -> bool:
+    return _share(sum(map(str.isalpha, c)) > sum(map(str.isdigit, c)) for c in cells) > 0.5
+
+
+def _share(flags: Iterable[bool]) -> float:
+    return float(np.mean(list(flags)))

@@ -1,0 +1,147 @@
+"""Documents that are given in Python: lists, columns, mappings and data frames."""
+
+from __future__ import annotations
+
+import glob
+import hashlib
+import itertools
+import json
+import os
+import re
+from pathlib import Path
+from typing import Any, Iterable, Iterator, Mapping, Sequence
+
+from skipthought.documents.document import Block, Document, Reading, field_key, is_missing, place_of
+from skipthought.documents.finding import GIVEN_TEXTS, LEE
+from skipthought.documents.rows import paragraphs_of, row_document
+from skipthought.documents.tables import check_fields
+from skipthought.files.reading import PathLike
+from skipthought.files.word_vectors import GENSIM_PREFIX
+from skipthought.files.writing import atomic_file
+from skipthought.system.errors import UserError
+
+# One word with a slash, or what starts as only a path does, or what ends in a suffix.
+_FILE_NAME = re.compile(r"\S*[/\\]\S*|(?:[/~.]|[A-Za-z]:\\).*|.*\S\.[a-z]{2,5}")
+_ITEMS_TO_JUDGE = 200
+_ENDED: Any = object()
+
+
+def are_texts(value: Any) -> bool:
+    """Of a corpus. A list may hold paths, and any other iterable holds texts."""
+    if isinstance(value, (str, bytes, Mapping)) or not isinstance(value, Iterable):
+        return False
+    return not isinstance(value, (list, tuple, set, frozenset)) or not are_paths(list(value))
+
+
+def are_paths(items: Sequence[Any]) -> bool:
+    """They are if at least half of them exist, or if every one looks like a file's name."""
+    head = items[:_ITEMS_TO_JUDGE]
+    return 2 * sum(map(_exists, head)) >= len(head) or all(map(_is_a_file_name, head))
+
+
+def as_path(argument: str) -> PathLike:
+    """For the command line, where a word that names no file is a mistake and not a text."""
+    return argument if argument.startswith(GENSIM_PREFIX) else Path(argument)
+
+
+def is_frame(value: Any) -> bool:
+    return hasattr(value, "columns") and hasattr(value, "itertuples")
+
+
+def given_documents(given: Any, reading: Reading) -> Iterator[Document]:
+    """Each value is a text or a row. Its key is its id, unless a data frame has a column of ids."""
+    if is_frame(given):
+        check_fields("The table", reading, list(map(str, given.columns)), "columns")
+        for key, *cells in given.itertuples(name=None):
+            document = row_document(_fields(zip(given.columns, cells)), reading, None, key)
+            yield document._replace(id=document.id or str(key))
+    elif getattr(given, "ndim", 1) > 1:
+        raise UserError("Give one column of texts, or a data frame whose columns have names.")
+    elif hasattr(given, "items"):  # a mapping, or a pandas column with its index
+        yield from (
+            _document(key, each, reading)._replace(id=str(key)) for key, each in given.items()
+        )
+    else:
+        yield from (_document(index, each, reading) for index, each in enumerate(given))
+
+
+def checked_texts(given: Any, reading: Reading | None = None) -> Iterator[str]:
+    """For a model to answer: one string, any iterable of them, or a data frame."""
+    if getattr(given, "ndim", 1) > 1:
+        yield from (document.text for document in given_documents(given, reading or Reading()))
+        return
+    for index, text in enumerate([given] if isinstance(given, str) else given):
+        if not isinstance(text, str):
+            raise _not_a_string(index, text)
+        yield text
+
+
+def save_texts(given: Any, labels: Any, reading: Reading, folder: Path) -> Path:
+    """Writes a row for each document, to a file that is named after its content."""
+    digest = hashlib.sha256()
+    file = folder / GIVEN_TEXTS
+    with atomic_file(file) as stream:
+        for row in _rows(given, labels, reading):
+            line = json.dumps(row, default=str).encode() + b"\n"
+            stream.write(line)
+            digest.update(line)
+    named = file.with_name(f"{GIVEN_TEXTS}{digest.hexdigest()[:12]}.jsonl")
+    file.rename(named)
+    return named
+
+
+def _rows(given: Any, labels: Any, reading: Reading) -> Iterator[dict[str, Any]]:
+    if getattr(labels, "ndim", 1) > 1 or isinstance(labels, (str, Mapping)):
+        raise UserError("labels should be one column, with a label or None for each text.")
+    if hasattr(given, "iloc") and hasattr(labels, "iloc") and not given.index.equals(labels.index):
+        raise UserError("The texts and the labels have different indexes. Align them first.")
+    documents = given_documents(given, reading)
+    pairs = itertools.zip_longest(documents, () if labels is None else labels, fillvalue=_ENDED)
+    for index, (document, label) in enumerate(pairs):
+        if labels is not None and (document is _ENDED or label is _ENDED):
+            shorter = "texts" if document is _ENDED else "labels"
+            raise UserError(
+                f"There are only {index:,} {shorter}. Give a label or None for each text."
+            )
+        row: dict[str, Any] = {"text": None if document.lacks_text else document.text}
+        if is_frame(given):
+            row[reading.id_field or "id"] = document.id
+        if labels is not None:
+            is_several = isinstance(label, (list, tuple, set))
+            spelt = list(map(str, label)) if is_several else str(label)
+            row["label"] = None if is_missing(label) else spelt
+        elif reading.label_field and field_key(reading.label_field) in document.fields:
+            row[reading.label_field] = document.labels
+        yield row
+
+
+def _document(key: Any, value: Any, reading: Reading) -> Document:
+    if isinstance(value, Mapping):
+        document = row_document(_fields(value.items()), reading, None, key)
+        if document.lacks_text:
+            raise UserError(f"{place_of(None, key)} has no {reading.text_field[0]!r}.")
+        return document
+    if is_missing(value):
+        return Document([], [], is_blank=True, lacks_text=True)
+    if not isinstance(value, str):
+        raise _not_a_string(key, value)
+    return Document([Block(value)], paragraphs_of(value), is_blank=not value.strip())
+
+
+def _fields(pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
+    return {field_key(str(name)): value for name, value in pairs}
+
+
+def _not_a_string(key: Any, value: Any) -> UserError:
+    return UserError(f"{place_of(None, key)} is {value!r:.60}, where a string is needed.")
+
+
+def _exists(item: Any) -> bool:
+    if not isinstance(item, str) or not 0 < len(item) < 1000 or "\0" in item:
+        return isinstance(item, os.PathLike)
+    path = os.path.expanduser(item)
+    return item == LEE or os.path.lexists(path) or any(glob.iglob(path))
+
+
+def _is_a_file_name(item: Any) -> bool:
+    return _exists(item) or (isinstance(item, str) and bool(_FILE_NAME.fullmatch(item[:1000])))

@@ -1,0 +1,166 @@
+"""`read`: paths, globs and Python values in, documents out."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any, Iterable, Iterator
+
+from skipthought.documents.document import (
+    Block,
+    Document,
+    NotATable,
+    Page,
+    Reading,
+    Unreadable,
+    field_key,
+    one_line,
+)
+from skipthought.documents.finding import GIVEN_TEXTS, FileFinder, lee_corpus
+from skipthought.documents.formats import TABLES, format_by_suffix
+from skipthought.documents.given import are_paths, given_documents
+from skipthought.documents.labels import labels_in
+from skipthought.documents.markdown import read_markdown
+from skipthought.documents.office import read_email, read_pdf, read_word
+from skipthought.documents.rows import row_document, title_in
+from skipthought.documents.tables import read_records
+from skipthought.documents.web_pages import read_html
+from skipthought.files.reading import read_lines
+from skipthought.system.console import counted, listed, log
+from skipthought.system.errors import UserError
+from skipthought.text.paragraphs import paragraphs
+
+_PAGE_READERS = {
+    "markdown": read_markdown,
+    "html": read_html,
+    "pdf": read_pdf,
+    "docx": read_word,
+    "email": read_email,
+}
+# Training leaves addresses out of pages, as it does code.
+_ADDRESS = re.compile(r"\b(?:https?://|www\.)[!-~]*[\w/]", re.ASCII)
+
+
+def read(given: Any, reading: Reading, key: str = "documents", is_logged: bool = True) -> Documents:
+    """`given` is paths, folders or globs, or else texts, rows or a data frame.
+
+    It finds the files at once, and reads them as they are needed. It yields every row, even a
+    blank one, so the caller decides what becomes of it. `key` names the input in messages.
+    """
+    finder = FileFinder(key, reading.encoding, takes_pipes=True)
+    if isinstance(given, (str, os.PathLike)):
+        given = [given]
+    elif not hasattr(given, "items") and not hasattr(given, "ndim"):
+        given = list(given)
+    if not isinstance(given, list) or not are_paths(given):
+        return Documents(finder, reading, is_logged, given)
+    finder.find(given)
+    return Documents(finder, reading, is_logged)
+
+
+class Documents:
+    def __init__(
+        self, finder: FileFinder, reading: Reading, is_logged: bool, values: Any = ()
+    ) -> None:
+        # Both have the path or the glob that led to each file. The second grows as they are read.
+        self.files = finder.files
+        self.unreadable = finder.unreadable
+        self._reading = reading
+        self._is_logged = is_logged
+        self._values = values
+
+    def __iter__(self) -> Iterator[Document]:
+        yield from given_documents(self._values, self._reading)
+        formats = Counter(map(self.format_of, self.files))
+        if (
+            self._is_logged
+            and not self._reading.format
+            and set(formats) & {*TABLES, *_PAGE_READERS}
+        ):
+            choices = (f"{counted(count, 'file')} as {name}" for name, count in formats.items())
+            log.info(f"Reading {' and '.join(choices)}, by the suffix")
+        failures: dict[str, list[str]] = {}  # the files' names, by the reason
+        for file in self.files:
+            documents = self._read(file)
+            try:
+                first = list(itertools.islice(documents, 1))
+            except (NotATable, Unreadable) as error:
+                # Beside prose, a table without the field is more likely a list of the files.
+                if isinstance(error, NotATable) and set(formats) <= {*TABLES, "table"}:
+                    raise
+                self.unreadable[file] = self.files[file]
+                failures.setdefault(str(error), []).append(file.name)
+            else:
+                yield from itertools.chain(first, documents)
+        if failures and self.files.keys() <= self.unreadable.keys():
+            raise Unreadable(" ".join(itertools.islice(failures, 5)))
+        for reason, names in failures.items():
+            log.warning(f"passed over {listed(names)}. {reason}")
+
+    def format_of(self, file: Path) -> str:
+        if file == lee_corpus():
+            return "documents"
+        if file.name.startswith(GIVEN_TEXTS):
+            return "jsonl"
+        format = self._reading.format or format_by_suffix(file) or "text"
+        if format == "text" and not self._reading.format and Path(self.files.get(file, "")) == file:
+            return self._reading.plain_format
+        return format
+
+    def _read(self, file: Path) -> Iterator[Document]:
+        format = self.format_of(file)
+        reading = self._reading
+        if file.name.startswith(GIVEN_TEXTS):
+            reading = reading._replace(text_field=["text"])
+        if ".jsonl" in file.suffixes and format_by_suffix(file) == "jsonl" and format != "jsonl":
+            raise UserError(f"{file} is JSONL, but the format is {format}. Set data.format=jsonl.")
+        lines = read_lines(file, reading.encoding, reading.encoding_option)
+        if format in _PAGE_READERS:
+            yield _page_document(_PAGE_READERS[format](file, reading), reading, file)
+        elif format == "text":
+            yield Document(_as_written(lines, "\n"), paragraphs(lines), file=file)
+        elif format == "documents":
+            for number, line in enumerate(lines, 1):
+                prose = paragraphs([line])
+                yield Document(
+                    [Block(line)], prose, file=file, line=number, is_blank=not line.strip()
+                )
+        elif format == "sentences":
+            yield from _stretches(lines, file)
+        else:
+            for number, fields in read_records(file, reading, format):
+                yield row_document(fields, reading, file, number)
+
+
+def _page_document(page: Page, reading: Reading, file: Path) -> Document:
+    headings = (block.text for block in page.blocks if block.kind == "heading")
+    prose = (_ADDRESS.sub("", block.text) for block in page.blocks if block.kind != "code")
+    label = page.fields.get(field_key(reading.label_field)) if reading.label_field else None
+    return Document(
+        page.blocks,
+        paragraphs(line for text in prose for line in [*text.split("\n"), ""]),
+        title=title_in(page.fields) or one_line(next(headings, "")),
+        fields=page.fields,
+        labels=labels_in(label, str(file)),
+        file=file,
+        usual_fields=page.usual_fields,
+    )
+
+
+def _stretches(lines: Iterable[str], file: Path) -> Iterator[Document]:
+    """Each has a sentence a line, up to a blank line."""
+    numbered = enumerate(map(str.strip, lines), 1)
+    for has_text, stretch in itertools.groupby(numbered, lambda line: bool(line[1])):
+        if has_text:
+            number, first = next(stretch)
+            sentences = itertools.chain([first], (line for _, line in stretch))
+            yield Document(
+                _as_written(sentences, " "), sentences, file=file, line=number, is_split=True
+            )
+
+
+def _as_written(lines: Iterable[str], joiner: str) -> Iterator[Block]:
+    yield Block(joiner.join(lines))

@@ -1,0 +1,184 @@
+"""Tasks on single sentences or on pairs, which judge a frozen encoder's vectors."""
+
+from __future__ import annotations
+
+import dataclasses
+from abc import ABC, abstractmethod
+from functools import partial
+from typing import Any, NamedTuple, Sequence
+
+import numpy as np
+from scipy import sparse
+from sklearn.metrics import f1_score
+from sklearn.preprocessing import normalize
+
+from skipthought.evaluation import protocol
+from skipthought.evaluation.metrics import (
+    Metric,
+    Outcome,
+    correlation_outcome,
+    mean_squared_error,
+    pearson,
+    share_right,
+    spearman,
+)
+from skipthought.evaluation.probes import fit_and_predict
+from skipthought.evaluation.tasks import MODEL, Contest, Encoder, Sample, Scored, labelled_sample
+from skipthought.system.console import counted, log
+from skipthought.system.devices import ArrayModule
+from skipthought.system.errors import UserError
+from skipthought.text.terms import folded, words_of
+
+
+class Examples(NamedTuple):
+    texts: list[tuple[str, ...]]  # one text each, or two
+    gold: np.ndarray  # labels or scores
+
+
+@dataclasses.dataclass
+class SentenceTask(ABC):
+    name: str
+    test: Examples
+    train: Examples | None = None
+    dev: Examples | None = None
+
+    @abstractmethod
+    def predict(self, encode: Encoder, xp: ArrayModule = np) -> np.ndarray:
+        """A label or a score for each test example."""
+
+    @abstractmethod
+    def judge(self, predictions: np.ndarray) -> Outcome: ...
+
+    def score(self, contest: Contest) -> Scored:
+        outcomes = {
+            name: self.judge(self.predict(encode, contest.runtime.xp))
+            for name, encode in contest.encoders.items()
+        }
+        return Scored(outcomes, {"examples": len(self.test.gold)})
+
+    def sample(self) -> Sample:
+        return Sample([row[0] for row in self.test.texts], f"sentences of {self.name}")
+
+    @property
+    def _parts(self) -> list[Examples]:
+        return [part for part in (self.train, self.dev, self.test) if part]
+
+    def _vectors(self, encode: Encoder) -> list[Any]:
+        """Those of all the examples' first texts, and of any second ones."""
+        rows = [row for part in self._parts for row in part.texts]
+        distinct = dict.fromkeys(text for row in rows for text in row)
+        places = {text: place for place, text in enumerate(distinct)}
+        vectors = normalize(encode(list(distinct)))
+        return [vectors[[places[text] for text in column]] for column in zip(*rows)]
+
+    def _probe(self, encode: Encoder, xp: ArrayModule) -> tuple[protocol.Fit, np.ndarray]:
+        """What fits one on all the examples' features, and their gold."""
+        features, *second = self._vectors(encode)
+        if second:
+            join = sparse.hstack if sparse.issparse(features) else np.hstack
+            features = join([_product(features, *second), abs(features - second[0])])
+        fit = partial(fit_and_predict, features, strengths=protocol.STRENGTHS, xp=xp)
+        return fit, np.concatenate([part.gold for part in self._parts])
+
+    def _train_and_dev(self) -> list[np.ndarray]:
+        owners = np.repeat(range(3), [len(part.gold) for part in self._parts])
+        return [owners == 0, owners == 1]
+
+
+class SimilarityTask(SentenceTask):
+    """Nothing is fitted. The cosine should follow the score."""
+
+    def predict(self, encode: Encoder, xp: ArrayModule = np) -> np.ndarray:
+        return np.asarray(_product(*self._vectors(encode)).sum(axis=1)).ravel()
+
+    def judge(self, predictions: np.ndarray) -> Outcome:
+        metrics: dict[str, Metric] = {"spearman": spearman, "pearson": pearson}
+        return correlation_outcome(metrics, self.test.gold, predictions)
+
+
+class RelatednessTask(SentenceTask):
+    """A probe predicts a score from 1 to 5."""
+
+    def predict(self, encode: Encoder, xp: ArrayModule = np) -> np.ndarray:
+        return protocol.relatedness(*self._probe(encode, xp), *self._train_and_dev())
+
+    def judge(self, predictions: np.ndarray) -> Outcome:
+        metrics: dict[str, Metric] = {
+            "pearson": pearson,
+            "spearman": spearman,
+            "mse": mean_squared_error,
+        }
+        return correlation_outcome(metrics, self.test.gold, predictions)
+
+
+@dataclasses.dataclass
+class ClassesTask(SentenceTask):
+    """A probe predicts labels. Cross-validation stands in for a missing `train` or `dev`."""
+
+    reports_f1: bool = False
+    groups_repeats: bool = False
+    groups: np.ndarray | None = None  # numbers the test examples, and repeated ones alike
+
+    def score(self, contest: Contest) -> Scored:
+        if self.groups_repeats:
+            self.groups = self._repeats(contest.encoders[MODEL])
+        scored = super().score(contest)
+        if self.groups is not None:
+            scored.counts["repeated_rows"] = len(self.groups) - int(self.groups.max()) - 1
+        return scored
+
+    def predict(self, encode: Encoder, xp: ArrayModule = np) -> np.ndarray:
+        fit, gold = self._probe(encode, xp)
+        classes, labels = np.unique(gold, return_inverse=True)
+        if self.train is None:
+            return classes[protocol.cross_validated(fit, labels, self.groups)]
+        if self.dev is None:
+            return classes[protocol.tuned_by_folds(fit, labels, len(self.train.gold))]
+        return classes[protocol.tuned_on_dev(fit, labels, *self._train_and_dev())]
+
+    def judge(self, predictions: np.ndarray) -> Outcome:
+        right = self.test.gold == predictions
+        if self.groups is not None:
+            right = np.bincount(self.groups, right) / np.bincount(self.groups)
+        outcome = share_right(right)
+        if self.reports_f1:
+            outcome.scores["f1"] = 100 * f1_score(
+                self.test.gold == "1", predictions == "1", zero_division=0
+            )
+        return outcome
+
+    def sample(self) -> Sample:
+        return labelled_sample(self.name, [row[0] for row in self.test.texts], self.test.gold)
+
+    def _repeats(self, encode: Encoder) -> np.ndarray | None:
+        """Texts are the same if they have the same words, or if the model gives them one vector."""
+        texts = [text for (text,) in self.test.texts]
+        keys = [folded(" ".join(words_of(text))) or text for text in texts]
+        _, firsts, by_words = np.unique(_numbered(keys), return_index=True, return_inverse=True)
+        vectors = encode(texts)[firsts]
+        marks = vectors @ np.random.RandomState(0).standard_normal((vectors.shape[1], 4))
+        by_vector = _numbered([row.tobytes() for row in marks.round(3) + 0.0])[by_words]
+        for groups in (by_vector, by_words):  # a model that knows few of the words merges too many
+            distinct = self.test.gold[np.unique(groups, return_index=True)[1]]
+            if np.unique(distinct, return_counts=True)[1].max() >= protocol.LEAST_FOR_FOLDS:
+                break
+        else:
+            raise UserError(
+                f"{self.name} has only {counted(len(distinct), 'different text')}. Add more."
+            )
+        if len(distinct) == len(texts):
+            return None
+        log.warning(
+            f"{self.name} has {counted(len(texts) - len(distinct), 'repeated row')}, whose text "
+            "the model reads as that of another. Such rows share a fold, and count once."
+        )
+        return groups
+
+
+def _product(first: Any, second: Any) -> Any:
+    return first.multiply(second) if sparse.issparse(first) else first * second
+
+
+def _numbered(keys: Sequence[Any]) -> np.ndarray:
+    numbers: dict[Any, int] = {}
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys])

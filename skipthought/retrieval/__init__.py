@@ -1,1 +1,0 @@
-"""Finding the texts that answer a query."""

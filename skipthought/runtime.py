@@ -1,0 +1,149 @@
+"""Runs a loaded model on a CPU or a GPU. The index, evaluation and the exports are handed one."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any, Callable, Sequence
+
+import numpy as np
+
+from skipthought.backends.arrays.ops import ArrayOps
+from skipthought.documents.document import Reading
+from skipthought.files.reading import PathLike
+from skipthought.member import Member, text_chunks
+from skipthought.modeling.channels import CHANNELS
+from skipthought.modeling.layout import combined, strongest_axes
+from skipthought.storage.bundle import Bundle
+from skipthought.storage.locating import find_bundles
+from skipthought.storage.run import Run
+from skipthought.system.console import progress_bar
+from skipthought.system.devices import Device, device_module, to_cpu
+from skipthought.system.errors import UserError, has_extra, require_extra
+from skipthought.system.schemas import as_list
+from skipthought.text.shared_ids import SharedIds
+from skipthought.text.teacher_tokens import DOCUMENT_PROMPTS
+
+_CHARACTERS_TO_COMPILE = 100_000  # fewer are encoded before ONNX Runtime would have started
+
+
+class Runtime:
+    def __init__(
+        self, bundles: Sequence[Bundle], run: Run | None = None, device: Device = "cpu"
+    ) -> None:
+        """A combined model has several bundles. `run` is the folder that it was loaded from."""
+        self.bundles = list(bundles)
+        self.run = run
+        self.device = device
+        self.xp = device_module(device)
+        self.members = [Member(bundle, self.xp) for bundle in bundles]
+        self.classifier = self.members[0].classifier if len(bundles) == 1 else None
+        self.labels = list(self.classifier.shape.labels) if self.classifier else []
+        self.dimension = sum(member.layout.size for member in self.members)
+        self._axes: Any = None  # made when `truncate_dim` first needs them
+        self._shared_ids: SharedIds | None = None
+        self._compiled_steps: dict[Any, Any] = {}
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Those that it was trained with, as far as it recorded them."""
+        return self.bundles[0].manifest.provenance.get("settings", {})
+
+    @property
+    def reading(self) -> Reading:
+        """A table is read by the fields that the model was trained on."""
+        texts = as_list(self.settings.get("data.text_field", "text"))
+        return Reading(texts, label_field=self.settings.get("data.label_field"))
+
+    @property
+    def shared_ids(self) -> SharedIds:
+        self._shared_ids = self._shared_ids or SharedIds([each.lexicon for each in self.members])
+        return self._shared_ids
+
+    def info(self) -> dict[str, Any]:
+        facts = list(map(_facts, self.members))
+        return facts[0] if len(facts) == 1 else {"dimension": self.dimension, "members": facts}
+
+    def fingerprint(self) -> list[dict[str, int]]:
+        return [bundle.fingerprint() for bundle in self.bundles]
+
+    def knows(self, text: str) -> bool:
+        """Whether the model has met any word of a text."""
+        return any(member.lexicon.knows(text) for member in self.members)
+
+    def encode(self, texts: Sequence[str], prompt_name: str | None = None) -> np.ndarray:
+        return self.in_chunks(partial(self.vectors, self.ops(texts), prompt_name, None), texts)
+
+    def encode_documents(self, texts: Sequence[str]) -> np.ndarray:
+        return self.encode(texts, "document")
+
+    def in_chunks(
+        self, compute: Callable[[list[str]], Any], texts: Sequence[str], is_shown: bool = False
+    ) -> np.ndarray:
+        """A row for each text, in bounded working memory."""
+        rows = None
+        start = 0
+        with progress_bar("Encoding", is_shown, total=len(texts)) as bar:
+            for chunk in text_chunks(texts) if texts else [[]]:
+                part = to_cpu(compute(chunk))
+                rows = np.empty((len(texts), part.shape[1]), np.float32) if rows is None else rows
+                rows[start : start + len(chunk)] = part
+                start += len(chunk)
+                bar.update(len(chunk))
+        assert rows is not None
+        return rows
+
+    def vectors(
+        self, ops: ArrayOps, prompt_name: str | None, size: int | None, texts: list[str]
+    ) -> Any:
+        """With `size`, only that many of the strongest directions."""
+        if not texts:
+            return np.empty((0, min(size or self.dimension, self.dimension)), np.float32)
+        vectors = combined(ops, [each.vectors(texts, ops, prompt_name) for each in self.members])
+        if size is None or size >= self.dimension:
+            return vectors
+        if self._axes is None:
+            self._axes = self.xp.asarray(strongest_axes([each.layout for each in self.members]))
+        return ops.normalize(vectors @ self._axes[:, :size])
+
+    def thoughts(self, ops: ArrayOps, is_normalized: bool, texts: list[str]) -> Any:
+        thoughts = self.xp.hstack([member.thoughts(texts, ops) for member in self.members])
+        return ops.normalize(thoughts) if is_normalized else thoughts
+
+    def probabilities(self, texts: Sequence[str]) -> np.ndarray:
+        """[texts, labels]"""
+        return self.in_chunks(self.members[0].probabilities, texts)
+
+    def ops(
+        self, texts: Sequence[str], batch_size: int | None = None, approximate: bool = False
+    ) -> ArrayOps:
+        """The fastest for a job of that size."""
+        if approximate:
+            if self.device != "cpu":
+                raise UserError("Approximate encoding needs the CPU.")
+            require_extra("Approximate encoding", "onnx")
+        has_network = any(member.manifest.architecture for member in self.members)
+        is_long = has_network and sum(map(len, texts)) >= _CHARACTERS_TO_COMPILE
+        if not approximate and not (is_long and self.device == "cpu" and has_extra("onnx")):
+            return ArrayOps(self.xp, batch_size)
+        from skipthought.backends.onnx.steps import CompiledOps
+
+        return CompiledOps(self._compiled_steps, batch_size, is_quantized=approximate)
+
+    def prompt_names(self) -> list[str]:
+        teachers = filter(None, (member.manifest.teacher for member in self.members))
+        stored = (name for teacher in teachers for name in teacher.prompts if name)
+        return list(dict.fromkeys(["query", *DOCUMENT_PROMPTS, *stored]))
+
+
+def load_runtime(path: PathLike, device: Device = "cpu") -> Runtime:
+    return Runtime(*find_bundles(path), device)
+
+
+def _facts(member: Member) -> dict[str, Any]:
+    entries = member.manifest.entries()
+    counts = (CHANNELS[name].parameter_count(entry) for name, entry in entries.items())
+    return {
+        "dimension": member.layout.size,
+        "parameters": sum(counts),
+        **member.manifest.model_dump(),
+    }

@@ -1,0 +1,100 @@
+"""Makes an index, and changes one."""
+
+from __future__ import annotations
+
+import itertools
+from pathlib import Path
+from typing import Any, Iterable, Iterator
+
+from skipthought.documents.document import NoId, NotATable
+from skipthought.files.writing import atomic_folder, names_in
+from skipthought.runtime import Runtime
+from skipthought.search.blocks import Entry
+from skipthought.search.entries import Entries, IndexOptions
+from skipthought.search.file_ids import storable
+from skipthought.search.folder import IndexFolder, is_index, new_head
+from skipthought.search.store import MODEL_FOLDER, IndexStore, new_store
+from skipthought.search.updating import synchronize, update
+from skipthought.storage.saving import save_bundles
+from skipthought.system.console import listed, log
+from skipthought.system.errors import UserError, check_choice
+
+
+def build(runtime: Runtime, documents: Any, options: IndexOptions, folder: Path) -> None:
+    options = options.checked()
+    with atomic_folder(folder) as partial:
+        with new_store(partial, new_head(runtime)) as store:
+            entries = options.entries(documents, store)
+            update(store, runtime.encode_documents, entries, (), options.passage_size)
+            store.head.reading = options._asdict()
+            _check_fields(store, options, entries.fields_met)
+        save_bundles(runtime.bundles, partial / MODEL_FOLDER)
+        check_free(folder)  # another process may have been quicker
+
+
+def change(folder: IndexFolder, added: Any, removed: Iterable[Any], given: dict[str, Any]) -> None:
+    """Removes and adds in one step."""
+    if isinstance(added, Iterator):
+        added = list(added)  # it may be read twice
+    with folder.changing() as (store, runtime):
+        stored = store.head.reading
+        usual = {key: stored[key] for key in stored.keys() & {"fields", "passage_size"}}
+        columns = {key: stored[key] for key in stored.keys() & {"text_field", "id_field"}}
+        try:  # rows are read by the index's own fields of text and id, if they have them
+            options, entries, rows = _opened(added, store, {**usual, **columns}, given)
+        except (NoId, NotATable):
+            options, entries, rows = _opened(added, store, usual, given)
+        names = [storable(str(each)) for each in removed]
+        changes = update(store, runtime.encode_documents, rows, names, options.passage_size)
+        if given.get("fields") is not None:
+            earlier = stored.get("fields") or []
+            _check_fields(store, options, {*entries.fields_met, *earlier})
+            stored["fields"] = list(dict.fromkeys([*earlier, *(options.fields or ())]))
+    log.info(changes)
+
+
+def sync(folder: IndexFolder, documents: Any, given: dict[str, Any]) -> None:
+    with folder.changing() as (store, runtime):
+        options = _options(store.head.reading, given)
+        entries = options.entries(documents, store)
+        changes = synchronize(store, runtime.encode_documents, entries, options.passage_size)
+        store.head.reading = options._asdict()
+        if given.get("fields") is not None:
+            _check_fields(store, options, entries.fields_met)
+    log.info(changes)
+
+
+def check_free(folder: Path) -> None:
+    if is_index(folder):
+        raise UserError(
+            f"{folder} is an index already. Change it with --sync, --add or --remove, or choose "
+            "another output."
+        )
+    if folder.exists() and (not folder.is_dir() or names_in(folder)):
+        raise UserError(f"{folder} exists, and is not empty. Choose another output.")
+
+
+def _opened(
+    documents: Any, store: IndexStore, stored: dict[str, Any], given: dict[str, Any]
+) -> tuple[IndexOptions, Entries, Iterator[Entry]]:
+    """It reads the first entry now, so that a field that the documents lack is met here."""
+    options = _options(stored, given)
+    entries = options.entries(documents, store)
+    rows = iter(entries)
+    return options, entries, itertools.chain(list(itertools.islice(rows, 1)), rows)
+
+
+def _options(stored: dict[str, Any], given: dict[str, Any]) -> IndexOptions:
+    for name in given:
+        check_choice("An option", name, IndexOptions._fields)
+    named = {name: value for name, value in given.items() if value is not None}
+    return IndexOptions(**{**stored, **named}).checked()
+
+
+def _check_fields(store: IndexStore, options: IndexOptions, found: set[str]) -> None:
+    lacking = [name for name in options.fields or () if name not in found]
+    if lacking and store.head.documents:
+        raise UserError(
+            f"No document has the field {lacking[0]!r}, of those given. They have "
+            f"{listed(sorted(found), 20) or 'none'}."
+        )

@@ -1,0 +1,87 @@
+"""What a query's words say of each passage, and how far its vector can be trusted."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import NamedTuple, Sequence
+
+import numpy as np
+
+from skipthought.member import Member
+from skipthought.modeling.channels.teacher import TeacherChannel
+from skipthought.search.keys import KIND_MASK, PIECE, STEM
+from skipthought.search.snapshot import Postings, Snapshot
+from skipthought.text.bm25 import idf
+from skipthought.text.terms import forms_of
+
+_LEAST_SHARE_OF_PIECES = 0.35  # fewer are in a long passage by chance
+
+
+class Wording(NamedTuple):
+    shares: dict[str, float]  # each word's share of the query, by its idf
+    length: float  # as many rare words would have the same sum of idfs
+    known: list[float]  # for each member of the model, the share that it has met
+    held: float  # the share that some document holds
+
+    @property
+    def trust(self) -> float:
+        """In BM25: low if the model knows words that no document holds, as across languages."""
+        return max(self.held, 1 - max(self.known))
+
+
+class Evidence(NamedTuple):
+    terms: np.ndarray  # [passages]: BM25 over words and pieces
+    stems: np.ndarray  # [passages]: BM25 over stems
+    coverage: np.ndarray  # [passages]: the share of the query's words that it holds
+
+
+def wording_of(snapshot: Snapshot, members: Sequence[Member], query: str) -> Wording:
+    forms = {snapshot.keys.stem_keys(form)[0]: form for form in forms_of(query)}
+    holders = {forms[key]: own.holders for key, own in snapshot.postings(forms).items()}
+    idfs = {form: idf(snapshot.passages, count) for form, count in holders.items()}
+    total = sum(idfs.values())
+    shares = {form: own / total for form, own in idfs.items()}
+    known = [sum(shares[form] for form in shares if each.lexicon.has_met(form)) for each in members]
+    held = sum(shares[form] for form in shares if holders[form])
+    return Wording(shares, total / idf(snapshot.passages, 0), known, held)
+
+
+def evidence_for(snapshot: Snapshot, query: str, wording: Wording) -> Evidence:
+    terms, stems, coverage = np.zeros((3, len(snapshot.live)), np.float32)
+    counts, keys = Counter(snapshot.keys.rows_in(query)), snapshot.keys
+    postings = snapshot.postings(sorted(counts))
+    for key, (passages, values, _) in postings.items():
+        scores = stems if key & KIND_MASK == STEM else terms
+        scores[passages] += values if counts[key] == 1 else values * counts[key]
+    for form, share in wording.shares.items():
+        passages, values, holders = postings[keys.stem_keys(form)[0]]
+        if holders:
+            coverage[passages] += np.float32(share) * (values > 0)
+        else:  # it may be misspelt, or be a part of a longer word
+            pieces = [postings[each] for each in keys.form_rows(form) if each & KIND_MASK == PIECE]
+            coverage += np.float32(share) * _share_held(snapshot, pieces)
+    return Evidence(terms, stems, coverage)
+
+
+def trusted_part(members: Sequence[Member], vector: np.ndarray, wording: Wording) -> np.ndarray:
+    """The query's vector, with each trained channel shrunk by the share of words that it knows.
+
+    An unknown word has a short vector, so "recipe for cake" would be close to any text with "for".
+    A teacher knows every word, and takes up the share that the other channels lose.
+    """
+    scales, sizes = [], []
+    for member, known in zip(members, wording.known):
+        teachers = member.layout.shares.get(TeacherChannel.name, 0)
+        for name, channel in member.layout.channels.items():
+            is_teacher = name == TeacherChannel.name
+            scales.append((1 - known * (1 - teachers)) / teachers if is_teacher else known)
+            sizes.append(channel.size)
+    return vector * np.repeat(scales, sizes).astype(np.float32)
+
+
+def _share_held(snapshot: Snapshot, pieces: list[Postings]) -> np.ndarray:
+    shares = np.zeros(len(snapshot.live), np.float32)
+    idfs = np.array([idf(snapshot.passages, each.holders) for each in pieces], np.float32)
+    for (passages, values, _), weight in zip(pieces, idfs / idfs.sum()):
+        shares[passages] += weight * (values > 0)
+    return np.where(shares >= _LEAST_SHARE_OF_PIECES, shares, 0)

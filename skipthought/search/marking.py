@@ -1,0 +1,122 @@
+"""A query's words: those that no document holds, and where the others stand in a passage."""
+
+from __future__ import annotations
+
+import bisect
+import itertools
+import unicodedata
+from functools import lru_cache
+from typing import Iterator, NamedTuple
+
+import regex
+
+from skipthought.results import Hit
+from skipthought.search.snapshot import Snapshot
+from skipthought.text.bm25 import idf
+from skipthought.text.spelling import GROUPED_NUMBER
+from skipthought.text.terms import LETTER, UNSPACED, is_unspaced
+
+# A character of a script without spaces, or a number, a word or a symbol.
+_UNIT = regex.compile(
+    rf"(?V1)({UNSPACED}\p{{M}}*)|{GROUPED_NUMBER}|{LETTER}+(?:\+\+|#(?!{LETTER}))?|\p{{So}}"
+)
+_CHARACTER = regex.compile(r"\X")
+_BARE_END = regex.compile(r"(?<!\p{P})\n")  # as of a heading or a cell
+# Marking "of" or 的 would say nothing. These are the shares of passages that such words are in.
+_COMMON_WORD, _COMMON_CHARACTER, _SHORT_WORD = 0.6, 0.2, 4
+_NEAR_SPACE = 30  # characters, within which an excerpt ends at a word
+
+
+class Mark(NamedTuple):
+    start: int
+    end: int
+    key: int
+
+
+class QueryWords:
+    def __init__(self, snapshot: Snapshot, query: str) -> None:
+        self._keys = snapshot.keys
+        self._stems = lru_cache(maxsize=None)(self._stem_keys)
+        words = {query[start:end]: is_single for start, end, is_single in _spans(query)}
+        postings = snapshot.postings({key for word in words for key in self._stems(word)})
+        counts = {key: own.holders for key, own in postings.items()}
+        self.missing, telling = [], set()
+        for word, is_single in words.items():
+            whole, *parts = keys = self._stems(word)
+            is_held = counts[whole] or (parts and all(map(counts.__getitem__, parts)))
+            if not is_held and not (is_unspaced(word) and not is_single):
+                self.missing.append(word)
+            is_inner = is_single and word not in query.split()
+            most = (
+                _COMMON_CHARACTER if is_inner else _COMMON_WORD if len(word) <= _SHORT_WORD else 1
+            )
+            if is_held and counts[whole] <= most * snapshot.passages:
+                telling.update(keys[:1] if counts[whole] else keys)
+        chosen = telling or counts  # if all of its words are common, they are all marked
+        self._idfs = {key: idf(snapshot.passages, counts[key]) for key in chosen}
+
+    def marked(self, text: str) -> list[str]:
+        """The whole text in parts, which are plain and marked in turn. The first is plain."""
+        return _parts(text, self._marks(text), 0, len(text))
+
+    def excerpt(self, hit: Hit, width: int) -> list[str]:
+        """The same, of the stretch that has the most of the query's rare words."""
+        blocks = [" ".join(block.split()) for block in hit.text.split("\n\n") if block.strip()]
+        while len(blocks) > 1 and blocks[0] in (hit.title, hit.section):  # which are shown above
+            del blocks[0]
+        text = _BARE_END.sub(" · ", "\n".join(blocks)).replace("\n", " ")
+        marks = self._marks(text)
+        starts, first, last, best = [mark.start for mark in marks], 0, 0, 0.0
+        for at, mark in enumerate(marks):
+            inside = marks[at : bisect.bisect(starts, mark.start + 0.7 * width)]
+            worth = sum(self._idfs[key] for key in {each.key for each in inside})
+            if worth > best + 1e-9:
+                first, last, best = mark.start, inside[-1].end, worth
+        start = max(0, min(first - max(0, width - last + first) // 3, len(text) - width))
+        start, end = _whole_words(text, start, start + width, first, last)
+        parts = _parts(text, marks, start, end)
+        if start:
+            parts[0] = f"…{parts[0]}"
+        if end < len(text):
+            parts[-1] += "…"
+        return parts
+
+    def _stem_keys(self, word: str) -> list[int]:
+        return self._keys.stem_keys(unicodedata.normalize("NFKC", word))
+
+    def _marks(self, text: str) -> list[Mark]:
+        return [
+            Mark(start, end, key)
+            for start, end, _ in _spans(text)
+            for key in self._stems(text[start:end])
+            if key in self._idfs
+        ]
+
+
+def _spans(text: str) -> Iterator[tuple[int, int, bool]]:
+    """Each word, and whether it is one character of a script without spaces, which pair up too."""
+    units = list(_UNIT.finditer(text))
+    for unit, following in itertools.zip_longest(units, units[1:]):
+        yield unit.start(), unit.end(), bool(unit[1])
+        if unit[1] and following and following[1] and following.start() == unit.end():
+            yield unit.start(), following.end(), False
+
+
+def _whole_words(text: str, start: int, end: int, first: int, last: int) -> tuple[int, int]:
+    """Moves the ends inward to spaces or, failing that, so that no character is cut in half."""
+    bounds = [0, *(character.end() for character in _CHARACTER.finditer(text, 0, end + 50))]
+    space = text.find(" ", start - 1, min(start + _NEAR_SPACE, first)) if start else -1
+    start = space + 1 if space >= 0 else bounds[bisect.bisect(bounds, start) - 1]
+    space = text.rfind(" ", max(end - _NEAR_SPACE, last), end + 1) if end < len(text) else -1
+    return start, space if space > start else bounds[bisect.bisect(bounds, end) - 1]
+
+
+def _parts(text: str, marks: list[Mark], start: int, end: int) -> list[str]:
+    cuts = [start]
+    for mark in marks:
+        if start <= mark.start and mark.end <= end:
+            if len(cuts) > 1 and mark.start <= cuts[-1]:
+                cuts[-1] = max(cuts[-1], mark.end)
+            else:
+                cuts += [mark.start, mark.end]
+    return [text[first:last] for first, last in zip(cuts, [*cuts[1:], end])]

@@ -1,0 +1,232 @@
+"""Ranks a snapshot's documents for a query. `search` and `evaluate` both rank by this."""
+
+from __future__ import annotations
+
+import heapq
+from functools import partial
+from typing import Any, Callable, Iterable, Iterator, NamedTuple, Sequence
+
+import numpy as np
+from typing_extensions import Literal
+
+from skipthought.files.reading import in_chunks
+from skipthought.member import Member
+from skipthought.results import Hit
+from skipthought.search.cosines import Cosines, mean_and_spread
+from skipthought.search.evidence import Evidence, Wording, evidence_for, trusted_part, wording_of
+from skipthought.search.filters import Condition
+from skipthought.search.snapshot import Snapshot
+from skipthought.search.updating import Encode
+from skipthought.system.threads import one_blas_thread, side_by_side
+
+Mode = Literal["hybrid", "vectors", "bm25"]
+MODES = ("hybrid", "vectors", "bm25")
+_DIGITS = 5
+_LEFT_OUT = np.float32(-np.inf)
+_SAMPLE_STEP = 16
+_QUERIES_AT_ONCE, _SCORES_AT_ONCE = 256, 1 << 23
+_COSINE_WEIGHT = 0.6
+_WORD_WEIGHTS = (0.2, 0.25, 0.1)  # of BM25 over terms, BM25 over stems, and the coverage
+_LEAST_SPREAD = 0.01  # or rounding errors would rank documents that are all alike
+# Even a right answer holds only a small share of a long query, so that needs less of a match.
+_LEAST_MATCH, _SHORT_QUERY = 0.15, 4
+_RERANKED = 100
+_FEEDBACK_DOCUMENTS, _FEEDBACK_WEIGHT = 10, 0.35
+_USUAL_SPREAD = 0.06  # of cosines, which puts the feedback on the scale of the standardised scores
+_NEIGHBORS, _SMOOTHING_WEIGHT = 5, 0.5
+
+
+class Query(NamedTuple):
+    text: str
+    conditions: Sequence[Condition] = ()
+
+
+class Ranked(NamedTuple):
+    hits: list[Hit]
+    total: int  # how many there would be with no limit
+
+
+class _Search(NamedTuple):
+    """What is known of one query. BM25 alone needs no vector."""
+
+    wording: Wording
+    evidence: Evidence
+    vector: Any = None
+    cosines: Cosines | None = None
+
+
+class _Candidate(NamedTuple):
+    score: float
+    id: str
+    document: int
+    passage: int
+
+
+def rank(
+    snapshot: Snapshot,
+    members: Sequence[Member],
+    encode: Encode,
+    queries: Iterable[Query],
+    mode: Mode,
+    wanted: slice,
+) -> Iterator[Ranked]:
+    """`encode` gives the members' vectors of queries, and `wanted` has the ranks to return."""
+    at_once = min(_QUERIES_AT_ONCE, _SCORES_AT_ONCE // (1 + len(snapshot.live)))
+    for chunk in in_chunks(queries, max(1, at_once)):
+        with one_blas_thread():  # its own threads would go on spinning beside the next search's
+            found = list(_rank_chunk(snapshot, members, encode, chunk, mode, wanted))
+        yield from found
+
+
+def _rank_chunk(
+    snapshot: Snapshot,
+    members: Sequence[Member],
+    encode: Encode,
+    queries: list[Query],
+    mode: Mode,
+    wanted: slice,
+) -> Iterator[Ranked]:
+    if not snapshot.passages:
+        yield from (Ranked([], 0) for _ in queries)
+        return
+    searches = _searches(snapshot, members, encode, [query.text for query in queries], mode)
+    for query, search in zip(queries, searches):
+        if search.evidence.terms.any() or any(each.lexicon.knows(query.text) for each in members):
+            yield _ranked(snapshot, search, snapshot.allowed(query.conditions), mode, wanted)
+        else:
+            yield Ranked([], 0)
+
+
+def _searches(
+    snapshot: Snapshot, members: Sequence[Member], encode: Encode, texts: list[str], mode: Mode
+) -> Iterable[_Search]:
+    wordings = [wording_of(snapshot, members, text) for text in texts]
+    weighings = [partial(evidence_for, snapshot, *pair) for pair in zip(texts, wordings)]
+    if mode == "bm25":
+        return (_Search(wording, weigh()) for wording, weigh in zip(wordings, weighings))
+    vectors = encode(texts)
+    if mode == "hybrid":
+        vectors = np.stack([trusted_part(members, *pair) for pair in zip(vectors, wordings)])
+    sketch = snapshot.sketch() if len(texts) == 1 else None
+    if sketch:
+        cosines, scanning = sketch.scan(vectors[0])
+        evidence, *_ = side_by_side(*weighings, *scanning)
+        return [_Search(wordings[0], evidence, vectors[0], cosines)]
+    evidences = (weigh() for weigh in weighings)
+    return map(_Search, wordings, evidences, vectors, snapshot.cosines(vectors))
+
+
+def _ranked(
+    snapshot: Snapshot, search: _Search, allowed: np.ndarray, mode: Mode, wanted: slice
+) -> Ranked:
+    count = max(wanted.stop, _RERANKED) if mode == "hybrid" else wanted.stop
+    evidence, cosines = search.evidence, search.cosines
+    if cosines:
+        scored = _scorer(snapshot, search, cosines, allowed, mode)
+        if cosines.error:  # any passage that could be among the best gets its exact cosine
+            lowest, highest = (
+                scored(cosines.values + e)[0] for e in (-cosines.error, cosines.error)
+            )
+            passages = _contenders(highest, _document_scores(snapshot, lowest), count)
+            cosines.values[passages] = snapshot.vectors(passages) @ search.vector
+        scores, matches = scored(cosines.values)
+    else:
+        scores = np.where(allowed & (evidence.terms > 0), evidence.terms, _LEFT_OUT)
+        matches = evidence.coverage
+    best, total = _best_documents(snapshot, scores, count)
+    if mode == "hybrid" and len(best) > 2:
+        best[:_RERANKED] = _reranked(snapshot, best[:_RERANKED])
+    hits = []
+    for score, name, document, passage in best[wanted]:
+        entry, match = snapshot.entry(document, passage), round(float(matches[passage]), 3)
+        text, section, anchor = entry.passages[0]
+        hits.append(
+            Hit(name, score, text.strip(), entry.title, entry.fields, section, anchor, match)
+        )
+    return Ranked(hits, total)
+
+
+def _scorer(
+    snapshot: Snapshot, search: _Search, cosines: Cosines, allowed: np.ndarray, mode: Mode
+) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
+    """From the passages' cosines to their scores and their matches. Both rise with the cosine."""
+    if mode == "vectors":
+        return lambda values: (np.where(allowed, values, _LEFT_OUT), np.maximum(values, 0))
+    wording, evidence = search.wording, search.evidence
+    least = _LEAST_MATCH * _SHORT_QUERY / max(wording.length, _SHORT_QUERY)
+    of_words = sum(
+        _standardised(own, *mean_and_spread(snapshot.of_live(own)), wording.trust * weight)
+        for own, weight in zip(evidence, _WORD_WEIGHTS)
+    )
+
+    def scored(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        scores = _standardised(values, cosines.mean, cosines.spread, _COSINE_WEIGHT) + of_words
+        matches = (np.maximum(values, 0) + evidence.coverage) / 2
+        return np.where(allowed & (matches >= least), scores, _LEFT_OUT), matches
+
+    return scored
+
+
+def _standardised(scores: np.ndarray, mean: float, spread: float, weight: float) -> np.ndarray:
+    return (scores - np.float32(mean)) * np.float32(weight / max(spread, _LEAST_SPREAD))
+
+
+def _document_scores(snapshot: Snapshot, scores: np.ndarray) -> np.ndarray:
+    """Each has the score of its best passage."""
+    has_several = len(snapshot.firsts) < len(scores)
+    return np.maximum.reduceat(scores, snapshot.firsts) if has_several else scores
+
+
+def _contenders(scores: np.ndarray, rivals: np.ndarray, count: int) -> np.ndarray:
+    """The places of those scores that would be among the best `count` of the rivals, with ties."""
+    if len(rivals) > _SAMPLE_STEP * count:  # a sample's best rule out nearly all of them quickly
+        rivals = rivals[rivals >= np.partition(rivals[::_SAMPLE_STEP], -count)[-count]]
+    rivals = rivals[rivals > _LEFT_OUT]
+    if len(rivals) < count:
+        return np.flatnonzero(scores > _LEFT_OUT)
+    return np.flatnonzero(scores >= np.partition(rivals, -count)[-count] - 10.0**-_DIGITS)
+
+
+def _best_documents(
+    snapshot: Snapshot, scores: np.ndarray, count: int
+) -> tuple[list[_Candidate], int]:
+    """Equal ones go by their ids. Beside them is how many there are in all."""
+    firsts, sizes, best = snapshot.firsts, snapshot.sizes, _document_scores(snapshot, scores)
+    documents = _contenders(best, best, count)
+    rounded = best[documents].astype(float).round(_DIGITS)
+    found = zip((-rounded).tolist(), snapshot.ids(documents), documents.tolist())
+    candidates = []
+    for negated, name, document in heapq.nsmallest(count, found):
+        passage = firsts[document]
+        if sizes[document] > 1:
+            passage += scores[passage : passage + sizes[document]].round(_DIGITS).argmax()
+        candidates.append(_Candidate(-negated, name, document, int(passage)))
+    return candidates, int(np.count_nonzero(best > _LEFT_OUT))
+
+
+def _reranked(snapshot: Snapshot, best: list[_Candidate]) -> list[_Candidate]:
+    """A document gains by being like the best ones (Rocchio), and by its neighbours (Diaz 2005).
+
+    Both help where a query has many answers. Where it has one, that is usually the first already,
+    so the first gains as much as any.
+    """
+    scores = np.array([candidate.score for candidate in best])
+    vectors = snapshot.vectors(np.array([candidate.passage for candidate in best]))
+    cosines = (vectors.astype(float) @ vectors.T).round(_DIGITS)
+    top = slice(_FEEDBACK_DOCUMENTS)
+    weights = np.exp(scores[top] - scores[0])
+    length = np.sqrt(max(weights @ cosines[top, top] @ weights, 1e-9))
+    likeness = cosines[:, top] @ weights / length  # the cosine with their weighted mean
+    rescored = scores + _FEEDBACK_WEIGHT * (likeness - likeness.min()) / _USUAL_SPREAD
+    np.fill_diagonal(cosines, -1)
+    nearest = np.argsort(-cosines, axis=1, kind="stable")[:, : min(_NEIGHBORS, len(best) - 1)]
+    closeness = np.maximum(np.take_along_axis(cosines, nearest, axis=1), 0) ** 2
+    leads = (rescored - rescored.min())[nearest]
+    rescored += _SMOOTHING_WEIGHT * (closeness * leads).sum(axis=1) / (closeness.sum(axis=1) + 1e-9)
+    is_first = scores >= scores[0] - 10.0 ** (1 - _DIGITS)
+    rescored[is_first] = scores[0] + (rescored - scores).max()
+    found = [
+        _Candidate(score, name, document, passage)
+        for score, (_, name, document, passage) in zip(rescored.round(_DIGITS).tolist(), best)
+    ]
+    return sorted(found, key=lambda candidate: (-candidate.score, candidate.id))

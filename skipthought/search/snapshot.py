@@ -1,0 +1,219 @@
+"""One state of an index, in memory. It never changes, so searches can run side by side."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any, Iterable, Iterator, NamedTuple, Sequence
+
+import numpy as np
+
+from skipthought.backends.arrays.ops import ArrayOps
+from skipthought.search.blocks import COUNT_BITS, Entry, PassageBlock
+from skipthought.search.cosines import Cosines, Sketch, mean_and_spread
+from skipthought.search.filters import Column, Condition, column_of
+from skipthought.search.keys import KIND_MASK, PIECE, STEM, keys_of
+from skipthought.search.store import IndexStore
+from skipthought.system.console import listed
+from skipthought.system.errors import UserError
+from skipthought.system.threads import in_parallel
+from skipthought.text.bm25 import K1, damping, idf
+from skipthought.text.terms import PIECE_WEIGHT
+
+_DENSE_SHARE = 0.15  # a key in more of the passages than this is quicker to add as a whole column
+_CACHE_BYTES = 200_000_000
+_CACHED_FILTERS = 256
+# A sketch takes about a second to make, so only a large index that is searched often gets one.
+_NUMBERS_TO_SKETCH, _SEARCHES_TO_SKETCH = 10_000_000, 20
+
+
+class Postings(NamedTuple):
+    passages: np.ndarray | slice
+    values: np.ndarray  # what the key adds to each one's BM25
+    holders: int  # how many live passages hold it
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return 400 + self.values.nbytes + getattr(self.passages, "nbytes", 0)
+
+
+class Snapshot:
+    """Documents and passages are numbered through all the blocks, with the dead ones."""
+
+    def __init__(self, store: IndexStore, earlier: Snapshot | None = None) -> None:
+        """It reads and checks every part, but for those that the earlier state has already."""
+        store.check_places()
+        self.head, kept = store.head, earlier._parts if earlier else {}
+        self.keys = keys_of(self.head.language)
+        self._parts: dict[tuple[int, str, int], bytes] = {}
+        self._blocks = []
+        for number, checksums in self.head.blocks.items():
+            parts = {}
+            for name, checksum in checksums.items():
+                key = number, name, checksum
+                parts[name] = self._parts[key] = kept.get(key) or store.part(number, name)
+            self._blocks.append(PassageBlock(parts.__getitem__))
+        self._vectors = [block.vectors for block in self._blocks]
+        self._inverted = [
+            [b.array(name) for name in ("keys", "bounds", "postings")] for b in self._blocks
+        ]
+        self._first_passages = np.cumsum([0, *map(len, self._vectors)])
+        self._first_documents = np.cumsum([0, *(len(block.live) for block in self._blocks)])
+        self.sizes = self._joined("sizes").astype(np.int64)
+        self.firsts = np.cumsum(self.sizes) - self.sizes  # each document's first passage
+        self.live_documents = self._joined("live").astype(bool)
+        self.live = np.repeat(self.live_documents, self.sizes)
+        self.passages = int(self.live.sum())
+        lengths = self._joined("lengths").reshape(-1, 2)
+        means = np.maximum(1, lengths[self.live].sum(axis=0) / max(1, self.passages))
+        self._dampings = damping(lengths / means).T.astype(np.float32, order="C")  # terms, stems
+        self._postings: dict[int, Postings] = {}
+        self._cached_bytes = 0
+        self._headers: list[Any] | None = None
+        self._columns: dict[str, Column] = {}
+        self._filters: dict[tuple[Condition, ...], np.ndarray] = {}
+        self._sketch: Sketch | None = None
+        self._searches = itertools.count(1)
+
+    def sketch(self) -> Sketch | None:
+        """For a search with one query. Other searches go on without it while it is being made."""
+        is_large = sum(vectors.size for vectors in self._vectors) >= _NUMBERS_TO_SKETCH
+        if is_large and next(self._searches) == _SEARCHES_TO_SKETCH:
+            self._sketch = Sketch(self._vectors, self.live)
+        return self._sketch
+
+    def of_live(self, values: np.ndarray) -> np.ndarray:
+        """`values` has one for each passage."""
+        return values if self.passages == len(values) else values[self.live]
+
+    def cosines(self, queries: np.ndarray) -> list[Cosines]:
+        cosines = np.empty((len(queries), len(self.live)), np.float32)
+
+        def multiply(block: int) -> None:
+            start, end = self._first_passages[block : block + 2]
+            cosines[:, start:end] = queries @ self._vectors[block].T
+
+        # BLAS's own threads would wait for each other when several searches run at once.
+        in_parallel(multiply, range(len(self._vectors)))
+        return [Cosines(row, *mean_and_spread(self.of_live(row))) for row in cosines]
+
+    def vectors(self, passages: np.ndarray) -> np.ndarray:
+        vectors = np.empty((len(passages), self._vectors[0].shape[1]), np.float32)
+        for block, places, own in _by_block(self._first_passages, passages):
+            vectors[places] = self._vectors[block][own]
+        return vectors
+
+    def document_vectors(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Block by block, the live documents and the mean direction of each one's passages."""
+        for block, vectors, first in zip(self._blocks, self._vectors, self._first_documents):
+            sums = np.add.reduceat(vectors, block.firsts) if block.sizes.max() > 1 else vectors
+            yield first + np.flatnonzero(block.live), ArrayOps().normalize(sums[block.live])
+
+    def entry(self, document: int, passage: int | None = None) -> Entry:
+        """With all its passages, or with only that one."""
+        block = int(np.searchsorted(self._first_documents, document, "right")) - 1
+        place = None if passage is None else passage - self._first_passages[block]
+        return self._blocks[block].entry(document - self._first_documents[block], place)
+
+    def ids(self, documents: np.ndarray) -> list[str]:
+        ids = np.empty(len(documents), object)
+        for block, places, own in _by_block(self._first_documents, documents):
+            ids[places] = [name for name, _, _ in self._blocks[block].headers(own.tolist())]
+        return ids.tolist()
+
+    def postings(self, keys: Iterable[int]) -> dict[int, Postings]:
+        found = {key: self._postings.get(key) for key in keys}
+        read = self._read_postings([key for key, postings in found.items() if not postings])
+        if self._cached_bytes > _CACHE_BYTES:
+            self._postings, self._cached_bytes = {}, 0
+        self._postings.update(read)
+        self._cached_bytes += sum(each.size for each in read.values())
+        return {key: postings or read[key] for key, postings in found.items()}
+
+    def headers(self) -> list[Any]:
+        """Each document's id, title and fields, or None if it is dead."""
+        if self._headers is None:
+            self._headers = [header for block in self._blocks for header in block.headers()]
+        return self._headers
+
+    def field_names(self) -> list[str]:
+        headers = list(filter(None, self.headers()))
+        titles = ["title"] if any(title for _, title, _ in headers) else []
+        kept = sorted({name for *_, fields in headers for name in fields})
+        return list(dict.fromkeys(["id", *titles, *(self.head.reading.get("fields") or ()), *kept]))
+
+    def column(self, field: str) -> Column:
+        if field not in self._columns:
+            if field != "id" and field not in self.field_names():
+                raise UserError(
+                    f"The index has no field {field[:80]!r}. It has "
+                    f"{listed(self.field_names(), 20)}. To keep another, index with --field."
+                )
+            self._columns[field] = column_of(
+                (number, {**header[2], "id": header[0], "title": header[1]}.get(field))
+                for number, header in enumerate(self.headers())
+                if header
+            )
+        return self._columns[field]
+
+    def allowed(self, conditions: Sequence[Condition]) -> np.ndarray:
+        """[passages]: those of the live documents that meet them all."""
+        is_allowed = self._filters.get(tuple(conditions))
+        if is_allowed is None:
+            is_met = self.live_documents.copy()
+            for condition in conditions:
+                is_met &= condition.met_by(self.column(condition.field), len(is_met))
+            if len(self._filters) >= _CACHED_FILTERS:
+                self._filters = {}
+            is_allowed = self._filters[tuple(conditions)] = np.repeat(is_met, self.sizes)
+        return is_allowed
+
+    def _joined(self, name: str) -> np.ndarray:
+        return np.concatenate([np.zeros(0, "<u4"), *(block.array(name) for block in self._blocks)])
+
+    def _read_postings(self, keys: list[int]) -> dict[int, Postings]:
+        if not keys:
+            return {}
+        wanted, by_block = np.array(keys, "<u4"), []
+        for own_keys, bounds, postings in self._inverted:
+            starts, ends = (
+                bounds[own_keys.searchsorted(wanted, side)] for side in ("left", "right")
+            )
+            by_block.append([postings[a:b] for a, b in zip(starts.tolist(), ends.tolist())])
+        return {
+            key: self._weighted(key, [lists[at] for lists in by_block])
+            for at, key in enumerate(keys)
+        }
+
+    def _weighted(self, key: int, by_block: list[np.ndarray]) -> Postings:
+        postings = np.concatenate([np.zeros(0, "<u4"), *by_block])
+        passages = np.repeat(self._first_passages[:-1], list(map(len, by_block)) or 0)
+        passages += postings >> COUNT_BITS
+        counts = (postings & ((1 << COUNT_BITS) - 1)).astype(np.float32)
+        if self.passages < len(self.live):
+            is_live = self.live[passages]
+            passages, counts = passages[is_live], counts[is_live]
+        kind = key & KIND_MASK
+        weight = (
+            idf(self.passages, len(passages)) * (K1 + 1) * (PIECE_WEIGHT if kind == PIECE else 1)
+        )
+        values = (
+            np.float32(weight)
+            * counts
+            / (counts + self._dampings[int(kind == STEM)].take(passages))
+        )
+        if len(passages) <= _DENSE_SHARE * len(self.live):
+            return Postings(passages, values, len(passages))
+        column = np.zeros(len(self.live), np.float32)
+        column[passages] = values
+        return Postings(slice(None), column, len(passages))
+
+
+def _by_block(
+    firsts: np.ndarray, numbers: np.ndarray
+) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    """Each block that has some of the numbers, their places, and their numbers within it."""
+    blocks = np.searchsorted(firsts, numbers, "right") - 1
+    for block in set(blocks.tolist()):
+        places = np.flatnonzero(blocks == block)
+        yield block, places, numbers[places] - firsts[block]

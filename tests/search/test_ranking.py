@@ -1,0 +1,96 @@
+"""The hybrid's ranking, what it leaves out, and the marks in a hit."""
+
+import json
+
+import pytest
+
+import skipthought
+from skipthought import Hit
+from skipthought.search import ranking
+from skipthought.search.folder import IndexFolder
+from skipthought.search.marking import QueryWords
+from tests import toy
+from tests.search.test_documents import CASES
+from tests.search.test_index import MODEL, ids
+from tests.training.test_word_channel import TOPICS, documents
+
+
+@pytest.fixture(scope="module")
+def topics(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("topics")
+    settings = {"data.corpus": documents(), "embedding.size": 96}
+    model = skipthought.train("search", folder / "run", overrides=settings)
+    return skipthought.index(model, dict(enumerate(documents())), folder / "index")
+
+
+def test_a_query_about_something_else_gets_no_hits_and_its_missing_words_are_named(topics, capsys):
+    assert topics.search("the recipe is chocolate cake") == [[]]
+    assert "No document holds: recipe, chocolate, cake" in capsys.readouterr().err
+    (whole,), (half,) = topics.search([TOPICS[0, 0], f"{TOPICS[0, 0]} cake"], top=1)
+    assert whole.match > 0.6 > half.match and topics.missing_words("The heres cake") == ["cake"]
+
+
+def test_a_misspelt_word_is_found_by_its_pieces(topics):
+    assert TOPICS[3, 0] in topics.search("a" + TOPICS[3, 0][1:])[0][0].text
+
+
+def test_documents_like_the_best_hits_rise_and_the_first_stays(topics, monkeypatch):
+    queries = [
+        f"{TOPICS[topic, 0]} {TOPICS[topic, 1]} {TOPICS[topic - 1, 0]}" for topic in range(20)
+    ]
+
+    def firsts_and_precision():
+        found = topics.search(queries, top=8)
+        right = sum(int(hit.id) % 20 == topic for topic, hits in enumerate(found) for hit in hits)
+        return [hits[0].id for hits in found], right
+
+    firsts, right = firsts_and_precision()
+    monkeypatch.setattr(ranking, "_reranked", lambda _, best: best)
+    plain_firsts, plain_right = firsts_and_precision()
+    assert firsts == plain_firsts and right > plain_right
+
+
+def test_pages_join_up_to_the_whole_list(topics):
+    pages = [ids(topics, "the here", top=60, offset=offset) for offset in (0, 60, 120)]
+    assert sum(pages, []) == ids(topics, "the here", top=180) and len(pages[2]) == 40
+
+
+def test_a_word_is_found_without_its_accents_and_the_exact_spelling_is_first(tmp_path):
+    model = skipthought.train(
+        "search", tmp_path / "r", overrides={"data.corpus": CASES / "accents.jsonl"}
+    )
+    index = skipthought.index(model, CASES / "accents.jsonl", tmp_path / "index")
+    for plain, word in [("ete", "été"), ("ble", "blé"), ("eleve", "élève"), ("velo", "vélo")]:
+        assert all(word in hits[0].text.lower() for hits in index.search([plain, word]))
+    index.add({"plain": "La cote monte.", "marked": "La côte monte."})
+    assert [ids(index, query)[0] for query in ("cote", "côte")] == ["plain", "marked"]
+
+
+@pytest.mark.parametrize(
+    "query, text, expected",
+    [
+        ("jets of the boundary", "The jet left its boundary.", ["jet", "boundary"]),
+        ("compressor", "A compromise on compressors.", ["compressors"]),
+        ("猫", "我的猫很好", ["猫"]),
+        ("قهوة", "شربت القهوة اليوم", ["القهوة"]),
+        ("pointer 12500", "A NullPointer in 12,500 of 12 runs", ["NullPointer", "12,500"]),
+    ],
+)
+def test_the_words_that_matched_are_marked(tmp_path, query, text, expected):
+    others = {number: f"The boundary of the {number}" for number in "abc"}
+    skipthought.index(MODEL, {"own": text, **others}, tmp_path)
+    parts = QueryWords(IndexFolder(tmp_path).state().snapshot, query).marked(text)
+    assert parts[1::2] == expected and "".join(parts) == text
+
+
+def test_an_excerpt_shows_the_match_and_cuts_no_character(tmp_path):
+    skipthought.index(MODEL, CASES / "late-match.jsonl", tmp_path / "i")
+    printed = toy.run_command("search", tmp_path / "i", "--query=defibrillator", "--top=1").stdout
+    assert "defibrillator" in printed.splitlines()[2]
+    as_json = toy.run_command("search", tmp_path / "i", "--query=defibrillator x9", "--json").stdout
+    assert (json.loads(as_json)["id"], json.loads(as_json)["missing_words"]) == ("1", ["x9"])
+    words = QueryWords(IndexFolder(tmp_path / "i").state().snapshot, "gnu")
+    family = "👨‍👩‍👧"
+    for width in range(50, 55):
+        excerpt = "".join(words.excerpt(Hit("a", 0, f"{family * 40}gnu{family * 40}"), width))
+        assert excerpt.replace(family, "") == "…gnu…"
