@@ -13,6 +13,9 @@ from skipthought.documents.labels import label_key, label_names
 from skipthought.documents.reading import read
 from skipthought.files.reading import Reservoir, read_json
 from skipthought.files.writing import write_json
+from skipthought.modeling.heads import HEADS
+from skipthought.modeling.heads.base import Head
+from skipthought.modeling.heads.one_label import OneLabel
 from skipthought.system.console import counted, listed, log
 from skipthought.system.errors import UserError
 from skipthought.text.repeats import originals
@@ -61,6 +64,11 @@ class Labelled(NamedTuple):
     repeats: Rows = _NO_ROWS  # of the held-out rows, which are therefore not learnt from
     cross_validation: Sequence[Fold] = ()
     fold_guesses: Sequence[list[int]] = ()  # the teacher's labels, without each fold's test rows
+    head_name: str = OneLabel.name
+
+    @property
+    def head(self) -> Head:
+        return HEADS[self.head_name](len(self.names))
 
     @property
     def train(self) -> Rows:
@@ -89,7 +97,8 @@ class Labelled(NamedTuple):
                 self.guessed.texts, self.fold_guesses[number] if self.fold_guesses else []
             )
             given = self.given.picked(train)
-            yield Labelled(self.names, given, self.given.picked(test), self.unlabelled, guessed)
+            dev = self.given.picked(test)
+            yield self._replace(given=given, dev=dev, guessed=guessed, cross_validation=())
 
     @classmethod
     def open(cls, folder: Path) -> Labelled:

@@ -40,10 +40,10 @@ def out_of_fold_logits(plan: Plan, first_weights: Callable[[Plan], Tensors]) -> 
             fold_plan = Plan(config, plan.corpus, plan.embeddings, plan.teacher_targets, fold)
             weights = _trained(fold_plan, steps, partial(first_weights, fold_plan))
             network = Network(fold_plan.architecture, stored(weights))
-            assert network.head
+            assert network.label_layer
             sentences = ArrayTexts(plan.lexicon, fold.dev.texts).sentences
             thoughts = ArrayOps().average(network.encode(ArrayOps(), sentences).thought, sentences)
-            logits.append(thoughts @ network.head.weights + network.head.bias)
+            logits.append(thoughts @ network.label_layer.weights + network.label_layer.bias)
             advance()
     return np.vstack(logits)
 

@@ -37,14 +37,16 @@ def train_input_fn(plan: Plan, first_step: int, context: Any = None) -> tf.data.
     pairs = pair_batches(plan.corpus, plan.corpus.train, batches, plan.config.data.max_length)
     if not plan.labelled:
         return pairs
-    return with_labels(pairs, training_rows(plan, first_step, replicas, own))
+    return with_labels(pairs, training_rows(plan, first_step, replicas, own), plan.labelled.head)
 
 
 def eval_input_fn(plan: Plan) -> tf.data.Dataset:
     corpus, max_length = plan.corpus, plan.config.data.max_length
     batches = in_blocks(plan.dev_numbers(), _DEV_BATCH_SIZE)
     pairs = pair_batches(corpus, corpus.dev, lambda: enumerate(batches), max_length)
-    return with_labels(pairs, dev_rows(plan, len(batches))) if plan.labelled else pairs
+    if not plan.labelled:
+        return pairs
+    return with_labels(pairs, dev_rows(plan, len(batches)), plan.labelled.head)
 
 
 def pair_batches(

@@ -4,37 +4,43 @@ from __future__ import annotations
 
 import itertools
 from functools import lru_cache
-from typing import Callable, Iterator, List, Tuple
+from typing import Any, Callable, Iterator, List, Tuple
 
 import numpy as np
 
 from skipthought.backends.tensorflow.compat import tf, without_autograph
 from skipthought.corpus.batches import training_batch
 from skipthought.estimator.plan import Plan
+from skipthought.modeling.heads.base import Head
 
-NO_LABEL = -1
+_SMOOTHING = 0.1
 _WINDOW_TOKENS = 120  # of a longer text, each step reads another stretch
 
 Text = List[List[int]]  # the ids of each sentence
-Batches = Callable[[], Iterator[List[Tuple[Text, int]]]]
+Batches = Callable[[], Iterator[List[Tuple[Text, Any]]]]
 
 
-def with_labels(pairs: tf.data.Dataset, batches: Batches) -> tf.data.Dataset:
-    """Adds each row's label, and the rows' sentences: their ids, their lengths and their rows."""
+def with_labels(pairs: tf.data.Dataset, batches: Batches, head: Head) -> tf.data.Dataset:
+    """Adds each row's targets, and the rows' sentences: their ids, their lengths and their rows."""
 
-    def arrays() -> Iterator[dict[str, list[int]]]:
+    def arrays() -> Iterator[dict[str, Any]]:
         for rows in batches():
             sentences = [sentence for text, _ in rows for sentence in text]
+            is_labelled = [label is not None for _, label in rows]
+            targets = np.zeros((len(rows), head.count), np.float32)
+            targets[is_labelled] = head.targets([x for _, x in rows if x is not None], _SMOOTHING)
             yield {
-                "label": [label for _, label in rows],
                 "label_ids": list(itertools.chain.from_iterable(sentences)),
                 "label_lengths": list(map(len, sentences)),
                 "label_owners": [row for row, (text, _) in enumerate(rows) for _ in text],
+                "label_targets": targets,
             }
 
-    names = ("label", "label_ids", "label_lengths", "label_owners")
-    types, shapes = dict.fromkeys(names, tf.int32), {name: [None] for name in names}
-    labelled = tf.data.Dataset.from_generator(arrays, types, shapes)
+    types = dict.fromkeys(["label_ids", "label_lengths", "label_owners"], tf.int32)
+    shapes = {**dict.fromkeys(types, [None]), "label_targets": [None, head.count]}
+    labelled = tf.data.Dataset.from_generator(
+        arrays, {**types, "label_targets": tf.float32}, shapes
+    )
     merge = without_autograph(lambda first, second: {**first, **second})
     return tf.data.Dataset.zip((pairs, labelled)).map(merge).prefetch(2)
 
@@ -43,7 +49,7 @@ def training_rows(plan: Plan, first_step: int, replicas: int, own: range) -> Bat
     assert plan.labelled
     (texts, labels), seed, read = plan.labelled.train, plan.config.seed, _reader(plan)
 
-    def batches() -> Iterator[list[tuple[Text, int]]]:
+    def batches() -> Iterator[list[tuple[Text, Any]]]:
         for step in itertools.count(first_step):
             random = np.random.default_rng([seed, step])
             numbers = training_batch(len(texts), plan.batch_size, seed, step)
@@ -58,7 +64,7 @@ def dev_rows(plan: Plan, count: int) -> Batches:
     assert plan.labelled
     read = _reader(plan)
     rows = [(read(text), label) for text, label in zip(*plan.labelled.dev)]
-    blank: tuple[Text, int] = ([[]], NO_LABEL)
+    blank: tuple[Text, Any] = ([[]], None)
     return lambda: ([*rows[batch::count], blank] for batch in range(count))
 
 

@@ -11,8 +11,8 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.preprocessing import normalize
 
 from skipthought.corpus.labelled import Fold
-from skipthought.evaluation.probes import USUAL_STRENGTH, fit_and_predict
 from skipthought.evaluation.tasks import Encoder
+from skipthought.regression.solver import USUAL_STRENGTH, fit_and_predict
 from skipthought.system.devices import ArrayModule
 from skipthought.text.tokens import Tokenizer
 

@@ -6,17 +6,17 @@ from functools import partial
 from typing import Any, Callable, Mapping, NamedTuple, Sequence
 
 import numpy as np
-from scipy.special import softmax
 from scipy.stats import binomtest
 from sklearn.metrics import f1_score
 
+from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.corpus.labelled import LABELLED_PART, Fold, Labelled
 from skipthought.evaluation.baselines import tfidf_features, tuned_guesses, vector_features
-from skipthought.evaluation.calibration import cross_fitted
 from skipthought.evaluation.metrics import Outcome, share_right
 from skipthought.evaluation.protocol import LEAST_FOR_FOLDS, folds_of
 from skipthought.evaluation.tasks import MODEL, Contest, Sample, Scored, labelled_sample
 from skipthought.modeling.classifier import NETWORK
+from skipthought.regression.calibration import cross_fitted
 from skipthought.runtime import Runtime
 from skipthought.system.console import log
 from skipthought.system.devices import ArrayModule
@@ -39,18 +39,24 @@ class ClassifierTask(NamedTuple):
     def score(self, contest: Contest) -> Scored:
         runtime = contest.runtime
         names = np.array(runtime.labels)
+        assert runtime.classifier
+        head = runtime.classifier.head
         logits = self._scaled_logits(runtime)
-        chances = softmax(sum(logits.values()), axis=1)
+
+        def decided(probabilities: np.ndarray) -> np.ndarray:
+            return names[head.decisions(ArrayOps(), probabilities).argmax(axis=1)]
+
+        chances = head.probabilities(ArrayOps(), sum(logits.values()))
         confidence = chances.max(axis=1)
-        guesses = {MODEL: names[chances.argmax(axis=1)]}
+        guesses = {MODEL: decided(chances)}
         if contest.has_controls:
             guesses["tfidf"] = self._baseline(tfidf_features, runtime.xp)
         if contest.has_controls and NETWORK in logits and len(logits) > 1:
             del logits[NETWORK]
-            guesses["word_channel"] = names[np.sum(list(logits.values()), axis=0).argmax(axis=1)]
+            guesses["word_channel"] = decided(head.probabilities(ArrayOps(), sum(logits.values())))
         for name, other in contest.others.items():
             if other.labels == runtime.labels:
-                guesses[name] = names[other.probabilities(self.texts).argmax(axis=1)]
+                guesses[name] = decided(other.probabilities(self.texts))
                 continue
             guesses[name] = self._baseline(
                 partial(vector_features, contest.encoders[name]), runtime.xp
@@ -87,7 +93,8 @@ class ClassifierTask(NamedTuple):
             return {part: scale * by_part[part] for part, scale in scales.items()}
         # The model's own scales were fitted on these very rows.
         logits = np.stack([by_part[part] for part in scales])
-        return dict(zip(scales, cross_fitted(logits, self.labelled.scored.labels)))
+        scaled = cross_fitted(logits, self.labelled.scored.labels, runtime.classifier.head)
+        return dict(zip(scales, scaled))
 
     def _baseline(self, featurize: Callable[..., list[Any]], xp: ArrayModule) -> Any:
         """Another classifier's labels for the texts, or none if it has too few rows."""

@@ -22,8 +22,8 @@ from skipthought.evaluation.metrics import (
     share_right,
     spearman,
 )
-from skipthought.evaluation.probes import fit_and_predict
 from skipthought.evaluation.tasks import MODEL, Contest, Encoder, Sample, Scored, labelled_sample
+from skipthought.regression.solver import fit_and_predict
 from skipthought.system.console import counted, log
 from skipthought.system.devices import ArrayModule
 from skipthought.system.errors import UserError

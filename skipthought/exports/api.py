@@ -137,4 +137,4 @@ def _run_onnx(file: Path, sentences: list[list[int]]) -> list[np.ndarray]:
     for row, sentence in zip(ids, sentences):
         row[: len(sentence)] = sentence
     session = InferenceSession(str(file), providers=["CPUExecutionProvider"])
-    return session.run(None, {"ids": ids, "lengths": lengths})
+    return session.run(None, {"ids": ids, "lengths": lengths})[:2]

@@ -93,7 +93,10 @@ def write_onnx(runtime: Runtime, file: Path) -> None:
     classifier = design.take_classifier(source)
     if classifier and runtime.labels:
         chances = classifier.probabilities(ops, texts)
-        results.append(("probabilities", chances, len(classifier.shape.labels)))
+        has_tokens = op("Cast", op("Greater", lengths, 0), to=TensorProto.FLOAT)
+        decisions = op("Mul", classifier.head.decisions(ops, chances), has_tokens)
+        results.append(("probabilities", chances, classifier.head.count))
+        results.append(("decisions", decisions, classifier.head.count))
     outputs = {}
     for name, value, size in results:
         end = make_tensor_value_info(name, TensorProto.FLOAT, ["batch", size])

@@ -12,6 +12,7 @@ from skipthought.backends.tensorflow.ops import Bag, GraphOps, Sentences, fill, 
 from skipthought.estimator.decoders import Decoding, decode, unroll
 from skipthought.estimator.input_fn import source_features, sources_of
 from skipthought.member import Member
+from skipthought.modeling.classifier import Classifier
 from skipthought.modeling.layout import Layout, combined
 from skipthought.modeling.network import Network
 from skipthought.modeling.weights import Source
@@ -47,9 +48,7 @@ def write(runtime: Runtime, folder: Path) -> list[str]:
                     others = _decoded(member, source, texts.words)
                 classifier = design.take_classifier(source)
                 if len(members) == 1 and classifier:
-                    chances = classifier.probabilities(ops, texts)
-                    best = tf.gather(classifier.shape.labels, tf.argmax(chances, axis=1))
-                    others["classify"] = {"probabilities": chances, "label": best}
+                    others["classify"] = _classified(classifier, texts, tokens)
             fill(session, source, tensors)
         encoded = {"vectors": combined(ops, vectors)}
         outputs = {"serving_default": encoded, "encode": encoded, **others}
@@ -129,6 +128,19 @@ def _only(bag: Bag, is_kept: Tensor) -> Bag:
 
 def _as_sentences(ids: Tensor, lengths: Tensor) -> Sentences:
     return sources_of(source_features(tf.cast(ids, tf.int32), lengths))
+
+
+def _classified(classifier: Classifier, texts: Any, tokens: Bag) -> dict[str, Tensor]:
+    """A text with no tokens gets no label."""
+    ops = GraphOps(unroll)
+    probabilities = classifier.probabilities(ops, texts)
+    counts = tf.unsorted_segment_sum(
+        tf.ones_like(tokens.ids, tf.float32), tokens.owners, tokens.texts
+    )
+    decisions = classifier.head.decisions(ops, probabilities) * tf.sign(counts)[:, None]
+    likeliest = tf.gather(classifier.shape.labels, tf.argmax(probabilities, axis=1))
+    label = tf.where_v2(tf.reduce_any(decisions > 0, axis=1), likeliest, "")
+    return {"probabilities": probabilities, "decisions": decisions, "label": label}
 
 
 def _decoded(member: Member, source: Source, words: Bag) -> dict[str, dict[str, Tensor]]:

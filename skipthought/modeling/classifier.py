@@ -7,17 +7,19 @@ different mistakes, so their sum is better than either.
 from typing import Any, Dict, List, Tuple
 
 from pydantic import Field
-from typing_extensions import Literal
+from typing_extensions import Annotated, Literal
 
 from skipthought.modeling.channels import CHANNELS
 from skipthought.modeling.channels.base import Channel
 from skipthought.modeling.channels.teacher import TeacherChannel
 from skipthought.modeling.channels.thought import ThoughtChannel
 from skipthought.modeling.channels.word import SATURATION, WordChannel
-from skipthought.modeling.network import take_head
+from skipthought.modeling.heads import HEADS
+from skipthought.modeling.heads.one_label import OneLabel
+from skipthought.modeling.network import take_label_layer
 from skipthought.modeling.ops import Ops, Table, Texts
 from skipthought.modeling.weights import Affine, Source, Tensor
-from skipthought.system.schemas import Section
+from skipthought.system.schemas import Section, one_of
 
 NETWORK, TERM_PART = "network", "terms"
 TERM_LOGITS, TERM_FACTORS = "classifier/terms/weights", "classifier/terms/factors"
@@ -28,6 +30,7 @@ BLOCK_PARTS = {"distilled": WordChannel.name, "teacher": TeacherChannel.name}
 
 class ClassifierShape(Section):
     labels: List[str] = Field(min_length=2)
+    head: Annotated[str, one_of(HEADS)] = OneLabel.name
     # Each part's scale. They are fitted on held-out rows, which calibrates the probabilities.
     parts: Dict[Literal["network", "terms", "distilled", "teacher"], float] = Field(min_length=1)
     word_pairs: int = Field(default=0, ge=0)  # how many have rows, after those of the terms
@@ -38,13 +41,14 @@ class Classifier:
     def __init__(self, shape: ClassifierShape, entries: Dict[str, Any], source: Source) -> None:
         """`entries` are those of the model's channels."""
         self.shape, count = shape, len(shape.labels)
+        self.head = HEADS[shape.head](count)
         self._layers: Dict[str, Any] = {}
         self._blocks: Dict[str, Channel] = {}
         for part in shape.parts:
             if part == NETWORK:
                 network = entries[ThoughtChannel.name]
                 self._thought = ThoughtChannel(network, source)
-                self._layers[part] = take_head(network.shape, source)
+                self._layers[part] = take_label_layer(network.shape, source)
                 continue
             if part == TERM_PART:
                 rows = entries[WordChannel.name].rows + shape.word_pairs
@@ -63,7 +67,7 @@ class Classifier:
             products, step, bias = self.logits(part, ops, texts)
             logits += [products, bias]
             scales += [scale * step, scale]
-        return ops.softmax(logits, scales)
+        return self.head.probabilities(ops, ops.add(logits, scales))
 
     def logits(self, part: str, ops: Ops, texts: Texts) -> Tuple[Tensor, float, Tensor]:
         """A part's logits are the first of these times the second, plus the third."""

@@ -73,13 +73,13 @@ class Network:
             name = TARGET_EMBEDDING if shape.target_vocab_size else EMBEDDING
             embedding = source.take(name, (shape.output_size, shape.embedding_size))
             self.decoders = take_decoders(shape, source, embedding)
-        self.head = take_head(shape, source)
+        self.label_layer = take_label_layer(shape, source)
 
     def encode(self, ops: Ops, sentences: Sentences) -> Encoded:
         return self.encoder(ops, self.embedding, sentences)
 
 
-def take_head(shape: Architecture, source: Source) -> Affine | None:
+def take_label_layer(shape: Architecture, source: Source) -> Affine | None:
     """From a text's thought vector to its labels' logits."""
     if not shape.labels:
         return None

@@ -21,6 +21,7 @@ Bag = Any  # how often each id occurs in each text
 Subwords = Any  # each text as a teacher's own tokens
 
 Pooling = Literal["first", "last", "mean", "max"]
+Activation = Literal["softmax", "log_softmax", "hardmax", "sigmoid", "log_sigmoid", "round"]
 
 SHORTEST = 1e-12  # a vector shorter than this is not stretched to unit length
 
@@ -102,5 +103,8 @@ class Ops(Protocol):
     def join(self, blocks: Sequence[Tensor], scales: Sequence[float]) -> Tensor:
         """The blocks, each times its scale, side by side."""
 
-    def softmax(self, logits: Sequence[Tensor], scales: Sequence[float]) -> Tensor:
-        """Of the sum of the logits, each times its scale. A bias among them has one dimension."""
+    def add(self, parts: Sequence[Tensor], scales: Sequence[float]) -> Tensor:
+        """The sum of the parts, each times its scale. A bias among them has one dimension."""
+
+    def activate(self, function: Activation, values: Tensor) -> Tensor:
+        """Along each row. Only training takes logarithms, so ONNX has none."""

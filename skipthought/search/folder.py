@@ -14,7 +14,7 @@ from skipthought.search.migrations import file_marks, migrate_index, migrated_co
 from skipthought.search.snapshot import Snapshot
 from skipthought.search.store import (
     MODEL_FOLDER,
-    Head,
+    IndexHead,
     IndexStore,
     UnusableIndex,
     changing_store,
@@ -98,13 +98,13 @@ def is_index(path: PathLike) -> bool:
     return (Path(path).expanduser() / INDEX_DATABASE).is_file()
 
 
-def new_head(runtime: Runtime) -> Head:
+def new_head(runtime: Runtime) -> IndexHead:
     """The language comes from the model, so that no change to the documents can alter it."""
     bundle = runtime.bundles[0]
     lexicon = bundle.lexicon
     words = lexicon.terms.known if lexicon.terms else lexicon.vocabulary.words
     language = bundle.manifest.provenance.get("word_channel", {}).get("language")
-    return Head(model=_checksums(runtime), language=language or latin_language_of(words))
+    return IndexHead(model=_checksums(runtime), language=language or latin_language_of(words))
 
 
 def _checksums(runtime: Runtime) -> list[int]:

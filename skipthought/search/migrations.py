@@ -20,7 +20,7 @@ import numpy as np
 from skipthought.documents.finding import INDEX_DATABASE
 from skipthought.search.blocks import Entry, Passage
 from skipthought.search.store import (
-    Head,
+    IndexHead,
     IndexStore,
     UnusableIndex,
     begin_change,
@@ -52,7 +52,7 @@ def file_marks(folder: Path) -> object:
 
 
 @contextmanager
-def migrated_copy(folder: Path, head: Head) -> Iterator[IndexStore]:
+def migrated_copy(folder: Path, head: IndexHead) -> Iterator[IndexStore]:
     log.info(f"{folder} has format 1, which is slow to open. Any change to it converts it.")
     with tempfile.TemporaryDirectory() as name:
         for file in _FILES:
@@ -66,7 +66,7 @@ def migrated_copy(folder: Path, head: Head) -> Iterator[IndexStore]:
             yield store
 
 
-def migrate_index(folder: Path, head: Head) -> None:
+def migrate_index(folder: Path, head: IndexHead) -> None:
     """In one transaction, so that a kill leaves it whole in either format."""
     if not os.access(folder / INDEX_DATABASE, os.W_OK):
         raise UserError(f"{folder} is read-only. Make it writable to change it.")

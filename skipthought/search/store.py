@@ -38,7 +38,7 @@ class UnusableIndex(UserError):
     """The index is damaged, or is being copied over."""
 
 
-class Head(Section):
+class IndexHead(Section):
     """All that an index says of itself. It has the checksum of every part."""
 
     model: List[int]  # the checksums of its members' weights
@@ -59,7 +59,7 @@ class Fingerprint(NamedTuple):
 class IndexStore:
     """One transaction. Get one from `reading_store`, `changing_store` or `new_store`."""
 
-    def __init__(self, db: sqlite3.Connection, folder: Path | None, head: Head) -> None:
+    def __init__(self, db: sqlite3.Connection, folder: Path | None, head: IndexHead) -> None:
         self._db, self._folder, self.head = db, folder, head
         self._open_blocks: dict[int, PassageBlock] = {}
         self._discarded: dict[int, list[int]] = {}
@@ -183,7 +183,7 @@ def changing_store(folder: Path) -> Iterator[IndexStore]:
 
 
 @contextmanager
-def new_store(folder: Path | None, head: Head) -> Iterator[IndexStore]:
+def new_store(folder: Path | None, head: IndexHead) -> Iterator[IndexStore]:
     """Without a folder, it is in memory."""
     with connected(folder, "mode=rwc") as db:
         db.executescript("PRAGMA page_size = 16384; PRAGMA auto_vacuum = FULL; BEGIN")
@@ -192,7 +192,7 @@ def new_store(folder: Path | None, head: Head) -> Iterator[IndexStore]:
         store.commit()
 
 
-def with_new_tables(db: sqlite3.Connection, folder: Path | None, head: Head) -> IndexStore:
+def with_new_tables(db: sqlite3.Connection, folder: Path | None, head: IndexHead) -> IndexStore:
     for table in _TABLES:
         db.execute(f"CREATE TABLE {table}")
     db.execute(f"PRAGMA user_version = {INDEX_FORMAT}")
@@ -252,9 +252,9 @@ def damaged(folder: Path | None, reason: str) -> UnusableIndex:
     )
 
 
-def _read_head(db: sqlite3.Connection, folder: Path) -> Head:
+def _read_head(db: sqlite3.Connection, folder: Path) -> IndexHead:
     check_file(db, folder)
     content, checksum = db.execute("SELECT * FROM head").fetchone() or (None, None)
     if not isinstance(content, bytes) or zlib.crc32(content) != checksum:
         raise damaged(folder, "the checksum of its head is wrong")
-    return Head.model_validate_json(content)
+    return IndexHead.model_validate_json(content)

@@ -10,8 +10,6 @@ from scipy.sparse import csr_matrix, vstack
 from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.backends.arrays.texts import ArrayTexts
 from skipthought.corpus.labelled import Labelled
-from skipthought.evaluation.calibration import calibrated_scales
-from skipthought.evaluation.probes import fit_weights
 from skipthought.member import Member, text_chunks
 from skipthought.modeling.channels.word import SATURATION, TERM_WEIGHTS
 from skipthought.modeling.classifier import (
@@ -23,6 +21,8 @@ from skipthought.modeling.classifier import (
     WORD_PAIRS,
     ClassifierShape,
 )
+from skipthought.regression.calibration import calibrated_scales
+from skipthought.regression.solver import fit_weights
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.run import Run
 from skipthought.system.threads import one_blas_thread
@@ -52,7 +52,9 @@ class ClassifierFitter:
             logits = self._run.out_of_fold_logits()
         else:
             logits = Member(unscaled).part_logits(labelled.dev.texts)
-        scales = calibrated_scales(np.stack([logits[p] for p in parts]), labelled.scored.labels)
+        scales = calibrated_scales(
+            np.stack([logits[p] for p in parts]), labelled.scored.labels, labelled.head
+        )
         return _with_parts(bundle, self._linear, labelled, dict(zip(parts, scales)))
 
     def _fit_linear_parts(self, bundle: Bundle) -> Fitted:
@@ -77,7 +79,12 @@ class ClassifierFitter:
 def _with_parts(
     bundle: Bundle, linear: Fitted, labelled: Labelled, scales: dict[str, float]
 ) -> Bundle:
-    entry = {**linear.entries, "labels": labelled.names, "parts": scales}
+    entry = {
+        **linear.entries,
+        "labels": labelled.names,
+        "head": labelled.head_name,
+        "parts": scales,
+    }
     return bundle.changed(linear.files, linear.tensors, classifier=ClassifierShape(**entry))
 
 
@@ -92,7 +99,7 @@ def _linear_parts(
         )
         for part, vectors in blocks.items():
             features = np.stack([vectors[text] for text in texts])
-            weights, bias = fit_weights(features, labels, len(labelled.names))
+            weights, bias = fit_weights(features, labels, labelled.head)
             fitted.tensors[f"classifier/{part}/weights"] = weights
             fitted.tensors[f"classifier/{part}/bias"] = bias
             fitted.entries["parts"].append(part)
@@ -123,7 +130,7 @@ def _term_part(bundle: Bundle, labelled: Labelled) -> Fitted:
     factors = np.sqrt(np.concatenate(squares)).astype(np.float32)
     features = _term_features(bundle.changed(files).lexicon, texts, factors)
     used = np.unique(features.indices)
-    weights, bias = fit_weights(features[:, used], labels, len(labelled.names))
+    weights, bias = fit_weights(features[:, used], labels, labelled.head)
     step = max(float(np.abs(weights).max(initial=0)), 1e-9) / 127
     whole = np.zeros((len(factors), len(bias)), np.int8)
     whole[used] = np.round(weights / step)

@@ -100,8 +100,8 @@ def first_weights(plan: Plan) -> Tensors:
         _copy_rows(table, earlier, vocabulary, earlier_vocabulary)
     tables = {id(table) for table, *_ in by_word}
     classifier, names = model.manifest.classifier, plan.labelled and plan.labelled.names
-    if ours.head and not (classifier and classifier.labels == names):
-        tables.update(map(id, ours.head))  # other labels start afresh
+    if ours.label_layer and not (classifier and classifier.labels == names):
+        tables.update(map(id, ours.label_layer))  # other labels start afresh
     return {
         name: value if id(value) in tables else model.tensors.get(name, value)
         for name, value in tensors.items()

@@ -12,8 +12,9 @@ import pytest
 import skipthought
 from skipthought import UserError
 from skipthought.corpus.labelled import Labelled
-from skipthought.evaluation.calibration import calibrated_scales
 from skipthought.evaluation.classification import calibration_error
+from skipthought.modeling.heads.one_label import OneLabel
+from skipthought.regression.calibration import calibrated_scales
 from tests import strict_cupy, toy
 from tests.training.test_word_channel import TOPICS, documents, made_up_words
 
@@ -52,6 +53,28 @@ def train(folder, rows, **settings):
 def accuracy(model, rows):
     found = model.classify([text for text, _ in rows])
     return np.mean([best.label == label for (best,), (_, label) in zip(found, rows)])
+
+
+def exported_outputs(run, export, texts):
+    model = skipthought.load(run)
+    if export.is_file():
+        from onnxruntime import InferenceSession
+
+        rows = model.tokenize(texts, ids=True)
+        lengths = np.array(list(map(len, rows)))
+        ids = np.array([row + [0] * (lengths.max() - len(row)) for row in rows])
+        session = InferenceSession(str(export), providers=["CPUExecutionProvider"])
+        values = session.run(None, {"ids": ids, "lengths": lengths})
+        return dict(zip((output.name for output in session.get_outputs()), values))
+    from skipthought.backends.tensorflow.compat import quiet, tf
+
+    with quiet(), tf.Graph().as_default(), tf.Session() as session:
+        signature = tf.saved_model.loader.load(session, ["serve"], str(export)).signature_def[
+            "classify"
+        ]
+        wanted = {name: output.name for name, output in signature.outputs.items()}
+        sentences = list(map(" ".join, model.tokenize(texts)))
+        return session.run(wanted, {signature.inputs["sentences"].name: sentences})
 
 
 @pytest.fixture(scope="module")
@@ -105,6 +128,11 @@ def test_an_export_gives_the_probabilities_too(by_order, tmp_path, format, capsy
     skipthought.export(by_order, tmp_path / "out.onnx", format=format)
     assert "of encode and classify" in capsys.readouterr().err
     assert next(tmp_path.rglob("*labels.txt")).read_text() == "cat\ndog\n"
+    rows = [*ordered(5, 6), ("", "")]
+    outputs = exported_outputs(by_order, tmp_path / "out.onnx", [text for text, _ in rows])
+    assert outputs["decisions"].tolist() == [[x == "cat", x == "dog"] for _, x in rows]
+    if format == "saved-model":
+        assert [label.decode() for label in outputs["label"]] == [label for _, label in rows]
 
 
 def test_the_server_classifies(by_order):
@@ -230,6 +258,6 @@ def test_calibration_finds_the_temperature_that_made_the_labels():
     random = np.random.RandomState(0)
     logits = random.normal(0, 6, (2, 4000, 3))
     labels = (logits[0] / 3 + random.gumbel(size=(4000, 3))).argmax(axis=1)
-    assert calibrated_scales(logits, labels) == pytest.approx([1 / 3, 0], abs=0.03)
+    assert calibrated_scales(logits, labels, OneLabel(3)) == pytest.approx([1 / 3, 0], abs=0.03)
     confidence, is_right = np.array([0.95, 0.95, 0.55, 0.55]), np.array([1, 1, 1, 0])
     assert calibration_error(confidence, is_right) == pytest.approx(5)

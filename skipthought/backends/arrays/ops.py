@@ -15,7 +15,7 @@ from skipthought.backends.arrays.packing import Batch, Packed, longest_first
 from skipthought.backends.arrays.teacher import teacher_vectors
 from skipthought.modeling.bert import Transformer
 from skipthought.modeling.cells import Cell, State
-from skipthought.modeling.ops import SHORTEST, Pooling, Table
+from skipthought.modeling.ops import SHORTEST, Activation, Pooling, Table
 from skipthought.system.devices import ArrayModule, module_of, to_cpu
 from skipthought.system.threads import in_parallel
 from skipthought.text.bags import Bag
@@ -137,11 +137,24 @@ class ArrayOps:
     def join(self, blocks: Sequence[Any], scales: Sequence[float]) -> Any:
         return self.xp.hstack([block * scale for block, scale in zip(blocks, scales)])
 
-    def softmax(self, logits: Sequence[Any], scales: Sequence[float]) -> Any:
-        first, *others = (part * scale for part, scale in zip(logits, scales))
-        total = sum(others, first)
-        powers = self.xp.exp(total - total.max(axis=1, keepdims=True))
-        return powers / powers.sum(axis=1, keepdims=True)
+    def add(self, parts: Sequence[Any], scales: Sequence[float]) -> Any:
+        first, *others = (part * scale for part, scale in zip(parts, scales))
+        return sum(others, first)
+
+    def activate(self, function: Activation, values: Any) -> Any:
+        if function == "softmax":
+            powers = self.xp.exp(values - values.max(axis=1, keepdims=True))
+            return powers / powers.sum(axis=1, keepdims=True)
+        if function == "sigmoid":
+            return self.sigmoid(values)
+        # The others run only on the CPU.
+        if function == "log_softmax":
+            return values - np.logaddexp.reduce(values, axis=1, keepdims=True)
+        if function == "log_sigmoid":
+            return -np.logaddexp(0, -values)
+        if function == "hardmax":
+            return np.eye(values.shape[1], dtype=np.float32)[values.argmax(axis=1)]
+        return values.round()
 
     # The cells' `Math`.
 

@@ -9,7 +9,7 @@ from onnx import TensorProto
 
 from skipthought.backends.onnx.graph import Graph
 from skipthought.modeling.cells import Cell, Gru, Lstm
-from skipthought.modeling.ops import SHORTEST, Ops, Pooling, Table
+from skipthought.modeling.ops import SHORTEST, Activation, Ops, Pooling, Table
 from skipthought.text.shared_ids import NO_ID
 
 # Each cell's operator, the places of ONNX's gates among ours, and the operator's attributes.
@@ -120,9 +120,12 @@ class OnnxOps(Ops):
         scaled = [self._op("Mul", block, float(scale)) for block, scale in zip(blocks, scales)]
         return self._op("Concat", *scaled, axis=1)
 
-    def softmax(self, logits: Sequence[Any], scales: Sequence[float]) -> str:
-        scaled = [self._op("Mul", part, float(scale)) for part, scale in zip(logits, scales)]
-        return self._op("Softmax", self._op("Sum", *scaled))
+    def add(self, parts: Sequence[Any], scales: Sequence[float]) -> str:
+        scaled = [self._op("Mul", part, float(scale)) for part, scale in zip(parts, scales)]
+        return self._op("Sum", *scaled)
+
+    def activate(self, function: Activation, values: str) -> str:
+        return self._op(function.title(), values)
 
     def _as_float(self, values: str) -> str:
         return self._op("Cast", values, to=TensorProto.FLOAT)

@@ -9,7 +9,7 @@ import numpy as np
 from skipthought.backends.tensorflow import cells
 from skipthought.backends.tensorflow.compat import Tensor, tf
 from skipthought.modeling.cells import Cell, State
-from skipthought.modeling.ops import SHORTEST, Ops, Pooling, Table
+from skipthought.modeling.ops import SHORTEST, Activation, Ops, Pooling, Table
 from skipthought.modeling.weights import Source, Spec, Tensors
 
 # Runs a cell over sentences: `kernel.unroll`, or the plain `unroll` of estimator/decoders.py.
@@ -134,8 +134,13 @@ class GraphOps(Ops):
     def join(self, blocks: Sequence[Tensor], scales: Sequence[float]) -> Tensor:
         return tf.concat([block * scale for block, scale in zip(blocks, scales)], axis=1)
 
-    def softmax(self, logits: Sequence[Tensor], scales: Sequence[float]) -> Tensor:
-        return tf.nn.softmax(sum(part * scale for part, scale in zip(logits, scales)))
+    def add(self, parts: Sequence[Tensor], scales: Sequence[float]) -> Tensor:
+        return sum(part * scale for part, scale in zip(parts, scales))
+
+    def activate(self, function: Activation, values: Tensor) -> Tensor:
+        if function == "hardmax":
+            return tf.one_hot(tf.argmax(values, axis=1), tf.shape(values)[1])
+        return getattr(tf.math, function)(values)
 
 
 def variables(frozen: Sequence[str] = (), like: Tensors | None = None) -> Source:

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 from scipy.sparse import csr_matrix
-from scipy.special import softmax
 from sklearn.preprocessing import normalize
 
 from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.corpus.labelled import Labelled, Rows
 from skipthought.evaluation.baselines import tfidf_features, tuned_guesses
-from skipthought.evaluation.probes import fit_weights
 from skipthought.files.reading import in_blocks, in_chunks
 from skipthought.member import Member
+from skipthought.regression.solver import fit_weights
 from skipthought.system.console import counted, forecasting, log
 from skipthought.system.devices import to_cpu
 from skipthought.system.threads import one_blas_thread
@@ -32,11 +31,11 @@ def with_guessed_labels(labelled: Labelled, unlabelled: list[str], teacher: Memb
     vectors = _teacher_vectors(teacher, [*rows.texts, *unlabelled])
 
     def guesses(train: np.ndarray, share: float) -> np.ndarray:
-        weights, bias = fit_weights(vectors[train], labels[train], len(labelled.names))
-        first = softmax(vectors @ weights + bias, axis=1)
+        weights, bias = fit_weights(vectors[train], labels[train], labelled.head)
+        first = labelled.head.probabilities(ArrayOps(), vectors @ weights + bias)
         chances = first.copy()
         for _ in range(_ROUNDS if share else 0):
-            chances[train] = np.eye(len(bias), dtype=np.float32)[labels[train]]
+            chances[train] = labelled.head.targets(labels[train].tolist())
             chances = share * (graph @ chances) + (1 - share) * first
         return chances.argmax(axis=1)
 

@@ -2,39 +2,46 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Any, Sequence
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax
+
+from skipthought.backends.arrays.ops import ArrayOps
+from skipthought.modeling.heads.base import Head
 
 _LEAST_SCALE = 0.01
 _PRIOR_STRENGTH = 0.5  # pulls the scales together, which matters only if few rows are held out
 _FOLDS = 5
 
 
-def calibrated_scales(logits: np.ndarray, labels: Any) -> list[float]:
+def calibrated_scales(logits: np.ndarray, labels: Sequence[Any], head: Head) -> list[float]:
     """Temperature scaling (Guo et al. 2017), with a scale for each of [parts, rows, labels]."""
-    parts, rows, count = logits.shape
+    parts, rows, _ = logits.shape
+    usual = parts**-0.5
     # As in Platt's scaling, the targets allow that the next row may be the first mistake.
-    doubt, usual = 1 / (rows + 2), parts**-0.5
-    targets = (1 - doubt) * np.eye(count)[labels] + doubt / count
+    targets = head.targets(labels, smoothing=1 / (rows + 2))
+    ops = ArrayOps()
 
     def loss_and_gradient(scales: np.ndarray) -> tuple[float, np.ndarray]:
-        log_probs = log_softmax(np.einsum("p,prl->rl", scales, logits), axis=1)
-        loss = -np.sum(targets * log_probs) + _PRIOR_STRENGTH * np.sum((scales - usual) ** 2)
-        gradient = np.einsum("rl,prl->p", np.exp(log_probs) - targets, logits)
+        joined = np.einsum("p,prl->rl", scales, logits)
+        loss = head.losses(ops, joined, targets).sum() + _PRIOR_STRENGTH * np.sum(
+            (scales - usual) ** 2
+        )
+        gradient = np.einsum("rl,prl->p", head.probabilities(ops, joined) - targets, logits)
         return loss, gradient + 2 * _PRIOR_STRENGTH * (scales - usual)
 
     bounds = [(_LEAST_SCALE, None)] * parts
     return minimize(loss_and_gradient, [usual] * parts, jac=True, bounds=bounds).x.round(4).tolist()
 
 
-def cross_fitted(logits: np.ndarray, labels: Sequence[int]) -> np.ndarray:
+def cross_fitted(logits: np.ndarray, labels: Sequence[Any], head: Head) -> np.ndarray:
     """The logits of the same rows, each times the scales that the other rows give."""
     scaled = logits.copy()
     folds = np.arange(len(labels)) % _FOLDS
     for fold in np.unique(folds):
-        scales = calibrated_scales(logits[:, folds != fold], np.array(labels)[folds != fold])
+        others = list(itertools.compress(labels, folds != fold))
+        scales = calibrated_scales(logits[:, folds != fold], others, head)
         scaled[:, folds == fold] *= np.array(scales, np.float32)[:, None, None]
     return scaled

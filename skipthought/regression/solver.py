@@ -13,12 +13,23 @@ from typing import Any, Iterator
 import numpy as np
 from scipy import sparse
 
+from skipthought.backends.arrays.ops import ArrayOps
+from skipthought.modeling.heads.base import Head, problem_sums
+from skipthought.modeling.heads.one_label import OneLabel
+from skipthought.modeling.ops import Ops
 from skipthought.system.devices import ArrayModule, module_of, to_cpu
 
 USUAL_STRENGTH = 16.0  # C
 _TOLERANCE = 1e-5  # what a step could still gain, in loss an example
 _MAX_ITERATIONS = 300
 _MAX_CELLS = 1 << 23  # of one working array
+
+
+class _TwoLabels(OneLabel):
+    """Two labels need only one logit."""
+
+    def probabilities(self, ops: Ops, logits: Any) -> Any:
+        return 0.5 + 0.5 * module_of(logits).tanh(0.5 * logits)
 
 
 def fit_and_predict(
@@ -37,7 +48,8 @@ def fit_and_predict(
     """
     design, spread, _ = _design(features, trains_on.any(axis=1), xp)
     binary = targets.shape[1] == 2
-    targets = (targets[:, 1:] if binary else targets).astype(np.float32)  # two need one logit
+    targets = (targets[:, 1:] if binary else targets).astype(np.float32)
+    head = (_TwoLabels if binary else OneLabel)(targets.shape[1])
     per_set = max(design.shape) * targets.shape[1] * len(strengths)
     at_once = max(1, _MAX_CELLS // per_set)
     for start in range(0, trains_on.shape[1], at_once):
@@ -45,18 +57,18 @@ def fit_and_predict(
         masks = np.repeat(sets, len(strengths), axis=1).astype(np.float32)
         penalties = np.tile(1 / strengths, sets.shape[1]).astype(np.float32)
         problems = map(xp.asarray, (targets[:, :, None], masks[:, None], penalties))
-        chances = to_cpu(_solve(design, spread, *problems)[0])
+        chances = to_cpu(_solve(head, design, spread, *problems)[0])
         if binary:
             chances = np.concatenate([1 - chances, chances], axis=1)
         yield from np.split(chances, sets.shape[1], axis=2)
 
 
-def fit_weights(features: Any, labels: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """One regression on features of unit length: its weights [size, count], and its bias."""
+def fit_weights(features: Any, labels: Any, head: Head) -> tuple[np.ndarray, np.ndarray]:
+    """One regression on features of unit length: its weights [size, labels], and its bias."""
     design, spread, axes = _design(features, np.ones(len(labels), bool), np)
-    targets = np.eye(count, dtype=np.float32)[labels, :, None]
+    targets = head.targets(labels).astype(np.float32)[:, :, None]
     masks, penalties = np.ones((len(labels), 1, 1), "f4"), np.array([1 / USUAL_STRENGTH], "f4")
-    solution = _solve(design, spread, targets, masks, penalties)[1][:, :, 0]
+    solution = _solve(head, design, spread, targets, masks, penalties)[1][:, :, 0]
     weights, bias = solution[:-1], solution[-1]
     if axes is None:
         return weights, bias
@@ -84,13 +96,19 @@ def _design(features: Any, trained: np.ndarray, xp: ArrayModule) -> tuple[Any, n
 
 
 def _solve(
-    design: Any, spread: np.ndarray, targets: np.ndarray, masks: np.ndarray, penalties: np.ndarray
+    head: Head,
+    design: Any,
+    spread: np.ndarray,
+    targets: np.ndarray,
+    masks: np.ndarray,
+    penalties: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The probabilities and the weights.
 
     Every array is [rows or columns of the design, logits, problems], or broadcasts to it.
     """
     xp = module_of(targets)
+    ops = ArrayOps(xp)
     rows, columns = design.shape
     shape = (targets.shape[1], len(penalties))
     counts = masks.sum(axis=0)
@@ -100,49 +118,38 @@ def _solve(
     scale = (1 / (0.1 * counts * spread[:, None, None] + penalty)).astype(np.float32)
     weights, direction = (xp.zeros((columns, *shape), np.float32) for _ in range(2))
     logits = xp.zeros((rows, *shape), np.float32)
-    chances = _chances(logits)
+    chances = head.probabilities(ops, logits)
     last_gradient, last_size = direction, xp.full(shape[1], np.inf, np.float32)
     for _ in range(_MAX_ITERATIONS):
         errors = ((chances - targets) * masks).reshape(rows, -1)
         gradient = (design.T @ errors).reshape(weights.shape) + penalty * weights
         scaled = scale * gradient
-        size = _dot(gradient, scaled)
+        size = problem_sums(gradient, scaled)
         going = size > _TOLERANCE * counts[0] * 0.1
         if not going.any():
             break
-        carried = xp.maximum(0, (size - _dot(last_gradient, scaled)) / last_size)  # Polak-Ribière
+        carried = xp.maximum(
+            0, (size - problem_sums(last_gradient, scaled)) / last_size
+        )  # Polak-Ribière
         direction = carried * direction - scaled
         last_gradient, last_size = gradient, size + 1e-30
 
         change = (design @ direction.reshape(columns, -1)).reshape(logits.shape)
         masked, penalised = change * masks, penalty * direction
-        slope, stiffness = _dot(gradient, direction), _dot(penalised, direction)
-        expected = (chances * change).sum(axis=1, keepdims=True)
-        curvature = _dot(chances * masked, change) - _dot(expected * masks, expected) + stiffness
+        slope, stiffness = problem_sums(gradient, direction), problem_sums(penalised, direction)
+        curvature = head.curvatures(chances, change, masks) + stiffness
         step = xp.where(going, -slope / xp.maximum(curvature, 1e-30), 0)  # Newton's
         for _ in range(20):
             moved = logits + step * change
-            moved_chances = _chances(moved)
-            rise = _dot(moved_chances - chances, masked) + step * stiffness  # in the slope
+            moved_chances = head.probabilities(ops, moved)
+            rise = problem_sums(moved_chances - chances, masked) + step * stiffness  # in the slope
             overshot = abs(rise) > 1.5 * abs(slope)
             if not overshot.any():
                 break
             step = xp.where(overshot, step / 2, step)
         else:
             moved = logits + step * change
-            moved_chances = _chances(moved)
+            moved_chances = head.probabilities(ops, moved)
         weights += step * direction
         logits, chances = moved, moved_chances
     return chances, weights
-
-
-def _chances(logits: np.ndarray) -> np.ndarray:
-    xp = module_of(logits)
-    if logits.shape[1] == 1:
-        return 0.5 + 0.5 * xp.tanh(0.5 * logits)
-    powers = xp.exp(logits - logits.max(axis=1, keepdims=True))
-    return powers / powers.sum(axis=1, keepdims=True)
-
-
-def _dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return module_of(first).einsum("rkp,rkp->p", first, second)

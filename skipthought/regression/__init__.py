@@ -1,0 +1,1 @@
+"""Fitting linear classifiers on arrays, for training and for evaluation alike."""
