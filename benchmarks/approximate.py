@@ -23,7 +23,9 @@ def main() -> None:
     from skipthought.evaluation.search_tasks import search_tasks
 
     (read,) = search_tasks(options.collection, "utf-8")[0].values()
-    model, task, rows = skipthought.load(options.model), read(False), []
+    model = skipthought.load(options.model)
+    task = read(False)
+    rows = []
     probe = [Path(__file__).with_name("probes.py"), "documents", MINILM]
     for approximate in (True, False):
         theirs = measure(options.python, *probe, options.collection / "corpus.jsonl", 4).result

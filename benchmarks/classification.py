@@ -40,7 +40,8 @@ def with_fewer_labels(rows: Rows, variant: str) -> Rows:
         return [(text, label if at in kept else "") for at, (text, label) in enumerate(rows)]
     if variant != "ten-each":
         return rows
-    seen, fewer = Counter(), []
+    seen = Counter()
+    fewer = []
     for text, label in rows:
         seen[label] += 1
         fewer.append((text, label if seen[label] <= 10 else ""))
@@ -54,7 +55,8 @@ def write_table(path: Path, rows: Rows) -> Path:
 
 
 def beside_minilm(run: Path, texts: list[str], python: str) -> None:
-    lines, script = run.parent / "lines.txt", Path(__file__).with_name("probes.py")
+    lines = run.parent / "lines.txt"
+    script = Path(__file__).with_name("probes.py")
     lines.write_text("\n".join(" ".join(text.split()) for text in texts), "utf-8")
     jobs = [(sys.executable, run), (python, TEACHER.partition("hf:")[2])]
     rounds = (
@@ -104,7 +106,8 @@ def main() -> None:
             if options.minilm:
                 beside_minilm(run, [text for text, _ in test], options.minilm)
             results = json.loads((run / "evaluation" / "results.json").read_text())
-            model, controls = results["model"]["test"], results["controls"]
+            model = results["model"]["test"]
+            controls = results["controls"]
             others = (controls[each]["test"]["accuracy"] for each in ("word_channel", "tfidf"))
             figures = (model["accuracy"], *others, model["ece"])
             table.append([variant, name, *(f"{x:.1f}" for x in figures), f"{trained.seconds:.0f}"])

@@ -26,7 +26,8 @@ ENVIRONMENTS = {
 }
 PYTORCH_LEARNING_RATES = (0.002, 0.004, 0.008)
 SHARES_OF_PYTORCH_STEPS = (0.55, 0.7, 0.85, 1.0)
-OURS, OURS_TF1 = "This project", "This project, TF 1.15"
+OURS = "This project"
+OURS_TF1 = "This project, TF 1.15"
 
 
 class Rates:
@@ -62,7 +63,8 @@ class Rates:
 
 class Benchmark:
     def __init__(self, options: argparse.Namespace) -> None:
-        self.options, self.work = options, options.work.resolve()
+        self.options = options
+        self.work = options.work.resolve()
         self.data = [
             f"--config={ROOT}/configs/benchmark.yaml",
             f"--set=data.corpus={options.corpus}",
@@ -111,7 +113,8 @@ class Benchmark:
         return statistics.harmonic_mean(rates), measured.peak_mb
 
     def training(self) -> None:
-        rates, matrix_rates = Rates(), []
+        rates = Rates()
+        matrix_rates = []
         for repeat in range(self.options.repeats):
             first = repeat == 0  # goes on through saving and evaluation, for the peak memory
             matrix_rates.append(
@@ -132,7 +135,9 @@ class Benchmark:
             print(f"Share of that used, {softmax} softmax: {ratios(used, matrix_rates)}")
 
     def encoding(self) -> None:
-        rates, one_line, import_numpy = Rates(), [], []
+        rates = Rates()
+        one_line = []
+        import_numpy = []
         model = self.work / "run" / "model"
         if not model.exists():
             self.train(sys.executable, {"max_steps": 1}, None)

@@ -28,7 +28,8 @@ def main() -> None:
         parser.add_argument(f"--{name}", type=Path, required=True)
     parser.add_argument("--steps", type=int, default=200)
     parser.add_argument("--pytorch", required=True, help="a Python with torch and safetensors")
-    options, rows = parser.parse_args(), []
+    options = parser.parse_args()
+    rows = []
     common = [
         f"data.corpus={options.corpus}",
         f"data.dev={options.dev}",
@@ -38,7 +39,8 @@ def main() -> None:
         *(f"train.{key}={options.steps}" for key in ("max_steps", "decay_steps")),
     ]
     for number, (name, settings) in enumerate(NETWORKS.items()):
-        run, lines = options.work / f"network-{number}", options.work / "lines.txt"
+        run = options.work / f"network-{number}"
+        lines = options.work / "lines.txt"
         shutil.rmtree(run, ignore_errors=True)
         assignments = [f"--set={each}" for each in (*common, *settings)]
         measure(*COMMAND, "train", "--config=books", *assignments, "--run-dir", run)

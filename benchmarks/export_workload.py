@@ -17,12 +17,14 @@ from skipthought.text.tokens import Tokenizer
 from skipthought.training.preparation import prepared_plan
 from skipthought.training.settings import saved_config
 
-STEPS, SENTENCES_TO_ENCODE = 3000, 10_000
+STEPS = 3000
+SENTENCES_TO_ENCODE = 10_000
 
 
 def with_neighbours(split: Split, numbers: np.ndarray) -> np.ndarray:
     centres, documents = split.locate(numbers)
-    rows, spans = centres[:, None] + [-1, 0, 1], split.spans[documents]
+    rows = centres[:, None] + [-1, 0, 1]
+    spans = split.spans[documents]
     return np.where((rows >= spans[:, :1]) & (rows < spans[:, 1:]), rows, -1)
 
 
@@ -41,7 +43,8 @@ def flops_per_sentence(corpus: Corpus, rows: np.ndarray, output_words: int) -> f
 
 def main(run: Path, work: Path) -> None:
     plan = prepared_plan(Run(run), saved_config(Run(run)))
-    corpus, embeddings = plan.corpus, plan.embeddings
+    corpus = plan.corpus
+    embeddings = plan.embeddings
     batches = [training_batch(len(corpus.train), BATCH, 1, step) for step in range(STEPS)]
     train = with_neighbours(corpus.train, np.concatenate(batches))
     rows = train[:SENTENCES_TO_ENCODE, 1]

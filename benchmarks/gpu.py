@@ -33,9 +33,11 @@ def pytorch_peer(
     python: str, member: Member, ids: list[list[int]], folder: Path
 ) -> Callable[[], dict[str, Any]]:
     """Runs the bundle's own weights in PyTorch. The job is plain lists, which any NumPy reads."""
-    (layer,), state = member.network.encoder.layers, {}
+    (layer,) = member.network.encoder.layers
+    state = {}
     for own, name in zip(layer.cells.values(), ["l0", "l0_reverse"]):
-        state[f"weight_ih_{name}"], state[f"weight_hh_{name}"] = own.input.T, own.recurrent.T
+        state[f"weight_ih_{name}"] = own.input.T
+        state[f"weight_hh_{name}"] = own.recurrent.T
         state[f"bias_ih_{name}"] = own.input_bias
         state[f"bias_hh_{name}"] = np.pad(own.recurrent_bias, (2 * len(own.recurrent), 0))
     np.save(folder / "table.npy", member.with_whole_tables()[1]["embedding"])
@@ -65,12 +67,11 @@ def main() -> None:
     arguments = parser.parse_args()
     cpu, gpu = (skipthought.load(arguments.model, device=device) for device in ("cpu", "gpu"))
     lines = list(read_lines(arguments.lines))
-    (on_cpu,), (member,), scratch = (
-        cpu.runtime.members,
-        gpu.runtime.members,
-        tempfile.TemporaryDirectory(),
-    )
-    few, ids = lines[:CHECKED_LINES], member.lexicon.sentence_ids(lines)
+    (on_cpu,) = cpu.runtime.members
+    (member,) = gpu.runtime.members
+    scratch = tempfile.TemporaryDirectory()
+    few = lines[:CHECKED_LINES]
+    ids = member.lexicon.sentence_ids(lines)
     peer = pytorch_peer(arguments.pytorch, on_cpu, ids, Path(scratch.name))
 
     def ours(chunk: list[list[int]]) -> np.ndarray:

@@ -41,7 +41,8 @@ def line_jobs(
         for file in itertools.cycle(files_in(corpus))
         for sentence in re.split(r"(?<=[.!?])\s", file.read_text("utf-8"))
     )
-    lines, size = work / "lines.txt", f"{count:,} lines"
+    lines = work / "lines.txt"
+    size = f"{count:,} lines"
     with open(lines, "w", encoding="utf-8") as stream:
         stream.writelines(f"{sentence}\n" for sentence in itertools.islice(sentences, count))
     yield "encode", size, measure(*SKIPTHOUGHT, "encode", model, lines, f"--output={work}/out.npy")

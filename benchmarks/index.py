@@ -22,13 +22,15 @@ from typing import Iterator
 from measuring import measure, ratios, spread
 
 COMMAND = [sys.executable, "-m", "skipthought"]
-CLIENTS, SECONDS = 16, 20
+CLIENTS = 16
+SECONDS = 20
 
 
 def write_passages(source: Path, file: Path, count: int) -> None:
     """Each is two sentences drawn from the source's documents."""
     rows = map(json.loads, (source / "corpus.jsonl").read_bytes().splitlines())
-    sentences, draw = [each for row in rows for each in row["text"].split(". ")], random.Random(0)
+    sentences = [each for row in rows for each in row["text"].split(". ")]
+    draw = random.Random(0)
     with open(file, "w") as stream:
         for number in range(count):
             row = {"id": number, "text": ". ".join(draw.sample(sentences, 2)), "team": number % 10}
@@ -36,7 +38,8 @@ def write_passages(source: Path, file: Path, count: int) -> None:
 
 
 def build(model: Path, source: Path, work: Path, count: int, other: Path | None) -> Path:
-    folder, file = work / f"index-{count}", work / f"passages-{count}.jsonl"
+    folder = work / f"index-{count}"
+    file = work / f"passages-{count}.jsonl"
     shutil.rmtree(folder, ignore_errors=True)
     write_passages(source, file, count)
     built = measure(*COMMAND, "index", model, file, "--output", folder, "--field=team")
@@ -63,7 +66,8 @@ def build(model: Path, source: Path, work: Path, count: int, other: Path | None)
 
 
 def whole_process(folder: Path, query: str) -> None:
-    ours, numpy = [], []
+    ours = []
+    numpy = []
     for _ in range(7):
         ours.append(measure(*COMMAND, "search", folder, "--query", query).seconds)
         numpy.append(measure(sys.executable, "-c", "import numpy").seconds)
@@ -78,7 +82,8 @@ def beside_bm25s(folder: Path, file: Path, queries: list[str]) -> None:
     import skipthought
 
     texts = [json.loads(line)["text"] for line in file.read_bytes().splitlines()]
-    index, peer = skipthought.load_index(folder), bm25s.BM25()
+    index = skipthought.load_index(folder)
+    peer = bm25s.BM25()
     options = {"stemmer": Stemmer.Stemmer("english"), "show_progress": False}
     peer.index(bm25s.tokenize(texts, **options), show_progress=False)
     vectors = np.random.default_rng(0).random((len(texts), index.model.dimension), np.float32)
@@ -124,7 +129,8 @@ def served(folder: Path) -> Iterator[int]:
 
 def beside_a_slow_search(folder: Path, queries: list[str]) -> None:
     def milliseconds(port: int, **asked: object) -> float:
-        connection, start = HTTPConnection("127.0.0.1", port), time.perf_counter()
+        connection = HTTPConnection("127.0.0.1", port)
+        start = time.perf_counter()
         connection.request("POST", "/search", json.dumps(asked))
         assert json.load(connection.getresponse())["hits"]
         return 1000 * (time.perf_counter() - start)
@@ -146,15 +152,19 @@ def under_load(folder: Path, queries: list[str]) -> None:
     """An answer is right if it is the one that the index gives before the update, or after it."""
     import skipthought
 
-    index, answers, errors = skipthought.load_index(folder), [], []
+    index = skipthought.load_index(folder)
+    answers = []
+    errors = []
 
     def expected() -> dict[str, list[str]]:
         return {query: [hit.id for hit in index.search(query)[0]] for query in queries}
 
     def ask(port: int, draw: random.Random) -> None:
-        connection, end = HTTPConnection("127.0.0.1", port), time.time() + SECONDS
+        connection = HTTPConnection("127.0.0.1", port)
+        end = time.time() + SECONDS
         while time.time() < end:
-            query, start = draw.choice(queries), time.perf_counter()
+            query = draw.choice(queries)
+            start = time.perf_counter()
             try:
                 connection.request("POST", "/search", json.dumps({"query": query}))
                 hits = [hit["id"] for hit in json.load(connection.getresponse())["hits"]]

@@ -19,7 +19,8 @@ from pathlib import Path
 
 from measuring import print_table
 
-CAP_BYTES, CAP_SECONDS = 1_500_000_000, 60
+CAP_BYTES = 1_500_000_000
+CAP_SECONDS = 60
 LINE = 20_000_000
 PREPARE = "prepare --run-dir run --set embedding.init=random"
 TEXT = "The tide came in. It was late. We went home. " * 30
@@ -115,7 +116,9 @@ def run_capped(command: str, work: Path) -> tuple[int | None, str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path, help="a small bundle with decoders: runs/demo/model")
-    options, rows, failed = parser.parse_args(), [], False
+    options = parser.parse_args()
+    rows = []
+    failed = False
     with tempfile.TemporaryDirectory() as work:
         write_inputs(Path(work), options.model)
         for name, command, *words in PAST + AT:

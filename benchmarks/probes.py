@@ -12,7 +12,8 @@ def matrix_rate() -> float:
     """The best float32 GFLOP/s of TensorFlow's large matrix product."""
     from skipthought.backends.tensorflow.compat import tf
 
-    size, seconds = 3072, []
+    size = 3072
+    seconds = []
     with tf.Graph().as_default(), tf.Session() as session:
         matrix = tf.Variable(tf.random.normal([size, size]))
         session.run(matrix.initializer)
@@ -31,7 +32,8 @@ def encoding_rate(model: str, lines: str, way: str = "") -> float:
     if way == "numpy":
         sys.modules["onnxruntime"] = None  # as if it were not installed
 
-    loaded, texts = skipthought.load(model), Path(lines).read_text("utf-8").splitlines()
+    loaded = skipthought.load(model)
+    texts = Path(lines).read_text("utf-8").splitlines()
     start = time.perf_counter()
     loaded.encode(texts, approximate=way == "approximate")
     return len(texts) / (time.perf_counter() - start)
@@ -45,7 +47,8 @@ def documents_rate(model: str, corpus: str, every: str = "1") -> float:
         from skipthought import load
     else:
         from sentence_transformers import SentenceTransformer as load
-    loaded, start = load(model), time.perf_counter()
+    loaded = load(model)
+    start = time.perf_counter()
     loaded.encode(texts)
     return len(texts) / (time.perf_counter() - start)
 
@@ -71,7 +74,8 @@ def write_thoughts(run: str, lines: str) -> float:
     """Leaves some sentences' ids and thought vectors in the run folder, for a peer to compare."""
     import skipthought
 
-    model, texts = skipthought.load(run), Path(lines).read_text("utf-8").splitlines()
+    model = skipthought.load(run)
+    texts = Path(lines).read_text("utf-8").splitlines()
     texts = [text for text in texts[:60] if len(model.split(text)) == 1]
     pairs = zip(model.tokenize(texts, ids=True), model.encode(texts, thought_only=True).tolist())
     Path(run, "thoughts.json").write_text(json.dumps(list(pairs)))

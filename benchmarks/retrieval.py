@@ -37,7 +37,8 @@ def collections(folders: list[Path], work: Path) -> None:
     rows = []
     for folder in folders:
         trained, results = train_and_score(folder, work / folder.name)
-        name, gap = folder.name, results["search_over_bm25"][folder.name]
+        name = folder.name
+        gap = results["search_over_bm25"][folder.name]
         size = sum(file.stat().st_size for file in (work / name / "model").iterdir())
         rows.append(
             [
@@ -78,7 +79,8 @@ def shorter_vectors(folders: list[Path], work: Path) -> None:
     rows = [[size] for size in (256, 128)]
     for folder in folders:
         (read,) = search_tasks(folder, "utf-8")[0].values()
-        model, task = skipthought.load(work / folder.name), read(False)
+        model = skipthought.load(work / folder.name)
+        task = read(False)
         for row in rows:
             size = row[0]
             queries = model.encode(task.queries, truncate_dim=size)
@@ -89,9 +91,13 @@ def shorter_vectors(folders: list[Path], work: Path) -> None:
 
 def beside_minilm(folder: Path, work: Path, python: str) -> None:
     """MiniLM's time grows with the documents, so a sample gives its rate."""
-    corpus, run = folder / "corpus.jsonl", work / "timed" / "run"
-    probe, count = [HERE / "probes.py", "documents"], len(corpus.read_bytes().splitlines())
-    trained, ours, theirs = [], [], []
+    corpus = folder / "corpus.jsonl"
+    run = work / "timed" / "run"
+    probe = [HERE / "probes.py", "documents"]
+    count = len(corpus.read_bytes().splitlines())
+    trained = []
+    ours = []
+    theirs = []
     for _ in range(3):
         trained.append(train(corpus, run, "data.text_field=[title, text]").seconds)
         theirs.append(count / measure(python, *probe, MINILM, corpus, 16).result["rate"])

@@ -11,7 +11,8 @@ from pathlib import Path
 from measuring import measure, print_table, ratios, spread
 
 TEACHER = "sentence-transformers/all-MiniLM-L6-v2"
-LIBRARY, RUNNER = "sentence-transformers", "This project's runner"
+LIBRARY = "sentence-transformers"
+RUNNER = "This project's runner"
 
 
 def encoder(kind: str, name: str):
@@ -30,7 +31,8 @@ def encoder(kind: str, name: str):
 
 def probe(kind: str, name: str, lines: str, count: str) -> None:
     """Prints the rate on the first `count` lines, from raw text, and some of their vectors."""
-    model, texts = encoder(kind, name), Path(lines).read_text("utf-8").splitlines()[: int(count)]
+    model = encoder(kind, name)
+    texts = Path(lines).read_text("utf-8").splitlines()[: int(count)]
     model.encode(["A start."])
     start = time.perf_counter()
     vectors = model.encode(texts, normalize_embeddings=True)

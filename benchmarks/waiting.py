@@ -55,7 +55,8 @@ def main() -> None:
     ]:
         parser.add_argument(f"--{name}", type=lambda p: Path(p).resolve(), help=meaning)
     parser.add_argument("--only", nargs="+", choices=list(jobs), default=list(jobs))
-    options, rows = parser.parse_args(), []
+    options = parser.parse_args()
+    rows = []
     for name in options.only:
         for checkout in filter(None, (options.other, ROOT)):
             os.chdir(checkout)

@@ -11,7 +11,8 @@ import tensorflow.compat.v1 as tf
 import skipthought
 from skipthought import seq2seq
 
-EMBEDDING, HIDDEN = 32, 64
+EMBEDDING = 32
+HIDDEN = 64
 
 
 def model_fn(features: dict, mode: str, params: dict) -> tf.estimator.EstimatorSpec:
@@ -19,14 +20,17 @@ def model_fn(features: dict, mode: str, params: dict) -> tf.estimator.EstimatorS
     output = tf.get_variable("output", [HIDDEN, params["words"]], use_resource=True)
 
     encoder = seq2seq.ConditionalCell(EMBEDDING, HIDDEN, name="encoder")
-    source, lengths = tf.gather(embedding, features["source"]), features["source_length"]
+    source = tf.gather(embedding, features["source"])
+    lengths = features["source_length"]
     states = seq2seq.teacher_forced(encoder, source, lengths, encoder.zero_state(tf.size(lengths)))
     thought = tf.gather_nd(states, tf.stack([tf.range(tf.size(lengths)), lengths - 1], axis=1))
 
-    loss, metrics = 0.0, {}
+    loss = 0.0
+    metrics = {}
     for side in ("previous", "next"):
         decoder = seq2seq.ConditionalCell(EMBEDDING, HIDDEN, HIDDEN, kind="lstm", name=side)
-        inputs, mask = tf.gather(embedding, features[f"{side}_inputs"]), features[f"{side}_mask"]
+        inputs = tf.gather(embedding, features[f"{side}_inputs"])
+        mask = features[f"{side}_mask"]
         steps = tf.fill(tf.shape(lengths), tf.shape(mask)[1])
         states = seq2seq.teacher_forced(decoder, inputs, steps, decoder.initial_state(thought))
         scored = tf.tensordot(states, output, 1), features[f"{side}_labels"], mask

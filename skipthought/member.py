@@ -30,8 +30,11 @@ def text_chunks(texts: Iterable[str]) -> Iterator[list[str]]:
 
 class Member:
     def __init__(self, bundle: Bundle, xp: ArrayModule = np) -> None:
-        self.bundle, self.manifest, self.lexicon = bundle, bundle.manifest, bundle.lexicon
-        self.xp, self.source = xp, stored(bundle.tensors, xp.asarray)
+        self.bundle = bundle
+        self.manifest = bundle.manifest
+        self.lexicon = bundle.lexicon
+        self.xp = xp
+        self.source = stored(bundle.tensors, xp.asarray)
         self.layout = Layout(self.manifest, self.source)
         self.classifier = self.manifest.take_classifier(self.source)
 
@@ -78,7 +81,8 @@ class Member:
 
         With `ids`, the tables have rows for only those words.
         """
-        manifest, tensors = self.manifest, dict(self.bundle.tensors)
+        manifest = self.manifest
+        tensors = dict(self.bundle.tensors)
         if manifest.expansion:
             ids = np.arange(len(self.lexicon.vocabulary)) if ids is None else ids
             tensors[WORD_WEIGHTS] = tensors[WORD_WEIGHTS][ids]

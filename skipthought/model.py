@@ -113,7 +113,8 @@ class Model(LangChainEmbeddings):
         about 90% are right.
         """
         check_count("top", top)
-        labels, found = self.labels, []
+        labels = self.labels
+        found = []
         if not labels:
             raise UserError(
                 "This model cannot classify. Train one with the recipe `classify` and "
@@ -186,7 +187,8 @@ class Model(LangChainEmbeddings):
         """Returns how likely each target is as its source's next or previous sentence."""
         members = self.runtime.members
         check_decoders(members, direction)
-        sources, targets = self._texts(sources), self._texts(targets)
+        sources = self._texts(sources)
+        targets = self._texts(targets)
         if len(sources) != len(targets):
             raise UserError(
                 f"There are {counted(len(sources), 'source')} and "

@@ -21,7 +21,8 @@ TEXTS = ["the cat sat", "on a mat", "=a\tcafé", ""]
 
 
 def test_a_pipeline_is_searched_cloned_and_pickled_whole(bundle_path):
-    texts, labels = ["the cat sat", "on a mat"] * 4, ["pet", "home"] * 4
+    texts = ["the cat sat", "on a mat"] * 4
+    labels = ["pet", "home"] * 4
     pipeline = make_pipeline(SkipThoughtTransformer(str(bundle_path)), LogisticRegression())
     grid = {"skipthoughttransformer__thought_only": [False, True]}
     search = GridSearchCV(clone(pipeline), grid, cv=2, error_score="raise").fit(texts, labels)

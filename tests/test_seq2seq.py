@@ -16,7 +16,8 @@ from skipthought.backends.tensorflow.compat import quiet, tf
 @pytest.mark.parametrize("by, axis", [("scalar", None), ("batch", 1), ("time", 0)])
 def test_the_sequence_loss_is_the_mean_cross_entropy_of_real_tokens(by, axis):
     random = np.random.RandomState(0)
-    logits, targets = random.randn(3, 4, 5).astype("f4"), random.randint(0, 5, (3, 4))
+    logits = random.randn(3, 4, 5).astype("f4")
+    targets = random.randint(0, 5, (3, 4))
     mask = np.arange(4) < [[3], [0], [1]]
     losses = -np.take_along_axis(log_softmax(logits, axis=2), targets[..., None], 2)[..., 0]
     expected = np.ma.filled(np.ma.array(losses, mask=~mask).mean(axis), 0)

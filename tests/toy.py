@@ -31,7 +31,8 @@ from skipthought.training.preparation import prepared_plan
 from skipthought.training.settings import saved_config
 
 ROOT = Path(__file__).parent.parent
-TEACHERS, MINILM = ROOT / "tests" / "teachers", "hf:sentence-transformers/all-MiniLM-L6-v2"
+TEACHERS = ROOT / "tests" / "teachers"
+MINILM = "hf:sentence-transformers/all-MiniLM-L6-v2"
 HAS_TENSORFLOW = find_spec("tensorflow") is not None
 needs_tensorflow = pytest.mark.skipif(not HAS_TENSORFLOW, reason="needs TensorFlow")
 

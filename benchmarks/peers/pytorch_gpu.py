@@ -18,7 +18,8 @@ BATCH = 8192
 @torch.inference_mode()
 def main(job: dict, device: str) -> None:
     torch.backends.cudnn.allow_tf32 = False  # float32, like CuPy
-    table, state = torch.tensor(np.load(job["table"]), device=device), job["state"]
+    table = torch.tensor(np.load(job["table"]), device=device)
+    state = job["state"]
     size = len(state["weight_hh_l0"][0])
     gru = torch.nn.GRU(table.shape[1], size, bidirectional="weight_hh_l0_reverse" in state)
     gru.load_state_dict({name: torch.tensor(value) for name, value in state.items()})
@@ -39,7 +40,8 @@ def main(job: dict, device: str) -> None:
         return torch.cat([pools[name]() for name in job["pooling"]], dim=1).cpu().numpy()
 
     ids = job["ids"]
-    thoughts, start = encode(ids[: job["checked"]]), time.perf_counter()
+    thoughts = encode(ids[: job["checked"]])
+    start = time.perf_counter()
     for first in range(0, len(ids), BATCH):
         encode(ids[first : first + BATCH])
     rate = len(ids) / (time.perf_counter() - start)

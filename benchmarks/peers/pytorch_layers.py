@@ -13,14 +13,16 @@ END = 2
 
 
 def recurrent(shape: dict, weights: dict, scope: str, inputs: torch.Tensor) -> torch.Tensor:
-    size, state = shape["hidden_size"] // 2, {}
+    size = shape["hidden_size"] // 2
+    state = {}
     for direction, name in [("forward", "l0"), ("backward", "l0_reverse")]:
         own = {
             key.rpartition("/")[2]: value
             for key, value in weights.items()
             if key.startswith(f"{scope}/{direction}")
         }
-        state[f"weight_ih_{name}"], state[f"weight_hh_{name}"] = own["input"].T, own["recurrent"].T
+        state[f"weight_ih_{name}"] = own["input"].T
+        state[f"weight_hh_{name}"] = own["recurrent"].T
         state[f"bias_ih_{name}"] = own["input_bias"]
         state[f"bias_hh_{name}"] = bias = torch.zeros_like(own["input_bias"])
         bias[-size:] = own.get("recurrent_bias", 0)
@@ -42,7 +44,8 @@ def convolved(shape: dict, weights: dict, scope: str, inputs: torch.Tensor) -> t
 @torch.inference_mode()
 def main(run: Path) -> None:
     shape = json.loads((run / "model" / "model.json").read_text())["architecture"]
-    weights, differences = load_file(run / "model" / "weights.safetensors"), []
+    weights = load_file(run / "model" / "weights.safetensors")
+    differences = []
     layer = convolved if shape["encoder"] == "cnn" else recurrent
     for ids, ours in json.loads((run / "thoughts.json").read_text()):
         states = weights["embedding"][[*ids, END]]

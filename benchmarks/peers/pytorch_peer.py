@@ -69,7 +69,8 @@ class Peer(nn.Module):
             repeated = torch.cat([own[:live] for live in side.inputs.batch_sizes.tolist()])
             joined = torch.cat([self.words(side.inputs.data), repeated], dim=1)
             outputs.append(writer(side.inputs._replace(data=joined), own[None])[0].data)
-        states, labels = torch.cat(outputs), torch.cat([side.labels for side in sides])
+        states = torch.cat(outputs)
+        labels = torch.cat([side.labels for side in sides])
         if isinstance(self.head, nn.Linear):
             return nn.functional.cross_entropy(self.head(states), labels, reduction="none")
         return -self.head(states, labels).output

@@ -9,17 +9,24 @@ from typing import Callable
 
 import numpy as np
 
-VOCABULARY, EMBEDDING, HIDDEN, BATCH, MAX_LENGTH = 20_000, 300, 512, 128, 30
-START, END = 1, 2
+VOCABULARY = 20_000
+EMBEDDING = 300
+HIDDEN = 512
+BATCH = 128
+MAX_LENGTH = 30
+START = 1
+END = 2
 WARM_UP_STEPS = 1
 
 
 class Workload:
     def __init__(self, path: str) -> None:
         with np.load(path) as arrays:
-            self._tokens, self._offsets = arrays["tokens"], arrays["offsets"]
+            self._tokens = arrays["tokens"]
+            self._offsets = arrays["offsets"]
             # [sentences, 3]: the previous, centre and next row, or -1 where there is none
-            self.train, self.dev = arrays["train"], arrays["dev"]
+            self.train = arrays["train"]
+            self.dev = arrays["dev"]
             self.embedding = arrays["embedding"]
             self.rows_to_encode = arrays["rows_to_encode"]
 

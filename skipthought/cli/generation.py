@@ -82,7 +82,8 @@ def generate(
     """
     runtime = load_runtime(model, device)
     given = {name: value for name, value in settings.items() if value is not False and value != ()}
-    sources, bleu = read_lines(lines, encoding), None
+    sources = read_lines(lines, encoding)
+    bleu = None
     if references:
         if settings["story"]:
             raise UserError("--references scores one sentence a line, and so not a --story.")
@@ -122,7 +123,8 @@ def score(
 ) -> None:
     """Print each target's log-probability given its source, and log the perplexity."""
     loaded = skipthought.load(model, device=device)
-    log_prob, tokens = 0.0, 0
+    log_prob = 0.0
+    tokens = 0
     for pairs in with_progress(
         "Scoring", read_line_pairs(sources, targets, encoding), _pair_length
     ):

@@ -137,7 +137,8 @@ def search(
     if bool(queries) == bool(file) or (as_json and trec):
         raise UserError("Give either --query or --queries, and at most one of --json and --trec.")
     named = _queries_in(file, encoding) if file else ((str(n), q) for n, q in enumerate(queries, 1))
-    opened, conditions = IndexFolder(folder), conditions_in(where)
+    opened = IndexFolder(folder)
+    conditions = conditions_in(where)
     for chunk in in_chunks(named, _QUERIES_AT_ONCE):
         texts = [query for _, query in chunk]
         for (name, query), found in zip(

@@ -15,7 +15,8 @@ from skipthought.text.vocab import MAX_TOKENS
 CORPORA = ("data.corpus", "data.dev")
 WORD_CHANNEL = "word-channel"
 OWN_VECTORS = ("word2vec", WORD_CHANNEL, "random")  # the values of embedding.init that name no file
-DEFAULT_SIZE, _MOST_DISTILLED = 300, 256
+DEFAULT_SIZE = 300
+_MOST_DISTILLED = 256
 EPOCHS = 3
 _AUTO_WEIGHT = 0.3
 

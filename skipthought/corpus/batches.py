@@ -76,7 +76,8 @@ def _shuffled(places: np.ndarray, size: int, key: list[int]) -> np.ndarray:
     values = places.astype(np.uint64)
     pending = np.ones(len(values), bool)
     while pending.any():  # a value past the end goes round again
-        left, right = values[pending] >> half_bits, values[pending] & half_mask
+        left = values[pending] >> half_bits
+        right = values[pending] & half_mask
         for round_key in round_keys:
             mixed = (right + round_key) * np.uint64(0x9E3779B97F4A7C15)
             mixed = (mixed ^ (mixed >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)

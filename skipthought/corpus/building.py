@@ -55,7 +55,8 @@ _BLOCK_TOKENS = 1 << 20
 _BUDGET_A_SENTENCE = 25  # so that there are more sentences than the teacher will read
 _HEAD = 500_000  # characters, which show the language's casing
 # How many sentences the passage check holds. A network is far slower to encode them.
-_CHECK_SENTENCES, _NETWORK_CHECK_SENTENCES = 30_000, 4000
+_CHECK_SENTENCES = 30_000
+_NETWORK_CHECK_SENTENCES = 4000
 
 
 def build_corpus(
@@ -99,7 +100,8 @@ def build_corpus(
     found = spans[0]
     train_spans, dev_spans = spans if dev_files else _held_out(found, config)
     words = list(writer.tokens.numbers)
-    train, dev = Split(train_spans), Split(dev_spans)
+    train = Split(train_spans)
+    dev = Split(dev_spans)
     train_counts, train_lengths = _tally(folder, train, len(words))
     dev_counts, dev_lengths = _tally(folder, dev, len(words))
 
@@ -182,7 +184,8 @@ def _held_out(documents: np.ndarray, config: Config) -> tuple[np.ndarray, np.nda
 
 def _tally(folder: Path, split: Split, word_count: int) -> tuple[np.ndarray, np.ndarray]:
     """How often each word, and each sentence length, occurs in a split."""
-    words, lengths = np.zeros(word_count, np.int64), np.zeros(MAX_TOKENS + 2, np.int64)
+    words = np.zeros(word_count, np.int64)
+    lengths = np.zeros(MAX_TOKENS + 2, np.int64)
     for rows in split.row_blocks():
         for stretch in np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1):
             offsets = _read(folder / "offsets.bin", OFFSET_TYPE, stretch[0], stretch[-1] + 2)

@@ -16,11 +16,14 @@ from skipthought.files.writing import write_json
 from skipthought.text.bags import ranges
 
 MAX_CONTEXT_SENTENCES = 20
-_CHECK_FILE, _SIDE_FILE = "held-out-passages.json", "held-out-side.json"
+_CHECK_FILE = "held-out-passages.json"
+_SIDE_FILE = "held-out-side.json"
 _MAX_HELD_OUT_PAIRS = 1000
-_HELD_OUT_SHARE, _MAX_QUERIES = 0.02, 500
+_HELD_OUT_SHARE = 0.02
+_MAX_QUERIES = 500
 _LEAST_QUERY_CHARACTERS = 12
-_ENOUGH_CONTEXTS, _SHORTEST_CONTEXT = 30, 4
+_ENOUGH_CONTEXTS = 30
+_SHORTEST_CONTEXT = 4
 
 
 class PassageCheck(NamedTuple):
@@ -35,14 +38,16 @@ def contexts_of(documents: np.ndarray, longest: int = MAX_CONTEXT_SENTENCES) -> 
     """Cuts each span of rows into parts of even length, none longer than a context."""
     sizes = documents[:, 1] - documents[:, 0]
     counts = np.ceil(sizes / longest).astype(np.int64)
-    owners, ranks = np.repeat(np.arange(len(sizes)), counts), ranges(np.zeros_like(counts), counts)
+    owners = np.repeat(np.arange(len(sizes)), counts)
+    ranks = ranges(np.zeros_like(counts), counts)
     bounds = (ranks[:, None] + [0, 1]) * sizes[owners, None] // counts[owners, None]
     return documents[owners, :1] + bounds
 
 
 def hold_out_queries(documents: np.ndarray) -> np.ndarray:
     """Spans of one sentence from some contexts, so that nearly every document is trained on."""
-    contexts, total = contexts_of(documents), len(Split(documents))
+    contexts = contexts_of(documents)
+    total = len(Split(documents))
     count = min(max(1, int(total * _HELD_OUT_SHARE)), _MAX_QUERIES, total - 1)
     random = np.random.RandomState(0)  # so that runs with other seeds are judged alike
     starts, ends = contexts[np.sort(random.permutation(len(contexts))[:count])].T

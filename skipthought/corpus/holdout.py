@@ -11,7 +11,8 @@ DEV_SHARE = 0.05
 MAX_DEV_SENTENCES = 2000
 _MAX_STRETCH = 200
 CHECK_FILE = "held-out.txt"
-_CHECK_SENTENCES, _CHECK_STRETCH = 4000, 400
+_CHECK_SENTENCES = 4000
+_CHECK_STRETCH = 400
 
 
 def hold_out(spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -117,7 +117,9 @@ def read_labelled(
     files: Sequence[Path], dev_files: Sequence[Path], data: DataConfig
 ) -> tuple[Labelled, list[str]]:
     """The labelled rows, and a sample of the unlabelled texts."""
-    texts, labels, unlabelled = [], [], Reservoir(_MOST_UNLABELLED)
+    texts = []
+    labels = []
+    unlabelled = Reservoir(_MOST_UNLABELLED)
     for text, label in _labelled_texts(files, data):
         if label:
             texts.append(text)
@@ -135,7 +137,9 @@ def _labelled_texts(files: Sequence[Path], data: DataConfig) -> Iterator[tuple[s
     """Each document's text, and its label if it has one."""
     key = field_key(data.label_field or "")
     fields: dict[str, None] = {}
-    kinds, rows, characters = set(), 0, 0
+    kinds = set()
+    rows = 0
+    characters = 0
     for document in read(files, data.reading, is_logged=False):
         fields.update(dict.fromkeys(document.fields))
         if document.is_blank:
@@ -144,7 +148,8 @@ def _labelled_texts(files: Sequence[Path], data: DataConfig) -> Iterator[tuple[s
         label = next(iter(document.labels), None)
         if label:
             kinds.add(label_key(label))
-            rows, characters = rows + 1, characters + len(text)
+            rows = rows + 1
+            characters = characters + len(text)
         if len(kinds) > MAX_LABELS:
             raise UserError(
                 f"data.label_field: {key!r} has more than {MAX_LABELS:,} different values, such as "

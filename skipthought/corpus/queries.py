@@ -29,14 +29,16 @@ def read_queries(data: DataConfig, documents: Callable[[], Iterable[tuple[str, s
     asked = {query: [n for n in gains if gains[n] > 0] for query, gains in judgements.items()}
     wanted = {name for names in asked.values() for name in names}
     answers: dict[str, str] = {}
-    others, characters = Reservoir(_MOST_OTHER_DOCUMENTS), 0
+    others = Reservoir(_MOST_OTHER_DOCUMENTS)
+    characters = 0
     for name, text in documents():
         if name in answers:
             raise UserError(f"data.queries: two documents have the id {name[:80]!r}.")
         if name not in wanted:
             others.add(text)
             continue
-        answers[name], characters = text, characters + len(text)
+        answers[name] = text
+        characters = characters + len(text)
         if characters > MAX_ANSWER_CHARACTERS:
             raise UserError(
                 f"data.queries: their documents are over the limit of {MAX_ANSWER_CHARACTERS:,} "

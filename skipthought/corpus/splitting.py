@@ -49,7 +49,8 @@ class Numbered(NamedTuple):
     def expanded(self, parts_of: Callable[[str], Sequence[str]]) -> Numbered:
         """With each word replaced by its parts. Each distinct word is taken apart only once."""
         parts = Numbered.of(list(map(parts_of, self.words)))
-        sizes, starts = parts.lengths[self.ids], np.cumsum(parts.lengths) - parts.lengths
+        sizes = parts.lengths[self.ids]
+        starts = np.cumsum(parts.lengths) - parts.lengths
         ends = np.append(0, np.cumsum(sizes))[np.append(0, np.cumsum(self.lengths))]
         return Numbered(parts.words, parts.ids[ranges(starts[self.ids], sizes)], np.diff(ends))
 
@@ -109,7 +110,8 @@ def _split(tokenizer: AnyTokenizer, with_forms: bool, paragraphs: list[Paragraph
             [whole] if paragraph.is_one_sentence else split_sentences(whole, tokenizer.version)
         ):
             sentences.append(text[:MAX_CHARACTERS].split())
-    chunks, texts = Numbered.of(sentences), list(map(" ".join, sentences))
+    chunks = Numbered.of(sentences)
+    texts = list(map(" ".join, sentences))
     if isinstance(tokenizer, Tokenizer):
         tokens = chunks.expanded(tokenizer.chunk_tokens)
     else:

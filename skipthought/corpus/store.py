@@ -19,10 +19,13 @@ from skipthought.text.tokenizers import (
 )
 from skipthought.text.vocab import Vocabulary, read_tokens
 
-TOKEN_TYPE, OFFSET_TYPE = np.dtype("<i4"), np.dtype("<i8")
+TOKEN_TYPE = np.dtype("<i4")
+OFFSET_TYPE = np.dtype("<i8")
 # Each pair holds the ids of all sentences, joined, and where each sentence starts.
-TOKEN_FILES, FORM_FILES = ("tokens.bin", "offsets.bin"), ("forms.bin", "form-offsets.bin")
-FORM_LIST, DOCUMENTS = "forms.txt", "documents.npy"
+TOKEN_FILES = ("tokens.bin", "offsets.bin")
+FORM_FILES = ("forms.bin", "form-offsets.bin")
+FORM_LIST = "forms.txt"
+DOCUMENTS = "documents.npy"
 FOR_TEACHER = "for-teacher.json"
 TOKENIZER_ENTRY = "tokenized-by.json"
 SIDES = ("corpus", "target-corpus")  # the folders of a run's prepared/

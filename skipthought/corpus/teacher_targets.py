@@ -10,8 +10,10 @@ import numpy as np
 from skipthought.files.reading import read_json
 from skipthought.files.writing import write_array, write_json
 
-_TEXTS, _VECTORS = "texts.json", "vectors.npy"
-_DEV_EVERY, _MOST_DEV = 50, 2000
+_TEXTS = "texts.json"
+_VECTORS = "vectors.npy"
+_DEV_EVERY = 50
+_MOST_DEV = 2000
 
 
 class TeacherTargets(NamedTuple):

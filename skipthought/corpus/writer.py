@@ -21,7 +21,9 @@ class IdWriter:
 
     def __init__(self, ids: IO[bytes], offsets: IO[bytes]) -> None:
         self.numbers: dict[str, int] = {}
-        self._ids, self._offsets, self._count = ids, offsets, 0
+        self._ids = ids
+        self._offsets = offsets
+        self._count = 0
         offsets.write(np.zeros(1, OFFSET_TYPE).tobytes())
 
     def add(self, part: Numbered) -> None:
@@ -33,8 +35,11 @@ class IdWriter:
 
 class CorpusWriter:
     def __init__(self, tokenizer: AnyTokenizer, texts: IO[bytes], *writers: IdWriter) -> None:
-        self._tokenizer, self._texts, self._row_count = tokenizer, texts, 0
-        self.tokens, self.forms = writers[0], writers[1] if len(writers) > 1 else None
+        self._tokenizer = tokenizer
+        self._texts = texts
+        self._row_count = 0
+        self.tokens = writers[0]
+        self.forms = writers[1] if len(writers) > 1 else None
 
     def add(self, paragraphs: Iterable[Paragraph], key: str, size: int) -> np.ndarray:
         """Writes their sentences, and returns the spans of their documents. `size` is in bytes."""

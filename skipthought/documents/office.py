@@ -17,7 +17,9 @@ from skipthought.files.reading import PathLike, open_bytes
 from skipthought.system.console import log, printable
 from skipthought.system.errors import UserError, require_extra
 
-MAX_FILE_BYTES, MAX_UNPACKED_BYTES, MAX_PDF_PAGES = 200_000_000, 100_000_000, 10_000
+MAX_FILE_BYTES = 200_000_000
+MAX_UNPACKED_BYTES = 100_000_000
+MAX_PDF_PAGES = 10_000
 
 
 def read_pdf(path: PathLike, _: Reading) -> Page:
@@ -73,7 +75,8 @@ def read_email(path: PathLike, reading: Reading) -> Page:
         fields = {field: str(message.get(header, "")) for field, header in names.items()}
         if message["date"] and message["date"].datetime:
             fields["date"] = message["date"].datetime.date().isoformat()
-        body, blocks = message.get_body(("plain", "html")), [Block(fields["title"], "heading")]
+        body = message.get_body(("plain", "html"))
+        blocks = [Block(fields["title"], "heading")]
         if body is not None:
             declared = body.get_content_charset()
             text = (

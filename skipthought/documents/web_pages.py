@@ -64,7 +64,8 @@ def html_page(markup: str) -> Page:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # that the markup looks like an address, or like XML
         soup: Any = BeautifulSoup(markup, "html.parser")
-    title, link = soup.find("title"), soup.find("link", rel="canonical")
+    title = soup.find("title")
+    link = soup.find("link", rel="canonical")
     fields = {"url": link["href"]} if link and link.get("href") else {}
     if title and not title.find_parent("svg"):
         fields["title"] = title.get_text()
@@ -90,7 +91,8 @@ def _blocks(root: Any) -> Iterator[Block]:
     """It keeps a stack of its own, because tags that are never closed nest without limit."""
     from bs4 import NavigableString
 
-    stack, held = [None, root], []  # None stands for the end of a block
+    stack = [None, root]
+    held = []  # None stands for the end of a block
     while stack:
         node = stack.pop()
         if type(node) is NavigableString:  # and not a comment

@@ -60,7 +60,8 @@ class GraphDecoder:
     """A decoder, set to one batch of sources."""
 
     def __init__(self, ops: GraphOps, weights: Decoder, source: Encoded) -> None:
-        self._ops, self.weights = ops, weights
+        self._ops = ops
+        self.weights = weights
         self.start = weights.begin(MATH, source.thought)
         if weights.attention:
             states = ops.join_tokens(source.states)

@@ -18,7 +18,8 @@ from skipthought.text.vocab import END
 
 class DevEvaluator:
     def __init__(self, plan: Plan, folder: Path) -> None:
-        self._plan, shape = plan, plan.architecture
+        self._plan = plan
+        shape = plan.architecture
         greedy = Decoding(shape.decoders, plan.config.data.max_length)
         with quiet():  # on one device, however many train
             self._estimator = make_estimator(Params(shape, plan, decoding=greedy), folder)
@@ -48,7 +49,9 @@ class DevEvaluator:
 
     def _samples(self, checkpoint: Path, losses: np.ndarray) -> Iterator[str]:
         """The first dev sentences, decoded. `losses` is [sentences, decoders]."""
-        plan, corpus, tokenizer = self._plan, self._plan.corpus, self._plan.corpus.tokenizer
+        plan = self._plan
+        corpus = self._plan.corpus
+        tokenizer = self._plan.corpus.tokenizer
         rows, _ = corpus.dev.locate(plan.dev_numbers()[: len(losses)])
         sources = [ids.tolist() for ids in corpus.sentences.each(rows, plan.config.data.max_length)]
         predictions = self._estimator.predict(

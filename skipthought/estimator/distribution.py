@@ -30,7 +30,8 @@ def local_devices() -> list[str]:
 def _has_nvidia_gpu() -> bool:
     """Asks the driver, as TensorFlow does before the warning that `compat` hides with the rest."""
     try:
-        driver, count = ctypes.CDLL("libcuda.so.1"), ctypes.c_int()
+        driver = ctypes.CDLL("libcuda.so.1")
+        count = ctypes.c_int()
     except OSError:
         return False
     return (
@@ -42,7 +43,8 @@ def _has_nvidia_gpu() -> bool:
 
 class Placement:
     def __init__(self, plan: Plan, cluster: Cluster | None) -> None:
-        self.cluster, self._devices = cluster, local_devices()
+        self.cluster = cluster
+        self._devices = local_devices()
         self.replicas = len(self._devices) * (len(cluster.addresses) if cluster else 1)
         # On each device, the contrastive loss needs a sentence and another to compare it with.
         least = self.replicas * (2 if "contrastive" in plan.objective_weights else 1)

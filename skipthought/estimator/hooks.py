@@ -34,7 +34,9 @@ class RunState:
     """How far a run has come. The hooks share it."""
 
     def __init__(self, run: Run, plan: Plan) -> None:
-        self.run, self.plan, self.interruption = run, plan, Interruption()
+        self.run = run
+        self.plan = plan
+        self.interruption = Interruption()
         self.progress = run.progress()
         self.saved_step = self.progress.step
         self.meter = Meter(plan, self.progress)
@@ -43,7 +45,9 @@ class RunState:
         return self.plan.is_checkpoint(self.progress.step)
 
     def reason_to_stop(self) -> str | None:
-        progress, settings, last_step = self.progress, self.plan.config.train, self.plan.last_step
+        progress = self.progress
+        settings = self.plan.config.train
+        last_step = self.plan.last_step
         if last_step and progress.step >= last_step:
             limit = "max_steps" if last_step == self.plan.max_steps else "max_epochs"
             return f"train.{limit} is reached"
@@ -88,7 +92,8 @@ class LoggingHook(estimator.SessionRunHook):
         return estimator.SessionRunArgs(self._loss)
 
     def after_run(self, context: Any, values: Any) -> None:
-        state, loss = self._state, float(values.results)
+        state = self._state
+        loss = float(values.results)
         state.meter.count_step(loss)
         state.check_finite(loss, "loss")
         is_logged = state.progress.step % state.plan.config.train.log_every == 0
@@ -116,7 +121,9 @@ class CheckpointHook(estimator.SessionRunHook):
     """Saves a checkpoint, scores it on the dev set, and exports it if it is the best so far."""
 
     def __init__(self, state: RunState, logging: LoggingHook, export: Export) -> None:
-        self._state, self._logging, self._export = state, logging, export
+        self._state = state
+        self._logging = logging
+        self._export = export
         self._dev = DevEvaluator(state.plan, state.run.checkpoints)
 
     def begin(self) -> None:
@@ -130,18 +137,21 @@ class CheckpointHook(estimator.SessionRunHook):
                 self._checkpoint(context.session)
 
     def _checkpoint(self, session: Any) -> None:
-        state, progress = self._state, self._state.progress
+        state = self._state
+        progress = self._state.progress
         checkpoint = state.run.checkpoint(progress.step)
         release_freed_memory()
         self._saver.save(session, str(checkpoint), write_meta_graph=False, write_state=False)
         metrics, samples = self._dev.evaluate(checkpoint)
         release_freed_memory()
-        loss, row = metrics["dev_loss"], {**state.meter.stamp(), **metrics}
+        loss = metrics["dev_loss"]
+        row = {**state.meter.stamp(), **metrics}
         state.check_finite(loss, "dev loss")
         shown = [form.format(row[name]) for name, form in _SHOWN_METRICS.items() if row.get(name)]
         is_compared = not state.plan.is_cross_validated  # then no row is held out to compare on
         if not is_compared or progress.best_loss is None or loss <= progress.best_loss:
-            progress.best_step, progress.best_loss = progress.step, loss
+            progress.best_step = progress.step
+            progress.best_loss = loss
             self._export(session.run(self._weights), row)
             shown.append("the best so far" if is_compared else "saved as the model")
         if is_compared and state.is_scheduled():
@@ -160,8 +170,10 @@ class StopHook(estimator.SessionRunHook):
     def __init__(
         self, may_stop: Callable[[], bool], interruption: Interruption, is_in_cluster: bool
     ) -> None:
-        self._may_stop, self._interruption = may_stop, interruption
-        self._is_in_cluster, self._has_started = is_in_cluster, False
+        self._may_stop = may_stop
+        self._interruption = interruption
+        self._is_in_cluster = is_in_cluster
+        self._has_started = False
         self.steps = 0
         self.agreed_to_stop = Event()  # after which the other workers may go
 

@@ -23,7 +23,8 @@ _DEV_BATCH_SIZE = 64  # the dev contrastive loss depends on it
 
 def train_input_fn(plan: Plan, first_step: int, context: Any = None) -> tf.data.Dataset:
     """Each step's batch is cut into one part for each replica. `context` says which are ours."""
-    own, replicas = range(1), 1
+    own = range(1)
+    replicas = 1
     if context is not None:
         replicas = context.num_replicas_in_sync
         each = replicas // context.num_input_pipelines
@@ -41,7 +42,8 @@ def train_input_fn(plan: Plan, first_step: int, context: Any = None) -> tf.data.
 
 
 def eval_input_fn(plan: Plan) -> tf.data.Dataset:
-    corpus, max_length = plan.corpus, plan.config.data.max_length
+    corpus = plan.corpus
+    max_length = plan.config.data.max_length
     batches = in_blocks(plan.dev_numbers(), _DEV_BATCH_SIZE)
     pairs = pair_batches(corpus, corpus.dev, lambda: enumerate(batches), max_length)
     if not plan.labelled:

@@ -47,7 +47,9 @@ def with_labels(pairs: tf.data.Dataset, batches: Batches, head: Head) -> tf.data
 
 def training_rows(plan: Plan, first_step: int, replicas: int, own: range) -> Batches:
     assert plan.labelled
-    (texts, labels), seed, read = plan.labelled.train, plan.config.seed, _reader(plan)
+    texts, labels = plan.labelled.train
+    seed = plan.config.seed
+    read = _reader(plan)
 
     def batches() -> Iterator[list[tuple[Text, Any]]]:
         for step in itertools.count(first_step):
@@ -83,7 +85,8 @@ def _window(text: Text, random: np.random.Generator) -> Text:
     total = sum(map(len, text))
     if total <= _WINDOW_TOKENS:
         return text
-    start, kept = int(random.integers(1 - _WINDOW_TOKENS, total)), []
+    start = int(random.integers(1 - _WINDOW_TOKENS, total))
+    kept = []
     start = min(max(start, 0), total - _WINDOW_TOKENS)
     for sentence in text:
         kept.append(sentence[max(start, 0) : max(start + _WINDOW_TOKENS, 0)])

@@ -14,7 +14,8 @@ from skipthought.modeling.decoder import IMPOSSIBLE, OutputLayer
 from skipthought.text.vocab import END, PAD, START, word_shares
 
 _TOKEN_BLOCK = 512
-_VOCABULARY_BLOCK, _VOCABULARY_PARTS = 256, 8
+_VOCABULARY_BLOCK = 256
+_VOCABULARY_PARTS = 8
 
 
 class MaskedLoss(NamedTuple):
@@ -146,7 +147,8 @@ def _normalizer(
     powers = [tf.exp(each - peak) for each in scores]
     total = tf.add_n([tf.reduce_sum(each, axis=1, keepdims=True) for each in powers])
     d_states = tf.add_n([each @ part.weights for each, part in zip(powers, parts)]) / total
-    scaled, shares = states / total, tf.transpose(1 / total)
+    scaled = states / total
+    shares = tf.transpose(1 / total)
     d_parts = [
         OutputLayer(tf.matmul(each, scaled, transpose_a=True), (shares @ each)[0])
         for each in powers

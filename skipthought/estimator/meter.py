@@ -15,13 +15,15 @@ class Meter:
     """Keeps `progress.step` and `progress.seconds` up to date."""
 
     def __init__(self, plan: Plan, progress: Progress) -> None:
-        self._plan, self._progress = plan, progress
+        self._plan = plan
+        self._progress = progress
         self._losses: list[float] = []
         self._has_forecast = False
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        plan, step = self._plan, self._progress.step
+        plan = self._plan
+        step = self._progress.step
         minutes = plan.config.train.max_minutes
         limits = [f"{plan.last_step:,} steps"] if plan.last_step else []
         limits += [f"{minutes:g} minutes"] if minutes else []
@@ -59,7 +61,8 @@ class Meter:
 
     def training_row(self) -> dict[str, Any]:
         """The mean loss and the rate since the last such row."""
-        steps, step = len(self._losses), self._progress.step
+        steps = len(self._losses)
+        step = self._progress.step
         rate = steps * self._plan.batch_size / (time.perf_counter() - self._rate_start)
         loss = sum(self._losses) / steps
         self._losses.clear()
@@ -76,12 +79,14 @@ class Meter:
 
     def _forecast(self) -> tuple[int, float] | None:
         """Steps and seconds until the nearest limit. The first step, with start-up, is left out."""
-        step, seconds = self._progress.step, self._progress.seconds
+        step = self._progress.step
+        seconds = self._progress.seconds
         first_step, first_seconds = self._first_step_done or (step, seconds)
         if seconds <= first_seconds or step == first_step:
             return None
         pace = (seconds - first_seconds) / (step - first_step)
-        minutes, last_step = self._plan.config.train.max_minutes, self._plan.last_step
+        minutes = self._plan.config.train.max_minutes
+        last_step = self._plan.last_step
         left = [(last_step - step) * pace] if last_step else []
         left += [max(0, 60 * minutes - seconds)] if minutes else []
         return (round(min(left) / pace), min(left)) if left else None

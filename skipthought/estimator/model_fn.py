@@ -42,7 +42,8 @@ class Params(NamedTuple):
 
 @without_autograph
 def model_fn(features: Features, mode: str, params: Params) -> Any:
-    plan, is_training = params.plan, mode == estimator.ModeKeys.TRAIN
+    plan = params.plan
+    is_training = mode == estimator.ModeKeys.TRAIN
     frozen = [EMBEDDING] if plan and not plan.config.embedding.trainable else []
     is_fast = is_training and plan and plan.config.train.kernel == "fast"
     ops = GraphOps(kernel.unroll if is_fast else unroll)

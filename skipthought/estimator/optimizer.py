@@ -51,19 +51,22 @@ class LazyAdam(tf.train.AdamOptimizer):
 
     def __init__(self, rate: Tensor, replicas: int = 1, embedding_share: float = 1.0) -> None:
         super().__init__(rate)
-        self._replicas, self._embedding_share = replicas, embedding_share
+        self._replicas = replicas
+        self._embedding_share = embedding_share
 
     def _resource_apply_sparse_duplicate_indices(
         self, gradient: Tensor, variable: Any, rows: Tensor
     ) -> Any:
         if self._replicas > 1:  # their rows were joined, not summed
             summed = _sum_repeated_rows(tf.IndexedSlices(gradient, rows))
-            gradient, rows = summed.values, summed.indices
+            gradient = summed.values
+            rows = summed.indices
         beta1_power, beta2_power = self._get_beta_accumulators()
         rate = self._lr_t * tf.sqrt(1 - beta2_power) / (1 - beta1_power)
         if variable.op.name.partition("/")[0] == EMBEDDING:  # a replica's copy has a suffix
             rate *= self._embedding_share
-        mean_slot, square_slot = self.get_slot(variable, "m"), self.get_slot(variable, "v")
+        mean_slot = self.get_slot(variable, "m")
+        square_slot = self.get_slot(variable, "v")
         mean = self._beta1 * tf.gather(mean_slot, rows) + (1 - self._beta1) * gradient
         square = self._beta2 * tf.gather(square_slot, rows)
         square += (1 - self._beta2) * tf.square(gradient)

@@ -36,13 +36,16 @@ class Plan:
         labelled: Labelled | None = None,
     ) -> None:
         """`embeddings` are the first values of the tables of words, by their names in the model."""
-        self.corpus, self.embeddings, self.teacher_targets = corpus, embeddings, teacher_targets
+        self.corpus = corpus
+        self.embeddings = embeddings
+        self.teacher_targets = teacher_targets
         self.objective_weights = config.objective_weights(not labelled or labelled.unlabelled > 0)
         self.labelled = labelled if "labels" in self.objective_weights else None
         self.is_cross_validated = bool(self.labelled and self.labelled.cross_validation)
         if not self.objective_weights:
             raise UserError("Every row has a label, so set objective.labels above 0.")
-        train, embedding_size = config.train, embeddings[EMBEDDING].shape[1]
+        train = config.train
+        embedding_size = embeddings[EMBEDDING].shape[1]
         self.batch_size = min(train.batch_size, len(corpus.train))
         self.steps_per_epoch = epoch = len(corpus.train) / self.batch_size
         self.checkpoint_every = min(train.checkpoint_every, max(math.ceil(epoch), _LEAST_INTERVAL))
@@ -90,7 +93,8 @@ class Plan:
     def teacher_target_ids(self) -> list[np.ndarray]:
         """The text of each of the teacher's targets, as the network reads it."""
         if self.teacher_targets and not self._target_ids:
-            tokenize, ids = self.corpus.tokenizer.tokenize, self.corpus.vocabulary.ids
+            tokenize = self.corpus.tokenizer.tokenize
+            ids = self.corpus.vocabulary.ids
             rows = (ids(tokenize(text)[:_LONGEST_TARGET]) for text in self.teacher_targets.texts)
             self._target_ids = [np.array(row, np.int32) for row in rows]
         return self._target_ids

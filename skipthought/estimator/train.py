@@ -27,8 +27,10 @@ def train_network(
     cluster: Cluster | None,
 ) -> bool:
     """Starts or resumes, and returns False if it was interrupted."""
-    state, placement = RunState(run, plan), Placement(plan, cluster)
-    progress, params = state.progress, Params(plan.architecture, plan, first_weights)
+    state = RunState(run, plan)
+    placement = Placement(plan, cluster)
+    progress = state.progress
+    params = Params(plan.architecture, plan, first_weights)
     stopping = StopHook(state.may_stop, state.interruption, bool(cluster))
     reason = state.reason_to_stop()
     if reason:
@@ -53,7 +55,8 @@ def follow_chief(
     run: Run, plan: Plan, first_weights: Callable[[], Tensors], cluster: Cluster
 ) -> None:
     """Any other worker of a cluster only steps. The chief writes, and decides when to stop."""
-    first_step, interruption = run.progress().step, Interruption()
+    first_step = run.progress().step
+    interruption = Interruption()
     stopping = StopHook(lambda: False, interruption, is_in_cluster=True)
     with interruption.listening():
         params = Params(plan.architecture, plan, first_weights)
@@ -63,7 +66,8 @@ def follow_chief(
 
 def _run_steps(run: Run, params: Params, placement: Placement, hooks: list[Any]) -> None:
     """The last of the hooks is the one that stops."""
-    cluster, first_step = placement.cluster, run.progress().step
+    cluster = placement.cluster
+    first_step = run.progress().step
 
     def input_fn(input_context: Any = None) -> Any:
         assert params.plan

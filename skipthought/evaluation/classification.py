@@ -23,7 +23,9 @@ from skipthought.system.devices import ArrayModule
 from skipthought.system.errors import UserError
 
 HELD_OUT = "HeldOutRows"
-_BINS, _CONFUSIONS, _EXAMPLES = 10, 10, 3
+_BINS = 10
+_CONFUSIONS = 10
+_EXAMPLES = 3
 _SHARES_ANSWERED = np.arange(1, 21) / 20
 
 

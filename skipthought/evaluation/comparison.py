@@ -15,7 +15,8 @@ from skipthought.evaluation.verdict import NO_INTERVAL, standing, verdict, with_
 from skipthought.system.console import counted, listed, printable
 
 MEAN_OF_FIVE = "MeanOfFive"
-_SHOWN_SHARE, _SHOWN_CONFUSIONS = 80, 3
+_SHOWN_SHARE = 80
+_SHOWN_CONFUSIONS = 3
 Outcomes = Dict[str, Outcome]  # by task
 
 
@@ -99,7 +100,8 @@ def as_text(results: dict[str, Any]) -> str:
 
 def notes(results: dict[str, Any]) -> list[str]:
     """What the checks are, and the findings that do not fit the table."""
-    protocol, lines = results["protocol"], []
+    protocol = results["protocol"]
+    lines = []
     for name, asking in [
         (PASSAGES, "sentence finds its own passage"),
         (PAIRS, "source finds its target"),

@@ -67,7 +67,8 @@ def _by_channels(
     parts: Sequence[Sequence[tuple[Channel, float]]],
 ) -> Callable[..., Any]:
     """`parts` are each member's channels and shares. The model's own are not computed again."""
-    ops, own = ArrayOps(), [each for member in members for each in member.layout.channels.values()]
+    ops = ArrayOps()
+    own = [each for member in members for each in member.layout.channels.values()]
     ends = np.cumsum([channel.size for channel in own])
 
     def encode_chunk(texts: Sequence[str], prompt_name: str | None) -> np.ndarray:

@@ -31,7 +31,8 @@ class NeighborCheck:
             order = random.rand(len(self.texts)) + (self.documents != self.documents[query])
             order[max(0, query - 1) : query + 2] = np.inf
             candidates.append([query + 1, *np.argpartition(order, max(0, rivals - 1))[:rivals]])
-        self._queries, self._candidates = queries, np.array(candidates)  # the true one first
+        self._queries = queries
+        self._candidates = np.array(candidates)  # the true one first
 
     def score(self, contest: Contest) -> Scored:
         outcomes = {name: self.run(encode) for name, encode in contest.encoders.items()}

@@ -23,7 +23,8 @@ from skipthought.search.snapshot import Snapshot
 from skipthought.search.store import new_store
 from skipthought.search.updating import update
 
-_DEPTH, _TOP = 100, 10
+_DEPTH = 100
+_TOP = 10
 _BLOCK_CELLS = 1 << 24
 _DISCOUNTS = 1 / np.log2(np.arange(2, _TOP + 2))
 
@@ -92,7 +93,8 @@ def judge_ranking(task: SearchTask, score: Scorer) -> Outcome:
     count = len(task.documents)
     # Ties are broken at random, so that they count as chance.
     shuffled = np.random.RandomState(0).permutation(count)
-    block, rows = max(1, _BLOCK_CELLS // count), []
+    block = max(1, _BLOCK_CELLS // count)
+    rows = []
     for start in range(0, len(task.queries), block):
         for query, scores in enumerate(score(slice(start, start + block)), start):
             scores = scores[shuffled].round(6)
@@ -111,7 +113,8 @@ def _outcome(rows: list[tuple[float, float, float]]) -> Outcome:
 def _metrics(ranking: list[int], gains: dict[int, float]) -> tuple[float, float, float]:
     found = np.array([gains.get(document, 0.0) for document in ranking])
     ideal = sorted(gains.values(), reverse=True)[:_TOP]
-    top, ranks = found[:_TOP], np.flatnonzero(found[:_TOP])
+    top = found[:_TOP]
+    ranks = np.flatnonzero(found[:_TOP])
     return (
         top @ _DISCOUNTS[: len(top)] / (ideal @ _DISCOUNTS[: len(ideal)]),
         np.count_nonzero(found) / len(gains),

@@ -36,7 +36,8 @@ def render_report(runtime: Runtime, results: dict[str, Any], tasks: Iterable[Tas
     texts, origin, groups = max(samples, key=lambda sample: sample.groups is not None)
     groups = np.zeros(len(texts), int) if groups is None else groups
     chosen = np.random.RandomState(0).permutation(len(texts))[: 4 * _MAP_POINTS]
-    texts, groups = [texts[row] for row in chosen], groups[chosen]
+    texts = [texts[row] for row in chosen]
+    groups = groups[chosen]
     vectors = normalize(runtime.encode(texts))
     on_test = results["protocol"]["split"] == "test"
     pages = Environment(loader=PackageLoader("skipthought.evaluation", "."), autoescape=True)
@@ -59,7 +60,8 @@ def render_report(runtime: Runtime, results: dict[str, Any], tasks: Iterable[Tas
 
 def _charts(runtime: Runtime, results: dict[str, Any]) -> dict[str, str]:
     run = runtime.run
-    rows, provenance = run.read_metrics() if run else [], runtime.info().get("provenance", {})
+    rows = run.read_metrics() if run else []
+    provenance = runtime.info().get("provenance", {})
     charts = {}
     for name, details in results.get("classification", {}).items():
         answered = {"dev": [(point["share"], point["accuracy"]) for point in details["answered"]]}

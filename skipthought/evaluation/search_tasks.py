@@ -17,7 +17,8 @@ from skipthought.search.entries import Entries
 from skipthought.system.console import counted, log
 from skipthought.system.errors import UserError
 
-PASSAGES, PAIRS = "Passages", "Pairs"
+PASSAGES = "Passages"
+PAIRS = "Pairs"
 MAX_CHARACTERS = 200_000_000
 _DOCUMENT_NAMES = ("corpus", "documents", "docs")
 _QRELS_COLUMNS = ("query-id", "corpus-id", "score")
@@ -100,7 +101,8 @@ def _task(
     places = {key: place for place, key in enumerate(documents)}
     lacking: set[str] = set()
     texts: list[str] = []
-    gains, itself = [], {}
+    gains = []
+    itself = {}
     for query, judged in judgements.items():
         relevant = [key for key, gain in judged.items() if gain > 0]
         if not relevant:
@@ -128,7 +130,8 @@ def _task(
 
 def _documents(path: Path, encoding: str) -> Texts:
     """A file's id is its path inside the folder."""
-    documents, size = {}, 0
+    documents = {}
+    size = 0
     for entry in Entries(read(path, Reading(encoding=encoding, plain_format="documents"))):
         if entry.id in documents:
             raise UserError(f"{path}: the id {entry.id[:60]!r} is used twice.")

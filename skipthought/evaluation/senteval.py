@@ -126,7 +126,8 @@ def _columns(
 def _examples(
     path: Path, rows: Iterable[tuple[str, list[str]]], texts: Sequence[int], gold: int, scores: bool
 ) -> Examples:
-    all_texts, values = [], []
+    all_texts = []
+    values = []
     for place, cells in rows:
         if len(cells) <= max(*texts, gold) or (scores and as_number(cells[gold]) is None):
             raise UserError(f"{place}: the row is not laid out as this task's files are published.")

@@ -44,7 +44,10 @@ def _telling(gaps: Gaps) -> Gaps:
 
 
 def _against_controls(controls: dict[str, Gaps]) -> list[str]:
-    untrained, ahead, level, behind = controls.get("untrained", {}), [], [], []
+    untrained = controls.get("untrained", {})
+    ahead = []
+    level = []
+    behind = []
     for task in dict.fromkeys(task for gaps in controls.values() for task in gaps):
         standings = {name: standing(gaps[task]) for name, gaps in controls.items() if task in gaps}
         worst = min(standings.values())
@@ -114,7 +117,8 @@ def _choice(other: str, gaps: Gaps, seconds: dict[str, float]) -> str:
     ratio = max(ratio, 1 / ratio)
     speed = f"In encoding, {faster} is {ratio:.1f} times as fast as {slower}."
     if ratio < _CLEARLY_FASTER:
-        faster, speed = "either", "They encode about equally fast."
+        faster = "either"
+        speed = "They encode about equally fast."
     if wins and losses:
         choice = f"Use this model for tasks like {wins}, and {other} for tasks like {losses}."
     elif wins or losses:

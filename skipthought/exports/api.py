@@ -30,7 +30,8 @@ from skipthought.system.errors import ExportError, UserError, check_choice, requ
 from skipthought.training.expansion import expanded
 
 EXPORT_FORMATS = ("bundle", "saved-model", "onnx")
-_RULES, _LABELS = "tokenizer.json", "labels.txt"
+_RULES = "tokenizer.json"
+_LABELS = "labels.txt"
 
 
 @showing_log()
@@ -60,7 +61,8 @@ def export(model: Model | PathLike, output: PathLike, *, format: str | None = No
 @showing_log()
 def expand(model: Model | PathLike, vectors: PathLike, output: PathLike) -> Model:
     """Writes and returns a model that knows every word of `vectors`: a file, or `gensim:NAME`."""
-    members, target = as_runtime(model, "cpu").bundles, _target(output, [model])
+    members = as_runtime(model, "cpu").bundles
+    target = _target(output, [model])
     check_bundle_target(target)  # before the slow part
     source = os.path.expanduser(vectors)
     save_bundles([expanded(member, source, "--vectors") for member in members], target)

@@ -32,7 +32,8 @@ def check_vectors(runtime: Runtime, run: Callable[[list[str]], list[np.ndarray]]
                     texts.append(" ".join(words[index] for index in drawn))
             texts.append(f"{words[0]} {UNKNOWN_MARK} {words[-1]} unseenWord_{words[0]}")
     texts.append("\n\n".join(texts[:12]))  # a document of many sentences
-    expected, source = [runtime.encode(texts)], "encode"
+    expected = [runtime.encode(texts)]
+    source = "encode"
     if runtime.labels:
         expected.append(runtime.probabilities(texts))
         source = "encode and classify"

@@ -25,8 +25,11 @@ class _Texts(Texts):
     def __init__(
         self, op: Graph, shared: SharedIds, member: Lexicon, ids: str, is_real: str
     ) -> None:
-        self._op, self._shared, self._member = op, shared, member
-        self._ids, self._is_real = ids, is_real  # [texts, time], and the last column is never real
+        self._op = op
+        self._shared = shared
+        self._member = member
+        self._ids = ids
+        self._is_real = is_real  # [texts, time], and the last column is never real
         self._sentences: Tokens | None = None
 
     @property
@@ -51,7 +54,8 @@ class _Texts(Texts):
         return self._op("Where", self._is_real, self._op("Gather", ids, self._ids), NO_ID)
 
     def _split(self) -> Tokens:
-        op, marked = self._op, self._own(self._shared.word_ids(self._member))
+        op = self._op
+        marked = self._own(self._shared.word_ids(self._member))
         # The last column becomes each text's closing </s>, and all the texts are joined.
         marked = op("Pad", op("Slice", marked, [0], [-1], [1]), [0, 0, 0, 1], END)
         cells = op("Transpose", op("NonZero", op("Greater", marked, NO_ID)))  # [tokens, 2]
@@ -71,7 +75,8 @@ class _Texts(Texts):
 def write_onnx(runtime: Runtime, file: Path) -> None:
     shared = runtime.shared_ids
     op = Graph()
-    ops, vectors = OnnxOps(op), []
+    ops = OnnxOps(op)
+    vectors = []
     read = "ids" if shared.sentence_mark else op("Slice", "ids", [0], [MAX_TOKENS], [1])
     # Two more columns. One has room for </s>, and the other keeps a blank text from being empty.
     # One more row, because ONNX Runtime's recurrent operators abort on a batch of none.

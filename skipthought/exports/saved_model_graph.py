@@ -37,11 +37,15 @@ def write(runtime: Runtime, folder: Path) -> list[str]:
     members = runtime.members
     shared = runtime.shared_ids
     with quiet(), tf.Graph().as_default(), _session() as session:
-        ops, sentences = GraphOps(unroll), tf.placeholder(tf.string, [None], "sentences")
-        tokens, vectors, others = _looked_up(sentences, shared), [], {}
+        ops = GraphOps(unroll)
+        sentences = tf.placeholder(tf.string, [None], "sentences")
+        tokens = _looked_up(sentences, shared)
+        vectors = []
+        others = {}
         for number, member in enumerate(members, 1):
             design, tensors = member.with_whole_tables()
-            source, texts = variables(like=tensors), _texts(tokens, shared, member.lexicon)
+            source = variables(like=tensors)
+            texts = _texts(tokens, shared, member.lexicon)
             with tf.variable_scope(f"member{number}"):
                 vectors.append(Layout(design, source).vectors(ops, texts))
                 if len(members) == 1 and member.decoders:
@@ -52,7 +56,8 @@ def write(runtime: Runtime, folder: Path) -> list[str]:
             fill(session, source, tensors)
         encoded = {"vectors": combined(ops, vectors)}
         outputs = {"serving_default": encoded, "encode": encoded, **others}
-        count, builder = tf.size(sentences), tf.saved_model.Builder(str(folder))
+        count = tf.size(sentences)
+        builder = tf.saved_model.Builder(str(folder))
         builder.add_meta_graph_and_variables(
             session,
             [tf.saved_model.SERVING],
@@ -118,7 +123,8 @@ def _texts(tokens: Bag, shared: SharedIds, member: Lexicon) -> Any:
         sentences = sentences._replace(owners=tf.searchsorted(ends, tf.range(ends[-1]), "right"))
     if not member.terms:
         return _Texts(sentences, words)
-    terms, with_pairs = shared.term_rows(member), shared.term_rows(member, with_pairs=True)
+    terms = shared.term_rows(member)
+    with_pairs = shared.term_rows(member, with_pairs=True)
     return _Texts(sentences, words, own(terms), own(with_pairs))
 
 
@@ -153,7 +159,8 @@ def _decoded(member: Member, source: Source, words: Bag) -> dict[str, dict[str, 
     is_read = tf.range(tf.size(starts, out_type=tf.int64)) - starts < MAX_TOKENS
     lengths = tf.cast(tf.minimum(lengths, MAX_TOKENS), tf.int32)
     sentences = _as_sentences(tf.boolean_mask(words.ids, is_read), lengths)
-    shape, names = member.manifest.shape, tf.constant(member.lexicon.decoder_tokens)
+    shape = member.manifest.shape
+    names = tf.constant(member.lexicon.decoder_tokens)
     network = Network(shape, source)
     encoded = network.encode(GraphOps(unroll), sentences)
     signatures: dict[str, dict[str, Tensor]] = {}
@@ -161,7 +168,8 @@ def _decoded(member: Member, source: Source, words: Bag) -> dict[str, dict[str, 
         found = decode(network, encoded, Decoding(shape.decoders, _MAX_LENGTH, beam_size))
         outputs = signatures[method] = {}
         for direction in shape.decoders:
-            ids, log_probs = found[f"{direction}_ids"], found[f"{direction}_log_probs"]
+            ids = found[f"{direction}_ids"]
+            log_probs = found[f"{direction}_log_probs"]
             is_end = tf.equal(ids, END)
             is_scored = tf.equal(tf.cumsum(tf.cast(is_end, tf.int32), axis=2, exclusive=True), 0)
             spelt = tf.where_v2(is_scored & ~is_end, tf.gather(names, ids), "")

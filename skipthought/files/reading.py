@@ -32,7 +32,8 @@ class _NamingFailures(io.RawIOBase):
     """Each decompressor has errors of its own, so any error in a read is taken for damage."""
 
     def __init__(self, stream: IO[bytes], path: PathLike) -> None:
-        self._stream, self._path = stream, path
+        self._stream = stream
+        self._path = path
 
     def readable(self) -> bool:
         return True
@@ -156,13 +157,15 @@ def in_text_chunks(
     length: Callable[[Any], int] = len,
 ) -> Iterator[list[Item]]:
     """A chunk ends at `count` items or, if they are long, once it has that many characters."""
-    chunk, size = [], 0
+    chunk = []
+    size = 0
     for item in items:
         chunk.append(item)
         size += length(item)
         if len(chunk) == count or size >= characters:
             yield chunk
-            chunk, size = [], 0
+            chunk = []
+            size = 0
     if chunk:
         yield chunk
 
@@ -172,7 +175,9 @@ class Reservoir:
 
     def __init__(self, size: int) -> None:
         self.items: list[Any] = []
-        self.seen, self._size, self._random = 0, size, random.Random(0)
+        self.seen = 0
+        self._size = size
+        self._random = random.Random(0)
 
     def add(self, item: Any) -> None:
         self.seen += 1

@@ -81,9 +81,11 @@ def read_vectors(path: Path) -> WordVectors:
     first_row = head[header.end() if header else 0 :].lstrip().splitlines()[:1]
     if header and _numbers_ending(b"".join(first_row).decode("latin-1")) < min(size, 2):
         _check_promise(path, promised, size, _unpacked_size(path) // (4 * size + 2))
-        vectors, count = _read_by_gensim(path, is_binary=True), promised
+        vectors = _read_by_gensim(path, is_binary=True)
+        count = promised
     elif head.startswith(_PICKLE_MARK):
-        vectors, count = _read_by_gensim(path, is_binary=False), 0
+        vectors = _read_by_gensim(path, is_binary=False)
+        count = 0
     else:
         vectors, count = _read_text(path, promised, size)
     if not vectors.rows or not np.isfinite([vectors.matrix.min(), vectors.matrix.max()]).all():
@@ -122,7 +124,8 @@ def _read_text(path: Path, promised: int, size: int) -> tuple[WordVectors, int]:
     first = list(itertools.islice(lines, 1 if size else 0, _ROWS_TO_FIND_THE_SIZE))
     size = size or Counter(_numbers_ending(line) for _, line in first).most_common(1)[0][0]
     rows: dict[str, int] = {}
-    values, count = array("f"), 0
+    values = array("f")
+    count = 0
     for count, (number, line) in enumerate(itertools.chain(first, lines), 1):  # noqa: B007
         word, *numbers = line.rsplit(None, size)
         try:

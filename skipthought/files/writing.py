@@ -197,7 +197,8 @@ def _exchange(first: Path, second: Path) -> None:
     """Swap two folders: in one step on Linux, and by three renames where that is not offered."""
     if sys.platform == "linux":
         renameat2 = getattr(ctypes.CDLL(None), "renameat2", None)
-        at_cwd, exchange = -100, 2  # AT_FDCWD, RENAME_EXCHANGE
+        at_cwd = -100
+        exchange = 2  # AT_FDCWD, RENAME_EXCHANGE
         if renameat2 and renameat2(at_cwd, bytes(first), at_cwd, bytes(second), exchange) == 0:
             return
     aside = first.with_name(f"{first.name}-old")

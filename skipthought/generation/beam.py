@@ -18,7 +18,8 @@ def beam(tree: Tree) -> list[list[Node]]:
     pools: list[list[Node]] = [[] for _ in tree.roots]  # the best leaves so far
     live = tree.roots
     while live:
-        expanded, live = tree.expand(live), []
+        expanded = tree.expand(live)
+        live = []
         for source, group in itertools.groupby(expanded, lambda choices: choices.parent.source):
             leaves, going = _advance(tree, list(group))
             pools[source] = tree.best_leaves(pools[source] + leaves)
@@ -28,7 +29,8 @@ def beam(tree: Tree) -> list[list[Node]]:
 
 def _advance(tree: Tree, beam: list[Choices]) -> tuple[list[Node], list[Node]]:
     """One source's new leaves, and its next beam."""
-    size, rules = tree.options.beam_size, tree.rules
+    size = tree.options.beam_size
+    rules = tree.rules
     # Each parent has one finished child at most, so twice the size leaves a full beam.
     children = _best_children(beam, 2 * size)
     if rules.phrases:

@@ -41,7 +41,8 @@ class _Frontier:
 
     def add(self, choices: Choices, most: int) -> None:
         """No more than `most` of the children can ever be taken."""
-        tree, length = self._tree, len(choices.parent.ids) + 1
+        tree = self._tree
+        length = len(choices.parent.ids) + 1
         if choices.scores[END] > FORBIDDEN:
             self.leaves = tree.best_leaves([*self.leaves, choices.child(END)])
         floor = tree.to_beat(self.leaves) * tree.kindest_divisor(length) - choices.parent.total

@@ -29,7 +29,9 @@ _CHUNK_HYPOTHESES = 8192
 class Generator:
     def __init__(self, members: Sequence[Member], options: Options) -> None:
         check_decoders(members, options.direction)
-        self._members, self._member, self._options = members, members[0], options
+        self._members = members
+        self._member = members[0]
+        self._options = options
         if options.story and self._member.manifest.shape.target_vocab_size:
             raise UserError(
                 "A model trained on pairs cannot read its own output, as a story needs."
@@ -46,7 +48,9 @@ class Generator:
 
     def stream(self, sources: Iterable[str]) -> Iterator[tuple[str, list[Hypothesis]]]:
         """In the sources' order, holding only a chunk of them at a time."""
-        options, first, without = self._options, 0, 0
+        options = self._options
+        first = 0
+        without = 0
         size = max(1, _CHUNK_HYPOTHESES // max(options.width, options.story or 1, options.n_best))
         for chunk in in_text_chunks(sources, size):
             if options.engine == "tensorflow":
@@ -56,7 +60,8 @@ class Generator:
             else:
                 found = self._search(chunk, range(first, first + len(chunk)), self._rules)
             yield from zip(chunk, found)
-            first, without = first + len(chunk), without + found.count([])
+            first = first + len(chunk)
+            without = without + found.count([])
         if sum(self._ran_out):
             log.warning(
                 f"for {counted(sum(self._ran_out), 'source')} the search reached max_expansions "
@@ -70,10 +75,12 @@ class Generator:
     def _stories(self, texts: list[str], first: int, length: int) -> list[list[Hypothesis]]:
         """In reading order. The prefix and the phrases shape only the first sentence written."""
         stories: list[list[Hypothesis]] = [[] for _ in texts]
-        latest, rules = dict(enumerate(texts, first)), self._rules
+        latest = dict(enumerate(texts, first))
+        rules = self._rules
         for turn in range(length):
             found = zip(latest, self._search(list(latest.values()), list(latest), rules, turn))
-            latest, rules = {}, rules._replace(prefix=(), phrases=())
+            latest = {}
+            rules = rules._replace(prefix=(), phrases=())
             for number, hypotheses in found:
                 for hypothesis in hypotheses:
                     stories[number - first].append(hypothesis)
@@ -134,7 +141,8 @@ class Generator:
         if leaf.attention:
             source_tokens = tokenizer.tokenize(source)[:MAX_TOKENS]
             weights = np.stack(leaf.attention)[:, : len(source_tokens) + 1]
-            attention, alignment = weights.tolist(), weights[: len(words)].argmax(axis=1).tolist()
+            attention = weights.tolist()
+            alignment = weights[: len(words)].argmax(axis=1).tolist()
         return Hypothesis(
             text=tokenizer.detokenize(given + vocabulary.spell(words[len(given) :])),
             tokens=vocabulary.spell(words, UNKNOWN_TOKEN),

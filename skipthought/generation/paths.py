@@ -29,7 +29,8 @@ def _follow_paths(
     for chunk in in_chunks(enumerate(starts), _WALKS_AT_ONCE):
         walks = dict(chunk)
         while walks:
-            steps, walks = zip(walks, tree.expand(list(walks.values()))), {}
+            steps = zip(walks, tree.expand(list(walks.values())))
+            walks = {}
             for walk, choices in steps:
                 if choices.scores.max() > FORBIDDEN:
                     child = choices.child(pick(walk, choices.scores))

@@ -30,7 +30,8 @@ class Rules(NamedTuple):
         self, source: int, ids: Ids, log_probs: np.ndarray, tokens: np.ndarray
     ) -> np.ndarray:
         """Of each of the sorted `tokens`, as the one after `ids`. A forbidden one has -inf."""
-        options, places = self.options, tokens.searchsorted
+        options = self.options
+        places = tokens.searchsorted
         if len(ids) < len(self.prefix):  # the user's own words outrank every other rule
             return _only(log_probs, places([self.prefix[len(ids)]]))
         allowed = self.allowed(source, ids) if self.allowed else None

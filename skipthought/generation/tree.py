@@ -64,7 +64,9 @@ class Tree:
 
     def __init__(self, decoder: Stepper, rules: Rules, numbers: Sequence[int]) -> None:
         self._decoder = decoder
-        self.rules, self.options, self.numbers = rules, rules.options, numbers
+        self.rules = rules
+        self.options = rules.options
+        self.numbers = numbers
         self.roots = [Node(source, state) for source, state in enumerate(decoder.first_state)]
 
     def expand(self, nodes: Sequence[Node]) -> list[Choices]:
@@ -89,7 +91,9 @@ class Tree:
 
     def _candidates(self, nodes: Sequence[Node], log_probs: Any) -> tuple[np.ndarray, np.ndarray]:
         """Some ids and their columns. A GPU sends only those that the search could choose."""
-        xp, size, options = module_of(log_probs), log_probs.shape[1], self.options
+        xp = module_of(log_probs)
+        size = log_probs.shape[1]
+        options = self.options
         wanted = {
             "greedy": 1,
             "beam": 2 * options.beam_size,

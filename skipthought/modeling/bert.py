@@ -12,7 +12,8 @@ from skipthought.modeling.weights import Affine, Source, Tensor
 from skipthought.system.schemas import Section
 
 TeacherPooling = Literal["cls", "max", "mean", "mean_sqrt_len_tokens", "weightedmean", "lasttoken"]
-_RELATIVE_BUCKETS, _FURTHEST = 32, 128  # MPNet's
+_RELATIVE_BUCKETS = 32
+_FURTHEST = 128  # MPNet's
 
 
 class DenseShape(Section):
@@ -73,7 +74,9 @@ class Transformer:
                 source.take(f"teacher/{name}/bias", dimensions[-1:]),
             )
 
-        self.shape, size, inner = shape, shape.hidden_size, shape.inner_size
+        self.shape = shape
+        size = shape.hidden_size
+        inner = shape.inner_size
         self.words = source.take("teacher/words", (shape.vocab_size, size))
         self.positions = source.take("teacher/positions", (shape.max_tokens, size))
         self.relative = None
@@ -106,7 +109,8 @@ class Transformer:
 def relative_buckets(tokens: int) -> np.ndarray:
     """[tokens, tokens]. Each near distance has its own bucket, and further ones share by a log."""
     ahead = np.arange(tokens) - np.arange(tokens)[:, None]
-    half, exact = _RELATIVE_BUCKETS // 2, _RELATIVE_BUCKETS // 4
+    half = _RELATIVE_BUCKETS // 2
+    exact = _RELATIVE_BUCKETS // 4
     distance = abs(ahead)
     scaled = np.log2(np.maximum(distance, exact) / exact) / np.log2(_FURTHEST / exact) * exact
     far = np.minimum(exact + scaled.astype(np.int64), half - 1)

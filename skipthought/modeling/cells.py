@@ -54,7 +54,8 @@ class Gru(NamedTuple):
         """
         reset_in, update_in, candidate_in = math.split(inputs, 3)
         reset_own, update_own, candidate_own = math.split(own, 3)
-        reset, update = math.sigmoid(reset_in + reset_own), math.sigmoid(update_in + update_own)
+        reset = math.sigmoid(reset_in + reset_own)
+        update = math.sigmoid(update_in + update_own)
         candidate_own = candidate_own + self.recurrent_bias
         candidate = math.tanh(reset * candidate_own + candidate_in)
         hidden = (state[0] - candidate) * update + candidate

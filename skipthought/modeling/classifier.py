@@ -21,8 +21,10 @@ from skipthought.modeling.ops import Ops, Table, Texts
 from skipthought.modeling.weights import Affine, Source, Tensor
 from skipthought.system.schemas import Section, one_of
 
-NETWORK, TERM_PART = "network", "terms"
-TERM_LOGITS, TERM_FACTORS = "classifier/terms/weights", "classifier/terms/factors"
+NETWORK = "network"
+TERM_PART = "terms"
+TERM_LOGITS = "classifier/terms/weights"
+TERM_FACTORS = "classifier/terms/factors"
 WORD_PAIRS = "word-pairs.txt"
 # The parts that read a channel's block of the vector, and their channels.
 BLOCK_PARTS = {"distilled": WordChannel.name, "teacher": TeacherChannel.name}
@@ -40,7 +42,8 @@ class ClassifierShape(Section):
 class Classifier:
     def __init__(self, shape: ClassifierShape, entries: Dict[str, Any], source: Source) -> None:
         """`entries` are those of the model's channels."""
-        self.shape, count = shape, len(shape.labels)
+        self.shape = shape
+        count = len(shape.labels)
         self.head = HEADS[shape.head](count)
         self._layers: Dict[str, Any] = {}
         self._blocks: Dict[str, Channel] = {}
@@ -62,7 +65,8 @@ class Classifier:
 
     def probabilities(self, ops: Ops, texts: Texts) -> Tensor:
         """[texts, labels]"""
-        logits, scales = [], []
+        logits = []
+        scales = []
         for part, scale in self.shape.parts.items():
             products, step, bias = self.logits(part, ops, texts)
             logits += [products, bias]

@@ -48,7 +48,9 @@ class Decoder(NamedTuple):
 def take_decoders(
     shape: Architecture, source: Source, embedding: Tensor
 ) -> dict[Direction, Decoder]:
-    size, thought_size, own_weights = shape.decoder_size, shape.thought_size, {}
+    size = shape.decoder_size
+    thought_size = shape.thought_size
+    own_weights = {}
     for direction in shape.decoders:
         scope = f"decoder/{direction}"
         cell = CELLS[shape.decoder].take(source, scope, shape.embedding_size, size)

@@ -48,7 +48,9 @@ def strongest_axes(layouts: Sequence[Layout]) -> np.ndarray:
         for name, channel in each.channels.items()
     ]
     size = sum(len(axes) for _, axes in channels)
-    rotation, turns, start = np.zeros((size, size), np.float32), [], 0
+    rotation = np.zeros((size, size), np.float32)
+    turns = []
+    start = 0
     for share, axes in channels:
         rotation[start : start + len(axes), start : start + len(axes)] = axes
         turns.append(np.arange(1, len(axes) + 1) / share)

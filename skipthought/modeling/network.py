@@ -23,7 +23,9 @@ from skipthought.modeling.weights import (
 from skipthought.text.vocab import PAD, START, word_shares
 
 # The tables that have a row for each word. The second is where a trained embedding started.
-EMBEDDING, WORD_VECTORS, TARGET_EMBEDDING = "embedding", "word_vectors", "target_embedding"
+EMBEDDING = "embedding"
+WORD_VECTORS = "word_vectors"
+TARGET_EMBEDDING = "target_embedding"
 EXTRA_VECTORS = "extra/vectors"
 
 

@@ -83,7 +83,8 @@ def glorot(shape: Shape, random: np.random.RandomState) -> np.ndarray:
 
 def orthogonal(shape: Shape, random: np.random.RandomState) -> np.ndarray:
     """Square orthogonal blocks side by side, one for each gate."""
-    size, blocks = shape[0], []
+    size = shape[0]
+    blocks = []
     for _ in range(shape[1] // size):
         with one_blas_thread():  # LAPACK's threads wait for each other by spinning
             basis, triangle = np.linalg.qr(random.standard_normal((size, size)))

@@ -67,9 +67,11 @@ def fit_weights(features: Any, labels: Any, head: Head) -> tuple[np.ndarray, np.
     """One regression on features of unit length: its weights [size, labels], and its bias."""
     design, spread, axes = _design(features, np.ones(len(labels), bool), np)
     targets = head.targets(labels).astype(np.float32)[:, :, None]
-    masks, penalties = np.ones((len(labels), 1, 1), "f4"), np.array([1 / USUAL_STRENGTH], "f4")
+    masks = np.ones((len(labels), 1, 1), "f4")
+    penalties = np.array([1 / USUAL_STRENGTH], "f4")
     solution = _solve(head, design, spread, targets, masks, penalties)[1][:, :, 0]
-    weights, bias = solution[:-1], solution[-1]
+    weights = solution[:-1]
+    bias = solution[-1]
     if axes is None:
         return weights, bias
     return axes @ weights, bias - features.mean(axis=0) @ axes @ weights
@@ -87,7 +89,8 @@ def _design(features: Any, trained: np.ndarray, xp: ArrayModule) -> tuple[Any, n
         if xp is not np:
             design = import_module("cupyx.scipy.sparse").csr_matrix(design)
         return design, xp.asarray(spread), None
-    features, rows = xp.asarray(features, xp.float32), xp.asarray(np.flatnonzero(trained))
+    features = xp.asarray(features, xp.float32)
+    rows = xp.asarray(np.flatnonzero(trained))
     centred = features - features[rows].mean(axis=0)
     sample = centred[rows[:: max(1, len(rows) // 10_000)]]
     variances, axes = xp.linalg.eigh(sample.T @ sample / len(sample))
@@ -119,7 +122,8 @@ def _solve(
     weights, direction = (xp.zeros((columns, *shape), np.float32) for _ in range(2))
     logits = xp.zeros((rows, *shape), np.float32)
     chances = head.probabilities(ops, logits)
-    last_gradient, last_size = direction, xp.full(shape[1], np.inf, np.float32)
+    last_gradient = direction
+    last_size = xp.full(shape[1], np.inf, np.float32)
     for _ in range(_MAX_ITERATIONS):
         errors = ((chances - targets) * masks).reshape(rows, -1)
         gradient = (design.T @ errors).reshape(weights.shape) + penalty * weights
@@ -132,11 +136,14 @@ def _solve(
             0, (size - problem_sums(last_gradient, scaled)) / last_size
         )  # Polak-Ribière
         direction = carried * direction - scaled
-        last_gradient, last_size = gradient, size + 1e-30
+        last_gradient = gradient
+        last_size = size + 1e-30
 
         change = (design @ direction.reshape(columns, -1)).reshape(logits.shape)
-        masked, penalised = change * masks, penalty * direction
-        slope, stiffness = problem_sums(gradient, direction), problem_sums(penalised, direction)
+        masked = change * masks
+        penalised = penalty * direction
+        slope = problem_sums(gradient, direction)
+        stiffness = problem_sums(penalised, direction)
         curvature = head.curvatures(chances, change, masks) + stiffness
         step = xp.where(going, -slope / xp.maximum(curvature, 1e-30), 0)  # Newton's
         for _ in range(20):
@@ -151,5 +158,6 @@ def _solve(
             moved = logits + step * change
             moved_chances = head.probabilities(ops, moved)
         weights += step * direction
-        logits, chances = moved, moved_chances
+        logits = moved
+        chances = moved_chances
     return chances, weights

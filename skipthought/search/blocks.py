@@ -62,7 +62,8 @@ class PassageBlock:
     def __init__(self, read: Callable[[str], bytes]) -> None:
         self._read = read
         self._lines: dict[str, list[bytes]] = {}
-        self.sizes, self.live = self.array("sizes").astype(np.int64), self.array("live")
+        self.sizes = self.array("sizes").astype(np.int64)
+        self.live = self.array("live")
         self.firsts = np.cumsum(self.sizes) - self.sizes
 
     def array(self, name: str) -> np.ndarray:
@@ -90,10 +91,13 @@ class PassageBlock:
     def without(self, numbers: Sequence[int]) -> dict[str, bytes]:
         """The parts that change when these documents go. Their text goes at once."""
         live = self.live.copy()
-        documents, passages = list(self._split("documents")), list(self._split("passages"))
+        documents = list(self._split("documents"))
+        passages = list(self._split("passages"))
         for number in numbers:
-            first, size = self.firsts[number], self.sizes[number]
-            live[number], documents[number] = False, _ERASED
+            first = self.firsts[number]
+            size = self.sizes[number]
+            live[number] = False
+            documents[number] = _ERASED
             passages[first : first + size] = [_ERASED] * size
         lines = {"documents": b"\n".join(documents), "passages": b"\n".join(passages)}
         return {"live": live.tobytes(), **lines}
@@ -107,7 +111,8 @@ class PassageBlock:
 def block_parts(entries: Sequence[Entry], vectors: np.ndarray, keys: Bag) -> dict[str, bytes]:
     """`vectors` and `keys` are those of the entries' passages."""
     count = len(vectors)
-    places, is_stem = np.repeat(np.arange(count), keys.sizes), (keys.ids & KIND_MASK) == STEM
+    places = np.repeat(np.arange(count), keys.sizes)
+    is_stem = (keys.ids & KIND_MASK) == STEM
     capped = np.minimum(keys.counts, (1 << COUNT_BITS) - 1).astype(np.int64)
     # One sort puts the keys in order, and each key's postings beside it.
     pairs = np.sort(

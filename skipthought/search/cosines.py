@@ -35,10 +35,12 @@ class Sketch:
         """`blocks` are [passages, dimension] each, and `live` goes through them all."""
         ends = np.cumsum(list(map(len, blocks))).tolist()
         self._parts = [slice(end - len(block), end) for block, end in zip(blocks, ends)]
-        size, count = blocks[0].shape[1], live.sum()
+        size = blocks[0].shape[1]
+        count = live.sum()
         self._whole = np.empty((len(live), size), np.int8)
         self._steps = np.empty(len(live), np.float32)
-        total, products = np.zeros(size), np.zeros((size, size))
+        total = np.zeros(size)
+        products = np.zeros((size, size))
         for block, part in zip(blocks, self._parts):
             self._steps[part] = np.maximum(np.abs(block).max(axis=1), 1e-12) / 127
             self._whole[part] = np.rint(block / self._steps[part, None])

@@ -31,7 +31,8 @@ def duplicate_groups(snapshot: Snapshot, threshold: float) -> list[list[Duplicat
     """Two documents share a group if a chain of confirmed pairs joins them."""
     if not 0 < threshold <= 1:
         raise UserError(f"threshold cannot be {threshold}. Give a cosine above 0, up to 1.")
-    blocks, groups = list(snapshot.document_vectors()), np.arange(len(snapshot.sizes))
+    blocks = list(snapshot.document_vectors())
+    groups = np.arange(len(snapshot.sizes))
     words_in = lru_cache(maxsize=None)(
         lambda document: _hashed_words(snapshot.entry(document).text)
     )
@@ -41,10 +42,12 @@ def duplicate_groups(snapshot: Snapshot, threshold: float) -> list[list[Duplicat
         for start in range(0, len(rows), _TILE_ROWS):
             tile = slice(start, start + _TILE_ROWS)
             close = np.nonzero(own[tile] @ others.T >= threshold - _ROUNDING)
-            firsts, seconds = rows[tile][close[0]], columns[close[1]]
+            firsts = rows[tile][close[0]]
+            seconds = columns[close[1]]
             is_new = groups[firsts] != groups[seconds]
             if is_new.any():
-                firsts, seconds = firsts[is_new], seconds[is_new]
+                firsts = firsts[is_new]
+                seconds = seconds[is_new]
                 is_confirmed = _shared(firsts, seconds, words_in) >= threshold / 2
                 if threshold >= DUPLICATE_THRESHOLD:
                     is_confirmed &= _are_worded_alike(firsts, seconds, wording_of)

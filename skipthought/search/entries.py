@@ -46,7 +46,8 @@ class IndexOptions(NamedTuple):
                 f"{LEAST_PASSAGE_SIZE} to {MOST_PASSAGE_SIZE:,}."
             )
         fields = None if self.fields is None else list(map(field_key, as_list(self.fields)))
-        texts, encoding = list(as_list(self.text_field)), text_codec(self.encoding)
+        texts = list(as_list(self.text_field))
+        encoding = text_codec(self.encoding)
         return self._replace(text_field=texts, encoding=encoding, fields=fields)
 
     def entries(self, documents: Any, store: IndexStore) -> Entries:

@@ -48,7 +48,8 @@ def wording_of(snapshot: Snapshot, members: Sequence[Member], query: str) -> Wor
 
 def evidence_for(snapshot: Snapshot, query: str, wording: Wording) -> Evidence:
     terms, stems, coverage = np.zeros((3, len(snapshot.live)), np.float32)
-    counts, keys = Counter(snapshot.keys.rows_in(query)), snapshot.keys
+    counts = Counter(snapshot.keys.rows_in(query))
+    keys = snapshot.keys
     postings = snapshot.postings(sorted(counts))
     for key, (passages, values, _) in postings.items():
         scores = stems if key & KIND_MASK == STEM else terms
@@ -69,7 +70,8 @@ def trusted_part(members: Sequence[Member], vector: np.ndarray, wording: Wording
     An unknown word has a short vector, so "recipe for cake" would be close to any text with "for".
     A teacher knows every word, and takes up the share that the other channels lose.
     """
-    scales, sizes = [], []
+    scales = []
+    sizes = []
     for member, known in zip(members, wording.known):
         teachers = member.layout.shares.get(TeacherChannel.name, 0)
         for name, channel in member.layout.channels.items():

@@ -71,7 +71,8 @@ def conditions_in(where: str | Iterable[str] | None) -> list[Condition]:
                 f"{text!r:.80} is not a condition. Write a field, one of = != < <= > >=, and a "
                 "value, such as team=billing."
             )
-        sign, value = parts[2].replace("==", "="), spelt(parts[3])
+        sign = parts[2].replace("==", "=")
+        value = spelt(parts[3])
         is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "\"'"
         is_pattern = "*" in value and not is_quoted and sign not in _ORDERS
         value = value[1:-1] if is_quoted else value

@@ -35,7 +35,8 @@ class IndexFolder:
     """Several threads may use it."""
 
     def __init__(self, path: PathLike) -> None:
-        self.path, self._lock = Path(path).expanduser().absolute(), threading.RLock()
+        self.path = Path(path).expanduser().absolute()
+        self._lock = threading.RLock()
         if not is_index(self.path):
             problem = "is not an index" if self.path.exists() else "does not exist"
             raise UserError(f"{path} {problem}. Make one with `skipthought index`.")
@@ -63,10 +64,12 @@ class IndexFolder:
                 if not self._state or marks != self._old_marks:
                     runtime = self._runtime_with(None)
                     with migrated_copy(self.path, new_head(runtime)) as store:
-                        self._state, self._old_marks = State(runtime, Snapshot(store)), marks
+                        self._state = State(runtime, Snapshot(store))
+                        self._old_marks = marks
                 return self._state
             with reading_store(self.path) as store:
-                earlier, self._old_marks = self._state and self._state.snapshot, None
+                earlier = self._state and self._state.snapshot
+                self._old_marks = None
                 if not self._state or store.head != self._state.snapshot.head:
                     self._state = State(
                         self._runtime_with(store.head.model), Snapshot(store, earlier)

@@ -23,7 +23,9 @@ _UNIT = regex.compile(
 _CHARACTER = regex.compile(r"\X")
 _BARE_END = regex.compile(r"(?<!\p{P})\n")  # as of a heading or a cell
 # Marking "of" or 的 would say nothing. These are the shares of passages that such words are in.
-_COMMON_WORD, _COMMON_CHARACTER, _SHORT_WORD = 0.6, 0.2, 4
+_COMMON_WORD = 0.6
+_COMMON_CHARACTER = 0.2
+_SHORT_WORD = 4
 _NEAR_SPACE = 30  # characters, within which an excerpt ends at a word
 
 
@@ -40,7 +42,8 @@ class QueryWords:
         words = {query[start:end]: is_single for start, end, is_single in _spans(query)}
         postings = snapshot.postings({key for word in words for key in self._stems(word)})
         counts = {key: own.holders for key, own in postings.items()}
-        self.missing, telling = [], set()
+        self.missing = []
+        telling = set()
         for word, is_single in words.items():
             whole, *parts = keys = self._stems(word)
             is_held = counts[whole] or (parts and all(map(counts.__getitem__, parts)))
@@ -66,12 +69,17 @@ class QueryWords:
             del blocks[0]
         text = _BARE_END.sub(" · ", "\n".join(blocks)).replace("\n", " ")
         marks = self._marks(text)
-        starts, first, last, best = [mark.start for mark in marks], 0, 0, 0.0
+        starts = [mark.start for mark in marks]
+        first = 0
+        last = 0
+        best = 0.0
         for at, mark in enumerate(marks):
             inside = marks[at : bisect.bisect(starts, mark.start + 0.7 * width)]
             worth = sum(self._idfs[key] for key in {each.key for each in inside})
             if worth > best + 1e-9:
-                first, last, best = mark.start, inside[-1].end, worth
+                first = mark.start
+                last = inside[-1].end
+                best = worth
         start = max(0, min(first - max(0, width - last + first) // 3, len(text) - width))
         start, end = _whole_words(text, start, start + width, first, last)
         parts = _parts(text, marks, start, end)

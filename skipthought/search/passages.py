@@ -12,7 +12,9 @@ from skipthought.search.blocks import Entry, Passage
 from skipthought.system.errors import UserError
 from skipthought.text.syntok_splitting import CERTAIN_END
 
-PASSAGE_SIZE, LEAST_PASSAGE_SIZE, MOST_PASSAGE_SIZE = 3000, 100, 100_000
+PASSAGE_SIZE = 3000
+LEAST_PASSAGE_SIZE = 100
+MOST_PASSAGE_SIZE = 100_000
 MAX_PASSAGES = 100_000  # of one document
 # Where a passage may end, the best first: a paragraph, a sentence, a line, a word, a character.
 _ENDS = [
@@ -36,12 +38,14 @@ def sections_of(blocks: Sequence[Block]) -> list[Passage]:
         return [Passage(f"{text}\n\n")] if text else []
     sections: list[Passage] = []
     held: list[str] = []
-    heading, has_body = _NO_HEADING, False
+    heading = _NO_HEADING
+    has_body = False
     for block in blocks:
         if block.kind == "heading":
             if has_body:
                 sections.append(_section(held, heading))
-                held, has_body = [], False
+                held = []
+                has_body = False
             heading = block
         if block.text.strip():
             held += [block.text.rstrip().lstrip("\n"), "\n\n"]
@@ -65,10 +69,12 @@ def cut_into_passages(entry: Entry, size: int) -> Entry:
 
 def slices_of(text: str, size: int) -> Iterator[str]:
     """Of about even length. None is longer than `size`, apart from white space at its end."""
-    start, last = 0, len(text.rstrip())
+    start = 0
+    last = len(text.rstrip())
     while last - start > size:
         even = math.ceil((last - start) / math.ceil((last - start) / size))
-        first, limit = start + int(_SHORTEST_SHARE * even), start + size
+        first = start + int(_SHORTEST_SHARE * even)
+        limit = start + size
         for pattern in _ENDS:
             ends = [match.end() for match in pattern.finditer(text, first, limit + 1)]
             ends = [end for end in ends if end <= limit or text[limit].isspace()]

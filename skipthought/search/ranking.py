@@ -24,16 +24,20 @@ MODES = ("hybrid", "vectors", "bm25")
 _DIGITS = 5
 _LEFT_OUT = np.float32(-np.inf)
 _SAMPLE_STEP = 16
-_QUERIES_AT_ONCE, _SCORES_AT_ONCE = 256, 1 << 23
+_QUERIES_AT_ONCE = 256
+_SCORES_AT_ONCE = 1 << 23
 _COSINE_WEIGHT = 0.6
 _WORD_WEIGHTS = (0.2, 0.25, 0.1)  # of BM25 over terms, BM25 over stems, and the coverage
 _LEAST_SPREAD = 0.01  # or rounding errors would rank documents that are all alike
 # Even a right answer holds only a small share of a long query, so that needs less of a match.
-_LEAST_MATCH, _SHORT_QUERY = 0.15, 4
+_LEAST_MATCH = 0.15
+_SHORT_QUERY = 4
 _RERANKED = 100
-_FEEDBACK_DOCUMENTS, _FEEDBACK_WEIGHT = 10, 0.35
+_FEEDBACK_DOCUMENTS = 10
+_FEEDBACK_WEIGHT = 0.35
 _USUAL_SPREAD = 0.06  # of cosines, which puts the feedback on the scale of the standardised scores
-_NEIGHBORS, _SMOOTHING_WEIGHT = 5, 0.5
+_NEIGHBORS = 5
+_SMOOTHING_WEIGHT = 0.5
 
 
 class Query(NamedTuple):
@@ -120,7 +124,8 @@ def _ranked(
     snapshot: Snapshot, search: _Search, allowed: np.ndarray, mode: Mode, wanted: slice
 ) -> Ranked:
     count = max(wanted.stop, _RERANKED) if mode == "hybrid" else wanted.stop
-    evidence, cosines = search.evidence, search.cosines
+    evidence = search.evidence
+    cosines = search.cosines
     if cosines:
         scored = _scorer(snapshot, search, cosines, allowed, mode)
         if cosines.error:  # any passage that could be among the best gets its exact cosine
@@ -138,7 +143,8 @@ def _ranked(
         best[:_RERANKED] = _reranked(snapshot, best[:_RERANKED])
     hits = []
     for score, name, document, passage in best[wanted]:
-        entry, match = snapshot.entry(document, passage), round(float(matches[passage]), 3)
+        entry = snapshot.entry(document, passage)
+        match = round(float(matches[passage]), 3)
         text, section, anchor = entry.passages[0]
         hits.append(
             Hit(name, score, text.strip(), entry.title, entry.fields, section, anchor, match)
@@ -152,7 +158,8 @@ def _scorer(
     """From the passages' cosines to their scores and their matches. Both rise with the cosine."""
     if mode == "vectors":
         return lambda values: (np.where(allowed, values, _LEFT_OUT), np.maximum(values, 0))
-    wording, evidence = search.wording, search.evidence
+    wording = search.wording
+    evidence = search.evidence
     least = _LEAST_MATCH * _SHORT_QUERY / max(wording.length, _SHORT_QUERY)
     of_words = sum(
         _standardised(own, *mean_and_spread(snapshot.of_live(own)), wording.trust * weight)
@@ -191,7 +198,9 @@ def _best_documents(
     snapshot: Snapshot, scores: np.ndarray, count: int
 ) -> tuple[list[_Candidate], int]:
     """Equal ones go by their ids. Beside them is how many there are in all."""
-    firsts, sizes, best = snapshot.firsts, snapshot.sizes, _document_scores(snapshot, scores)
+    firsts = snapshot.firsts
+    sizes = snapshot.sizes
+    best = _document_scores(snapshot, scores)
     documents = _contenders(best, best, count)
     rounded = best[documents].astype(float).round(_DIGITS)
     found = zip((-rounded).tolist(), snapshot.ids(documents), documents.tolist())

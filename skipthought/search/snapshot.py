@@ -23,7 +23,8 @@ _DENSE_SHARE = 0.15  # a key in more of the passages than this is quicker to add
 _CACHE_BYTES = 200_000_000
 _CACHED_FILTERS = 256
 # A sketch takes about a second to make, so only a large index that is searched often gets one.
-_NUMBERS_TO_SKETCH, _SEARCHES_TO_SKETCH = 10_000_000, 20
+_NUMBERS_TO_SKETCH = 10_000_000
+_SEARCHES_TO_SKETCH = 20
 
 
 class Postings(NamedTuple):
@@ -43,7 +44,8 @@ class Snapshot:
     def __init__(self, store: IndexStore, earlier: Snapshot | None = None) -> None:
         """It reads and checks every part, but for those that the earlier state has already."""
         store.check_places()
-        self.head, kept = store.head, earlier._parts if earlier else {}
+        self.head = store.head
+        kept = earlier._parts if earlier else {}
         self.keys = keys_of(self.head.language)
         self._parts: dict[tuple[int, str, int], bytes] = {}
         self._blocks = []
@@ -125,7 +127,8 @@ class Snapshot:
         found = {key: self._postings.get(key) for key in keys}
         read = self._read_postings([key for key, postings in found.items() if not postings])
         if self._cached_bytes > _CACHE_BYTES:
-            self._postings, self._cached_bytes = {}, 0
+            self._postings = {}
+            self._cached_bytes = 0
         self._postings.update(read)
         self._cached_bytes += sum(each.size for each in read.values())
         return {key: postings or read[key] for key, postings in found.items()}
@@ -174,7 +177,8 @@ class Snapshot:
     def _read_postings(self, keys: list[int]) -> dict[int, Postings]:
         if not keys:
             return {}
-        wanted, by_block = np.array(keys, "<u4"), []
+        wanted = np.array(keys, "<u4")
+        by_block = []
         for own_keys, bounds, postings in self._inverted:
             starts, ends = (
                 bounds[own_keys.searchsorted(wanted, side)] for side in ("left", "right")
@@ -192,7 +196,8 @@ class Snapshot:
         counts = (postings & ((1 << COUNT_BITS) - 1)).astype(np.float32)
         if self.passages < len(self.live):
             is_live = self.live[passages]
-            passages, counts = passages[is_live], counts[is_live]
+            passages = passages[is_live]
+            counts = counts[is_live]
         kind = key & KIND_MASK
         weight = (
             idf(self.passages, len(passages)) * (K1 + 1) * (PIECE_WEIGHT if kind == PIECE else 1)

@@ -31,7 +31,8 @@ _TABLES = (
     "places (id TEXT PRIMARY KEY, block INTEGER, number INTEGER, digest BLOB, source BLOB)"
     " WITHOUT ROWID",
 )
-_WAIT_FOR_WRITER_SECONDS, _WAIT_FOR_COMMIT_SECONDS = 5, 120
+_WAIT_FOR_WRITER_SECONDS = 5
+_WAIT_FOR_COMMIT_SECONDS = 120
 
 
 class UnusableIndex(UserError):
@@ -60,7 +61,9 @@ class IndexStore:
     """One transaction. Get one from `reading_store`, `changing_store` or `new_store`."""
 
     def __init__(self, db: sqlite3.Connection, folder: Path | None, head: IndexHead) -> None:
-        self._db, self._folder, self.head = db, folder, head
+        self._db = db
+        self._folder = folder
+        self.head = head
         self._open_blocks: dict[int, PassageBlock] = {}
         self._discarded: dict[int, list[int]] = {}
 
@@ -137,10 +140,12 @@ class IndexStore:
 
     def take_out(self, number: int) -> list[tuple[Entry, np.ndarray, bytes]]:
         """Deletes a block. Returns its live documents, each with its vectors and its digest."""
-        block, taken = self.block(number), []
+        block = self.block(number)
+        taken = []
         vectors = np.split(block.vectors, block.firsts[1:]) if block.live.any() else []
         for at in np.flatnonzero(block.live):
-            entry, query = block.entry(at), "SELECT digest, source FROM places WHERE id = ?"
+            entry = block.entry(at)
+            query = "SELECT digest, source FROM places WHERE id = ?"
             row = self._db.execute(query, [entry.id]).fetchone()
             if not row:
                 raise damaged(self._folder, "its list of ids is cut")

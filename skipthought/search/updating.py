@@ -18,7 +18,8 @@ from skipthought.system.console import counted, listed, log, progress_bar
 from skipthought.system.errors import UserError
 
 Encode = Callable[[Sequence[str]], np.ndarray]
-BLOCK_DOCUMENTS, _BLOCK_CHARACTERS = 8192, 3_000_000
+BLOCK_DOCUMENTS = 8192
+_BLOCK_CHARACTERS = 3_000_000
 
 
 @dataclass
@@ -145,7 +146,8 @@ class _EarlierVectors:
     """Encodes, but takes a vector from a document that is about to go if it has the same text."""
 
     def __init__(self, store: IndexStore, leaving: Iterable[str], encode: Encode) -> None:
-        self._encode, self._places = encode, {}
+        self._encode = encode
+        self._places = {}
         for block, number in filter(None, map(store.place, leaving)):
             own = store.block(block)
             for place, text in enumerate(own.entry(number).searched(), own.firsts[number]):
@@ -158,7 +160,8 @@ class _EarlierVectors:
 
 
 def _each_once(documents: Iterable[Entry]) -> Iterator[Entry]:
-    seen, blank = set(), []
+    seen = set()
+    blank = []
     for entry in progress_bar("Indexing", iterable=documents, unit=" documents", delay=2):
         if entry.id in seen:
             advice = "Give each its own, or name another id field."
@@ -207,7 +210,8 @@ def _tidy(store: IndexStore) -> None:
 
     Small blocks merge as the digits of a counter carry, so each passage is moved only a few times.
     """
-    sizes, untidy = {}, []
+    sizes = {}
+    untidy = []
     for number in sorted(store.head.blocks):
         block = store.block(number)
         terms = np.add.reduceat(block.array("lengths")[::2].astype(np.int64) + 1, block.firsts)

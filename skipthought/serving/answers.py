@@ -18,7 +18,9 @@ from skipthought.search.ranking import Mode
 from skipthought.system.errors import MAX_COUNT, UserError
 from skipthought.system.schemas import Section, as_list
 
-MAX_TEXTS, MAX_QUERY_CHARACTERS, MAX_HITS = 2048, 10_000, 1000
+MAX_TEXTS = 2048
+MAX_QUERY_CHARACTERS = 10_000
+MAX_HITS = 1000
 _EXCERPT_CHARACTERS = 280
 _MOST_VALUES = 100  # of a field, that the page offers to choose among
 Answer = Dict[str, Any]
@@ -60,7 +62,8 @@ class DocumentRequest(Section):
 
 
 def embeddings(source: Served, asked: EmbeddingsRequest) -> Answer:
-    texts, model = _texts_in(asked.input), _model_of(source)
+    texts = _texts_in(asked.input)
+    model = _model_of(source)
     if not all(isinstance(text, str) for text in texts):
         raise UserError(
             "input must be text, and not token ids. In LangChain's OpenAIEmbeddings, set "
@@ -120,7 +123,8 @@ def document(folder: IndexFolder, asked: DocumentRequest) -> Answer:
 
 def about(folder: IndexFolder) -> Answer:
     """Each field has its values, or None if there are too many to choose among."""
-    snapshot, fields = folder.state().snapshot, {}
+    snapshot = folder.state().snapshot
+    fields = {}
     for name in snapshot.field_names():
         column = snapshot.column(name)
         is_a_choice = len(column) <= _MOST_VALUES and name not in ("id", "title", "url")

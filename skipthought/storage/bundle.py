@@ -30,11 +30,14 @@ Files = Dict[str, List[str]]  # the lines of each text file, by its name
 
 class Bundle:
     def __init__(self, manifest: Manifest, files: Files, tensors: Tensors) -> None:
-        self.manifest, self.files, self.tensors = manifest, files, tensors
+        self.manifest = manifest
+        self.files = files
+        self.tensors = tensors
         vocabulary = decoder_vocabulary = Vocabulary.listed(files.get(VOCABULARY, []))
         if TARGET_VOCABULARY in files:
             decoder_vocabulary = Vocabulary.listed(files[TARGET_VOCABULARY])
-        teacher, shape = None, manifest.teacher
+        teacher = None
+        shape = manifest.teacher
         if shape:
             (definition,) = files[TEACHER_TOKENIZER]
             teacher = TeacherTokenizer(definition, shape.max_tokens, shape.lowercase, shape.prompts)

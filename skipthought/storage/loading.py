@@ -49,7 +49,8 @@ def member_folders(path: Path, follow_links: bool) -> list[Path]:
 
 class _Reader:
     def __init__(self, root: Path, follow_links: bool) -> None:
-        self._root, self._follow_links = root, follow_links
+        self._root = root
+        self._follow_links = follow_links
 
     def member_folders(self) -> list[Path]:
         with self._checked(self._root / MANIFEST) as file:
@@ -63,9 +64,11 @@ class _Reader:
     def member(self, folder: Path) -> Bundle:
         with self._checked(folder / MANIFEST) as file:
             content = _read_json(file)
-            version, sums = format_of(content, folder), content.pop(checksums.KEY, None)
+            version = format_of(content, folder)
+            sums = content.pop(checksums.KEY, None)
             manifest = current_manifest(content, version)
-        files, specs = self._text_files(folder, manifest), manifest.tensor_specs()
+        files = self._text_files(folder, manifest)
+        specs = manifest.tensor_specs()
         with self._checked(folder / WEIGHTS) as file:
             as_stored = _read_weights(file, specs)
             tensors = current_tensors(as_stored, version, manifest)

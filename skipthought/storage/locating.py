@@ -19,7 +19,8 @@ def find_bundles(path: PathLike) -> tuple[list[Bundle], Run | None]:
     """A model's members, and its run if `path` is a run folder."""
     if is_on_hub(path):
         return load_bundles(_downloaded(str(path)), follow_links=True), None
-    folder, run = bundle_folder(path), Run(Path(path).expanduser().absolute())
+    folder = bundle_folder(path)
+    run = Run(Path(path).expanduser().absolute())
     return load_bundles(folder), run if folder.absolute() == run.model and run.exists() else None
 
 

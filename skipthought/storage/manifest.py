@@ -10,7 +10,9 @@ from skipthought.text.tokenizers import BUILT_IN, DEFINITION_FILE, TokenizerEntr
 
 BUNDLE_FORMAT = 5
 
-MANIFEST, WEIGHTS, CARD = "model.json", "weights.safetensors", "README.md"
+MANIFEST = "model.json"
+WEIGHTS = "weights.safetensors"
+CARD = "README.md"
 
 
 class Combination(Section):

@@ -24,7 +24,8 @@ from skipthought.text.subwords import checked_definition
 from skipthought.text.teacher_tokens import DOCUMENT_PROMPTS
 from skipthought.text.tokenizers import DEFINITION_FILE, new_tokenizer, stored_form
 
-MODULES, _WEIGHTS = "modules.json", "model.safetensors"
+MODULES = "modules.json"
+_WEIGHTS = "model.safetensors"
 _SETTINGS_FILES = (
     "sentence_bert_config.json",
     "config_sentence_transformers.json",
@@ -84,7 +85,8 @@ def read_pretrained(source: PathLike, key: str, prompts: Mapping[str, str] | Non
     require_extra(key, "teacher")
     try:
         if is_on_hub(source):
-            folder, name = _downloaded(str(source)), str(source)[len(HUB_PREFIX) :]
+            folder = _downloaded(str(source))
+            name = str(source)[len(HUB_PREFIX) :]
         else:
             folder = Path(source).expanduser()
             name = folder.resolve().name
@@ -132,7 +134,8 @@ def _teacher_alone(shape: TeacherShape, definition: str, tensors: Tensors) -> Bu
 
 
 def _warn_of_prompts(bundle: Bundle, folder: Path, option: str) -> None:
-    shape, asked = bundle.manifest.teacher, _PROMPT_IN_CARD.search(_card(folder))
+    shape = bundle.manifest.teacher
+    asked = _PROMPT_IN_CARD.search(_card(folder))
     if shape and asked and not any(shape.prompts.values()):
         log.warning(
             f"the card of {shape.name} speaks of the prompt {asked[1]!r}, but the model stores "
@@ -154,7 +157,8 @@ def _downloaded(source: str) -> Path:
 
 
 def _bundle(folder: Path, name: str) -> Bundle:
-    config, (pooling, *dense) = read_json(folder / "config.json"), _module_folders(folder)
+    config = read_json(folder / "config.json")
+    pooling, *dense = _module_folders(folder)
     family = config.get("model_type")
     is_usual = config.get("hidden_act", config.get("activation")) == "gelu" and (
         config.get("position_embedding_type", "absolute") == "absolute"
@@ -204,7 +208,8 @@ def _shape(
         raise ValueError("a dense layer of it has use_residual, which is not supported")
     if not all(each.endswith((".Tanh", ".Identity")) for each in activations):
         raise ValueError("a dense layer of it has an activation other than tanh")
-    licence, positions = _LICENCE.search(_card(folder)), len(tensors["teacher/positions"])
+    licence = _LICENCE.search(_card(folder))
+    positions = len(tensors["teacher/positions"])
     limit = reading.get("max_seq_length") or tokenizing.get("model_max_length") or positions
     for key in ("query_length", "document_length"):
         if reading.get(key) not in (None, limit):

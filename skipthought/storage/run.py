@@ -45,7 +45,8 @@ class Progress:
 
     def count_evaluation(self, loss: float) -> None:
         if self.loss_to_beat is None or loss < self.loss_to_beat:
-            self.loss_to_beat, self.evaluations_without_gain = loss, 0
+            self.loss_to_beat = loss
+            self.evaluations_without_gain = 0
         else:
             self.evaluations_without_gain += 1
 

@@ -17,7 +17,8 @@ from skipthought.system.greeter import PREPARING, Greeter, news_from
 _EXAMPLE = '{"cluster": {"worker": ["a:2222", "b:2222"]}, "task": {"type": "worker", "index": 0}}'
 _POLL_SECONDS = 1
 _MISSES_TO_BE_GONE = 10
-_SECONDS_TO_APPEAR, _SECONDS_TO_RETURN = 300, 30
+_SECONDS_TO_APPEAR = 300
+_SECONDS_TO_RETURN = 30
 
 
 class Cluster(NamedTuple):
@@ -31,14 +32,17 @@ class Cluster(NamedTuple):
 
     def wait_for_chief(self) -> None:
         """Returns when the run folder is ready, and TensorFlow listens in place of the greeter."""
-        chief, patience, heard = self.addresses[0], _SECONDS_TO_APPEAR, time.monotonic()
+        chief = self.addresses[0]
+        patience = _SECONDS_TO_APPEAR
+        heard = time.monotonic()
         log.info(f"Waiting for the chief at {chief}")
         while time.monotonic() - heard < patience:
             news = news_from(*_host_and_port(chief))
             if news == "":
                 return
             if news == PREPARING:
-                patience, heard = _SECONDS_TO_RETURN, time.monotonic()
+                patience = _SECONDS_TO_RETURN
+                heard = time.monotonic()
             elif news:
                 raise TrainingError(f"The chief at {chief} ended before any step. {news}")
             time.sleep(_POLL_SECONDS)
@@ -90,7 +94,8 @@ def configured_cluster() -> Cluster | None:
         config = json.loads(text or "{}")
         if not config.get("cluster"):
             return None
-        jobs, task = config["cluster"], config["task"]
+        jobs = config["cluster"]
+        task = config["task"]
         addresses = [*jobs.get("chief", []), *jobs.get("worker", [])]
         own = jobs[task["type"]][int(task["index"])]
         is_sound = (

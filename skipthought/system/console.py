@@ -33,7 +33,9 @@ def showing_log(always: bool = False) -> Iterator[None]:
     ):
         yield
         return
-    handler, level, propagate = _AboveProgressBars(), log.level, log.propagate
+    handler = _AboveProgressBars()
+    level = log.level
+    propagate = log.propagate
     log.addHandler(handler)
     log.setLevel(level or logging.INFO)
     log.propagate = False
@@ -56,14 +58,17 @@ def progress_bar(description: str, shown: bool | None = None, **options: Any) ->
 def forecasting(description: str, total: int) -> Iterator[Callable[..., None]]:
     """Yields a function that counts work as done. With no terminal, it logs the time left."""
     start = logged = time.perf_counter()
-    done, layout = 0, "{l_bar}{bar}| {remaining} left"
+    done = 0
+    layout = "{l_bar}{bar}| {remaining} left"
 
     def advance(amount: int = 1) -> None:
         nonlocal done, logged
-        done, now = done + amount, time.perf_counter()
+        done = done + amount
+        now = time.perf_counter()
         bar.update(amount)
         if bar.disable and now - logged > _LOG_SECONDS:
-            left, logged = duration((now - start) * (total - done) / done), now
+            left = duration((now - start) * (total - done) / done)
+            logged = now
             log.info(f"{description}: {done / total:.0%} done; about {left} left")
 
     with progress_bar(description, total=total, bar_format=layout) as bar:

@@ -16,7 +16,8 @@ _SECONDS_TO_TELL = 15
 
 class Greeter:
     def __init__(self) -> None:
-        self._news, self._told = PREPARING, 0
+        self._news = PREPARING
+        self._told = 0
         self._thread: threading.Thread | None = None
         self._closing = threading.Event()
 
@@ -36,7 +37,8 @@ class Greeter:
     def close(self, reason: str = "", listeners: int = 0) -> None:
         """First gives that many workers a little time to hear the reason."""
         if self._thread:
-            self._news, end = reason or PREPARING, time.monotonic() + _SECONDS_TO_TELL
+            self._news = reason or PREPARING
+            end = time.monotonic() + _SECONDS_TO_TELL
             while self._told < listeners and time.monotonic() < end:
                 time.sleep(0.1)
             self._closing.set()

@@ -39,7 +39,8 @@ class Bag(NamedTuple):
         texts = np.arange(len(self.sizes))
         owners = np.concatenate([np.repeat(texts, self.sizes), np.repeat(texts, other.sizes)])
         order = np.argsort(owners, kind="stable")
-        ids, counts = np.append(self.ids, other.ids), np.append(self.counts, other.counts)
+        ids = np.append(self.ids, other.ids)
+        counts = np.append(self.counts, other.counts)
         return Bag(ids[order], counts[order], self.sizes + other.sizes)
 
     def shares(self, weights: np.ndarray, saturation: float, unit: bool = False) -> np.ndarray:

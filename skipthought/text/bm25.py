@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-K1, _LENGTH_SHARE = 1.5, 0.75
+K1 = 1.5
+_LENGTH_SHARE = 0.75
 
 
 def idf(texts: int, texts_with_term: Any) -> Any:

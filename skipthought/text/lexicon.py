@@ -83,7 +83,8 @@ class Lexicon:
         return [index if index < self.decoder_size else UNKNOWN for index in ids]
 
     def _tokenized(self, texts: Iterable[str]) -> list[list[str]]:
-        sentences, cut = [], 0
+        sentences = []
+        cut = 0
         for text in texts:
             sentences.append(self.tokenizer.tokenize(text)[: MAX_TOKENS + 1])
             cut += len(sentences[-1]) > MAX_TOKENS or len(text) > MAX_CHARACTERS

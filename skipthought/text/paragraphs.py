@@ -15,12 +15,14 @@ MAX_PARAGRAPH_CHARACTERS = 100_000
 _LAST_END = regex.compile(rf"""{CERTAIN_END}|\p{{Ll}}{{4}}[.!?]["”’']?\s""", regex.REVERSE)
 
 _EVIDENCE_CHARACTERS = 1_000_000
-_HYPHENS, _BREAK_MARKS = "-‐", "\u00ad¬⸗"  # the second kind is never part of a word
+_HYPHENS = "-‐"
+_BREAK_MARKS = "\u00ad¬⸗"  # the second kind is never part of a word
 _HALF = r"[\pL\pM]{1,50}+"
 # These start at the hyphen and look around it, which is far faster than trying at every letter.
 _BEFORE = rf"(?<=(?<![\pL\pM])({_HALF}).)"
 _BREAK = regex.compile(rf"([{_HYPHENS}{_BREAK_MARKS}]){_BEFORE}[^\S\n]*\n[^\S\n]*(?=({_HALF}))")
-_WORD, _COMPOUND = regex.compile(_HALF), regex.compile(rf"[{_HYPHENS}]{_BEFORE}(?=({_HALF}))")
+_WORD = regex.compile(_HALF)
+_COMPOUND = regex.compile(rf"[{_HYPHENS}]{_BEFORE}(?=({_HALF}))")
 
 
 def paragraphs(lines: Iterable[str]) -> Iterator[str]:

@@ -59,7 +59,9 @@ def split_sentences(paragraph: str, version: int = LATEST_VERSION) -> Iterator[s
     if version == 1:
         yield from split_by_syntok(paragraph)
         return
-    start, is_unclear, last = 0, False, len(paragraph.rstrip())
+    start = 0
+    is_unclear = False
+    last = len(paragraph.rstrip())
     is_lowercase = paragraph.islower()
     place = _START.search(paragraph)
     while place:
@@ -77,7 +79,8 @@ def split_sentences(paragraph: str, version: int = LATEST_VERSION) -> Iterator[s
             is_unclear = True
         elif ends:
             yield from _stretch(paragraph[start : match.end()], match["trail"], is_unclear)
-            start, is_unclear = match.end(), False
+            start = match.end()
+            is_unclear = False
         place = _START.search(paragraph, (match or place).end())
     if start < last:
         yield from _stretch(paragraph[start:], None, is_unclear)

@@ -34,7 +34,8 @@ class SharedIds:
         readers = [member for member in members if member.vocabulary.words]
         self._reader = readers[0] if readers else None  # of words, for the networks
         self._terms = [member.terms for member in members if member.terms]
-        self.sentence_mark, self._mended = members[0].sentence_mark, members[0].mended
+        self.sentence_mark = members[0].sentence_mark
+        self._mended = members[0].mended
         if any(member.tokenizer != readers[0].tokenizer for member in readers):
             raise _no_shared_input("differ in data.tokenizer or data.lowercase, or in its version")
         versions = {terms.version for terms in self._terms}

@@ -34,14 +34,16 @@ class SubwordTokenizer:
         text = plain_typography(text[:MAX_CHARACTERS])
         if self.lowercase:
             text = lowercased(text, self.version, self.turkic)
-        encode, tokens = _splitter(self.definition), []
+        encode = _splitter(self.definition)
+        tokens = []
         for part in text.split(UNKNOWN_MARK):
             found = encode(" ".join(part.split()))
             tokens += [UNKNOWN_MARK, *(token.replace(" ", _SPACE_MARK) for token in found)]
         return tokens[1:]
 
     def detokenize(self, tokens: Sequence[str]) -> str:
-        library, pieces = _library(self.definition), []
+        library = _library(self.definition)
+        pieces = []
         ids = [library.token_to_id(token.replace(_SPACE_MARK, " ")) for token in tokens]
         for is_unknown, run in itertools.groupby(ids, lambda index: index is None):
             own = list(run)

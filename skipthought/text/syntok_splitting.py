@@ -25,11 +25,14 @@ def split_by_syntok(paragraph: str) -> Iterator[str]:
         yield from filter(None, [paragraph.strip()])
         return
     for part in filter(str.strip, _UP_TO_CERTAIN_END.findall(paragraph)):
-        plain, start, plain_start = plain_typography(part), 0, 0
+        plain = plain_typography(part)
+        start = 0
+        plain_start = 0
         for plain_end in _sentence_starts(plain)[1:]:
             end = start + _source_length(part[start:], plain[plain_start:plain_end])
             yield part[start:end].strip()
-            start, plain_start = end, plain_end
+            start = end
+            plain_start = plain_end
         yield part[start:].strip()
 
 

@@ -30,9 +30,11 @@ from skipthought.text.typography import visible
 from skipthought.text.vocab import HASH_MARK, hashed
 
 TERMS_VERSION = 2  # which reads a word without its accents too, and a number without separators
-PIECE_MARK, STEM_MARK = "#", "^"
+PIECE_MARK = "#"
+STEM_MARK = "^"
 PIECE_WEIGHT = 0.5  # a word has several pieces, so each counts for less
-_PIECE_LENGTH, _STEM_LENGTH = 4, 5
+_PIECE_LENGTH = 4
+_STEM_LENGTH = 5
 _MAX_FORM_LENGTH = 200
 
 # Korean has spaces, but its particles join the word before them.
@@ -124,10 +126,13 @@ class Terms:
 
     def __init__(self, known: Sequence[str], spare_rows: int, version: int = TERMS_VERSION) -> None:
         check_version("This model's rules for terms", version, TERMS_VERSION)
-        self.known, self.spare_rows, self.version = known, spare_rows, version
+        self.known = known
+        self.spare_rows = spare_rows
+        self.version = version
         self._rows = dict(zip(known, itertools.count()))
         # Rows are remembered as the bytes of 32-bit numbers, which are quick to join.
-        self._of_chunk, self._of_form = Memo(self._chunk_bytes), Memo(self._form_bytes)
+        self._of_chunk = Memo(self._chunk_bytes)
+        self._of_form = Memo(self._form_bytes)
         self._of_part = Memo(lambda part: self._bytes(_part_terms(part)))
 
     def __len__(self) -> int:
@@ -200,11 +205,13 @@ def wholes_and_parts(form: str, version: int = TERMS_VERSION) -> tuple[list[str]
     if _is_one_plain_part(form):  # a short cut, to the same result
         return [], [form.lower()]
     if form.isascii() and not (version > 1 and ungrouped(form)):  # another
-        whole, parts = form.lower(), " ".join(_ASCII_PART.findall(form)).lower().split()
+        whole = form.lower()
+        parts = " ".join(_ASCII_PART.findall(form)).lower().split()
         return [] if parts == [whole] else [whole], parts
     if is_unspaced(form):
         return [form if len(_CHARACTER.findall(form)) > 1 else PIECE_MARK + form], []
-    whole, parts = folded(form), list(map(folded, _PART.findall(form)))
+    whole = folded(form)
+    parts = list(map(folded, _PART.findall(form)))
     if version > 1:  # the exact spelling stays a term, and so ranks first
         digits = ungrouped(form)
         plain = [digits] if digits else list(map(unaccented, parts))

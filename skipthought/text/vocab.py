@@ -16,7 +16,8 @@ PAD, START, END, UNKNOWN = range(len(SPECIAL_TOKENS))
 UNKNOWN_TOKEN = SPECIAL_TOKENS[UNKNOWN]
 # Stands for the unknown word in generated text. No vocabulary holds it, so it reads back as one.
 UNKNOWN_MARK = "⁇"
-SENTENCE_MARK, TERM_MARK = "␞", "␟"  # in the input of an export
+SENTENCE_MARK = "␞"
+TERM_MARK = "␟"  # in the input of an export
 
 
 HASH_MARK = "%"

@@ -7,7 +7,8 @@ from typing import Iterable
 
 from skipthought.text.terms import words_of
 
-_JOINER, _EDGE = "␣", "|"
+_JOINER = "␣"
+_EDGE = "|"
 _MOST_PAIRS = 100_000
 
 

@@ -48,7 +48,8 @@ def prepare(
     """Makes the token ids, vocabulary and initial word vectors, and returns their statistics."""
     run = _run_in(run_dir)
     with locked_with_config(config, overrides or {}, run, labels) as settings:
-        preparation, embedding = _prepared_corpus(run, settings), None
+        preparation = _prepared_corpus(run, settings)
+        embedding = None
         if settings.distils:  # a folder with no config would go at a stop, with the teacher's work
             _write_first_config(run, settings)
             preparation.teacher_targets()
@@ -77,7 +78,8 @@ def train(
     `device` is where a teacher runs. TensorFlow finds its own GPUs.
     """
     device_module(device)  # so that a missing GPU is met before the work
-    cluster, run = configured_cluster(), _run_in(run_dir)
+    cluster = configured_cluster()
+    run = _run_in(run_dir)
     if cluster and not cluster.is_chief:
         _follow(run, cluster)
         return load(run_dir)
@@ -89,7 +91,8 @@ def train(
 def _train(run: Run, config: Config, cluster: Cluster | None, device: Device) -> Model:
     if config.trains_network:
         require_tensorflow("Training a network", " The recipe `search` needs none.")
-    preparation, plan = _prepared_corpus(run, config, device), None
+    preparation = _prepared_corpus(run, config, device)
+    plan = None
     check_bundle_target(run.model, "Move your own files out of it: training replaces it.")
     _write_first_config(run, config)
     bundler = Bundler(preparation, run)

@@ -38,7 +38,8 @@ _SHARES = (_EVEN_SHARE, 0.6, 0.7, 0.8, 0.9, 0.95)
 
 class Bundler:
     def __init__(self, preparation: Preparation, run: Run) -> None:
-        self._preparation, self._config = preparation, preparation.config
+        self._preparation = preparation
+        self._config = preparation.config
         self.words = preparation.word_channel()
         self._constant: list[Fitted] = []  # what training does not change
         labelled = preparation.labelled()
@@ -55,7 +56,8 @@ class Bundler:
             self._constant = [sif.fit(plan), thought.fit_control(plan)]
             self._constant += [self.words] if self.words else []
         summary = summarize(plan.corpus, plan.config, self._preparation.coverage())
-        parts, facts = [thought.fit(plan, weights), *self._constant], {**facts, "corpus": summary}
+        parts = [thought.fit(plan, weights), *self._constant]
+        facts = {**facts, "corpus": summary}
         bundle = self._bundle(parts, ThoughtChannel.name, plan.config, facts)
         return self._with_classifier(self._with_teacher(self._with_word_share(bundle)))
 
@@ -64,7 +66,9 @@ class Bundler:
     ) -> Bundle:
         tokenizer, files = stored_form(self._preparation.corpus.tokenizer)
         settings = _without_folders(settings_of(config))
-        entries, tensors, provenance = {}, {}, {"skipthought": VERSION}
+        entries = {}
+        tensors = {}
+        provenance = {"skipthought": VERSION}
         for part in parts:
             entries.update(part.entries)
             files.update(part.files)
@@ -95,7 +99,8 @@ class Bundler:
     def _with_teacher(self, bundle: Bundle) -> Bundle:
         if not self._config.teacher.keep:
             return bundle
-        kept, own = teacher.fit(self._preparation.teacher().bundle), bundle.manifest
+        kept = teacher.fit(self._preparation.teacher().bundle)
+        own = bundle.manifest
         shares = {name: share * (1 - teacher.SHARE) for name, share in own.channels.items()}
         return bundle.changed(
             kept.files,
@@ -108,7 +113,9 @@ class Bundler:
 
 def _best_share(bundle: Bundle, other: str, check: PassageCheck) -> dict[str, float]:
     """The other channel's share that does best on the check, and the score of each alone."""
-    task, member, cosines = check_task(check), Member(bundle), []
+    task = check_task(check)
+    member = Member(bundle)
+    cosines = []
     for name in (ThoughtChannel.name, other):
         queries, documents = (
             member.channel(name).vectors(ArrayOps(), ArrayTexts(bundle.lexicon, texts))

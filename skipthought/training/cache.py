@@ -25,7 +25,8 @@ class Cache:
 
     def part(self, name: str, inputs: Inputs, build: Callable[[Path], None]) -> Path:
         """Keeps the part, or borrows it from a run beside this one, or builds it whole."""
-        part, lender = self._run.prepared / name, self.holder(name, inputs)
+        part = self._run.prepared / name
+        lender = self.holder(name, inputs)
         if lender is self._run:
             return part
         with atomic_folder(part) as folder:

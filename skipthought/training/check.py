@@ -44,7 +44,8 @@ def log_checks(run: Run, plan: Plan | None, device: Device) -> None:
 
 def _perplexity_with_other_thoughts(member: Member, plan: Plan) -> float:
     """The dev perplexity when each sentence's neighbours are decoded from another's vector."""
-    corpus, max_length = plan.corpus, plan.config.data.max_length
+    corpus = plan.corpus
+    max_length = plan.config.data.max_length
     rows, documents = corpus.dev.locate(plan.dev_numbers())
     others = corpus.sentences.each(np.roll(rows, len(rows) // 2), max_length)
     first, end = corpus.dev.spans[documents].T

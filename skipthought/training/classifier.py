@@ -120,7 +120,8 @@ def _block(bundle: Bundle, part: str, texts: Sequence[str]) -> np.ndarray:
 
 
 def _term_part(bundle: Bundle, labelled: Labelled) -> Fitted:
-    (texts, labels), terms = labelled.train, bundle.lexicon.terms
+    texts, labels = labelled.train
+    terms = bundle.lexicon.terms
     assert terms
     pairs = common_pairs(map(bundle.lexicon.mended, texts))
     files = {WORD_PAIRS: list(pairs)} if pairs else {}

@@ -82,7 +82,8 @@ class _Passes:
     """The sentences as lists of ids, which gensim takes as words, as often as it asks."""
 
     def __init__(self, corpus: Corpus, advance: Callable[[int], None]) -> None:
-        self._corpus, self._advance = corpus, advance
+        self._corpus = corpus
+        self._advance = advance
 
     def __iter__(self) -> Iterator[list[int]]:
         for rows in self._corpus.train.row_blocks():

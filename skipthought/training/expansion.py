@@ -23,9 +23,12 @@ from skipthought.text.vocab import SPECIAL_TOKENS, UNKNOWN, UNKNOWN_MARK
 def expanded(bundle: Bundle, source: str, key: str) -> Bundle:
     """Any earlier expansion is replaced. `key` is the option that `source` came from."""
     vectors = read_vectors(locate_vectors(source, key))
-    manifest, lexicon = bundle.manifest, bundle.lexicon
-    tokenizer, vocabulary = lexicon.tokenizer, lexicon.vocabulary
-    rows, own_size = vectors.matching(tokenizer.lowercase), manifest.shape.vocab_size
+    manifest = bundle.manifest
+    lexicon = bundle.lexicon
+    tokenizer = lexicon.tokenizer
+    vocabulary = lexicon.vocabulary
+    rows = vectors.matching(tokenizer.lowercase)
+    own_size = manifest.shape.vocab_size
     own_words = vocabulary.tokens[len(SPECIAL_TOKENS) : own_size]
     own_ids = {
         word: index

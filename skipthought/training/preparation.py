@@ -52,7 +52,9 @@ from skipthought.training.starting import earlier_model
 
 _EMBEDDING_FOLDERS = {EMBEDDING: "embedding", TARGET_EMBEDDING: "target-embedding"}
 _NOT_IN_THE_CORPUS = {"corpus", "dev", "max_length", "label_field", "id_field", "queries"}
-_WORD_CHANNEL, _TARGETS, _UNFINISHED_TARGETS = "word-channel", "lessons", "unfinished-lessons"
+_WORD_CHANNEL = "word-channel"
+_TARGETS = "lessons"
+_UNFINISHED_TARGETS = "unfinished-lessons"
 
 
 def prepared_plan(run: Run, config: Config) -> Plan:
@@ -71,8 +73,11 @@ class Preparation:
     """Making one prepares the corpus. The other parts are made when they are asked for."""
 
     def __init__(self, run: Run, config: Config, device: Device = "cpu") -> None:
-        self._run, self.config, self._cache = run, config, Cache(run)
-        self._xp, self._has_started = device_module(device), has_started(run)
+        self._run = run
+        self.config = config
+        self._cache = Cache(run)
+        self._xp = device_module(device)
+        self._has_started = has_started(run)
         self._teacher: Member | None = None
         self._vectors: WordVectors | None = None
         made_from = self._cache.inputs_of(SIDES[0]) if self._has_started else {}
@@ -82,7 +87,8 @@ class Preparation:
         if config.data.queries:
             self._queries = content_digest([Path(config.data.queries)])
         contents = {"data.corpus": content_digest(files), "data.dev": content_digest(dev_files)}
-        self._vector_file, self._init = None, config.embedding.init
+        self._vector_file = None
+        self._init = config.embedding.init
         if config.has_pretrained_vectors:
             self._vector_file = locate_vectors(self._init, "embedding.init")
             self._init = content_digest([self._vector_file])
@@ -127,7 +133,8 @@ class Preparation:
     def teacher_targets(self) -> TeacherTargets | None:
         if not self.config.distils:
             return None
-        budget, size = self.config.teacher.budget, self.config.distilled_size
+        budget = self.config.teacher.budget
+        size = self.config.distilled_size
 
         def build(folder: Path) -> None:
             shards = self._cache.unfinished_part(_UNFINISHED_TARGETS, self._inputs)
@@ -141,10 +148,12 @@ class Preparation:
         config = self.config
         if not config.trains_word_channel or not self.corpus.has_forms:
             return None
-        start, part = config.train.start_from, self._run.prepared / _WORD_CHANNEL
+        start = config.train.start_from
+        part = self._run.prepared / _WORD_CHANNEL
         if start and self._has_started and part.exists():
             return open_word_channel(part)
-        earlier, targets = earlier_model(start) if start else None, self.teacher_targets()
+        earlier = earlier_model(start) if start else None
+        targets = self.teacher_targets()
 
         def build(folder: Path) -> None:
             queries = _corpus_queries(config.data) if config.data.queries else None
@@ -182,8 +191,11 @@ class Preparation:
     def _prepare_corpus(
         self, files: list[Path], dev_files: list[Path], contents: dict[str, str], version: int
     ) -> None:
-        config, data, teacher = self.config, self.config.data, self.config.teacher
-        tokenizer, words = new_tokenizer(data.tokenizer, data.lowercase, version), None
+        config = self.config
+        data = self.config.data
+        teacher = self.config.teacher
+        tokenizer = new_tokenizer(data.tokenizer, data.lowercase, version)
+        words = None
         self._inputs = {
             "rules": RULES_VERSION,
             **contents,
@@ -207,11 +219,13 @@ class Preparation:
         self._cache.keep_only(self._inputs)
 
     def _build_embedding(self, side: Corpus, folder: Path) -> None:
-        config, vectors = self.config, self._file_vectors()
+        config = self.config
+        vectors = self._file_vectors()
         channel = self.word_channel() if config.embedding.init == WORD_CHANNEL else None
         if channel:
             vectors = word_vectors(channel, side.vocabulary.words)
-        size, start = config.embedding.size or DEFAULT_SIZE, config.train.start_from
+        size = config.embedding.size or DEFAULT_SIZE
+        start = config.train.start_from
         earlier = earlier_model(start).manifest.architecture if start else None
         if earlier and (earlier.projection or config.distils):
             size = earlier.embedding_size  # it is not the word channel's
@@ -242,7 +256,8 @@ class Preparation:
 
     def _check_against(self, trained: Bundle) -> None:
         """`prepared/` was made again. It must be of the text that the model was trained on."""
-        lexicon, recorded = trained.lexicon, trained.manifest.provenance["corpus"]["train"]
+        lexicon = trained.lexicon
+        recorded = trained.manifest.provenance["corpus"]["train"]
         sides = [
             (self.corpus, lexicon.vocabulary),
             (self.corpus.decoded, lexicon.decoder_vocabulary),

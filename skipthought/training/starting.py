@@ -82,14 +82,18 @@ def _check_shape(model: Bundle, shape: Architecture) -> None:
 
 def first_weights(plan: Plan) -> Tensors:
     """The earlier network's, if there is one. A word that it did not have starts afresh."""
-    fresh, shape, corpus = plan.untrained_weights(), plan.architecture, plan.corpus
+    fresh = plan.untrained_weights()
+    shape = plan.architecture
+    corpus = plan.corpus
     start = plan.config.train.start_from
     model = earlier_model(start) if start else None
     if not model or not model.manifest.architecture:
         return fresh
     _check_shape(model, shape)
     tensors = {name: np.array(value) for name, value in fresh.items()}
-    ours, theirs, lexicon = Network(shape, stored(tensors)), Member(model).network, model.lexicon
+    ours = Network(shape, stored(tensors))
+    theirs = Member(model).network
+    lexicon = model.lexicon
     by_word = [(ours.embedding.own, theirs.embedding.own, corpus.vocabulary, lexicon.vocabulary)]
     for new, old in zip(ours.decoders.values(), theirs.decoders.values()):
         pairs = zip((new.embedding, *new.output), (old.embedding, *old.output))
@@ -99,7 +103,8 @@ def first_weights(plan: Plan) -> Tensors:
     for table, earlier, vocabulary, earlier_vocabulary in by_word:
         _copy_rows(table, earlier, vocabulary, earlier_vocabulary)
     tables = {id(table) for table, *_ in by_word}
-    classifier, names = model.manifest.classifier, plan.labelled and plan.labelled.names
+    classifier = model.manifest.classifier
+    names = plan.labelled and plan.labelled.names
     if ours.label_layer and not (classifier and classifier.labels == names):
         tables.update(map(id, ours.label_layer))  # other labels start afresh
     return {

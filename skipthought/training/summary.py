@@ -37,7 +37,8 @@ def log_corpus(summary: dict[str, Any], config: Config) -> None:
         _log_side(summary, config, " (source)")
         _log_side(summary["target"], config, " (target)")
     else:
-        lone, blank = summary["one_sentence_documents"], summary.get("rows_without_text")
+        lone = summary["one_sentence_documents"]
+        blank = summary.get("rows_without_text")
         log.info(
             f"Found {counted(summary['documents'], 'document')} in "
             + counted(summary["files"], "file")

@@ -23,7 +23,8 @@ def test_vectors_and_neighbours_are_the_same_on_the_device(cupy, tmp_path):
         *(toy.random_bundle(seed=1, **each) for each in (toy.STACKED_LSTM, toy.STACKED_CNN)),
     )
     members += (toy.random_bundle(terms=["kitten", "dog"]),)
-    cpu, gpu = Model(*members), pickle.loads(pickle.dumps(Model(*members, device="gpu")))
+    cpu = Model(*members)
+    gpu = pickle.loads(pickle.dumps(Model(*members, device="gpu")))
     strict_cupy.products.clear()
     for options in [{}, {"thought_only": True}]:
         np.testing.assert_allclose(gpu.encode(TEXTS, **options), cpu.encode(TEXTS, **options))
@@ -36,7 +37,8 @@ def test_searches_and_scores_are_the_same_on_the_device(cupy, method):
     shape = {"target_words": ["x", "y"], "attention": True, "bidirectional": True}
     members = [toy.random_bundle(seed=seed, **shape) for seed in (0, 1)]
     members.append(toy.random_bundle(**{**shape, **toy.STACKED_LSTM}))
-    cpu, gpu = Model(*members), Model(*members, device="gpu")
+    cpu = Model(*members)
+    gpu = Model(*members, device="gpu")
     options = {"method": method, "max_length": 4}
     assert gpu.generate(TEXTS, **options) == cpu.generate(TEXTS, **options)
     assert gpu.score(TEXTS, ["x y"] * 4) == cpu.score(TEXTS, ["x y"] * 4)

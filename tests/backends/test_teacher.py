@@ -136,14 +136,13 @@ def test_given_prompts_are_used_and_a_card_that_asks_for_some_is_heeded(tmp_path
 
 def test_bfloat16_weights_are_read(tmp_path):
     file = shutil.copytree(toy.TEACHERS / "bert", tmp_path / "teacher") / "model.safetensors"
-    header, data = {}, b""
+    header = {}
+    data = b""
     for name, values in load_file(str(file)).items():
         upper = values.view("<u2").reshape(-1, 2)[:, 1].tobytes()
         span = [len(data), len(data) + len(upper)]
-        header[name], data = (
-            {"dtype": "BF16", "shape": values.shape, "data_offsets": span},
-            data + upper,
-        )
+        header[name] = {"dtype": "BF16", "shape": values.shape, "data_offsets": span}
+        data = data + upper
     text = json.dumps(header).encode()
     file.write_bytes(len(text).to_bytes(8, "little") + text + data)
     vectors = Model(read_pretrained(file.parent, "teacher.model")).encode(TEXTS)

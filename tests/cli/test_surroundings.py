@@ -25,7 +25,8 @@ WRITERS = {
 
 @pytest.mark.parametrize("name", WRITERS)
 def test_a_replaced_output_keeps_its_permissions_and_its_link(bundle_path, tmp_path, name):
-    real, link = tmp_path / "real" / name, tmp_path / name
+    real = tmp_path / "real" / name
+    link = tmp_path / name
     toy.run_command(*WRITERS[name](bundle_path, real), input="cat", check=True)
     file = real / "weights.safetensors" if real.is_dir() else real
     file.write_bytes(b"earlier")

@@ -35,7 +35,8 @@ EVEN = {
 @pytest.fixture(scope="module")
 def pairs(tmp_path_factory):
     """The settings for a small translation task."""
-    folder, random = tmp_path_factory.mktemp("even"), np.random.RandomState(0)
+    folder = tmp_path_factory.mktemp("even")
+    random = np.random.RandomState(0)
     sources = [" ".join(random.choice(list(toy.LETTERS), 2)) for _ in range(2000)]
     (folder / "source").write_text("\n".join(sources))
     (folder / "target").write_text("\n".join(toy.shifted(source, 1) for source in sources))
@@ -56,7 +57,8 @@ def assert_same_training(run, alone):
         [row["loss"] for row in Run(each).read_metrics() if "loss" in row] for each in (run, alone)
     )
     assert losses == pytest.approx(expected, abs=2e-3) and losses[-1] < losses[0] / 2
-    ours, theirs = checkpoint_variables(run), checkpoint_variables(alone)
+    ours = checkpoint_variables(run)
+    theirs = checkpoint_variables(alone)
     assert ours.keys() == theirs.keys()
     for name in ("embedding", "output/weights", "encoder/forward/recurrent"):
         np.testing.assert_allclose(ours[name], theirs[name], atol=2e-3, err_msg=name)

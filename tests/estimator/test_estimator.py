@@ -64,7 +64,8 @@ def test_an_evaluation_just_before_the_end_is_left_out_unless_asked_for(
 
 def test_pairs_have_their_tokens_and_never_cross_documents(session, tmp_path):
     plan = small_plan(tmp_path, "a\nb b b b\nc c c\n\nalone\n\nd d\ne", {"data.max_length": 3})
-    corpus, batch = plan.corpus, session.run(first_batch(train_input_fn(plan, first_step=7)))
+    corpus = plan.corpus
+    batch = session.run(first_batch(train_input_fn(plan, first_step=7)))
 
     def spelt(name, row):
         return " ".join(corpus.vocabulary.tokens[index] for index in batch[name][row] if index)
@@ -116,7 +117,8 @@ def test_the_three_aggregates_match_numpy(session):
 def test_sampling_every_word_is_the_full_softmax(session):
     bundle = toy.random_bundle()
     layer = output_layer(bundle)
-    states, labels = np.random.RandomState(0).randn(6, 7).astype(np.float32), np.arange(2, 8)
+    states = np.random.RandomState(0).randn(6, 7).astype(np.float32)
+    labels = np.arange(2, 8)
     chances = losses.sampling_chances(np.arange(16), 512)
     arguments = layer, tf.constant(states), tf.constant(labels, tf.int32)
     logits = states @ bundle.tensors["output/weights"].T + bundle.tensors["output/bias"]
@@ -144,7 +146,8 @@ def test_the_sampled_softmax_is_at_rest_when_the_model_is_right(session):
 
 def test_the_contrastive_loss_picks_neighbours_of_the_same_document(session):
     thoughts = np.random.RandomState(0).randn(5, 4).astype(np.float32)
-    rows, documents = np.array([7, 8, 9, 30, 31]), np.array([0, 0, 9, 9, 9])
+    rows = np.array([7, 8, 9, 30, 31])
+    documents = np.array([0, 0, 9, 9, 9])
     batch = SimpleNamespace(
         encoded=SimpleNamespace(thought=tf.constant(thoughts)),
         features={"row": tf.constant(rows), "document": tf.constant(documents)},
@@ -190,7 +193,8 @@ def test_repeated_rows_are_summed_then_clipped_and_other_rows_stay(session):
 )
 def test_numpy_and_the_graph_agree_on_vectors_and_scores(shape):
     bundle = toy.random_bundle(**shape)
-    model, texts = Model(bundle), ["the cat sat on a mat .", "", "zebra , cat"]
+    model = Model(bundle)
+    texts = ["the cat sat on a mat .", "", "zebra , cat"]
     ids = [bundle.lexicon.vocabulary.ids(text.split()) for text in texts]
     thoughts = [
         prediction["thought"] for prediction in predict(Member(bundle), ids, Decoding([], 1))

@@ -12,7 +12,8 @@ from skipthought.evaluation.senteval import standard_tasks
 from skipthought.model import Model
 from tests import toy
 
-GOOD, BAD = "the cat sat", 'on a " mat'
+GOOD = "the cat sat"
+BAD = 'on a " mat'
 
 
 def write(folder, files):

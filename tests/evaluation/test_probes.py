@@ -46,7 +46,8 @@ def searched(features, labels, folds):
 @pytest.mark.parametrize("matrix", [np.array, sparse.csr_matrix])
 def test_probabilities_match_scikit_learn(classes, matrix):
     features, labels = blobs(400, classes)
-    sets, strengths = np.arange(400)[:, None] % 3 != [0, 1], np.array([1.0, 256.0])
+    sets = np.arange(400)[:, None] % 3 != [0, 1]
+    strengths = np.array([1.0, 256.0])
     ours = list(fit_and_predict(matrix(features), np.eye(classes)[labels], sets, strengths))
     for i, rows in enumerate(sets.T):
         for j, strength in enumerate(strengths):
@@ -57,7 +58,8 @@ def test_probabilities_match_scikit_learn(classes, matrix):
 def test_cross_validation_chooses_the_strength_inside_each_training_part(monkeypatch):
     monkeypatch.setattr(protocol, "FOLDS", 4)
     features, labels = blobs(240, 2)
-    folds, expected = protocol.folds_of(labels), np.empty(240, int)
+    folds = protocol.folds_of(labels)
+    expected = np.empty(240, int)
     for fold in range(4):
         rest = folds != fold
         expected[~rest] = searched(features[rest], labels[rest], folds[rest]).predict(
@@ -84,10 +86,12 @@ def test_fixed_splits_match_scikit_learn_and_never_read_the_test_labels(has_dev)
 def test_relatedness_matches_a_softmax_over_spread_scores(monkeypatch):
     monkeypatch.setattr(protocol, "STRENGTHS", np.array([8.0]))
     vectors, _ = blobs(600, 2)
-    u, v = vectors[:300], vectors[300:]
+    u = vectors[:300]
+    v = vectors[300:]
     scores = 3 + 1.9 * (u * v).sum(axis=1)
     pairs = Examples([(str(row), str(row + 300)) for row in range(300)], scores)
-    features, lower = np.hstack([u * v, abs(u - v)]), np.floor(scores)
+    features = np.hstack([u * v, abs(u - v)])
+    lower = np.floor(scores)
     theirs = plain(8).fit(
         np.vstack([features, features]),
         np.append(lower, lower + 1),

@@ -38,7 +38,8 @@ def folder(bundle_path, tmp_path, monkeypatch):
 @pytest.mark.parametrize("command", WRITERS)
 def test_a_full_disk_or_ctrl_c_leaves_the_earlier_result_as_it_was(folder, monkeypatch, command):
     toy.run_command(*command.format("other").split(), check=True)
-    before, arguments = toy.snapshot(folder), command.format("other").split()
+    before = toy.snapshot(folder)
+    arguments = command.format("other").split()
     with toy.full_disk(100):
         result = toy.run_command(*arguments)
     assert result.returncode == 1 and os.strerror(errno.EFBIG) in result.stderr

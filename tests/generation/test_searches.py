@@ -119,7 +119,8 @@ def test_a_beam_of_one_and_the_top_one_sample_are_greedy(seed, shape):
 @quickly
 @given(seeds, st.sampled_from(METHODS[:3]), st.sampled_from(SHAPES))
 def test_a_batch_equals_its_rows_alone(seed, method, shape):
-    model, options = model_of(seed, **shape), by(method, max_length=4, min_length=2)
+    model = model_of(seed, **shape)
+    options = by(method, max_length=4, min_length=2)
     for source, (together,) in zip(SOURCES, model.generate(SOURCES, **options)):
         ((alone,),) = model.generate(source, **options)
         assert together.tokens == alone.tokens
@@ -159,7 +160,8 @@ def test_phrases_appear_even_in_a_narrow_beam(beam_size):
     "temperature, top_k, top_p", [(1, None, 1), (0.6, 5, 1), (2, None, 0.7), (1.5, 6, 0.8)]
 )
 def test_sampled_frequencies_match_the_filtered_distribution(temperature, top_k, top_p):
-    model, texts = model_of(3), [*toy.WORDS, "⁇", ""]
+    model = model_of(3)
+    texts = [*toy.WORDS, "⁇", ""]
     log_probs = np.array([s.token_log_probs[0] for s in model.score(["cat"] * len(texts), texts)])
     order = np.argsort(-log_probs)[:top_k]
     chances = softmax(log_probs[order] / temperature)
@@ -244,7 +246,8 @@ def test_an_ensemble_averages_its_members_probabilities(tmp_path):
 
 @pytest.mark.parametrize("direction, order", [("next", 1), ("previous", -1)])
 def test_a_story_feeds_each_sentence_back_in(direction, order):
-    model, options = model_of(2), {"direction": direction, "max_length": 4, "min_length": 2}
+    model = model_of(2)
+    options = {"direction": direction, "max_length": 4, "min_length": 2}
     texts = [model.generate("cat", prefix="do", **options)[0][0].text]
     for _ in range(2):
         texts.append(model.generate(texts[-1], **options)[0][0].text)

@@ -17,7 +17,8 @@ def textbook_gru(weights, scope, inputs):
     u_r, u_z, u_n = np.split(weights[f"{scope}/recurrent"], 3, axis=1)
     h = np.zeros(len(u_r))
     for x in inputs:
-        r, z = expit(x @ w_r + b_r + h @ u_r), expit(x @ w_z + b_z + h @ u_z)
+        r = expit(x @ w_r + b_r + h @ u_r)
+        z = expit(x @ w_z + b_z + h @ u_z)
         n = np.tanh(x @ w_n + b_n + r * (h @ u_n + weights[f"{scope}/recurrent_bias"]))
         h = (1 - z) * n + z * h
         yield h
@@ -53,7 +54,8 @@ def textbook_layer(encoder, weights, scope, inputs):
 @pytest.mark.parametrize("encoder", ["gru", "lstm", "cnn"])
 def test_thought_vectors_follow_the_textbook_equations(encoder, layers):
     shape = {"bidirectional": True, "pooling": toy.EVERY_POOLING}
-    bundle, expected = toy.random_bundle(encoder=encoder, layers=layers, **shape), []
+    bundle = toy.random_bundle(encoder=encoder, layers=layers, **shape)
+    expected = []
     for text in TEXTS:
         states = bundle.tensors["embedding"][[*bundle.lexicon.vocabulary.ids(text.split()), END]]
         for scope in ["encoder", "encoder/layer2", "encoder/layer3"][:layers]:

@@ -25,7 +25,8 @@ def write_vectors(path, vectors):
 
 def test_a_vector_joins_the_whitened_thought_and_the_weighted_words():
     bundle = toy.random_bundle()
-    weights, encoder = bundle.tensors, Model(bundle)
+    weights = bundle.tensors
+    encoder = Model(bundle)
 
     def whitened(vector, channel):
         mean, matrix = (weights[f"whitening/{channel}/{part}"] for part in ("mean", "matrix"))
@@ -118,7 +119,8 @@ def test_a_model_without_decoders_refuses_to_use_them(call):
 
 def test_neighbors_are_the_highest_cosines_across_chunks(monkeypatch):
     monkeypatch.setattr(model, "CHUNK_SENTENCES", 7)
-    encoder, random = Model(toy.random_bundle()), np.random.RandomState(0)
+    encoder = Model(toy.random_bundle())
+    random = np.random.RandomState(0)
     lines = [" ".join(random.choice(toy.WORDS, 5)) for _ in range(50)]
     cosines = np.array(
         [[unit(a) @ unit(b) for b in encoder.encode(lines)] for a in encoder.encode(TEXTS)]
@@ -140,7 +142,9 @@ def test_the_neighbors_command_takes_several_queries(bundle_path):
 
 def test_a_document_joins_the_mean_of_its_sentences_and_the_sum_of_its_terms():
     bundle = toy.random_bundle(terms=["cat", "sat"])
-    encoder, tensors, sentences = Model(bundle), bundle.tensors, ["The cat sat.", "On a cat"]
+    encoder = Model(bundle)
+    tensors = bundle.tensors
+    sentences = ["The cat sat.", "On a cat"]
     thought = unit(
         4 * unit(encoder.encode(sentences[0])[:8]) + 3 * unit(encoder.encode(sentences[1])[:8])
     )
@@ -165,15 +169,18 @@ def test_the_thought_channel_reads_past_the_limit_of_one_sentence():
 
 @pytest.mark.parametrize("shape", [{"bidirectional": True}, toy.STACKED_LSTM], ids=["gru", "lstm"])
 def test_approximate_vectors_are_close_and_do_not_depend_on_their_batch(shape):
-    model, texts = Model(toy.random_bundle(**shape)), ["the cat sat on a mat.", "a café", "mat"]
-    exact, rough = model.encode(texts), model.encode(texts, approximate=True)
+    model = Model(toy.random_bundle(**shape))
+    texts = ["the cat sat on a mat.", "a café", "mat"]
+    exact = model.encode(texts)
+    rough = model.encode(texts, approximate=True)
     assert 1e-6 < np.abs(exact - rough).max() < 0.02
     np.testing.assert_allclose(model.encode(texts[1], approximate=True), rough[1], atol=1e-6)
 
 
 @pytest.mark.parametrize("shape", [{"bidirectional": True}, toy.STACKED_LSTM], ids=["gru", "lstm"])
 def test_a_long_job_runs_compiled_steps_and_gives_the_same_vectors(shape):
-    words, random = ["the", "cat", "sat", "on", "a", "mat", "café", "gnu"], np.random.RandomState(0)
+    words = ["the", "cat", "sat", "on", "a", "mat", "café", "gnu"]
+    random = np.random.RandomState(0)
     model = Model(toy.random_bundle(terms=words, **shape))
     texts = [" ".join(random.choice(words, random.randint(60))) for _ in range(1200)]
     alone = [model.encode(text) for text in texts[:20]]

@@ -200,11 +200,9 @@ def test_sync_matches_its_input_and_encodes_only_new_text(tmp_path, monkeypatch,
         "e.md": "Full.",
     }
     folder = write(tmp_path / "docs", files)
-    index, encoded, encode = (
-        skipthought.index(MODEL, folder, tmp_path / "index"),
-        [],
-        Runtime.encode,
-    )
+    index = skipthought.index(MODEL, folder, tmp_path / "index")
+    encoded = []
+    encode = Runtime.encode
     write(folder, {"a.md": files["a.md"].replace("mat", "gnu"), "e.md": " ", "f.md": "New."})
     (folder / "b.md").unlink()
     (folder / "d.md").rename(folder / "g.md")
@@ -229,7 +227,8 @@ def test_sync_matches_its_input_and_encodes_only_new_text(tmp_path, monkeypatch,
 
 
 def test_a_change_reads_rows_as_the_index_was_made_and_an_emptied_row_goes(bundle_path, tmp_path):
-    table, output = tmp_path / "t.csv", ["--output", tmp_path / "index"]
+    table = tmp_path / "t.csv"
+    output = ["--output", tmp_path / "index"]
     table.write_text("key,body,team\nk1,A cat.,it\nk2,A mat.,it")
     options = ["--text-field=body", "--id-field=key", "--field=team", "--passage-size=100"]
     toy.run_command("index", bundle_path, table, *output, "--sync", *options, check=True)

@@ -26,7 +26,8 @@ STORED = toy.ROOT / "tests" / "stored"
 def test_damage_anywhere_is_named_or_changes_nothing(tmp_path):
     expected = skipthought.index(MODEL, MANY, tmp_path / "i").search("gnu 77", top=600)
     database = tmp_path / "i" / "index.sqlite"
-    whole, named = database.read_bytes(), 0
+    whole = database.read_bytes()
+    named = 0
     zeroed = (whole[:at] + bytes(4096) + whole[at + 4096 :] for at in range(0, len(whole), 4096))
     for content in zeroed:
         database.write_bytes(content)
@@ -105,7 +106,8 @@ for _ in sys.stdin:
 
 def test_an_index_of_format_1_answers_unchanged_and_is_migrated_by_a_change(tmp_path):
     stored = shutil.copytree(STORED / "index-1", tmp_path / "stored")
-    expected, before = json.loads((stored / "expected.json").read_text()), toy.snapshot(stored)
+    expected = json.loads((stored / "expected.json").read_text())
+    before = toy.snapshot(stored)
     assert (stored / "index" / "index.sqlite-wal").stat().st_size  # it holds the last change
     index = skipthought.load_index(stored / "index")
 

@@ -39,7 +39,8 @@ def brute_force(documents, query, mode):
     if mode == "vectors":
         return dict(zip(documents, MODEL.encode(documents.values()) @ MODEL.encode(query)))
     bags = [Counter(t for f in forms_of(text) for t in terms_of(f)) for text in documents.values()]
-    lengths, bm25 = np.array([sum(bag.values()) for bag in bags]), np.zeros(len(bags))
+    lengths = np.array([sum(bag.values()) for bag in bags])
+    bm25 = np.zeros(len(bags))
     for term in (term for form in forms_of(query) for term in terms_of(form)):
         counts = np.array([bag[term] for bag in bags])
         holders = np.count_nonzero(counts)
@@ -58,10 +59,8 @@ changes = st.dictionaries(st.sampled_from("abcdefghij"), st.none() | texts, max_
 def test_after_any_changes_it_follows_the_formulas_and_answers_as_a_fresh_index(
     tmp_path_factory, steps
 ):
-    index, documents = (
-        skipthought.index(MODEL, DOCUMENTS, tmp_path_factory.mktemp("i")),
-        dict(DOCUMENTS),
-    )
+    index = skipthought.index(MODEL, DOCUMENTS, tmp_path_factory.mktemp("i"))
+    documents = dict(DOCUMENTS)
     for step in steps:
         index.search("cat")  # so that there is a cache to go stale
         index.remove([name for name, text in step.items() if text is None and name in documents])
@@ -147,7 +146,8 @@ def test_a_documents_id_is_its_field_its_path_or_its_line(
 
 
 def test_the_commands_add_remove_search_and_find_duplicates(index, bundle_path, tmp_path):
-    folder, output = tmp_path / "index", ["--output", tmp_path / "index"]
+    folder = tmp_path / "index"
+    output = ["--output", tmp_path / "index"]
     (tmp_path / "new.csv").write_text("id,text\nmy doc,A zebra and a gnu!\nd,Café\n")
     assert (
         "is an index already"
@@ -216,10 +216,8 @@ class Endless:
         input()
 skipthought.load_index(sys.argv[1]).add(Endless())
 """
-    before, command = (
-        index.search("cat gnu"),
-        [sys.executable, "-c", script, str(tmp_path / "index")],
-    )
+    before = index.search("cat gnu")
+    command = [sys.executable, "-c", script, str(tmp_path / "index")]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:
         assert writer.stdout.readline() == b"halfway\n"
         assert skipthought.load_index(tmp_path / "index").search("cat gnu") == before

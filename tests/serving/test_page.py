@@ -10,7 +10,8 @@ from tests.search.test_index import MODEL
 from tests.serving.test_server import serving
 
 sync_api = pytest.importorskip("playwright.sync_api")
-expect, pytestmark = sync_api.expect, pytest.mark.browser
+expect = sync_api.expect
+pytestmark = pytest.mark.browser
 
 KEY = "clé 猫"
 DOCUMENTS = {
@@ -43,7 +44,9 @@ def browser_and_url(tmp_path_factory):
 @pytest.fixture
 def page(browser_and_url):
     browser, url = browser_and_url
-    page, requests, errors = browser.new_page(viewport={"width": 360, "height": 700}), [], []
+    page = browser.new_page(viewport={"width": 360, "height": 700})
+    requests = []
+    errors = []
     page.on("request", lambda request: requests.append(request.url))
     page.on("pageerror", errors.append)
     page.goto(url)

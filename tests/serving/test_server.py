@@ -89,7 +89,8 @@ def test_a_bad_request_gets_its_status_and_a_message(url, path, body, key, statu
 
 
 def test_a_change_to_the_index_shows_without_a_restart(url, folder):
-    asked, index = {"query": "quokka", "mode": "bm25"}, skipthought.load_index(folder)
+    asked = {"query": "quokka", "mode": "bm25"}
+    index = skipthought.load_index(folder)
     nothing = {"query": "quokka", "hits": [], "total": 0, "missing_words": ["quokka"]}
     assert post(f"{url}/search", asked) == (200, nothing)
     index.add({"new": "A quokka."})
@@ -137,7 +138,9 @@ def test_a_slow_search_holds_up_no_other(folder, monkeypatch):
 
     from skipthought.serving.app import make_app
 
-    started, may_end, usual = threading.Event(), threading.Event(), ranking.evidence_for
+    started = threading.Event()
+    may_end = threading.Event()
+    usual = ranking.evidence_for
 
     def evidence_for(snapshot, query, wording):
         if query == "slow cat":

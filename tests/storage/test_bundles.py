@@ -134,7 +134,8 @@ for _ in range(50):
 
 
 def test_a_model_replaced_while_it_loads_is_loaded_whole(bundle_path, monkeypatch):
-    better, map_weights = Model(toy.random_bundle(["dog"], seed=1)), loading._read_weights
+    better = Model(toy.random_bundle(["dog"], seed=1))
+    map_weights = loading._read_weights
 
     def replace_first(*arguments):
         monkeypatch.undo()

@@ -23,7 +23,8 @@ def hub(bundle_path, tmp_path):
     class Hub(BaseHTTPRequestHandler):
         def do_HEAD(self):
             # As some mirrors do, it lists nothing, and its 404 does not say what is missing.
-            path, body = self.path.split("?")[0], None
+            path = self.path.split("?")[0]
+            body = None
             if path.startswith("/owner/name/resolve/"):
                 body = files.get(path.split("/", 5)[5])
             self.send_response(404 if body is None else 200)

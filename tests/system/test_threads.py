@@ -8,7 +8,8 @@ from skipthought.system.threads import _blas, in_parallel, one_blas_thread
 
 
 def test_blas_gets_its_threads_back_when_two_users_overlap():
-    entered, may_leave = threading.Event(), threading.Event()
+    entered = threading.Event()
+    may_leave = threading.Event()
 
     def use_for_longer():
         with one_blas_thread():
@@ -17,7 +18,8 @@ def test_blas_gets_its_threads_back_when_two_users_overlap():
 
     _blas.cache_clear()  # other tests may have loaded more libraries since
     with threadpool_limits(2, "blas"):
-        before, other = threadpool_info(), threading.Thread(target=use_for_longer)
+        before = threadpool_info()
+        other = threading.Thread(target=use_for_longer)
         with one_blas_thread():
             other.start()
             entered.wait()

@@ -14,7 +14,8 @@ from skipthought.corpus.store import Corpus
 from skipthought.text.tokenizers import new_tokenizer
 from tests import toy
 
-BERT, GPT2 = "google-bert/bert-base-uncased", "openai-community/gpt2"
+BERT = "google-bert/bert-base-uncased"
+GPT2 = "openai-community/gpt2"
 PROSE = {"data.corpus": toy.ROOT / "data" / "prose", "embedding.init": "random"}
 
 

@@ -41,7 +41,8 @@ def test_a_word_gives_its_pieces_and_its_stem():
 @given(st.lists(st.text(st.sampled_from("aAb1 .-_(天é\n"), max_size=30), max_size=5))
 def test_a_bag_counts_what_reading_each_text_alone_gives(texts):
     terms = Terms(["a", "b", "#天"], spare_rows=7)
-    bag, ends = terms.bag(texts), np.cumsum(terms.bag(texts).sizes)
+    bag = terms.bag(texts)
+    ends = np.cumsum(terms.bag(texts).sizes)
     for text, size, end in zip(texts, bag.sizes, ends):
         found = np.repeat(bag.ids[end - size : end], bag.counts[end - size : end].astype(int))
         expected = [terms.row_of(term) for form in forms_of(text) for term in terms_of(form)]

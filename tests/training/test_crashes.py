@@ -58,7 +58,8 @@ def wait_for_changes(run, count, is_over):
     seen = paths_in(run)
     while count and not is_over():
         now = paths_in(run)
-        count, seen = count - (now != seen), now
+        count = count - (now != seen)
+        seen = now
 
 
 def wait_while_preparing(run, process, draw):
@@ -89,7 +90,8 @@ def wait_while_saving(run, process, draw):
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(ROUNDS))
 def test_a_run_killed_three_times_ends_with_the_same_weights(unbroken, options, tmp_path, seed):
-    run, draw = tmp_path / "run", random.Random(seed)
+    run = tmp_path / "run"
+    draw = random.Random(seed)
     arguments = [f"--run-dir={run}", *options, "--set=train.checkpoint_every=10"]
     for wait in [wait_while_preparing, wait_while_stepping, wait_while_saving]:
         had_model = (run / "model").exists()
@@ -110,7 +112,8 @@ def test_a_run_killed_three_times_ends_with_the_same_weights(unbroken, options, 
 def test_ctrl_c_and_sigterm_stop_at_a_checkpoint_that_resumes_after_a_move(
     unbroken, options, tmp_path, monkeypatch
 ):
-    signals, add_metrics = {5: signal.SIGINT, 10: signal.SIGTERM}, Run.add_metrics
+    signals = {5: signal.SIGINT, 10: signal.SIGTERM}
+    add_metrics = Run.add_metrics
 
     def add_and_signal(run, row):
         add_metrics(run, row)

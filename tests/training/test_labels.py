@@ -26,12 +26,15 @@ SMALL = {
     "train.learning_rate": 0.02,
     "train.max_steps": 150,
 }
-TEXTS, LABELS = documents(200), [f"topic {number % 4}" for number in range(200)]
+TEXTS = documents(200)
+LABELS = [f"topic {number % 4}" for number in range(200)]
 
 
 def ordered(count, seed):
     """Only the order of two words that stand apart decides, so no bag of words can tell."""
-    random, fillers, rows = np.random.RandomState(seed), made_up_words(12, 3), []
+    random = np.random.RandomState(seed)
+    fillers = made_up_words(12, 3)
+    rows = []
     for label in random.choice(["cat", "dog"], count):
         a, b, c, d = random.choice(fillers, 4)
         rows.append((f"{a} {label} {b} {c} {'dog' if label == 'cat' else 'cat'} {d}", str(label)))
@@ -259,5 +262,6 @@ def test_calibration_finds_the_temperature_that_made_the_labels():
     logits = random.normal(0, 6, (2, 4000, 3))
     labels = (logits[0] / 3 + random.gumbel(size=(4000, 3))).argmax(axis=1)
     assert calibrated_scales(logits, labels, OneLabel(3)) == pytest.approx([1 / 3, 0], abs=0.03)
-    confidence, is_right = np.array([0.95, 0.95, 0.55, 0.55]), np.array([1, 1, 1, 0])
+    confidence = np.array([0.95, 0.95, 0.55, 0.55])
+    is_right = np.array([1, 1, 1, 0])
     assert calibration_error(confidence, is_right) == pytest.approx(5)

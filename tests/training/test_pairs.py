@@ -25,10 +25,8 @@ def pair_settings(folder, sources, targets):
 
 
 def test_pairs_stay_side_by_side_and_each_side_has_its_vocabulary(tmp_path):
-    sources, targets = (
-        "\ufeffEin Hund.\r\n\r\n\u200b\r\nZwei. Drei\r\nx",
-        "A dog.\nlost\nzero\nTwo\n \n",
-    )
+    sources = "\ufeffEin Hund.\r\n\r\n\u200b\r\nZwei. Drei\r\nx"
+    targets = "A dog.\nlost\nzero\nTwo\n \n"
     settings = pair_settings(tmp_path, sources, targets)
     settings["data"]["dev"] = settings["data"]["corpus"]
     assert skipthought.prepare(settings, tmp_path / "run")["blank_pairs"] == 4
@@ -69,7 +67,8 @@ def test_attention_learns_a_toy_translation_and_its_alignment(tmp_path):
     sources = [
         " ".join(random.permutation(list("abcdefgh"))[: random.randint(2, 6)]) for _ in range(6040)
     ]
-    unseen, sources = sources[:40], sources[40:]
+    unseen = sources[:40]
+    sources = sources[40:]
     settings = pair_settings(tmp_path, "\n".join(sources), "\n".join(map(translated, sources)))
     settings["model"] = {
         "hidden_size": 32,

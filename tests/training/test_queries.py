@@ -8,7 +8,8 @@ from skipthought import UserError
 from tests.training.test_labels import table
 from tests.training.test_word_channel import documents, made_up_words
 
-NICKNAMES, FILLERS = made_up_words(30, seed=7), made_up_words(4, seed=8)
+NICKNAMES = made_up_words(30, seed=7)
+FILLERS = made_up_words(4, seed=8)
 
 
 def test_a_word_that_only_queries_use_finds_its_document(tmp_path, capsys):

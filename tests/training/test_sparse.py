@@ -8,7 +8,8 @@ TABLE, VECTORS = (np.random.RandomState(rows).randn(rows, 19).astype("f4") for r
 
 
 def test_the_compiled_products_are_those_of_scipy():
-    matrix, queries = ByTerm.of(TEXTS), sparse.random(5, 40, 0.3, "csr", random_state=1)
+    matrix = ByTerm.of(TEXTS)
+    queries = sparse.random(5, 40, 0.3, "csr", random_state=1)
     np.testing.assert_allclose(matrix.times(TABLE), TEXTS @ TABLE, atol=1e-5)
     np.testing.assert_allclose(matrix.transposed_times(VECTORS), TEXTS.T @ VECTORS, atol=1e-5)
     expected = (queries.sign() @ TEXTS.T).toarray()
@@ -16,7 +17,9 @@ def test_the_compiled_products_are_those_of_scipy():
 
 
 def test_a_step_is_adagrad_with_one_sum_of_squares_for_each_row():
-    table, squares, gradient = TABLE.copy(), np.ones(40, "f4"), TEXTS.T @ VECTORS
+    table = TABLE.copy()
+    squares = np.ones(40, "f4")
+    gradient = TEXTS.T @ VECTORS
     ByTerm.of(TEXTS).adagrad_step(VECTORS, table, squares, 0.5)
     expected = 1 + (gradient**2).sum(axis=1)
     np.testing.assert_allclose(squares, expected, rtol=1e-5)

@@ -36,7 +36,8 @@ def test_a_network_keeps_its_rule_under_another_vocabulary(trained_run, tmp_path
     data = {"data.corpus": [tmp_path / "in.txt", toy.write_corpus(tmp_path / "toy.txt", 20)]}
     still = {"train.max_steps": 1, "train.learning_rate": 1e-9, "model.word_share": 0}
     settings = {**data, **still, "data.format": "sentences", "train.start_from": trained_run}
-    model, old = skipthought.train(settings, tmp_path / "run"), skipthought.load(trained_run)
+    model = skipthought.train(settings, tmp_path / "run")
+    old = skipthought.load(trained_run)
     assert model.tokenize("a f", ids=True) != old.tokenize("a f", ids=True)
     np.testing.assert_allclose(
         *(each.encode("a f", thought_only=True) for each in (model, old)), atol=1e-5

@@ -58,7 +58,8 @@ def test_a_student_knows_words_that_its_corpus_lacks_and_runs_on_numpy_alone(tmp
 
 
 def test_the_teacher_is_asked_about_each_text_once_even_across_a_stop(tmp_path, monkeypatch):
-    asked, vectors = [], Member.vectors
+    asked = []
+    vectors = Member.vectors
 
     def stopping_once(teacher, texts, *others):
         asked.append(len(texts))

@@ -168,7 +168,8 @@ def test_the_other_runtime_opens_this_ones_bundle_and_checkpoint(run_copy, train
     toy.run_process("train", "--run-dir", run_copy, "--set", "train.max_steps=405", **other)
     shutil.copytree(trained_run, tmp_path / "here")
     skipthought.train(run_dir=tmp_path / "here", overrides={"train.max_steps": 405})
-    there, here = checkpoint_variables(run_copy), checkpoint_variables(tmp_path / "here")
+    there = checkpoint_variables(run_copy)
+    here = checkpoint_variables(tmp_path / "here")
     assert there.keys() == here.keys()
     for name, value in here.items():
         np.testing.assert_allclose(there[name], value, atol=1e-4, err_msg=name)

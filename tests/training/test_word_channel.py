@@ -65,7 +65,8 @@ def test_a_text_with_nothing_in_it_matches_nothing(run):
 
 
 def test_the_end_of_a_long_document_counts(run):
-    model, word = skipthought.load(run), TOPICS[3, 0]
+    model = skipthought.load(run)
+    word = TOPICS[3, 0]
     plain, longer = model.encode(["The is here. " * 20_000 + ending for ending in ("", word)])
     assert longer @ model.encode(word) > plain @ model.encode(word) + 0.3
 
@@ -138,7 +139,9 @@ def test_encode_and_neighbors_read_a_table_a_row_for_a_row(run, tmp_path):
 
 def test_the_gradient_is_that_of_the_loss():
     random = np.random.RandomState(0)
-    sums, bm25, direction = random.randn(12, 5), random.rand(9, 3), random.randn(12, 5)
+    sums = random.randn(12, 5)
+    bm25 = random.rand(9, 3)
+    direction = random.randn(12, 5)
     bm25[4] = 0  # a query that matches nothing
     higher, lower = (loss_and_gradient(sums + by * direction, bm25)[0] for by in (1e-6, -1e-6))
     slope = np.sum(loss_and_gradient(sums, bm25)[1] * direction)
@@ -152,7 +155,8 @@ def test_rows_of_one_sentence_train_both_channels_and_the_word_channel_comes_fir
     titles = [f"the {a} of {b}" for _ in range(3) for row in TOPICS for a, b in zip(row, row[1:])]
     small = {"embedding.init": "random", "embedding.size": 16, "model.hidden_size": 8}
     settings = {"data.corpus": [*titles, None], "train.max_steps": 3, **small}
-    model, log = skipthought.train(settings, tmp_path / "run"), capsys.readouterr().err
+    model = skipthought.train(settings, tmp_path / "run")
+    log = capsys.readouterr().err
     assert (
         log.index("while the network trains") < log.index("Embedding:") < log.index("Chose a word")
     )
@@ -182,9 +186,7 @@ def test_where_stretches_are_held_out_no_passage_of_the_check_was_trained_on(tmp
     words = made_up_words(900, seed=4)
     corpus = [" ".join(f"The {word} is here." for word in words[at::3]) for at in range(3)]
     skipthought.prepare({"data.corpus": corpus, "embedding.init": "random"}, tmp_path)
-    check, prepared = (
-        read_passage_check(tmp_path / "prepared" / "corpus"),
-        toy.prepared(tmp_path)[0],
-    )
+    check = read_passage_check(tmp_path / "prepared" / "corpus")
+    prepared = toy.prepared(tmp_path)[0]
     assert len(check.passages) > 10
     assert not set(words) & set(" ".join(check.passages).split()) & set(prepared.vocabulary.words)

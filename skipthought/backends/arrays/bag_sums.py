@@ -11,20 +11,25 @@ from skipthought.system.devices import module_of
 from skipthought.system.threads import in_parallel
 from skipthought.text.bags import Bag
 
-_CPU_ENTRIES, _GPU_ENTRIES = 1 << 10, 1 << 18  # in a batch. On a CPU it should stay in the cache
+_CPU_ENTRIES = 1 << 10
+_GPU_ENTRIES = 1 << 18  # in a batch. On a CPU it should stay in the cache
 # One matrix product serves the rows that more than this share of the texts use. It multiplies many
 # zeros, but is still faster than fetching those rows for each text.
-_COMMON_SHARE, _LEAST_USES = 1 / 40, 8
+_COMMON_SHARE = 1 / 40
+_LEAST_USES = 8
 
 
 def bag_sums(rows: Any, bag: Bag, shares: np.ndarray) -> Any:
     """[texts, size]. `shares` has a weight for each of the bag's entries."""
-    xp, texts = module_of(rows), len(bag.sizes)
+    xp = module_of(rows)
+    texts = len(bag.sizes)
     if texts < _LEAST_USES:
         return _fetched_sums(rows, bag, shares)
     is_common = np.bincount(bag.ids) >= max(_LEAST_USES, _COMMON_SHARE * texts)
-    common, columns = np.flatnonzero(is_common), np.cumsum(is_common) - 1
-    owners, is_dense = np.repeat(np.arange(texts), bag.sizes), is_common[bag.ids]
+    common = np.flatnonzero(is_common)
+    columns = np.cumsum(is_common) - 1
+    owners = np.repeat(np.arange(texts), bag.sizes)
+    is_dense = is_common[bag.ids]
     dense = np.zeros((texts, len(common)), np.float32)
     dense[owners[is_dense], columns[bag.ids[is_dense]]] = shares[is_dense]
     rest = np.flatnonzero(~is_dense)
@@ -40,7 +45,8 @@ def bag_sums(rows: Any, bag: Bag, shares: np.ndarray) -> Any:
 
 
 def _fetched_sums(rows: Any, bag: Bag, shares: np.ndarray) -> Any:
-    xp, starts = module_of(rows), np.cumsum(bag.sizes) - bag.sizes
+    xp = module_of(rows)
+    starts = np.cumsum(bag.sizes) - bag.sizes
     sums = xp.zeros((len(bag.sizes), rows.shape[1]), np.float32)
 
     def sum_batch(texts: np.ndarray) -> None:

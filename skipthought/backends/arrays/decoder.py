@@ -47,18 +47,23 @@ class ArrayDecoder:
 
     def step(self, sources: np.ndarray, ids: np.ndarray, state: np.ndarray) -> Step:
         """Each row continues one of the sources, and reads one token."""
-        weights, cell, ops, xp = self._weights, self._weights.cell, self._ops, self._ops.xp
+        weights = self._weights
+        cell = self._weights.cell
+        ops = self._ops
+        xp = self._ops.xp
         sources, ids, state = map(xp.asarray, (sources, ids, state))
         inputs = weights.embedding[ids] @ cell.input + cell.input_bias
         if self._condition is not None:
             inputs += self._condition[sources]
         parts = ops.step(cell, inputs, ops.split(state, cell.state_parts))
-        outputs, attention = parts[0], None
+        outputs = parts[0]
+        attention = None
         if weights.attention:
             matches = xp.einsum("rsd,rd->rs", self._keys[sources], outputs)
             attention = xp.exp(_log_softmax(matches, self._padding[sources]))
             context = xp.einsum("rs,rsd->rd", attention, self._values[sources])
-            outputs, attention = weights.attention.output(ops, outputs, context), to_cpu(attention)
+            outputs = weights.attention.output(ops, outputs, context)
+            attention = to_cpu(attention)
         log_probs = _log_softmax(outputs @ weights.output.weights.T, weights.output.bias)
         return Step(log_probs, to_cpu(xp.hstack(parts)), attention)
 
@@ -93,9 +98,11 @@ def teacher_forced(decoder: Stepper, targets: Sequence[Sequence[int]]) -> list[l
     scored: list[list[float]] = [[] for _ in targets]
     packed = Packed(targets)
     rows = np.argsort(-packed.lengths, kind="stable")
-    state, previous = decoder.first_state[rows], np.full(len(rows), START)
+    state = decoder.first_state[rows]
+    previous = np.full(len(rows), START)
     for places in packed.by_step(rows):
-        labels, live = packed.words[places], len(places)
+        labels = packed.words[places]
+        live = len(places)
         log_probs, state, _ = decoder.step(rows[:live], previous[:live], state[:live])
         cells = tuple(map(module_of(log_probs).asarray, (np.arange(live), labels)))
         for row, value in zip(rows, to_cpu(log_probs[cells]).tolist()):

@@ -28,7 +28,8 @@ class _Limits(NamedTuple):
 
 
 # On a CPU a batch should stay in the cache. On a GPU each step has a fixed cost to spread.
-_CPU_BATCH, _GPU_BATCH = _Limits(512, 1 << 14), _Limits(8192, 1 << 18)
+_CPU_BATCH = _Limits(512, 1 << 14)
+_GPU_BATCH = _Limits(8192, 1 << 18)
 
 
 class Tokens(NamedTuple):
@@ -42,14 +43,16 @@ class Tokens(NamedTuple):
 
 class ArrayOps:
     def __init__(self, xp: ArrayModule = np, batch_size: int | None = None) -> None:
-        self.xp, limits = xp, _CPU_BATCH if xp is np else _GPU_BATCH
+        self.xp = xp
+        limits = _CPU_BATCH if xp is np else _GPU_BATCH
         self._limits = limits._replace(sentences=batch_size or limits.sentences)
 
     def look_up(self, table: Table, sentences: Packed) -> Tokens:
         return _by_word(sentences, table_rows(table, sentences.words))
 
     def recur(self, cell: Cell, inputs: Tokens, backward: bool = False) -> Tokens:
-        size, products = len(cell.recurrent), _linear(inputs, cell.input, cell.input_bias)
+        size = len(cell.recurrent)
+        products = _linear(inputs, cell.input, cell.input_bias)
 
         def walk(batch: Batch) -> Iterator[tuple[int, Any]]:
             state = None
@@ -83,7 +86,8 @@ class ArrayOps:
         return Tokens(parts[0].sentences, sum(part.size for part in parts), at)
 
     def pool(self, parts: Sequence[tuple[Tokens, Pooling]]) -> Any:
-        xp, sentences = self.xp, parts[0][0].sentences
+        xp = self.xp
+        sentences = parts[0][0].sentences
         size = sum(tokens.size for tokens, _ in parts)
         pooled = xp.empty((len(sentences.lengths), size), np.float32)
 
@@ -104,7 +108,8 @@ class ArrayOps:
         return pooled
 
     def average(self, vectors: Any, sentences: Packed) -> Any:
-        sizes, words = sentences.per_text, sentences.lengths - 1
+        sizes = sentences.per_text
+        words = sentences.lengths - 1
         if sizes is None or (sizes == 1).all():
             return vectors
         owners = np.repeat(np.arange(len(sizes)), sizes)
@@ -121,7 +126,8 @@ class ArrayOps:
         rows = table.own
         if table.extra is not None:
             distinct, ids = np.unique(bag.ids, return_inverse=True)
-            rows, bag = table_rows(table, distinct), bag._replace(ids=ids)
+            rows = table_rows(table, distinct)
+            bag = bag._replace(ids=ids)
         return bag_sums(rows, bag, shares.astype(np.float32))
 
     def transform(self, transformer: Transformer, subwords: Subwords) -> Any:
@@ -189,7 +195,8 @@ class ArrayOps:
     def _pooled(
         self, batch: Batch, tokens: Tokens, kinds: set[Pooling], lengths: Any
     ) -> dict[Pooling, Any]:
-        shape, steps = (len(lengths), tokens.size), batch.steps
+        shape = (len(lengths), tokens.size)
+        steps = batch.steps
         pools = {k: self.xp.full(shape, -np.inf if k == "max" else 0, np.float32) for k in kinds}
         going_on = [*map(len, batch.words[1:]), 0]  # after each position
         walk = tokens.walk(batch) if tokens.walk else ((at, tokens.at(batch, at)) for at in steps)
@@ -224,7 +231,8 @@ class ArrayOps:
 def table_rows(table: Table, ids: np.ndarray) -> np.ndarray:
     """`ids` are on the CPU. Only the rows asked for are read from a memory-mapped table."""
     own, extra, mapping = table
-    xp, is_extra = module_of(own), ids >= len(own)
+    xp = module_of(own)
+    is_extra = ids >= len(own)
     rows = own[xp.asarray(np.where(is_extra, 0, ids))]
     if is_extra.any():
         found = extra[xp.asarray(ids[is_extra] - len(own))]

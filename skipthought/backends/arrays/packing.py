@@ -54,7 +54,8 @@ def ended(sentences: Sequence[Sequence[int]]) -> Packed:
 
 def longest_first(lengths: np.ndarray, rows: int, cells: float = np.inf) -> list[np.ndarray]:
     """Batches of similar length. Each has at most `rows` rows and, if padded, `cells` cells."""
-    order, batches = np.argsort(-lengths, kind="stable"), []
+    order = np.argsort(-lengths, kind="stable")
+    batches = []
     while len(order):
         count = int(max(1, min(rows, cells / max(1, lengths[order[0]]))))
         batches.append(order[:count])

@@ -21,17 +21,20 @@ from skipthought.text.teacher_tokens import Subwords
 
 States = Callable[[Any, Any], Any]  # `Transformer.states`, from the embedded tokens and the bias
 
-_CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 256, 1 << 15
+_CPU_BATCH_TOKENS = 256
+_GPU_BATCH_TOKENS = 1 << 15
 _LOCK = threading.Lock()
 _COMPILED: WeakKeyDictionary[Transformer, dict[bool, States]] = WeakKeyDictionary()
 
 
 def teacher_vectors(transformer: Transformer, subwords: Subwords, is_quantized: bool) -> Any:
-    xp, shape = module_of(transformer.words), transformer.shape
+    xp = module_of(transformer.words)
+    shape = transformer.shape
     states = _states_function(transformer, is_quantized)
     skipped = 0 if shape.pools_prompt else subwords.prompt_length
     budget = _CPU_BATCH_TOKENS if xp is np else _GPU_BATCH_TOKENS
-    rows, vectors = subwords.rows, xp.zeros((len(subwords.rows), shape.size), np.float32)
+    rows = subwords.rows
+    vectors = xp.zeros((len(subwords.rows), shape.size), np.float32)
     order = sorted((at for at, row in enumerate(rows) if row), key=lambda at: -len(rows[at]))
     batches = [
         batch
@@ -63,7 +66,9 @@ def _states_function(transformer: Transformer, is_quantized: bool) -> States:
 
 def _encoded(weights: Transformer, states_of: States, ids: Any, skipped: int) -> Any:
     """The first `skipped` tokens of each row are read, but not pooled."""
-    xp, tokens, bias = module_of(ids), ids.shape[1], None
+    xp = module_of(ids)
+    tokens = ids.shape[1]
+    bias = None
     if weights.relative is not None:
         bias = weights.relative[:, xp.asarray(relative_buckets(tokens))].copy()
     states = states_of(weights.words[ids] + weights.positions[:tokens], bias)
@@ -76,7 +81,8 @@ def _encoded(weights: Transformer, states_of: States, ids: Any, skipped: int) ->
 
 
 def _pooled(states: Any, kind: str, skipped: int) -> Any:
-    xp, states = module_of(states), states[:, skipped:]
+    xp = module_of(states)
+    states = states[:, skipped:]
     if kind in ("cls", "lasttoken"):
         return states[:, 0 if kind == "cls" else -1]
     if kind == "max":

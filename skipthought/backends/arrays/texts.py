@@ -18,7 +18,9 @@ class ArrayTexts:
     def __init__(
         self, lexicon: Lexicon, texts: Sequence[str], prompt_name: str | None = None
     ) -> None:
-        self._lexicon, self._texts, self._prompt_name = lexicon, texts, prompt_name
+        self._lexicon = lexicon
+        self._texts = texts
+        self._prompt_name = prompt_name
         self._ids: list[list[list[int]]] | None = None
         self._sentences: Packed | None = None
         self._terms: Bag | None = None
@@ -43,7 +45,8 @@ class ArrayTexts:
 
     @property
     def terms_and_pairs(self) -> Bag:
-        known, found = self._lexicon.pairs, map(pairs_in, map(self._lexicon.mended, self._texts))
+        known = self._lexicon.pairs
+        found = map(pairs_in, map(self._lexicon.mended, self._texts))
         return self.terms.joined(Bag.of([[known[p] for p in own if p in known] for own in found]))
 
     @property

@@ -13,7 +13,8 @@ from skipthought.modeling.weights import Affine
 
 class _OnnxAttention:
     def __init__(self, graph: Graph, is_quantized: bool) -> None:
-        self._op, self._is_quantized = graph, is_quantized
+        self._op = graph
+        self._is_quantized = is_quantized
 
     def linear(self, values: str, layer: Affine) -> str:
         op = self._op
@@ -53,7 +54,8 @@ class _OnnxAttention:
 
 def compiled(transformer: Transformer, is_quantized: bool) -> Compiled:
     """`Transformer.states`, on one thread. A quantized one multiplies in eight bits, for speed."""
-    graph, shape = Graph(), transformer.shape
+    graph = Graph()
+    shape = transformer.shape
     bias = "bias" if shape.relative_positions else None
     result = transformer.states(_OnnxAttention(graph, is_quantized), "embedded", bias)
     states: list[Any] = ["texts", "tokens", shape.hidden_size]

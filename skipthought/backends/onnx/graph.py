@@ -13,7 +13,8 @@ from onnxruntime import InferenceSession, SessionOptions
 
 from skipthought.version import VERSION
 
-_IR_VERSION, _OPSET = 7, 13
+_IR_VERSION = 7
+_OPSET = 13
 MAX_EMBEDDED_BYTES = 2_000_000_000  # a protocol buffer ends at 2 GiB
 _SMALL_BYTES = 1024  # shapes and axes must stay in the model's own file
 Compiled = Callable[..., np.ndarray]

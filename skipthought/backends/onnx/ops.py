@@ -33,7 +33,8 @@ class OnnxOps(Ops):
         return sentences._replace(values=self._op("Gather", table.own, sentences.values))
 
     def recur(self, cell: Cell, inputs: Tokens, backward: bool = False) -> Tokens:
-        op, size = self._op, len(cell.recurrent)
+        op = self._op
+        size = len(cell.recurrent)
         operator, order, attributes = _OPERATORS[type(cell)]
         gates = np.arange(len(cell.input_bias)).reshape(-1, size)[order].ravel()
         # Only the GRU's candidate has a recurrent bias, and it is the last gate in both orders.
@@ -62,7 +63,8 @@ class OnnxOps(Ops):
         return parts[0]._replace(values=joined)
 
     def pool(self, parts: Sequence[tuple[Tokens, Pooling]]) -> str:
-        op, (values, lengths, _) = self._op, parts[0][0]
+        op = self._op
+        values, lengths, _ = parts[0][0]
         time = op("Gather", op("Shape", values), 0)
         positions = op("Unsqueeze", op("Range", 0, time, 1), [1, 2])  # [time, 1, 1]
         lengths = op("Unsqueeze", lengths, [1])  # [batch, 1]
@@ -95,7 +97,8 @@ class OnnxOps(Ops):
         """`bag` is [texts, time]: ids, and NO_ID where there is none."""
         op = self._op
         ids, _, columns = op("Unique", bag, outputs=3)  # those of the whole batch
-        texts, width = op("Gather", op("Shape", bag), 0), op("Size", ids)
+        texts = op("Gather", op("Shape", bag), 0)
+        width = op("Size", ids)
         row_starts = op("Unsqueeze", op("Mul", op("Range", 0, texts, 1), width), [1])
         cells = op("Add", op("Reshape", columns, op("Shape", bag)), row_starts)
         cells, _, _, counts = op("Unique", cells, outputs=4)

@@ -26,7 +26,8 @@ class CompiledOps(ArrayOps):
         Quantized, a cell or a teacher multiplies in eight bits.
         """
         super().__init__(np, batch_size or _BATCH_SENTENCES)
-        self._steps, self._is_quantized = steps, is_quantized
+        self._steps = steps
+        self._is_quantized = is_quantized
 
     def step(self, cell: Cell, inputs: Any, state: Sequence[Any]) -> State:
         key = id(cell.recurrent), self._is_quantized
@@ -42,7 +43,8 @@ class _Value:
     """A value in a graph, on which a cell's equations can be written."""
 
     def __init__(self, op: Graph, name: str) -> None:
-        self.op, self.name = op, name
+        self.op = op
+        self.name = name
 
     def then(self, operator: str, *others: Any) -> _Value:
         inputs = (getattr(each, "name", each) for each in (self, *others))
@@ -67,7 +69,8 @@ class _Math:
 
 def _compiled_step(cell: Cell, is_quantized: bool) -> Compiled:
     """From the input's products and the state's parts, to the next state's parts side by side."""
-    op, (size, gates) = Graph(), cell.recurrent.shape
+    op = Graph()
+    size, gates = cell.recurrent.shape
     state = tuple(_Value(op, f"state{part}") for part in range(cell.state_parts))
     own = _quantized_product(op, cell) if is_quantized else op("MatMul", "state0", cell.recurrent)
     after, _ = cell.step(_Math(), _Value(op, "inputs"), _Value(op, own), state)
@@ -79,6 +82,7 @@ def _compiled_step(cell: Cell, is_quantized: bool) -> Compiled:
 
 def _quantized_product(op: Graph, cell: Cell) -> str:
     # A cell's output is within ±1. With that fixed scale, no row depends on the rest of its batch.
-    (weights, scales), zero = quantized(cell.recurrent), np.uint8(128)
+    weights, scales = quantized(cell.recurrent)
+    zero = np.uint8(128)
     sums = op("MatMulInteger", op("QuantizeLinear", "state0", 1 / 127, zero), weights, zero)
     return op("Mul", op("Cast", sums, to=TensorProto.FLOAT), scales / 127)

@@ -34,7 +34,9 @@ class CellLayer(Layer):
         super().__init__()
         # The weights are read once, not at every step. Keras would wrap a tuple that it could see.
         read = type(cell)(*map(tf.identity, cell))
-        self._cell, self._takes_products, self._project = lambda: read, takes_products, project
+        self._cell = lambda: read
+        self._takes_products = takes_products
+        self._project = project
         self._size, self._gates = map(int, cell.recurrent.shape)
         self._outputs = outputs or self._size
 
@@ -58,7 +60,8 @@ class CellLayer(Layer):
     def call(
         self, inputs: Tensor, state: State, training: bool | None = None
     ) -> tuple[Tensor, State]:
-        cell, (*own, condition) = self._cell(), state
+        cell = self._cell()
+        *own, condition = state
         products = inputs if self._takes_products else input_products(cell, inputs)
         after, _ = cell.step(MATH, products + condition, own[0] @ cell.recurrent, tuple(own))
         return self._project(after[0]), (*after, condition)

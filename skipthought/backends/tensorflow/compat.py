@@ -26,7 +26,8 @@ Tensor = Any
 def quiet() -> Iterator[None]:
     """Hide deprecation notices, and the false "Object was never used" error."""
     logger = logging.getLogger("tensorflow")
-    was_disabled, logger.disabled = logger.disabled, True
+    was_disabled = logger.disabled
+    logger.disabled = True
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")

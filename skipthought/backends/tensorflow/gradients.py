@@ -21,7 +21,8 @@ class Derivative(NamedTuple):
 
 
 def _gru(before: State, gates: State, upstream: State) -> StepGradient:
-    (reset, update, candidate, candidate_own), (d_hidden,) = gates, upstream
+    reset, update, candidate, candidate_own = gates
+    (d_hidden,) = upstream
     d_kept = d_hidden * update
     d_candidate = _through_tanh(candidate, d_hidden - d_kept)
     d_reset = _through_sigmoid(reset, d_candidate * candidate_own)
@@ -36,7 +37,8 @@ def _gru(before: State, gates: State, upstream: State) -> StepGradient:
 
 
 def _lstm(before: State, gates: State, upstream: State) -> StepGradient:
-    (write, forget, candidate, show, squashed), (d_hidden, d_memory) = gates, upstream
+    write, forget, candidate, show, squashed = gates
+    d_hidden, d_memory = upstream
     d_memory += _through_tanh(squashed, d_hidden * show)
     by_gate = [
         _through_sigmoid(write, d_memory * candidate),

@@ -26,7 +26,8 @@ class _Packing(NamedTuple):
 def unroll(
     cell: Cell, products: Tensor, rows: Tensor, lengths: Tensor, state: State, condition: Tensor
 ) -> Tensor:
-    packing, batch = _pack(rows, lengths), tf.size(lengths)
+    packing = _pack(rows, lengths)
+    batch = tf.size(lengths)
     conditions = [] if condition is None else [condition]
     weights = [tf.identity(weight) for weight in cell[2:]]  # the recurrent ones
 
@@ -76,11 +77,14 @@ def _forward(
 
     `start` is the first state, and then the condition if there is one.
     """
-    size, steps = int(cell.recurrent.shape[0]), tf.size(packing.live)
-    first_state, conditions = list(start[: cell.state_parts]), start[cell.state_parts :]
+    size = int(cell.recurrent.shape[0])
+    steps = tf.size(packing.live)
+    first_state = list(start[: cell.state_parts])
+    conditions = start[cell.state_parts :]
 
     def step(time: Tensor, state: State, outputs: Any, trace: list[Any]) -> tuple[Any, ...]:
-        first, live = packing.starts[time], packing.live[time]
+        first = packing.starts[time]
+        live = packing.live[time]
         before = tuple(part[:live] for part in state)
         inputs = tf.gather(products, packing.rows[first : first + live])
         for condition in conditions:
@@ -97,12 +101,15 @@ def _forward(
 
 def _backward(packing: _Packing, cell: Cell, trace: list[Any], upstream: Tensor) -> StepGradient:
     """The gradients of all steps together. That of the state is the first state's."""
-    parts, gates, steps = cell.state_parts, int(cell.recurrent.shape[1]), tf.size(packing.live)
+    parts = cell.state_parts
+    gates = int(cell.recurrent.shape[1])
+    steps = tf.size(packing.live)
     transposed = tf.transpose(cell.recurrent)  # once: a product that transposes is far slower
 
     def step(done: Tensor, d_inputs: Any, d_own: Any, carried: list[Tensor]) -> tuple[Any, ...]:
         time = steps - 1 - done
-        first, live = packing.starts[time], packing.live[time]
+        first = packing.starts[time]
+        live = packing.live[time]
         traced = tuple(array.read(time) for array in trace)
         d_after = [_padded(part, live) for part in carried[:parts]]
         d_after[0] += upstream[first : first + live]

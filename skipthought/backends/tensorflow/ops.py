@@ -68,7 +68,8 @@ class GraphOps(Ops):
         start: tuple[State, Tensor] | None = None,
     ) -> Tokens:
         """A decoder gives its first state and its condition as `start`."""
-        lengths, places = inputs.lengths, inputs.places()
+        lengths = inputs.lengths
+        places = inputs.places()
         if start is None:
             zeros = tf.zeros([tf.size(lengths), int(cell.recurrent.shape[0])])
             start = (zeros,) * cell.state_parts, None
@@ -83,7 +84,8 @@ class GraphOps(Ops):
         return Tokens(states, lengths)
 
     def convolve(self, kernel: Tensor, bias: Tensor, inputs: Tokens) -> Tokens:
-        places, (sentences, positions) = inputs.places(), _positions(inputs.lengths)
+        places = inputs.places()
+        sentences, positions = _positions(inputs.lengths)
         total = bias
         for back, tap in enumerate(reversed(tf.unstack(kernel))):
             rows = tf.gather_nd(places, tf.stack([sentences, tf.maximum(positions - back, 0)], 1))
@@ -96,7 +98,8 @@ class GraphOps(Ops):
 
     def pool(self, parts: Sequence[tuple[Tokens, Pooling]]) -> Tensor:
         lengths = parts[0][0].lengths
-        sentences, ends = _positions(lengths)[0], tf.cumsum(lengths)
+        sentences = _positions(lengths)[0]
+        ends = tf.cumsum(lengths)
         pools = {
             "first": lambda values: tf.gather(values, ends - lengths),
             "last": lambda values: tf.gather(values, ends - 1),
@@ -117,7 +120,8 @@ class GraphOps(Ops):
     ) -> Tensor:
         size = int(table.own.shape[0])
         keys, _, counts = tf.unique_with_counts(bag.owners * size + bag.ids)
-        ids, counts = keys % size, tf.cast(counts, tf.float32)
+        ids = keys % size
+        counts = tf.cast(counts, tf.float32)
         shares = tf.gather(weights, ids) * counts / (counts + saturation)
         if unit:
             lengths = tf.sqrt(tf.unsorted_segment_sum(tf.square(shares), keys // size, bag.texts))

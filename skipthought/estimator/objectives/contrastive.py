@@ -15,7 +15,8 @@ TEMPERATURE = 0.1
 def loss(batch: Batch) -> MaskedLoss:
     """[batch, batch], real where the two sentences are neighbours."""
     thought = batch.encoded.thought
-    rows, documents = batch.features["row"], batch.features["document"]
+    rows = batch.features["row"]
+    documents = batch.features["document"]
     distances = tf.abs(rows[:, None] - rows)
     unit = tf.nn.l2_normalize(thought - tf.reduce_mean(thought, axis=0), axis=1)
     logits = tf.matmul(unit, unit, transpose_b=True) / TEMPERATURE

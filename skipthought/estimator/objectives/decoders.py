@@ -16,12 +16,16 @@ _SAMPLE_SENTENCES = 3
 
 def loss(batch: Batch) -> losses.MaskedLoss:
     """[decoders * batch, max_length + 1]"""
-    features, settings = batch.features, batch.plan.config.train
+    features = batch.features
+    settings = batch.plan.config.train
     width = batch.plan.config.data.max_length + 1
-    outputs, labels, masks = [], [], []
+    outputs = []
+    labels = []
+    masks = []
     for direction, weights in batch.network.decoders.items():
         decoder = GraphDecoder(batch.ops, weights, batch.encoded)
-        inputs, mask = features[f"{direction}_inputs"], features[f"{direction}_mask"]
+        inputs = features[f"{direction}_inputs"]
+        mask = features[f"{direction}_mask"]
         if batch.is_training and settings.scheduled_sampling:
             progress = tf.cast(features["step"], tf.float32) / settings.decay_steps
             chance = settings.scheduled_sampling * tf.minimum(progress, 1.0)
@@ -41,7 +45,8 @@ def metrics(loss: losses.MaskedLoss, batch: Batch) -> dict[str, Any]:
         weights = tf.broadcast_to(weights, shape)
         return tf.metrics.mean_tensor(tf.reshape(values, shape), tf.reshape(weights, shape))
 
-    sides, count = len(batch.network.decoders), _SAMPLE_SENTENCES
+    sides = len(batch.network.decoders)
+    count = _SAMPLE_SENTENCES
     width = batch.plan.config.data.max_length + 1
     samples = tf.pad(tf.reshape(loss.by_batch(), [sides, -1]), [[0, 0], [0, count]])
     is_first_batch = tf.cast(tf.equal(batch.features["step"], 0), tf.float32)

@@ -32,7 +32,8 @@ def metrics(loss: MaskedLoss, batch: Batch) -> dict[str, Any]:
 
 
 def _logits(batch: Batch) -> Tensor:
-    features, network = batch.features, batch.network
+    features = batch.features
+    network = batch.network
     assert network.label_layer
     ids, lengths, _ = sources_of(source_features(features["label_ids"], features["label_lengths"]))
     ids = tf.boolean_mask(ids, tf.sequence_mask(lengths))  # [tokens]

@@ -18,9 +18,11 @@ _SCALE = 30  # brings 1 - cosine to about the size of the other losses
 
 def loss(batch: Batch) -> MaskedLoss:
     """[targets, 1]. The step and the batch's rows draw them, so a resume repeats them."""
-    plan, seed = batch.plan, batch.plan.config.seed
+    plan = batch.plan
+    seed = batch.plan.config.seed
     assert plan.teacher_targets
-    ids, vectors = plan.teacher_target_ids, plan.teacher_targets.vectors
+    ids = plan.teacher_target_ids
+    vectors = plan.teacher_targets.vectors
     train, dev = plan.teacher_targets.split()
     choices, draw_seed = (train, seed) if batch.is_training else (dev, 0)
 

@@ -15,7 +15,8 @@ WORD_WEIGHTS = "word_weights"
 
 
 class SifChannel(Channel):
-    name, entry = "words", "network"
+    name = "words"
+    entry = "network"
 
     def __init__(self, entry: NetworkEntry, source: Source) -> None:
         self.size = entry.shape.embedding_size

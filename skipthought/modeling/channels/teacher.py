@@ -14,7 +14,8 @@ class TeacherChannel(Channel):
     name = entry = "teacher"
 
     def __init__(self, entry: TeacherShape, source: Source) -> None:
-        self.size, self.transformer = entry.size, Transformer(entry, source)
+        self.size = entry.size
+        self.transformer = Transformer(entry, source)
 
     def vectors(self, ops: Ops, texts: Texts) -> Tensor:
         return ops.normalize(ops.transform(self.transformer, texts.subwords))

@@ -14,15 +14,18 @@ from skipthought.modeling.ops import Ops, Texts
 from skipthought.modeling.weights import Source, Tensor, drawn, stored, weight_count
 from skipthought.system.devices import module_of
 
-VOCABULARY, TARGET_VOCABULARY = "vocab.txt", "target-vocab.txt"
+VOCABULARY = "vocab.txt"
+TARGET_VOCABULARY = "target-vocab.txt"
 UNTRAINED = "untrained"  # names the whitening that fitted the encoder before training
 
 
 class ThoughtChannel(Channel):
-    name, entry = "thought", "network"
+    name = "thought"
+    entry = "network"
 
     def __init__(self, entry: NetworkEntry, source: Source) -> None:
-        self._entry, shape = entry, entry.shape
+        self._entry = entry
+        shape = entry.shape
         self.size = shape.projection or shape.thought_size
         self.embedding = take_table(source, EMBEDDING, shape, entry.expansion)
         self.encoder = Encoder(shape, source)
@@ -38,7 +41,8 @@ class ThoughtChannel(Channel):
 
     def untrained(self, source: Source) -> Channel:
         """The encoder as training found it, drawn again from its seed."""
-        control, shape = copy.copy(self), self._entry.shape
+        control = copy.copy(self)
+        shape = self._entry.shape
         tensors = drawn(lambda source: Encoder(shape, source), self._entry.origin.seed)
         control.encoder = Encoder(shape, stored(tensors, module_of(self.embedding.own).asarray))
         control.embedding = first_embedding(self._entry, source)

@@ -16,7 +16,9 @@ from skipthought.system.schemas import Section
 
 TERMS = "terms.txt"
 SATURATION = 1.5  # a term counts count / (count + this) times, as in BM25
-OWN, DISTILLED, TERM_WEIGHTS = "terms", "terms/taught", "terms/weights"
+OWN = "terms"
+DISTILLED = "terms/taught"
+TERM_WEIGHTS = "terms/weights"
 # Beside a teacher's block of length 1, the model's own block grows with the rare terms that a text
 # holds, up to this length. So meaning decides between short sentences, and exact matches count more
 # for passages. Nearly all passages reach it, or the cosine would favour the short ones.
@@ -61,7 +63,8 @@ class WordChannel(Channel):
     name = entry = "terms"
 
     def __init__(self, entry: TermShape, source: Source) -> None:
-        self._shape, self.size = entry, entry.size + entry.taught_size
+        self._shape = entry
+        self.size = entry.size + entry.taught_size
         self.own = TermVectors.take(source, OWN, entry.rows, entry.size)
         self.weights = source.take(TERM_WEIGHTS, (entry.rows,))  # each term's idf, times its kind's
         self.distilled = None
@@ -86,7 +89,8 @@ class WordChannel(Channel):
 
     def untrained(self, source: Source) -> Channel:
         """Random vectors for the same terms, which is a random projection of TF-IDF."""
-        control, random = copy.copy(self), np.random.RandomState(0)
+        control = copy.copy(self)
+        random = np.random.RandomState(0)
         whole = random.randint(-127, 128, (self._shape.rows, self.size), np.int8)
         control.own = TermVectors(module_of(self.weights).asarray(whole), 1.0)
         control.distilled = None

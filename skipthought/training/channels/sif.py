@@ -16,7 +16,8 @@ _SHRINKAGE = 0.2
 
 
 def fit(plan: Plan) -> Fitted:
-    embedding, shares = plan.embeddings[EMBEDDING], word_shares(plan.corpus.counts)
+    embedding = plan.embeddings[EMBEDDING]
+    shares = word_shares(plan.corpus.counts)
     weights = (_SIF_CONSTANT / (_SIF_CONSTANT + shares)).astype(np.float32)
     weights[: len(SPECIAL_TOKENS)] = 0
     distinct = (sorted(set(sentence)) for sentence in plan.sample_sentences())

@@ -15,7 +15,8 @@ SHARE = 0.5  # on dev queries, the scores were flat from 0.4 to 0.6
 
 
 def read_teacher(config: Config) -> Bundle:
-    source, prompts = config.teacher.model or "", dict(config.teacher.prompts or {})
+    source = config.teacher.model or ""
+    prompts = dict(config.teacher.prompts or {})
     if config.distils and "query" in prompts:  # a student reads every text alike
         prompts[""] = prompts["query"]
     if source == config.train.start_from:

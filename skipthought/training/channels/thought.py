@@ -26,7 +26,8 @@ _SAMPLE_TARGETS = 30_000
 
 
 def fit(plan: Plan, weights: Tensors) -> Fitted:
-    config, corpus = plan.config, plan.corpus
+    config = plan.config
+    corpus = plan.corpus
     files = {VOCABULARY: corpus.vocabulary.stored_tokens(corpus.counts)}
     if corpus.targets:
         files[TARGET_VOCABULARY] = corpus.targets.vocabulary.stored_tokens(corpus.targets.counts)

@@ -17,7 +17,9 @@ from skipthought.system.devices import to_cpu
 from skipthought.system.threads import one_blas_thread
 from skipthought.training.distillation.targets import learning_ops
 
-_NEIGHBORS, _ROUNDS, _BLOCK = 10, 20, 1000
+_NEIGHBORS = 10
+_ROUNDS = 20
+_BLOCK = 1000
 _SPREADS = (0.9, 0.7, 0.0)  # how much of a row's answer comes from its neighbours
 _MOST_LABELLED = 20_000  # with more than this, the unlabelled rows add too little
 
@@ -74,8 +76,11 @@ def _teacher_vectors(teacher: Member, texts: list[str]) -> np.ndarray:
 
 def _neighbor_graph(vectors: np.ndarray) -> csr_matrix:
     """[texts, texts]: each row has the weights of a text's nearest, which sum to 1."""
-    unit, count = ArrayOps().normalize(vectors - vectors.mean(axis=0)), len(vectors)
-    nearest, neighbors, weights = min(_NEIGHBORS, count - 1), [], []
+    unit = ArrayOps().normalize(vectors - vectors.mean(axis=0))
+    count = len(vectors)
+    nearest = min(_NEIGHBORS, count - 1)
+    neighbors = []
+    weights = []
     for rows in in_blocks(np.arange(count), _BLOCK):
         cosines = unit[rows] @ unit.T
         cosines[np.arange(len(rows)), rows] = -1

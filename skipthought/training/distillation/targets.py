@@ -24,7 +24,8 @@ def make_teacher_targets(
     folder: Path, shards: Path, teacher: Member, corpus: Corpus, budget: int, size: int
 ) -> None:
     """`shards` is a folder that outlives a kill, and holds the work done so far on these inputs."""
-    shape, tokenizer = teacher.manifest.teacher, teacher.lexicon.teacher
+    shape = teacher.manifest.teacher
+    tokenizer = teacher.lexicon.teacher
     assert shape and tokenizer
     ops = learning_ops(teacher)
     cost = lru_cache(maxsize=2)(lambda text: len(tokenizer.ids(text)))

@@ -15,10 +15,13 @@ from skipthought.text.terms import folded
 from skipthought.text.tokens import UNSPACED_SCRIPTS
 
 _MOST_WORDS = 30_000
-_SENTENCE_UNITS, _ALTERED_UNITS = 40, 10
-_COMMON_UNITS, _REPLACED_SHARE = 150, 0.7
+_SENTENCE_UNITS = 40
+_ALTERED_UNITS = 10
+_COMMON_UNITS = 150
+_REPLACED_SHARE = 0.7
 _RANK_OFFSET = 2000  # a word is drawn in proportion to 1 / (this + its rank)
-_ALTERED_A_SENTENCE, _LEAST_ALTERED = 2, 100_000
+_ALTERED_A_SENTENCE = 2
+_LEAST_ALTERED = 100_000
 # A word with the space after it, or two characters of a script that has no spaces.
 _UNIT = regex.compile(rf"(?:[{UNSPACED_SCRIPTS}]\pM*){{1,2}}\s*|[^\s{UNSPACED_SCRIPTS}]+\s*")
 _CORE = regex.compile(r"[\w\pM']+")
@@ -64,7 +67,8 @@ def target_texts(
 
     def within(texts: Iterator[str], share: float) -> list[str]:
         nonlocal budget
-        chosen, floor = [], budget * (1 - share)
+        chosen = []
+        floor = budget * (1 - share)
         for text in map(str.strip, texts):
             if budget - cost(text) < floor:
                 break

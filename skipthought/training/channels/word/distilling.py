@@ -14,7 +14,9 @@ from skipthought.training.channels.word.loss import imitation_gradient
 from skipthought.training.channels.word.sparse import ByTerm
 from skipthought.training.channels.word.table import TermTable
 
-_EPOCHS, _BATCH, _LEARNING_RATE = 2, 2048, 0.2
+_EPOCHS = 2
+_BATCH = 2048
+_LEARNING_RATE = 0.2
 _MAX_IDF = 9.0
 
 
@@ -28,7 +30,8 @@ def distilled_vectors(
     idfs = np.minimum(idf(longer.shape[0], longer.getnnz(axis=0)), _MAX_IDF)
     ratios = (examples.kinds * idfs / examples.weights).astype(np.float32)
     texts = texts @ diags(ratios)
-    words, vectors = texts[: targets.words], targets.vectors[: targets.words].astype(np.float32)
+    words = texts[: targets.words]
+    vectors = targets.vectors[: targets.words].astype(np.float32)
     vectors -= vectors.mean(axis=0) if len(vectors) else 0  # or a sum would be mostly that mean
     totals = np.maximum(np.asarray(words.sum(axis=0)).T, np.float32(1e-6))
     table = TermTable.of(words.T @ vectors / totals, _LEARNING_RATE)

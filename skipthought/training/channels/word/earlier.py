@@ -25,7 +25,8 @@ class Earlier(NamedTuple):
         if not model or not model.manifest.terms or not model.lexicon.terms:
             return None
         channel = WordChannel(model.manifest.terms, stored(model.tensors))
-        terms, theirs = model.lexicon.terms.known, model.manifest.terms.size
+        terms = model.lexicon.terms.known
+        theirs = model.manifest.terms.size
         if theirs != size:
             raise UserError(f"embedding.size is {size}, but that of train.start_from is {theirs}.")
         contexts = model.manifest.provenance.get("word_channel", {}).get("passages", 1)
@@ -39,7 +40,8 @@ class Earlier(NamedTuple):
 
     def table(self, terms: Terms) -> np.ndarray:
         """[terms, size]: its vectors in the new rows, and zeros for the new terms."""
-        (whole, scales), count = self.channel.own, len(self.terms)
+        whole, scales = self.channel.own
+        count = len(self.terms)
         table = np.zeros((len(terms), whole.shape[1]), np.float32)
         rows = self.rows_in(terms)
         table[rows] = whole[:count]

@@ -24,15 +24,20 @@ from skipthought.training.channels.word.sparse import ByTerm
 SPARE_ROWS = 8192
 # The usual number of terms makes 45 MB at 512 dimensions. A script with many characters, such as
 # Chinese, needs more to cover the same share of its text.
-_USUAL_TERMS, _MOST_TERMS, _COVERAGE = 80_000, 250_000, 0.995
+_USUAL_TERMS = 80_000
+_MOST_TERMS = 250_000
+_COVERAGE = 0.995
 _CANDIDATE_FORMS = 400_000
-_CONTEXTS_TO_COUNT, _BLOCK = 100_000, 2000
+_CONTEXTS_TO_COUNT = 100_000
+_BLOCK = 2000
 # A row that no training term took has learnt nothing, so it should not outweigh those that have.
 _UNSEEN_WEIGHT = 0.3
 
 QUERIES_A_CONTEXT = 3
 _LEFT_OUT_CHANCE = 0.9
-_QUERY_DROPOUT, _LONE_SENTENCE_DROPOUT, _PAIR_DROPOUT = 0.2, 0.3, 0.1
+_QUERY_DROPOUT = 0.2
+_LONE_SENTENCE_DROPOUT = 0.3
+_PAIR_DROPOUT = 0.1
 
 
 class Batch(NamedTuple):
@@ -58,13 +63,15 @@ class TermExamples:
         self.terms = _commonest_terms(forms, np.asarray(uses), earlier, words)
         self._form_terms = _form_terms(forms, self.terms)
 
-        contexts_with, length = np.zeros(len(self.terms)), 0.0
+        contexts_with = np.zeros(len(self.terms))
+        length = 0.0
         for block in self._form_blocks(sample):
             counts = block @ self._form_terms
             contexts_with += np.bincount(counts.indices, minlength=len(self.terms))
             length += counts.sum()
         self._mean_length = length / len(sample)
-        self.contexts_seen, contexts = len(self), len(sample)
+        self.contexts_seen = len(self)
+        contexts = len(sample)
         if earlier:
             share = contexts / len(self)  # the counts here are those of a sample
             np.add.at(contexts_with, earlier.rows_in(self.terms), share * earlier.contexts_with)
@@ -100,7 +107,8 @@ class TermExamples:
         parts = []
         for chunk in in_text_chunks(texts, 20_000):
             ids, counts, sizes = self.terms.bag(chunk)
-            ends, shape = np.append(0, sizes.cumsum()), (len(chunk), len(self.terms))
+            ends = np.append(0, sizes.cumsum())
+            shape = (len(chunk), len(self.terms))
             parts.append(self.weighted(csr_matrix((counts, ids, ends), shape)))
         return vstack(parts, "csr")
 
@@ -169,7 +177,9 @@ class _Alternating:
     """Pairs as one corpus. Row 2i is source i, and the next row is its target."""
 
     def __init__(self, sources: Sentences, targets: Sentences, source_forms: int) -> None:
-        self._sources, self._targets, self._source_forms = sources, targets, source_forms
+        self._sources = sources
+        self._targets = targets
+        self._source_forms = source_forms
 
     def lengths(self, rows: np.ndarray) -> np.ndarray:
         return np.where(
@@ -190,7 +200,8 @@ class PairExamples(TermExamples):
     """A context is a source with its target. In training, each source should find its target."""
 
     def _read(self, corpus: Corpus) -> tuple[Any, list[str], np.ndarray, np.ndarray]:
-        (sources, source_forms), (targets, target_forms) = corpus.forms(), corpus.decoded.forms()
+        sources, source_forms = corpus.forms()
+        targets, target_forms = corpus.decoded.forms()
         spans = 2 * np.arange(len(sources))[:, None] + [0, 2]
         held_out = 2 * next(corpus.dev.row_blocks(len(corpus.dev)))[:, None] + [0, 1]
         sentences = _Alternating(sources, targets, len(source_forms))
@@ -198,7 +209,8 @@ class PairExamples(TermExamples):
 
     def batch(self, size: int, random: np.random.Generator) -> Batch:
         starts = self._spans[random.choice(len(self), min(size, len(self)), replace=False), 0]
-        owners, chances = np.arange(len(starts)), np.full(len(starts), _PAIR_DROPOUT)
+        owners = np.arange(len(starts))
+        chances = np.full(len(starts), _PAIR_DROPOUT)
         sides = (self._forms_in(starts + side, owners, len(starts)) for side in (0, 1))
         return Batch(*(_dropped(side, chances, random) @ self._form_terms for side in sides))
 
@@ -230,7 +242,8 @@ def _commonest_terms(
 
 def _form_terms(forms: list[str], terms: Terms) -> csr_matrix:
     """[forms, terms]"""
-    rows, ends = array("i"), array("q", [0])
+    rows = array("i")
+    ends = array("q", [0])
     for form in forms:
         rows.extend(terms.form_rows(form))
         ends.append(len(rows))

@@ -50,12 +50,15 @@ from skipthought.training.channels.word.sparse import ByTerm
 from skipthought.training.channels.word.table import TermTable
 
 _BATCH_CONTEXTS = 256
-_EPOCHS, _LEAST_STEPS, _MOST_STEPS = 10, 200, 2000
+_EPOCHS = 10
+_LEAST_STEPS = 200
+_MOST_STEPS = 2000
 _STEPS_WITH_LABELS = 200
 _SAMPLE_CONTEXTS = 8000  # for the first vectors
 _FACTS = "facts.json"
 # The usual size of a number in a network's first embedding.
-_OWN_VALUE, _DISTILLED_VALUE = 0.1, 0.25
+_OWN_VALUE = 0.1
+_DISTILLED_VALUE = 0.25
 
 
 class Limits(NamedTuple):
@@ -77,7 +80,8 @@ class Limits(NamedTuple):
 
 def open_word_channel(folder: Path) -> Fitted:
     facts = read_json(folder / _FACTS)
-    shape, teacher = TermShape(**facts.pop("shape")), facts.pop("teacher", None)
+    shape = TermShape(**facts.pop("shape"))
+    teacher = facts.pop("teacher", None)
     return Fitted(
         load_file(str(folder / WEIGHTS)),
         {"terms": shape},
@@ -98,7 +102,8 @@ def word_vectors(fitted: Fitted, words: Sequence[str]) -> WordVectors:
     value = _OWN_VALUE
     if channel.distilled:  # the teacher's lengths say how much a word counts in a sentence
         usual = np.median(lengths[lengths > 0]) if rows else 1
-        value, lengths = _DISTILLED_VALUE, np.sqrt(usual * lengths)
+        value = _DISTILLED_VALUE
+        lengths = np.sqrt(usual * lengths)
     scales = value * np.sqrt(sums.shape[1]) / np.maximum(lengths, 1e-6)
     return WordVectors(rows, sums * scales)
 
@@ -111,8 +116,10 @@ def train_word_channel(
     targets: TeacherTargets | None,
     queries: Queries | None,
 ) -> None:
-    size, started = config.embedding.size or DEFAULT_SIZE, time.perf_counter()
-    earlier, random = Earlier.of(start, size), np.random.default_rng([config.seed, 2])
+    size = config.embedding.size or DEFAULT_SIZE
+    started = time.perf_counter()
+    earlier = Earlier.of(start, size)
+    random = np.random.default_rng([config.seed, 2])
     kind = PairExamples if corpus.targets and corpus.targets.has_forms else TermExamples
     others = [*(queries.texts if queries else ()), *(corpus.for_teacher()[1] if targets else ())]
     examples = kind(corpus, earlier, others)
@@ -128,7 +135,8 @@ def train_word_channel(
         if targets:
             vectors = distilled_vectors(targets, examples, random)
             tensors.update(TermVectors.tensors(DISTILLED, vectors))
-            shape.taught_size, facts["teacher"] = vectors.shape[1], targets.teacher
+            shape.taught_size = vectors.shape[1]
+            facts["teacher"] = targets.teacher
     facts["seconds"] = round(time.perf_counter() - started, 1)
     facts["language"] = latin_language_of(examples.terms.known)
     write_lines(folder / TERMS, examples.stored_terms(config.data.min_count))
@@ -146,7 +154,8 @@ def _train(
     random: np.random.Generator,
 ) -> tuple[TermTable, int]:
     """The table, and how many steps it took."""
-    started, step = time.perf_counter(), 0
+    started = time.perf_counter()
+    step = 0
     steps = max(_EPOCHS * len(examples) // _BATCH_CONTEXTS, min(_LEAST_STEPS, len(examples) - 1))
     steps = min(steps, _MOST_STEPS, limits.steps or steps)
     log.info(
@@ -166,7 +175,8 @@ def _train(
     following = next(batches, None)
     with forecasting("Word channel", steps) as advance:
         while following:
-            step, (texts, bm25) = step + 1, following
+            step = step + 1
+            texts, bm25 = following
             loss = partial(loss_and_gradient, table.sums(texts), bm25, examples.trust_in(bm25))
             following, (_, gradient) = side_by_side(partial(next, batches, None), loss)
             table.update(texts, gradient)

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import numpy as np
 
-TEMPERATURE, _QUERY_TEMPERATURE = 0.1, 0.05
+TEMPERATURE = 0.1
+_QUERY_TEMPERATURE = 0.05
 BM25_WEIGHT = 8.0
 _TINY = 1e-6
 
@@ -62,7 +63,8 @@ def _picking_loss(cosines: np.ndarray) -> tuple[float, np.ndarray]:
 
 def _ranking_loss(cosines: np.ndarray, bm25: np.ndarray) -> tuple[float, np.ndarray]:
     """The mean squared difference, after each query's scores are standardised on both sides."""
-    (ours, spread), (theirs, their_spread) = _standardised(cosines), _standardised(bm25)
+    ours, spread = _standardised(cosines)
+    theirs, their_spread = _standardised(bm25)
     # A query teaches nothing if it matches no context, or all alike.
     errors = np.where(their_spread > 2 * _TINY, ours - theirs, 0)
     gradient = errors - ours * (errors * ours).mean(axis=1, keepdims=True)

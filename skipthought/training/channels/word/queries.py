@@ -19,12 +19,18 @@ from skipthought.training.channels.word.loss import answering_gradient, loss_and
 from skipthought.training.channels.word.sparse import ByTerm
 from skipthought.training.channels.word.table import TermTable
 
-_EPOCHS, _BATCH, _LEAST_STEPS, _MOST_STEPS = 10, 64, 30, 1000
+_EPOCHS = 10
+_BATCH = 64
+_LEAST_STEPS = 30
+_MOST_STEPS = 1000
 _STEP_SHARE = 0.3
-_HARD_WRONG_ANSWERS, _HARD_DEPTH = 4, 30  # a query gets that many, from among its best hits
-_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.2, 1000
+_HARD_WRONG_ANSWERS = 4
+_HARD_DEPTH = 30  # a query gets that many, from among its best hits
+_HELD_OUT_SHARE = 0.2
+_MOST_HELD_OUT = 1000
 # Each step also goes over some of the corpus again, which protects documents that no query names.
-_REHEARSED_CONTEXTS, _REHEARSAL_WEIGHT = 256, 0.3
+_REHEARSED_CONTEXTS = 256
+_REHEARSAL_WEIGHT = 0.3
 
 
 def learn_queries(

@@ -23,7 +23,8 @@ class ByTerm(NamedTuple):
     def of(cls, matrix: csr_matrix) -> ByTerm:
         columns = matrix.tocsc()
         # A loop is compiled again for each new type of an argument, so the types are fixed.
-        starts, texts = columns.indptr.astype(np.int64), columns.indices.astype(np.uint32)
+        starts = columns.indptr.astype(np.int64)
+        texts = columns.indices.astype(np.uint32)
         return cls(starts, texts, _dense(columns.data), columns.shape[0])
 
     def times(self, table: np.ndarray) -> np.ndarray:
@@ -58,7 +59,8 @@ def _dense(values: np.ndarray) -> np.ndarray:
 def _add_to_texts(matrix: ByTerm, table: np.ndarray, sums: np.ndarray) -> None:
     for term in range(len(table)):
         for entry in range(matrix.starts[term], matrix.starts[term + 1]):
-            text, value = matrix.texts[entry], matrix.values[entry]
+            text = matrix.texts[entry]
+            value = matrix.values[entry]
             for column in range(table.shape[1]):
                 sums[text, column] += value * table[term, column]
 
@@ -66,7 +68,8 @@ def _add_to_texts(matrix: ByTerm, table: np.ndarray, sums: np.ndarray) -> None:
 def _add_to_terms(matrix: ByTerm, vectors: np.ndarray, sums: np.ndarray) -> None:
     for term in range(len(sums)):
         for entry in range(matrix.starts[term], matrix.starts[term + 1]):
-            text, value = matrix.texts[entry], matrix.values[entry]
+            text = matrix.texts[entry]
+            value = matrix.values[entry]
             for column in range(sums.shape[1]):
                 sums[term, column] += value * vectors[text, column]
 
@@ -80,13 +83,15 @@ def _adagrad_step(
         if matrix.starts[term] == matrix.starts[term + 1]:
             continue
         for entry in range(matrix.starts[term], matrix.starts[term + 1]):
-            text, value = matrix.texts[entry], matrix.values[entry]
+            text = matrix.texts[entry]
+            value = matrix.values[entry]
             for column in range(size):
                 gradient[column] += value * d_sums[text, column]
         square = squares[term]
         for column in range(size):
             square += gradient[column] * gradient[column]
-        squares[term], step = square, np.float32(rate / math.sqrt(square + 1e-20))
+        squares[term] = square
+        step = np.float32(rate / math.sqrt(square + 1e-20))
         for column in range(size):
             table[term, column] -= step * gradient[column]
             gradient[column] = 0

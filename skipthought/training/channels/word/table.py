@@ -17,7 +17,8 @@ from skipthought.modeling.weights import Tensors
 from skipthought.system.threads import in_parallel
 from skipthought.training.channels.word.sparse import ByTerm
 
-_BLOCK_COLUMNS, _BLOCK_ROWS = 64, 8192
+_BLOCK_COLUMNS = 64
+_BLOCK_ROWS = 8192
 _POWER_ITERATIONS = 2
 _NOISE = 0.3
 _EARLIER_SHARE = 0.6  # about how much of a context's squared length its main axes hold
@@ -29,7 +30,8 @@ class _Texts:
     """A matrix [texts, terms] of sparse rows, and then dense ones."""
 
     def __init__(self, sparse: csr_matrix, dense: np.ndarray) -> None:
-        self._sparse, self._dense = ByTerm.of(sparse), dense
+        self._sparse = ByTerm.of(sparse)
+        self._dense = dense
 
     def __len__(self) -> int:
         return self._sparse.text_count + len(self._dense)
@@ -46,7 +48,8 @@ class _Texts:
 class TermTable:
     def __init__(self, blocks: list[np.ndarray], rate: float) -> None:
         """A row's first step moves it by `rate`."""
-        self._blocks, self._rate = blocks, rate
+        self._blocks = blocks
+        self._rate = rate
         self._squared_gradients = np.zeros((len(blocks), len(blocks[0])), np.float32)
 
     @classmethod
@@ -99,7 +102,8 @@ class TermTable:
 
     def update(self, texts: ByTerm, d_sums: np.ndarray) -> None:
         """One step of Adagrad, on only the rows that `texts` use."""
-        rate, parts = self._rate / np.sqrt(len(self._blocks)), _column_blocks(d_sums)
+        rate = self._rate / np.sqrt(len(self._blocks))
+        parts = _column_blocks(d_sums)
 
         def update_block(at: int) -> None:
             texts.adagrad_step(parts[at], self._blocks[at], self._squared_gradients[at], rate)
@@ -128,7 +132,8 @@ class TermTable:
 
 def _main_axes(texts: _Texts, size: int, random: np.random.Generator) -> np.ndarray:
     """[contexts, size], such that texts.T @ it projects onto the main axes, by randomised SVD."""
-    count, rank = len(texts), min(len(texts), size)
+    count = len(texts)
+    rank = min(len(texts), size)
     by_gram = _blockwise(lambda columns: texts.times(texts.transposed_times(columns)))
     basis = random.standard_normal((count, rank), np.float32)
     for _ in range(_POWER_ITERATIONS):
