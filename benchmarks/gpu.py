@@ -19,7 +19,7 @@ from measuring import measure, print_table, ratios, spread
 
 import skipthought
 from skipthought.backends.arrays.ops import ArrayOps
-from skipthought.backends.arrays.packing import ended
+from skipthought.backends.arrays.packing import pack_sentences
 from skipthought.files.reading import in_chunks, read_lines
 from skipthought.member import CHUNK_SENTENCES, Member
 from skipthought.system.devices import to_cpu
@@ -75,7 +75,7 @@ def main() -> None:
     peer = pytorch_peer(arguments.pytorch, on_cpu, ids, Path(scratch.name))
 
     def ours(chunk: list[list[int]]) -> np.ndarray:
-        return to_cpu(member.network.encode(ArrayOps(member.xp), ended(chunk)).thought)
+        return to_cpu(member.network.encode(ArrayOps(member.xp), pack_sentences(chunk)).thought)
 
     def log_probs(model: skipthought.Model) -> list[float]:
         return [each.log_prob for each in model.score(few[:200], few[:200][::-1])]

@@ -15,7 +15,7 @@ from skipthought.modeling.channels.base import Channel
 from skipthought.modeling.channels.sif import WORD_WEIGHTS
 from skipthought.modeling.layout import Layout
 from skipthought.modeling.network import EMBEDDING, WORD_VECTORS, Network, take_table
-from skipthought.modeling.weights import Tensors, stored
+from skipthought.modeling.weights import Tensors, stored_source
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.manifest import Manifest
 from skipthought.system.devices import ArrayModule, to_cpu
@@ -34,7 +34,7 @@ class Member:
         self.manifest = bundle.manifest
         self.lexicon = bundle.lexicon
         self.xp = xp
-        self.source = stored(bundle.tensors, xp.asarray)
+        self.source = stored_source(bundle.tensors, xp.asarray)
         self.layout = Layout(self.manifest, self.source)
         self.classifier = self.manifest.take_classifier(self.source)
 

@@ -12,7 +12,7 @@ from skipthought.documents.document import Reading
 from skipthought.files.reading import PathLike
 from skipthought.member import Member, text_chunks
 from skipthought.modeling.channels import CHANNELS
-from skipthought.modeling.layout import combined, strongest_axes
+from skipthought.modeling.layout import join_members, strongest_axes
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.locating import find_bundles
 from skipthought.storage.run import Run
@@ -98,7 +98,9 @@ class Runtime:
         """With `size`, only that many of the strongest directions."""
         if not texts:
             return np.empty((0, min(size or self.dimension, self.dimension)), np.float32)
-        vectors = combined(ops, [each.vectors(texts, ops, prompt_name) for each in self.members])
+        vectors = join_members(
+            ops, [each.vectors(texts, ops, prompt_name) for each in self.members]
+        )
         if size is None or size >= self.dimension:
             return vectors
         if self._axes is None:

@@ -26,7 +26,7 @@ from skipthought.text.terms import terms_of
 from skipthought.text.tokenizers import stored_form
 from skipthought.text.tokens import Tokenizer
 from skipthought.text.vocab import PAD, SPECIAL_TOKENS, START
-from skipthought.training.expansion import expanded
+from skipthought.training.expansion import expand_vocabulary
 from skipthought.training.preparation import prepared_plan
 from skipthought.training.settings import saved_config
 
@@ -181,7 +181,7 @@ def expanded_bundle(folder, **shape):
     rows = np.random.RandomState(1).randn(len(words), 3)
     lines = [" ".join([word, *map(str, row)]) for word, row in zip(words, rows)]
     (folder / "larger.txt").write_text("\n".join(lines), "utf-8")
-    return expanded(random_bundle(**shape), str(folder / "larger.txt"), "--vectors")
+    return expand_vocabulary(random_bundle(**shape), str(folder / "larger.txt"), "--vectors")
 
 
 def checkpoint_variables(run):

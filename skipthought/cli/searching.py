@@ -87,11 +87,11 @@ def index(
         if (add or sync) and not rest:
             raise UserError("Give the DOCUMENTS to index.")
         if sync:
-            changing.sync(folder, list(map(as_path, rest)), reading)
+            changing.sync_index(folder, list(map(as_path, rest)), reading)
         elif add:
-            changing.change(folder, list(map(as_path, rest)), removed, reading)
+            changing.change_index(folder, list(map(as_path, rest)), removed, reading)
         else:
-            changing.change(folder, {}, removed + rest, {})
+            changing.change_index(folder, {}, removed + rest, {})
     log.info(f"{output} holds {counted(folder.document_count(), 'document')}")
 
 
@@ -142,7 +142,7 @@ def search(
     for chunk in in_chunks(named, _QUERIES_AT_ONCE):
         texts = [query for _, query in chunk]
         for (name, query), found in zip(
-            chunk, searching.search(opened.state(), texts, top, 0, mode, conditions)
+            chunk, searching.search_state(opened.state(), texts, top, 0, mode, conditions)
         ):
             searching.log_if_nothing(query, found, conditions)
             if as_json:

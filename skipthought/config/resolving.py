@@ -27,7 +27,7 @@ def resolve(defaults: Settings, recipe: Settings, file: Settings, overrides: Set
     return config
 
 
-def changed(config: Config, overrides: Settings) -> Config:
+def with_overrides(config: Config, overrides: Settings) -> Config:
     return resolve(settings_of(config), {}, {}, overrides)
 
 

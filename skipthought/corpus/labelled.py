@@ -18,7 +18,7 @@ from skipthought.modeling.heads.base import Head
 from skipthought.modeling.heads.one_label import OneLabel
 from skipthought.system.console import counted, listed, log
 from skipthought.system.errors import UserError
-from skipthought.text.repeats import originals
+from skipthought.text.repeats import find_originals
 
 LABELLED_PART = "labels"  # its folder in a run's prepared/
 _FILE = "rows.json"
@@ -216,6 +216,6 @@ def _split(labelled: Labelled) -> Labelled:
 
 def _distinct(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     """Each row's original, and those originals class by class, in a random order."""
-    groups = originals(*rows)
+    groups = find_originals(*rows)
     distinct = np.random.RandomState(0).permutation(np.unique(groups))
     return groups, distinct[np.argsort(np.array(rows.labels)[distinct], kind="stable")]

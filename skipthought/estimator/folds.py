@@ -11,12 +11,12 @@ import numpy as np
 from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.backends.arrays.texts import ArrayTexts
 from skipthought.backends.tensorflow.compat import estimator, quiet, tf
-from skipthought.config.resolving import changed
+from skipthought.config.resolving import with_overrides
 from skipthought.estimator.input_fn import train_input_fn
 from skipthought.estimator.model_fn import Params, make_estimator, network_variables
 from skipthought.estimator.plan import Plan
 from skipthought.modeling.network import Network
-from skipthought.modeling.weights import Tensors, stored
+from skipthought.modeling.weights import Tensors, stored_source
 from skipthought.system.cluster import outside_cluster
 from skipthought.system.console import counted, forecasting, log
 from skipthought.system.errors import TrainingError
@@ -31,7 +31,7 @@ def out_of_fold_logits(plan: Plan, first_weights: Callable[[Plan], Tensors]) -> 
     overrides = {f"objective.{name}": 0 for name in plan.objective_weights if name != "labels"}
     if steps != plan.last_step:
         overrides["train.decay_steps"] = steps
-    config = changed(plan.config, overrides)
+    config = with_overrides(plan.config, overrides)
     folds = list(plan.labelled.by_fold())
     log.info(f"Cross-validating the network: {len(folds)} trainings of {counted(steps, 'step')}")
     logits = []
@@ -39,7 +39,7 @@ def out_of_fold_logits(plan: Plan, first_weights: Callable[[Plan], Tensors]) -> 
         for fold in folds:
             fold_plan = Plan(config, plan.corpus, plan.embeddings, plan.teacher_targets, fold)
             weights = _trained(fold_plan, steps, partial(first_weights, fold_plan))
-            network = Network(fold_plan.architecture, stored(weights))
+            network = Network(fold_plan.architecture, stored_source(weights))
             assert network.label_layer
             sentences = ArrayTexts(plan.lexicon, fold.dev.texts).sentences
             thoughts = ArrayOps().average(network.encode(ArrayOps(), sentences).thought, sentences)

@@ -8,7 +8,7 @@ from typing import Any, Callable, NamedTuple
 
 from skipthought.backends.tensorflow import kernel
 from skipthought.backends.tensorflow.compat import estimator, tf, without_autograph
-from skipthought.backends.tensorflow.ops import GraphOps, fill, variables
+from skipthought.backends.tensorflow.ops import GraphOps, fill_variables, variables
 from skipthought.estimator.decoders import Decoding, decode, unroll
 from skipthought.estimator.input_fn import Features, sources_of
 from skipthought.estimator.objectives import contrastive, decoders, labels, teacher
@@ -17,7 +17,7 @@ from skipthought.estimator.optimizer import train_op
 from skipthought.estimator.plan import Plan
 from skipthought.modeling.architecture import Architecture
 from skipthought.modeling.network import EMBEDDING, Network
-from skipthought.modeling.weights import Tensors, declared
+from skipthought.modeling.weights import Tensors, declared_weights
 from skipthought.system.cluster import outside_cluster
 
 # By their names under `objective` in the config. Each has a `loss`, and `metrics` for the dev set.
@@ -54,7 +54,9 @@ def model_fn(features: Features, mode: str, params: Params) -> Any:
     encoded = network.encode(ops, sources_of(features))  # the thought vectors
 
     def initialize(_: Any, session: Any) -> None:
-        fill(session, source, params.first_weights() if params.first_weights else params.tensors)
+        fill_variables(
+            session, source, params.first_weights() if params.first_weights else params.tensors
+        )
 
     scaffold = tf.train.Scaffold(init_fn=initialize)
 
@@ -102,4 +104,4 @@ def make_estimator(params: Params, folder: Path | str, strategy: Any = None) -> 
 def network_variables(shape: Architecture) -> dict[str, Any]:
     """Those of the graph that is being built, without the optimiser's."""
     by_name = {variable.op.name: variable for variable in tf.global_variables()}
-    return {name: by_name[name] for name in declared(lambda source: Network(shape, source))}
+    return {name: by_name[name] for name in declared_weights(lambda source: Network(shape, source))}

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from skipthought.config.resolving import changed
+from skipthought.config.resolving import with_overrides
 from skipthought.config.schema import DEFAULT_SIZE, EPOCHS, Config
 from skipthought.corpus.batches import dev_sample, training_batch
 from skipthought.corpus.labelled import Labelled
@@ -56,7 +56,9 @@ class Plan:
         planned = self.last_step if self.labelled and self.last_step else math.ceil(EPOCHS * epoch)
         decay_steps = train.decay_steps or max(_MIN_DECAY_STEPS, planned)
         # The run saves these, so that a resume with other limits keeps them.
-        self.config = changed(config, {"embedding.size": size, "train.decay_steps": decay_steps})
+        self.config = with_overrides(
+            config, {"embedding.size": size, "train.decay_steps": decay_steps}
+        )
         # Over many epochs, a teacher's word vectors would drift away from those of unseen words.
         self.embedding_rate_share = 1.0
         if self.labelled and config.distils:

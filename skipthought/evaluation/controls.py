@@ -15,7 +15,7 @@ from skipthought.backends.arrays.texts import ArrayTexts
 from skipthought.evaluation.tasks import Encoder
 from skipthought.member import Member, text_chunks
 from skipthought.modeling.channels.base import Channel
-from skipthought.modeling.layout import combined, joined
+from skipthought.modeling.layout import join_channels, join_members
 from skipthought.modeling.network import first_embedding
 from skipthought.system.devices import to_cpu
 from skipthought.text.bm25 import damping, idf
@@ -82,8 +82,8 @@ def _by_channels(
                 else to_cpu(channel.vectors(ArrayOps(member.xp), read))
                 for channel, _ in chosen
             ]
-            vectors.append(joined(ops, blocks, [share for _, share in chosen]))
-        return combined(ops, vectors)
+            vectors.append(join_channels(ops, blocks, [share for _, share in chosen]))
+        return join_members(ops, vectors)
 
     def control(texts: Sequence[str], prompt_name: str | None = None) -> np.ndarray:
         chunks = text_chunks(texts)

@@ -18,10 +18,10 @@ from skipthought.search.blocks import Entry
 from skipthought.search.filters import Condition
 from skipthought.search.folder import new_head
 from skipthought.search.passages import sections_of
-from skipthought.search.ranking import Query, rank
+from skipthought.search.ranking import Query, rank_documents
 from skipthought.search.snapshot import Snapshot
 from skipthought.search.store import new_store
-from skipthought.search.updating import update
+from skipthought.search.updating import update_store
 
 _DEPTH = 100
 _TOP = 10
@@ -77,13 +77,15 @@ class SearchTask(NamedTuple):
         )
         with new_store(None, new_head(contest.runtime)) as store:
             with_text = (entry for entry in entries if entry.passages)
-            update(store, partial(encode, prompt_name="document"), with_text)
+            update_store(store, partial(encode, prompt_name="document"), with_text)
             snapshot = Snapshot(store)
         queries = list(map(Query, self.queries))
         for number, itself in self.itself.items():
             queries[number] = Query(self.queries[number], [Condition("id", "!=", names[itself])])
         encode = partial(encode, prompt_name="query")
-        found = rank(snapshot, contest.runtime.members, encode, queries, "hybrid", slice(_DEPTH))
+        found = rank_documents(
+            snapshot, contest.runtime.members, encode, queries, "hybrid", slice(_DEPTH)
+        )
         places = dict(zip(names, itertools.count()))
         rankings = ([places[hit.id] for hit in ranked.hits] for ranked in found)
         return _outcome(list(map(_metrics, rankings, self.gains)))

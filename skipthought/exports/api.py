@@ -27,7 +27,7 @@ from skipthought.storage.run import check_not_a_runs_own
 from skipthought.storage.saving import check_bundle_target, save_bundles
 from skipthought.system.console import log, showing_log
 from skipthought.system.errors import ExportError, UserError, check_choice, require_extra
-from skipthought.training.expansion import expanded
+from skipthought.training.expansion import expand_vocabulary
 
 EXPORT_FORMATS = ("bundle", "saved-model", "onnx")
 _RULES = "tokenizer.json"
@@ -65,7 +65,7 @@ def expand(model: Model | PathLike, vectors: PathLike, output: PathLike) -> Mode
     target = _target(output, [model])
     check_bundle_target(target)  # before the slow part
     source = os.path.expanduser(vectors)
-    save_bundles([expanded(member, source, "--vectors") for member in members], target)
+    save_bundles([expand_vocabulary(member, source, "--vectors") for member in members], target)
     return load(target)
 
 
@@ -87,15 +87,16 @@ def _export_saved_model(runtime: Runtime, path: Path) -> None:
         names.add(_LABELS)
     check_replaceable(path, names, "an earlier SavedModel export")
     from skipthought.backends.tensorflow.compat import failing_as
-    from skipthought.exports import saved_model_graph as graph
+    from skipthought.exports.saved_model_graph import run_saved_model, write_saved_model
 
     with failing_as(ExportError, path), atomic_folder(path) as folder:
-        signatures = graph.write(runtime, folder)
+        signatures = write_saved_model(runtime, folder)
         write_json(folder / _RULES, shared.rules())
         if runtime.labels:
             write_lines(folder / _LABELS, runtime.labels)
         check_vectors(
-            runtime, lambda texts: graph.run(folder, list(map(" ".join, shared.tokens(texts))))
+            runtime,
+            lambda texts: run_saved_model(folder, list(map(" ".join, shared.tokens(texts)))),
         )
     log.info(f"Signatures: {', '.join(signatures)}")
 

@@ -10,9 +10,9 @@ from onnx.helper import make_tensor_value_info
 
 from skipthought.backends.onnx.graph import Graph
 from skipthought.backends.onnx.ops import OnnxOps, Tokens
-from skipthought.modeling.layout import Layout, combined
+from skipthought.modeling.layout import Layout, join_members
 from skipthought.modeling.ops import Texts
-from skipthought.modeling.weights import stored
+from skipthought.modeling.weights import stored_source
 from skipthought.runtime import Runtime
 from skipthought.text.lexicon import Lexicon
 from skipthought.text.shared_ids import NO_ID, SharedIds
@@ -88,13 +88,13 @@ def write_onnx(runtime: Runtime, file: Path) -> None:
     for member in runtime.members:
         design, tensors = member.with_whole_tables()
         texts = _Texts(op, shared, member.lexicon, ids, is_real)
-        source = stored(tensors)
+        source = stored_source(tensors)
         vectors.append(Layout(design, source).vectors(ops, texts))
     inputs = [
         make_tensor_value_info("ids", TensorProto.INT64, ["batch", "time"]),
         make_tensor_value_info("lengths", TensorProto.INT64, ["batch"]),
     ]
-    results = [("vectors", combined(ops, vectors), runtime.dimension)]
+    results = [("vectors", join_members(ops, vectors), runtime.dimension)]
     classifier = design.take_classifier(source)
     if classifier and runtime.labels:
         chances = classifier.probabilities(ops, texts)

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from skipthought.backends.tensorflow.compat import Tensor, quiet, tf
-from skipthought.backends.tensorflow.ops import Bag, GraphOps, Sentences, fill, variables
+from skipthought.backends.tensorflow.ops import Bag, GraphOps, Sentences, fill_variables, variables
 from skipthought.estimator.decoders import Decoding, decode, unroll
 from skipthought.estimator.input_fn import source_features, sources_of
 from skipthought.member import Member
 from skipthought.modeling.classifier import Classifier
-from skipthought.modeling.layout import Layout, combined
+from skipthought.modeling.layout import Layout, join_members
 from skipthought.modeling.network import Network
 from skipthought.modeling.weights import Source
 from skipthought.runtime import Runtime
@@ -32,7 +32,7 @@ class _Texts(NamedTuple):
     terms_and_pairs: Any = None
 
 
-def write(runtime: Runtime, folder: Path) -> list[str]:
+def write_saved_model(runtime: Runtime, folder: Path) -> list[str]:
     """Returns the signatures' names. A combined model only encodes."""
     members = runtime.members
     shared = runtime.shared_ids
@@ -53,8 +53,8 @@ def write(runtime: Runtime, folder: Path) -> list[str]:
                 classifier = design.take_classifier(source)
                 if len(members) == 1 and classifier:
                     others["classify"] = _classified(classifier, texts, tokens)
-            fill(session, source, tensors)
-        encoded = {"vectors": combined(ops, vectors)}
+            fill_variables(session, source, tensors)
+        encoded = {"vectors": join_members(ops, vectors)}
         outputs = {"serving_default": encoded, "encode": encoded, **others}
         count = tf.size(sentences)
         builder = tf.saved_model.Builder(str(folder))
@@ -75,7 +75,7 @@ def write(runtime: Runtime, folder: Path) -> list[str]:
     return list(outputs)
 
 
-def run(folder: Path, sentences: list[str]) -> list[np.ndarray]:
+def run_saved_model(folder: Path, sentences: list[str]) -> list[np.ndarray]:
     """Loads what was written, and gives the vectors and any probabilities by that alone."""
     with quiet(), tf.Graph().as_default(), _session() as session:
         loaded = tf.saved_model.loader.load(session, [tf.saved_model.SERVING], str(folder))

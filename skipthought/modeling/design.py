@@ -10,7 +10,7 @@ from skipthought.modeling.bert import TeacherShape
 from skipthought.modeling.channels import CHANNELS
 from skipthought.modeling.channels.word import TermShape
 from skipthought.modeling.classifier import NETWORK, WORD_PAIRS, Classifier, ClassifierShape
-from skipthought.modeling.weights import Source, Spec, declared
+from skipthought.modeling.weights import Source, Spec, declared_weights
 from skipthought.system.errors import UserError
 from skipthought.system.schemas import Section, one_of
 
@@ -72,7 +72,7 @@ class Design(Section):
                 CHANNELS[name].declare(entry, source)
             self.take_classifier(source)
 
-        return declared(declare)
+        return declared_weights(declare)
 
     def text_files(self) -> Dict[str, Optional[int]]:
         """The channels' files, as `Channel.text_files` has them."""

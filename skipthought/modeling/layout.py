@@ -26,16 +26,16 @@ class Layout:
 
     def vectors(self, ops: Ops, texts: Texts) -> Tensor:
         blocks = [channel.vectors(ops, texts) for channel in self.channels.values()]
-        return joined(ops, blocks, self.shares.values())
+        return join_channels(ops, blocks, self.shares.values())
 
 
-def joined(ops: Ops, blocks: Sequence[Tensor], shares: Iterable[float]) -> Tensor:
+def join_channels(ops: Ops, blocks: Sequence[Tensor], shares: Iterable[float]) -> Tensor:
     if len(blocks) == 1:
         return blocks[0]
     return ops.normalize(ops.join(blocks, [share**0.5 for share in shares]))
 
 
-def combined(ops: Ops, vectors: Sequence[Tensor]) -> Tensor:
+def join_members(ops: Ops, vectors: Sequence[Tensor]) -> Tensor:
     """The vectors of a model's members, joined with equal shares."""
     return ops.join(vectors, [len(vectors) ** -0.5] * len(vectors))
 

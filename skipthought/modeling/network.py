@@ -15,9 +15,9 @@ from skipthought.modeling.weights import (
     Source,
     Tensor,
     Tensors,
-    drawn,
+    draw_weights,
     glorot,
-    stored,
+    stored_source,
     zeros,
 )
 from skipthought.text.vocab import PAD, START, word_shares
@@ -117,8 +117,8 @@ def initial_weights(
     shape: Architecture, embeddings: Tensors, counts: np.ndarray, seed: int
 ) -> Tensors:
     """The decoders start as a unigram model of `counts`."""
-    tensors = {**embeddings, **drawn(lambda source: Network(shape, source), seed)}
-    for decoder in Network(shape, stored(tensors)).decoders.values():
+    tensors = {**embeddings, **draw_weights(lambda source: Network(shape, source), seed)}
+    for decoder in Network(shape, stored_source(tensors)).decoders.values():
         decoder.output.bias[:] = np.log(word_shares(counts))
         decoder.output.bias[[PAD, START]] = IMPOSSIBLE
     return tensors

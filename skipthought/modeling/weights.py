@@ -44,11 +44,13 @@ class Source:
         return self.taken[name]
 
 
-def stored(tensors: Mapping[str, Tensor], convert: Callable[[Any], Tensor] = np.asarray) -> Source:
+def stored_source(
+    tensors: Mapping[str, Tensor], convert: Callable[[Any], Tensor] = np.asarray
+) -> Source:
     return Source(lambda name, _: convert(tensors[name]))
 
 
-def declared(build: Callable[[Source], object]) -> dict[str, Spec]:
+def declared_weights(build: Callable[[Source], object]) -> dict[str, Spec]:
     """The weights that `build` takes, in its order."""
     source = Source(lambda _, spec: spec)
     build(source)
@@ -56,10 +58,10 @@ def declared(build: Callable[[Source], object]) -> dict[str, Spec]:
 
 
 def weight_count(build: Callable[[Source], object]) -> int:
-    return sum(int(np.prod(spec.shape)) for spec in declared(build).values())
+    return sum(int(np.prod(spec.shape)) for spec in declared_weights(build).values())
 
 
-def drawn(build: Callable[[Source], object], seed: int) -> Tensors:
+def draw_weights(build: Callable[[Source], object], seed: int) -> Tensors:
     """First values, drawn with NumPy so that both TensorFlow runtimes start from the same model.
 
     A bundle stores only the seed of its untrained control, so these draws must never change.
@@ -67,7 +69,7 @@ def drawn(build: Callable[[Source], object], seed: int) -> Tensors:
     random = np.random.RandomState(seed)
     return {
         name: spec.draw(spec.shape, random).astype(np.float32)
-        for name, spec in declared(build).items()
+        for name, spec in declared_weights(build).items()
         if spec.draw
     }
 

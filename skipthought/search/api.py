@@ -9,7 +9,7 @@ from skipthought.documents.given import checked_texts
 from skipthought.files.reading import PathLike
 from skipthought.model import Model, as_runtime
 from skipthought.results import Hit, StoredDocument
-from skipthought.search.changing import build, change, check_free, sync
+from skipthought.search.changing import build_index, change_index, check_free, sync_index
 from skipthought.search.duplicates import DUPLICATE_THRESHOLD, duplicate_groups
 from skipthought.search.entries import IndexOptions
 from skipthought.search.file_ids import storable
@@ -18,7 +18,7 @@ from skipthought.search.folder import IndexFolder
 from skipthought.search.marking import QueryWords
 from skipthought.search.passages import PASSAGE_SIZE
 from skipthought.search.ranking import Mode
-from skipthought.search.searching import log_if_nothing, search, stored_document
+from skipthought.search.searching import log_if_nothing, search_state, stored_document
 from skipthought.storage.run import check_not_a_runs_own
 from skipthought.system.console import showing_log
 
@@ -60,7 +60,7 @@ class Index:
         conditions = conditions_in(where)
         hits = []
         state = self._folder.state()
-        for query, found in zip(texts, search(state, texts, top, offset, mode, conditions)):
+        for query, found in zip(texts, search_state(state, texts, top, offset, mode, conditions)):
             log_if_nothing(query, found, conditions)
             hits.append(found.hits)
         return hits
@@ -81,13 +81,13 @@ class Index:
     @showing_log()
     def add(self, documents: Any, **options: Any) -> None:
         """Adds documents, and replaces those with the same ids. It takes what `index` takes."""
-        change(self._folder, documents, (), options)
+        change_index(self._folder, documents, (), options)
 
     @showing_log()
     def remove(self, ids: str | int | Iterable[Any]) -> None:
         """Removes the documents with these ids. If one is not there, it removes none."""
         is_one = isinstance(ids, str) or not isinstance(ids, Iterable)
-        change(self._folder, {}, [ids] if is_one else ids, {})  # type: ignore[arg-type]
+        change_index(self._folder, {}, [ids] if is_one else ids, {})  # type: ignore[arg-type]
 
     @showing_log()
     def sync(self, documents: Any, **options: Any) -> None:
@@ -95,7 +95,7 @@ class Index:
 
         It takes what `index` takes. An option that is left out stays as the index has it.
         """
-        sync(self._folder, documents, options)
+        sync_index(self._folder, documents, options)
 
     def duplicates(self, threshold: float = DUPLICATE_THRESHOLD) -> list[list[str]]:
         """Returns groups of ids, the largest first.
@@ -131,7 +131,7 @@ def index(
     check_free(folder)
     check_not_a_runs_own(folder)
     options = IndexOptions(text_field, id_field, format, encoding, fields, passage_size)
-    build(as_runtime(model), documents, options, folder)
+    build_index(as_runtime(model), documents, options, folder)
     return Index(folder)
 
 

@@ -14,25 +14,27 @@ from skipthought.search.entries import Entries, IndexOptions
 from skipthought.search.file_ids import storable
 from skipthought.search.folder import IndexFolder, is_index, new_head
 from skipthought.search.store import MODEL_FOLDER, IndexStore, new_store
-from skipthought.search.updating import synchronize, update
+from skipthought.search.updating import sync_store, update_store
 from skipthought.storage.saving import save_bundles
 from skipthought.system.console import listed, log
 from skipthought.system.errors import UserError, check_choice
 
 
-def build(runtime: Runtime, documents: Any, options: IndexOptions, folder: Path) -> None:
+def build_index(runtime: Runtime, documents: Any, options: IndexOptions, folder: Path) -> None:
     options = options.checked()
     with atomic_folder(folder) as partial:
         with new_store(partial, new_head(runtime)) as store:
             entries = options.entries(documents, store)
-            update(store, runtime.encode_documents, entries, (), options.passage_size)
+            update_store(store, runtime.encode_documents, entries, (), options.passage_size)
             store.head.reading = options._asdict()
             _check_fields(store, options, entries.fields_met)
         save_bundles(runtime.bundles, partial / MODEL_FOLDER)
         check_free(folder)  # another process may have been quicker
 
 
-def change(folder: IndexFolder, added: Any, removed: Iterable[Any], given: dict[str, Any]) -> None:
+def change_index(
+    folder: IndexFolder, added: Any, removed: Iterable[Any], given: dict[str, Any]
+) -> None:
     """Removes and adds in one step."""
     if isinstance(added, Iterator):
         added = list(added)  # it may be read twice
@@ -45,7 +47,7 @@ def change(folder: IndexFolder, added: Any, removed: Iterable[Any], given: dict[
         except (NoId, NotATable):
             options, entries, rows = _opened(added, store, usual, given)
         names = [storable(str(each)) for each in removed]
-        changes = update(store, runtime.encode_documents, rows, names, options.passage_size)
+        changes = update_store(store, runtime.encode_documents, rows, names, options.passage_size)
         if given.get("fields") is not None:
             earlier = stored.get("fields") or []
             _check_fields(store, options, {*entries.fields_met, *earlier})
@@ -53,11 +55,11 @@ def change(folder: IndexFolder, added: Any, removed: Iterable[Any], given: dict[
     log.info(changes)
 
 
-def sync(folder: IndexFolder, documents: Any, given: dict[str, Any]) -> None:
+def sync_index(folder: IndexFolder, documents: Any, given: dict[str, Any]) -> None:
     with folder.changing() as (store, runtime):
         options = _options(store.head.reading, given)
         entries = options.entries(documents, store)
-        changes = synchronize(store, runtime.encode_documents, entries, options.passage_size)
+        changes = sync_store(store, runtime.encode_documents, entries, options.passage_size)
         store.head.reading = options._asdict()
         if given.get("fields") is not None:
             _check_fields(store, options, entries.fields_met)

@@ -72,7 +72,7 @@ def conditions_in(where: str | Iterable[str] | None) -> list[Condition]:
                 "value, such as team=billing."
             )
         sign = parts[2].replace("==", "=")
-        value = spelt(parts[3])
+        value = spell_value(parts[3])
         is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "\"'"
         is_pattern = "*" in value and not is_quoted and sign not in _ORDERS
         value = value[1:-1] if is_quoted else value
@@ -87,11 +87,11 @@ def column_of(values: Iterable[tuple[int, Any]]) -> Column:
     column: Column = {}
     for document, value in values:
         for item in (value or [None]) if isinstance(value, list) else [value]:
-            column.setdefault(spelt(item), []).append(document)
+            column.setdefault(spell_value(item), []).append(document)
     return column
 
 
-def spelt(value: Any) -> str:
+def spell_value(value: Any) -> str:
     if isinstance(value, str):
         return unicodedata.normalize("NFC", value.strip())
     return "" if value is None else json.dumps(value, ensure_ascii=False)

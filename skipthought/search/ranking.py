@@ -66,7 +66,7 @@ class _Candidate(NamedTuple):
     passage: int
 
 
-def rank(
+def rank_documents(
     snapshot: Snapshot,
     members: Sequence[Member],
     encode: Encode,

@@ -7,10 +7,10 @@ from functools import partial
 from typing import Any, Iterator, NamedTuple, Sequence
 
 from skipthought.results import Hit, StoredDocument
-from skipthought.search.filters import Condition, spelt
+from skipthought.search.filters import Condition, spell_value
 from skipthought.search.folder import State
 from skipthought.search.marking import QueryWords
-from skipthought.search.ranking import MODES, Mode, Query, rank
+from skipthought.search.ranking import MODES, Mode, Query, rank_documents
 from skipthought.system.console import listed, log
 from skipthought.system.errors import check_choice, check_count
 
@@ -21,7 +21,7 @@ class Found(NamedTuple):
     words: QueryWords
 
 
-def search(
+def search_state(
     state: State,
     queries: Sequence[str],
     top: int,
@@ -37,7 +37,9 @@ def search(
     snapshot.allowed(conditions)  # so that an unknown field is refused, whatever the queries
     asked = [Query(text, conditions) for text in queries]
     encode = partial(runtime.encode, prompt_name="query")
-    found = rank(snapshot, runtime.members, encode, asked, mode, slice(offset, offset + top))
+    found = rank_documents(
+        snapshot, runtime.members, encode, asked, mode, slice(offset, offset + top)
+    )
     for ranked, query in zip(found, queries):
         yield Found(ranked.hits, ranked.total, QueryWords(snapshot, query))
 
@@ -51,7 +53,7 @@ def log_if_nothing(query: str, found: Found, conditions: Sequence[Condition]) ->
 
 
 def stored_document(state: State, name: str) -> StoredDocument | None:
-    for number in state.snapshot.column("id").get(spelt(name), ()):
+    for number in state.snapshot.column("id").get(spell_value(name), ()):
         entry = state.snapshot.entry(number)
         if entry.id == name:
             return StoredDocument(entry.id, entry.text, entry.title, entry.fields)

@@ -34,7 +34,7 @@ class Changes:
         return f"Added {self.added:,}, replaced {self.replaced:,} and removed {self.removed:,}"
 
 
-def update(
+def update_store(
     store: IndexStore,
     encode: Encode,
     documents: Iterable[Entry] = (),
@@ -72,7 +72,7 @@ def update(
     return changes
 
 
-def synchronize(store: IndexStore, encode: Encode, entries: Entries, size: int) -> Changes:
+def sync_store(store: IndexStore, encode: Encode, entries: Entries, size: int) -> Changes:
     """A file that cannot be read stays as it is. Only a passage whose text is new is encoded."""
     stale = store.fingerprints()
     digests = {stored.digest for stored in stale.values()}
@@ -100,7 +100,7 @@ def synchronize(store: IndexStore, encode: Encode, entries: Entries, size: int) 
     if stale:
         log.info(f"Removing the documents that the input lacks: {listed(sorted(stale))}")
     vectors = _EarlierVectors(store, [*stale, *(entry.id for entry in changed)], encode)
-    return update(store, vectors, changed, stale, size)
+    return update_store(store, vectors, changed, stale, size)
 
 
 def _spare_unreadable(entries: Entries, stale: dict[str, Fingerprint]) -> bool:

@@ -10,7 +10,7 @@ from typing_extensions import Literal
 from skipthought.model import Model
 from skipthought.results import StoredDocument
 from skipthought.search import searching
-from skipthought.search.filters import Condition, conditions_in, spelt
+from skipthought.search.filters import Condition, conditions_in, spell_value
 from skipthought.search.folder import IndexFolder, State
 from skipthought.search.marking import QueryWords
 from skipthought.search.passages import PASSAGE_SIZE
@@ -99,8 +99,10 @@ def search(folder: IndexFolder, asked: SearchRequest) -> Answer:
     if asked.like is not None:
         example = _document(state, asked.like)
         query = f"{example.title or ''}\n\n{example.text[:PASSAGE_SIZE]}"
-        conditions.append(Condition("id", "!=", spelt(asked.like)))
-    (found,) = searching.search(state, [query], asked.top, asked.offset, asked.mode, conditions)
+        conditions.append(Condition("id", "!=", spell_value(asked.like)))
+    (found,) = searching.search_state(
+        state, [query], asked.top, asked.offset, asked.mode, conditions
+    )
     if asked.like is not None:  # marking all of a document's words would say nothing
         found = found._replace(words=QueryWords(state.snapshot, ""))
     answer = searching.as_answer(asked.query or "", found)

@@ -10,7 +10,7 @@ from skipthought.modeling.channels.thought import TARGET_VOCABULARY, VOCABULARY
 from skipthought.modeling.channels.word import TERMS
 from skipthought.modeling.classifier import WORD_PAIRS
 from skipthought.modeling.layout import Layout
-from skipthought.modeling.weights import Tensors, stored
+from skipthought.modeling.weights import Tensors, stored_source
 from skipthought.storage.checksums import checksums
 from skipthought.storage.manifest import Manifest
 from skipthought.storage.migrations import (
@@ -59,7 +59,7 @@ class Bundle:
 
     @property
     def dimension(self) -> int:
-        return Layout(self.manifest, stored(self.tensors)).size
+        return Layout(self.manifest, stored_source(self.tensors)).size
 
     def changed(
         self, files: Files | None = None, tensors: Tensors | None = None, **settings: Any

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 K1 = 1.5
-_LENGTH_SHARE = 0.75
+B = 0.75
 
 
 def idf(texts: int, texts_with_term: Any) -> Any:
@@ -16,4 +16,4 @@ def idf(texts: int, texts_with_term: Any) -> Any:
 
 def damping(relative_lengths: np.ndarray) -> np.ndarray:
     """A term counts count / (count + this) times in a text of that length, over the mean length."""
-    return K1 * (1 - _LENGTH_SHARE + _LENGTH_SHARE * relative_lengths)
+    return K1 * (1 - B + B * relative_lengths)

@@ -12,7 +12,7 @@ from skipthought.text.tokens import Tokenizer
 _CANDIDATES = 50  # of the texts that share a text's rarest word, the longest are tried
 
 
-def originals(texts: Sequence[str], labels: Sequence[int] | None = None) -> np.ndarray:
+def find_originals(texts: Sequence[str], labels: Sequence[int] | None = None) -> np.ndarray:
     """For each text, the number of the longest that holds all its words in their order.
 
     That is the text itself, unless it repeats an earlier one or is a part of a longer one. A text

@@ -25,7 +25,7 @@ from skipthought.system.console import log, showing_log
 from skipthought.system.devices import Device, device_module
 from skipthought.system.errors import UserError
 from skipthought.training.bundler import Bundler
-from skipthought.training.expansion import expanded
+from skipthought.training.expansion import expand_vocabulary
 from skipthought.training.preparation import Preparation, prepared_plan
 from skipthought.training.settings import (
     ConfigSource,
@@ -132,7 +132,7 @@ def _train_network(run: Run, plan: Plan, bundler: Bundler, cluster: Cluster | No
     embedding = plan.config.embedding
     (best,) = load_bundles(run.model)
     if embedding.expand and not best.manifest.expansion:
-        save_bundles([expanded(best, embedding.init, "embedding.init")], run.model)
+        save_bundles([expand_vocabulary(best, embedding.init, "embedding.init")], run.model)
     return True
 
 

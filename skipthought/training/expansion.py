@@ -20,7 +20,7 @@ from skipthought.text.tokenizers import BUILT_IN, AnyTokenizer
 from skipthought.text.vocab import SPECIAL_TOKENS, UNKNOWN, UNKNOWN_MARK
 
 
-def expanded(bundle: Bundle, source: str, key: str) -> Bundle:
+def expand_vocabulary(bundle: Bundle, source: str, key: str) -> Bundle:
     """Any earlier expansion is replaced. `key` is the option that `source` came from."""
     vectors = read_vectors(locate_vectors(source, key))
     manifest = bundle.manifest

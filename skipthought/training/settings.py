@@ -13,7 +13,7 @@ from skipthought.config.parsing import (
     mapping_settings,
     read_settings,
 )
-from skipthought.config.resolving import changed, resolve, settings_of
+from skipthought.config.resolving import resolve, settings_of, with_overrides
 from skipthought.config.schema import CORPORA, FILE_KEYS, KEYS, Config
 from skipthought.documents.finding import GIVEN_TEXTS
 from skipthought.documents.given import are_texts, save_texts
@@ -76,7 +76,7 @@ def locked_with_config(
             for key, value in texts.items():
                 of_texts = labels if key == "data.corpus" else None
                 file = save_texts(value, of_texts, config.data.reading, run.texts)
-                config = changed(config, {key: [str(file.absolute())]})
+                config = with_overrides(config, {key: [str(file.absolute())]})
             yield config
         finally:
             kept = run.config.read_text("utf-8") if run.config.exists() else ""

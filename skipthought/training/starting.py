@@ -12,7 +12,7 @@ from skipthought.files.hub import is_on_hub
 from skipthought.member import Member
 from skipthought.modeling.architecture import Architecture
 from skipthought.modeling.network import Network
-from skipthought.modeling.weights import Tensors, stored
+from skipthought.modeling.weights import Tensors, stored_source
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.locating import bundle_folder, find_bundles
 from skipthought.system.errors import UserError
@@ -91,7 +91,7 @@ def first_weights(plan: Plan) -> Tensors:
         return fresh
     _check_shape(model, shape)
     tensors = {name: np.array(value) for name, value in fresh.items()}
-    ours = Network(shape, stored(tensors))
+    ours = Network(shape, stored_source(tensors))
     theirs = Member(model).network
     lexicon = model.lexicon
     by_word = [(ours.embedding.own, theirs.embedding.own, corpus.vocabulary, lexicon.vocabulary)]

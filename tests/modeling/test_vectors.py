@@ -184,6 +184,6 @@ def test_a_long_job_runs_compiled_steps_and_gives_the_same_vectors(shape):
     model = Model(toy.random_bundle(terms=words, **shape))
     texts = [" ".join(random.choice(words, random.randint(60))) for _ in range(1200)]
     alone = [model.encode(text) for text in texts[:20]]
-    assert not model._compiled_steps
+    assert not model.runtime._compiled_steps
     np.testing.assert_allclose(model.encode(texts)[:20], alone, atol=1e-5)
-    assert model._compiled_steps
+    assert model.runtime._compiled_steps

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Sequence, Union
 import numpy as np
 
 from skipthought.backends.arrays.ops import ArrayOps
-from skipthought.backends.arrays.packing import Packed, ended
+from skipthought.backends.arrays.packing import Packed, pack_sentences
 from skipthought.modeling.architecture import Direction
 from skipthought.modeling.decoder import IMPOSSIBLE
 from skipthought.modeling.network import Network
@@ -35,7 +35,7 @@ class ArrayDecoder:
     ) -> None:
         self._weights = weights = network.decoders[direction]
         self._ops = ops = ArrayOps(module_of(weights.start))
-        encoded = network.encode(ops, ended(sources))
+        encoded = network.encode(ops, pack_sentences(sources))
         state, self._condition = weights.begin(ops, encoded.thought)
         self.first_state = to_cpu(ops.xp.hstack(state))  # [sources, state parts * size]
         if weights.attention:

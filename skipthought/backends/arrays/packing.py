@@ -47,7 +47,7 @@ class Batch:
         self.computed: dict[object, dict[int, Any]] = {}
 
 
-def ended(sentences: Sequence[Sequence[int]]) -> Packed:
+def pack_sentences(sentences: Sequence[Sequence[int]]) -> Packed:
     """The encoder reads `w1 … wn </s>`, so even a blank line has a token."""
     return Packed([[*sentence, END] for sentence in sentences])
 

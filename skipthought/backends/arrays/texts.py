@@ -7,7 +7,7 @@ from typing import Sequence
 
 import numpy as np
 
-from skipthought.backends.arrays.packing import Packed, ended
+from skipthought.backends.arrays.packing import Packed, pack_sentences
 from skipthought.text.bags import Bag
 from skipthought.text.lexicon import Lexicon
 from skipthought.text.teacher_tokens import Subwords
@@ -28,7 +28,9 @@ class ArrayTexts:
     @property
     def sentences(self) -> Packed:
         if self._sentences is None:
-            self._sentences = ended([sentence for text in self._read() for sentence in text])
+            self._sentences = pack_sentences(
+                [sentence for text in self._read() for sentence in text]
+            )
             self._sentences.per_text = np.fromiter(map(len, self._read()), np.int64)
         return self._sentences
 

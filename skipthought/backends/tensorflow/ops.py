@@ -166,7 +166,7 @@ def variables(frozen: Sequence[str] = (), like: Tensors | None = None) -> Source
     return Source(make)
 
 
-def fill(session: Any, source: Source, tensors: Any) -> None:
+def fill_variables(session: Any, source: Source, tensors: Any) -> None:
     """The values are fed. Constants would be copied into the graph, which fails at 2 GB."""
     for name, variable in source.taken.items():
         for copy in getattr(variable, "values", [variable]):  # one on each device, if mirrored

@@ -11,7 +11,7 @@ from skipthought.modeling.channels.base import Channel
 from skipthought.modeling.channels.whitening import Whitening
 from skipthought.modeling.network import EMBEDDING, Encoder, Network, first_embedding, take_table
 from skipthought.modeling.ops import Ops, Texts
-from skipthought.modeling.weights import Source, Tensor, drawn, stored, weight_count
+from skipthought.modeling.weights import Source, Tensor, draw_weights, stored_source, weight_count
 from skipthought.system.devices import module_of
 
 VOCABULARY = "vocab.txt"
@@ -43,8 +43,10 @@ class ThoughtChannel(Channel):
         """The encoder as training found it, drawn again from its seed."""
         control = copy.copy(self)
         shape = self._entry.shape
-        tensors = drawn(lambda source: Encoder(shape, source), self._entry.origin.seed)
-        control.encoder = Encoder(shape, stored(tensors, module_of(self.embedding.own).asarray))
+        tensors = draw_weights(lambda source: Encoder(shape, source), self._entry.origin.seed)
+        control.encoder = Encoder(
+            shape, stored_source(tensors, module_of(self.embedding.own).asarray)
+        )
         control.embedding = first_embedding(self._entry, source)
         control.whitening = self._take_whitening(source, UNTRAINED)
         return control

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from skipthought.backends.arrays.ops import ArrayOps
-from skipthought.backends.arrays.packing import ended
+from skipthought.backends.arrays.packing import pack_sentences
 from skipthought.estimator.plan import Plan
 from skipthought.modeling.architecture import Origin
 from skipthought.modeling.channels.thought import (
@@ -18,7 +18,7 @@ from skipthought.modeling.channels.thought import (
 )
 from skipthought.modeling.channels.whitening import Whitening
 from skipthought.modeling.network import Network
-from skipthought.modeling.weights import Tensors, stored
+from skipthought.modeling.weights import Tensors, stored_source
 from skipthought.training.channels import Fitted
 
 _SHRINKAGE = 3.0
@@ -47,8 +47,8 @@ def fit_control(plan: Plan) -> Fitted:
 
 def _whitening(plan: Plan, weights: Tensors) -> Whitening:
     def thoughts(sentences: list[list[int]]) -> np.ndarray:
-        network = Network(plan.architecture, stored(weights))
-        return network.encode(ArrayOps(), ended(sentences)).thought
+        network = Network(plan.architecture, stored_source(weights))
+        return network.encode(ArrayOps(), pack_sentences(sentences)).thought
 
     if not plan.architecture.projection or not plan.teacher_targets:
         return Whitening.fit(thoughts(plan.sample_sentences()), _SHRINKAGE, centre=True)

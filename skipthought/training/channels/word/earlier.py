@@ -7,7 +7,7 @@ from typing import NamedTuple, Sequence
 import numpy as np
 
 from skipthought.modeling.channels.word import WordChannel
-from skipthought.modeling.weights import stored
+from skipthought.modeling.weights import stored_source
 from skipthought.storage.bundle import Bundle
 from skipthought.system.errors import UserError
 from skipthought.text.terms import Terms, hashed_term, term_weight
@@ -24,7 +24,7 @@ class Earlier(NamedTuple):
         """None if there is no model, or it has no trained word channel."""
         if not model or not model.manifest.terms or not model.lexicon.terms:
             return None
-        channel = WordChannel(model.manifest.terms, stored(model.tensors))
+        channel = WordChannel(model.manifest.terms, stored_source(model.tensors))
         terms = model.lexicon.terms.known
         theirs = model.manifest.terms.size
         if theirs != size:

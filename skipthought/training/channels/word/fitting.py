@@ -27,7 +27,7 @@ from skipthought.modeling.channels.word import (
     TermVectors,
     WordChannel,
 )
-from skipthought.modeling.weights import stored
+from skipthought.modeling.weights import stored_source
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.manifest import WEIGHTS
 from skipthought.system.console import counted, forecasting, log
@@ -93,7 +93,7 @@ def open_word_channel(folder: Path) -> Fitted:
 def word_vectors(fitted: Fitted, words: Sequence[str]) -> WordVectors:
     """For a network to start from. Its decoders need common words as strong as rare ones."""
     shape = fitted.entries["terms"]
-    channel = WordChannel(shape, stored(fitted.tensors))
+    channel = WordChannel(shape, stored_source(fitted.tensors))
     bag = Terms(fitted.files[TERMS], shape.spare_rows, shape.version).bag(words)
     with one_blas_thread():
         sums = channel.sums(ArrayOps(), bag, channel.distilled or channel.own)

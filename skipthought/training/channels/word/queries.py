@@ -13,7 +13,7 @@ from skipthought.corpus.queries import Queries
 from skipthought.evaluation.ranking import SearchTask, judge_ranking
 from skipthought.files.reading import in_blocks
 from skipthought.system.console import forecasting, log
-from skipthought.text.repeats import originals
+from skipthought.text.repeats import find_originals
 from skipthought.training.channels.word.examples import TermExamples
 from skipthought.training.channels.word.loss import answering_gradient, loss_and_gradient
 from skipthought.training.channels.word.sparse import ByTerm
@@ -40,7 +40,7 @@ def learn_queries(
     log.info(f"Learning from {len(queries.texts):,} queries")
     asked, documents = map(examples.weighted_terms, (queries.texts, queries.documents))
     learner = _Learner(examples, asked, documents, queries.answers)
-    groups = originals(queries.texts)
+    groups = find_originals(queries.texts)
     distinct = np.random.RandomState(0).permutation(np.unique(groups))
     held = distinct[: min(int(_HELD_OUT_SHARE * len(distinct)), _MOST_HELD_OUT)]
     learnt = np.flatnonzero(~np.isin(groups, held))
