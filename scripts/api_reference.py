@@ -9,6 +9,7 @@ from typing import Any, Iterator
 
 import skipthought
 import skipthought.seq2seq
+from skipthought.langchain import LangChainEmbeddings
 
 PAGE = Path(__file__).parent.parent / "docs" / "reference" / "api.md"
 _INTRODUCTION = """\
@@ -43,10 +44,9 @@ def _entries(name: str, thing: Any) -> Iterator[str]:
     ):
         lines.append(f"`{_call(name, thing)}`<br>")
     yield "\n".join([*lines, inspect.cleandoc(thing.__doc__), ""])
-    members = {}
-    for kind in getattr(thing, "__mro__", ()):
-        if kind.__module__.startswith("skipthought."):
-            members = {**members, **vars(kind), **members}
+    members = dict(vars(thing)) if inspect.isclass(thing) else {}
+    if thing is skipthought.Model:
+        members = {**members, **vars(LangChainEmbeddings), **members}
     for member, value in members.items():
         if not member.startswith("_") and isinstance(value, (property, type(page))):
             yield from _entries(f"{name}.{member}", value)

@@ -10,6 +10,7 @@ from hypothesis import settings
 import skipthought
 from skipthought.evaluation import report
 from skipthought.system.console import showing_log
+from skipthought.training import check
 from tests import toy
 
 settings.register_profile(
@@ -60,9 +61,10 @@ def log_on_stderr():
 
 
 @pytest.fixture(autouse=True, scope="session")
-def small_maps():
-    """Every training ends with a report, and t-SNE on all its points would take seconds."""
-    report._MAP_POINTS = 20
+def few_reports():
+    """A report takes longer than most trainings here, so a test asks for it by `toy.reporting`."""
+    check.log_checks = lambda *_: None
+    report._MAP_POINTS = 20  # t-SNE on all its points would take seconds
 
 
 @pytest.fixture(scope="session")

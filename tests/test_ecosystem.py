@@ -11,6 +11,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import normalize
 from sklearn.utils import estimator_checks
 
 import skipthought
@@ -63,7 +64,7 @@ def test_encode_takes_the_arguments_of_sentence_transformers(capsys):
     raw = model.encode(TEXTS, thought_only=True)
     options = {"batch_size": 1, "normalize_embeddings": True, "show_progress_bar": True}
     unit = model.encode(TEXTS, thought_only=True, **options)
-    np.testing.assert_allclose(unit, raw / np.linalg.norm(raw, axis=1)[:, None], atol=1e-6)
+    np.testing.assert_allclose(unit, normalize(raw), atol=1e-6)
     assert "Encoding" in capsys.readouterr().err
 
 
@@ -90,7 +91,7 @@ def test_the_model_card_has_the_hubs_header_and_keeps_names_as_text(tmp_path):
         skipthought.export(model, tmp_path / "out")
     _, header, body = (tmp_path / "out" / "README.md").read_text("utf-8").split("---\n")
     assert yaml.safe_load(header)["library_name"] == "skipthought"
-    assert "size 13 " in body and " 1234\n" in body
+    assert "size 14 " in body and " 1234\n" in body
     assert [line[:5] for line in body.splitlines() if "<script>" in line] == ["    W"]
 
 

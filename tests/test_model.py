@@ -40,8 +40,10 @@ def test_scoring_needs_a_target_for_each_source():
         Model(toy.random_bundle()).score(["a", "b"], ["c"])
 
 
-def test_only_the_start_of_a_very_long_line_is_read(capsys):
-    long, cut = Model(toy.random_bundle()).encode(["cat" + " " * 100_000 + "mat", "cat"])
+def test_a_model_of_format_1_reads_only_the_start_of_a_very_long_line(capsys):
+    long, cut = Model(toy.random_bundle(format_1=True)).encode(
+        ["cat" + " " * 100_000 + "mat", "cat"]
+    )
     np.testing.assert_array_equal(long, cut)
     assert "1 sentence cut" in capsys.readouterr().err
 

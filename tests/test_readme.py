@@ -37,6 +37,7 @@ def without_numbers(text):
 
 @toy.needs_tensorflow
 @pytest.mark.slow
+@toy.reporting()
 def test_every_example_runs_and_prints_what_is_shown(tmp_path, monkeypatch, capsys):
     (tmp_path / "data").symlink_to(toy.ROOT / "data")
     monkeypatch.chdir(tmp_path)

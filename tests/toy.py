@@ -8,6 +8,7 @@ import sys
 from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -26,11 +27,13 @@ from skipthought.text.terms import terms_of
 from skipthought.text.tokenizers import stored_form
 from skipthought.text.tokens import Tokenizer
 from skipthought.text.vocab import PAD, SPECIAL_TOKENS, START
+from skipthought.training import check
 from skipthought.training.expansion import expand_vocabulary
 from skipthought.training.preparation import prepared_plan
 from skipthought.training.settings import saved_config
 
 ROOT = Path(__file__).parent.parent
+LOG_CHECKS = check.log_checks
 TEACHERS = ROOT / "tests" / "teachers"
 MINILM = "hf:sentence-transformers/all-MiniLM-L6-v2"
 HAS_TENSORFLOW = find_spec("tensorflow") is not None
@@ -102,13 +105,16 @@ def random_bundle(
     word_share=0.3,
     frozen=False,
     tokenizer=None,
-    terms=None,
+    terms=("the", "cat", "sat", "mat", "café"),
+    format_1=False,
     **shape,
 ):
     """Every weight is random, biases too, so that a misplaced one shows.
 
-    With `terms`, some words, it has a trained word channel and reads sentence by sentence.
+    `terms` are the words of its word channel. Without any, it has the SIF channel instead, as has
+    a model of format 1, which also reads each text as one sentence.
     """
+    terms = None if format_1 else terms
     entry, files = stored_form(tokenizer or Tokenizer())
     files["vocab.txt"] = [*SPECIAL_TOKENS, *words]
     if target_words:
@@ -123,7 +129,7 @@ def random_bundle(
         channels={name: share for name, share in shares.items() if share},
         tokenizer=entry,
         terms=terms and TermShape(known=len(files["terms.txt"]), spare_rows=50, size=6, version=2),
-        by_sentence=bool(terms),
+        by_sentence=not format_1,
     )
     random = np.random.RandomState(seed)
     tensors = {
@@ -210,3 +216,10 @@ def controls(model):
 
 def config_of(settings):
     return resolve({}, {}, settings, {})
+
+
+@contextmanager
+def reporting():
+    """A training inside this ends with its checks and its report, as a user's does."""
+    with mock.patch.object(check, "log_checks", LOG_CHECKS):
+        yield

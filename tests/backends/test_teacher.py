@@ -4,6 +4,8 @@ import json
 import os
 import shutil
 import socket
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -66,7 +68,10 @@ def test_with_no_network_it_says_what_to_download(bundle_path, tmp_path):
         environment = {name: value for name, value in os.environ.items() if name[:3] != "HF_"}
         environment.update(hub, HF_HOME=str(tmp_path / "cache"))
         arguments = ["--tasks", tmp_path, "--against", toy.MINILM, "--output", tmp_path / "out"]
-        result = toy.run_process("evaluate", bundle_path, *arguments, env=environment)
+        # The hub's client would wait for most of a minute between its tries.
+        program = "import time; time.sleep = int; from skipthought.cli import main; main()"
+        command = [sys.executable, "-c", program, "evaluate", *map(str, [bundle_path, *arguments])]
+        result = subprocess.run(command, capture_output=True, encoding="utf-8", env=environment)
     assert result.returncode == 2 and f"hf download {toy.MINILM[3:]}" in result.stderr
 
 

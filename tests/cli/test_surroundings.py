@@ -93,6 +93,8 @@ def test_a_file_system_without_locks_gets_a_warning(tmp_path, monkeypatch, capsy
 
 
 def test_unknown_words_match_nothing_but_have_a_finite_vector(bundle_path):
+    skipthought.export(skipthought.Model(toy.random_bundle(terms=None)), bundle_path)
+
     def neighbors(query):
         lines = CASES / "unknown-word-lines.txt"
         return toy.run_command("neighbors", bundle_path, lines, "--query", query, check=True)
@@ -104,6 +106,7 @@ def test_unknown_words_match_nothing_but_have_a_finite_vector(bundle_path):
 
 
 @pytest.mark.parametrize("with_network", [False, pytest.param(True, marks=toy.needs_tensorflow)])
+@toy.reporting()
 def test_one_repeated_sentence_gives_no_win_and_one_evaluation(tmp_path, with_network):
     (tmp_path / "same.txt").write_text("The cat sat on the mat. " * 100)
     small = {"embedding.init": "random", "model.hidden_size": 8, "model.word_share": "auto"}

@@ -199,6 +199,7 @@ def test_numpy_and_the_graph_agree_on_vectors_and_scores(shape):
     thoughts = [
         prediction["thought"] for prediction in predict(Member(bundle), ids, Decoding([], 1))
     ]
+    thoughts[1] = 0 * thoughts[1]  # to `encode`, a blank text has no sentence at all
     np.testing.assert_allclose(model.encode(texts, thought_only=True), thoughts, atol=1e-5)
     greedy = {"direction": bundle.manifest.architecture.decoders[0]}
     for options in [greedy, {"method": "beam", "n_best": 4}]:

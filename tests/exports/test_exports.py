@@ -44,10 +44,14 @@ print(json.dumps(results, default=bytes.decode))
 @pytest.fixture(scope="module")
 def models(tmp_path_factory):
     every_pooling = {"bidirectional": True, "pooling": ["max", "last", "mean"]}
-    expanded = toy.expanded_bundle(tmp_path_factory.mktemp("vectors"), **every_pooling)
-    plain = toy.random_bundle(["zebra", "a", "the"], seed=1, decoders=[], word_share=0)
-    pairs = {"target_words": ["x", "y", "z"], "attention": True, "frozen": True}
-    cnn = toy.random_bundle(seed=3, **toy.STACKED_CNN)
+    expanded = toy.expanded_bundle(
+        tmp_path_factory.mktemp("vectors"), format_1=True, **every_pooling
+    )
+    plain = toy.random_bundle(
+        ["zebra", "a", "the"], seed=1, decoders=[], word_share=0, format_1=True
+    )
+    pairs = {"target_words": ["x", "y", "z"], "attention": True, "frozen": True, "format_1": True}
+    cnn = toy.random_bundle(seed=3, format_1=True, **toy.STACKED_CNN)
     documents = toy.random_bundle(
         seed=4, terms=["kitten", "mat", "Café"], decoders=["next"], **every_pooling
     )
@@ -62,6 +66,7 @@ def models(tmp_path_factory):
         "pairs": Model(toy.random_bundle(seed=2, **pairs, **toy.STACKED_LSTM)),
         "combined": Model(plain, expanded, cnn),
         "documents": Model(documents),
+        "sif": Model(toy.expanded_bundle(tmp_path_factory.mktemp("sif"), terms=None)),
         "search": Model(search),
         "both": Model(search, documents),
     }
@@ -116,7 +121,7 @@ def test_onnx_gives_the_vectors_of_encode_from_its_own_files(models, kind, tmp_p
     np.testing.assert_allclose(onnx_vectors(moved / "m.onnx", [[]]), expected[1:2], atol=1e-5)
 
 
-@pytest.mark.parametrize("kind", ["documents", "search", "both"])
+@pytest.mark.parametrize("kind", ["documents", "sif", "search", "both"])
 def test_onnx_reads_the_sentences_and_the_terms_that_tokenize_gives(models, kind, tmp_path):
     skipthought.export(models[kind], tmp_path / "m.onnx")
     for texts in (DOCUMENTS, [""]):
@@ -143,7 +148,7 @@ def test_the_written_rules_are_the_tokeniser(text, tokenizer):
 
 @toy.needs_tensorflow
 def test_a_saved_model_encodes_and_decodes_without_this_package_or_addons(models, tmp_path):
-    models = {kind: model for kind, model in models.items() if kind != "search"}  # "both" has it
+    models = {kind: model for kind, model in models.items() if kind not in ("search", "sif")}
     for kind, model in models.items():
         skipthought.export(model, tmp_path / "first", format="saved-model")
         (tmp_path / "first").rename(tmp_path / kind)
@@ -204,6 +209,7 @@ def test_members_that_tokenise_differently_have_no_one_input(tmp_path):
 @pytest.mark.parametrize(
     "options, printed", [([], "do n't sit\n\ncafé\n"), (["--ids"], "13 14 3\n\n12\n")]
 )
-def test_tokenize_prints_a_line_for_a_line(bundle_path, options, printed):
-    result = toy.run_command("tokenize", bundle_path, "-", *options, input="Don’t sit\n \nCAFÉ")
+def test_tokenize_prints_a_line_for_a_line(tmp_path, options, printed):
+    skipthought.export(Model(toy.random_bundle(terms=None)), tmp_path)
+    result = toy.run_command("tokenize", tmp_path, "-", *options, input="Don’t sit\n \nCAFÉ")
     assert result.stdout == printed

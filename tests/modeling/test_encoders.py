@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from skipthought import Model
+from skipthought.backends.arrays.ops import ArrayOps
+from skipthought.backends.arrays.packing import pack_sentences
+from skipthought.member import Member
 from skipthought.text.vocab import END
 from tests import toy
 
@@ -61,7 +63,10 @@ def test_thought_vectors_follow_the_textbook_equations(encoder, layers):
         for scope in ["encoder", "encoder/layer2", "encoder/layer3"][:layers]:
             states, last = textbook_layer(encoder, bundle.tensors, scope, states)
         expected.append(np.concatenate([states.max(axis=0), last, states.mean(axis=0)]))
-    np.testing.assert_allclose(Model(bundle).encode(TEXTS, thought_only=True), expected, atol=1e-5)
+    thoughts = Member(bundle).network.encode(
+        ArrayOps(), pack_sentences(bundle.lexicon.sentence_ids(TEXTS))
+    )
+    np.testing.assert_allclose(thoughts.thought, expected, atol=1e-5)
 
 
 def test_a_cnn_pools_by_the_maximum_unless_told_otherwise():

@@ -24,7 +24,7 @@ def write_vectors(path, vectors):
 
 
 def test_a_vector_joins_the_whitened_thought_and_the_weighted_words():
-    bundle = toy.random_bundle()
+    bundle = toy.random_bundle(terms=None)
     weights = bundle.tensors
     encoder = Model(bundle)
 
@@ -56,16 +56,16 @@ def test_whitening_evens_out_the_variances_unless_the_sample_is_small():
     assert np.linalg.eigvalsh(covariance(vectors[:8]))[0] < 0.5
 
 
-def test_expansion_finds_the_linear_map_and_leaves_the_decoders_alone(bundle_path, tmp_path):
-    bundle = toy.random_bundle()
+def test_expansion_finds_the_linear_map_and_leaves_the_decoders_alone(tmp_path):
+    bundle = toy.random_bundle(terms=None)
     tables = np.hstack([bundle.tensors["embedding"], bundle.tensors["word_vectors"]])
     theirs = dict(zip(toy.WORDS, tables[4:] @ np.random.RandomState(0).randn(10, 10) + 1))
     theirs.update({"Kitten": theirs["cat"], "well-fed": theirs["a"]})
     larger = skipthought.expand(
-        bundle_path, write_vectors(tmp_path / "big", theirs), tmp_path / "out"
+        Model(bundle), write_vectors(tmp_path / "big", theirs), tmp_path / "out"
     )
     assert larger.info()["expansion"]["words"] == 1  # the other could never be a token
-    original = skipthought.load(bundle_path)
+    original = Model(bundle)
     np.testing.assert_allclose(
         larger.encode("the kitten", thought_only=True),
         original.encode("the cat", thought_only=True),
@@ -82,7 +82,7 @@ def test_expansion_finds_the_linear_map_and_leaves_the_decoders_alone(bundle_pat
 
 
 def test_a_frozen_embedding_needs_no_map_from_its_own_file(tmp_path):
-    bundle = toy.random_bundle(frozen=True)
+    bundle = toy.random_bundle(frozen=True, terms=None)
     theirs = {"cat": bundle.tensors["embedding"][5], "kitten": bundle.tensors["embedding"][5]}
     vectors = write_vectors(tmp_path / "big", theirs)
     larger = skipthought.expand(Model(bundle), vectors, tmp_path / "out")

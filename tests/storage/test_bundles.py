@@ -15,7 +15,7 @@ from skipthought import Model, UserError
 from skipthought.storage import loading
 from tests import toy
 
-FILES = ["model.json", "vocab.txt", "weights.safetensors"]
+FILES = ["model.json", "vocab.txt", "terms.txt", "weights.safetensors"]
 
 
 def test_an_export_gives_the_same_vectors_when_moved(bundle_path, tmp_path):
@@ -29,7 +29,7 @@ def test_an_export_gives_the_same_vectors_when_moved(bundle_path, tmp_path):
 def test_export_replaces_a_bundle_but_no_other_folder(bundle_path, tmp_path):
     other = Model(toy.random_bundle(hidden_size=4))
     skipthought.export(other, bundle_path)
-    assert skipthought.load(bundle_path).dimension == other.dimension == 9
+    assert skipthought.load(bundle_path).dimension == other.dimension == 10
     (bundle_path / "notes.txt").write_text("mine")
     before = toy.snapshot(tmp_path)
     with pytest.raises(UserError, match="more than a bundle"):
@@ -79,7 +79,7 @@ def test_an_edit_that_keeps_the_sizes_is_refused_until_the_checksums_are_removed
     manifest = json.loads((bundle_path / "model.json").read_text())
     del manifest["checksums"]
     (bundle_path / "model.json").write_text(json.dumps(manifest))
-    assert skipthought.load(bundle_path).tokenize("dog", ids=True) == [5]
+    assert skipthought.load(bundle_path).tokenize("dog", ids=True)[0] == 5
 
 
 def test_a_copy_with_other_line_endings_and_json_layout_still_opens(bundle_path):

@@ -1,7 +1,7 @@
 import unicodedata
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from syntok import segmenter
 from syntok.tokenizer import Tokenizer as SyntokTokenizer
@@ -45,13 +45,15 @@ def test_the_whitespace_tokenizer_keeps_a_users_own_tokens_and_case():
     assert Tokenizer("whitespace", False).tokenize("Un@@ do’s 世界") == ["Un@@", "do’s", "世界"]
 
 
-@given(st.text())
+@given(st.text(st.characters(whitelist_categories=["L", "N", "M", "P", "S", "Z"])))
 def test_no_letter_or_digit_is_lost(text):
-    plain = "".join(char for char in text if char.isascii())
-    if "rb-" not in plain.lower():
-        assert [c for c in "".join(tokenize(plain)) if c.isalnum()] == [
-            c for c in plain.lower() if c.isalnum()
-        ]
+    def letters(spelt):
+        # Only one letter is meant to go: the modifier ʼ, which becomes an apostrophe.
+        plain = unicodedata.normalize("NFKD", spelt.replace("ʼ", "")).casefold()
+        return sorted(filter(str.isalnum, plain))
+
+    assume("rb-" not in text.lower())  # -lrb- is a bracket
+    assert letters("".join(tokenize(text))) == letters(text)
 
 
 @given(prose)

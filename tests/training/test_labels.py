@@ -81,6 +81,7 @@ def exported_outputs(run, export, texts):
 
 
 @pytest.fixture(scope="module")
+@toy.reporting()
 def by_order(tmp_path_factory):
     if not toy.HAS_TENSORFLOW:
         pytest.skip("needs TensorFlow")
@@ -187,6 +188,7 @@ def test_the_word_channel_classifies_alone_from_columns_in_python(tmp_path):
 
 
 @pytest.mark.parametrize("few", [10, 1000], ids=["held out", "cross-validated"])
+@toy.reporting()
 def test_duplicates_share_a_fold_and_a_class_of_one_row_is_named(
     tmp_path, capsys, monkeypatch, few
 ):
@@ -223,13 +225,23 @@ def test_a_short_text_is_no_repeat_of_a_longer_one_with_another_label(tmp_path):
     assert model.classify("thanks")[0][0].label == "praise"
 
 
-@pytest.mark.slow
-def test_a_teacher_labels_the_rows_that_have_none_and_is_not_kept(tmp_path, capsys):
-    rows = [(text, label if at < 40 else "") for at, (text, label) in enumerate(zip(TEXTS, LABELS))]
-    teacher = {"teacher.model": toy.TEACHERS / "bert", "teacher.budget": 2000}
-    model = train(tmp_path, rows, **WORDS_ALONE, **teacher)
-    assert "right on the held-out rows" in capsys.readouterr().err
-    assert model.info()["teacher"] is None and "distilled" in model.info()["classifier"]["parts"]
+@pytest.mark.network
+def test_a_teacher_labels_the_rows_that_have_none_and_is_not_kept(tmp_path):
+    """No word is in two rows, so only the teacher can tell what an unlabelled one is."""
+    words = {
+        "beast": "dog horse tiger sheep wolf rabbit goat lion bear fox deer zebra donkey camel",
+        "tune": "piano violin guitar flute drum cello trumpet harp banjo clarinet organ tuba opera",
+    }
+    rows = [(word, label, at) for label in words for at, word in enumerate(words[label].split())]
+    corpus = [(word, label if at < 6 else "") for word, label, at in rows]
+    unlabelled = [(word, label) for word, label, at in rows if at >= 6]
+    model = train(
+        tmp_path, corpus, **WORDS_ALONE, **{"teacher.model": toy.MINILM, "teacher.budget": 1000}
+    )
+    assert model.info()["teacher"] is None
+    # The terms' part has no vectors from the teacher, so it learnt these from the teacher's labels.
+    logits = model.runtime.members[0].part_logits([word for word, _ in unlabelled])["terms"]
+    assert [model.labels[at] for at in logits.argmax(axis=1)] == [label for _, label in unlabelled]
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import pytest
 
 import skipthought
 from skipthought import UserError
+from tests import toy
 from tests.training.test_labels import table
 from tests.training.test_word_channel import documents, made_up_words
 
@@ -12,6 +13,7 @@ NICKNAMES = made_up_words(30, seed=7)
 FILLERS = made_up_words(4, seed=8)
 
 
+@toy.reporting()
 def test_a_word_that_only_queries_use_finds_its_document(tmp_path, capsys):
     rows = [(f"d{number}", text) for number, text in enumerate(documents(60))]
     asked = [

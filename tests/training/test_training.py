@@ -103,6 +103,7 @@ def test_the_step_zero_control_is_the_model_before_training(toy_corpus, tmp_path
 
 
 @pytest.mark.slow
+@toy.reporting()
 def test_the_contrastive_loss_alone_learns_what_words_alone_cannot_show(tmp_path, capsys):
     # Neighbours never share a word: `up7` stands beside `down7`, among filler.
     random = np.random.RandomState(0)

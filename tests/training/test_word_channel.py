@@ -39,6 +39,7 @@ def documents(count=160):
 
 
 @pytest.fixture(scope="module")
+@toy.reporting()
 def run(tmp_path_factory):
     run = tmp_path_factory.mktemp("search") / "run"
     skipthought.train("search", run, overrides={"data.corpus": documents(), **SMALL})
@@ -149,6 +150,7 @@ def test_the_gradient_is_that_of_the_loss():
 
 
 @toy.needs_tensorflow
+@toy.reporting()
 def test_rows_of_one_sentence_train_both_channels_and_the_word_channel_comes_first(
     tmp_path, capsys
 ):
