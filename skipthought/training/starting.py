@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from skipthought.config.schema import KEYS
+from skipthought.config.schema import KEYS, Config
 from skipthought.estimator.plan import Plan
 from skipthought.files.hub import is_on_hub
 from skipthought.member import Member
@@ -27,6 +27,10 @@ def earlier_model(path: str) -> Bundle:
     if len(members) > 1:
         raise UserError(f"train.start_from: {path} is a combined model. Name one of its members.")
     return members[0]
+
+
+def starting_model(config: Config) -> Bundle | None:
+    return earlier_model(config.train.start_from) if config.train.start_from else None
 
 
 def inherited_settings(model: Bundle, source: str) -> dict[str, Any]:
@@ -83,16 +87,14 @@ def _check_shape(model: Bundle, shape: Architecture) -> None:
 def first_weights(plan: Plan) -> Tensors:
     """The earlier network's, if there is one. A word that it did not have starts afresh."""
     fresh = plan.untrained_weights()
-    shape = plan.architecture
-    corpus = plan.corpus
-    start = plan.config.train.start_from
-    model = earlier_model(start) if start else None
+    model = starting_model(plan.config)
     if not model or not model.manifest.architecture:
         return fresh
-    _check_shape(model, shape)
+    _check_shape(model, plan.architecture)
     tensors = {name: np.array(value) for name, value in fresh.items()}
-    ours = Network(shape, stored_source(tensors))
+    ours = Network(plan.architecture, stored_source(tensors))
     theirs = Member(model).network
+    corpus = plan.corpus
     lexicon = model.lexicon
     by_word = [(ours.embedding.own, theirs.embedding.own, corpus.vocabulary, lexicon.vocabulary)]
     for new, old in zip(ours.decoders.values(), theirs.decoders.values()):

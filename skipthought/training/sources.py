@@ -1,0 +1,63 @@
+"""The user's files that a run is prepared from, and the digests by which a change is noticed."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from skipthought.config.schema import Config, PairFiles
+from skipthought.documents.finding import FileFinder, content_digest
+from skipthought.files.word_vectors import locate_vectors
+from skipthought.system.console import log
+from skipthought.system.errors import UserError
+
+
+class Sources(NamedTuple):
+    files: list[Path]
+    dev_files: list[Path]
+    vector_file: Path | None
+    text_digests: dict[str, str]  # of data.corpus and data.dev
+    queries_digest: str | None
+    init: str  # the digest of `vector_file`, or else embedding.init itself
+
+
+def find_sources(config: Config, rules: int) -> Sources:
+    """`rules` is the version of the rules by which files are found in a folder."""
+    files, dev_files = _corpus_files(config, rules)
+    queries_digest = content_digest([Path(config.data.queries)]) if config.data.queries else None
+    text_digests = {"data.corpus": content_digest(files), "data.dev": content_digest(dev_files)}
+    vector_file = None
+    init = config.embedding.init
+    if config.has_pretrained_vectors:
+        vector_file = locate_vectors(init, "embedding.init")
+        init = content_digest([vector_file])
+    return Sources(files, dev_files, vector_file, text_digests, queries_digest, init)
+
+
+def _corpus_files(config: Config, rules: int) -> tuple[list[Path], list[Path]]:
+    """Dev files inside the corpus are not trained on, by whatever name they are reached."""
+    data = config.data
+    files = _files_named(data.corpus, "data.corpus", data.encoding, rules)
+    dev_files = _files_named(data.dev or [], "data.dev", data.encoding, rules)
+    dev_places = set(map(_identity, dev_files))
+    others = [file for file in files if _identity(file) not in dev_places]
+    if not others:
+        log.warning("data.dev is the training text itself, so its scores will be too good.")
+    if others and data.format != "pairs":
+        files = others
+    return files, dev_files
+
+
+def _files_named(paths: list[str] | PairFiles, key: str, encoding: str, rules: int) -> list[Path]:
+    if isinstance(paths, list):
+        return FileFinder(key, encoding, rules).find(paths)
+    for side, path in paths:
+        if not os.path.isfile(path):
+            raise UserError(f"{key}.{side}: there is no file {path}.")
+    return [Path(paths.source), Path(paths.target)]
+
+
+def _identity(file: Path) -> object:
+    facts = file.stat()
+    return (facts.st_dev, facts.st_ino) if facts.st_ino else file.resolve()
