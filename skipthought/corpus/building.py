@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import itertools
 from collections import Counter
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any, Callable, Iterator, Sequence
@@ -32,7 +33,7 @@ from skipthought.corpus.store import (
     Split,
     save_tokenizer,
 )
-from skipthought.corpus.writer import ALL_TEXT, corpus_writer, read_texts
+from skipthought.corpus.writer import ALL_TEXT, CorpusWriter, read_texts
 from skipthought.documents.reading import read
 from skipthought.files.reading import in_text_chunks
 from skipthought.files.writing import write_array, write_json, write_lines, write_text
@@ -78,8 +79,7 @@ def build_corpus(
     if data.format == "pairs":
         blanks = (count_blank_pairs(pair, data.encoding, key) for key, pair in corpora.items())
         left_out["blank_pairs"] = sum(blanks)
-    spans = []
-    streams = {key: _paragraphs(own, data, side, left_out) for key, own in corpora.items()}
+    streams = {key: _paragraphs(paths, data, side, left_out) for key, paths in corpora.items()}
     if data.lowercase and tokenizer.version > 1:
         head = next(in_text_chunks(streams[CORPORA[0]], _HEAD, _HEAD, lambda p: len(p.text)), [])
         streams[CORPORA[0]] = itertools.chain(head, streams[CORPORA[0]])
@@ -87,39 +87,41 @@ def build_corpus(
         if data.format == "pairs":  # both sides have one tokeniser
             sample += itertools.islice(read_side(files, data.encoding, 1 - side), len(head))
         tokenizer = dataclasses.replace(tokenizer, turkic=is_turkic("".join(sample)))
-    with corpus_writer(folder, tokenizer, config.trains_word_channel) as writer:
-        for key, own in corpora.items():
-            size = sum(
-                file.stat().st_size for file in ([own[side]] if data.format == "pairs" else own)
-            )
+    spans = []
+    with ExitStack() as stack:
+        writer = CorpusWriter(folder, tokenizer, config.trains_word_channel, stack)
+        for key, paths in corpora.items():
+            side_paths = [paths[side]] if data.format == "pairs" else paths
+            size = sum(path.stat().st_size for path in side_paths)
             spans.append(writer.add(streams[key], key, size))
             if not len(spans[-1]):
-                raise UserError(f"{key}: found {counted(len(own), 'file')}, but no sentences.")
+                raise UserError(f"{key}: found {counted(len(paths), 'file')}, but no sentences.")
     if writer.forms and not writer.forms.numbers:
         raise UserError("data.corpus holds no words, only punctuation.")
-    found = spans[0]
-    train_spans, dev_spans = spans if dev_files else _held_out(found, config)
+    documents = spans[0]
+    train_spans, dev_spans = spans if dev_files else _split_documents(documents, config)
     words = list(writer.tokens.numbers)
     train = Split(train_spans)
     dev = Split(dev_spans)
-    train_counts, train_lengths = _tally(folder, train, len(words))
-    dev_counts, dev_lengths = _tally(folder, dev, len(words))
+    train_counts, train_lengths = _count_words_and_lengths(folder, train, len(words))
+    dev_counts, dev_lengths = _count_words_and_lengths(folder, dev, len(words))
 
     if data.format != "pairs":
-        _write_checks(folder, found, dev, config)
+        _write_checks(folder, documents, dev, config)
     elif writer.forms:
         write_held_out_side(folder, dev, partial(read_texts, folder))
     of_teacher: list[str] = []
     if teachers_words:
         count = min(len(train), config.teacher.budget // _BUDGET_A_SENTENCE + 1)
         rows, _ = train.locate(training_batch(len(train), count, seed=0, step=0))
-        sentences = list(dict.fromkeys(map(read_texts(folder, rows).__getitem__, rows.tolist())))
+        texts = read_texts(folder, rows)
+        sentences = list(dict.fromkeys(texts[row] for row in rows.tolist()))
         of_teacher = teachers_words(sentences)
         write_json(folder / FOR_TEACHER, {"sentences": sentences, "words": of_teacher})
     (folder / ALL_TEXT).unlink()
     if writer.forms:
         write_lines(folder / FORM_LIST, writer.forms.numbers)
-        write_array(folder / DOCUMENTS, found)
+        write_array(folder / DOCUMENTS, documents)
     save_tokenizer(tokenizer, folder)
     vocabulary = _choose_vocabulary(words, train_counts, data)
     of_teacher = [word for word in of_teacher if tokenizer.tokenize(word) == [word]]
@@ -129,7 +131,9 @@ def build_corpus(
     counts = np.bincount(ids, train_counts, len(vocabulary)).astype(np.int64)
     counts[END] = len(train)
 
-    def summary(split: Split, word_counts: np.ndarray, lengths: np.ndarray) -> dict[str, Any]:
+    def summarize_split(
+        split: Split, word_counts: np.ndarray, lengths: np.ndarray
+    ) -> dict[str, Any]:
         return {
             "sentences": len(split),
             "tokens": int(word_counts.sum()),
@@ -143,12 +147,12 @@ def build_corpus(
     write_array(folder / "dev.npy", dev_spans)
     statistics = {
         "files": len(files),
-        "documents": len(found),
-        "one_sentence_documents": int(np.sum(found[:, 1] - found[:, 0] == 1)),
+        "documents": len(documents),
+        "one_sentence_documents": int(np.sum(documents[:, 1] - documents[:, 0] == 1)),
         **left_out,
         "distinct_words": int(np.count_nonzero(train_counts)),
-        "train": summary(train, train_counts, train_lengths),
-        "dev": summary(dev, dev_counts, dev_lengths),
+        "train": summarize_split(train, train_counts, train_lengths),
+        "dev": summarize_split(dev, dev_counts, dev_lengths),
     }
     write_json(folder / "statistics.json", statistics)
 
@@ -158,16 +162,16 @@ def _paragraphs(
 ) -> Iterator[Paragraph]:
     if data.format == "pairs":  # all of a side is one document
         for index, text in enumerate(read_side(files, data.encoding, side)):
-            yield Paragraph(text, index == 0, is_one_sentence=True, is_paired=True)
+            yield Paragraph(text, starts_document=index == 0, is_one_sentence=True, is_paired=True)
         return
     for document in read(files, data.reading):
         if document.is_blank:
             left_out["rows_without_text"] += 1
         for index, text in enumerate(document.paragraphs):
-            yield Paragraph(text, index == 0, document.is_split)
+            yield Paragraph(text, starts_document=index == 0, is_one_sentence=document.is_split)
 
 
-def _held_out(documents: np.ndarray, config: Config) -> tuple[np.ndarray, np.ndarray]:
+def _split_documents(documents: np.ndarray, config: Config) -> tuple[np.ndarray, np.ndarray]:
     """The training spans and the dev spans. Only a network needs dev sentences with neighbours."""
     if config.trains_network:
         train, dev = hold_out(documents)
@@ -182,14 +186,18 @@ def _held_out(documents: np.ndarray, config: Config) -> tuple[np.ndarray, np.nda
     return train, dev
 
 
-def _tally(folder: Path, split: Split, word_count: int) -> tuple[np.ndarray, np.ndarray]:
+def _count_words_and_lengths(
+    folder: Path, split: Split, word_count: int
+) -> tuple[np.ndarray, np.ndarray]:
     """How often each word, and each sentence length, occurs in a split."""
     words = np.zeros(word_count, np.int64)
     lengths = np.zeros(MAX_TOKENS + 2, np.int64)
     for rows in split.row_blocks():
         for stretch in np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1):
-            offsets = _read(folder / "offsets.bin", OFFSET_TYPE, stretch[0], stretch[-1] + 2)
-            tokens = _read(folder / "tokens.bin", TOKEN_TYPE, offsets[0], offsets[-1])
+            offsets = _read_numbers(
+                folder / "offsets.bin", OFFSET_TYPE, stretch[0], stretch[-1] + 2
+            )
+            tokens = _read_numbers(folder / "tokens.bin", TOKEN_TYPE, offsets[0], offsets[-1])
             present, counts = np.unique(tokens, return_counts=True)
             words[present] += counts
             lengths += np.bincount(np.minimum(np.diff(offsets), MAX_TOKENS + 1), None, len(lengths))
@@ -210,7 +218,7 @@ def _write_checks(folder: Path, documents: np.ndarray, dev: Split, config: Confi
         write_text(folder / CHECK_FILE, "\n".join(blocks))
 
 
-def _read(path: Path, dtype: np.dtype, start: int, stop: int) -> np.ndarray:
+def _read_numbers(path: Path, dtype: np.dtype, start: int, stop: int) -> np.ndarray:
     # Read, not mapped: mapped pages would count as this process's memory.
     return np.fromfile(path, dtype, count=stop - start, offset=start * dtype.itemsize)
 

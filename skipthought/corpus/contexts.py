@@ -83,8 +83,9 @@ def write_passage_check(
     check = PassageCheck([], [], [])
     for place, context in enumerate(chosen):
         sentences = {row: texts[row] for row in range(*contexts[context])}
-        own = [row for row in held[homes == context] if len(texts[row]) >= _LEAST_QUERY_CHARACTERS]
-        for row in own[: max(1, sizes[context] // 4)]:
+        held_here = held[homes == context]
+        long_enough = [row for row in held_here if len(texts[row]) >= _LEAST_QUERY_CHARACTERS]
+        for row in long_enough[: max(1, sizes[context] // 4)]:
             query = sentences.pop(row)
             if not sentences:
                 query, sentences[row] = _overlapping_parts(query)

@@ -93,9 +93,8 @@ class Labelled(NamedTuple):
     def by_fold(self) -> Iterator[Labelled]:
         """For each fold of the cross-validation, the same with its test rows held out."""
         for number, (train, test) in enumerate(self.cross_validation):
-            guessed = Rows(
-                self.guessed.texts, self.fold_guesses[number] if self.fold_guesses else []
-            )
+            guesses = self.fold_guesses[number] if self.fold_guesses else []
+            guessed = Rows(self.guessed.texts, guesses)
             given = self.given.picked(train)
             dev = self.given.picked(test)
             yield self._replace(given=given, dev=dev, guessed=guessed, cross_validation=())
@@ -130,7 +129,9 @@ def read_labelled(
     places = {label_key(name): place for place, name in enumerate(names)}
     rows = Rows(texts, [places[label_key(label)] for label in labels])
     labelled = Labelled(names, rows, _dev_rows(dev_files, data, places), unlabelled.seen)
-    return labelled if labelled.dev.texts else _split(labelled), unlabelled.items
+    if not labelled.dev.texts:
+        labelled = _split(labelled)
+    return labelled, unlabelled.items
 
 
 def _labelled_texts(files: Sequence[Path], data: DataConfig) -> Iterator[tuple[str, str | None]]:
@@ -148,8 +149,8 @@ def _labelled_texts(files: Sequence[Path], data: DataConfig) -> Iterator[tuple[s
         label = next(iter(document.labels), None)
         if label:
             kinds.add(label_key(label))
-            rows = rows + 1
-            characters = characters + len(text)
+            rows += 1
+            characters += len(text)
         if len(kinds) > MAX_LABELS:
             raise UserError(
                 f"data.label_field: {key!r} has more than {MAX_LABELS:,} different values, such as "
@@ -169,12 +170,10 @@ def _labelled_texts(files: Sequence[Path], data: DataConfig) -> Iterator[tuple[s
 
 
 def _dev_rows(files: Sequence[Path], data: DataConfig, places: dict[str, int]) -> Rows:
+    if not files:
+        return Rows([], [])
     try:
-        rows = (
-            [(text, label) for text, label in _labelled_texts(files, data) if label]
-            if files
-            else []
-        )
+        rows = [(text, label) for text, label in _labelled_texts(files, data) if label]
     except NotATable:
         log.info("data.dev has no labels, so the classifier is scored on rows of data.corpus")
         rows = []

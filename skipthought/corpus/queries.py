@@ -38,7 +38,7 @@ def read_queries(data: DataConfig, documents: Callable[[], Iterable[tuple[str, s
             others.add(text)
             continue
         answers[name] = text
-        characters = characters + len(text)
+        characters += len(text)
         if characters > MAX_ANSWER_CHARACTERS:
             raise UserError(
                 f"data.queries: their documents are over the limit of {MAX_ANSWER_CHARACTERS:,} "

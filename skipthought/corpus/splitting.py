@@ -78,7 +78,9 @@ def split_paragraphs(
         return
     workers = loky.cpu_count()
     # Unlike multiprocessing, loky neither forks TensorFlow's threads nor reruns the user's script.
-    with loky.ProcessPoolExecutor(workers, initializer=_serve, initargs=[os.getpid()]) as pool:
+    with loky.ProcessPoolExecutor(
+        workers, initializer=_set_up_worker, initargs=[os.getpid()]
+    ) as pool:
         running: deque[loky.Future] = deque()
         for job in itertools.chain(first_jobs, jobs):
             running.append(pool.submit(split, job))
@@ -87,7 +89,7 @@ def split_paragraphs(
         yield from (future.result() for future in running)
 
 
-def _serve(parent: int) -> None:
+def _set_up_worker(parent: int) -> None:
     """Leave Ctrl-C to the parent, and end if it is killed: no one would read the results."""
 
     def end_with_parent() -> None:
@@ -106,9 +108,8 @@ def _split(tokenizer: AnyTokenizer, with_forms: bool, paragraphs: list[Paragraph
         if paragraph.starts_document:
             starts.append(len(sentences))
         whole = paragraph.text
-        for text in (
-            [whole] if paragraph.is_one_sentence else split_sentences(whole, tokenizer.version)
-        ):
+        texts = [whole] if paragraph.is_one_sentence else split_sentences(whole, tokenizer.version)
+        for text in texts:
             sentences.append(text[:MAX_CHARACTERS].split())
     chunks = Numbered.of(sentences)
     texts = list(map(" ".join, sentences))

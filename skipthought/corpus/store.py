@@ -105,7 +105,7 @@ class Corpus:
         return Sentences(self.folder, FORM_FILES), read_tokens(self.folder / FORM_LIST)
 
     def for_teacher(self) -> tuple[list[str], list[str]]:
-        """Some training sentences as they were written, and the teacher's own words."""
+        """Some training sentences as they were written, and the words that the teacher knows."""
         content = read_json(self.folder / FOR_TEACHER)
         return content["sentences"], content["words"]
 

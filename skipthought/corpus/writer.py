@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, Iterable, Iterator
+from typing import Iterable
 
 import numpy as np
 
@@ -19,33 +19,36 @@ ALL_TEXT = "sentences.txt"  # kept only until the held-out sentences have been c
 class IdWriter:
     """Numbers each word as it is first met."""
 
-    def __init__(self, ids: IO[bytes], offsets: IO[bytes]) -> None:
+    def __init__(self, folder: Path, files: tuple[str, str], stack: ExitStack) -> None:
         self.numbers: dict[str, int] = {}
-        self._ids = ids
-        self._offsets = offsets
+        self._ids = stack.enter_context((folder / files[0]).open("wb"))
+        self._offsets = stack.enter_context((folder / files[1]).open("wb"))
         self._count = 0
-        offsets.write(np.zeros(1, OFFSET_TYPE).tobytes())
+        self._offsets.write(np.zeros(1, OFFSET_TYPE).tobytes())
 
     def add(self, part: Numbered) -> None:
-        own = [self.numbers.setdefault(word, len(self.numbers)) for word in part.words]
-        self._ids.write(np.array(own, TOKEN_TYPE)[part.ids].tobytes())
+        numbers = [self.numbers.setdefault(word, len(self.numbers)) for word in part.words]
+        self._ids.write(np.array(numbers, TOKEN_TYPE)[part.ids].tobytes())
         self._offsets.write((self._count + np.cumsum(part.lengths)).astype(OFFSET_TYPE).tobytes())
         self._count += len(part.ids)
 
 
 class CorpusWriter:
-    def __init__(self, tokenizer: AnyTokenizer, texts: IO[bytes], *writers: IdWriter) -> None:
+    def __init__(
+        self, folder: Path, tokenizer: AnyTokenizer, with_forms: bool, stack: ExitStack
+    ) -> None:
+        """`stack` closes the files."""
         self._tokenizer = tokenizer
-        self._texts = texts
+        self._texts = stack.enter_context((folder / ALL_TEXT).open("wb"))
         self._row_count = 0
-        self.tokens = writers[0]
-        self.forms = writers[1] if len(writers) > 1 else None
+        self.tokens = IdWriter(folder, TOKEN_FILES, stack)
+        self.forms = IdWriter(folder, FORM_FILES, stack) if with_forms else None
 
     def add(self, paragraphs: Iterable[Paragraph], key: str, size: int) -> np.ndarray:
         """Writes their sentences, and returns the spans of their documents. `size` is in bytes."""
         starts = []
         with progress_bar(f"Reading {key}", total=size, unit="B", unit_scale=True) as bar:
-            for part in split_paragraphs(paragraphs, self._tokenizer, bool(self.forms)):
+            for part in split_paragraphs(paragraphs, self._tokenizer, with_forms=bool(self.forms)):
                 self.tokens.add(part.tokens)
                 if self.forms:
                     self.forms.add(part.forms)
@@ -56,20 +59,6 @@ class CorpusWriter:
                 bar.update(part.characters)
         bounds = np.unique(np.concatenate([*starts, [self._row_count]])).astype(np.int64)
         return np.stack([bounds[:-1], bounds[1:]], axis=1)
-
-
-@contextmanager
-def corpus_writer(
-    folder: Path, tokenizer: AnyTokenizer, with_forms: bool
-) -> Iterator[CorpusWriter]:
-    with ExitStack() as stack:
-
-        def opened(name: str) -> IO[bytes]:
-            return stack.enter_context(open(folder / name, "wb"))
-
-        streams = [TOKEN_FILES, FORM_FILES] if with_forms else [TOKEN_FILES]
-        writers = (IdWriter(*map(opened, names)) for names in streams)
-        yield CorpusWriter(tokenizer, opened(ALL_TEXT), *writers)
 
 
 def read_texts(folder: Path, rows: np.ndarray) -> dict[int, str]:
