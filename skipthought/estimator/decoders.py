@@ -66,10 +66,8 @@ class GraphDecoder:
         if weights.attention:
             states = ops.join_tokens(source.states)
             self._mask = tf.sequence_mask(states.lengths)  # [batch, time]
-            self._keys, self._values = (
-                _unpacked(tf.matmul(states.values, matrix), self._mask)
-                for matrix in (weights.attention.keys, weights.attention.values)
-            )
+            self._keys = _unpacked(tf.matmul(states.values, weights.attention.keys), self._mask)
+            self._values = _unpacked(tf.matmul(states.values, weights.attention.values), self._mask)
 
     def forced_outputs(self, inputs: Tensor, mask: Tensor) -> Tensor:
         """By teacher forcing, with `unroll` or the fast kernel: [real tokens, size]."""
@@ -169,7 +167,8 @@ def decode(network: Network, source: Encoded, decoding: Decoding) -> dict[str, T
             ids, log_probs = decoder.beam(decoding.max_length, decoding.beam_size)
         else:
             ids, log_probs = decoder.greedy(decoding.max_length)
-        predictions.update({f"{direction}_ids": ids, f"{direction}_log_probs": log_probs})
+        predictions[f"{direction}_ids"] = ids
+        predictions[f"{direction}_log_probs"] = log_probs
     return predictions
 
 
@@ -193,8 +192,8 @@ def _trace_back(ids: Tensor, totals: Tensor, parents: Tensor) -> tuple[Tensor, T
         return tuple(tf.gather(values, later[2], batch_dims=1) for values in step)
 
     steps = tuple(tf.transpose(values, [1, 0, 2]) for values in (ids, totals, parents))
-    own_beam = tf.zeros_like(parents[:, 0]) + tf.range(tf.shape(parents)[2])
-    ids, totals, _ = tf.scan(earlier, steps, (ids[:, 0], totals[:, 0], own_beam), reverse=True)
+    last_beams = tf.zeros_like(parents[:, 0]) + tf.range(tf.shape(parents)[2])
+    ids, totals, _ = tf.scan(earlier, steps, (ids[:, 0], totals[:, 0], last_beams), reverse=True)
     return tf.transpose(ids, [1, 2, 0]), tf.transpose(totals, [1, 2, 0])
 
 

@@ -31,9 +31,9 @@ class DevEvaluator:
             lambda: eval_input_fn(plan), checkpoint_path=str(checkpoint)
         )
         # A classifier's best checkpoint is the one that classifies best.
-        weights = {"labels": 1.0} if plan.labelled else plan.objective_weights
+        is_scored_on_labels = plan.labelled and not plan.is_cross_validated
+        weights = {"labels": 1.0} if is_scored_on_labels else plan.objective_weights
         if plan.is_cross_validated:
-            weights = plan.objective_weights
             del metrics["dev_accuracy"]  # of no rows
         row: dict[str, Any] = {
             "dev_loss": sum(weight * float(metrics[name]) for name, weight in weights.items())
@@ -50,16 +50,16 @@ class DevEvaluator:
     def _samples(self, checkpoint: Path, losses: np.ndarray) -> Iterator[str]:
         """The first dev sentences, decoded. `losses` is [sentences, decoders]."""
         plan = self._plan
-        corpus = self._plan.corpus
-        tokenizer = self._plan.corpus.tokenizer
+        corpus = plan.corpus
+        tokenizer = corpus.tokenizer
         rows, _ = corpus.dev.locate(plan.dev_numbers()[: len(losses)])
-        sources = [ids.tolist() for ids in corpus.sentences.each(rows, plan.config.data.max_length)]
+        sources = plan.source_ids(rows)
         predictions = self._estimator.predict(
             lambda: predict_input_fn(sources, len(sources)), checkpoint_path=str(checkpoint)
         )
-        for prediction, source, own_losses in zip(list(predictions), sources, losses):
+        for prediction, source, source_losses in zip(list(predictions), sources, losses):
             yield f"  {tokenizer.detokenize(corpus.vocabulary.spell(source))}"
-            for direction, loss in zip(plan.architecture.decoders, own_losses):
+            for direction, loss in zip(plan.architecture.decoders, source_losses):
                 if not loss:  # its document has no such neighbour
                     continue
                 side = "output:" if corpus.targets else f"{direction}:"

@@ -31,9 +31,9 @@ def _has_nvidia_gpu() -> bool:
     """Asks the driver, as TensorFlow does before the warning that `compat` hides with the rest."""
     try:
         driver = ctypes.CDLL("libcuda.so.1")
-        count = ctypes.c_int()
     except OSError:
         return False
+    count = ctypes.c_int()
     return (
         not driver.cuInit(0)
         and not driver.cuDeviceGetCount(ctypes.byref(count))
@@ -74,9 +74,9 @@ class Ballot:
 
     def __init__(self, flags: int) -> None:
         strategy = tf.distribute.get_strategy()
-        self._own = tf.placeholder(tf.float32, [flags])
-        copies = strategy.extended.call_for_each_replica(lambda: tf.identity(self._own))
+        self._flags = tf.placeholder(tf.float32, [flags])
+        copies = strategy.extended.call_for_each_replica(lambda: tf.identity(self._flags))
         self._sums = strategy.reduce(tf.distribute.ReduceOp.SUM, copies, axis=None)
 
     def cast(self, session: Any, *flags: bool) -> np.ndarray:
-        return session.run(self._sums, {self._own: flags}) > 0
+        return session.run(self._sums, {self._flags: flags}) > 0

@@ -38,7 +38,7 @@ def out_of_fold_logits(plan: Plan, first_weights: Callable[[Plan], Tensors]) -> 
     with forecasting("Cross-validation", len(folds)) as advance:
         for fold in folds:
             fold_plan = Plan(config, plan.corpus, plan.embeddings, plan.teacher_targets, fold)
-            weights = _trained(fold_plan, steps, partial(first_weights, fold_plan))
+            weights = _train_fold(fold_plan, steps, partial(first_weights, fold_plan))
             network = Network(fold_plan.architecture, stored_source(weights))
             assert network.label_layer
             sentences = ArrayTexts(plan.lexicon, fold.dev.texts).sentences
@@ -48,7 +48,7 @@ def out_of_fold_logits(plan: Plan, first_weights: Callable[[Plan], Tensors]) -> 
     return np.vstack(logits)
 
 
-def _trained(plan: Plan, steps: int, first_weights: Callable[[], Tensors]) -> Tensors:
+def _train_fold(plan: Plan, steps: int, first_weights: Callable[[], Tensors]) -> Tensors:
     hook = _LastWeights(plan)
     with quiet(), outside_cluster(), tf.Graph().as_default(), TemporaryDirectory() as folder:
         trainer = make_estimator(Params(plan.architecture, plan, first_weights), folder)

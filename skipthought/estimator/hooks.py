@@ -44,6 +44,9 @@ class RunState:
     def is_scheduled(self) -> bool:
         return self.plan.is_checkpoint(self.progress.step)
 
+    def needs_checkpoint(self) -> bool:
+        return self.is_scheduled() or bool(self.reason_to_stop())
+
     def reason_to_stop(self) -> str | None:
         progress = self.progress
         settings = self.plan.config.train
@@ -97,7 +100,7 @@ class LoggingHook(estimator.SessionRunHook):
         state.meter.count_step(loss)
         state.check_finite(loss, "loss")
         is_logged = state.progress.step % state.plan.config.train.log_every == 0
-        if is_logged or state.is_scheduled() or state.reason_to_stop():
+        if is_logged or state.needs_checkpoint():
             self.record(state.meter.training_row())
 
     def record(self, row: dict[str, Any]) -> None:
@@ -131,14 +134,14 @@ class CheckpointHook(estimator.SessionRunHook):
         self._saver = tf.train.Saver(max_to_keep=None)
 
     def after_run(self, context: Any, values: Any) -> None:
-        if self._state.is_scheduled() or self._state.reason_to_stop():
+        if self._state.needs_checkpoint():
             # The Estimator would take some failures to write for the end of the input.
             with failing_as(TrainingError, self._state.run.checkpoints):
-                self._checkpoint(context.session)
+                self._save_and_score(context.session)
 
-    def _checkpoint(self, session: Any) -> None:
+    def _save_and_score(self, session: Any) -> None:
         state = self._state
-        progress = self._state.progress
+        progress = state.progress
         checkpoint = state.run.checkpoint(progress.step)
         release_freed_memory()
         self._saver.save(session, str(checkpoint), write_meta_graph=False, write_state=False)

@@ -23,22 +23,24 @@ _DEV_BATCH_SIZE = 64  # the dev contrastive loss depends on it
 
 def train_input_fn(plan: Plan, first_step: int, context: Any = None) -> tf.data.Dataset:
     """Each step's batch is cut into one part for each replica. `context` says which are ours."""
-    own = range(1)
+    local_replicas = range(1)
     replicas = 1
     if context is not None:
         replicas = context.num_replicas_in_sync
         each = replicas // context.num_input_pipelines
-        own = range(context.input_pipeline_id * each, (context.input_pipeline_id + 1) * each)
+        first = context.input_pipeline_id * each
+        local_replicas = range(first, first + each)
 
     def batches() -> Iterator[tuple[int, np.ndarray]]:
         for step in itertools.count(first_step):
             parts = np.array_split(plan.batch_numbers(step), replicas)
-            yield from ((step, parts[replica]) for replica in own)
+            yield from ((step, parts[replica]) for replica in local_replicas)
 
     pairs = pair_batches(plan.corpus, plan.corpus.train, batches, plan.config.data.max_length)
     if not plan.labelled:
         return pairs
-    return with_labels(pairs, training_rows(plan, first_step, replicas, own), plan.labelled.head)
+    rows = training_rows(plan, first_step, replicas, local_replicas)
+    return with_labels(pairs, rows, plan.labelled.head)
 
 
 def eval_input_fn(plan: Plan) -> tf.data.Dataset:

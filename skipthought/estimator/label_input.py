@@ -45,7 +45,7 @@ def with_labels(pairs: tf.data.Dataset, batches: Batches, head: Head) -> tf.data
     return tf.data.Dataset.zip((pairs, labelled)).map(merge).prefetch(2)
 
 
-def training_rows(plan: Plan, first_step: int, replicas: int, own: range) -> Batches:
+def training_rows(plan: Plan, first_step: int, replicas: int, local_replicas: range) -> Batches:
     assert plan.labelled
     texts, labels = plan.labelled.train
     seed = plan.config.seed
@@ -56,7 +56,7 @@ def training_rows(plan: Plan, first_step: int, replicas: int, own: range) -> Bat
             random = np.random.default_rng([seed, step])
             numbers = training_batch(len(texts), plan.batch_size, seed, step)
             rows = [(_window(read(texts[at]), random), labels[at]) for at in numbers]
-            yield from (rows[replica::replicas] for replica in own)
+            yield from (rows[replica::replicas] for replica in local_replicas)
 
     return batches
 
@@ -86,8 +86,8 @@ def _window(text: Text, random: np.random.Generator) -> Text:
     if total <= _WINDOW_TOKENS:
         return text
     start = int(random.integers(1 - _WINDOW_TOKENS, total))
-    kept = []
     start = min(max(start, 0), total - _WINDOW_TOKENS)
+    kept = []
     for sentence in text:
         kept.append(sentence[max(start, 0) : max(start + _WINDOW_TOKENS, 0)])
         start -= len(sentence)

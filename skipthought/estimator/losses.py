@@ -112,10 +112,10 @@ def full_softmax_in_blocks(layer: OutputLayer, states: Tensor, labels: Tensor) -
         parts = list(map(OutputLayer, tf.split(weights, sizes), tf.split(bias, sizes)))
 
         def block(index: Tensor, logs: Any, d_states: Any, d_parts: list[OutputLayer]) -> Any:
-            own = states[index * _TOKEN_BLOCK : (index + 1) * _TOKEN_BLOCK]
-            log_total, d_own, more = _normalizer(parts, own)
-            d_parts = tf.nest.map_structure(tf.add, d_parts, more)
-            return index + 1, logs.write(index, log_total), d_states.write(index, d_own), d_parts
+            block_states = states[index * _TOKEN_BLOCK : (index + 1) * _TOKEN_BLOCK]
+            log_total, d_block, d_more = _normalizer(parts, block_states)
+            d_parts = tf.nest.map_structure(tf.add, d_parts, d_more)
+            return index + 1, logs.write(index, log_total), d_states.write(index, d_block), d_parts
 
         zeros = tf.nest.map_structure(tf.zeros_like, parts)
         first = (0, step_array(blocks, 1), step_array(blocks, size), zeros)
@@ -132,8 +132,8 @@ def full_softmax_in_blocks(layer: OutputLayer, states: Tensor, labels: Tensor) -
             ]
             return [upstream[0] * each for each in gradients]
 
-        own_logits = _label_logits(OutputLayer(weights, bias), states, labels)
-        return logs.concat()[:, 0] - own_logits, gradient
+        label_logits = _label_logits(OutputLayer(weights, bias), states, labels)
+        return logs.concat()[:, 0] - label_logits, gradient
 
     return run(states, *map(tf.identity, layer))
 
@@ -169,10 +169,10 @@ def evaluation_softmax(layer: OutputLayer, states: Tensor, labels: Tensor) -> Te
         return index + 1, higher, total
 
     # Gathering from the variables themselves would make TensorFlow copy them at each read.
-    own = _label_logits(OutputLayer(weights, bias), states, labels)
+    label_logits = _label_logits(OutputLayer(weights, bias), states, labels)
     blocks = (tf.size(bias) - 1) // _VOCABULARY_BLOCK + 1
-    _, peak, total = serial_loop(blocks, block, (0, own, tf.zeros_like(own)))
-    return peak + tf.log(total) - own
+    _, peak, total = serial_loop(blocks, block, (0, label_logits, tf.zeros_like(label_logits)))
+    return peak + tf.log(total) - label_logits
 
 
 def _rows(layer: OutputLayer, words: Tensor) -> OutputLayer:

@@ -27,9 +27,9 @@ class Meter:
         minutes = plan.config.train.max_minutes
         limits = [f"{plan.last_step:,} steps"] if plan.last_step else []
         limits += [f"{minutes:g} minutes"] if minutes else []
+        action = f"Resuming at step {step:,}" if step else "Training"
         log.info(
-            f"{f'Resuming at step {step:,}' if step else 'Training'} for up to "
-            f"{' or '.join(limits) or 'any number of steps'}; an epoch is "
+            f"{action} for up to {' or '.join(limits) or 'any number of steps'}; an epoch is "
             f"{counted(round(plan.steps_per_epoch), 'step')}, with an evaluation every "
             f"{plan.checkpoint_every:,}"
         )
@@ -55,8 +55,11 @@ class Meter:
         self._first_step_done = self._first_step_done or (self._progress.step, seconds)
         forecast = self._forecast()
         if forecast:
-            self._bar.total = self._progress.step + forecast[0]
-            self._bar.set_postfix_str(f"loss {loss:.2f}, {duration(forecast[1])} left", False)
+            steps_left, seconds_left = forecast
+            self._bar.total = self._progress.step + steps_left
+            self._bar.set_postfix_str(
+                f"loss {loss:.2f}, {duration(seconds_left)} left", refresh=False
+            )
         self._bar.update()
 
     def training_row(self) -> dict[str, Any]:

@@ -54,9 +54,8 @@ def model_fn(features: Features, mode: str, params: Params) -> Any:
     encoded = network.encode(ops, sources_of(features))  # the thought vectors
 
     def initialize(_: Any, session: Any) -> None:
-        fill_variables(
-            session, source, params.first_weights() if params.first_weights else params.tensors
-        )
+        weights = params.first_weights() if params.first_weights else params.tensors
+        fill_variables(session, source, weights)
 
     scaffold = tf.train.Scaffold(init_fn=initialize)
 

@@ -39,7 +39,8 @@ class Plan:
         self.corpus = corpus
         self.embeddings = embeddings
         self.teacher_targets = teacher_targets
-        self.objective_weights = config.objective_weights(not labelled or labelled.unlabelled > 0)
+        has_unlabelled = not labelled or labelled.unlabelled > 0
+        self.objective_weights = config.objective_weights(has_unlabelled)
         self.labelled = labelled if "labels" in self.objective_weights else None
         self.is_cross_validated = bool(self.labelled and self.labelled.cross_validation)
         if not self.objective_weights:
@@ -108,9 +109,13 @@ class Plan:
         return Lexicon(self.corpus.tokenizer, vocabulary, vocabulary, 0, None, None, {})
 
     def is_checkpoint(self, step: int) -> bool:
-        """An interval of our own choosing may stretch by half, to reach the last step."""
-        is_ours = self.checkpoint_every < self.config.train.checkpoint_every
-        if is_ours and self.last_step and 0 < self.last_step - step < self.checkpoint_every / 2:
+        """An interval that was shortened here may stretch by half, to reach the last step."""
+        is_shortened = self.checkpoint_every < self.config.train.checkpoint_every
+        if (
+            is_shortened
+            and self.last_step
+            and 0 < self.last_step - step < self.checkpoint_every / 2
+        ):
             return False
         return step % self.checkpoint_every == 0
 
@@ -126,6 +131,10 @@ class Plan:
         """Some training sentences, the same in every run, on which channels are fitted."""
         size = len(self.corpus.train)
         rows, _ = self.corpus.train.locate(training_batch(size, min(size, _SAMPLE_SENTENCES), 0, 0))
+        return self.source_ids(rows)
+
+    def source_ids(self, rows: np.ndarray) -> list[list[int]]:
+        """Those sentences, cut as in training."""
         sentences = self.corpus.sentences.each(rows, self.config.data.max_length)
         return [ids.tolist() for ids in sentences]
 

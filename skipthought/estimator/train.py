@@ -31,7 +31,7 @@ def train_network(
     placement = Placement(plan, cluster)
     progress = state.progress
     params = Params(plan.architecture, plan, first_weights)
-    stopping = StopHook(state.may_stop, state.interruption, bool(cluster))
+    stopping = StopHook(state.may_stop, state.interruption, is_in_cluster=bool(cluster))
     reason = state.reason_to_stop()
     if reason:
         log.info(f"Nothing to train: the run is at step {progress.step:,}, and {reason}.")

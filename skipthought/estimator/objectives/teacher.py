@@ -19,12 +19,13 @@ _SCALE = 30  # brings 1 - cosine to about the size of the other losses
 def loss(batch: Batch) -> MaskedLoss:
     """[targets, 1]. The step and the batch's rows draw them, so a resume repeats them."""
     plan = batch.plan
-    seed = batch.plan.config.seed
+    seed = plan.config.seed
     assert plan.teacher_targets
     ids = plan.teacher_target_ids
     vectors = plan.teacher_targets.vectors
     train, dev = plan.teacher_targets.split()
-    choices, draw_seed = (train, seed) if batch.is_training else (dev, 0)
+    choices = train if batch.is_training else dev
+    draw_seed = seed if batch.is_training else 0
 
     def draw(step: int, rows: np.ndarray) -> tuple[np.ndarray, ...]:
         random = np.random.default_rng([draw_seed, int(step), int(rows[0])])
@@ -34,7 +35,9 @@ def loss(batch: Batch) -> MaskedLoss:
         return np.concatenate(sentences), lengths, vectors[chosen].astype(np.float32)
 
     inputs = [batch.features["step"], batch.features["row"]]
-    words, lengths, targets = tf.py_func(draw, inputs, [tf.int32, tf.int32, tf.float32], False)
+    words, lengths, targets = tf.py_func(
+        draw, inputs, [tf.int32, tf.int32, tf.float32], stateful=False
+    )
     sentences = source_features(tf.reshape(words, [-1]), tf.reshape(lengths, [-1]))
     thought = batch.network.encode(batch.ops, sources_of(sentences)).thought
     # Only training needs this map. A bundle gets its own, by least squares.
