@@ -92,7 +92,6 @@ def _train(run: Run, config: Config, cluster: Cluster | None, device: Device) ->
     if config.trains_network:
         require_tensorflow("Training a network", " The recipe `search` needs none.")
     preparation = _prepared_corpus(run, config, device)
-    plan = None
     check_bundle_target(run.model, "Move your own files out of it: training replaces it.")
     _write_first_config(run, config)
     bundler = Bundler(preparation, run)
@@ -100,6 +99,7 @@ def _train(run: Run, config: Config, cluster: Cluster | None, device: Device) ->
         save_bundles([bundler.without_network()], run.model)
         later = " You can use it while the network trains." if config.trains_network else ""
         log.info(f"The word channel is ready, as the model in {run.model}.{later}")
+    plan = None
     if config.trains_network:
         plan = preparation.plan()
         log_embedding(preparation.coverage(), config)

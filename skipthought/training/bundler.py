@@ -5,8 +5,6 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.backends.arrays.texts import ArrayTexts
 from skipthought.config.resolving import settings_of
@@ -65,7 +63,6 @@ class Bundler:
         self, parts: list[Fitted], channel: str, config: Config, facts: dict[str, Any]
     ) -> Bundle:
         tokenizer, files = stored_form(self._preparation.corpus.tokenizer)
-        settings = _without_folders(settings_of(config))
         entries = {}
         tensors = {}
         provenance = {"skipthought": VERSION}
@@ -78,7 +75,7 @@ class Bundler:
             **entries,
             channels={channel: 1.0},
             tokenizer=tokenizer,
-            provenance={**provenance, **facts, "settings": settings},
+            provenance={**provenance, **facts, "settings": _without_folders(settings_of(config))},
         )
         return Bundle(manifest, files, tensors)
 
@@ -87,7 +84,8 @@ class Bundler:
         share = self._config.model.word_share
         check = read_passage_check(self._preparation.corpus.folder)
         if share == "auto" and check:
-            scores = bundle.manifest.provenance["passage_check"] = _best_share(bundle, name, check)
+            scores = _best_share(bundle, name, check)
+            bundle.manifest.provenance["passage_check"] = scores
             share = scores["share"]
         share = _EVEN_SHARE if share == "auto" else float(share)
         shares = {ThoughtChannel.name: round(1 - share, 12), name: share}
@@ -100,14 +98,14 @@ class Bundler:
         if not self._config.teacher.keep:
             return bundle
         kept = teacher.fit(self._preparation.teacher().bundle)
-        own = bundle.manifest
-        shares = {name: share * (1 - teacher.SHARE) for name, share in own.channels.items()}
+        manifest = bundle.manifest
+        shares = {name: share * (1 - teacher.SHARE) for name, share in manifest.channels.items()}
         return bundle.changed(
             kept.files,
             kept.tensors,
             **kept.entries,
             channels={**shares, TeacherChannel.name: teacher.SHARE},
-            provenance={**own.provenance, **kept.provenance},
+            provenance={**manifest.provenance, **kept.provenance},
         )
 
 
@@ -127,7 +125,7 @@ def _best_share(bundle: Bundle, other: str, check: PassageCheck) -> dict[str, fl
         joined = (1 - share) * cosines[0] + share * cosines[1]
         return round(judge_ranking(task, lambda queries: joined[queries]).main, 1)
 
-    best = _SHARES[int(np.argmax(list(map(score, _SHARES))))]
+    best = max(_SHARES, key=score)
     return {"share": best, "thought": score(0), "words": score(1), "both": score(best)}
 
 

@@ -52,16 +52,16 @@ class ClassifierFitter:
             logits = self._run.out_of_fold_logits()
         else:
             logits = Member(unscaled).part_logits(labelled.dev.texts)
-        scales = calibrated_scales(
-            np.stack([logits[p] for p in parts]), labelled.scored.labels, labelled.head
-        )
+        stacked = np.stack([logits[part] for part in parts])
+        scales = calibrated_scales(stacked, labelled.scored.labels, labelled.head)
         return _with_parts(bundle, self._linear, labelled, dict(zip(parts, scales)))
 
     def _fit_linear_parts(self, bundle: Bundle) -> Fitted:
         """It also stores what each fold's test rows get from parts that never saw them."""
         texts = list(dict.fromkeys(self._labelled.train.texts))
         blocks = {
-            part: dict(zip(texts, _block(bundle, part, texts))) for part in _block_parts(bundle)
+            part: dict(zip(texts, _block_vectors(bundle, part, texts)))
+            for part in _block_parts(bundle)
         }
         by_fold = []
         for fold in self._labelled.by_fold():
@@ -113,7 +113,7 @@ def _block_parts(bundle: Bundle) -> list[str]:
     return [part for part in BLOCK_PARTS if has[part]]
 
 
-def _block(bundle: Bundle, part: str, texts: Sequence[str]) -> np.ndarray:
+def _block_vectors(bundle: Bundle, part: str, texts: Sequence[str]) -> np.ndarray:
     channel = Member(bundle).channel(BLOCK_PARTS[part])
     chunks = (ArrayTexts(bundle.lexicon, chunk) for chunk in text_chunks(texts))
     return np.vstack([channel.vectors(ArrayOps(), chunk) for chunk in chunks])

@@ -28,14 +28,14 @@ def expand_vocabulary(bundle: Bundle, source: str, key: str) -> Bundle:
     tokenizer = lexicon.tokenizer
     vocabulary = lexicon.vocabulary
     rows = vectors.matching(tokenizer.lowercase)
-    own_size = manifest.shape.vocab_size
-    own_words = vocabulary.tokens[len(SPECIAL_TOKENS) : own_size]
-    own_ids = {
+    trained_size = manifest.shape.vocab_size
+    trained_words = vocabulary.tokens[len(SPECIAL_TOKENS) : trained_size]
+    trained_ids = {
         word: index
         for word, index in zip(rows, vocabulary.ids(rows))
-        if index != UNKNOWN and index < own_size
+        if index != UNKNOWN and index < trained_size
     }
-    shared = sorted(own_ids, key=own_ids.__getitem__)
+    shared = sorted(trained_ids, key=trained_ids.__getitem__)
     theirs = vectors.matrix[[rows[word] for word in shared]]
     tensors: Tensors = {}
     mapped: list[Any] = []
@@ -49,7 +49,9 @@ def expand_vocabulary(bundle: Bundle, source: str, key: str) -> Bundle:
     # A word that the tokeniser would split can never be met.
     words = [word for word in rows if word not in known and _is_one_token(tokenizer, word)]
     tensors[EXTRA_VECTORS] = vectors.matrix[[rows[word] for word in words]].astype("f4", copy=False)
-    tensors[WORD_WEIGHTS] = with_expanded_words(bundle.tensors[WORD_WEIGHTS][:own_size], len(words))
+    tensors[WORD_WEIGHTS] = with_expanded_words(
+        bundle.tensors[WORD_WEIGHTS][:trained_size], len(words)
+    )
     log.info(
         f"Added {counted(len(words), 'word')} from {Path(source).name}, "
         + (f"by a linear map fitted on {len(shared):,}" if mapped else "which needed no map")
@@ -57,7 +59,7 @@ def expand_vocabulary(bundle: Bundle, source: str, key: str) -> Bundle:
     expansion = Expansion(
         source=Path(source).name, words=len(words), size=vectors.matrix.shape[1], mapped=mapped
     )
-    tokens = [*SPECIAL_TOKENS, *own_words, *words]
+    tokens = [*SPECIAL_TOKENS, *trained_words, *words]
     return bundle.changed({VOCABULARY: tokens}, tensors, expansion=expansion)
 
 

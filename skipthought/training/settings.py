@@ -50,7 +50,7 @@ MAY_CHANGE = {
     "train.checkpoint_every",
     "train.log_every",
 }
-# These are worked out at the first start. Left unset, they keep the run's own values.
+# These are worked out at the first start. Left unset, they keep the run's saved values.
 _WORKED_OUT = ("embedding.size", "train.decay_steps")
 
 
@@ -70,7 +70,7 @@ def locked_with_config(
             )
         given["data.label_field"] = "label"
     given.update(dict.fromkeys(texts, "-"))  # they get their file once the folder is locked
-    config = _settled(run, source, mapping_settings(given))
+    config = _resolve_config(run, source, mapping_settings(given))
     with run.locked():
         try:
             for key, value in texts.items():
@@ -104,7 +104,7 @@ def has_started(run: Run) -> bool:
     return run.model.exists() and not saved_config(run).trains_network
 
 
-def _settled(run: Run, source: ConfigSource, overrides: Settings) -> Config:
+def _resolve_config(run: Run, source: ConfigSource, overrides: Settings) -> Config:
     """Finds the layers of settings, which `resolve` then joins."""
     written: Settings = {}
     if source is None:
@@ -114,7 +114,7 @@ def _settled(run: Run, source: ConfigSource, overrides: Settings) -> Config:
     recipe = written if is_recipe(source) else {}
     file = {} if is_recipe(source) else written
     if has_started(run):
-        return _resumed(run, recipe, file, overrides)
+        return _resolve_resumed_config(run, recipe, file, overrides)
     named = {**file, **overrides}
     start = named.get("train.start_from")
     if not isinstance(start, str):
@@ -128,7 +128,9 @@ def _settled(run: Run, source: ConfigSource, overrides: Settings) -> Config:
     return resolve(inherited, _without(recipe, fixed), file, overrides)
 
 
-def _resumed(run: Run, recipe: Settings, file: Settings, overrides: Settings) -> Config:
+def _resolve_resumed_config(
+    run: Run, recipe: Settings, file: Settings, overrides: Settings
+) -> Config:
     """A recipe only starts a run. But what it says of the model must agree with the run."""
     saved = settings_of(saved_config(run))
     fixed = {*MAY_CHANGE, "teacher.model"}

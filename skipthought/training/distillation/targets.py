@@ -37,8 +37,9 @@ def make_teacher_targets(
     with forecasting("Teacher", len(missing)) as advance:
         # Mixed, because short and long texts stand apart, and the forecast should be even.
         for at in np.random.RandomState(0).permutation(len(missing)):
-            own = texts[int(missing[at].stem) :][:_SHARD_TEXTS]
-            write_array(missing[at], to_cpu(teacher.vectors(own, ops)).astype(np.float16))
+            start = int(missing[at].stem)
+            shard = texts[start : start + _SHARD_TEXTS]
+            write_array(missing[at], to_cpu(teacher.vectors(shard, ops)).astype(np.float16))
             advance()
     with one_blas_thread():
         moments = np.zeros((shape.size,) * 2, np.float32)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import random
 from collections import Counter
-from typing import Callable, Iterator, Sequence
+from typing import Callable, Iterable, Iterator, Sequence
 
 import regex
 
@@ -48,7 +48,6 @@ def target_texts(
     draw = random.Random(0)
     uses = Counter(word for text in sentences for word in _CORE.findall(text.lower()))
     common = {folded(word) for word, _ in uses.most_common(_COMMON_UNITS)}
-    own = [word for word, count in uses.most_common(_MOST_WORDS) if count > 1 and len(word) < 30]
     chances = list(itertools.accumulate(1 / (_RANK_OFFSET + rank) for rank in range(len(words))))
 
     def window(text: str, length: int) -> list[str]:
@@ -65,7 +64,7 @@ def target_texts(
         for text in itertools.islice(itertools.cycle(sentences), count if words else 0):
             yield "".join(_CORE.sub(replacement, unit) for unit in window(text, _ALTERED_UNITS))
 
-    def within(texts: Iterator[str], share: float) -> list[str]:
+    def take_within_budget(texts: Iterable[str], share: float) -> list[str]:
         nonlocal budget
         chosen = []
         floor = budget * (1 - share)
@@ -76,7 +75,10 @@ def target_texts(
             chosen.append(text)
         return chosen
 
-    alternating = itertools.chain.from_iterable(itertools.zip_longest(own, words))
-    singles = within(iter(dict.fromkeys(filter(None, alternating))), 0.2)
-    real = within(("".join(window(text, _SENTENCE_UNITS)) for text in sentences), 0.5)
-    return singles + real + within(altered(), 1), len(singles)
+    repeated = [
+        word for word, count in uses.most_common(_MOST_WORDS) if count > 1 and len(word) < 30
+    ]
+    alternating = itertools.chain.from_iterable(itertools.zip_longest(repeated, words))
+    singles = take_within_budget(dict.fromkeys(filter(None, alternating)), 0.2)
+    real = take_within_budget(("".join(window(text, _SENTENCE_UNITS)) for text in sentences), 0.5)
+    return singles + real + take_within_budget(altered(), 1), len(singles)

@@ -134,17 +134,14 @@ class TermExamples:
         kept = (sentences != queries[0, owners]) | ~leaves_out[owners]
         answers = self._forms_in(sentences[kept], owners[kept], len(contexts))
         asked = self._forms_in(queries.ravel(), np.arange(queries.size), queries.size)
-        return Batch(
-            _dropped(asked, np.full(queries.size, _QUERY_DROPOUT), random) @ self._form_terms,
-            _dropped(answers, np.where(is_lone, _LONE_SENTENCE_DROPOUT, 0), random)
-            @ self._form_terms,
-        )
+        asked = _drop_forms(asked, np.full(queries.size, _QUERY_DROPOUT), random)
+        answers = _drop_forms(answers, np.where(is_lone, _LONE_SENTENCE_DROPOUT, 0), random)
+        return Batch(asked @ self._form_terms, answers @ self._form_terms)
 
     def weighted(self, counts: csr_matrix) -> csr_matrix:
         """Each term's weight in each text, as the channel has it."""
-        return _with_data(
-            counts, counts.data / (counts.data + SATURATION) * self.weights[counts.indices]
-        )
+        shares = counts.data / (counts.data + SATURATION) * self.weights[counts.indices]
+        return _with_data(counts, shares)
 
     def bm25(self, batch: Batch) -> np.ndarray:
         """[queries, contexts]"""
@@ -182,17 +179,15 @@ class _Alternating:
         self._source_forms = source_forms
 
     def lengths(self, rows: np.ndarray) -> np.ndarray:
-        return np.where(
-            rows % 2, self._targets.lengths(rows // 2), self._sources.lengths(rows // 2)
-        )
+        pairs = rows // 2
+        return np.where(rows % 2, self._targets.lengths(pairs), self._sources.lengths(pairs))
 
     def read(self, rows: np.ndarray, max_length: int) -> np.ndarray:
         is_target = np.repeat(rows % 2 == 1, np.minimum(self.lengths(rows), max_length))
         forms = np.empty(len(is_target), np.int64)
         forms[~is_target] = self._sources.read(rows[rows % 2 == 0] // 2, max_length)
-        forms[is_target] = (
-            self._targets.read(rows[rows % 2 == 1] // 2, max_length) + self._source_forms
-        )
+        target_forms = self._targets.read(rows[rows % 2 == 1] // 2, max_length)
+        forms[is_target] = target_forms + self._source_forms
         return forms
 
 
@@ -212,7 +207,7 @@ class PairExamples(TermExamples):
         owners = np.arange(len(starts))
         chances = np.full(len(starts), _PAIR_DROPOUT)
         sides = (self._forms_in(starts + side, owners, len(starts)) for side in (0, 1))
-        return Batch(*(_dropped(side, chances, random) @ self._form_terms for side in sides))
+        return Batch(*(_drop_forms(side, chances, random) @ self._form_terms for side in sides))
 
     def trust_in(self, bm25: np.ndarray) -> float:
         """BM25 is worth imitating as far as it finds the targets. Across languages it does not."""
@@ -250,7 +245,7 @@ def _form_terms(forms: list[str], terms: Terms) -> csr_matrix:
     return csr_matrix((np.ones(len(rows), "f4"), rows, ends), (len(forms), len(terms)))
 
 
-def _dropped(uses: csr_matrix, chances: np.ndarray, random: np.random.Generator) -> csr_matrix:
+def _drop_forms(uses: csr_matrix, chances: np.ndarray, random: np.random.Generator) -> csr_matrix:
     """`chances` has one for each text."""
     return _with_data(uses, random.random(uses.nnz) >= np.repeat(chances, np.diff(uses.indptr)))
 

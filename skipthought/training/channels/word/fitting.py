@@ -57,7 +57,7 @@ _STEPS_WITH_LABELS = 200
 _SAMPLE_CONTEXTS = 8000  # for the first vectors
 _FACTS = "facts.json"
 # The usual size of a number in a network's first embedding.
-_OWN_VALUE = 0.1
+_CORPUS_VALUE = 0.1
 _DISTILLED_VALUE = 0.25
 
 
@@ -72,9 +72,8 @@ class Limits(NamedTuple):
         steps = None if train.max_steps == "auto" else train.max_steps
         limits = cls() if config.trains_network else cls(steps, train.max_minutes)
         if config.data.label_field:  # a classifier reads the terms, and hardly their vectors
-            return limits._replace(
-                steps=min(limits.steps or _STEPS_WITH_LABELS, _STEPS_WITH_LABELS)
-            )
+            steps = min(limits.steps or _STEPS_WITH_LABELS, _STEPS_WITH_LABELS)
+            return limits._replace(steps=steps)
         return limits
 
 
@@ -99,7 +98,7 @@ def word_vectors(fitted: Fitted, words: Sequence[str]) -> WordVectors:
         sums = channel.sums(ArrayOps(), bag, channel.distilled or channel.own)
     lengths = np.linalg.norm(sums, axis=1, keepdims=True)
     rows = {word: row for row, word in enumerate(words) if lengths[row]}
-    value = _OWN_VALUE
+    value = _CORPUS_VALUE
     if channel.distilled:  # the teacher's lengths say how much a word counts in a sentence
         usual = np.median(lengths[lengths > 0]) if rows else 1
         value = _DISTILLED_VALUE
@@ -128,7 +127,9 @@ def train_word_channel(
     facts: dict[str, Any] = {"passages": examples.contexts_seen}
     with one_blas_thread():  # the result would otherwise depend on the number of cores
         sample = examples.weighted(examples.context_counts(examples.sample(_SAMPLE_CONTEXTS)))
-        table, facts["steps"] = _train(examples, sample, size, Limits.of(config), earlier, random)
+        table, facts["steps"] = _train_table(
+            examples, sample, size, Limits.of(config), earlier, random
+        )
         if queries:
             table, facts["queries"] = learn_queries(table, examples, queries, random)
         tensors = table.tensors(sample)
@@ -145,7 +146,7 @@ def train_word_channel(
         stream.write(save({**tensors, TERM_WEIGHTS: examples.weights}))
 
 
-def _train(
+def _train_table(
     examples: TermExamples,
     sample: csr_matrix,
     size: int,
@@ -155,7 +156,6 @@ def _train(
 ) -> tuple[TermTable, int]:
     """The table, and how many steps it took."""
     started = time.perf_counter()
-    step = 0
     steps = max(_EPOCHS * len(examples) // _BATCH_CONTEXTS, min(_LEAST_STEPS, len(examples) - 1))
     steps = min(steps, _MOST_STEPS, limits.steps or steps)
     log.info(
@@ -168,14 +168,15 @@ def _train(
         sample, size, random, earlier and earlier.table(examples.terms), weight
     )
 
-    def prepared(batch: Batch) -> tuple[ByTerm, np.ndarray]:
+    def prepare_batch(batch: Batch) -> tuple[ByTerm, np.ndarray]:
         return ByTerm.of(examples.weighted(vstack(batch, "csr"))), examples.bm25(batch)
 
-    batches = (prepared(examples.batch(_BATCH_CONTEXTS, random)) for _ in range(steps))
+    batches = (prepare_batch(examples.batch(_BATCH_CONTEXTS, random)) for _ in range(steps))
+    step = 0
     following = next(batches, None)
     with forecasting("Word channel", steps) as advance:
         while following:
-            step = step + 1
+            step += 1
             texts, bm25 = following
             loss = partial(loss_and_gradient, table.sums(texts), bm25, examples.trust_in(bm25))
             following, (_, gradient) = side_by_side(partial(next, batches, None), loss)

@@ -49,10 +49,10 @@ def learn_queries(
         trial = learner.trained(table, learnt, random)
         known = {document for query in learnt for document in queries.answers[query]}
         is_known = np.array([not known.isdisjoint(queries.answers[query]) for query in held])
-        for name, own in [("asked_for", held[is_known]), ("not_asked_for", held[~is_known])]:
-            if len(own):
-                before, after = (learner.ndcg(each, own) for each in (table, trial))
-                facts[name] = {"queries": len(own), "before": before, "after": after}
+        for name, scored in [("asked_for", held[is_known]), ("not_asked_for", held[~is_known])]:
+            if len(scored):
+                before, after = (learner.ndcg(each, scored) for each in (table, trial))
+                facts[name] = {"queries": len(scored), "before": before, "after": after}
     return learner.trained(table, np.arange(len(groups)), random), facts
 
 
@@ -90,19 +90,17 @@ class _Learner(NamedTuple):
         self, table: TermTable, batch: np.ndarray, unit: np.ndarray, random: np.random.Generator
     ) -> None:
         depth = min(_HARD_DEPTH, len(unit))
-        hits = np.argpartition(table.sums(ByTerm.of(self.queries[batch])) @ unit.T, -depth)[
-            :, -depth:
-        ]
+        scores = table.sums(ByTerm.of(self.queries[batch])) @ unit.T
+        hits = np.argpartition(scores, -depth)[:, -depth:]
         picks = random.integers(0, depth, (len(batch), _HARD_WRONG_ANSWERS))
         right = [random.choice(self.answers[query]) for query in batch]
         documents = np.union1d(right, np.take_along_axis(hits, picks, axis=1))
         is_right = np.array([np.isin(documents, self.answers[query]) for query in batch])
         asked = vstack([self.queries[batch], self.documents[documents]], "csr")
-        own = self.examples.batch(_REHEARSED_CONTEXTS, random)
-        rehearsed = self.examples.weighted(vstack(own, "csr"))
-        gradients = [
-            answering_gradient(table.sums(ByTerm.of(asked)), is_right),
-            _REHEARSAL_WEIGHT
-            * loss_and_gradient(table.sums(ByTerm.of(rehearsed)), self.examples.bm25(own))[1],
-        ]
+        d_asked = answering_gradient(table.sums(ByTerm.of(asked)), is_right)
+        rehearsal = self.examples.batch(_REHEARSED_CONTEXTS, random)
+        rehearsed = self.examples.weighted(vstack(rehearsal, "csr"))
+        bm25 = self.examples.bm25(rehearsal)
+        _, d_rehearsed = loss_and_gradient(table.sums(ByTerm.of(rehearsed)), bm25)
+        gradients = [d_asked, _REHEARSAL_WEIGHT * d_rehearsed]
         table.update(ByTerm.of(vstack([asked, rehearsed], "csr")), np.vstack(gradients))

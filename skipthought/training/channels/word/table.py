@@ -6,7 +6,7 @@ a thread, so the result does not depend on the number of cores.
 
 from __future__ import annotations
 
-from typing import Any, Callable
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_matrix, diags
@@ -44,6 +44,9 @@ class _Texts:
         product = self._sparse.transposed_times(of_sparse)
         return product + self._dense.T @ of_dense if len(of_dense) else product
 
+    def gram_times(self, columns: np.ndarray) -> np.ndarray:
+        return self.times(self.transposed_times(columns))
+
 
 class TermTable:
     def __init__(self, blocks: list[np.ndarray], rate: float) -> None:
@@ -54,9 +57,8 @@ class TermTable:
 
     @classmethod
     def of(cls, vectors: np.ndarray, rate: float) -> TermTable:
-        return cls(
-            [np.array(block, np.float32, order="C") for block in _column_blocks(vectors)], rate
-        )
+        blocks = [np.array(block, np.float32, order="C") for block in _column_blocks(vectors)]
+        return cls(blocks, rate)
 
     @classmethod
     def from_contexts(
@@ -77,9 +79,8 @@ class TermTable:
         unit = (diags(1 / _lengths(contexts)) @ contexts).tocsr()
         is_seen = unit.getnnz(axis=0)[:, None] > 0
         if earlier is not None:
-            earlier *= np.float32(
-                np.sqrt(_EARLIER_SHARE * earlier_contexts) / np.linalg.norm(earlier)
-            )
+            wanted_norm = np.sqrt(_EARLIER_SHARE * earlier_contexts)
+            earlier *= np.float32(wanted_norm / np.linalg.norm(earlier))
             is_seen |= earlier.any(axis=1, keepdims=True)
         texts = _Texts(unit, np.zeros((0, terms), np.float32) if earlier is None else earlier.T)
         loadings = _main_axes(texts, size, random)
@@ -93,9 +94,8 @@ class TermTable:
     def restarted(self, share: float) -> TermTable:
         """A copy, in which a row's first step moves it by that share of the median row's length."""
         squares = sum(np.einsum("ij,ij->i", block, block) for block in self._blocks)
-        return TermTable(
-            [block.copy() for block in self._blocks], share * float(np.median(squares)) ** 0.5
-        )
+        rate = share * float(np.median(squares)) ** 0.5
+        return TermTable([block.copy() for block in self._blocks], rate)
 
     def sums(self, texts: ByTerm) -> np.ndarray:
         return np.hstack(in_parallel(texts.times, self._blocks))
@@ -132,10 +132,11 @@ class TermTable:
 
 def _main_axes(texts: _Texts, size: int, random: np.random.Generator) -> np.ndarray:
     """[contexts, size], such that texts.T @ it projects onto the main axes, by randomised SVD."""
-    count = len(texts)
-    rank = min(len(texts), size)
-    by_gram = _blockwise(lambda columns: texts.times(texts.transposed_times(columns)))
-    basis = random.standard_normal((count, rank), np.float32)
+
+    def by_gram(matrix: np.ndarray) -> np.ndarray:
+        return np.hstack(in_parallel(texts.gram_times, _column_blocks(matrix)))
+
+    basis = random.standard_normal((len(texts), min(len(texts), size)), np.float32)
     for _ in range(_POWER_ITERATIONS):
         basis = np.linalg.qr(by_gram(basis))[0]
     strengths, axes = np.linalg.eigh(basis.T @ by_gram(basis))
@@ -143,10 +144,6 @@ def _main_axes(texts: _Texts, size: int, random: np.random.Generator) -> np.ndar
     # A random rotation spreads the strong axes over all the blocks.
     rotation = np.linalg.qr(random.standard_normal((size, size), np.float32))[0][: is_real.sum()]
     return basis @ (axes[:, is_real] / np.sqrt(strengths[is_real])) @ rotation
-
-
-def _blockwise(product: Callable[[np.ndarray], np.ndarray]) -> Callable[[np.ndarray], np.ndarray]:
-    return lambda matrix: np.hstack(in_parallel(product, _column_blocks(matrix)))
 
 
 def _column_blocks(matrix: np.ndarray) -> list[np.ndarray]:
