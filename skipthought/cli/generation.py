@@ -94,7 +94,7 @@ def generate(
         for source, hypotheses in Model.running(runtime).generate_stream(sources, **given):
             texts = [hypothesis.text for hypothesis in hypotheses]
             if as_json:
-                print_json({"source": source, "hypotheses": list(map(_fields, hypotheses))})
+                print_json({"source": source, "hypotheses": list(map(_present_fields, hypotheses))})
             else:
                 print_line((" " if settings["story"] else "\t").join(texts))
             if bleu:
@@ -125,9 +125,8 @@ def score(
     loaded = skipthought.load(model, device=device)
     log_prob = 0.0
     tokens = 0
-    for pairs in with_progress(
-        "Scoring", read_line_pairs(sources, targets, encoding), _pair_length
-    ):
+    all_pairs = read_line_pairs(sources, targets, encoding)
+    for pairs in with_progress("Scoring", all_pairs, _pair_length):
         source_texts, target_texts = zip(*pairs)
         for scored in loaded.score(source_texts, target_texts, direction=direction):
             log_prob += scored.log_prob
@@ -141,5 +140,5 @@ def _pair_length(pair: tuple[str, str]) -> int:
     return sum(map(len, pair))
 
 
-def _fields(result: object) -> dict[str, Any]:
+def _present_fields(result: object) -> dict[str, Any]:
     return {name: value for name, value in vars(result).items() if value is not None}

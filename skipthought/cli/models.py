@@ -28,7 +28,8 @@ def expand(model: str, vectors: str, output: str) -> None:
 @options.bundle_output
 def combine(models: tuple[str, ...], output: str) -> None:
     """Make one model whose vector joins those of several (combine-skip)."""
-    log.info(f"Wrote {output}, of dimension {skipthought.combine(models, output).dimension}")
+    combined = skipthought.combine(models, output)
+    log.info(f"Wrote {output}, of dimension {combined.dimension}")
 
 
 @main.command

@@ -136,14 +136,14 @@ def search(
     queries += more_queries
     if bool(queries) == bool(file) or (as_json and trec):
         raise UserError("Give either --query or --queries, and at most one of --json and --trec.")
-    named = _queries_in(file, encoding) if file else ((str(n), q) for n, q in enumerate(queries, 1))
+    numbered = ((str(number), query) for number, query in enumerate(queries, 1))
+    named = _read_queries(file, encoding) if file else numbered
     opened = IndexFolder(folder)
     conditions = conditions_in(where)
     for chunk in in_chunks(named, _QUERIES_AT_ONCE):
         texts = [query for _, query in chunk]
-        for (name, query), found in zip(
-            chunk, searching.search_state(opened.state(), texts, top, 0, mode, conditions)
-        ):
+        results = searching.search_state(opened.state(), texts, top, 0, mode, conditions)
+        for (name, query), found in zip(chunk, results):
             searching.log_if_nothing(query, found, conditions)
             if as_json:
                 print_json({"id": name, **searching.as_answer(query, found)})
@@ -169,11 +169,9 @@ def duplicates(folder: str, threshold: float, as_json: bool) -> None:
             shown = [{"id": each.id, "cosine": cosine, "text": each.text} for each, cosine in group]
             print_json({"ids": ids, "documents": shown})
         else:
-            rows = (
-                f"  {cosine:.3f}  {printable(e.id)}: {printable(e.text, 200)}"
-                for e, cosine in group
-            )
-            print_line("\n".join(["\t".join(map(printable, ids)), *rows]))
+            print_line("\t".join(map(printable, ids)))
+            for entry, cosine in group:
+                print_line(f"  {cosine:.3f}  {printable(entry.id)}: {printable(entry.text, 200)}")
     log.info(f"Found {counted(len(groups), 'group')}")
 
 
@@ -211,7 +209,7 @@ def _without_model(arguments: tuple[str, ...], folder: IndexFolder) -> tuple[str
     return arguments[1:]
 
 
-def _queries_in(file: str, encoding: str) -> Iterator[tuple[str, str]]:
+def _read_queries(file: str, encoding: str) -> Iterator[tuple[str, str]]:
     """Each query's id, or else its line number, and its text."""
     reading = Reading(encoding=encoding, plain_format="documents", text_option=None)
     seen = set()

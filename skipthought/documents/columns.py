@@ -32,8 +32,6 @@ _SECONDS = "text2 sentence2 sentenceb textb question2 document passage answer hy
 _SCORES = "score similarity relatednessscore relatedness label isduplicate"
 _NAMES = {*" ".join([_TEXTS, _LABELS, _FIRSTS, _SECONDS, _SCORES]).split(), "id", "date"}
 _LONGEST_NAME_WORDS = 3
-
-
 _SAMPLE_LINES = 1000
 _MOST_LABELS_TO_COMPARE = 100
 
@@ -41,13 +39,12 @@ _MOST_LABELS_TO_COMPARE = 100
 def by_names(path: Path, encoding: str, wanted: Sequence[str]) -> Reading | None:
     """If the table has those columns or, with none given, the usual ones. The label is the last."""
     if table_format(path) == "jsonl":
-        rows = itertools.islice(
-            read_records(path, Reading([], encoding=encoding), "jsonl"), _SAMPLE_LINES
-        )
+        records = read_records(path, Reading([], encoding=encoding), "jsonl")
+        rows = itertools.islice(records, _SAMPLE_LINES)
         keys = list(dict.fromkeys(key for _, fields in rows for key in fields))
         headers = [Header(0, "", keys, keys)]
     else:
-        headers = list(map(_numbered, possible_headers(_head(path, encoding)[:HEADER_LINES])))
+        headers = list(map(_numbered, possible_headers(_read_head(path, encoding)[:HEADER_LINES])))
     for header in headers:
         places = _named_columns(header.cells, wanted)
         if places:
@@ -58,15 +55,16 @@ def by_names(path: Path, encoding: str, wanted: Sequence[str]) -> Reading | None
 def by_layout(path: Path, encoding: str, numbers: Sequence[str]) -> Reading:
     """For a table whose header, if it has one, says nothing. `numbers` count columns from 1."""
     if table_format(path) == "jsonl":
-        raise _unclear(path, next(read_lines(path, encoding), "")[:200])
+        raise _unclear_columns(path, next(read_lines(path, encoding), "")[:200])
     # The delimiter is the one that cuts the most lines into the same number of cells.
-    cuts = [each for each in possible_headers(_head(path, encoding)) if len(each.cells) > 1]
+    cuts = [each for each in possible_headers(_read_head(path, encoding)) if len(each.cells) > 1]
     layouts = Counter((each.delimiter, len(each.cells)) for each in cuts)
     mark, width = max(
         layouts, key=lambda key: (layouts[key], -DELIMITERS.index(key[0])), default=(",", 1)
     )
     full = (each for each in cuts if each.delimiter == mark and sum(map(bool, each.keys)) > 1)
-    header = _numbered(Header(next((each.line for each in full), 1) - 1, mark, [], [""] * width))
+    first_line = next((each.line for each in full), 1)
+    header = _numbered(Header(first_line - 1, mark, [], [""] * width))
     records = read_records(path, Reading(encoding=encoding, header=header), "csv")
     sample = [
         (number, [fields.get(key, "").strip() for key in header.keys])
@@ -74,10 +72,13 @@ def by_layout(path: Path, encoding: str, numbers: Sequence[str]) -> Reading:
         if any(map(str.strip, fields.values()))
     ]
     rows = [cells for _, cells in sample]
-    places = [int(each) - 1 for each in numbers if each in header.keys]
-    places = places if numbers else _columns_by_layout(rows) or []
+    if numbers:
+        places = [int(each) - 1 for each in numbers if each in header.keys]
+    else:
+        places = _columns_by_layout(rows) or []
     if len(rows) < 2 or len(set(places)) < max(2, len(numbers)):
-        raise _unclear(path, " | ".join(cell[:40] for cell in rows[0][:20]) if rows else "empty")
+        first_row = " | ".join(cell[:40] for cell in rows[0][:20]) if rows else "empty"
+        raise _unclear_columns(path, first_row)
     first, *rest = ([cells[place] for place in places] for cells in rows)
     labels = {label_key(cells[-1]) for cells in rest} if len(places) == 2 else set()
     is_an_example = label_key(first[-1]) in labels if labels else as_number(first[-1]) is not None
@@ -88,7 +89,7 @@ def by_layout(path: Path, encoding: str, numbers: Sequence[str]) -> Reading:
     return _reading(header, places, encoding)
 
 
-def _head(path: Path, encoding: str) -> list[Line]:
+def _read_head(path: Path, encoding: str) -> list[Line]:
     lines = enumerate(itertools.islice(read_lines(path, encoding), _SAMPLE_LINES), 1)
     return [line for line in lines if not line[1].lower().lstrip('"').startswith("sep=")]  # Excel's
 
@@ -99,10 +100,17 @@ def _numbered(header: Header) -> Header:
 
 def _reading(header: Header, places: Sequence[int], encoding: str) -> Reading:
     *texts, label = (header.keys[place] for place in places)
-    return Reading(texts, None, label, None, encoding, "csv", header, "--columns")
+    return Reading(
+        texts,
+        label_field=label,
+        encoding=encoding,
+        plain_format="csv",
+        header=header,
+        text_option="--columns",
+    )
 
 
-def _unclear(path: Path, first_row: str) -> UserError:
+def _unclear_columns(path: Path, first_row: str) -> UserError:
     return UserError(
         f"{path}: cannot tell what the columns are. The first row is: {first_row}. Head the ones "
         "to use `text` and `label`, or `text1`, `text2` and `score`, or give their names or "
@@ -113,11 +121,9 @@ def _unclear(path: Path, first_row: str) -> UserError:
 def _named_columns(header: Sequence[str], wanted: Sequence[str]) -> list[int] | None:
     """The places of (text, label) or of (text, text, score), if this row names them."""
     keys = list(map(column_key, header))
-    for layout in (
-        [list(map(column_key, wanted))]
-        if wanted
-        else [[_FIRSTS, _SECONDS, _SCORES], [_TEXTS, _LABELS]]
-    ):
+    usual_layouts = [[_FIRSTS, _SECONDS, _SCORES], [_TEXTS, _LABELS]]
+    layouts = [list(map(column_key, wanted))] if wanted else usual_layouts
+    for layout in layouts:
         places = []
         for best, *others in (names.split() or [""] for names in layout):
             found = [at for at, key in enumerate(keys) if key == best]
@@ -140,28 +146,19 @@ def _columns_by_layout(rows: Sequence[Sequence[str]]) -> list[int] | None:
         at for at, cells in columns.items() if _share(as_number(c) is not None for c in cells) > 0.5
     ]
     texts = [at for at in columns if at not in numeric]
-    if (
-        len(texts) != 2
-        or len(numeric) != 1
-        or {column_key(rows[0][at]) for at in texts} & _NAMES - {"text", "sentence"}
-    ):
+    known_names = {column_key(rows[0][at]) for at in texts} & _NAMES
+    if len(texts) != 2 or len(numeric) != 1 or known_names - {"text", "sentence"}:
         return None
     shorter, longer = sorted(variety[at][1] for at in texts)
     fewer, more = sorted(variety[at][0] for at in texts)
     is_prose = all(_is_prose(columns[at]) for at in texts)
-    is_a_label = (
-        2 * fewer <= more
-        and min(_share(" " in c or len(c) > 12 for c in columns[at]) for at in texts) < 0.5
-    )
+    phrase_share = min(_share(" " in c or len(c) > 12 for c in columns[at]) for at in texts)
+    is_a_label = 2 * fewer <= more and phrase_share < 0.5
     values = [value for value in map(as_number, columns[numeric[0]]) if value is not None]
-    is_an_id = column_key(rows[0][numeric[0]]) == "id" or (
-        len(set(values)) == len(values) > 5 and not np.any(np.mod(values, 1))
-    )
-    return (
-        [*texts, *numeric]
-        if is_prose and 3 * shorter >= longer and not is_a_label and not is_an_id
-        else None
-    )
+    are_serial_numbers = len(set(values)) == len(values) > 5 and not np.any(np.mod(values, 1))
+    is_an_id = column_key(rows[0][numeric[0]]) == "id" or are_serial_numbers
+    are_pairs = is_prose and 3 * shorter >= longer and not is_a_label and not is_an_id
+    return [*texts, *numeric] if are_pairs else None
 
 
 def _could_be_a_header(cells: Sequence[str], labels: Sequence[str]) -> bool:
@@ -172,11 +169,9 @@ def _could_be_a_header(cells: Sequence[str], labels: Sequence[str]) -> bool:
         0 < len(cell.split()) <= _LONGEST_NAME_WORDS and cell[-1] not in ".!?。" for cell in cells
     )
     is_a_value = as_number(cells[-1]) is not None or cells[-1].casefold() in ("n/a", "na", "nan")
-    return (
-        are_names
-        and not is_a_value
-        and not difflib.get_close_matches(cells[-1].casefold(), labels, 1, 0.75)
-    )
+    if not are_names or is_a_value:
+        return False
+    return not difflib.get_close_matches(cells[-1].casefold(), labels, n=1, cutoff=0.75)
 
 
 def column_key(name: str) -> str:

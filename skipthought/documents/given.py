@@ -58,9 +58,8 @@ def given_documents(given: Any, reading: Reading) -> Iterator[Document]:
     elif getattr(given, "ndim", 1) > 1:
         raise UserError("Give one column of texts, or a data frame whose columns have names.")
     elif hasattr(given, "items"):  # a mapping, or a pandas column with its index
-        yield from (
-            _document(key, each, reading)._replace(id=str(key)) for key, each in given.items()
-        )
+        for key, value in given.items():
+            yield _document(key, value, reading)._replace(id=str(key))
     else:
         yield from (_document(index, each, reading) for index, each in enumerate(given))
 

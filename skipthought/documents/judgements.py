@@ -26,7 +26,7 @@ Judgements = Dict[str, Dict[str, float]]  # each gain, by the query and then by 
 
 def read_judgements(path: Path, encoding: str, known_ids: Container[str]) -> Judgements:
     """A query with several relevant documents has a row for each."""
-    rows = list(itertools.islice(_rows(path, encoding), MAX_ROWS + 1))
+    rows = list(itertools.islice(_read_rows(path, encoding), MAX_ROWS + 1))
     if len(rows) > MAX_ROWS:
         raise UserError(f"{path} is over the limit of {MAX_ROWS:,} rows. Give a sample.")
     if not rows:
@@ -52,18 +52,14 @@ def gain_in(row: Document, column: str) -> float:
 
 def lists_queries(file: Path, encoding: str) -> bool:
     with suppress(UserError, StopIteration):
-        names = next(_rows(file, encoding)).fields
-        return (
-            "query" in names
-            and "label" not in names
-            and any(
-                name == "id" or _may_name_a_document(name) for name in names if name != "document"
-            )
-        )
+        names = next(_read_rows(file, encoding)).fields
+        others = (name for name in names if name != "document")
+        has_ids = any(name == "id" or _may_name_a_document(name) for name in others)
+        return "query" in names and "label" not in names and has_ids
     return False
 
 
-def _rows(path: Path, encoding: str) -> Iterator[Document]:
+def _read_rows(path: Path, encoding: str) -> Iterator[Document]:
     reading = Reading(["query"], encoding=encoding, plain_format="table", text_option=None)
     return (row for row in read(path, reading, is_logged=False) if any(row.fields.values()))
 

@@ -21,7 +21,7 @@ _MAX_FRONT_MATTER = 100_000
 # As MkDocs writes an admonition or a tab, whose body is indented.
 _ADMONITION = re.compile(r"""( *)(?:(?:!!!|\?\?\?\+?) +[\w -]*|===\+? +(?="))(?:"(.*)")?\s*""")
 _FENCED_ADMONITION = re.compile(r"^ *(?::::+|///+) ?\{?[\w-]*\}?(?: \|)?", re.MULTILINE)
-_OWN_ANCHOR = re.compile(r"\{:? ?#([\w-]+) ?\}$")
+_EXPLICIT_ANCHOR = re.compile(r"\{:? ?#([\w-]+) ?\}$")
 _MARKS = re.compile(r"\[\^[^\]\s]{1,40}\]:?|^\[(?:[ xX]|![A-Z]+)\]")  # of footnotes and task boxes
 _TAG = re.compile(r"<(?P<closing>/?)(?P<name>\w+)[^<>]*(?<!/)>")
 _MAX_NESTING = 100  # a list takes two levels
@@ -34,14 +34,14 @@ def read_markdown(path: PathLike, reading: Reading) -> Page:
         raise Unreadable(f"{path} nests lists or quotes too deeply. Set the format to text.")
     blocks: list[Block] = []
     anchors: Counter[str] = Counter()
-    tokens = list(_shown(tokens))
+    tokens = list(_visible_tokens(tokens))
     for earlier, token in zip([None, *tokens], tokens):
         if token.type in ("fence", "code_block"):
             blocks.append(Block(token.content.strip("\n"), "code"))
         elif token.type == "html_block":
             blocks += html_page(token.content).blocks
         elif token.type == "inline":
-            prose = _MARKS.sub("", "".join(_inline_text(_shown(token.children))))
+            prose = _MARKS.sub("", "".join(_inline_text(_visible_tokens(token.children))))
             if earlier and earlier.type == "heading_open":
                 blocks.append(_heading(prose, anchors))
             else:
@@ -56,17 +56,18 @@ def _front_matter(text: str) -> tuple[dict[str, Any], str]:
     for line in block[2].split("\n") if block else ():
         setting = _SETTING.fullmatch(line)
         if setting:
-            own = values[setting[1].casefold()] = [setting[2]]
+            value_lines = values[setting[1].casefold()] = [setting[2]]
         elif values and line.startswith((" ", "\t", "- ", "[", "]")):
-            own.append(line)
+            value_lines.append(line)
         elif line.strip() and not line.startswith("#"):
             return {}, text
     if not block or not values:
         return {}, text
-    return {key: _value("\n".join(lines)) for key, lines in values.items()}, text[block.end() :]
+    fields = {key: _parse_value("\n".join(lines)) for key, lines in values.items()}
+    return fields, text[block.end() :]
 
 
-def _value(source: str) -> str | list[str]:
+def _parse_value(source: str) -> str | list[str]:
     """A text, or a list of them. TOML spells those much as YAML does."""
     with suppress(yaml.YAMLError, RecursionError):
         value = yaml.load(source, yaml.BaseLoader)
@@ -83,25 +84,28 @@ def _with_admonitions_opened(text: str) -> str:
         while indents and line[: indents[-1]].strip():
             indents.pop()
         opening = _ADMONITION.fullmatch(line[:1000])
-        own = f"\n{opening[1][4 * len(indents) :]}{opening[2] or ''}\n" if opening else None
-        lines.append(own or line[4 * len(indents) :])
+        removed = 4 * len(indents)
         if opening:
-            indents.append(len(opening[1]) + 4)
+            indent, title = opening.groups("")
+            lines.append(f"\n{indent[removed:]}{title}\n")
+            indents.append(len(indent) + 4)
+        else:
+            lines.append(line[removed:])
     return "\n".join(lines)
 
 
 def _heading(text: str, anchors: Counter[str]) -> Block:
     """Without an anchor of its own, it gets the one that GitHub would give it."""
-    own = _OWN_ANCHOR.search(text)
-    if own:
-        return Block(text[: own.start()].strip(), "heading", own[1])
+    explicit = _EXPLICIT_ANCHOR.search(text)
+    if explicit:
+        return Block(text[: explicit.start()].strip(), "heading", explicit[1])
     anchor = regex.sub(r"[^\w -]", "", text.lower()).replace(" ", "-")
     repeats = anchors[anchor]
     anchors[anchor] += 1
     return Block(text, "heading", f"{anchor}-{repeats}" if repeats else anchor)
 
 
-def _shown(tokens: list[Any]) -> Iterator[Any]:
+def _visible_tokens(tokens: list[Any]) -> Iterator[Any]:
     """Leaves out the Markdown between the tags of a hidden HTML element."""
     hidden_tag = None
     depth = 0  # of open elements with that tag

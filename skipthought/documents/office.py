@@ -24,7 +24,7 @@ MAX_PDF_PAGES = 10_000
 
 def read_pdf(path: PathLike, _: Reading) -> Page:
     """Each page is a section, whose anchor makes a browser open the file there."""
-    with _opened(path, "PDF") as content:
+    with _file_content(path, "PDF") as content:
         require_extra("A PDF file", "documents")
         from pypdf import PdfReader
 
@@ -48,7 +48,7 @@ def read_pdf(path: PathLike, _: Reading) -> Page:
 
 
 def read_word(path: PathLike, _: Reading) -> Page:
-    with _opened(path, "Word file") as content:
+    with _file_content(path, "Word file") as content:
         require_extra("A Word file", "documents")
         import mammoth
 
@@ -64,7 +64,7 @@ def read_word(path: PathLike, _: Reading) -> Page:
 
 def read_email(path: PathLike, reading: Reading) -> Page:
     """Its subject and its body. The encoding is for a body that names none of its own."""
-    with _opened(path, "message") as content:
+    with _file_content(path, "message") as content:
         if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             raise Unreadable(f"{path} was saved as UTF-16. Save it as the mail program gave it.")
         # Spaces at a line's end are padding (RFC 2045), which Python's decoder would keep.
@@ -78,19 +78,17 @@ def read_email(path: PathLike, reading: Reading) -> Page:
         body = message.get_body(("plain", "html"))
         blocks = [Block(fields["title"], "heading")]
         if body is not None:
-            declared = body.get_content_charset()
-            text = (
-                body.get_content()
-                if declared
-                else body.get_payload(decode=True).decode(reading.encoding)
-            )
+            if body.get_content_charset():
+                text = body.get_content()
+            else:
+                text = body.get_payload(decode=True).decode(reading.encoding)
             is_html = body.get_content_subtype() == "html"
             blocks += html_page(text).blocks if is_html else [Block("\n".join(text.splitlines()))]
     return Page(blocks, fields, ("from", "to", "date"))
 
 
 @contextmanager
-def _opened(path: PathLike, kind: str) -> Iterator[bytes]:
+def _file_content(path: PathLike, kind: str) -> Iterator[bytes]:
     """Each library has errors of its own, so any is taken for a fault of the file."""
     try:
         with open_bytes(path) as stream:

@@ -75,11 +75,8 @@ class Documents:
     def __iter__(self) -> Iterator[Document]:
         yield from given_documents(self._values, self._reading)
         formats = Counter(map(self.format_of, self.files))
-        if (
-            self._is_logged
-            and not self._reading.format
-            and set(formats) & {*TABLES, *_PAGE_READERS}
-        ):
+        has_structure = not formats.keys().isdisjoint([*TABLES, *_PAGE_READERS])
+        if self._is_logged and not self._reading.format and has_structure:
             choices = (f"{counted(count, 'file')} as {name}" for name, count in formats.items())
             log.info(f"Reading {' and '.join(choices)}, by the suffix")
         failures: dict[str, list[str]] = {}  # the files' names, by the reason
@@ -125,9 +122,8 @@ class Documents:
         elif format == "documents":
             for number, line in enumerate(lines, 1):
                 prose = paragraphs([line])
-                yield Document(
-                    [Block(line)], prose, file=file, line=number, is_blank=not line.strip()
-                )
+                is_blank = not line.strip()
+                yield Document([Block(line)], prose, file=file, line=number, is_blank=is_blank)
         elif format == "sentences":
             yield from _stretches(lines, file)
         else:
@@ -157,9 +153,8 @@ def _stretches(lines: Iterable[str], file: Path) -> Iterator[Document]:
         if has_text:
             number, first = next(stretch)
             sentences = itertools.chain([first], (line for _, line in stretch))
-            yield Document(
-                _as_written(sentences, " "), sentences, file=file, line=number, is_split=True
-            )
+            blocks = _as_written(sentences, " ")
+            yield Document(blocks, sentences, file=file, line=number, is_split=True)
 
 
 def _as_written(lines: Iterable[str], joiner: str) -> Iterator[Block]:

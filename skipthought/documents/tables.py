@@ -26,9 +26,8 @@ Record = Tuple[int, Dict[str, Any]]  # its first line's number, and its values b
 
 def read_records(path: PathLike, reading: Reading, format: str) -> Iterator[Record]:
     """`format` is csv or jsonl, or else the first character decides."""
-    lines: Iterator[Line] = enumerate(
-        read_lines(path, reading.encoding, reading.encoding_option), 1
-    )
+    texts = read_lines(path, reading.encoding, reading.encoding_option)
+    lines: Iterator[Line] = enumerate(texts, 1)
     head = list(itertools.islice(lines, HEADER_LINES))
     start = "".join(line for _, line in head).lstrip()
     lines = itertools.chain(head, lines)
@@ -61,7 +60,8 @@ def _json_records(path: PathLike, lines: Iterable[Line], reading: Reading) -> It
         except (ValueError, RecursionError):
             record = None
         if not isinstance(record, dict):
-            raise (NotATable if count == 1 else UserError)(
+            kind = NotATable if count == 1 else UserError
+            raise kind(
                 f'{path}, line {number}: expected one JSON object on the line, as {{"text": "…"}}.'
             )
         keys = list(map(field_key, record))

@@ -47,11 +47,8 @@ def read_html(path: PathLike, reading: Reading) -> Page:
     with open_bytes(path) as stream:
         head = stream.read(_HEAD_BYTES)
     declared = EncodingDetector.find_declared_encoding(head, is_html=True)
-    if (
-        declared
-        and text_codec(reading.encoding) == "utf-8"
-        and not head.startswith(codecs.BOM_UTF8)
-    ):
+    has_bom = head.startswith(codecs.BOM_UTF8)
+    if declared and text_codec(reading.encoding) == "utf-8" and not has_bom:
         with suppress(UserError):  # browsers too pass over a name that they do not know
             encoding = _AS_BROWSERS_READ.get(text_codec(declared), declared)
             reading = reading._replace(encoding=encoding)
@@ -91,8 +88,8 @@ def _blocks(root: Any) -> Iterator[Block]:
     """It keeps a stack of its own, because tags that are never closed nest without limit."""
     from bs4 import NavigableString
 
-    stack = [None, root]
-    held = []  # None stands for the end of a block
+    stack = [None, root]  # None stands for the end of a block
+    held = []
     while stack:
         node = stack.pop()
         if type(node) is NavigableString:  # and not a comment
@@ -106,7 +103,9 @@ def _blocks(root: Any) -> Iterator[Block]:
             stack += reversed(node.contents)
         else:
             lines = (" ".join(line.split()) for line in "".join(held).split("\n"))
-            yield from map(Block, filter(None, ["\n".join(lines).strip()]))
+            text = "\n".join(lines).strip()
+            if text:
+                yield Block(text)
             held = []
             if node is None:
                 continue

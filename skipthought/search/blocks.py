@@ -75,7 +75,7 @@ class PassageBlock:
 
     def headers(self, numbers: Iterable[int] | None = None) -> list[Any]:
         """Each document's id, title and fields, or None if it was removed. By default, of all."""
-        lines = self._split("documents")
+        lines = self._lines_of("documents")
         chosen = lines if numbers is None else map(lines.__getitem__, numbers)
         return json.loads(f"[{b','.join(chosen).decode()}]")
 
@@ -83,16 +83,15 @@ class PassageBlock:
         """With all its passages, or with only the one at that place in the block."""
         ((name, title, fields),) = self.headers([number])
         first = self.firsts[number] if place is None else place
-        lines = self._split("passages")[
-            first : first + (self.sizes[number] if place is None else 1)
-        ]
+        size = self.sizes[number] if place is None else 1
+        lines = self._lines_of("passages")[first : first + size]
         return Entry(name, [Passage(*json.loads(line)) for line in lines], title, fields)
 
     def without(self, numbers: Sequence[int]) -> dict[str, bytes]:
         """The parts that change when these documents go. Their text goes at once."""
         live = self.live.copy()
-        documents = list(self._split("documents"))
-        passages = list(self._split("passages"))
+        documents = list(self._lines_of("documents"))
+        passages = list(self._lines_of("passages"))
         for number in numbers:
             first = self.firsts[number]
             size = self.sizes[number]
@@ -102,7 +101,7 @@ class PassageBlock:
         lines = {"documents": b"\n".join(documents), "passages": b"\n".join(passages)}
         return {"live": live.tobytes(), **lines}
 
-    def _split(self, name: str) -> list[bytes]:
+    def _lines_of(self, name: str) -> list[bytes]:
         if name not in self._lines:
             self._lines[name] = self._read(name).split(b"\n")
         return self._lines[name]
@@ -114,10 +113,9 @@ def block_parts(entries: Sequence[Entry], vectors: np.ndarray, keys: Bag) -> dic
     places = np.repeat(np.arange(count), keys.sizes)
     is_stem = (keys.ids & KIND_MASK) == STEM
     capped = np.minimum(keys.counts, (1 << COUNT_BITS) - 1).astype(np.int64)
+    postings = ((places << COUNT_BITS) + capped).astype(np.uint64)
     # One sort puts the keys in order, and each key's postings beside it.
-    pairs = np.sort(
-        (keys.ids.astype(np.uint64) << 32) + ((places << COUNT_BITS) + capped).astype("u8")
-    )
+    pairs = np.sort((keys.ids.astype(np.uint64) << 32) + postings)
     ordered = pairs >> 32
     starts = np.flatnonzero(np.diff(ordered.astype(np.int64), prepend=-1))
     arrays = {
@@ -137,6 +135,5 @@ def block_parts(entries: Sequence[Entry], vectors: np.ndarray, keys: Bag) -> dic
 
 
 def _json_lines(rows: Iterable[Any]) -> bytes:
-    return "\n".join(map(json.JSONEncoder(ensure_ascii=False).encode, rows)).encode(
-        "utf-8", "replace"
-    )
+    encoder = json.JSONEncoder(ensure_ascii=False)
+    return "\n".join(map(encoder.encode, rows)).encode("utf-8", "replace")

@@ -43,9 +43,9 @@ def change_index(
         usual = {key: stored[key] for key in stored.keys() & {"fields", "passage_size"}}
         columns = {key: stored[key] for key in stored.keys() & {"text_field", "id_field"}}
         try:  # rows are read by the index's own fields of text and id, if they have them
-            options, entries, rows = _opened(added, store, {**usual, **columns}, given)
+            options, entries, rows = _open_entries(added, store, {**usual, **columns}, given)
         except (NoId, NotATable):
-            options, entries, rows = _opened(added, store, usual, given)
+            options, entries, rows = _open_entries(added, store, usual, given)
         names = [storable(str(each)) for each in removed]
         changes = update_store(store, runtime.encode_documents, rows, names, options.passage_size)
         if given.get("fields") is not None:
@@ -57,7 +57,7 @@ def change_index(
 
 def sync_index(folder: IndexFolder, documents: Any, given: dict[str, Any]) -> None:
     with folder.changing() as (store, runtime):
-        options = _options(store.head.reading, given)
+        options = _merge_options(store.head.reading, given)
         entries = options.entries(documents, store)
         changes = sync_store(store, runtime.encode_documents, entries, options.passage_size)
         store.head.reading = options._asdict()
@@ -76,17 +76,17 @@ def check_free(folder: Path) -> None:
         raise UserError(f"{folder} exists, and is not empty. Choose another output.")
 
 
-def _opened(
+def _open_entries(
     documents: Any, store: IndexStore, stored: dict[str, Any], given: dict[str, Any]
 ) -> tuple[IndexOptions, Entries, Iterator[Entry]]:
     """It reads the first entry now, so that a field that the documents lack is met here."""
-    options = _options(stored, given)
+    options = _merge_options(stored, given)
     entries = options.entries(documents, store)
     rows = iter(entries)
     return options, entries, itertools.chain(list(itertools.islice(rows, 1)), rows)
 
 
-def _options(stored: dict[str, Any], given: dict[str, Any]) -> IndexOptions:
+def _merge_options(stored: dict[str, Any], given: dict[str, Any]) -> IndexOptions:
     for name in given:
         check_choice("An option", name, IndexOptions._fields)
     named = {name: value for name, value in given.items() if value is not None}

@@ -36,26 +36,27 @@ class Sketch:
         ends = np.cumsum(list(map(len, blocks))).tolist()
         self._parts = [slice(end - len(block), end) for block, end in zip(blocks, ends)]
         size = blocks[0].shape[1]
-        count = live.sum()
-        self._whole = np.empty((len(live), size), np.int8)
-        self._steps = np.empty(len(live), np.float32)
+        self._quantized = np.empty((len(live), size), np.int8)
+        self._scales = np.empty(len(live), np.float32)
         total = np.zeros(size)
         products = np.zeros((size, size))
         for block, part in zip(blocks, self._parts):
-            self._steps[part] = np.maximum(np.abs(block).max(axis=1), 1e-12) / 127
-            self._whole[part] = np.rint(block / self._steps[part, None])
-            own = block[live[part]]
-            total += own.sum(axis=0, dtype=float)
-            products += own.T @ own
+            self._scales[part] = np.maximum(np.abs(block).max(axis=1), 1e-12) / 127
+            self._quantized[part] = np.rint(block / self._scales[part, None])
+            live_vectors = block[live[part]]
+            total += live_vectors.sum(axis=0, dtype=float)
+            products += live_vectors.T @ live_vectors
+        count = live.sum()
         self._mean = total / count
         self._covariance = products / count - np.outer(self._mean, self._mean)
-        self._error = _ERROR_IN_DEVIATIONS * float(self._steps.max()) / 12**0.5
+        self._error = _ERROR_IN_DEVIATIONS * float(self._scales.max()) / 12**0.5
 
     def scan(self, query: np.ndarray) -> tuple[Cosines, list[Callable[[], None]]]:
         """Its cosines, and the jobs that fill in their values."""
-        values = np.empty(len(self._steps), np.float32)
+        values = np.empty(len(self._scales), np.float32)
+        multiply = compiled(_products)
         jobs: list[Callable[[], None]] = [
-            partial(compiled(_products), self._whole[part], self._steps[part], query, values[part])
+            partial(multiply, self._quantized[part], self._scales[part], query, values[part])
             for part in self._parts
         ]
         variance = max(0.0, np.einsum("ij,j", self._covariance, query) @ query)
@@ -63,9 +64,9 @@ class Sketch:
         return Cosines(values, float(self._mean @ query), float(variance) ** 0.5, error), jobs
 
 
-def _products(whole: np.ndarray, steps: np.ndarray, query: np.ndarray, values: np.ndarray) -> None:
-    for row in range(len(whole)):
+def _products(rows: np.ndarray, scales: np.ndarray, query: np.ndarray, values: np.ndarray) -> None:
+    for row in range(len(rows)):
         total = np.float32(0)
         for column in range(len(query)):
-            total += np.float32(whole[row, column]) * query[column]
-        values[row] = total * steps[row]
+            total += np.float32(rows[row, column]) * query[column]
+        values[row] = total * scales[row]

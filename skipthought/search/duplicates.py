@@ -33,25 +33,31 @@ def duplicate_groups(snapshot: Snapshot, threshold: float) -> list[list[Duplicat
         raise UserError(f"threshold cannot be {threshold}. Give a cosine above 0, up to 1.")
     blocks = list(snapshot.document_vectors())
     groups = np.arange(len(snapshot.sizes))
-    words_in = lru_cache(maxsize=None)(
-        lambda document: _hashed_words(snapshot.entry(document).text)
-    )
-    wording_of = lru_cache(maxsize=None)(lambda document: _wording(snapshot.entry(document).text))
-    pairs = itertools.combinations_with_replacement(blocks, 2)
-    for (rows, own), (columns, others) in progress_bar("Comparing", iterable=list(pairs), delay=2):
+
+    @lru_cache(maxsize=None)
+    def words_in(document: int) -> np.ndarray:
+        return _hashed_words(snapshot.entry(document).text)
+
+    @lru_cache(maxsize=None)
+    def wording_of(document: int) -> tuple[bool, int]:
+        return _wording(snapshot.entry(document).text)
+
+    block_pairs = list(itertools.combinations_with_replacement(blocks, 2))
+    pairs = progress_bar("Comparing", iterable=block_pairs, delay=2)
+    for (rows, row_vectors), (columns, column_vectors) in pairs:
         for start in range(0, len(rows), _TILE_ROWS):
             tile = slice(start, start + _TILE_ROWS)
-            close = np.nonzero(own[tile] @ others.T >= threshold - _ROUNDING)
+            close = np.nonzero(row_vectors[tile] @ column_vectors.T >= threshold - _ROUNDING)
             firsts = rows[tile][close[0]]
             seconds = columns[close[1]]
             is_new = groups[firsts] != groups[seconds]
             if is_new.any():
                 firsts = firsts[is_new]
                 seconds = seconds[is_new]
-                is_confirmed = _shared(firsts, seconds, words_in) >= threshold / 2
+                is_confirmed = _dice_coefficients(firsts, seconds, words_in) >= threshold / 2
                 if threshold >= DUPLICATE_THRESHOLD:
                     is_confirmed &= _are_worded_alike(firsts, seconds, wording_of)
-                groups = _joined(groups, firsts[is_confirmed], seconds[is_confirmed])
+                groups = _join_groups(groups, firsts[is_confirmed], seconds[is_confirmed])
     members: dict[int, list[tuple[Entry, np.ndarray]]] = {}
     is_repeated = np.bincount(groups)[groups] > 1
     for documents, vectors in blocks:
@@ -61,7 +67,8 @@ def duplicate_groups(snapshot: Snapshot, threshold: float) -> list[list[Duplicat
     found = []
     for group in members.values():
         group.sort(key=lambda member: member[0].id)
-        found.append([Duplicate(entry, round(float(own @ group[0][1]), 4)) for entry, own in group])
+        _, first = group[0]
+        found.append([Duplicate(entry, round(float(vector @ first), 4)) for entry, vector in group])
     return sorted(found, key=lambda group: (-len(group), group[0].entry.id))
 
 
@@ -87,10 +94,10 @@ def _are_worded_alike(
     return (hashes[0] == hashes[1]) | ~is_short.any(axis=0)
 
 
-def _shared(
+def _dice_coefficients(
     firsts: np.ndarray, seconds: np.ndarray, words_in: Callable[[int], np.ndarray]
 ) -> np.ndarray:
-    """For each pair, the share of their terms that both have, which is Dice's coefficient."""
+    """For each pair, the share of their terms that both have."""
     from scipy.sparse import csr_matrix  # slow to import
 
     sides = []
@@ -105,7 +112,7 @@ def _shared(
     return 2 * both / (left_sizes[rows_at] + right_sizes[columns_at])
 
 
-def _joined(groups: np.ndarray, firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+def _join_groups(groups: np.ndarray, firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
     from scipy.sparse import coo_matrix, csgraph
 
     ends = groups[firsts], groups[seconds]

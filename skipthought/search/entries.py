@@ -64,7 +64,7 @@ class Entries:
         self._documents = documents
         self._kept = [name for name in fields if name != "title"]
         self._file_ids = FileIds(store)
-        self._names = self._file_ids.name(documents.files)
+        self._names = self._file_ids.name_files(documents.files)
         self.fields_met: set[str] = set()
 
     def __iter__(self) -> Iterator[Entry]:
@@ -79,7 +79,7 @@ class Entries:
 
     def unreadable(self) -> Iterator[tuple[Path, str, bool]]:
         """Each file or folder that was passed over, its id, and whether it may hold rows."""
-        for path, name in self._file_ids.name(self._documents.unreadable).items():
+        for path, name in self._file_ids.name_files(self._documents.unreadable).items():
             has_rows = self._documents.format_of(path) in (*TABLES, "documents", "sentences")
             yield path, name, has_rows or path.is_dir()
 
@@ -88,9 +88,7 @@ class Entries:
         self.fields_met.update(document.fields)
         fields = {}
         for field in [*self._kept, *document.usual_fields]:
-            value = (
-                _plain(document.fields[field], field, name) if field in document.fields else None
-            )
+            value = _json_value(document.fields.get(field), field, name)
             if value is not None:
                 fields[field] = value
         blocks = list(document.blocks)
@@ -112,12 +110,13 @@ class Entries:
         if document.line is None:
             return file, None, source_of(document.file)
         place = f"{file}:{document.line}"
-        return place if len(self._names) > 1 else str(document.line), place, None
+        name = place if len(self._names) > 1 else str(document.line)
+        return name, place, None
 
 
-def _plain(value: Any, field: str, document: str) -> Any:
+def _json_value(value: Any, field: str, document: str) -> Any:
     """As JSON can hold it. It is None if the value is missing."""
-    if isinstance(value, int):
+    if value is None or isinstance(value, int):
         return value
     if isinstance(value, str):
         plain = value.strip() or None

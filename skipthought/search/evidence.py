@@ -37,10 +37,10 @@ class Evidence(NamedTuple):
 
 def wording_of(snapshot: Snapshot, members: Sequence[Member], query: str) -> Wording:
     forms = {snapshot.keys.stem_keys(form)[0]: form for form in forms_of(query)}
-    holders = {forms[key]: own.holders for key, own in snapshot.postings(forms).items()}
+    holders = {forms[key]: each.holders for key, each in snapshot.postings(forms).items()}
     idfs = {form: idf(snapshot.passages, count) for form, count in holders.items()}
     total = sum(idfs.values())
-    shares = {form: own / total for form, own in idfs.items()}
+    shares = {form: value / total for form, value in idfs.items()}
     known = [sum(shares[form] for form in shares if each.lexicon.has_met(form)) for each in members]
     held = sum(shares[form] for form in shares if holders[form])
     return Wording(shares, total / idf(snapshot.passages, 0), known, held)
@@ -48,8 +48,8 @@ def wording_of(snapshot: Snapshot, members: Sequence[Member], query: str) -> Wor
 
 def evidence_for(snapshot: Snapshot, query: str, wording: Wording) -> Evidence:
     terms, stems, coverage = np.zeros((3, len(snapshot.live)), np.float32)
-    counts = Counter(snapshot.keys.rows_in(query))
     keys = snapshot.keys
+    counts = Counter(keys.rows_in(query))
     postings = snapshot.postings(sorted(counts))
     for key, (passages, values, _) in postings.items():
         scores = stems if key & KIND_MASK == STEM else terms
@@ -73,10 +73,12 @@ def trusted_part(members: Sequence[Member], vector: np.ndarray, wording: Wording
     scales = []
     sizes = []
     for member, known in zip(members, wording.known):
-        teachers = member.layout.shares.get(TeacherChannel.name, 0)
+        teacher_share = member.layout.shares.get(TeacherChannel.name, 0)
         for name, channel in member.layout.channels.items():
-            is_teacher = name == TeacherChannel.name
-            scales.append((1 - known * (1 - teachers)) / teachers if is_teacher else known)
+            if name == TeacherChannel.name:
+                scales.append((1 - known * (1 - teacher_share)) / teacher_share)
+            else:
+                scales.append(known)
             sizes.append(channel.size)
     return vector * np.repeat(scales, sizes).astype(np.float32)
 

@@ -25,7 +25,7 @@ class FileIds:
         self._some_ids: list[str] = []
         self._inferred: dict[Path, bool] = {}
 
-    def name(self, files: Mapping[Path, str]) -> dict[Path, str]:
+    def name_files(self, files: Mapping[Path, str]) -> dict[Path, str]:
         """Each file comes with the path, folder or glob that led to it."""
         if files and self._store and not self._by_source:
             self._by_source = self._store.ids_by_source()

@@ -68,12 +68,11 @@ class IndexFolder:
                         self._old_marks = marks
                 return self._state
             with reading_store(self.path) as store:
-                earlier = self._state and self._state.snapshot
                 self._old_marks = None
+                earlier = self._state.snapshot if self._state else None
                 if not self._state or store.head != self._state.snapshot.head:
-                    self._state = State(
-                        self._runtime_with(store.head.model), Snapshot(store, earlier)
-                    )
+                    runtime = self._runtime_with(store.head.model)
+                    self._state = State(runtime, Snapshot(store, earlier))
                 return self._state
 
     @contextmanager

@@ -39,28 +39,28 @@ class QueryWords:
     def __init__(self, snapshot: Snapshot, query: str) -> None:
         self._keys = snapshot.keys
         self._stems = lru_cache(maxsize=None)(self._stem_keys)
-        words = {query[start:end]: is_single for start, end, is_single in _spans(query)}
+        words = {query[start:end]: is_single for start, end, is_single in _word_spans(query)}
         postings = snapshot.postings({key for word in words for key in self._stems(word)})
-        counts = {key: own.holders for key, own in postings.items()}
+        counts = {key: each.holders for key, each in postings.items()}
         self.missing = []
         telling = set()
         for word, is_single in words.items():
-            whole, *parts = keys = self._stems(word)
+            keys = self._stems(word)
+            whole, *parts = keys
             is_held = counts[whole] or (parts and all(map(counts.__getitem__, parts)))
             if not is_held and not (is_unspaced(word) and not is_single):
                 self.missing.append(word)
-            is_inner = is_single and word not in query.split()
-            most = (
-                _COMMON_CHARACTER if is_inner else _COMMON_WORD if len(word) <= _SHORT_WORD else 1
-            )
-            if is_held and counts[whole] <= most * snapshot.passages:
+            most_share = _COMMON_WORD if len(word) <= _SHORT_WORD else 1
+            if is_single and word not in query.split():  # a character within a longer word
+                most_share = _COMMON_CHARACTER
+            if is_held and counts[whole] <= most_share * snapshot.passages:
                 telling.update(keys[:1] if counts[whole] else keys)
         chosen = telling or counts  # if all of its words are common, they are all marked
         self._idfs = {key: idf(snapshot.passages, counts[key]) for key in chosen}
 
     def marked(self, text: str) -> list[str]:
         """The whole text in parts, which are plain and marked in turn. The first is plain."""
-        return _parts(text, self._marks(text), 0, len(text))
+        return _split_at_marks(text, self._find_marks(text), 0, len(text))
 
     def excerpt(self, hit: Hit, width: int) -> list[str]:
         """The same, of the stretch that has the most of the query's rare words."""
@@ -68,7 +68,7 @@ class QueryWords:
         while len(blocks) > 1 and blocks[0] in (hit.title, hit.section):  # which are shown above
             del blocks[0]
         text = _BARE_END.sub(" · ", "\n".join(blocks)).replace("\n", " ")
-        marks = self._marks(text)
+        marks = self._find_marks(text)
         starts = [mark.start for mark in marks]
         first = 0
         last = 0
@@ -80,9 +80,10 @@ class QueryWords:
                 first = mark.start
                 last = inside[-1].end
                 best = worth
-        start = max(0, min(first - max(0, width - last + first) // 3, len(text) - width))
+        lead = max(0, width - (last - first)) // 3
+        start = max(0, min(first - lead, len(text) - width))
         start, end = _whole_words(text, start, start + width, first, last)
-        parts = _parts(text, marks, start, end)
+        parts = _split_at_marks(text, marks, start, end)
         if start:
             parts[0] = f"…{parts[0]}"
         if end < len(text):
@@ -92,16 +93,16 @@ class QueryWords:
     def _stem_keys(self, word: str) -> list[int]:
         return self._keys.stem_keys(unicodedata.normalize("NFKC", word))
 
-    def _marks(self, text: str) -> list[Mark]:
+    def _find_marks(self, text: str) -> list[Mark]:
         return [
             Mark(start, end, key)
-            for start, end, _ in _spans(text)
+            for start, end, _ in _word_spans(text)
             for key in self._stems(text[start:end])
             if key in self._idfs
         ]
 
 
-def _spans(text: str) -> Iterator[tuple[int, int, bool]]:
+def _word_spans(text: str) -> Iterator[tuple[int, int, bool]]:
     """Each word, and whether it is one character of a script without spaces, which pair up too."""
     units = list(_UNIT.finditer(text))
     for unit, following in itertools.zip_longest(units, units[1:]):
@@ -119,7 +120,7 @@ def _whole_words(text: str, start: int, end: int, first: int, last: int) -> tupl
     return start, space if space > start else bounds[bisect.bisect(bounds, end) - 1]
 
 
-def _parts(text: str, marks: list[Mark], start: int, end: int) -> list[str]:
+def _split_at_marks(text: str, marks: list[Mark], start: int, end: int) -> list[str]:
     cuts = [start]
     for mark in marks:
         if start <= mark.start and mark.end <= end:

@@ -26,9 +26,9 @@ from skipthought.search.store import (
     begin_change,
     check_file,
     connected,
+    create_tables,
     damaged,
     reading_store,
-    with_new_tables,
 )
 from skipthought.system.console import log
 from skipthought.system.errors import UserError
@@ -78,7 +78,7 @@ def migrate_index(folder: Path, head: IndexHead) -> None:
         begin_change(db)
         if check_file(db, folder) > 1:  # another process was quicker
             return
-        store = with_new_tables(db, folder, head)
+        store = create_tables(db, folder, head)
         try:
             for entries, vectors in _old_blocks(db):
                 store.add_block(entries, vectors, itertools.repeat(b""))
@@ -99,7 +99,7 @@ def _old_blocks(db: sqlite3.Connection) -> Iterator[tuple[list[Entry], np.ndarra
         entries: list[Entry] = []
         places: list[int] = []
         for _, first, count, name in documents:
-            own = range(first, first + count)
-            entries.append(Entry(name, [Passage(texts[place] + " ") for place in own]))
-            places += own
+            span = range(first, first + count)
+            entries.append(Entry(name, [Passage(texts[place] + " ") for place in span]))
+            places += span
         yield entries, np.frombuffer(data, "<f4").reshape(size, -1)[places]

@@ -93,15 +93,15 @@ def _rank_chunk(
     if not snapshot.passages:
         yield from (Ranked([], 0) for _ in queries)
         return
-    searches = _searches(snapshot, members, encode, [query.text for query in queries], mode)
+    searches = _prepare_searches(snapshot, members, encode, [query.text for query in queries], mode)
     for query, search in zip(queries, searches):
         if search.evidence.terms.any() or any(each.lexicon.knows(query.text) for each in members):
-            yield _ranked(snapshot, search, snapshot.allowed(query.conditions), mode, wanted)
+            yield _rank_query(snapshot, search, snapshot.allowed(query.conditions), mode, wanted)
         else:
             yield Ranked([], 0)
 
 
-def _searches(
+def _prepare_searches(
     snapshot: Snapshot, members: Sequence[Member], encode: Encode, texts: list[str], mode: Mode
 ) -> Iterable[_Search]:
     wordings = [wording_of(snapshot, members, text) for text in texts]
@@ -120,22 +120,21 @@ def _searches(
     return map(_Search, wordings, evidences, vectors, snapshot.cosines(vectors))
 
 
-def _ranked(
+def _rank_query(
     snapshot: Snapshot, search: _Search, allowed: np.ndarray, mode: Mode, wanted: slice
 ) -> Ranked:
     count = max(wanted.stop, _RERANKED) if mode == "hybrid" else wanted.stop
-    evidence = search.evidence
     cosines = search.cosines
     if cosines:
-        scored = _scorer(snapshot, search, cosines, allowed, mode)
+        score_passages = _make_scorer(snapshot, search, cosines, allowed, mode)
         if cosines.error:  # any passage that could be among the best gets its exact cosine
-            lowest, highest = (
-                scored(cosines.values + e)[0] for e in (-cosines.error, cosines.error)
-            )
+            lowest, _ = score_passages(cosines.values - cosines.error)
+            highest, _ = score_passages(cosines.values + cosines.error)
             passages = _contenders(highest, _document_scores(snapshot, lowest), count)
             cosines.values[passages] = snapshot.vectors(passages) @ search.vector
-        scores, matches = scored(cosines.values)
+        scores, matches = score_passages(cosines.values)
     else:
+        evidence = search.evidence
         scores = np.where(allowed & (evidence.terms > 0), evidence.terms, _LEFT_OUT)
         matches = evidence.coverage
     best, total = _best_documents(snapshot, scores, count)
@@ -152,7 +151,7 @@ def _ranked(
     return Ranked(hits, total)
 
 
-def _scorer(
+def _make_scorer(
     snapshot: Snapshot, search: _Search, cosines: Cosines, allowed: np.ndarray, mode: Mode
 ) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
     """From the passages' cosines to their scores and their matches. Both rise with the cosine."""
@@ -161,17 +160,17 @@ def _scorer(
     wording = search.wording
     evidence = search.evidence
     least = _LEAST_MATCH * _SHORT_QUERY / max(wording.length, _SHORT_QUERY)
-    of_words = sum(
-        _standardised(own, *mean_and_spread(snapshot.of_live(own)), wording.trust * weight)
-        for own, weight in zip(evidence, _WORD_WEIGHTS)
+    word_scores = sum(
+        _standardised(scores, *mean_and_spread(snapshot.of_live(scores)), wording.trust * weight)
+        for scores, weight in zip(evidence, _WORD_WEIGHTS)
     )
 
-    def scored(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        scores = _standardised(values, cosines.mean, cosines.spread, _COSINE_WEIGHT) + of_words
+    def score_passages(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        scores = _standardised(values, cosines.mean, cosines.spread, _COSINE_WEIGHT) + word_scores
         matches = (np.maximum(values, 0) + evidence.coverage) / 2
         return np.where(allowed & (matches >= least), scores, _LEFT_OUT), matches
 
-    return scored
+    return score_passages
 
 
 def _standardised(scores: np.ndarray, mean: float, spread: float, weight: float) -> np.ndarray:
@@ -198,17 +197,16 @@ def _best_documents(
     snapshot: Snapshot, scores: np.ndarray, count: int
 ) -> tuple[list[_Candidate], int]:
     """Equal ones go by their ids. Beside them is how many there are in all."""
-    firsts = snapshot.firsts
-    sizes = snapshot.sizes
     best = _document_scores(snapshot, scores)
     documents = _contenders(best, best, count)
     rounded = best[documents].astype(float).round(_DIGITS)
     found = zip((-rounded).tolist(), snapshot.ids(documents), documents.tolist())
     candidates = []
     for negated, name, document in heapq.nsmallest(count, found):
-        passage = firsts[document]
-        if sizes[document] > 1:
-            passage += scores[passage : passage + sizes[document]].round(_DIGITS).argmax()
+        passage = snapshot.firsts[document]
+        size = snapshot.sizes[document]
+        if size > 1:
+            passage += scores[passage : passage + size].round(_DIGITS).argmax()
         candidates.append(_Candidate(-negated, name, document, int(passage)))
     return candidates, int(np.count_nonzero(best > _LEFT_OUT))
 

@@ -37,9 +37,8 @@ def search_state(
     snapshot.allowed(conditions)  # so that an unknown field is refused, whatever the queries
     asked = [Query(text, conditions) for text in queries]
     encode = partial(runtime.encode, prompt_name="query")
-    found = rank_documents(
-        snapshot, runtime.members, encode, asked, mode, slice(offset, offset + top)
-    )
+    wanted = slice(offset, offset + top)
+    found = rank_documents(snapshot, runtime.members, encode, asked, mode, wanted)
     for ranked, query in zip(found, queries):
         yield Found(ranked.hits, ranked.total, QueryWords(snapshot, query))
 
@@ -62,10 +61,9 @@ def stored_document(state: State, name: str) -> StoredDocument | None:
 
 def as_answer(query: str, found: Found) -> dict[str, Any]:
     """What `search --json` prints, and the server sends."""
-    hits = list(map(asdict, found.hits))
     return {
         "query": query,
-        "hits": hits,
+        "hits": list(map(asdict, found.hits)),
         "total": found.total,
         "missing_words": found.words.missing,
     }

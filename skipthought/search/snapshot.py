@@ -45,10 +45,10 @@ class Snapshot:
         """It reads and checks every part, but for those that the earlier state has already."""
         store.check_places()
         self.head = store.head
-        kept = earlier._parts if earlier else {}
         self.keys = keys_of(self.head.language)
         self._parts: dict[tuple[int, str, int], bytes] = {}
         self._blocks = []
+        kept = earlier._parts if earlier else {}
         for number, checksums in self.head.blocks.items():
             parts = {}
             for name, checksum in checksums.items():
@@ -61,12 +61,12 @@ class Snapshot:
         ]
         self._first_passages = np.cumsum([0, *map(len, self._vectors)])
         self._first_documents = np.cumsum([0, *(len(block.live) for block in self._blocks)])
-        self.sizes = self._joined("sizes").astype(np.int64)
+        self.sizes = self._join_arrays("sizes").astype(np.int64)
         self.firsts = np.cumsum(self.sizes) - self.sizes  # each document's first passage
-        self.live_documents = self._joined("live").astype(bool)
+        self.live_documents = self._join_arrays("live").astype(bool)
         self.live = np.repeat(self.live_documents, self.sizes)
         self.passages = int(self.live.sum())
-        lengths = self._joined("lengths").reshape(-1, 2)
+        lengths = self._join_arrays("lengths").reshape(-1, 2)
         means = np.maximum(1, lengths[self.live].sum(axis=0) / max(1, self.passages))
         self._dampings = damping(lengths / means).T.astype(np.float32, order="C")  # terms, stems
         self._postings: dict[int, Postings] = {}
@@ -101,8 +101,8 @@ class Snapshot:
 
     def vectors(self, passages: np.ndarray) -> np.ndarray:
         vectors = np.empty((len(passages), self._vectors[0].shape[1]), np.float32)
-        for block, places, own in _by_block(self._first_passages, passages):
-            vectors[places] = self._vectors[block][own]
+        for block, places, within in _by_block(self._first_passages, passages):
+            vectors[places] = self._vectors[block][within]
         return vectors
 
     def document_vectors(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -119,8 +119,8 @@ class Snapshot:
 
     def ids(self, documents: np.ndarray) -> list[str]:
         ids = np.empty(len(documents), object)
-        for block, places, own in _by_block(self._first_documents, documents):
-            ids[places] = [name for name, _, _ in self._blocks[block].headers(own.tolist())]
+        for block, places, within in _by_block(self._first_documents, documents):
+            ids[places] = [name for name, _, _ in self._blocks[block].headers(within.tolist())]
         return ids.tolist()
 
     def postings(self, keys: Iterable[int]) -> dict[int, Postings]:
@@ -171,7 +171,7 @@ class Snapshot:
             is_allowed = self._filters[tuple(conditions)] = np.repeat(is_met, self.sizes)
         return is_allowed
 
-    def _joined(self, name: str) -> np.ndarray:
+    def _join_arrays(self, name: str) -> np.ndarray:
         return np.concatenate([np.zeros(0, "<u4"), *(block.array(name) for block in self._blocks)])
 
     def _read_postings(self, keys: list[int]) -> dict[int, Postings]:
@@ -179,17 +179,16 @@ class Snapshot:
             return {}
         wanted = np.array(keys, "<u4")
         by_block = []
-        for own_keys, bounds, postings in self._inverted:
-            starts, ends = (
-                bounds[own_keys.searchsorted(wanted, side)] for side in ("left", "right")
-            )
+        for block_keys, bounds, postings in self._inverted:
+            starts = bounds[block_keys.searchsorted(wanted, "left")]
+            ends = bounds[block_keys.searchsorted(wanted, "right")]
             by_block.append([postings[a:b] for a, b in zip(starts.tolist(), ends.tolist())])
         return {
-            key: self._weighted(key, [lists[at] for lists in by_block])
+            key: self._weigh_postings(key, [lists[at] for lists in by_block])
             for at, key in enumerate(keys)
         }
 
-    def _weighted(self, key: int, by_block: list[np.ndarray]) -> Postings:
+    def _weigh_postings(self, key: int, by_block: list[np.ndarray]) -> Postings:
         postings = np.concatenate([np.zeros(0, "<u4"), *by_block])
         passages = np.repeat(self._first_passages[:-1], list(map(len, by_block)) or 0)
         passages += postings >> COUNT_BITS
@@ -199,14 +198,10 @@ class Snapshot:
             passages = passages[is_live]
             counts = counts[is_live]
         kind = key & KIND_MASK
-        weight = (
-            idf(self.passages, len(passages)) * (K1 + 1) * (PIECE_WEIGHT if kind == PIECE else 1)
-        )
-        values = (
-            np.float32(weight)
-            * counts
-            / (counts + self._dampings[int(kind == STEM)].take(passages))
-        )
+        kind_weight = PIECE_WEIGHT if kind == PIECE else 1
+        weight = idf(self.passages, len(passages)) * (K1 + 1) * kind_weight
+        dampings = self._dampings[int(kind == STEM)].take(passages)
+        values = np.float32(weight) * counts / (counts + dampings)
         if len(passages) <= _DENSE_SHARE * len(self.live):
             return Postings(passages, values, len(passages))
         column = np.zeros(len(self.live), np.float32)

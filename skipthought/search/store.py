@@ -192,12 +192,12 @@ def new_store(folder: Path | None, head: IndexHead) -> Iterator[IndexStore]:
     """Without a folder, it is in memory."""
     with connected(folder, "mode=rwc") as db:
         db.executescript("PRAGMA page_size = 16384; PRAGMA auto_vacuum = FULL; BEGIN")
-        store = with_new_tables(db, folder, head)
+        store = create_tables(db, folder, head)
         yield store
         store.commit()
 
 
-def with_new_tables(db: sqlite3.Connection, folder: Path | None, head: IndexHead) -> IndexStore:
+def create_tables(db: sqlite3.Connection, folder: Path | None, head: IndexHead) -> IndexStore:
     for table in _TABLES:
         db.execute(f"CREATE TABLE {table}")
     db.execute(f"PRAGMA user_version = {INDEX_FORMAT}")

@@ -46,7 +46,7 @@ def update_store(
 
     def to_write() -> Iterator[Entry]:
         freed = (_with_free_id(store, entry) if entry.place else entry for entry in documents)
-        for entry in _each_once(freed):
+        for entry in _check_unique_ids(freed):
             _check_same_document(store, entry)
             was_there = store.discard(entry.id)
             if not entry.passages:
@@ -66,9 +66,10 @@ def update_store(
     for block in _blocks_of(to_write()):
         digests = [_digest(entry, passage_size) for entry in block]
         entries = [cut_into_passages(entry, passage_size) for entry in block]
-        store.add_block(entries, encode([text for e in entries for text in e.searched()]), digests)
+        texts = [text for entry in entries for text in entry.searched()]
+        store.add_block(entries, encode(texts), digests)
     store.erase_discarded()
-    _tidy(store)
+    _compact_blocks(store)
     return changes
 
 
@@ -78,7 +79,7 @@ def sync_store(store: IndexStore, encode: Encode, entries: Entries, size: int) -
     digests = {stored.digest for stored in stale.values()}
     changed = []
     keeps_any = not stale
-    for entry in _each_once(entries):
+    for entry in _check_unique_ids(entries):
         if not entry.passages:
             _check_same_document(store, entry._replace(source=None))
             continue
@@ -149,9 +150,9 @@ class _EarlierVectors:
         self._encode = encode
         self._places = {}
         for block, number in filter(None, map(store.place, leaving)):
-            own = store.block(block)
-            for place, text in enumerate(own.entry(number).searched(), own.firsts[number]):
-                self._places[text] = own, place
+            stored = store.block(block)
+            for place, text in enumerate(stored.entry(number).searched(), stored.firsts[number]):
+                self._places[text] = stored, place
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
         fresh = iter(self._encode([text for text in texts if text not in self._places]))
@@ -159,7 +160,7 @@ class _EarlierVectors:
         return np.stack([at[0].vectors[at[1]] if at else next(fresh) for at in places])
 
 
-def _each_once(documents: Iterable[Entry]) -> Iterator[Entry]:
+def _check_unique_ids(documents: Iterable[Entry]) -> Iterator[Entry]:
     seen = set()
     blank = []
     for entry in progress_bar("Indexing", iterable=documents, unit=" documents", delay=2):
@@ -205,7 +206,7 @@ def _blocks_of(
     return in_text_chunks(items, BLOCK_DOCUMENTS, _BLOCK_CHARACTERS, size)
 
 
-def _tidy(store: IndexStore) -> None:
+def _compact_blocks(store: IndexStore) -> None:
     """Writes again the blocks that are mostly dead, and the newest if they are small and alike.
 
     Small blocks merge as the digits of a counter carry, so each passage is moved only a few times.

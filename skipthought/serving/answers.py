@@ -83,8 +83,8 @@ def embeddings(source: Served, asked: EmbeddingsRequest) -> Answer:
 
 
 def models(_: Served) -> Answer:
-    own = {"id": "skipthought", "object": "model", "created": 0, "owned_by": "skipthought"}
-    return {"object": "list", "data": [own]}
+    model = {"id": "skipthought", "object": "model", "created": 0, "owned_by": "skipthought"}
+    return {"object": "list", "data": [model]}
 
 
 def classify(source: Served, asked: ClassifyRequest) -> Answer:
@@ -103,10 +103,11 @@ def search(folder: IndexFolder, asked: SearchRequest) -> Answer:
     (found,) = searching.search_state(
         state, [query], asked.top, asked.offset, asked.mode, conditions
     )
-    if asked.like is not None:  # marking all of a document's words would say nothing
+    if asked.like is None:
+        answer = searching.as_answer(query, found)
+    else:  # marking all of a document's words would say nothing
         found = found._replace(words=QueryWords(state.snapshot, ""))
-    answer = searching.as_answer(asked.query or "", found)
-    if asked.like is not None:
+        answer = searching.as_answer("", found)
         answer["like"] = {"id": example.id, "title": example.title}
     if asked.mark:
         for shown, hit in zip(answer["hits"], found.hits):

@@ -72,7 +72,7 @@ def make_app(
 
         async def handle(request: Request) -> Response:
             check_access(request)
-            asked = [await _read(request, kind)] if kind else []
+            asked = [await _read_body(request, kind)] if kind else []
             return await run_in_threadpool(lambda: JSONResponse(answer(source, *asked)))
 
         app.add_api_route(path, handle, methods=["POST" if kind else "GET"])
@@ -85,11 +85,12 @@ def make_app(
         route("/document", answers.document, answers.DocumentRequest)
         route("/about", lambda index: {**answers.about(index), "site_url": site_url})
         for path, (name, kind) in _PAGE_FILES.items():
-            app.add_api_route(path, _sender(Path(__file__).with_name(name).read_bytes(), kind))
+            content = Path(__file__).with_name(name).read_bytes()
+            app.add_api_route(path, _file_handler(content, kind))
     return app
 
 
-def _sender(content: bytes, kind: str) -> Callable[[], Any]:
+def _file_handler(content: bytes, kind: str) -> Callable[[], Any]:
     async def send() -> Response:
         headers = {"Content-Security-Policy": _PAGE_POLICY, "Cache-Control": "no-cache"}
         return Response(content, headers=headers, media_type=kind)
@@ -97,7 +98,7 @@ def _sender(content: bytes, kind: str) -> Callable[[], Any]:
     return send
 
 
-async def _read(request: Request, kind: Type[BaseModel]) -> BaseModel:
+async def _read_body(request: Request, kind: Type[BaseModel]) -> BaseModel:
     body = bytearray()
 
     async def receive() -> None:

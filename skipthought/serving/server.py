@@ -13,7 +13,7 @@ from skipthought.system.errors import UserError, require_extra
 from skipthought.system.greeter import claim_port
 
 _SECONDS_TO_FINISH = 5  # for the requests that are open when it is told to stop
-_SECONDS_A_TURN = 0.0005
+_SWITCH_INTERVAL_SECONDS = 0.0005
 
 
 def run_server(
@@ -26,9 +26,9 @@ def run_server(
 
     if isinstance(source, IndexFolder):
         source.state()  # so that damage is met now, and the first search is quick
-    listener = socket.socket(
-        socket.AF_INET6 if ":" in host else socket.AF_INET, proto=socket.IPPROTO_TCP
-    )
+    is_ipv6 = ":" in host
+    family = socket.AF_INET6 if is_ipv6 else socket.AF_INET
+    listener = socket.socket(family, proto=socket.IPPROTO_TCP)
     claim_port(listener)
     try:
         listener.bind((host, port))
@@ -40,8 +40,9 @@ def run_server(
     if not is_local and not api_key:
         log.warning("anyone who can reach this address can use it. Set --api-key to prevent that.")
     app = make_app(source, api_key, site_url, only_local_names=is_local and not api_key)
-    log.info(f"Serving on http://{f'[{host}]' if ':' in host else host}:{port}")
+    url_host = f"[{host}]" if is_ipv6 else host
+    log.info(f"Serving on http://{url_host}:{port}")
     # A search hands Python's lock back many times, and beside a slow one would wait at each.
-    sys.setswitchinterval(_SECONDS_A_TURN)
+    sys.setswitchinterval(_SWITCH_INTERVAL_SECONDS)
     config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=_SECONDS_TO_FINISH)
     uvicorn.Server(config).run([listener])
