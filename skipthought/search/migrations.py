@@ -20,6 +20,7 @@ import numpy as np
 from skipthought.documents.finding import INDEX_DATABASE
 from skipthought.search.blocks import Entry, Passage
 from skipthought.search.store import (
+    WAIT_FOR_WRITER_SECONDS,
     IndexHead,
     IndexStore,
     UnusableIndex,
@@ -29,6 +30,7 @@ from skipthought.search.store import (
     create_tables,
     damaged,
     reading_store,
+    set_lock_timeout,
 )
 from skipthought.system.console import log
 from skipthought.system.errors import UserError
@@ -71,7 +73,7 @@ def migrate_index(folder: Path, head: IndexHead) -> None:
     if not os.access(folder / INDEX_DATABASE, os.W_OK):
         raise UserError(f"{folder} is read-only. Make it writable to change it.")
     with connected(folder) as db:
-        db.execute("PRAGMA busy_timeout = 5000")  # an earlier release's server never lets go
+        set_lock_timeout(db, WAIT_FOR_WRITER_SECONDS)  # an earlier release's server never lets go
         db.execute("PRAGMA journal_mode = DELETE")
         check_file(db, folder)
         db.executescript("PRAGMA auto_vacuum = FULL; VACUUM")

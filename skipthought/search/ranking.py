@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, Callable, Iterable, Iterator, NamedTuple, Sequence
 
 import numpy as np
-from typing_extensions import Literal
+from typing_extensions import Literal, get_args
 
 from skipthought.files.reading import in_chunks
 from skipthought.member import Member
@@ -20,7 +20,7 @@ from skipthought.search.updating import Encode
 from skipthought.system.threads import one_blas_thread, side_by_side
 
 Mode = Literal["hybrid", "vectors", "bm25"]
-MODES = ("hybrid", "vectors", "bm25")
+MODES = get_args(Mode)
 _DIGITS = 5
 _LEFT_OUT = np.float32(-np.inf)
 _SAMPLE_STEP = 16
@@ -76,29 +76,21 @@ def rank_documents(
 ) -> Iterator[Ranked]:
     """`encode` gives the members' vectors of queries, and `wanted` has the ranks to return."""
     at_once = min(_QUERIES_AT_ONCE, _SCORES_AT_ONCE // (1 + len(snapshot.live)))
-    for chunk in in_chunks(queries, max(1, at_once)):
-        with one_blas_thread():  # its own threads would go on spinning beside the next search's
-            found = list(_rank_chunk(snapshot, members, encode, chunk, mode, wanted))
-        yield from found
 
-
-def _rank_chunk(
-    snapshot: Snapshot,
-    members: Sequence[Member],
-    encode: Encode,
-    queries: list[Query],
-    mode: Mode,
-    wanted: slice,
-) -> Iterator[Ranked]:
-    if not snapshot.passages:
-        yield from (Ranked([], 0) for _ in queries)
-        return
-    searches = _prepare_searches(snapshot, members, encode, [query.text for query in queries], mode)
-    for query, search in zip(queries, searches):
+    def rank(query: Query, search: _Search) -> Ranked:
         if search.evidence.terms.any() or any(each.lexicon.knows(query.text) for each in members):
-            yield _rank_query(snapshot, search, snapshot.allowed(query.conditions), mode, wanted)
-        else:
-            yield Ranked([], 0)
+            return _rank_query(snapshot, search, snapshot.allowed(query.conditions), mode, wanted)
+        return Ranked([], 0)
+
+    for chunk in in_chunks(queries, max(1, at_once)):
+        if not snapshot.passages:
+            yield from (Ranked([], 0) for _ in chunk)
+            continue
+        texts = [query.text for query in chunk]
+        with one_blas_thread():  # BLAS's threads would go on spinning beside the next search's
+            searches = _prepare_searches(snapshot, members, encode, texts, mode)
+            found = list(map(rank, chunk, searches))
+        yield from found
 
 
 def _prepare_searches(

@@ -113,7 +113,7 @@ class Snapshot:
 
     def entry(self, document: int, passage: int | None = None) -> Entry:
         """With all its passages, or with only that one."""
-        block = int(np.searchsorted(self._first_documents, document, "right")) - 1
+        block = _block_of(self._first_documents, document)
         place = None if passage is None else passage - self._first_passages[block]
         return self._blocks[block].entry(document - self._first_documents[block], place)
 
@@ -209,11 +209,15 @@ class Snapshot:
         return Postings(slice(None), column, len(passages))
 
 
+def _block_of(firsts: np.ndarray, numbers: np.ndarray | int) -> Any:
+    return np.searchsorted(firsts, numbers, "right") - 1
+
+
 def _by_block(
     firsts: np.ndarray, numbers: np.ndarray
 ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
     """Each block that has some of the numbers, their places, and their numbers within it."""
-    blocks = np.searchsorted(firsts, numbers, "right") - 1
+    blocks = _block_of(firsts, numbers)
     for block in set(blocks.tolist()):
         places = np.flatnonzero(blocks == block)
         yield block, places, numbers[places] - firsts[block]

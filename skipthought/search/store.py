@@ -31,7 +31,7 @@ _TABLES = (
     "places (id TEXT PRIMARY KEY, block INTEGER, number INTEGER, digest BLOB, source BLOB)"
     " WITHOUT ROWID",
 )
-_WAIT_FOR_WRITER_SECONDS = 5
+WAIT_FOR_WRITER_SECONDS = 5
 _WAIT_FOR_COMMIT_SECONDS = 120
 
 
@@ -87,9 +87,9 @@ class IndexStore:
         rows = self._db.execute("SELECT id, digest, source FROM places")
         return {name: Fingerprint(digest, source) for name, digest, source in rows}
 
-    def source_of(self, name: str) -> bytes | None:
-        row = self._db.execute("SELECT source FROM places WHERE id = ?", [name]).fetchone()
-        return row[0] if row else None
+    def fingerprint(self, name: str) -> Fingerprint | None:
+        row = self._db.execute("SELECT digest, source FROM places WHERE id = ?", [name]).fetchone()
+        return Fingerprint(*row) if row else None
 
     def set_source(self, name: str, source: bytes | None) -> None:
         self._db.execute("UPDATE places SET source = ? WHERE id = ?", [source, name])
@@ -145,12 +145,11 @@ class IndexStore:
         vectors = np.split(block.vectors, block.firsts[1:]) if block.live.any() else []
         for at in np.flatnonzero(block.live):
             entry = block.entry(at)
-            query = "SELECT digest, source FROM places WHERE id = ?"
-            row = self._db.execute(query, [entry.id]).fetchone()
-            if not row:
+            stored = self.fingerprint(entry.id)
+            if not stored:
                 raise damaged(self._folder, "its list of ids is cut")
             self._db.execute("DELETE FROM places WHERE id = ?", [entry.id])
-            taken.append((entry._replace(source=row[1]), vectors[at], row[0]))
+            taken.append((entry._replace(source=stored.source), vectors[at], stored.digest))
         self._db.execute("DELETE FROM parts WHERE block = ?", [number])
         del self.head.blocks[number], self._open_blocks[number]
         self.head.documents -= len(taken)
@@ -206,9 +205,13 @@ def create_tables(db: sqlite3.Connection, folder: Path | None, head: IndexHead) 
 
 def begin_change(db: sqlite3.Connection) -> None:
     """A second writer is soon refused. The commit waits longer, for readers to finish."""
-    db.execute(f"PRAGMA busy_timeout = {1000 * _WAIT_FOR_WRITER_SECONDS}")
+    set_lock_timeout(db, WAIT_FOR_WRITER_SECONDS)
     db.execute("BEGIN IMMEDIATE")
-    db.execute(f"PRAGMA busy_timeout = {1000 * _WAIT_FOR_COMMIT_SECONDS}")
+    set_lock_timeout(db, _WAIT_FOR_COMMIT_SECONDS)
+
+
+def set_lock_timeout(db: sqlite3.Connection, seconds: int) -> None:
+    db.execute(f"PRAGMA busy_timeout = {1000 * seconds}")
 
 
 @contextmanager

@@ -129,7 +129,8 @@ def _check_same_document(store: IndexStore, entry: Entry) -> None:
             f"{entry.lacks_text_at}: the row has no field of text, and would remove the document "
             f"{entry.id[:80]!r}. Nothing was changed. To remove a document, use --remove."
         )
-    is_another_file = entry.source and store.source_of(entry.id) not in (None, entry.source)
+    stored = store.fingerprint(entry.id) if entry.source else None
+    is_another_file = stored and stored.source not in (None, entry.source)
     if is_another_file and not _has_same_text(store, entry):
         raise UserError(
             f"The index's {entry.id[:80]!r} came from another file of that name. Nothing was "
