@@ -16,8 +16,6 @@ from skipthought.cli.options import main
 from skipthought.cli.printing import print_json, print_line, with_progress
 from skipthought.files.reading import read_line_pairs, read_lines
 from skipthought.generation.bleu import Bleu
-from skipthought.model import Model
-from skipthought.runtime import load_runtime
 from skipthought.system.console import counted, log, progress_bar
 from skipthought.system.errors import UserError
 
@@ -80,18 +78,18 @@ def generate(
 
     Several hypotheses for a line have tabs between them.
     """
-    runtime = load_runtime(model, device)
+    loaded = skipthought.load(model, device=device)
     given = {name: value for name, value in settings.items() if value is not False and value != ()}
     sources = read_lines(lines, encoding)
     bleu = None
     if references:
         if settings["story"]:
             raise UserError("--references scores one sentence a line, and so not a --story.")
-        bleu = Bleu(runtime.bundles[0].lexicon.tokenizer.lowercase)
+        bleu = Bleu(loaded.runtime.bundles[0].lexicon.tokenizer.lowercase)
         pairs, wanted = itertools.tee(read_line_pairs(lines, references, encoding))
         sources = (source for source, _ in pairs)
     with progress_bar("Generating", unit=" lines", delay=2) as bar:
-        for source, hypotheses in Model.running(runtime).generate_stream(sources, **given):
+        for source, hypotheses in loaded.generate_stream(sources, **given):
             texts = [hypothesis.text for hypothesis in hypotheses]
             if as_json:
                 print_json({"source": source, "hypotheses": list(map(_present_fields, hypotheses))})

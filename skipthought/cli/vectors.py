@@ -6,7 +6,7 @@ import sys
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Any, Iterator, Sequence
+from typing import Any, Callable, Iterator, Sequence
 
 import click
 
@@ -18,8 +18,7 @@ from skipthought.documents.given import as_path
 from skipthought.documents.reading import read
 from skipthought.files.vector_files import save_for_projector, save_vectors, write_tsv
 from skipthought.files.writing import is_inside
-from skipthought.model import Model
-from skipthought.runtime import Runtime, load_runtime
+from skipthought.model import Model, load
 from skipthought.storage.run import check_not_a_runs_own
 from skipthought.system.console import log, printable
 from skipthought.system.errors import UserError
@@ -48,13 +47,11 @@ def encode(
     model: str,
     lines: str,
     output: str | None,
-    thought_only: bool,
-    approximate: bool,
-    prompt_name: str | None,
     projector: bool,
     text_fields: tuple[str, ...],
     device: Any,
     encoding: str,
+    **settings: Any,
 ) -> None:
     """Write a vector for each line, or for each row of a table."""
     if projector and not output:
@@ -63,14 +60,9 @@ def encode(
         if is_inside(Path("/dev/stdin" if lines == "-" else lines), Path(output)):
             raise UserError(f"{output} is the input, or holds it. Choose another --output.")
         check_not_a_runs_own(Path(output))
-    runtime = load_runtime(model, device)
-    encode = partial(
-        Model.running(runtime).encode,
-        thought_only=thought_only,
-        approximate=approximate,
-        prompt_name=prompt_name,
-    )
-    given = _Input(runtime, lines, text_fields, encoding)
+    loaded = load(model, device=device)
+    encode: Callable[..., Any] = partial(loaded.encode, **settings)
+    given = _Input(loaded, lines, text_fields, encoding)
     chunks = given.chunks("Encoding")
     if output is None:
         write_tsv(sys.stdout.buffer, (encode(texts) for _, texts in chunks))
@@ -89,23 +81,14 @@ def encode(
 @options.as_json
 @options.device
 @options.encoding
-def classify(
-    model: str,
-    lines: str,
-    text_fields: tuple[str, ...],
-    top: int,
-    as_json: bool,
-    device: Any,
-    encoding: str,
-) -> None:
+def classify(model: str, top: int, as_json: bool, device: Any, **reading: Any) -> None:
     """Print a label and its probability for each line, or for each row of a table.
 
     A blank text gets a blank line. With --json, each answer has its row's id or number.
     """
-    runtime = load_runtime(model, device)
-    loaded = Model.running(runtime)
+    loaded = load(model, device=device)
     loaded.classify([], top=top)  # so that a mistake is met before any input
-    for ids, texts in _Input(runtime, lines, text_fields, encoding).chunks("Classifying"):
+    for ids, texts in _Input(loaded, **reading).chunks("Classifying"):
         for name, found in zip(ids, loaded.classify(texts, top=top)):
             if as_json:
                 print_json({"id": name, "labels": list(map(asdict, found))})
@@ -120,9 +103,10 @@ def classify(
 @options.encoding
 def tokenize(model: str, lines: str, ids: bool, encoding: str) -> None:
     """Print each line's tokens, for a SavedModel, or their ids, for ONNX."""
-    runtime = load_runtime(model)
-    tokenize = runtime.shared_ids.ids if ids else runtime.shared_ids.tokens
-    for _, texts in _Input(runtime, lines, (), encoding).chunks("Tokenising"):
+    loaded = load(model)
+    shared = loaded.runtime.shared_ids
+    tokenize = shared.ids if ids else shared.tokens
+    for _, texts in _Input(loaded, lines, (), encoding).chunks("Tokenising"):
         print_line("\n".join(" ".join(map(str, row)) for row in tokenize(texts)))
 
 
@@ -143,39 +127,34 @@ def neighbors(
     more_queries: tuple[str, ...],
     top: int,
     as_json: bool,
-    text_fields: tuple[str, ...],
     device: Any,
-    encoding: str,
+    **reading: Any,
 ) -> None:
     """Find the lines or rows of CORPUS nearest to each query, by cosine."""
     queries += more_queries
-    runtime = load_runtime(model, device)
-    given = _Input(runtime, corpus, text_fields, encoding)
+    loaded = load(model, device=device)
+    given = _Input(loaded, corpus, **reading)
     unit = "line" if given.has_lines else "row"
     texts = (text for _, chunk in given.chunks("Searching") for text in chunk)
-    for query, found in zip(queries, Model.running(runtime).neighbors(texts, queries, top=top)):
-        if not found and runtime.knows(query):
+    for query, found in zip(queries, loaded.neighbors(texts, queries, top=top)):
+        if not found and loaded.runtime.knows(query):
             log.warning(f"nothing matches {query[:80]!r}: no line has a word that the model knows.")
         if as_json:
             print_json({"query": query, "neighbors": list(map(asdict, found))})
         else:
-            rows = [
-                f"  {each.cosine:6.3f}  {unit} {each.index + 1}: {printable(each.text)}"
-                for each in found
-            ]
-            print_line("\n".join([printable(query), *rows]))
+            print_line(printable(query))
+            for each in found:
+                print_line(f"  {each.cosine:6.3f}  {unit} {each.index + 1}: {printable(each.text)}")
 
 
 class _Input:
     """INPUT as chunks of texts. A text file has one a line, and a table one a row."""
 
-    def __init__(
-        self, runtime: Runtime, path: str, text_fields: Sequence[str], encoding: str
-    ) -> None:
+    def __init__(self, model: Model, lines: str, text_fields: Sequence[str], encoding: str) -> None:
         plain_format = "table" if text_fields else "documents"
-        fields = text_fields or runtime.reading.text_field
+        fields = text_fields or model.runtime.reading.text_field
         reading = Reading(fields, encoding=encoding, plain_format=plain_format)
-        self._documents = read(as_path(path), reading, "INPUT", is_logged=False)
+        self._documents = read(as_path(lines), reading, "INPUT", is_logged=False)
         self.has_lines = set(map(self._documents.format_of, self._documents.files)) == {"documents"}
 
     def chunks(self, description: str) -> Iterator[tuple[list[str], list[str]]]:

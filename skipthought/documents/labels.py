@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter
-from typing import Any, Sequence
+from typing import Any, Mapping, Sequence
 
-from skipthought.documents.document import is_missing
+from skipthought.documents.document import field_key, is_missing
 from skipthought.system.console import counted, log
 from skipthought.system.errors import UserError
 from skipthought.text.typography import visible
@@ -20,8 +20,9 @@ _PERHAPS_MISSING = {"n/a", "na", "null", "none", "-", "?"}
 _WHOLE = re.compile(r"(-?\d+)\.0")
 
 
-def labels_in(value: Any, place: str) -> list[str]:
-    """A field's value as a row's labels. An unlabelled row has none."""
+def labels_in(fields: Mapping[str, Any], field: str | None, place: str) -> list[str]:
+    """That field's value as a row's labels. An unlabelled row has none."""
+    value = fields.get(field_key(field)) if field else None
     if isinstance(value, list) and len(value) <= 1:
         value = value[0] if value else None
     if isinstance(value, (list, dict)):

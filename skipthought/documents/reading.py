@@ -6,6 +6,7 @@ import itertools
 import os
 import re
 from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Iterable, Iterator
 
@@ -16,7 +17,6 @@ from skipthought.documents.document import (
     Page,
     Reading,
     Unreadable,
-    field_key,
     one_line,
 )
 from skipthought.documents.finding import GIVEN_TEXTS, FileFinder, lee_corpus
@@ -55,28 +55,26 @@ def read(given: Any, reading: Reading, key: str = "documents", is_logged: bool =
         given = [given]
     elif not hasattr(given, "items") and not hasattr(given, "ndim"):
         given = list(given)
-    if not isinstance(given, list) or not are_paths(given):
-        return Documents(finder, reading, is_logged, given)
-    finder.find(given)
-    return Documents(finder, reading, is_logged)
+    if isinstance(given, list) and are_paths(given):
+        finder.find(given)
+        given = ()
+    return Documents(given, finder.files, finder.unreadable, reading, is_logged)
 
 
+@dataclass
 class Documents:
-    def __init__(
-        self, finder: FileFinder, reading: Reading, is_logged: bool, values: Any = ()
-    ) -> None:
-        # Both have the path or the glob that led to each file. The second grows as they are read.
-        self.files = finder.files
-        self.unreadable = finder.unreadable
-        self._reading = reading
-        self._is_logged = is_logged
-        self._values = values
+    values: Any  # that were given in Python
+    # Both have the path or the glob that led to each file. The second grows as they are read.
+    files: dict[Path, str]
+    unreadable: dict[Path, str]
+    reading: Reading
+    is_logged: bool
 
     def __iter__(self) -> Iterator[Document]:
-        yield from given_documents(self._values, self._reading)
+        yield from given_documents(self.values, self.reading)
         formats = Counter(map(self.format_of, self.files))
         has_structure = not formats.keys().isdisjoint([*TABLES, *_PAGE_READERS])
-        if self._is_logged and not self._reading.format and has_structure:
+        if self.is_logged and not self.reading.format and has_structure:
             choices = (f"{counted(count, 'file')} as {name}" for name, count in formats.items())
             log.info(f"Reading {' and '.join(choices)}, by the suffix")
         failures: dict[str, list[str]] = {}  # the files' names, by the reason
@@ -102,14 +100,14 @@ class Documents:
             return "documents"
         if file.name.startswith(GIVEN_TEXTS):
             return "jsonl"
-        format = self._reading.format or format_by_suffix(file) or "text"
-        if format == "text" and not self._reading.format and Path(self.files.get(file, "")) == file:
-            return self._reading.plain_format
+        format = self.reading.format or format_by_suffix(file) or "text"
+        if format == "text" and not self.reading.format and Path(self.files.get(file, "")) == file:
+            return self.reading.plain_format
         return format
 
     def _read(self, file: Path) -> Iterator[Document]:
         format = self.format_of(file)
-        reading = self._reading
+        reading = self.reading
         if file.name.startswith(GIVEN_TEXTS):
             reading = reading._replace(text_field=["text"])
         if ".jsonl" in file.suffixes and format_by_suffix(file) == "jsonl" and format != "jsonl":
@@ -134,13 +132,12 @@ class Documents:
 def _page_document(page: Page, reading: Reading, file: Path) -> Document:
     headings = (block.text for block in page.blocks if block.kind == "heading")
     prose = (_ADDRESS.sub("", block.text) for block in page.blocks if block.kind != "code")
-    label = page.fields.get(field_key(reading.label_field)) if reading.label_field else None
     return Document(
         page.blocks,
         paragraphs(line for text in prose for line in [*text.split("\n"), ""]),
         title=title_in(page.fields) or one_line(next(headings, "")),
         fields=page.fields,
-        labels=labels_in(label, str(file)),
+        labels=labels_in(page.fields, reading.label_field, str(file)),
         file=file,
         usual_fields=page.usual_fields,
     )

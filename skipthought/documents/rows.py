@@ -32,14 +32,13 @@ def row_document(
     name = id_in(fields, reading.id_field, place)
     if text and reading.id_field and name is None:
         raise NoId(f"{place}: there is no id under {reading.id_field!r}.")
-    label = fields.get(field_key(reading.label_field)) if reading.label_field else None
     return Document(
         [Block(text)],
         paragraphs_of(text),
         id=name,
         title=title_in(fields),
         fields=fields,
-        labels=labels_in(label, place),
+        labels=labels_in(fields, reading.label_field, place),
         file=file,
         line=position if file else None,
         is_blank=not text,
