@@ -20,15 +20,17 @@ import numpy as np
 from skipthought.documents.finding import INDEX_DATABASE
 from skipthought.search.blocks import Entry, Passage
 from skipthought.search.store import (
+    WAIT_FOR_WRITER_SECONDS,
     IndexHead,
     IndexStore,
     UnusableIndex,
     begin_change,
     check_file,
     connected,
+    create_tables,
     damaged,
     reading_store,
-    with_new_tables,
+    set_lock_timeout,
 )
 from skipthought.system.console import log
 from skipthought.system.errors import UserError
@@ -71,14 +73,14 @@ def migrate_index(folder: Path, head: IndexHead) -> None:
     if not os.access(folder / INDEX_DATABASE, os.W_OK):
         raise UserError(f"{folder} is read-only. Make it writable to change it.")
     with connected(folder) as db:
-        db.execute("PRAGMA busy_timeout = 5000")  # an earlier release's server never lets go
+        set_lock_timeout(db, WAIT_FOR_WRITER_SECONDS)  # an earlier release's server never lets go
         db.execute("PRAGMA journal_mode = DELETE")
         check_file(db, folder)
         db.executescript("PRAGMA auto_vacuum = FULL; VACUUM")
         begin_change(db)
         if check_file(db, folder) > 1:  # another process was quicker
             return
-        store = with_new_tables(db, folder, head)
+        store = create_tables(db, folder, head)
         try:
             for entries, vectors in _old_blocks(db):
                 store.add_block(entries, vectors, itertools.repeat(b""))
@@ -99,7 +101,7 @@ def _old_blocks(db: sqlite3.Connection) -> Iterator[tuple[list[Entry], np.ndarra
         entries: list[Entry] = []
         places: list[int] = []
         for _, first, count, name in documents:
-            own = range(first, first + count)
-            entries.append(Entry(name, [Passage(texts[place] + " ") for place in own]))
-            places += own
+            span = range(first, first + count)
+            entries.append(Entry(name, [Passage(texts[place] + " ") for place in span]))
+            places += span
         yield entries, np.frombuffer(data, "<f4").reshape(size, -1)[places]
