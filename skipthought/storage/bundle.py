@@ -43,7 +43,8 @@ class Bundle:
             teacher = TeacherTokenizer(definition, shape.max_tokens, shape.lowercase, shape.prompts)
         terms = manifest.terms
         first_pair = terms.rows if terms else 0
-        self.lexicon = (Lexicon if manifest.by_sentence else WholeTextLexicon)(
+        lexicon_class = Lexicon if manifest.by_sentence else WholeTextLexicon
+        self.lexicon = lexicon_class(
             stored_tokenizer(manifest.tokenizer, files),
             vocabulary,
             decoder_vocabulary,

@@ -70,14 +70,14 @@ def _facts(member: Manifest) -> dict[str, Any]:
         "Vocabulary": member.network.token_count,
         "Word vectors": recorded("settings", "embedding.init"),
     }
+    licence = recorded("teacher", "licence") or "not stated"
     return {
         "Channels' shares": member.channels,
         "Labels": member.classifier.labels if member.classifier else None,
         "Terms": member.terms.known if member.terms else None,
         **(network or {}),
         "Teacher": recorded("teacher", "name"),
-        "Teacher's licence": recorded("teacher")
-        and (recorded("teacher", "licence") or "not stated"),
+        "Teacher's licence": recorded("teacher") and licence,
         "Expanded from": member.expansion.source if member.expansion else None,
         "Training sentences": recorded("corpus", "train", "sentences"),
         "Steps": recorded("step"),

@@ -24,11 +24,11 @@ def checksums(
     """CRC-32, by file. All three are as they are stored, before any migration."""
     settings = {key: value for key, value in content.items() if key not in ("provenance", KEY)}
     texts = {MANIFEST: [json.dumps(settings, sort_keys=True)], **files}
-    of_weights = 0
+    weights_checksum = 0
     # The expanded words can be gigabytes, of which a sentence needs a few rows.
     for name in sorted(tensors.keys() - {EXTRA_VECTORS}):
-        of_weights = zlib.crc32(np.ascontiguousarray(tensors[name]).data, of_weights)
+        weights_checksum = zlib.crc32(np.ascontiguousarray(tensors[name]).data, weights_checksum)
     return {
         **{name: zlib.crc32("\n".join(lines).encode()) for name, lines in texts.items()},
-        WEIGHTS: of_weights,
+        WEIGHTS: weights_checksum,
     }

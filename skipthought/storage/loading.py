@@ -7,7 +7,7 @@ import os
 import struct
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Iterator, Mapping
+from typing import Any, Iterator, Mapping, NamedTuple
 
 import numpy as np
 from pydantic import ValidationError
@@ -34,40 +34,35 @@ def load_bundles(path: Path, follow_links: bool = False) -> list[Bundle]:
     while True:
         identity = path.stat()
         try:
-            reader = _Reader(path, follow_links)
-            return [reader.member(folder) for folder in reader.member_folders()]
+            reader = BundleReader(path, follow_links)
+            return [reader.read_member(folder) for folder in reader.member_folders()]
         except UserError:
             # Training may have put a better model in its place between two of its files.
             if os.path.samestat(identity, path.stat()):
                 raise
 
 
-def member_folders(path: Path, follow_links: bool) -> list[Path]:
-    """The bundle's own folder or, for a combined model, those of its members."""
-    return _Reader(path, follow_links).member_folders()
-
-
-class _Reader:
-    def __init__(self, root: Path, follow_links: bool) -> None:
-        self._root = root
-        self._follow_links = follow_links
+class BundleReader(NamedTuple):
+    root: Path
+    follow_links: bool
 
     def member_folders(self) -> list[Path]:
-        with self._checked(self._root / MANIFEST) as file:
+        """The root or, for a combined model, the folders of its members."""
+        with self._checked(self.root / MANIFEST) as file:
             content = _read_json(file)
-            format_of(content, self._root)
+            format_of(content, self.root)
             count = Combination.model_validate(content).members if "members" in content else 0
         if not count:
-            return [self._root]
-        return [self._root / str(number) for number in range(1, count + 1)]
+            return [self.root]
+        return [self.root / str(number) for number in range(1, count + 1)]
 
-    def member(self, folder: Path) -> Bundle:
+    def read_member(self, folder: Path) -> Bundle:
         with self._checked(folder / MANIFEST) as file:
             content = _read_json(file)
             version = format_of(content, folder)
             sums = content.pop(checksums.KEY, None)
             manifest = current_manifest(content, version)
-        files = self._text_files(folder, manifest)
+        files = self._read_text_files(folder, manifest)
         specs = manifest.tensor_specs()
         with self._checked(folder / WEIGHTS) as file:
             as_stored = _read_weights(file, specs)
@@ -87,7 +82,7 @@ class _Reader:
                     )
         return bundle
 
-    def _text_files(self, folder: Path, manifest: Manifest) -> Files:
+    def _read_text_files(self, folder: Path, manifest: Manifest) -> Files:
         files = {}
         for name, size in manifest.text_files().items():
             with self._checked(folder / name) as file:
@@ -102,8 +97,8 @@ class _Reader:
     @contextmanager
     def _checked(self, file: Path) -> Iterator[Path]:
         """Names the file in whatever goes wrong with it."""
-        is_inside = self._root.resolve() in Path(os.path.realpath(file)).parents
-        if not is_inside and not self._follow_links:
+        is_inside = self.root.resolve() in Path(os.path.realpath(file)).parents
+        if not is_inside and not self.follow_links:
             raise UserError(
                 f"{file} is a link to something outside the bundle. If you trust it, copy the "
                 "bundle with its links followed (cp -rL), or load it as hf:OWNER/NAME."

@@ -8,7 +8,7 @@ from pathlib import Path
 from skipthought.files.hub import download, is_on_hub
 from skipthought.files.reading import PathLike
 from skipthought.storage.bundle import Bundle
-from skipthought.storage.loading import load_bundles, member_folders
+from skipthought.storage.loading import BundleReader, load_bundles
 from skipthought.storage.manifest import MANIFEST
 from skipthought.storage.run import Run
 from skipthought.storage.saving import MEMBER_FILES
@@ -18,15 +18,16 @@ from skipthought.system.errors import UserError
 def find_bundles(path: PathLike) -> tuple[list[Bundle], Run | None]:
     """A model's members, and its run if `path` is a run folder."""
     if is_on_hub(path):
-        return load_bundles(_downloaded(str(path)), follow_links=True), None
+        return load_bundles(_download_bundle(str(path)), follow_links=True), None
     folder = bundle_folder(path)
     run = Run(Path(path).expanduser().absolute())
-    return load_bundles(folder), run if folder.absolute() == run.model and run.exists() else None
+    is_run = folder.absolute() == run.model and run.exists()
+    return load_bundles(folder), run if is_run else None
 
 
-def _downloaded(source: str) -> Path:
+def _download_bundle(source: str) -> Path:
     folder = download(source, MANIFEST)
-    for member in member_folders(folder, follow_links=True):
+    for member in BundleReader(folder, follow_links=True).member_folders():
         *others, weights = ((member / name).relative_to(folder).as_posix() for name in MEMBER_FILES)
         download(source, weights, others)
     return folder

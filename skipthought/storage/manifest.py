@@ -29,5 +29,5 @@ class Manifest(Design):
     provenance: Dict[str, Any] = {}
 
     def text_files(self) -> Dict[str, Optional[int]]:
-        own = {} if self.tokenizer.name in BUILT_IN else {DEFINITION_FILE: None}
-        return {**super().text_files(), **own}
+        definition = {} if self.tokenizer.name in BUILT_IN else {DEFINITION_FILE: None}
+        return {**super().text_files(), **definition}

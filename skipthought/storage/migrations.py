@@ -1,12 +1,16 @@
 """Bundles of earlier formats, brought up to date in memory. Their files are never rewritten.
 
-To change the format, raise `BUNDLE_FORMAT`, add a step from the last format to `_STEPS`, and store
-an example in a new `tests/stored/format-N/`.
+To change the format, raise `BUNDLE_FORMAT`, add a step from the last format to `current_manifest`
+or `current_tensors`, and store an example in a new `tests/stored/format-N/`.
+
+Only format 1 needs one, because later formats only added what a model may have. Format 3 added a
+teacher and a second version of the tokeniser, format 4 a classifier and a second version of the
+terms, and 5 hashed words.
 """
 
 from __future__ import annotations
 
-from typing import Any, Callable, Dict, Iterable, NamedTuple
+from typing import Any, Dict, Iterable
 
 from pydantic import Field
 
@@ -20,11 +24,6 @@ from skipthought.text.lexicon import Lexicon
 Content = Dict[str, Any]  # of model.json
 
 
-class _Step(NamedTuple):
-    manifest: Callable[[Content], Content]
-    tensors: Callable[[Tensors, Manifest], Tensors]
-
-
 def format_of(content: Content, subject: object) -> int:
     version = content.get("format_version")
     if not isinstance(version, int) or version < 1:
@@ -34,14 +33,16 @@ def format_of(content: Content, subject: object) -> int:
 
 
 def current_manifest(content: Content, version: int) -> Manifest:
-    for earlier in range(version, BUNDLE_FORMAT):
-        content = _STEPS[earlier].manifest(content)
+    if version < 2:
+        content = _manifest_from_1(content)
     return Manifest.model_validate({**content, "format_version": BUNDLE_FORMAT})
 
 
 def current_tensors(tensors: Tensors, version: int, manifest: Manifest) -> Tensors:
-    for earlier in range(version, BUNDLE_FORMAT):
-        tensors = _STEPS[earlier].tensors(tensors, manifest)
+    # Format 1 stored no weights for expanded words.
+    if version < 2 and manifest.expansion and WORD_WEIGHTS in tensors:
+        weights = with_expanded_words(tensors[WORD_WEIGHTS], manifest.expansion.words)
+        tensors = {**tensors, WORD_WEIGHTS: weights}
     return tensors
 
 
@@ -78,22 +79,3 @@ def _manifest_from_1(content: Content) -> Content:
         "by_sentence": False,
         "tokenizer": {**old.tokenizer, "version": 1},
     }
-
-
-def _tensors_from_1(tensors: Tensors, manifest: Manifest) -> Tensors:
-    """Format 1 stored no weights for expanded words."""
-    if not manifest.expansion or WORD_WEIGHTS not in tensors:
-        return tensors
-    weights = with_expanded_words(tensors[WORD_WEIGHTS], manifest.expansion.words)
-    return {**tensors, WORD_WEIGHTS: weights}
-
-
-# Later formats only added what a model may have. Format 3 added a teacher and a second version of
-# the tokeniser, format 4 a classifier and a second version of the terms, and 5 hashed words.
-_UNCHANGED = _Step(lambda content: content, lambda tensors, _: tensors)
-_STEPS = {
-    1: _Step(_manifest_from_1, _tensors_from_1),
-    2: _UNCHANGED,
-    3: _UNCHANGED,
-    4: _UNCHANGED,
-}

@@ -65,7 +65,6 @@ _PROMPT_IN_CARD = re.compile(
 )
 _HEAD_PREFIX = re.compile(r"^\w+\.(?=embeddings\.|encoder\.|transformer\.)")
 _FLOATS = {"F16": "<f2", "F32": "<f4", "F64": "<f8"}
-_NO_SETTINGS: Any = {}
 _MAX_LAYER_BYTES = 2_000_000_000  # an ONNX graph ends at 2 GiB
 
 
@@ -85,7 +84,7 @@ def read_pretrained(source: PathLike, key: str, prompts: Mapping[str, str] | Non
     require_extra(key, "teacher")
     try:
         if is_on_hub(source):
-            folder = _downloaded(str(source))
+            folder = _download_teacher(str(source))
             name = str(source)[len(HUB_PREFIX) :]
         else:
             folder = Path(source).expanduser()
@@ -96,11 +95,10 @@ def read_pretrained(source: PathLike, key: str, prompts: Mapping[str, str] | Non
                     f"{source} has no {file}. Give hf:OWNER/NAME or the folder of a "
                     "sentence-transformers model, saved with safetensors and a fast tokeniser."
                 )
-        bundle = _bundle(folder, name)
+        bundle = _read_teacher(folder, name)
         if not prompts:
-            _warn_of_prompts(
-                bundle, folder, "--prompts" if key == "--against" else "teacher.prompts"
-            )
+            option = "--prompts" if key == "--against" else "teacher.prompts"
+            _warn_of_prompts(bundle, folder, option)
         return with_prompts(bundle, prompts or {})
     except UserError as error:
         raise UserError(f"{key}: {error}") from None
@@ -112,9 +110,8 @@ def read_pretrained(source: PathLike, key: str, prompts: Mapping[str, str] | Non
 def with_prompts(bundle: Bundle, prompts: Mapping[str, str]) -> Bundle:
     shape = bundle.manifest.teacher
     assert shape
-    return bundle.changed(
-        teacher=shape.model_copy(update={"prompts": {**shape.prompts, **prompts}})
-    )
+    prompted = shape.model_copy(update={"prompts": {**shape.prompts, **prompts}})
+    return bundle.changed(teacher=prompted)
 
 
 def kept_teacher(model: Bundle) -> Bundle:
@@ -126,16 +123,16 @@ def kept_teacher(model: Bundle) -> Bundle:
 def _teacher_alone(shape: TeacherShape, definition: str, tensors: Tensors) -> Bundle:
     entry, _ = stored_form(new_tokenizer("words", lowercase=True))
     manifest = Manifest(teacher=shape, channels={"teacher": 1.0}, tokenizer=entry)
-    for key, spec in manifest.tensor_specs().items():
+    specs = manifest.tensor_specs()
+    for key, spec in specs.items():
         if tensors[key].shape != spec.shape:
             raise ValueError(f"its weights do not fit its config.json, at {key}")
-    own = {key: tensors[key] for key in manifest.tensor_specs()}
-    return Bundle(manifest, {TEACHER_TOKENIZER: [definition]}, own)
+    return Bundle(manifest, {TEACHER_TOKENIZER: [definition]}, {key: tensors[key] for key in specs})
 
 
 def _warn_of_prompts(bundle: Bundle, folder: Path, option: str) -> None:
     shape = bundle.manifest.teacher
-    asked = _PROMPT_IN_CARD.search(_card(folder))
+    asked = _PROMPT_IN_CARD.search(_read_card(folder))
     if shape and asked and not any(shape.prompts.values()):
         log.warning(
             f"the card of {shape.name} speaks of the prompt {asked[1]!r}, but the model stores "
@@ -143,12 +140,12 @@ def _warn_of_prompts(bundle: Bundle, folder: Path, option: str) -> None:
         )
 
 
-def _card(folder: Path) -> str:
+def _read_card(folder: Path) -> str:
     card = folder / "README.md"
     return card.read_text("utf-8", "replace") if card.is_file() else ""
 
 
-def _downloaded(source: str) -> Path:
+def _download_teacher(source: str) -> Path:
     pooling, *dense = (each.name for each in _module_folders(download(source, MODULES)))
     names = [*_SETTINGS_FILES, "config.json", DEFINITION_FILE, "README.md"]
     names += [f"{module}/config.json" for module in (pooling, *dense)]
@@ -156,26 +153,25 @@ def _downloaded(source: str) -> Path:
     return download(source, _WEIGHTS, names)
 
 
-def _bundle(folder: Path, name: str) -> Bundle:
+def _read_teacher(folder: Path, name: str) -> Bundle:
     config = read_json(folder / "config.json")
     pooling, *dense = _module_folders(folder)
     family = config.get("model_type")
-    is_usual = config.get("hidden_act", config.get("activation")) == "gelu" and (
-        config.get("position_embedding_type", "absolute") == "absolute"
-    )
-    if family not in _FAMILIES or not is_usual or "auto_map" in config:
+    activation = config.get("hidden_act", config.get("activation"))
+    positions = config.get("position_embedding_type", "absolute")
+    is_usual = activation == "gelu" and positions == "absolute" and "auto_map" not in config
+    if family not in _FAMILIES or not is_usual:
         raise ValueError(f"its network ({family}) is not a plain {', '.join(_FAMILIES)}")
-    tensors = _network_tensors(_weights(folder / _WEIGHTS), config)
+    tensors = _network_tensors(_read_weights(folder / _WEIGHTS), config)
     for number, module in enumerate(dense):
-        own = _weights(module / _WEIGHTS)
-        weights = tensors[f"teacher/dense{number}/weights"] = own["linear.weight"].T
-        tensors[f"teacher/dense{number}/bias"] = own.get("linear.bias", 0 * weights[0])
-    shape = _shape(folder, name, config, tensors, read_json(pooling / "config.json"), dense)
+        layer = _read_weights(module / _WEIGHTS)
+        weights = tensors[f"teacher/dense{number}/weights"] = layer["linear.weight"].T
+        tensors[f"teacher/dense{number}/bias"] = layer.get("linear.bias", 0 * weights[0])
+    shape = _read_shape(folder, name, config, tensors, read_json(pooling / "config.json"), dense)
     tensors["teacher/positions"] = tensors["teacher/positions"][: shape.max_tokens]
     file = folder / DEFINITION_FILE
-    return _teacher_alone(
-        shape, checked_definition(file.read_text("utf-8-sig"), file.name), tensors
-    )
+    definition = checked_definition(file.read_text("utf-8-sig"), file.name)
+    return _teacher_alone(shape, definition, tensors)
 
 
 def _module_folders(folder: Path) -> list[Path]:
@@ -189,15 +185,14 @@ def _module_folders(folder: Path) -> list[Path]:
     return [folder / Path(module["path"]).name for module in modules[1:count]]
 
 
-def _shape(
+def _read_shape(
     folder: Path, name: str, config: Any, tensors: Tensors, pooling: Any, dense: list[Path]
 ) -> TeacherShape:
-    reading, prompting, tokenizing = (
-        read_json(folder / file) if (folder / file).exists() else _NO_SETTINGS
-        for file in _SETTINGS_FILES
-    )
+    files = [folder / file for file in _SETTINGS_FILES]
+    settings: list[Any] = [read_json(file) if file.exists() else {} for file in files]
+    reading, prompting, tokenizing = settings
     prompts = {key: text for key, text in (prompting.get("prompts") or {}).items() if text}
-    of_documents = next((prompts[key] for key in DOCUMENT_PROMPTS if key in prompts), "")
+    document_prompt = next((prompts[key] for key in DOCUMENT_PROMPTS if key in prompts), "")
     default = prompts.get(prompting.get("default_prompt_name"), "")
     modes: Any = pooling.get("pooling_mode") or [
         mode for key, mode in _OLD_POOLING_KEYS.items() if pooling.get(f"pooling_mode_{key}")
@@ -208,7 +203,7 @@ def _shape(
         raise ValueError("a dense layer of it has use_residual, which is not supported")
     if not all(each.endswith((".Tanh", ".Identity")) for each in activations):
         raise ValueError("a dense layer of it has an activation other than tanh")
-    licence = _LICENCE.search(_card(folder))
+    licence = _LICENCE.search(_read_card(folder))
     positions = len(tensors["teacher/positions"])
     limit = reading.get("max_seq_length") or tokenizing.get("model_max_length") or positions
     for key in ("query_length", "document_length"):
@@ -220,7 +215,7 @@ def _shape(
         vocab_size=len(tensors["teacher/words"]),
         max_tokens=min(limit, positions),
         lowercase=bool(reading.get("do_lower_case")),
-        prompts={"query": "", **prompts, "document": of_documents, "": default},
+        prompts={"query": "", **prompts, "document": document_prompt, "": default},
         layers=_setting(config, "num_hidden_layers", "n_layers"),
         heads=_setting(config, "num_attention_heads", "n_heads"),
         hidden_size=_setting(config, "hidden_size", "dim"),
@@ -248,10 +243,12 @@ def _network_tensors(theirs: Tensors, config: Any) -> Tensors:
     layers, names = _FAMILIES[family]
     # All but these two number their positions from after the padding token's id.
     first = 0 if family in ("bert", "distilbert") else config.get("pad_token_id", 1) + 1
-    kinds = theirs.get("embeddings.token_type_embeddings.weight", [0])  # every text is of the first
+    # Every text is of the first type.
+    token_types = theirs.get("embeddings.token_type_embeddings.weight", [0])
     tensors = {
         "teacher/words": theirs["embeddings.word_embeddings.weight"],
-        "teacher/positions": theirs["embeddings.position_embeddings.weight"][first:] + kinds[0],
+        "teacher/positions": theirs["embeddings.position_embeddings.weight"][first:]
+        + token_types[0],
     }
     if family == "mpnet":
         tensors["teacher/relative"] = theirs["encoder.relative_attention_bias.weight"].T
@@ -270,16 +267,15 @@ def _network_tensors(theirs: Tensors, config: Any) -> Tensors:
     return tensors
 
 
-def _weights(file: Path) -> Tensors:
+def _read_weights(file: Path) -> Tensors:
     """Without the prefix that a model with a head, such as `bert.`, gives their names."""
     weights = {}
     for name, stored in safetensors.deserialize(file.read_bytes()):
         if stored["dtype"] == "BF16":  # the upper half of a float32
             values = (np.frombuffer(stored["data"], "<u2").astype("<u4") << 16).view("<f4")
         elif stored["dtype"] in _FLOATS:
-            values = np.frombuffer(stored["data"], _FLOATS[stored["dtype"]]).astype(
-                "f4", copy=False
-            )
+            values = np.frombuffer(stored["data"], _FLOATS[stored["dtype"]])
+            values = values.astype("f4", copy=False)
         else:
             continue  # such as the ids of positions
         weights[_HEAD_PREFIX.sub("", name)] = values.reshape(stored["shape"])

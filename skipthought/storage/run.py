@@ -183,8 +183,8 @@ def check_not_a_runs_own(output: Path) -> None:
     output = output.resolve()
     for place in (output, *output.parents):
         run = Run(place.parent)
-        own = (run.metrics, run.prepared, run.texts, run.checkpoints, run.model, run.out_of_fold)
-        if place in own and run.exists():
+        parts = (run.metrics, run.prepared, run.texts, run.checkpoints, run.model, run.out_of_fold)
+        if place in parts and run.exists():
             raise UserError(f"{place} is part of the run in {run.path}. Choose another output.")
 
 

@@ -14,13 +14,15 @@ from skipthought.files.reading import read_json
 from skipthought.files.writing import write_json, write_text
 from skipthought.text.tokens import Tokenizer
 
+RUN_FORMAT = 2
+
 
 def migrate_run(folder: Path, version: int) -> None:
-    for earlier in range(version, RUN_FORMAT):
-        _STEPS[earlier](folder)
+    if version < 2:
+        _migrate_from_1(folder)
 
 
-def _from_1(folder: Path) -> None:
+def _migrate_from_1(folder: Path) -> None:
     """Format 1 named no version of its tokeniser, and stored held-out text as tokens."""
     for record in (folder / "prepared").glob("*corpus/made-from.json"):
         settings = read_json(record)
@@ -31,7 +33,3 @@ def _from_1(folder: Path) -> None:
             texts = (tokenizer.detokenize(tokenizer.tokenize(line)) for line in lines)
             write_text(held_out, "\n".join(texts))
         write_json(record.with_name(TOKENIZER_ENTRY), vars(tokenizer))
-
-
-_STEPS = {1: _from_1}
-RUN_FORMAT = 2

@@ -46,11 +46,11 @@ def save_bundles(members: Sequence[Bundle], path: Path) -> None:
     with atomic_folder(path) as folder:
         write_text(folder / CARD, model_card(members))
         if len(members) == 1:
-            _write(members[0], folder)
+            _write_bundle(members[0], folder)
             return
         write_json(folder / MANIFEST, {"format_version": BUNDLE_FORMAT, "members": len(members)})
         for number, member in enumerate(members, 1):
-            _write(member, folder / str(number))
+            _write_bundle(member, folder / str(number))
 
 
 def check_bundle_target(path: Path, advice: str = "Choose another output.") -> None:
@@ -71,7 +71,7 @@ def _holds_only_a_bundle(folder: Path) -> bool:
     return not names or {MANIFEST, WEIGHTS} <= names <= set(MEMBER_FILES)
 
 
-def _write(bundle: Bundle, folder: Path) -> None:
+def _write_bundle(bundle: Bundle, folder: Path) -> None:
     content = bundle.manifest.model_dump()
     arrays = {
         name: np.ascontiguousarray(bundle.tensors[name]) for name in bundle.manifest.tensor_specs()
