@@ -46,16 +46,16 @@ def evaluate(
     Without `device`, it runs where a loaded model already is, or else on the CPU.
     """
     check_choice("split", split, ("test", "dev"))
-    names = [
-        str(name).strip() for name in (columns.split(",") if isinstance(columns, str) else columns)
-    ]
+    columns = columns.split(",") if isinstance(columns, str) else columns
+    names = [str(name).strip() for name in columns]
     if len(names) not in (0, 2, 3):
         raise UserError(
             "--columns takes a text and a label, or two texts and a score: a,b or a,b,c."
         )
     runtime = as_runtime(model, device)
     folder = None if tasks is None else Path(tasks).expanduser()
-    found = find_tasks(folder, runtime, only, split == "dev", encoding, names)
+    is_dev = split == "dev"
+    found = find_tasks(folder, runtime, only, is_dev, encoding, names)
     others = _other_models(against, prompts, runtime)
 
     def score() -> dict[str, Any]:
@@ -95,9 +95,8 @@ def _other_models(
             is_teacher = Path(name).name.partition("@")[0] == teacher
             stored = runtime.settings.get("teacher.prompts") if is_teacher else None
             other = Model(read_pretrained(other, "--against", prompts or stored))
-        others[f"./{name}" if name in (MODEL, *TITLES) else name] = as_runtime(
-            other, runtime.device
-        )
+        column = f"./{name}" if name in (MODEL, *TITLES) else name
+        others[column] = as_runtime(other, runtime.device)
     if prompts and not has_pretrained:
         raise UserError("--prompts needs a sentence-transformers model as --against.")
     return others

@@ -19,7 +19,6 @@ from skipthought.text.tokens import Tokenizer
 _STRENGTHS = (USUAL_STRENGTH, 2.0, 128.0)  # C
 _UNEVEN = 1.5  # the largest class over the smallest, from which balancing them is tried
 
-
 Features = Callable[[np.ndarray], Any]  # from the rows to learn from, to the features of all rows
 
 
@@ -66,18 +65,20 @@ def tuned_guesses(
     balancings = [False, True] if counts.max() >= _UNEVEN * counts.min() else [False]
     gold = np.concatenate([labels[fold.test] for fold in folds])
 
-    def guesses(trial: _Trial, fold: Fold) -> np.ndarray:
+    def guess_labels(trial: _Trial, fold: Fold) -> np.ndarray:
         known = labels[fold.train]
         shares = 1 / np.bincount(known)[known] if trial.is_balanced else np.ones(len(known))
         weights = np.append(shares / shares.mean(), np.zeros(len(fold.test)))[:, None]
         targets = np.eye(labels.max() + 1)[np.append(known, np.zeros_like(fold.test))]
         features = trial.features(fold.train)[np.concatenate(fold)]
-        (chances,) = fit_and_predict(features, targets, weights, np.array([trial.strength]), xp)
-        return chances[len(known) :, :, 0].argmax(axis=1)
+        (probabilities,) = fit_and_predict(
+            features, targets, weights, np.array([trial.strength]), xp
+        )
+        return probabilities[len(known) :, :, 0].argmax(axis=1)
 
     @lru_cache(maxsize=None)
     def out_of_fold(trial: _Trial) -> np.ndarray:
-        return np.concatenate([guesses(trial, fold) for fold in folds])
+        return np.concatenate([guess_labels(trial, fold) for fold in folds])
 
     def best_of(trials: Iterable[_Trial]) -> _Trial:
         return max(trials, key=lambda trial: np.sum(out_of_fold(trial) == gold))
@@ -86,4 +87,4 @@ def tuned_guesses(
     best = best_of(best._replace(strength=strength) for strength in _STRENGTHS)
     if not new_rows:
         return out_of_fold(best)
-    return guesses(best, Fold(np.arange(len(labels)), len(labels) + np.arange(new_rows)))
+    return guess_labels(best, Fold(np.arange(len(labels)), len(labels) + np.arange(new_rows)))

@@ -44,25 +44,26 @@ class ClassifierTask(NamedTuple):
         assert runtime.classifier
         head = runtime.classifier.head
         logits = self._scaled_logits(runtime)
+        ops = ArrayOps()
 
-        def decided(probabilities: np.ndarray) -> np.ndarray:
-            return names[head.decisions(ArrayOps(), probabilities).argmax(axis=1)]
+        def likeliest_labels(probabilities: np.ndarray) -> np.ndarray:
+            return names[head.decisions(ops, probabilities).argmax(axis=1)]
 
-        chances = head.probabilities(ArrayOps(), sum(logits.values()))
-        confidence = chances.max(axis=1)
-        guesses = {MODEL: decided(chances)}
+        probabilities = head.probabilities(ops, sum(logits.values()))
+        confidence = probabilities.max(axis=1)
+        guesses = {MODEL: likeliest_labels(probabilities)}
         if contest.has_controls:
             guesses["tfidf"] = self._baseline(tfidf_features, runtime.xp)
         if contest.has_controls and NETWORK in logits and len(logits) > 1:
             del logits[NETWORK]
-            guesses["word_channel"] = decided(head.probabilities(ArrayOps(), sum(logits.values())))
+            without_network = head.probabilities(ops, sum(logits.values()))
+            guesses["word_channel"] = likeliest_labels(without_network)
         for name, other in contest.others.items():
             if other.labels == runtime.labels:
-                guesses[name] = decided(other.probabilities(self.texts))
+                guesses[name] = likeliest_labels(other.probabilities(self.texts))
                 continue
-            guesses[name] = self._baseline(
-                partial(vector_features, contest.encoders[name]), runtime.xp
-            )
+            featurize = partial(vector_features, contest.encoders[name])
+            guesses[name] = self._baseline(featurize, runtime.xp)
             if not len(guesses[name]):
                 raise UserError(
                     f"{self.name} has too few rows for {name} to learn its labels from."
@@ -72,13 +73,12 @@ class ClassifierTask(NamedTuple):
         }
         is_right = guesses[MODEL] == self.gold
         outcomes[MODEL].scores["ece"] = calibration_error(confidence, is_right)
+        learnt_from = "the run's labelled rows" if self.labelled else "folds of this file"
         details = {
             "interval": _wilson_interval(is_right),
             "cross_validated": bool(self.out_of_fold),
             "unchecked_labels": sorted(set(runtime.labels) - set(self.gold)),
-            "others_learnt_from": "the run's labelled rows"
-            if self.labelled
-            else "folds of this file",
+            "others_learnt_from": learnt_from,
             "answered": _accuracy_by_share(confidence, is_right),
             "confusions": _confusions(self.texts, self.gold, guesses[MODEL], confidence),
         }
@@ -104,16 +104,16 @@ class ClassifierTask(NamedTuple):
             rows = self.labelled.rows
             new = [] if self.name == HELD_OUT else self.texts
             features = featurize(rows.texts + new)
-            found = tuned_guesses(
-                features, np.array(rows.labels), self.labelled.folds, xp, len(new)
-            )
+            labels = np.array(rows.labels)
+            found = tuned_guesses(features, labels, self.labelled.folds, xp, len(new))
             return np.array(self.labelled.names)[found]
         names, labels = np.unique(self.gold, return_inverse=True)
         if len(names) < 2 or np.bincount(labels).max() < LEAST_FOR_FOLDS:
             return []
         fold_of = folds_of(labels)
         folds = [
-            Fold(*map(np.flatnonzero, (fold_of != n, fold_of == n))) for n in np.unique(fold_of)
+            Fold(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold))
+            for fold in np.unique(fold_of)
         ]
         found = tuned_guesses(featurize(self.texts), labels, folds, xp)
         return names[found[np.argsort(np.concatenate([fold.test for fold in folds]))]]
@@ -191,6 +191,6 @@ def _confusions(
             wrong.setdefault((str(gold[row]), str(guesses[row])), []).append(texts[row][:300])
     commonest = sorted(wrong.items(), key=lambda item: -len(item[1]))[:_CONFUSIONS]
     return [
-        {"label": label, "predicted": guess, "count": len(own), "examples": own[:_EXAMPLES]}
-        for (label, guess), own in commonest
+        {"label": label, "predicted": guess, "count": len(missed), "examples": missed[:_EXAMPLES]}
+        for (label, guess), missed in commonest
     ]

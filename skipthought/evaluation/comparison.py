@@ -17,6 +17,8 @@ from skipthought.system.console import counted, listed, printable
 MEAN_OF_FIVE = "MeanOfFive"
 _SHOWN_SHARE = 80
 _SHOWN_CONFUSIONS = 3
+_CHECK_QUESTIONS = {PASSAGES: "sentence finds its own passage", PAIRS: "source finds its target"}
+_QUERY_GROUPS = {"asked_for": "had been asked for", "not_asked_for": "had not been asked for"}
 Outcomes = Dict[str, Outcome]  # by task
 
 
@@ -56,33 +58,29 @@ def compare(
 def table_rows(results: dict[str, Any]) -> list[list[str]]:
     """A header, then each task's main score for each encoder."""
     controls = results["controls"]
-    columns = {
-        "Model": results["model"],
-        **({"Hybrid": results["search"]} if "search" in results else {}),
-    }
+    columns = {"Model": results["model"]}
+    if "search" in results:
+        columns["Hybrid"] = results["search"]
     columns.update({TITLES.get(name, name): scores for name, scores in controls.items()})
-    rows = [["Task", "Metric", *columns]]
-    if controls:
-        rows[0].append("Over the best control (95%)")
-    for task, scores in results["model"].items():
-        metric = next(iter(scores))
+
+    def row(task: str, metric: str, comparison: str) -> list[str]:
         cells = (f"{each[task][metric]:.1f}" if task in each else "" for each in columns.values())
-        rows.append([task, metric, *cells])
-        if controls:
-            gaps = [each[task] for each in results["differences"].values() if task in each]
-            closest = min(gaps, key=lambda gap: (standing(gap), gap["difference"]), default=None)
-            rows[-1].append(with_interval(closest) if closest else "")
+        return [task, metric, *cells, comparison]
+
+    rows = [["Task", "Metric", *columns, "Over the best control (95%)"]]
+    for task, scores in results["model"].items():
+        gaps = [each[task] for each in results["differences"].values() if task in each]
+        closest = min(gaps, key=lambda gap: (standing(gap), gap["difference"]), default=None)
+        main_metric = next(iter(scores))
+        rows.append(row(task, main_metric, with_interval(closest) if closest else ""))
         if "macro_f1" in scores:
-            cells = (
-                f"{each[task]['macro_f1']:.1f}" if task in each else "" for each in columns.values()
-            )
-            rows.append([task, "macro_f1", *cells, ""][: len(rows[0])])
+            rows.append(row(task, "macro_f1", ""))
     seconds = results.get("encoding_seconds")
     if seconds:
         names = ("model" if name == "Model" else name for name in columns)
         cells = (f"{seconds[name]:.1f}" if name in seconds else "" for name in names)
         rows.append(["Encoding", "seconds", *cells, ""])
-    return rows
+    return rows if controls else [each[:-1] for each in rows]
 
 
 def as_text(results: dict[str, Any]) -> str:
@@ -102,10 +100,7 @@ def notes(results: dict[str, Any]) -> list[str]:
     """What the checks are, and the findings that do not fit the table."""
     protocol = results["protocol"]
     lines = []
-    for name, asking in [
-        (PASSAGES, "sentence finds its own passage"),
-        (PAIRS, "source finds its target"),
-    ]:
+    for name, asking in _CHECK_QUESTIONS.items():
         if name in results["model"]:
             lines.append(
                 f"{name}: how well a held-out {asking} among {protocol['documents'][name]:,}, "
@@ -123,16 +118,14 @@ def notes(results: dict[str, Any]) -> list[str]:
         )
     for name, details in results.get("classification", {}).items():
         lines += _classifier_notes(name, results, details)
-    for key, documents in [
-        ("asked_for", "had been asked for"),
-        ("not_asked_for", "had not been asked for"),
-    ]:
-        own = results.get("queries", {}).get(key)
-        if own:
+    for key, documents in _QUERY_GROUPS.items():
+        group = results.get("queries", {}).get(key)
+        if group:
+            caveat = " So few say little." if group["queries"] < 3 * LEAST_EXAMPLES else ""
             lines.append(
-                f"On {own['queries']:,} held-out queries whose documents {documents}, the word "
-                f"channel's nDCG@10 went from {own['before']} to {own['after']} by learning the "
-                "others." + (" So few say little." if own["queries"] < 3 * LEAST_EXAMPLES else "")
+                f"On {group['queries']:,} held-out queries whose documents {documents}, the word "
+                f"channel's nDCG@10 went from {group['before']} to {group['after']} by learning "
+                f"the others.{caveat}"
             )
     return lines
 
@@ -155,9 +148,9 @@ def _classifier_notes(name: str, results: dict[str, Any], details: dict[str, Any
         "{accuracy}% of those are right.".format(**point)
     )
     for each in details["confusions"][:_SHOWN_CONFUSIONS]:
-        label, guess, example = map(
-            printable, (each["label"], each["predicted"], each["examples"][0])
-        )
+        label = printable(each["label"])
+        guess = printable(each["predicted"])
+        example = printable(each["examples"][0])
         lines.append(
             f"  {label} was taken for {guess} in {counted(each['count'], 'row')}: {example[:80]}"
         )

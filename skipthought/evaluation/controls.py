@@ -42,23 +42,22 @@ def controls_for(members: Sequence[Member], encode: Callable[..., Any]) -> dict[
     if first.manifest.network:
         controls["word_mean"] = partial(_word_mean, first)
         controls["whitened_sif"] = _by_channels([first], encode, [[(first.channel("words"), 1.0)]])
-    own = [
+    trained = [
         [(channel, each.layout.shares[name]) for name, channel in each.layout.channels.items()]
         for each in members
     ]
     if all(each.manifest.teacher and len(each.layout.shares) > 1 for each in members):
         # A teacher's block is the last.
-        controls["teacher"] = _by_channels(members, encode, [parts[-1:] for parts in own])
-        controls["without_teacher"] = _by_channels(members, encode, [parts[:-1] for parts in own])
+        controls["teacher"] = _by_channels(members, encode, [parts[-1:] for parts in trained])
+        other_parts = [parts[:-1] for parts in trained]
+        controls["without_teacher"] = _by_channels(members, encode, other_parts)
     untrained = [
         [(channel.untrained(member.source), share) for channel, share in parts]
-        for member, parts in zip(members, own)
+        for member, parts in zip(members, trained)
     ]
-    return {
-        **controls,
-        "tfidf": partial(_tfidf, first),
-        "untrained": _by_channels(members, encode, untrained),
-    }
+    controls["tfidf"] = partial(_tfidf, first)
+    controls["untrained"] = _by_channels(members, encode, untrained)
+    return controls
 
 
 def _by_channels(
@@ -68,26 +67,25 @@ def _by_channels(
 ) -> Callable[..., Any]:
     """`parts` are each member's channels and shares. The model's own are not computed again."""
     ops = ArrayOps()
-    own = [each for member in members for each in member.layout.channels.values()]
-    ends = np.cumsum([channel.size for channel in own])
+    channels = [each for member in members for each in member.layout.channels.values()]
+    ends = np.cumsum([channel.size for channel in channels])
 
     def encode_chunk(texts: Sequence[str], prompt_name: str | None) -> np.ndarray:
-        known = dict(zip(own, np.split(encode(texts, prompt_name), ends, axis=1)))
+        known = dict(zip(channels, np.split(encode(texts, prompt_name), ends, axis=1)))
         vectors = []
         for member, chosen in zip(members, parts):
-            read = ArrayTexts(member.lexicon, texts, prompt_name)
+            inputs = ArrayTexts(member.lexicon, texts, prompt_name)
             blocks = [
                 ops.normalize(known[channel])
                 if channel in known
-                else to_cpu(channel.vectors(ArrayOps(member.xp), read))
+                else to_cpu(channel.vectors(ArrayOps(member.xp), inputs))
                 for channel, _ in chosen
             ]
             vectors.append(join_channels(ops, blocks, [share for _, share in chosen]))
         return join_members(ops, vectors)
 
     def control(texts: Sequence[str], prompt_name: str | None = None) -> np.ndarray:
-        chunks = text_chunks(texts)
-        return np.vstack([encode_chunk(chunk, prompt_name) for chunk in chunks])
+        return np.vstack([encode_chunk(chunk, prompt_name) for chunk in text_chunks(texts)])
 
     return control
 

@@ -4,27 +4,22 @@ from __future__ import annotations
 
 from functools import partial
 from pathlib import Path
-from typing import Callable, Iterable, NamedTuple, Optional, Sequence
+from typing import Iterable, NamedTuple, Sequence
 
 from skipthought.corpus.contexts import read_pair_check, read_passage_check
 from skipthought.corpus.holdout import read_check_text
 from skipthought.corpus.store import SIDES
 from skipthought.documents.formats import table_files
-from skipthought.evaluation.classification import (
-    HELD_OUT,
-    held_out_task,
-)
+from skipthought.evaluation.classification import HELD_OUT, held_out_task
 from skipthought.evaluation.neighbor_check import NeighborCheck
 from skipthought.evaluation.search_tasks import PAIRS, PASSAGES, check_task, search_tasks
 from skipthought.evaluation.senteval import standard_tasks
 from skipthought.evaluation.tables import read_table_task
-from skipthought.evaluation.tasks import Task
+from skipthought.evaluation.tasks import Task, TaskReader
 from skipthought.runtime import Runtime
 from skipthought.search.file_ids import storable
 from skipthought.system.console import log
 from skipthought.system.errors import UserError
-
-Reader = Callable[[bool], Optional[Task]]  # it takes whether to read the dev split
 
 
 class Found(NamedTuple):
@@ -52,7 +47,7 @@ def find_tasks(
         raise UserError(f"The task {name} has the name of a built-in check. Rename it.")
     if HELD_OUT in checks and only is None:  # the checks of its vectors must be asked for
         checks = {HELD_OUT: checks[HELD_OUT]}
-    names = _chosen([*readers, *checks], only)
+    names = _choose_names([*readers, *checks], only)
     found = Found({}, {})
     for name in names:
         try:
@@ -92,7 +87,7 @@ def run_checks(runtime: Runtime) -> dict[str, Task]:
 
 def _task_readers(
     folder: Path, runtime: Runtime, encoding: str, columns: Sequence[str]
-) -> dict[str, Reader]:
+) -> dict[str, TaskReader]:
     def read_table(file: Path, dev: bool) -> Task:
         return read_table_task(file, encoding, columns, runtime)
 
@@ -103,7 +98,7 @@ def _task_readers(
             f"{folder} does not exist. Give a table, or the folder that holds the tasks."
         )
     searches, taken = search_tasks(folder, encoding)
-    readers: dict[str, Reader] = {**standard_tasks(folder), **searches}
+    readers: dict[str, TaskReader] = {**standard_tasks(folder), **searches}
     for file in sorted(set(table_files(folder)) - set(taken)):
         if file.stem in readers:
             raise UserError(f"{file} has the name of another task. Rename it.")
@@ -116,7 +111,7 @@ def _task_readers(
     return readers
 
 
-def _chosen(found: list[str], only: str | Iterable[str] | None) -> list[str]:
+def _choose_names(found: list[str], only: str | Iterable[str] | None) -> list[str]:
     """A name in `only` is a task's or else, like SICK, the start of several."""
     if only is None:
         return found

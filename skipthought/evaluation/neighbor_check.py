@@ -22,16 +22,15 @@ class NeighborCheck:
     def __init__(self, documents: Sequence[Sequence[str]]) -> None:
         self.texts = [sentence for document in documents for sentence in document]
         self.documents = np.repeat(range(len(documents)), list(map(len, documents)))
-        queries = np.flatnonzero(self.documents[:-1] == self.documents[1:])
+        self._queries = np.flatnonzero(self.documents[:-1] == self.documents[1:])
         rivals = max(0, min(CANDIDATES - 1, len(self.texts) - 3))
         random = np.random.RandomState(0)
         candidates = []
-        for query in queries:
+        for query in self._queries:
             # Its own document's sentences come first, and others' only when those run out.
             order = random.rand(len(self.texts)) + (self.documents != self.documents[query])
             order[max(0, query - 1) : query + 2] = np.inf
             candidates.append([query + 1, *np.argpartition(order, max(0, rivals - 1))[:rivals]])
-        self._queries = queries
         self._candidates = np.array(candidates)  # the true one first
 
     def score(self, contest: Contest) -> Scored:
@@ -43,11 +42,11 @@ class NeighborCheck:
         return Sample(self.texts, description, self.documents)
 
     def protocol(self) -> dict[str, float]:
-        own = self.documents[self._candidates] == self.documents[self._queries, None]
+        is_same = self.documents[self._candidates] == self.documents[self._queries, None]
         return {
             "sentences": len(self._queries),
             "candidates": self._candidates.shape[1],
-            "share_from_same_document": round(float(own.mean()), 3),
+            "share_from_same_document": round(float(is_same.mean()), 3),
         }
 
     def run(self, encode: Encoder) -> Outcome:

@@ -24,7 +24,9 @@ def _classify(fit: Fit, labels: np.ndarray, trains_on: Sequence[np.ndarray]) -> 
     """[rows, row sets, strengths]"""
     targets = np.eye(labels.max() + 1)[labels]
     fitted = fit(targets, np.stack(trains_on, axis=1))
-    return np.stack([chances.argmax(axis=1).astype(np.int16) for chances in fitted], axis=1)
+    return np.stack(
+        [probabilities.argmax(axis=1).astype(np.int16) for probabilities in fitted], axis=1
+    )
 
 
 def folds_of(labels: np.ndarray) -> np.ndarray:
@@ -52,7 +54,9 @@ def cross_validated(fit: Fit, labels: np.ndarray, groups: np.ndarray | None = No
     guesses = _classify(fit, labels, [(folds != i) & (folds != j) for i, j in left_out])
     right = np.zeros((count, guesses.shape[2]))
     for model, (i, j) in enumerate(left_out):
-        for outer, inner in [(i, j), (j, i)] if i != j else []:
+        if i == j:
+            continue
+        for outer, inner in [(i, j), (j, i)]:
             right[outer] += (guesses[folds == inner, model] == labels[folds == inner, None]).sum(0)
     outer_models = np.array([left_out.index((fold, fold)) for fold in range(count)])
     return guesses[np.arange(len(labels)), outer_models[folds], right.argmax(axis=1)[folds]]
@@ -60,9 +64,9 @@ def cross_validated(fit: Fit, labels: np.ndarray, groups: np.ndarray | None = No
 
 def tuned_by_folds(fit: Fit, labels: np.ndarray, train_size: int) -> np.ndarray:
     folds = folds_of(labels[:train_size])
-    of_all = np.append(folds, np.full(len(labels) - train_size, -1))
+    fold_of_row = np.append(folds, np.full(len(labels) - train_size, -1))
     # The last set leaves nothing out.
-    sets = [(of_all >= 0) & (of_all != fold) for fold in range(folds.max() + 2)]
+    sets = [(fold_of_row >= 0) & (fold_of_row != fold) for fold in range(folds.max() + 2)]
     guesses = _classify(fit, labels, sets)
     right = guesses[np.arange(train_size), folds] == labels[:train_size, None]
     return guesses[train_size:, -1, right.sum(axis=0).argmax()]
@@ -78,6 +82,6 @@ def relatedness(fit: Fit, scores: np.ndarray, train: np.ndarray, dev: np.ndarray
     test = ~train & ~dev
     # A score is spread over the whole numbers on either side of it.
     targets = np.maximum(0, 1 - np.abs(np.clip(scores, 1, 5)[:, None] - _RELATEDNESS_SCORES))
-    (chances,) = fit(targets, train[:, None])
-    guesses = np.einsum("rks,k->sr", chances, _RELATEDNESS_SCORES)
+    (probabilities,) = fit(targets, train[:, None])
+    guesses = np.einsum("rks,k->sr", probabilities, _RELATEDNESS_SCORES)
     return max(guesses, key=lambda guess: pearson(scores[dev], guess[dev]))[test]

@@ -83,9 +83,8 @@ class SearchTask(NamedTuple):
         for number, itself in self.itself.items():
             queries[number] = Query(self.queries[number], [Condition("id", "!=", names[itself])])
         encode = partial(encode, prompt_name="query")
-        found = rank_documents(
-            snapshot, contest.runtime.members, encode, queries, "hybrid", slice(_DEPTH)
-        )
+        members = contest.runtime.members
+        found = rank_documents(snapshot, members, encode, queries, "hybrid", slice(_DEPTH))
         places = dict(zip(names, itertools.count()))
         rankings = ([places[hit.id] for hit in ranked.hits] for ranked in found)
         return _outcome(list(map(_metrics, rankings, self.gains)))
@@ -116,7 +115,7 @@ def _metrics(ranking: list[int], gains: dict[int, float]) -> tuple[float, float,
     found = np.array([gains.get(document, 0.0) for document in ranking])
     ideal = sorted(gains.values(), reverse=True)[:_TOP]
     top = found[:_TOP]
-    ranks = np.flatnonzero(found[:_TOP])
+    ranks = np.flatnonzero(top)
     return (
         top @ _DISCOUNTS[: len(top)] / (ideal @ _DISCOUNTS[: len(ideal)]),
         np.count_nonzero(found) / len(gains),

@@ -51,36 +51,35 @@ def render_report(runtime: Runtime, results: dict[str, Any], tasks: Iterable[Tas
             for name, scores in PUBLISHED.items()
             if on_test and set(scores) & set(results["model"])
         },
-        charts=_charts(runtime, results),
+        charts=_draw_charts(runtime, results),
         origin=origin,
-        points=_map(texts[:_MAP_POINTS], vectors[:_MAP_POINTS], groups),
-        samples=_samples(texts, vectors),
+        points=_map_points(texts[:_MAP_POINTS], vectors[:_MAP_POINTS], groups),
+        samples=_nearest_samples(texts, vectors),
     )
 
 
-def _charts(runtime: Runtime, results: dict[str, Any]) -> dict[str, str]:
-    run = runtime.run
-    rows = run.read_metrics() if run else []
+def _draw_charts(runtime: Runtime, results: dict[str, Any]) -> dict[str, str]:
+    rows = runtime.run.read_metrics() if runtime.run else []
     provenance = runtime.info().get("provenance", {})
     charts = {}
     for name, details in results.get("classification", {}).items():
         answered = {"dev": [(point["share"], point["accuracy"]) for point in details["answered"]]}
-        charts[f"{name}: answering only the surest"] = _chart(
-            answered, "% of texts answered", "% right"
-        )
+        title = f"{name}: answering only the surest"
+        charts[title] = _draw_chart(answered, "% of texts answered", "% right")
     if rows:
         curves = {
             label: [(row["step"], row[key]) for row in rows if key in row]
             for label, key in [("training", "loss"), ("dev", "dev_loss")]
         }
-        charts["Training"] = _chart(curves, "step", "loss")
+        charts["Training"] = _draw_chart(curves, "step", "loss")
     if provenance.get("dev_loss_by_position"):
         curve = list(enumerate(provenance["dev_loss_by_position"], 1))
-        charts["Dev loss by position"] = _chart({"dev": curve}, "position in the neighbour", "loss")
+        xlabel = "position in the neighbour"
+        charts["Dev loss by position"] = _draw_chart({"dev": curve}, xlabel, "loss")
     return charts
 
 
-def _chart(curves: dict[str, list[tuple[int, float]]], across: str, up: str) -> str:
+def _draw_chart(curves: dict[str, list[tuple[int, float]]], xlabel: str, ylabel: str) -> str:
     from matplotlib.figure import Figure  # slow to import, and a word channel has no curves
 
     figure = Figure(figsize=(5.4, 3.2), tight_layout=True)
@@ -88,7 +87,7 @@ def _chart(curves: dict[str, list[tuple[int, float]]], across: str, up: str) -> 
     for label, points in curves.items():
         colour, marker = (_COLOURS[1], "o") if label == "dev" else (_COLOURS[0], "")
         axes.plot(*zip(*points), label=label, color=colour, marker=marker, markersize=3)
-    axes.set(xlabel=across, ylabel=up)
+    axes.set(xlabel=xlabel, ylabel=ylabel)
     axes.spines[["top", "right"]].set_visible(False)
     if len(curves) > 1:
         axes.legend(frameon=False)
@@ -97,7 +96,7 @@ def _chart(curves: dict[str, list[tuple[int, float]]], across: str, up: str) -> 
     return base64.b64encode(picture.getvalue()).decode("ascii")
 
 
-def _map(texts: list[str], vectors: np.ndarray, groups: np.ndarray) -> list[dict[str, Any]]:
+def _map_points(texts: list[str], vectors: np.ndarray, groups: np.ndarray) -> list[dict[str, Any]]:
     if len(texts) < 5:
         return []
     perplexity = min(20, (len(texts) - 1) / 3)
@@ -110,7 +109,7 @@ def _map(texts: list[str], vectors: np.ndarray, groups: np.ndarray) -> list[dict
     ]
 
 
-def _samples(texts: list[str], vectors: np.ndarray) -> dict[str, list[tuple[float, str]]]:
+def _nearest_samples(texts: list[str], vectors: np.ndarray) -> dict[str, list[tuple[float, str]]]:
     samples = {}
     for text, cosines in zip(texts, vectors[:_SAMPLES] @ vectors.T):
         others = [row for row in np.argsort(-cosines) if texts[row] != text]

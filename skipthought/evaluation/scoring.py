@@ -66,10 +66,9 @@ def score_tasks(
     hybrid = {name: each.hybrid for name, each in scored.items() if each.hybrid}
     seconds = {name: round(encoder.seconds, 2) for name, encoder in timed.items()}
     is_timed = others and timed[MODEL].seconds
+    details = {name: each.classification for name, each in scored.items() if each.classification}
     optional = {
-        "classification": {
-            name: s.classification for name, s in scored.items() if s.classification
-        },
+        "classification": details,
         "queries": runtime.bundles[0].manifest.provenance.get("word_channel", {}).get("queries"),
         "unreadable": found.unreadable,
     }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 from pathlib import Path
-from typing import Callable, Dict, Iterable, Optional, Tuple
+from typing import Dict, Iterable, Optional, Tuple
 
 from skipthought.corpus.contexts import PassageCheck
 from skipthought.documents.document import Reading
@@ -12,6 +12,7 @@ from skipthought.documents.formats import table_files
 from skipthought.documents.judgements import Judgements, gain_in, lists_queries, read_judgements
 from skipthought.documents.reading import read
 from skipthought.evaluation.ranking import SearchTask
+from skipthought.evaluation.tasks import TaskReader
 from skipthought.search.blocks import Entry, Passage
 from skipthought.search.entries import Entries
 from skipthought.system.console import counted, log
@@ -23,7 +24,6 @@ MAX_CHARACTERS = 200_000_000
 _DOCUMENT_NAMES = ("corpus", "documents", "docs")
 _QRELS_COLUMNS = ("query-id", "corpus-id", "score")
 Texts = Dict[str, Tuple[str, Optional[str]]]  # each one's text and title, by its id
-Readers = Dict[str, Callable[[bool], "SearchTask | None"]]  # each takes whether to use dev
 
 
 def check_task(check: PassageCheck) -> SearchTask:
@@ -31,23 +31,20 @@ def check_task(check: PassageCheck) -> SearchTask:
     return SearchTask(PASSAGES, check.passages, check.queries, gains)
 
 
-def search_tasks(folder: Path, encoding: str) -> tuple[Readers, list[Path]]:
-    """The tasks in a folder and in its subfolders, and the files that they take for their own."""
-    readers: Readers = {}
+def search_tasks(folder: Path, encoding: str) -> tuple[dict[str, TaskReader], list[Path]]:
+    """The tasks in a folder and in its subfolders, and the files that they use."""
+    readers: dict[str, TaskReader] = {}
     used = []
 
-    def add(name: str, reader: Callable[[bool], SearchTask | None]) -> None:
+    def add(name: str, reader: TaskReader) -> None:
         if readers.setdefault(name, reader) is not reader:
             raise UserError(f"{folder} has two search tasks named {name}. Rename one.")
 
     for place in (folder, *sorted(filter(Path.is_dir, folder.iterdir()))):
-        documents = [path for name in _DOCUMENT_NAMES for path in _named(place, name)]
+        documents = [path for name in _DOCUMENT_NAMES for path in _paths_named(place, name)]
         is_beir = bool(documents) and (place / "qrels").is_dir()
-        tables = (
-            []
-            if is_beir
-            else [file for file in table_files(place) if lists_queries(file, encoding)]
-        )
+        files = [] if is_beir else table_files(place)
+        tables = [file for file in files if lists_queries(file, encoding)]
         if len(documents) > 1 and (is_beir or tables):
             raise UserError(
                 f"{place} has both {documents[0].name} and {documents[1].name}. Keep only the one "
@@ -86,16 +83,17 @@ def _read_beir(folder: Path, documents: Path, encoding: str, dev: bool) -> Searc
     missing = [query for query in judgements if query not in queries]
     if missing:
         raise UserError(f"{path} names the query {missing[0][:60]!r}, which {file} lacks.")
-    return _task(folder.resolve().name, _documents(documents, encoding), queries, judgements)
+    texts = _read_documents(documents, encoding)
+    return _build_task(folder.resolve().name, texts, queries, judgements)
 
 
 def _read_table(name: str, path: Path, documents: Path, encoding: str, dev: bool) -> SearchTask:
-    texts = _documents(documents, encoding)
+    texts = _read_documents(documents, encoding)
     judgements = read_judgements(path, encoding, texts)
-    return _task(name, texts, {query: query for query in judgements}, judgements)
+    return _build_task(name, texts, {query: query for query in judgements}, judgements)
 
 
-def _task(
+def _build_task(
     name: str, documents: Texts, queries: dict[str, str], judgements: Judgements
 ) -> SearchTask:
     places = {key: place for place, key in enumerate(documents)}
@@ -108,7 +106,7 @@ def _task(
         if not relevant:
             continue
         # Some sets number their queries and their documents alike, so an equal id is not enough.
-        is_a_document = _squeezed(queries[query]) in _squeezed(documents.get(query, [""])[0])
+        is_a_document = _unspaced(queries[query]) in _unspaced(documents.get(query, [""])[0])
         if query in documents and is_a_document and query not in relevant:
             itself[len(texts)] = places[query]
         lacking.update(key for key in relevant if key not in places)
@@ -128,7 +126,7 @@ def _task(
     return SearchTask(name, list(bodies), texts, gains, itself, titles)
 
 
-def _documents(path: Path, encoding: str) -> Texts:
+def _read_documents(path: Path, encoding: str) -> Texts:
     """A file's id is its path inside the folder."""
     documents = {}
     size = 0
@@ -146,9 +144,9 @@ def _documents(path: Path, encoding: str) -> Texts:
     return {key: document for key, document in documents.items() if document[0]}
 
 
-def _named(folder: Path, name: str) -> Iterable[Path]:
+def _paths_named(folder: Path, name: str) -> Iterable[Path]:
     return sorted(path for path in folder.iterdir() if path.name.split(".")[0].lower() == name)
 
 
-def _squeezed(text: str) -> str:
+def _unspaced(text: str) -> str:
     return "".join(text.split())

@@ -121,7 +121,7 @@ class ClassesTask(SentenceTask):
 
     def score(self, contest: Contest) -> Scored:
         if self.groups_repeats:
-            self.groups = self._repeats(contest.encoders[MODEL])
+            self.groups = self._group_repeats(contest.encoders[MODEL])
         scored = super().score(contest)
         if self.groups is not None:
             scored.counts["repeated_rows"] = len(self.groups) - int(self.groups.max()) - 1
@@ -142,22 +142,22 @@ class ClassesTask(SentenceTask):
             right = np.bincount(self.groups, right) / np.bincount(self.groups)
         outcome = share_right(right)
         if self.reports_f1:
-            outcome.scores["f1"] = 100 * f1_score(
-                self.test.gold == "1", predictions == "1", zero_division=0
-            )
+            f1 = f1_score(self.test.gold == "1", predictions == "1", zero_division=0)
+            outcome.scores["f1"] = 100 * f1
         return outcome
 
     def sample(self) -> Sample:
         return labelled_sample(self.name, [row[0] for row in self.test.texts], self.test.gold)
 
-    def _repeats(self, encode: Encoder) -> np.ndarray | None:
+    def _group_repeats(self, encode: Encoder) -> np.ndarray | None:
         """Texts are the same if they have the same words, or if the model gives them one vector."""
         texts = [text for (text,) in self.test.texts]
         keys = [folded(" ".join(words_of(text))) or text for text in texts]
         _, firsts, by_words = np.unique(_numbered(keys), return_index=True, return_inverse=True)
         vectors = encode(texts)[firsts]
-        marks = vectors @ np.random.RandomState(0).standard_normal((vectors.shape[1], 4))
-        by_vector = _numbered([row.tobytes() for row in marks.round(3) + 0.0])[by_words]
+        projections = vectors @ np.random.RandomState(0).standard_normal((vectors.shape[1], 4))
+        rounded = projections.round(3) + 0.0  # the sum turns -0.0, whose bytes differ, into 0.0
+        by_vector = _numbered([row.tobytes() for row in rounded])[by_words]
         for groups in (by_vector, by_words):  # a model that knows few of the words merges too many
             distinct = self.test.gold[np.unique(groups, return_index=True)[1]]
             if np.unique(distinct, return_counts=True)[1].max() >= protocol.LEAST_FOR_FOLDS:

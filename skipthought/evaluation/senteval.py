@@ -15,7 +15,7 @@ from skipthought.evaluation.sentence_tasks import (
     RelatednessTask,
     SimilarityTask,
 )
-from skipthought.evaluation.tasks import Task
+from skipthought.evaluation.tasks import Task, TaskReader
 from skipthought.files.reading import read_line_pairs, read_lines
 from skipthought.system.errors import UserError
 
@@ -26,9 +26,9 @@ _LATIN_1 = "latin-1"  # as those five are distributed, and as SentEval reads the
 Reader = Callable[[str, Path, bool], "Task | None"]
 
 
-def standard_tasks(folder: Path) -> dict[str, Callable[[bool], Task | None]]:
-    """The tasks present, each as a function that reads it, given whether to score the dev split."""
-    found: dict[str, Callable[[bool], Task | None]] = {}
+def standard_tasks(folder: Path) -> dict[str, TaskReader]:
+    """The tasks that are in the folder, by their names."""
+    found: dict[str, TaskReader] = {}
     for name, (subfolder, read) in _READERS.items():
         for root in (folder / "downstream", folder):
             if (root / subfolder).is_dir():
@@ -36,7 +36,9 @@ def standard_tasks(folder: Path) -> dict[str, Callable[[bool], Task | None]]:
     return found
 
 
-def _two_files(positive: str, negative: str, name: str, folder: Path, dev: bool) -> Task | None:
+def _read_two_files(
+    positive: str, negative: str, name: str, folder: Path, dev: bool
+) -> Task | None:
     if dev:
         return None
     # Blank rows count, as they do in the published scores.
@@ -47,46 +49,47 @@ def _two_files(positive: str, negative: str, name: str, folder: Path, dev: bool)
     return ClassesTask(name, Examples([(text,) for side in sides for text in side], labels))
 
 
-def _trec(name: str, folder: Path, dev: bool) -> Task:
+def _read_trec(name: str, folder: Path, dev: bool) -> Task:
     def read(file: str) -> Examples:
-        examples = _columns(folder / file, [1], 0, separator=" ", encoding=_LATIN_1)
+        examples = _read_columns(folder / file, [1], 0, separator=" ", encoding=_LATIN_1)
         return examples._replace(gold=np.array([label.split(":")[0] for label in examples.gold]))
 
     train = read("train_5500.label")
     return ClassesTask(name, train) if dev else ClassesTask(name, read("TREC_10.label"), train)
 
 
-def _sst(name: str, folder: Path, dev: bool) -> Task:
+def _read_sst(name: str, folder: Path, dev: bool) -> Task:
     def read(split: str) -> Examples:
         path = folder / f"sentiment-{split}"
-        return _columns(path, [0], 1) if name == "SST2" else _columns(path, [1], 0, separator=" ")
+        if name == "SST2":
+            return _read_columns(path, [0], 1)
+        return _read_columns(path, [1], 0, separator=" ")
 
     return ClassesTask(name, read("dev" if dev else "test"), read("train"), read("dev"))
 
 
-def _mrpc(name: str, folder: Path, dev: bool) -> Task | None:
+def _read_mrpc(name: str, folder: Path, dev: bool) -> Task | None:
     if dev:
         return None
     test, train = (
-        _columns(folder / f"msr_paraphrase_{split}.txt", [3, 4], 0, header=True)
+        _read_columns(folder / f"msr_paraphrase_{split}.txt", [3, 4], 0, header=True)
         for split in ("test", "train")
     )
     return ClassesTask(name, test, train, reports_f1=True)
 
 
-def _sick(name: str, folder: Path, dev: bool) -> Task:
+def _read_sick(name: str, folder: Path, dev: bool) -> Task:
     scores = name == "SICKRelatedness"
     kind = RelatednessTask if scores else ClassesTask
-    splits = (
-        _columns(
-            folder / f"SICK_{split}.txt", [1, 2], 3 if scores else 4, header=True, scores=scores
-        )
-        for split in ("trial" if dev else "test_annotated", "train", "trial")
-    )
-    return kind(name, next(splits), next(splits), next(splits))
+
+    def read(split: str) -> Examples:
+        path = folder / f"SICK_{split}.txt"
+        return _read_columns(path, [1, 2], 3 if scores else 4, header=True, scores=scores)
+
+    return kind(name, read("trial" if dev else "test_annotated"), read("train"), read("trial"))
 
 
-def _sts_year(name: str, folder: Path, dev: bool) -> Task | None:
+def _read_sts_year(name: str, folder: Path, dev: bool) -> Task | None:
     if dev:
         return None
     rows: list[tuple[str, list[str]]] = []
@@ -96,15 +99,15 @@ def _sts_year(name: str, folder: Path, dev: bool) -> Task | None:
         for number, (score, pair) in enumerate(read_line_pairs(gold, inputs, "utf-8"), 1):
             if score.strip():
                 rows.append((f"{inputs}, line {number}", [score, *pair.split("\t")]))
-    return SimilarityTask(name, _examples(folder, rows, [1, 2], 0, scores=True))
+    return SimilarityTask(name, _parse_rows(folder, rows, [1, 2], 0, scores=True))
 
 
-def _sts_benchmark(name: str, folder: Path, dev: bool) -> Task:
+def _read_sts_benchmark(name: str, folder: Path, dev: bool) -> Task:
     path = folder / f"sts-{'dev' if dev else 'test'}.csv"
-    return SimilarityTask(name, _columns(path, [5, 6], 4, scores=True))
+    return SimilarityTask(name, _read_columns(path, [5, 6], 4, scores=True))
 
 
-def _columns(
+def _read_columns(
     path: Path,
     texts: Sequence[int],
     gold: int,
@@ -120,10 +123,10 @@ def _columns(
         for number, line in enumerate(read_lines(path, encoding, None), 1)
         if line.strip()
     ]
-    return _examples(path, rows[1:] if header else rows, texts, gold, scores)
+    return _parse_rows(path, rows[1:] if header else rows, texts, gold, scores)
 
 
-def _examples(
+def _parse_rows(
     path: Path, rows: Iterable[tuple[str, list[str]]], texts: Sequence[int], gold: int, scores: bool
 ) -> Examples:
     all_texts = []
@@ -139,16 +142,16 @@ def _examples(
 
 
 _READERS: dict[str, tuple[str, Reader]] = {
-    "MR": ("MR", partial(_two_files, "rt-polarity.pos", "rt-polarity.neg")),
-    "CR": ("CR", partial(_two_files, "custrev.pos", "custrev.neg")),
-    "SUBJ": ("SUBJ", partial(_two_files, "subj.subjective", "subj.objective")),
-    "MPQA": ("MPQA", partial(_two_files, "mpqa.pos", "mpqa.neg")),
-    "TREC": ("TREC", _trec),
-    "SST2": ("SST/binary", _sst),
-    "SST5": ("SST/fine", _sst),
-    "MRPC": ("MRPC", _mrpc),
-    "SICKRelatedness": ("SICK", _sick),
-    "SICKEntailment": ("SICK", _sick),
-    **{f"STS{year}": (f"STS/STS{year}-en-test", _sts_year) for year in range(12, 17)},
-    "STSBenchmark": ("STS/STSBenchmark", _sts_benchmark),
+    "MR": ("MR", partial(_read_two_files, "rt-polarity.pos", "rt-polarity.neg")),
+    "CR": ("CR", partial(_read_two_files, "custrev.pos", "custrev.neg")),
+    "SUBJ": ("SUBJ", partial(_read_two_files, "subj.subjective", "subj.objective")),
+    "MPQA": ("MPQA", partial(_read_two_files, "mpqa.pos", "mpqa.neg")),
+    "TREC": ("TREC", _read_trec),
+    "SST2": ("SST/binary", _read_sst),
+    "SST5": ("SST/fine", _read_sst),
+    "MRPC": ("MRPC", _read_mrpc),
+    "SICKRelatedness": ("SICK", _read_sick),
+    "SICKEntailment": ("SICK", _read_sick),
+    **{f"STS{year}": (f"STS/STS{year}-en-test", _read_sts_year) for year in range(12, 17)},
+    "STSBenchmark": ("STS/STSBenchmark", _read_sts_benchmark),
 }

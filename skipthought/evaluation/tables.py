@@ -36,15 +36,15 @@ def read_table_task(
     if runtime and is_classifier:
         trained_on = [*runtime.reading.text_field, runtime.reading.label_field or "label"]
         reading = by_names(path, encoding, columns or trained_on)
-        if reading and (not columns or _has_labels_of(runtime, _rows(path, reading))):
-            return _classifier_task(path, _rows(path, reading), runtime)
+        if reading and (not columns or _has_labels_of(runtime, _read_rows(path, reading))):
+            return _classifier_task(path, _read_rows(path, reading), runtime)
     named = by_names(path, encoding, columns)
     reading = named or by_layout(path, encoding, columns)
-    rows = _rows(path, reading)
+    rows = _read_rows(path, reading)
     if len(reading.text_field) == 2:
-        return SimilarityTask(path.stem, _scored(path, rows, reading))
+        return SimilarityTask(path.stem, _scored_examples(path, rows, reading))
     if not runtime or not is_classifier:
-        return ClassesTask(path.stem, _labelled(path, rows), groups_repeats=True)
+        return ClassesTask(path.stem, _labelled_examples(path, rows), groups_repeats=True)
     if not named and not columns and reading.header and any(reading.header.cells):
         raise UserError(
             f"{path} has no column {runtime.reading.text_field[0]!r}. Its columns are "
@@ -53,7 +53,7 @@ def read_table_task(
     return _classifier_task(path, rows, runtime)
 
 
-def _rows(path: Path, reading: Reading) -> list[Document]:
+def _read_rows(path: Path, reading: Reading) -> list[Document]:
     rows = []
     size = 0
     for row in read(path, reading, "--tasks", is_logged=False):
@@ -96,7 +96,7 @@ def _classifier_task(path: Path, rows: list[Document], runtime: Runtime) -> Task
     return table_task(path.stem, [row.text for row in whole], np.array(gold), runtime)
 
 
-def _labelled(path: Path, rows: list[Document]) -> Examples:
+def _labelled_examples(path: Path, rows: list[Document]) -> Examples:
     for row in rows:
         _check_whole(row, [row.text, row.labels])
     labels = [label_key(row.labels[0]) for row in rows]
@@ -112,7 +112,7 @@ def _labelled(path: Path, rows: list[Document]) -> Examples:
     return Examples([(row.text,) for row in rows], np.array(labels))
 
 
-def _scored(path: Path, rows: list[Document], reading: Reading) -> Examples:
+def _scored_examples(path: Path, rows: list[Document], reading: Reading) -> Examples:
     pairs: list[tuple[str, ...]] = []
     scores = []
     for row in rows:

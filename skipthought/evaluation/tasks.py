@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, NamedTuple, Sequence
+from typing import Any, Callable, NamedTuple, Optional, Sequence
 
 import numpy as np
 from typing_extensions import Protocol
@@ -46,6 +46,10 @@ class Task(Protocol):
     def score(self, contest: Contest) -> Scored: ...
 
     def sample(self) -> Sample: ...
+
+
+# Reads a task, given whether to score its dev split. It gives None if there is no such split.
+TaskReader = Callable[[bool], Optional[Task]]
 
 
 def labelled_sample(name: str, texts: Sequence[str], labels: np.ndarray) -> Sample:

@@ -23,13 +23,13 @@ _MORE_TRAINING = (
 def verdict(
     differences: dict[str, Gaps], hybrid_over_bm25: Gaps, seconds: dict[str, float]
 ) -> list[str]:
-    controls = {name: _telling(gaps) for name, gaps in differences.items() if name in TITLES}
-    rivals = {name: _telling(gaps) for name, gaps in differences.items()}
+    rivals = {name: _with_intervals(gaps) for name, gaps in differences.items()}
+    controls = {name: gaps for name, gaps in rivals.items() if name in TITLES}
     sentences = _against_controls(rivals) if controls else []
     for name in differences:
         if name not in controls:
             sentences += _against_one("The model", name, rivals[name])
-    sentences += _against_one("Hybrid search", "BM25", _telling(hybrid_over_bm25))
+    sentences += _against_one("Hybrid search", "BM25", _with_intervals(hybrid_over_bm25))
     sentences += _advice(controls, hybrid_over_bm25)
     choices = (name for name in differences if name in seconds)
     return sentences + [_choice(name, differences[name], seconds) for name in choices]
@@ -39,12 +39,16 @@ def with_interval(gap: dict[str, Any]) -> str:
     return "{:+.1f} ({:+.1f} to {:+.1f})".format(gap["difference"], *gap["interval"])
 
 
-def _telling(gaps: Gaps) -> Gaps:
+def _with_intervals(gaps: Gaps) -> Gaps:
     return {task: gap for task, gap in gaps.items() if tuple(gap["interval"]) != NO_INTERVAL}
 
 
+def _by_standing(gaps: Gaps) -> list[list[str]]:
+    """The tasks that were won, those that were level, and those that were lost."""
+    return [[task for task, gap in gaps.items() if standing(gap) == sign] for sign in (1, 0, -1)]
+
+
 def _against_controls(controls: dict[str, Gaps]) -> list[str]:
-    untrained = controls.get("untrained", {})
     ahead = []
     level = []
     behind = []
@@ -58,14 +62,11 @@ def _against_controls(controls: dict[str, Gaps]) -> list[str]:
             level.append(f"{task} ({rivals})")
         else:
             behind.append(f"{task} ({rivals})")
-
-    def where(sign: int) -> list[str]:
-        return [task for task, gap in untrained.items() if standing(gap) == sign]
-
+    helped, unchanged, harmed = _by_standing(controls.get("untrained", {}))
     findings = [
-        ("Training helped on {}: the model beats its untrained self.", where(1)),
-        ("Training did not help on {}: the change is within the noise.", where(0)),
-        ("Training did not help on {}: the model is worse than untrained.", where(-1)),
+        ("Training helped on {}: the model beats its untrained self.", helped),
+        ("Training did not help on {}: the change is within the noise.", unchanged),
+        ("Training did not help on {}: the model is worse than untrained.", harmed),
         ("The model beats every control on {}.", ahead),
         ("The model is level with the best control on {}: the gap is within the noise.", level),
         ("A control does better on {}.", behind),
@@ -95,23 +96,17 @@ def _advice(controls: dict[str, Gaps], hybrid_over_bm25: Gaps) -> list[str]:
 
 def _against_one(subject: str, other: str, gaps: Gaps) -> list[str]:
     sentences = []
-    for sign, verb in [(1, "beats"), (0, "is level with"), (-1, "loses to")]:
-        tasks = [
-            f"{task}, by {with_interval(gap)}"
-            for task, gap in gaps.items()
-            if standing(gap) == sign
-        ]
+    for verb, tasks in zip(("beats", "is level with", "loses to"), _by_standing(gaps)):
         if tasks:
-            sentences.append(f"{subject} {verb} {other} on {'; on '.join(tasks)}.")
+            margins = (f"{task}, by {with_interval(gaps[task])}" for task in tasks)
+            sentences.append(f"{subject} {verb} {other} on {'; on '.join(margins)}.")
     return sentences
 
 
 def _choice(other: str, gaps: Gaps, seconds: dict[str, float]) -> str:
     """Real tasks decide, if there are any. The checks resemble our training, and so favour it."""
     real = {task: gap for task, gap in gaps.items() if task not in _CHECKS} or gaps
-    wins, losses = (
-        ", ".join(task for task, gap in real.items() if standing(gap) == sign) for sign in (1, -1)
-    )
+    wins, _, losses = map(", ".join, _by_standing(real))
     ratio = max(seconds[other], 0.01) / max(seconds["model"], 0.01)
     faster, slower = ("this model", other) if ratio >= 1 else (other, "this model")
     ratio = max(ratio, 1 / ratio)

@@ -26,9 +26,8 @@ def calibrated_scales(logits: np.ndarray, labels: Sequence[Any], head: Head) -> 
 
     def loss_and_gradient(scales: np.ndarray) -> tuple[float, np.ndarray]:
         joined = np.einsum("p,prl->rl", scales, logits)
-        loss = head.losses(ops, joined, targets).sum() + _PRIOR_STRENGTH * np.sum(
-            (scales - usual) ** 2
-        )
+        prior = _PRIOR_STRENGTH * np.sum((scales - usual) ** 2)
+        loss = head.losses(ops, joined, targets).sum() + prior
         gradient = np.einsum("rl,prl->p", head.probabilities(ops, joined) - targets, logits)
         return loss, gradient + 2 * _PRIOR_STRENGTH * (scales - usual)
 

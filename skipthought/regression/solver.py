@@ -46,10 +46,10 @@ def fit_and_predict(
     strengths are the values of C. These and the result are
     on the CPU, and the work is done by `xp`.
     """
-    design, spread, _ = _design(features, trains_on.any(axis=1), xp)
-    binary = targets.shape[1] == 2
-    targets = (targets[:, 1:] if binary else targets).astype(np.float32)
-    head = (_TwoLabels if binary else OneLabel)(targets.shape[1])
+    design, spread, _ = _design_matrix(features, trains_on.any(axis=1), xp)
+    is_binary = targets.shape[1] == 2
+    targets = (targets[:, 1:] if is_binary else targets).astype(np.float32)
+    head = (_TwoLabels if is_binary else OneLabel)(targets.shape[1])
     per_set = max(design.shape) * targets.shape[1] * len(strengths)
     at_once = max(1, _MAX_CELLS // per_set)
     for start in range(0, trains_on.shape[1], at_once):
@@ -57,15 +57,15 @@ def fit_and_predict(
         masks = np.repeat(sets, len(strengths), axis=1).astype(np.float32)
         penalties = np.tile(1 / strengths, sets.shape[1]).astype(np.float32)
         problems = map(xp.asarray, (targets[:, :, None], masks[:, None], penalties))
-        chances = to_cpu(_solve(head, design, spread, *problems)[0])
-        if binary:
-            chances = np.concatenate([1 - chances, chances], axis=1)
-        yield from np.split(chances, sets.shape[1], axis=2)
+        probabilities = to_cpu(_solve(head, design, spread, *problems)[0])
+        if is_binary:
+            probabilities = np.concatenate([1 - probabilities, probabilities], axis=1)
+        yield from np.split(probabilities, sets.shape[1], axis=2)
 
 
 def fit_weights(features: Any, labels: Any, head: Head) -> tuple[np.ndarray, np.ndarray]:
     """One regression on features of unit length: its weights [size, labels], and its bias."""
-    design, spread, axes = _design(features, np.ones(len(labels), bool), np)
+    design, spread, axes = _design_matrix(features, np.ones(len(labels), bool), np)
     targets = head.targets(labels).astype(np.float32)[:, :, None]
     masks = np.ones((len(labels), 1, 1), "f4")
     penalties = np.array([1 / USUAL_STRENGTH], "f4")
@@ -77,7 +77,9 @@ def fit_weights(features: Any, labels: Any, head: Head) -> tuple[np.ndarray, np.
     return axes @ weights, bias - features.mean(axis=0) @ axes @ weights
 
 
-def _design(features: Any, trained: np.ndarray, xp: ArrayModule) -> tuple[Any, np.ndarray, Any]:
+def _design_matrix(
+    features: Any, trained: np.ndarray, xp: ArrayModule
+) -> tuple[Any, np.ndarray, Any]:
     """The features with a last column of ones, each column's mean square, and any rotation.
 
     Centring and rotating change neither the penalty nor the predictions.
@@ -119,23 +121,23 @@ def _solve(
     penalty = xp.asarray(is_penalised[:, None, None], xp.float32) * penalties
     # 0.1 stands for p(1 - p), the loss's curvature at a typical example.
     scale = (1 / (0.1 * counts * spread[:, None, None] + penalty)).astype(np.float32)
-    weights, direction = (xp.zeros((columns, *shape), np.float32) for _ in range(2))
+    weights = xp.zeros((columns, *shape), np.float32)
+    direction = xp.zeros((columns, *shape), np.float32)
     logits = xp.zeros((rows, *shape), np.float32)
-    chances = head.probabilities(ops, logits)
+    probabilities = head.probabilities(ops, logits)
     last_gradient = direction
     last_size = xp.full(shape[1], np.inf, np.float32)
     for _ in range(_MAX_ITERATIONS):
-        errors = ((chances - targets) * masks).reshape(rows, -1)
+        errors = ((probabilities - targets) * masks).reshape(rows, -1)
         gradient = (design.T @ errors).reshape(weights.shape) + penalty * weights
         scaled = scale * gradient
         size = problem_sums(gradient, scaled)
-        going = size > _TOLERANCE * counts[0] * 0.1
-        if not going.any():
+        is_unconverged = size > _TOLERANCE * counts[0] * 0.1
+        if not is_unconverged.any():
             break
-        carried = xp.maximum(
-            0, (size - problem_sums(last_gradient, scaled)) / last_size
-        )  # Polak-Ribière
-        direction = carried * direction - scaled
+        # Polak-Ribière's share of the last direction.
+        beta = xp.maximum(0, (size - problem_sums(last_gradient, scaled)) / last_size)
+        direction = beta * direction - scaled
         last_gradient = gradient
         last_size = size + 1e-30
 
@@ -144,20 +146,20 @@ def _solve(
         penalised = penalty * direction
         slope = problem_sums(gradient, direction)
         stiffness = problem_sums(penalised, direction)
-        curvature = head.curvatures(chances, change, masks) + stiffness
-        step = xp.where(going, -slope / xp.maximum(curvature, 1e-30), 0)  # Newton's
+        curvature = head.curvatures(probabilities, change, masks) + stiffness
+        step = xp.where(is_unconverged, -slope / xp.maximum(curvature, 1e-30), 0)  # Newton's
         for _ in range(20):
-            moved = logits + step * change
-            moved_chances = head.probabilities(ops, moved)
-            rise = problem_sums(moved_chances - chances, masked) + step * stiffness  # in the slope
-            overshot = abs(rise) > 1.5 * abs(slope)
+            new_logits = logits + step * change
+            new_probabilities = head.probabilities(ops, new_logits)
+            slope_rise = problem_sums(new_probabilities - probabilities, masked) + step * stiffness
+            overshot = abs(slope_rise) > 1.5 * abs(slope)
             if not overshot.any():
                 break
             step = xp.where(overshot, step / 2, step)
         else:
-            moved = logits + step * change
-            moved_chances = head.probabilities(ops, moved)
+            new_logits = logits + step * change
+            new_probabilities = head.probabilities(ops, new_logits)
         weights += step * direction
-        logits = moved
-        chances = moved_chances
-    return chances, weights
+        logits = new_logits
+        probabilities = new_probabilities
+    return probabilities, weights
