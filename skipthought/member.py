@@ -1,4 +1,4 @@
-"""A bundle at work on one device. A model has one member, and a combined model several."""
+"""Runs one bundle on a CPU or a GPU. A model has one member, and a combined model several."""
 
 from __future__ import annotations
 
@@ -49,27 +49,27 @@ class Member:
 
     def channel(self, name: str) -> Channel:
         """Any that the bundle stores, even one with no share of the vector."""
-        own = self.layout.channels.get(name)
-        return own or CHANNELS[name](self.manifest.entries()[name], self.source)
+        active = self.layout.channels.get(name)
+        return active or CHANNELS[name](self.manifest.entries()[name], self.source)
 
     def vectors(self, texts: Sequence[str], ops: ArrayOps, prompt_name: str | None = None) -> Any:
         return self.layout.vectors(ops, ArrayTexts(self.lexicon, texts, prompt_name))
 
     def probabilities(self, texts: Sequence[str]) -> np.ndarray:
         assert self.classifier
-        read = ArrayTexts(self.lexicon, texts)
-        return to_cpu(self.classifier.probabilities(ArrayOps(self.xp), read))
+        inputs = ArrayTexts(self.lexicon, texts)
+        return to_cpu(self.classifier.probabilities(ArrayOps(self.xp), inputs))
 
     def part_logits(self, texts: Sequence[str]) -> dict[str, np.ndarray]:
         """Those of each part of the classifier, before its scale."""
         assert self.classifier
         found: dict[str, list[np.ndarray]] = {part: [] for part in self.classifier.shape.parts}
         for chunk in text_chunks(texts):
-            read = ArrayTexts(self.lexicon, chunk)
-            for part, own in found.items():
-                products, step, bias = self.classifier.logits(part, ArrayOps(self.xp), read)
-                own.append(to_cpu(products * step + bias))
-        return {part: np.vstack(own) for part, own in found.items()}
+            inputs = ArrayTexts(self.lexicon, chunk)
+            for part, logits in found.items():
+                products, step, bias = self.classifier.logits(part, ArrayOps(self.xp), inputs)
+                logits.append(to_cpu(products * step + bias))
+        return {part: np.vstack(logits) for part, logits in found.items()}
 
     def thoughts(self, texts: Sequence[str], ops: ArrayOps) -> Any:
         """The encoder's own output for each text, averaged over its sentences."""

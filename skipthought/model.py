@@ -101,7 +101,7 @@ class Model(LangChainEmbeddings):
             compute = partial(runtime.thoughts, ops, normalize_embeddings)
         else:
             compute = partial(runtime.vectors, ops, prompt_name, truncate_dim)
-        vectors = runtime.in_chunks(compute, texts, bool(show_progress_bar))
+        vectors = runtime.in_chunks(compute, texts, is_shown=bool(show_progress_bar))
         if isinstance(sentences, str):
             return vectors[0]
         return vectors if convert_to_numpy else list(vectors)
@@ -114,18 +114,18 @@ class Model(LangChainEmbeddings):
         """
         check_count("top", top)
         labels = self.labels
-        found = []
         if not labels:
             raise UserError(
                 "This model cannot classify. Train one with the recipe `classify` and "
                 "data.label_field, and do not combine it with another."
             )
+        found = []
         for chunk in text_chunks(checked_texts(texts, self.runtime.reading)):
-            chances = self.runtime.probabilities(chunk)
-            best = np.argsort(-chances, axis=1, kind="stable")[:, :top]
-            rounded = np.take_along_axis(chances, best, axis=1).astype(float).round(6)
-            for text, places, own in zip(chunk, best.tolist(), rounded.tolist()):
-                likeliest = [Prediction(labels[at], chance) for at, chance in zip(places, own)]
+            probabilities = self.runtime.probabilities(chunk)
+            best = np.argsort(-probabilities, axis=1, kind="stable")[:, :top]
+            rounded = np.take_along_axis(probabilities, best, axis=1).astype(float).round(6)
+            for text, places, row in zip(chunk, best.tolist(), rounded.tolist()):
+                likeliest = [Prediction(labels[place], value) for place, value in zip(places, row)]
                 found.append(likeliest if visible(text).strip() else [])
         return found
 
@@ -152,8 +152,7 @@ class Model(LangChainEmbeddings):
         check_count("top", top)
         if isinstance(corpus, str):
             raise UserError("corpus should be the sentences to search, not one string or a path.")
-        asked = self._texts(queries)
-
+        queries = self._texts(queries)
         has_terms = all(member.lexicon.terms for member in self.runtime.members)
 
         def vectors(texts: list[str], prompt_name: str) -> np.ndarray:
@@ -162,14 +161,10 @@ class Model(LangChainEmbeddings):
                 found[[row for row, text in enumerate(texts) if not self.runtime.knows(text)]] = 0
             return found
 
-        chunks = (
-            (texts, vectors(texts, "document"))
-            for texts in in_text_chunks(
-                checked_texts(corpus, self.runtime.reading), CHUNK_SENTENCES
-            )
-        )
-        found = nearest(vectors(asked, "query"), chunks, top)
-        for query, row in zip(asked, found):
+        chunks = in_text_chunks(checked_texts(corpus, self.runtime.reading), CHUNK_SENTENCES)
+        encoded_chunks = ((texts, vectors(texts, "document")) for texts in chunks)
+        found = nearest(vectors(queries, "query"), encoded_chunks, top)
+        for query, row in zip(queries, found):
             if not self.runtime.knows(query):  # then only the same word is a true match
                 words = set(words_of(folded(query)))
                 row[:] = [each for each in row if words.intersection(words_of(folded(each.text)))]
@@ -197,10 +192,9 @@ class Model(LangChainEmbeddings):
         scores = []
         for start in range(0, len(sources), CHUNK_SENTENCES):
             chunk = slice(start, start + CHUNK_SENTENCES)
-            ids = [member.lexicon.sentence_ids(sources[chunk]) for member in members]
-            scored = target_log_probs(
-                members, direction, ids, members[0].lexicon.target_ids(targets[chunk])
-            )
+            source_ids = [member.lexicon.sentence_ids(sources[chunk]) for member in members]
+            target_ids = members[0].lexicon.target_ids(targets[chunk])
+            scored = target_log_probs(members, direction, source_ids, target_ids)
             scores += [Score(sum(each), each) for each in scored]
         return scores
 
@@ -216,9 +210,8 @@ class Model(LangChainEmbeddings):
 
         `skipthought generate --help` explains them. One that does not suit the method is an error.
         """
-        return [
-            hypotheses for _, hypotheses in self.generate_stream(self._texts(sources), **options)
-        ]
+        stream = self.generate_stream(self._texts(sources), **options)
+        return [hypotheses for _, hypotheses in stream]
 
     def generate_stream(
         self, sources: str | Iterable[str], **options: Any
@@ -228,9 +221,8 @@ class Model(LangChainEmbeddings):
         from skipthought.generation.generator import Generator
         from skipthought.generation.options import checked_options
 
-        return Generator(self.runtime.members, checked_options(**options)).stream(
-            checked_texts(sources)
-        )
+        generator = Generator(self.runtime.members, checked_options(**options))
+        return generator.stream(checked_texts(sources))
 
     def _texts(self, given: Any) -> list[str]:
         return list(checked_texts(given, self.runtime.reading))
@@ -249,8 +241,6 @@ def as_runtime(model: Model | PathLike, device: Device | None = None) -> Runtime
     if not isinstance(model, Model):
         return load_runtime(model, device or "cpu")
     runtime = model.runtime
-    return (
-        runtime
-        if device in (None, runtime.device)
-        else Runtime(runtime.bundles, runtime.run, device or "cpu")
-    )
+    if device in (None, runtime.device):
+        return runtime
+    return Runtime(runtime.bundles, runtime.run, device or "cpu")

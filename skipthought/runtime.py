@@ -60,7 +60,7 @@ class Runtime:
         return self._shared_ids
 
     def info(self) -> dict[str, Any]:
-        facts = list(map(_facts, self.members))
+        facts = list(map(_describe_member, self.members))
         return facts[0] if len(facts) == 1 else {"dimension": self.dimension, "members": facts}
 
     def fingerprint(self) -> list[dict[str, int]]:
@@ -85,7 +85,8 @@ class Runtime:
         with progress_bar("Encoding", is_shown, total=len(texts)) as bar:
             for chunk in text_chunks(texts) if texts else [[]]:
                 part = to_cpu(compute(chunk))
-                rows = np.empty((len(texts), part.shape[1]), np.float32) if rows is None else rows
+                if rows is None:
+                    rows = np.empty((len(texts), part.shape[1]), np.float32)
                 rows[start : start + len(chunk)] = part
                 start += len(chunk)
                 bar.update(len(chunk))
@@ -98,9 +99,8 @@ class Runtime:
         """With `size`, only that many of the strongest directions."""
         if not texts:
             return np.empty((0, min(size or self.dimension, self.dimension)), np.float32)
-        vectors = join_members(
-            ops, [each.vectors(texts, ops, prompt_name) for each in self.members]
-        )
+        by_member = [member.vectors(texts, ops, prompt_name) for member in self.members]
+        vectors = join_members(ops, by_member)
         if size is None or size >= self.dimension:
             return vectors
         if self._axes is None:
@@ -125,7 +125,8 @@ class Runtime:
             require_extra("Approximate encoding", "onnx")
         has_network = any(member.manifest.architecture for member in self.members)
         is_long = has_network and sum(map(len, texts)) >= _CHARACTERS_TO_COMPILE
-        if not approximate and not (is_long and self.device == "cpu" and has_extra("onnx")):
+        is_compiled = approximate or (is_long and self.device == "cpu" and has_extra("onnx"))
+        if not is_compiled:
             return ArrayOps(self.xp, batch_size)
         from skipthought.backends.onnx.steps import CompiledOps
 
@@ -141,7 +142,7 @@ def load_runtime(path: PathLike, device: Device = "cpu") -> Runtime:
     return Runtime(*find_bundles(path), device)
 
 
-def _facts(member: Member) -> dict[str, Any]:
+def _describe_member(member: Member) -> dict[str, Any]:
     entries = member.manifest.entries()
     counts = (CHANNELS[name].parameter_count(entry) for name, entry in entries.items())
     return {

@@ -15,7 +15,14 @@ from typing import Any, Dict, Iterable, Iterator, Mapping
 import yaml
 from pydantic import ValidationError
 
-from skipthought.config.schema import CORPORA, FILE_KEYS, KEYS, OPTIONAL_KEYS, OWN_VECTORS, Config
+from skipthought.config.schema import (
+    BUILT_IN_VECTORS,
+    CORPORA,
+    FILE_KEYS,
+    KEYS,
+    OPTIONAL_KEYS,
+    Config,
+)
 from skipthought.documents.given import as_path
 from skipthought.files.hub import HUB_PREFIX
 from skipthought.files.reading import PathLike, whole_text
@@ -62,7 +69,7 @@ def read_settings(path: PathLike) -> Settings:
     for key, node, place in _entries(root, "", str(path)) if root else ():
         if key in settings:
             raise UserError(f"{place}: {key} is set twice. Keep one.")
-        read = _prompts if key == _PROMPTS else _value
+        read = _read_prompts if key == _PROMPTS else _read_value
         settings[key] = read(node, f"{place}: {key}")
     return _with_absolute_paths(settings, Path(path).absolute().parent)
 
@@ -77,7 +84,7 @@ def parse_assignments(assignments: Iterable[str]) -> Settings:
         if key == _PROMPTS and text not in _NULLS:
             settings[key] = parse_prompts(text, f"--set {key}")
         elif text.startswith("[") and text.endswith("]"):
-            values = _value(_compose(text, f"--set {key}"), f"--set {key}")
+            values = _read_value(_compose(text, f"--set {key}"), f"--set {key}")
             settings[key] = list(map(as_path, values)) if key in CORPORA else values
         else:
             settings[key] = None if text in _NULLS else text
@@ -85,7 +92,7 @@ def parse_assignments(assignments: Iterable[str]) -> Settings:
 
 
 def parse_prompts(text: str, option: str) -> Any:
-    return _prompts(_compose(text, option), option)
+    return _read_prompts(_compose(text, option), option)
 
 
 def mapping_settings(mapping: Mapping[str, Any]) -> Settings:
@@ -163,27 +170,26 @@ def _entries(node: yaml.Node, prefix: str, source: str) -> Iterator[tuple[str, y
             yield key, value, place
 
 
-def _value(node: yaml.Node, place: str) -> Any:
+def _read_value(node: yaml.Node, place: str) -> Any:
     if isinstance(node, yaml.ScalarNode):
         return None if node.style is None and node.value in _NULLS else node.value
-    if isinstance(node, yaml.SequenceNode) and all(
-        isinstance(item, yaml.ScalarNode) for item in node.value
-    ):
+    if isinstance(node, yaml.SequenceNode) and _are_scalars(node.value):
         return [item.value for item in node.value]
     raise UserError(f"{place} takes one value, or a plain list of values.")
 
 
-def _prompts(node: Any, place: str) -> Any:
+def _read_prompts(node: Any, place: str) -> Any:
     if isinstance(node, yaml.ScalarNode) and node.value in (*_NULLS, "none"):
         return None
-    is_mapping = isinstance(node, yaml.MappingNode)
-    if not is_mapping or not all(
-        isinstance(n, yaml.ScalarNode) for pair in node.value for n in pair
-    ):
+    if not isinstance(node, yaml.MappingNode) or not all(map(_are_scalars, node.value)):
         raise UserError(
             f'{place} should be written as {{query: "query: ", document: "passage: "}}.'
         )
     return {name.value: prompt.value for name, prompt in node.value}
+
+
+def _are_scalars(nodes: Iterable[yaml.Node]) -> bool:
+    return all(isinstance(node, yaml.ScalarNode) for node in nodes)
 
 
 def _check_key(key: str, place: str) -> None:
@@ -191,14 +197,13 @@ def _check_key(key: str, place: str) -> None:
         return
     name = key.rpartition(".")[2]
     guesses = [known for known in KEYS if known.rpartition(".")[2] == name]
-    guesses += difflib.get_close_matches(
-        key[:100], KEYS if "." in key else _SECTIONS - {key}, cutoff=0.8
-    )
+    candidates = KEYS if "." in key else _SECTIONS - {key}
+    guesses += difflib.get_close_matches(key[:100], candidates, cutoff=0.8)
     section = key.partition(".")[0]
-    own = [known.partition(".")[2] for known in KEYS if known.startswith(f"{section}.")]
+    names = [known.partition(".")[2] for known in KEYS if known.startswith(f"{section}.")]
     choices = (
-        f"The keys of {section} are {', '.join(own)}."
-        if own
+        f"The keys of {section} are {', '.join(names)}."
+        if names
         else f"The top level has seed, and the sections {', '.join(sorted(_SECTIONS))}."
     )
     guess = f" Did you mean {guesses[0]}?" if guesses else ""
@@ -222,7 +227,7 @@ def _with_absolute_paths(settings: Settings, base: Path) -> Settings:
         return key in OPTIONAL_KEYS and str(value).lower() == "none" and not is_a_file
 
     settings = {key: None if is_none(key, value) else value for key, value in settings.items()}
-    names = {"embedding.init": OWN_VECTORS, "data.tokenizer": BUILT_IN}
+    names = {"embedding.init": BUILT_IN_VECTORS, "data.tokenizer": BUILT_IN}
     return {
         key: absolute(value) if key in FILE_KEYS and value not in names.get(key, ()) else value
         for key, value in settings.items()

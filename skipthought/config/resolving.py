@@ -122,9 +122,8 @@ def _with_pairs_joined(given: Settings) -> Settings:
         if not are_pairs and any(sides.values()):
             raise UserError(f"{key}.source and {key}.target need data.format to be pairs.")
         if are_pairs and (key == "data.corpus" or settings.get(key) or any(sides.values())):
-            if settings.get(key) or not all(
-                isinstance(path, str) and path for path in sides.values()
-            ):
+            has_both = all(isinstance(path, str) and path for path in sides.values())
+            if settings.get(key) or not has_both:
                 raise UserError(
                     f"With data.format pairs, give one file as {key}.source and one as "
                     f"{key}.target, and no {key} beside them."

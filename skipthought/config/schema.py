@@ -1,6 +1,6 @@
 """Every setting, with its default and its range. docs/reference/configuration.md explains them."""
 
-from typing import Any, Dict, List, Optional, Union
+from typing import Any, Dict, Iterator, List, Optional, Tuple, Union
 
 from pydantic import BeforeValidator, Field, field_validator
 from typing_extensions import Annotated, Literal
@@ -14,7 +14,8 @@ from skipthought.text.vocab import MAX_TOKENS
 
 CORPORA = ("data.corpus", "data.dev")
 WORD_CHANNEL = "word-channel"
-OWN_VECTORS = ("word2vec", WORD_CHANNEL, "random")  # the values of embedding.init that name no file
+# The values of embedding.init that name no file.
+BUILT_IN_VECTORS = ("word2vec", WORD_CHANNEL, "random")
 DEFAULT_SIZE = 300
 _MOST_DISTILLED = 256
 EPOCHS = 3
@@ -25,8 +26,6 @@ Text = Annotated[str, Field(min_length=1)]
 Paths = Annotated[List[Text], Field(min_length=1), BeforeValidator(as_list)]
 Weight = Annotated[float, Field(ge=0, le=100)]
 Format = Annotated[str, one_of([*FORMATS, "pairs"])]
-
-
 Prompts = Annotated[Dict[Annotated[str, one_of(["query", "document"])], str], Field(min_length=1)]
 
 
@@ -124,7 +123,7 @@ class Config(FrozenSection):
 
     @property
     def has_pretrained_vectors(self) -> bool:
-        return self.embedding.init not in OWN_VECTORS
+        return self.embedding.init not in BUILT_IN_VECTORS
 
     @property
     def trains_network(self) -> bool:
@@ -159,25 +158,21 @@ class Config(FrozenSection):
         return self.data.format == "pairs"
 
 
-def _keys() -> List[str]:
-    keys = []
-    for name, field in Config.model_fields.items():
-        inner: Dict[str, Any] = getattr(field.annotation, "model_fields", {})
-        keys += [f"{name}.{key}" for key in inner] or [name]
-    return [
-        each
-        for key in keys
-        for each in [key, *(f"{key}.{side}" for side in PairFiles.model_fields if key in CORPORA)]
-    ]
+def _fields() -> Iterator[Tuple[str, Any]]:
+    """Each setting's dotted key, and its type."""
+    for section, outer in Config.model_fields.items():
+        inner: Dict[str, Any] = getattr(outer.annotation, "model_fields", {})
+        if not inner:
+            yield section, outer.annotation
+        for name, field in inner.items():
+            key = f"{section}.{name}"
+            yield key, field.annotation
+            if key in CORPORA:
+                yield from ((f"{key}.{side}", str) for side in PairFiles.model_fields)
 
 
-KEYS = _keys()
-OPTIONAL_KEYS = {
-    f"{name}.{key}"
-    for name, section in Config.model_fields.items()
-    for key, field in getattr(section.annotation, "model_fields", {}).items()
-    if type(None) in getattr(field.annotation, "__args__", ())
-}
+KEYS = [key for key, _ in _fields()]
+OPTIONAL_KEYS = {key for key, kind in _fields() if type(None) in getattr(kind, "__args__", ())}
 FILE_KEYS = {
     "embedding.init",
     "data.tokenizer",

@@ -44,7 +44,7 @@ def export(model: Model | PathLike, output: PathLike, *, format: str | None = No
     format = format or ("onnx" if Path(output).suffix.lower() == ".onnx" else "bundle")
     check_choice("format", format, EXPORT_FORMATS)
     runtime = as_runtime(model, "cpu")
-    target = _target(output, [model])
+    target = _checked_target(output, [model])
     if format != "bundle" and any(member.manifest.teacher for member in runtime.bundles):
         raise UserError(
             f"This model keeps its teacher, which the format {format} cannot carry. Export a "
@@ -62,7 +62,7 @@ def export(model: Model | PathLike, output: PathLike, *, format: str | None = No
 def expand(model: Model | PathLike, vectors: PathLike, output: PathLike) -> Model:
     """Writes and returns a model that knows every word of `vectors`: a file, or `gensim:NAME`."""
     members = as_runtime(model, "cpu").bundles
-    target = _target(output, [model])
+    target = _checked_target(output, [model])
     check_bundle_target(target)  # before the slow part
     source = os.path.expanduser(vectors)
     save_bundles([expand_vocabulary(member, source, "--vectors") for member in members], target)
@@ -75,7 +75,7 @@ def combine(models: Iterable[Model | PathLike], output: PathLike) -> Model:
     if len(models) < 2:
         raise UserError("Give at least two models to combine.")
     members = [member for model in models for member in as_runtime(model, "cpu").bundles]
-    save_bundles(members, _target(output, models))
+    save_bundles(members, _checked_target(output, models))
     return load(output)
 
 
@@ -101,7 +101,7 @@ def _export_saved_model(runtime: Runtime, path: Path) -> None:
     log.info(f"Signatures: {', '.join(signatures)}")
 
 
-def _target(output: PathLike, models: Sequence[Model | PathLike]) -> Path:
+def _checked_target(output: PathLike, models: Sequence[Model | PathLike]) -> Path:
     target = Path(output).expanduser()
     for model in models:
         if isinstance(model, Model) or is_on_hub(model):
@@ -120,11 +120,10 @@ def _export_onnx(runtime: Runtime, path: Path) -> None:
     from skipthought.exports.onnx_graph import write_onnx
 
     shared = runtime.shared_ids
-    vocabulary, rules = (f"{path.stem}.{name}" for name in ("vocab.txt", "tokenizer.json"))
     with atomic_files(path) as folder:
         write_onnx(runtime, folder / path.name)
-        write_lines(folder / vocabulary, shared.vocabulary.tokens)
-        write_json(folder / rules, shared.rules())
+        write_lines(folder / f"{path.stem}.vocab.txt", shared.vocabulary.tokens)
+        write_json(folder / f"{path.stem}.{_RULES}", shared.rules())
         if runtime.labels:
             write_lines(folder / f"{path.stem}.{_LABELS}", runtime.labels)
         check_vectors(runtime, lambda texts: _run_onnx(folder / path.name, shared.ids(texts)))

@@ -23,39 +23,39 @@ class _Texts(Texts):
     """One member's view of the input. Each form adds its nodes only if a channel asks for it."""
 
     def __init__(
-        self, op: Graph, shared: SharedIds, member: Lexicon, ids: str, is_real: str
+        self, op: Graph, shared: SharedIds, lexicon: Lexicon, ids: str, is_real: str
     ) -> None:
         self._op = op
         self._shared = shared
-        self._member = member
+        self._lexicon = lexicon
         self._ids = ids
         self._is_real = is_real  # [texts, time], and the last column is never real
         self._sentences: Tokens | None = None
 
     @property
     def sentences(self) -> Tokens:
-        self._sentences = self._sentences or self._split()
+        self._sentences = self._sentences or self._split_sentences()
         return self._sentences
 
     @property
     def words(self) -> str:
-        marked = self._own(self._shared.word_ids(self._member))
+        marked = self._member_ids(self._shared.word_ids(self._lexicon))
         return self._op("Where", self._op("Equal", marked, END), NO_ID, marked)
 
     @property
     def terms(self) -> str:
-        return self._own(self._shared.term_rows(self._member))
+        return self._member_ids(self._shared.term_rows(self._lexicon))
 
     @property
     def terms_and_pairs(self) -> str:
-        return self._own(self._shared.term_rows(self._member, with_pairs=True))
+        return self._member_ids(self._shared.term_rows(self._lexicon, with_pairs=True))
 
-    def _own(self, ids: np.ndarray) -> str:
-        return self._op("Where", self._is_real, self._op("Gather", ids, self._ids), NO_ID)
+    def _member_ids(self, by_shared_id: np.ndarray) -> str:
+        return self._op("Where", self._is_real, self._op("Gather", by_shared_id, self._ids), NO_ID)
 
-    def _split(self) -> Tokens:
+    def _split_sentences(self) -> Tokens:
         op = self._op
-        marked = self._own(self._shared.word_ids(self._member))
+        marked = self._member_ids(self._shared.word_ids(self._lexicon))
         # The last column becomes each text's closing </s>, and all the texts are joined.
         marked = op("Pad", op("Slice", marked, [0], [-1], [1]), [0, 0, 0, 1], END)
         cells = op("Transpose", op("NonZero", op("Greater", marked, NO_ID)))  # [tokens, 2]
@@ -77,10 +77,10 @@ def write_onnx(runtime: Runtime, file: Path) -> None:
     op = Graph()
     ops = OnnxOps(op)
     vectors = []
-    read = "ids" if shared.sentence_mark else op("Slice", "ids", [0], [MAX_TOKENS], [1])
+    kept = "ids" if shared.sentence_mark else op("Slice", "ids", [0], [MAX_TOKENS], [1])
     # Two more columns. One has room for </s>, and the other keeps a blank text from being empty.
     # One more row, because ONNX Runtime's recurrent operators abort on a batch of none.
-    padded = op("Pad", read, [0, 0, 1, 2])
+    padded = op("Pad", kept, [0, 0, 1, 2])
     time = op("Gather", op("Shape", padded), 1)
     lengths = op("Unsqueeze", op("Min", op("Pad", "lengths", [0, 1]), op("Sub", time, 2)), [1])
     is_real = op("Less", op("Range", 0, time, 1), lengths)
@@ -97,13 +97,13 @@ def write_onnx(runtime: Runtime, file: Path) -> None:
     results = [("vectors", join_members(ops, vectors), runtime.dimension)]
     classifier = design.take_classifier(source)
     if classifier and runtime.labels:
-        chances = classifier.probabilities(ops, texts)
+        probabilities = classifier.probabilities(ops, texts)
         has_tokens = op("Cast", op("Greater", lengths, 0), to=TensorProto.FLOAT)
-        decisions = op("Mul", classifier.head.decisions(ops, chances), has_tokens)
-        results.append(("probabilities", chances, classifier.head.count))
+        decisions = op("Mul", classifier.head.decisions(ops, probabilities), has_tokens)
+        results.append(("probabilities", probabilities, classifier.head.count))
         results.append(("decisions", decisions, classifier.head.count))
     outputs = {}
     for name, value, size in results:
-        end = make_tensor_value_info(name, TensorProto.FLOAT, ["batch", size])
-        outputs[op("Slice", value, [0], [-1], [0])] = end
+        output = make_tensor_value_info(name, TensorProto.FLOAT, ["batch", size])
+        outputs[op("Slice", value, [0], [-1], [0])] = output
     op.write(file, inputs, outputs)

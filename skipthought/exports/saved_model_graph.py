@@ -39,34 +39,34 @@ def write_saved_model(runtime: Runtime, folder: Path) -> list[str]:
     with quiet(), tf.Graph().as_default(), _session() as session:
         ops = GraphOps(unroll)
         sentences = tf.placeholder(tf.string, [None], "sentences")
-        tokens = _looked_up(sentences, shared)
+        tokens = _look_up_tokens(sentences, shared)
         vectors = []
         others = {}
         for number, member in enumerate(members, 1):
             design, tensors = member.with_whole_tables()
             source = variables(like=tensors)
-            texts = _texts(tokens, shared, member.lexicon)
+            texts = _member_texts(tokens, shared, member.lexicon)
             with tf.variable_scope(f"member{number}"):
                 vectors.append(Layout(design, source).vectors(ops, texts))
                 if len(members) == 1 and member.decoders:
-                    others = _decoded(member, source, texts.words)
+                    others = _decoder_signatures(member, source, texts.words)
                 classifier = design.take_classifier(source)
                 if len(members) == 1 and classifier:
-                    others["classify"] = _classified(classifier, texts, tokens)
+                    others["classify"] = _classifier_outputs(classifier, texts, tokens)
             fill_variables(session, source, tensors)
         encoded = {"vectors": join_members(ops, vectors)}
         outputs = {"serving_default": encoded, "encode": encoded, **others}
+        inputs = {"sentences": sentences}
         count = tf.size(sentences)
+        signatures = {}
+        for name, results in outputs.items():
+            trimmed = {key: value[:count] for key, value in results.items()}
+            signatures[name] = tf.saved_model.predict_signature_def(inputs, trimmed)
         builder = tf.saved_model.Builder(str(folder))
         builder.add_meta_graph_and_variables(
             session,
             [tf.saved_model.SERVING],
-            {
-                name: tf.saved_model.predict_signature_def(
-                    {"sentences": sentences}, {key: value[:count] for key, value in results.items()}
-                )
-                for name, results in outputs.items()
-            },
+            signatures,
             main_op=tf.tables_initializer(),
             clear_devices=True,
             strip_default_attrs=True,
@@ -91,7 +91,7 @@ def _session() -> Any:
     return tf.Session(config=tf.ConfigProto(device_count={"GPU": 0}))
 
 
-def _looked_up(sentences: Tensor, shared: SharedIds) -> Bag:
+def _look_up_tokens(sentences: Tensor, shared: SharedIds) -> Bag:
     """The shared ids of all the tokens, in their order."""
     # dynamic_decode cannot run on no sentences, so an empty batch gets one that is blank.
     texts = tf.maximum(tf.size(sentences, out_type=tf.int64), 1)
@@ -104,12 +104,12 @@ def _looked_up(sentences: Tensor, shared: SharedIds) -> Bag:
     return Bag(ids, tokens.indices[:, 0], texts)
 
 
-def _texts(tokens: Bag, shared: SharedIds, member: Lexicon) -> Any:
-    def own(ids: np.ndarray) -> Bag:
-        found = tf.gather(ids, tokens.ids)
-        return _only(tokens._replace(ids=found), tf.not_equal(found, NO_ID))
+def _member_texts(tokens: Bag, shared: SharedIds, lexicon: Lexicon) -> Any:
+    def member_bag(by_shared_id: np.ndarray) -> Bag:
+        found = tf.gather(by_shared_id, tokens.ids)
+        return _filter_bag(tokens._replace(ids=found), tf.not_equal(found, NO_ID))
 
-    marked = own(shared.word_ids(member))  # with </s> between sentences
+    marked = member_bag(shared.word_ids(lexicon))  # with </s> between sentences
     is_word = tf.not_equal(marked.ids, END)
     # Each text has one sentence more than it has marks.
     marks = tf.cast(~is_word, tf.int64)
@@ -117,18 +117,18 @@ def _texts(tokens: Bag, shared: SharedIds, member: Lexicon) -> Any:
     ends = tf.cumsum(per_text)
     numbers = tf.boolean_mask(marked.owners + tf.cumsum(marks), is_word)
     lengths = tf.unsorted_segment_sum(tf.ones_like(numbers, tf.int32), numbers, ends[-1])
-    words = _only(marked, is_word)
+    words = _filter_bag(marked, is_word)
     sentences = _as_sentences(words.ids, lengths)
     if shared.sentence_mark:
         sentences = sentences._replace(owners=tf.searchsorted(ends, tf.range(ends[-1]), "right"))
-    if not member.terms:
+    if not lexicon.terms:
         return _Texts(sentences, words)
-    terms = shared.term_rows(member)
-    with_pairs = shared.term_rows(member, with_pairs=True)
-    return _Texts(sentences, words, own(terms), own(with_pairs))
+    terms = shared.term_rows(lexicon)
+    with_pairs = shared.term_rows(lexicon, with_pairs=True)
+    return _Texts(sentences, words, member_bag(terms), member_bag(with_pairs))
 
 
-def _only(bag: Bag, is_kept: Tensor) -> Bag:
+def _filter_bag(bag: Bag, is_kept: Tensor) -> Bag:
     return Bag(tf.boolean_mask(bag.ids, is_kept), tf.boolean_mask(bag.owners, is_kept), bag.texts)
 
 
@@ -136,20 +136,19 @@ def _as_sentences(ids: Tensor, lengths: Tensor) -> Sentences:
     return sources_of(source_features(tf.cast(ids, tf.int32), lengths))
 
 
-def _classified(classifier: Classifier, texts: Any, tokens: Bag) -> dict[str, Tensor]:
+def _classifier_outputs(classifier: Classifier, texts: Any, tokens: Bag) -> dict[str, Tensor]:
     """A text with no tokens gets no label."""
     ops = GraphOps(unroll)
     probabilities = classifier.probabilities(ops, texts)
-    counts = tf.unsorted_segment_sum(
-        tf.ones_like(tokens.ids, tf.float32), tokens.owners, tokens.texts
-    )
+    ones = tf.ones_like(tokens.ids, tf.float32)
+    counts = tf.unsorted_segment_sum(ones, tokens.owners, tokens.texts)
     decisions = classifier.head.decisions(ops, probabilities) * tf.sign(counts)[:, None]
     likeliest = tf.gather(classifier.shape.labels, tf.argmax(probabilities, axis=1))
     label = tf.where_v2(tf.reduce_any(decisions > 0, axis=1), likeliest, "")
     return {"probabilities": probabilities, "decisions": decisions, "label": label}
 
 
-def _decoded(member: Member, source: Source, words: Bag) -> dict[str, dict[str, Tensor]]:
+def _decoder_signatures(member: Member, source: Source, words: Bag) -> dict[str, dict[str, Tensor]]:
     """For each method and each direction, [batch, hypotheses], best first.
 
     A decoder's source is the whole text, as one sentence.
@@ -173,10 +172,10 @@ def _decoded(member: Member, source: Source, words: Bag) -> dict[str, dict[str, 
             is_end = tf.equal(ids, END)
             is_scored = tf.equal(tf.cumsum(tf.cast(is_end, tf.int32), axis=2, exclusive=True), 0)
             spelt = tf.where_v2(is_scored & ~is_end, tf.gather(names, ids), "")
-            own = {
+            results = {
                 "tokens": tf.strings.strip(tf.strings.reduce_join(spelt, axis=2, separator=" ")),
                 "log_prob": tf.reduce_sum(tf.where_v2(is_scored, log_probs, 0.0), axis=2),
                 "finished": tf.reduce_any(is_end, axis=2),
             }
-            outputs.update({f"{direction}_{name}": value for name, value in own.items()})
+            outputs.update({f"{direction}_{name}": value for name, value in results.items()})
     return signatures
