@@ -101,7 +101,7 @@ class FileFinder:
         if not matches:
             raise UserError(f"{self._key}: no file or folder matches {pattern}.")
         # A glob's own folder ends before its first wildcard. [[] is a plain bracket.
-        parts = Path(re.sub(r"\[[[*?]\]", "_", pattern)).parts
+        parts = Path(re.sub(r"\[[*?\[]\]", "_", pattern)).parts
         depth = len(list(itertools.takewhile(lambda part: glob.escape(part) == part, parts)))
         for match in map(Path, matches):
             root = match if is_folder else Path(*match.parts[:depth])

@@ -60,7 +60,7 @@ class Index:
         conditions = conditions_in(where)
         hits = []
         state = self._folder.state()
-        for query, found in zip(texts, search_state(state, texts, top, offset, mode, conditions)):
+        for found, query in zip(search_state(state, texts, top, offset, mode, conditions), texts):
             log_if_nothing(query, found, conditions)
             hits.append(found.hits)
         return hits
