@@ -39,14 +39,14 @@ class _NamingFailures(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        with _naming(self._path):
+        with _naming_failures(self._path):
             data = self._stream.read(len(buffer))
         buffer[: len(data)] = data
         return len(data)
 
 
 @contextmanager
-def _naming(path: PathLike) -> Iterator[None]:
+def _naming_failures(path: PathLike) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
@@ -64,7 +64,7 @@ def open_bytes(path: PathLike) -> Iterator[IO[bytes]]:
             raise UserError("Standard input is closed. Give a file in place of -.")
         yield sys.stdin.buffer
         return
-    with _naming(path):
+    with _naming_failures(path):
         stream = xopen(os.fspath(path), "rb", threads=0)
     try:
         yield io.BufferedReader(_NamingFailures(stream, path), 1 << 16)

@@ -14,7 +14,7 @@ from skipthought.text.vocab import END
 _COMMON_WORDS = 256
 
 
-def beam(tree: Tree) -> list[list[Node]]:
+def beam_search(tree: Tree) -> list[list[Node]]:
     pools: list[list[Node]] = [[] for _ in tree.roots]  # the best leaves so far
     live = tree.roots
     while live:
@@ -23,7 +23,7 @@ def beam(tree: Tree) -> list[list[Node]]:
         for source, group in itertools.groupby(expanded, lambda choices: choices.parent.source):
             leaves, going = _advance(tree, list(group))
             pools[source] = tree.best_leaves(pools[source] + leaves)
-            live += _worth_going_on(tree, going, tree.to_beat(pools[source]))
+            live += _drop_hopeless(tree, going, tree.to_beat(pools[source]))
     return pools
 
 
@@ -36,7 +36,9 @@ def _advance(tree: Tree, beam: list[Choices]) -> tuple[list[Node], list[Node]]:
     if rules.phrases:
         children = _with_steps_to_phrases(rules, beam, children)
         leaves = [child for child in children if child.finished]
-        going = _across_progress(rules, [child for child in children if not child.finished])[:size]
+        going = _allocate_by_progress(rules, [child for child in children if not child.finished])[
+            :size
+        ]
     else:
         leaves = [child for child in children[:size] if child.finished]
         going = [child for child in children if not child.finished][:size]
@@ -45,9 +47,9 @@ def _advance(tree: Tree, beam: list[Choices]) -> tuple[list[Node], list[Node]]:
     return leaves, going
 
 
-def _worth_going_on(tree: Tree, going: list[Node], to_beat: float) -> list[Node]:
+def _drop_hopeless(tree: Tree, going: list[Node], to_beat: float) -> list[Node]:
     hopeful = [
-        node for node in going if node.total / tree.kindest_divisor(len(node.ids) + 1) > to_beat
+        node for node in going if node.total / tree.largest_divisor(len(node.ids) + 1) > to_beat
     ]
     # The hopeless rank last, so dropping them changes nothing, unless phrases keep them places.
     return going if hopeful and tree.rules.phrases else hopeful
@@ -64,7 +66,7 @@ def _best_children(beam: list[Choices], count: int) -> list[Node]:
         np.flatnonzero(choices.scores > max(floor - choices.parent.total, FORBIDDEN))
         for choices in beam
     ]
-    totals = [each.scores[own].astype(float) + each.parent.total for each, own in zip(beam, ids)]
+    totals = [each.scores[kept].astype(float) + each.parent.total for each, kept in zip(beam, ids)]
     best = np.argsort(-np.concatenate(totals), kind="stable")[:count]
     parents = np.repeat(range(len(beam)), list(map(len, ids)))
     return [beam[parent].child(token) for parent, token in zip(parents[best], np.hstack(ids)[best])]
@@ -75,14 +77,14 @@ def _with_steps_to_phrases(rules: Rules, beam: list[Choices], children: list[Nod
     found = {child.ids: child for child in children}
     for choices in beam:
         ids = choices.parent.ids
-        onward = [phrase[_begun(ids, phrase)] for phrase in rules.unmet_phrases(ids)]
+        onward = [phrase[_tokens_begun(ids, phrase)] for phrase in rules.unmet_phrases(ids)]
         for place in (int(choices.scores.argmax()), END, *choices.ids.searchsorted(onward)):
             if choices.scores[place] > FORBIDDEN:
                 found.setdefault((*ids, int(choices.ids[place])), choices.child(place))
     return sorted(found.values(), key=lambda child: -child.total)
 
 
-def _across_progress(rules: Rules, children: list[Node]) -> list[Node]:
+def _allocate_by_progress(rules: Rules, children: list[Node]) -> list[Node]:
     """The best at each degree of progress, furthest first, then the second best, and so on.
 
     This is dynamic beam allocation (Post and Vilar 2018).
@@ -90,12 +92,12 @@ def _across_progress(rules: Rules, children: list[Node]) -> list[Node]:
     banks = defaultdict(list)
     for child in children:
         unmet = rules.unmet_phrases(child.ids)
-        begun = max((_begun(child.ids, phrase) for phrase in unmet), default=0)
+        begun = max((_tokens_begun(child.ids, phrase) for phrase in unmet), default=0)
         banks[sum(map(len, unmet)) - begun].append(child)
     rounds = itertools.zip_longest(*(banks[missing] for missing in sorted(banks)))
     return [child for each in rounds for child in each if child]
 
 
-def _begun(ids: Ids, phrase: Ids) -> int:
+def _tokens_begun(ids: Ids, phrase: Ids) -> int:
     """How many of a phrase's first tokens `ids` ends with."""
     return max(size for size in range(len(phrase)) if not size or ids[-size:] == phrase[:size])

@@ -12,7 +12,7 @@ from skipthought.generation.tree import FINISHED_GREEDILY, FORBIDDEN, Choices, N
 from skipthought.text.vocab import END
 
 
-def best_first(tree: Tree) -> tuple[list[list[Node]], int]:
+def best_first_search(tree: Tree) -> tuple[list[list[Node]], int]:
     """Each source's best leaves, and how many sources ran out of expansions.
 
     For the others the result is exact. For those, the most promising nodes are finished greedily.
@@ -45,7 +45,7 @@ class _Frontier:
         length = len(choices.parent.ids) + 1
         if choices.scores[END] > FORBIDDEN:
             self.leaves = tree.best_leaves([*self.leaves, choices.child(END)])
-        floor = tree.to_beat(self.leaves) * tree.kindest_divisor(length) - choices.parent.total
+        floor = tree.to_beat(self.leaves) * tree.largest_divisor(length) - choices.parent.total
         ids = np.flatnonzero(choices.scores > max(floor, FORBIDDEN))
         ids = ids[ids != END]
         ids = ids[np.argsort(-choices.scores[ids], kind="stable")]
@@ -68,5 +68,5 @@ class _Frontier:
     def _push(self, siblings: Choices, place: int) -> None:
         if place < len(siblings.ids):
             total = siblings.parent.total + float(siblings.scores[place])
-            bound = total / self._tree.kindest_divisor(len(siblings.parent.ids) + 2)
+            bound = total / self._tree.largest_divisor(len(siblings.parent.ids) + 2)
             heapq.heappush(self._heap, (-bound, next(self._arrivals), siblings, place))

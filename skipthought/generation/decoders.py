@@ -60,8 +60,8 @@ def in_batches(
 
     def run(places: list[int]) -> list[Result]:
         decoders = [
-            ArrayDecoder(member.network, direction, [own[at] for at in places])
-            for member, own in zip(members, sources)
+            ArrayDecoder(member.network, direction, [ids[at] for at in places])
+            for member, ids in zip(members, sources)
         ]
         return work(decoders[0] if len(decoders) == 1 else Ensemble(decoders), places)
 

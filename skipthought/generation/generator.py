@@ -10,11 +10,11 @@ import numpy as np
 from skipthought.backends.arrays.decoder import Stepper
 from skipthought.backends.tensorflow import require_tensorflow
 from skipthought.files.reading import in_text_chunks
-from skipthought.generation.beam import beam
-from skipthought.generation.best_first import best_first
+from skipthought.generation.beam import beam_search
+from skipthought.generation.best_first import best_first_search
 from skipthought.generation.decoders import check_decoders, in_batches
 from skipthought.generation.options import Options
-from skipthought.generation.paths import greedy, sample
+from skipthought.generation.paths import greedy, sample_paths
 from skipthought.generation.rules import Rules, rules_for
 from skipthought.generation.tree import Node, Tree
 from skipthought.member import Member
@@ -54,9 +54,9 @@ class Generator:
         size = max(1, _CHUNK_HYPOTHESES // max(options.width, options.story or 1, options.n_best))
         for chunk in in_text_chunks(sources, size):
             if options.engine == "tensorflow":
-                found = self._in_tensorflow(chunk)
+                found = self._search_in_tensorflow(chunk)
             elif options.story:
-                found = self._stories(chunk, first, options.story)
+                found = self._write_stories(chunk, first, options.story)
             else:
                 found = self._search(chunk, range(first, first + len(chunk)), self._rules)
             yield from zip(chunk, found)
@@ -72,7 +72,7 @@ class Generator:
                 f"for {counted(without, 'source')} the search found nothing the rules allow."
             )
 
-    def _stories(self, texts: list[str], first: int, length: int) -> list[list[Hypothesis]]:
+    def _write_stories(self, texts: list[str], first: int, length: int) -> list[list[Hypothesis]]:
         """In reading order. The prefix and the phrases shape only the first sentence written."""
         stories: list[list[Hypothesis]] = [[] for _ in texts]
         latest = dict(enumerate(texts, first))
@@ -95,12 +95,12 @@ class Generator:
         def search(decoder: Stepper, places: list[int]) -> list[list[Hypothesis]]:
             tree = Tree(decoder, rules, [numbers[place] for place in places])
             if options.method == "best-first":
-                found, ran_out = best_first(tree)
+                found, ran_out = best_first_search(tree)
                 self._ran_out.append(ran_out)
             elif options.method == "sample":
-                found = sample(tree, [turn, self._seed])
+                found = sample_paths(tree, [turn, self._seed])
             else:
-                found = beam(tree) if options.method == "beam" else greedy(tree)
+                found = beam_search(tree) if options.method == "beam" else greedy(tree)
             return [
                 [self._hypothesis(texts[place], leaf, tree.score(leaf), rules) for leaf in leaves]
                 for place, leaves in zip(places, found)
@@ -110,7 +110,7 @@ class Generator:
         threads = not rules.allowed  # the user's callback need not be thread-safe
         return in_batches(self._members, options.direction, sources, search, options.width, threads)
 
-    def _in_tensorflow(self, texts: list[str]) -> list[list[Hypothesis]]:
+    def _search_in_tensorflow(self, texts: list[str]) -> list[list[Hypothesis]]:
         from skipthought.estimator.decoders import Decoding, read_hypotheses
         from skipthought.generation.tensorflow_engine import predict
 

@@ -44,7 +44,7 @@ def _follow_paths(
     return found
 
 
-def sample(tree: Tree, seed: Sequence[int]) -> list[list[Node]]:
+def sample_paths(tree: Tree, seed: Sequence[int]) -> list[list[Node]]:
     """Each sample has its own random stream, so it does not depend on the batch."""
     options = tree.options
     starts = [root for root in tree.roots for _ in range(options.samples)]
@@ -54,11 +54,11 @@ def sample(tree: Tree, seed: Sequence[int]) -> list[list[Node]]:
         for draw in range(options.samples)
     ]
     return _follow_paths(
-        tree, starts, lambda walk, scores: _draw(scores, options, streams[walk].random())
+        tree, starts, lambda walk, scores: _draw_token(scores, options, streams[walk].random())
     )
 
 
-def _draw(scores: np.ndarray, options: Options, chance: float) -> int:
+def _draw_token(scores: np.ndarray, options: Options, chance: float) -> int:
     """Temperature, then top-k, then top-p."""
     ids = np.flatnonzero(scores > FORBIDDEN)
     if options.top_k and options.top_k < len(ids):

@@ -33,10 +33,12 @@ class Rules(NamedTuple):
         options = self.options
         places = tokens.searchsorted
         if len(ids) < len(self.prefix):  # the user's own words outrank every other rule
-            return _only(log_probs, places([self.prefix[len(ids)]]))
+            return _allow_only(log_probs, places([self.prefix[len(ids)]]))
         allowed = self.allowed(source, ids) if self.allowed else None
-        scores = log_probs if allowed is None else _only(log_probs, allowed)
-        forbidden = _repeating(ids, options.no_repeat_ngram) if options.no_repeat_ngram else []
+        scores = log_probs if allowed is None else _allow_only(log_probs, allowed)
+        forbidden = (
+            _repeating_tokens(ids, options.no_repeat_ngram) if options.no_repeat_ngram else []
+        )
         if self.is_banned is not None:
             scores = np.where(self.is_banned[tokens], np.float32(-np.inf), scores)
         if len(ids) < options.min_length or self.unmet_phrases(ids):
@@ -55,13 +57,13 @@ class Rules(NamedTuple):
         ]
 
 
-def _only(log_probs: np.ndarray, allowed: Iterable[int]) -> np.ndarray:
+def _allow_only(log_probs: np.ndarray, allowed: Iterable[int]) -> np.ndarray:
     scores = np.full_like(log_probs, -np.inf)
     scores[list(allowed)] = log_probs[list(allowed)]
     return scores
 
 
-def _repeating(ids: Ids, size: int) -> list[int]:
+def _repeating_tokens(ids: Ids, size: int) -> list[int]:
     """The tokens that would end a second copy of an n-gram."""
     begun = ids[len(ids) - size + 1 :]
     return [ids[end] for end in range(size - 1, len(ids)) if ids[end - size + 1 : end] == begun]
@@ -69,7 +71,7 @@ def _repeating(ids: Ids, size: int) -> list[int]:
 
 def rules_for(lexicon: Lexicon, options: Options) -> Rules:
     prefix = tuple(lexicon.decoder_ids(lexicon.tokenizer.tokenize(options.prefix)))
-    phrases = list(dict.fromkeys(_phrase(lexicon, text) for text in options.phrases))
+    phrases = list(dict.fromkeys(_phrase_ids(lexicon, text) for text in options.phrases))
     is_unknown = None
     if options.no_unknown:
         is_unknown = np.array([token == UNKNOWN_TOKEN for token in lexicon.decoder_tokens])
@@ -81,11 +83,11 @@ def rules_for(lexicon: Lexicon, options: Options) -> Rules:
             f"{options.max_length}. Raise it."
         )
     return rules._replace(
-        allowed=options.allowed_tokens and _by_ids(lexicon, options.allowed_tokens)
+        allowed=options.allowed_tokens and _callback_on_ids(lexicon, options.allowed_tokens)
     )
 
 
-def _phrase(lexicon: Lexicon, text: str) -> Ids:
+def _phrase_ids(lexicon: Lexicon, text: str) -> Ids:
     tokens = lexicon.tokenizer.tokenize(text)
     ids = tuple(lexicon.decoder_ids(tokens))
     if not ids:
@@ -98,7 +100,7 @@ def _phrase(lexicon: Lexicon, text: str) -> Ids:
     return ids
 
 
-def _by_ids(lexicon: Lexicon, callback: AllowedTokens) -> AllowedIds:
+def _callback_on_ids(lexicon: Lexicon, callback: AllowedTokens) -> AllowedIds:
     vocabulary = lexicon.decoder_vocabulary
 
     def allowed(source: int, so_far: Ids) -> list[int] | None:

@@ -124,7 +124,7 @@ class Tree:
     def to_beat(self, best_leaves: list[Node]) -> float:
         return self.score(best_leaves[-1]) if len(best_leaves) == self.options.n_best else -np.inf
 
-    def kindest_divisor(self, length: int) -> float:
+    def largest_divisor(self, length: int) -> float:
         """A node's total over this is the most that any leaf at or below it can score."""
         penalty = self.options.length_penalty
         return max(length**penalty, self.options.max_length**penalty)

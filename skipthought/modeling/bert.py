@@ -13,7 +13,7 @@ from skipthought.system.schemas import Section
 
 TeacherPooling = Literal["cls", "max", "mean", "mean_sqrt_len_tokens", "weightedmean", "lasttoken"]
 _RELATIVE_BUCKETS = 32
-_FURTHEST = 128  # MPNet's
+_MAX_DISTANCE = 128  # MPNet's
 
 
 class DenseShape(Section):
@@ -85,7 +85,7 @@ class Transformer:
         self.norm = take("norm", size)
         shapes = [(size, 3 * size), (size, size), (size,), (size, inner), (inner, size), (size,)]
         self.layers = [
-            Layer(*(take(f"{depth}/{name}", *own) for name, own in zip(Layer._fields, shapes)))
+            Layer(*(take(f"{depth}/{name}", *dims) for name, dims in zip(Layer._fields, shapes)))
             for depth in range(shape.layers)
         ]
         sizes = [size * len(shape.pooling), *(each.size for each in shape.dense)]
@@ -112,6 +112,6 @@ def relative_buckets(tokens: int) -> np.ndarray:
     half = _RELATIVE_BUCKETS // 2
     exact = _RELATIVE_BUCKETS // 4
     distance = abs(ahead)
-    scaled = np.log2(np.maximum(distance, exact) / exact) / np.log2(_FURTHEST / exact) * exact
+    scaled = np.log2(np.maximum(distance, exact) / exact) / np.log2(_MAX_DISTANCE / exact) * exact
     far = np.minimum(exact + scaled.astype(np.int64), half - 1)
     return np.where(ahead > 0, half, 0) + np.where(distance < exact, distance, far)

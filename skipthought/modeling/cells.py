@@ -47,19 +47,21 @@ class Gru(NamedTuple):
     def state_parts(self) -> int:
         return 1
 
-    def step(self, math: Math, inputs: Tensor, own: Tensor, state: State) -> tuple[State, State]:
+    def step(
+        self, math: Math, inputs: Tensor, recurrent: Tensor, state: State
+    ) -> tuple[State, State]:
         """The next state, and the gates' values, from which a gradient can be worked out.
 
-        `inputs` is the input's product with its bias, and `own` is state[0] @ recurrent.
+        `inputs` is the input's product with its bias, and `recurrent` is state[0] @ self.recurrent.
         """
         reset_in, update_in, candidate_in = math.split(inputs, 3)
-        reset_own, update_own, candidate_own = math.split(own, 3)
-        reset = math.sigmoid(reset_in + reset_own)
-        update = math.sigmoid(update_in + update_own)
-        candidate_own = candidate_own + self.recurrent_bias
-        candidate = math.tanh(reset * candidate_own + candidate_in)
+        reset_recurrent, update_recurrent, candidate_recurrent = math.split(recurrent, 3)
+        reset = math.sigmoid(reset_in + reset_recurrent)
+        update = math.sigmoid(update_in + update_recurrent)
+        candidate_recurrent = candidate_recurrent + self.recurrent_bias
+        candidate = math.tanh(reset * candidate_recurrent + candidate_in)
         hidden = (state[0] - candidate) * update + candidate
-        return (hidden,), (reset, update, candidate, candidate_own)
+        return (hidden,), (reset, update, candidate, candidate_recurrent)
 
 
 class Lstm(NamedTuple):
@@ -81,14 +83,19 @@ class Lstm(NamedTuple):
     def state_parts(self) -> int:
         return 2
 
-    def step(self, math: Math, inputs: Tensor, own: Tensor, state: State) -> tuple[State, State]:
+    def step(
+        self, math: Math, inputs: Tensor, recurrent: Tensor, state: State
+    ) -> tuple[State, State]:
         """As `Gru.step`."""
-        write, forget, candidate, show = math.split(inputs + own, 4)
-        write, forget, show = map(math.sigmoid, (write, forget, show))
+        input_gate, forget_gate, candidate, output_gate = math.split(inputs + recurrent, 4)
+        input_gate = math.sigmoid(input_gate)
+        forget_gate = math.sigmoid(forget_gate)
+        output_gate = math.sigmoid(output_gate)
         candidate = math.tanh(candidate)
-        memory = forget * state[1] + write * candidate
-        squashed = math.tanh(memory)
-        return (show * squashed, memory), (write, forget, candidate, show, squashed)
+        memory = forget_gate * state[1] + input_gate * candidate
+        tanh_memory = math.tanh(memory)
+        hidden = output_gate * tanh_memory
+        return (hidden, memory), (input_gate, forget_gate, candidate, output_gate, tanh_memory)
 
 
 Cell = Union[Gru, Lstm]

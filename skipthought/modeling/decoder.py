@@ -50,7 +50,7 @@ def take_decoders(
 ) -> dict[Direction, Decoder]:
     size = shape.decoder_size
     thought_size = shape.thought_size
-    own_weights = {}
+    unshared = {}
     for direction in shape.decoders:
         scope = f"decoder/{direction}"
         cell = CELLS[shape.decoder].take(source, scope, shape.embedding_size, size)
@@ -59,7 +59,7 @@ def take_decoders(
         if shape.conditional:
             gates = int(cell.recurrent.shape[1])
             condition = source.take(f"{scope}/condition", (thought_size, gates), glorot)
-        own_weights[direction] = cell, start, condition
+        unshared[direction] = cell, start, condition
     output = OutputLayer(
         source.take("output/weights", (shape.output_size, size), glorot),
         source.take("output/bias", (shape.output_size,), zeros),
@@ -72,6 +72,6 @@ def take_decoders(
             source.take("attention/own", (size, size), glorot),
         )
     return {
-        direction: Decoder(*own, embedding, output, attention)
-        for direction, own in own_weights.items()
+        direction: Decoder(*weights, embedding, output, attention)
+        for direction, weights in unshared.items()
     }

@@ -76,8 +76,9 @@ class Design(Section):
 
     def text_files(self) -> Dict[str, Optional[int]]:
         """The channels' files, as `Channel.text_files` has them."""
-        files = (CHANNELS[name].text_files(entry) for name, entry in self.entries().items())
-        sizes = {file: size for own in files for file, size in own.items()}
+        sizes = {}
+        for name, entry in self.entries().items():
+            sizes.update(CHANNELS[name].text_files(entry))
         if self.classifier and self.classifier.word_pairs:
             sizes[WORD_PAIRS] = self.classifier.word_pairs
         return sizes

@@ -94,14 +94,14 @@ def take_label_layer(shape: Architecture, source: Source) -> Affine | None:
 def take_table(
     source: Source, name: str, shape: Architecture, expansion: Expansion | None
 ) -> Table:
-    own = source.take(name, (shape.vocab_size, shape.embedding_size))
+    trained = source.take(name, (shape.vocab_size, shape.embedding_size))
     if not expansion:
-        return Table(own)
+        return Table(trained)
     extra = source.take(EXTRA_VECTORS, (expansion.words, expansion.size))
     if name not in expansion.mapped:
-        return Table(own, extra)
+        return Table(trained, extra)
     mapping = source.take(mapping_name(name), (expansion.size + 1, shape.embedding_size))
-    return Table(own, extra, mapping)
+    return Table(trained, extra, mapping)
 
 
 def first_embedding(entry: NetworkEntry, source: Source) -> Table:

@@ -97,7 +97,7 @@ def configured_cluster() -> Cluster | None:
         jobs = config["cluster"]
         task = config["task"]
         addresses = [*jobs.get("chief", []), *jobs.get("worker", [])]
-        own = jobs[task["type"]][int(task["index"])]
+        address = jobs[task["type"]][int(task["index"])]
         is_sound = (
             set(jobs) <= {"chief", "worker"}
             and len(jobs.get("chief", [])) <= 1
@@ -111,7 +111,7 @@ def configured_cluster() -> Cluster | None:
             "TF_CONFIG should be JSON that names workers at distinct addresses, at most one chief, "
             f"no other jobs, and this process's task among them: {_EXAMPLE}"
         )
-    return Cluster(addresses, addresses.index(own), Greeter()) if len(addresses) > 1 else None
+    return Cluster(addresses, addresses.index(address), Greeter()) if len(addresses) > 1 else None
 
 
 @contextmanager

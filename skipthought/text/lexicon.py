@@ -57,7 +57,7 @@ class Lexicon:
 
     def sentence_tokens(self, texts: Iterable[str]) -> list[list[str]]:
         """Each text as one sentence, cut to the limit."""
-        return [tokens[:MAX_TOKENS] for tokens in self._tokenized(texts)]
+        return [tokens[:MAX_TOKENS] for tokens in self._tokenize_all(texts)]
 
     def sentence_ids(self, texts: Iterable[str]) -> list[list[int]]:
         return list(map(self.vocabulary.ids, self.sentence_tokens(texts)))
@@ -75,14 +75,14 @@ class Lexicon:
 
     def target_ids(self, texts: Iterable[str]) -> list[list[int]]:
         """What a decoder is scored on: each text's ids and, unless it was cut, </s>."""
-        rows = map(self.decoder_ids, self._tokenized(texts))
+        rows = map(self.decoder_ids, self._tokenize_all(texts))
         return [[*ids, END] if len(ids) <= MAX_TOKENS else ids[:MAX_TOKENS] for ids in rows]
 
     def decoder_ids(self, tokens: Iterable[str]) -> list[int]:
         ids = self.decoder_vocabulary.ids(tokens)
         return [index if index < self.decoder_size else UNKNOWN for index in ids]
 
-    def _tokenized(self, texts: Iterable[str]) -> list[list[str]]:
+    def _tokenize_all(self, texts: Iterable[str]) -> list[list[str]]:
         sentences = []
         cut = 0
         for text in texts:

@@ -68,7 +68,7 @@ def joined_lines(lines: Iterable[str]) -> Iterator[str]:
             held.append(line)
             size += len(line) + 1
         if held and (not line or size > MAX_PARAGRAPH_CHARACTERS):
-            *pieces, rest = _pieces(" ".join(held))
+            *pieces, rest = _cut_into_pieces(" ".join(held))
             yield from pieces
             if not line:
                 yield rest
@@ -77,7 +77,7 @@ def joined_lines(lines: Iterable[str]) -> Iterator[str]:
         yield " ".join(held)
 
 
-def _pieces(text: str) -> Iterator[str]:
+def _cut_into_pieces(text: str) -> Iterator[str]:
     """Cut long text at the ends of sentences or, failing that, at spaces."""
     start = 0
     while len(text) - start > MAX_PARAGRAPH_CHARACTERS:

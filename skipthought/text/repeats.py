@@ -20,9 +20,9 @@ def find_originals(texts: Sequence[str], labels: Sequence[int] | None = None) ->
     """
     tokenize = Tokenizer().tokenize
     words = [[word for word in tokenize(text) if word[0].isalnum()] or [text] for text in texts]
-    keys = [f" {' '.join(own)} " for own in words]
+    keys = [f" {' '.join(text_words)} " for text_words in words]
     labels = labels or [0] * len(texts)
-    uses = Counter(word for own in words for word in set(own))
+    uses = Counter(word for text_words in words for word in set(text_words))
     holders: dict[tuple[int, str], list[int]] = defaultdict(list)
     found: dict[tuple[int, str], int] = {}
     for number in sorted(range(len(texts)), key=lambda number: -len(keys[number])):

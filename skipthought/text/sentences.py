@@ -78,15 +78,15 @@ def split_sentences(paragraph: str, version: int = LATEST_VERSION) -> Iterator[s
         if ends is None:
             is_unclear = True
         elif ends:
-            yield from _stretch(paragraph[start : match.end()], match["trail"], is_unclear)
+            yield from _split_stretch(paragraph[start : match.end()], match["trail"], is_unclear)
             start = match.end()
             is_unclear = False
         place = _START.search(paragraph, (match or place).end())
     if start < last:
-        yield from _stretch(paragraph[start:], None, is_unclear)
+        yield from _split_stretch(paragraph[start:], None, is_unclear)
 
 
-def _stretch(text: str, trail: str | None, is_unclear: bool) -> list[str]:
+def _split_stretch(text: str, trail: str | None, is_unclear: bool) -> list[str]:
     """`trail` is the notes and emoji that end it, of which syntok would make a sentence."""
     if not is_unclear:
         return [text.strip()]

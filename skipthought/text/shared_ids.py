@@ -83,17 +83,17 @@ class SharedIds:
 
     def word_ids(self, member: Lexicon) -> np.ndarray:
         """[vocabulary]: each id as that member's network has it. A sentence mark is </s>."""
-        own = [*range(len(SPECIAL_TOKENS)), *member.vocabulary.ids(self._words)]
-        own += [END for _ in self._marks]
-        return np.array(own + [NO_ID] * (len(self.vocabulary) - len(own)), np.int64)
+        ids = [*range(len(SPECIAL_TOKENS)), *member.vocabulary.ids(self._words)]
+        ids += [END for _ in self._marks]
+        return np.array(ids + [NO_ID] * (len(self.vocabulary) - len(ids)), np.int64)
 
     def term_rows(self, member: Lexicon, with_pairs: bool = False) -> np.ndarray:
         """[vocabulary]: each id's row in that member's table of terms, or in its classifier's."""
         assert member.terms
         spare = range(len(member.terms.known), len(member.terms))
-        own = [*map(member.terms.row_of, self._known), *spare]
-        own += [row if with_pairs else NO_ID for row in self._pairs.values()]
-        return np.array([NO_ID] * (len(self.vocabulary) - len(own)) + own, np.int64)
+        rows = [*map(member.terms.row_of, self._known), *spare]
+        rows += [row if with_pairs else NO_ID for row in self._pairs.values()]
+        return np.array([NO_ID] * (len(self.vocabulary) - len(rows)) + rows, np.int64)
 
     def _words_of(self, sentences: list[list[str]]) -> list[str]:
         """The tokens, with a mark between sentences. One that could pass for a mark is unknown."""

@@ -46,9 +46,11 @@ class SubwordTokenizer:
         pieces = []
         ids = [library.token_to_id(token.replace(_SPACE_MARK, " ")) for token in tokens]
         for is_unknown, run in itertools.groupby(ids, lambda index: index is None):
-            own = list(run)
-            text = f"{UNKNOWN_MARK} " * len(own) if is_unknown else library.decode(own, False)
-            pieces.append(text.strip())
+            run_ids = list(run)
+            if is_unknown:
+                pieces += [UNKNOWN_MARK] * len(run_ids)
+            else:
+                pieces.append(library.decode(run_ids, False).strip())
         return " ".join(pieces)
 
     def rules(self) -> dict[str, Any]:

@@ -78,7 +78,7 @@ class Ensemble:
 
     def step(self, sources: np.ndarray, ids: np.ndarray, state: np.ndarray) -> Step:
         states = np.split(state, self._ends, axis=1)
-        steps = [member.step(sources, ids, own) for member, own in zip(self._members, states)]
+        steps = [member.step(sources, ids, part) for member, part in zip(self._members, states)]
         xp = module_of(steps[0].log_probs)
         log_probs = xp.stack([step.log_probs for step in steps])
         peak = log_probs.max(axis=0)

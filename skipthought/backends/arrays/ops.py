@@ -62,7 +62,9 @@ class ArrayOps:
                     state = (self.xp.zeros((len(gates), size), np.float32),) * cell.state_parts
                     state, _ = cell.step(self, gates, self.xp.zeros_like(gates), state)
                 else:
-                    state = self.step(cell, gates, [self._resized(s, len(gates)) for s in state])
+                    state = self.step(
+                        cell, gates, [self._resize_state(s, len(gates)) for s in state]
+                    )
                 yield position, state[0]
 
         return _by_walking(inputs.sentences, size, walk)
@@ -98,7 +100,7 @@ class ArrayOps:
             batch = Batch(sentences, rows, xp)
             lengths = xp.asarray(sentences.lengths[rows, None], np.float32)
             pools = {
-                tokens.at: self._pooled(batch, tokens, kinds[tokens.at], lengths)
+                tokens.at: self._pool_tokens(batch, tokens, kinds[tokens.at], lengths)
                 for tokens in distinct.values()
             }
             pooled[xp.asarray(rows)] = xp.hstack([pools[each.at][kind] for each, kind in parts])
@@ -165,10 +167,10 @@ class ArrayOps:
     # The cells' `Math`.
 
     def sigmoid(self, values: Any) -> Any:
-        return self._squash(values, 1)
+        return self._scaled_sigmoid(values, 1)
 
     def tanh(self, values: Any) -> Any:
-        squashed = self._squash(values, 2)  # faster than NumPy's own tanh
+        squashed = self._scaled_sigmoid(values, 2)  # faster than NumPy's own tanh
         squashed -= 1
         return squashed
 
@@ -192,7 +194,7 @@ class ArrayOps:
             values[self.xp.asarray(rows[: len(live)]), position] = live
         return values
 
-    def _pooled(
+    def _pool_tokens(
         self, batch: Batch, tokens: Tokens, kinds: set[Pooling], lengths: Any
     ) -> dict[Pooling, Any]:
         shape = (len(lengths), tokens.size)
@@ -212,14 +214,14 @@ class ArrayOps:
                 self.xp.maximum(pools["max"][:live], values, out=pools["max"][:live])
         return {kind: pool / lengths if kind == "mean" else pool for kind, pool in pools.items()}
 
-    def _resized(self, state: Any, rows: int) -> Any:
+    def _resize_state(self, state: Any, rows: int) -> Any:
         """Reading forward, rows drop out as they end. Reading backward, they join at zero."""
         if rows <= len(state):
             return state[:rows]
         joining = self.xp.zeros((rows - len(state), state.shape[1]), np.float32)
         return self.xp.concatenate([state, joining])
 
-    def _squash(self, values: Any, scale: int) -> Any:
+    def _scaled_sigmoid(self, values: Any, scale: int) -> Any:
         """scale * sigmoid(scale * values), with one new array."""
         values = values * -scale
         with np.errstate(over="ignore"):  # infinity gives the right result, 0
@@ -230,12 +232,12 @@ class ArrayOps:
 
 def table_rows(table: Table, ids: np.ndarray) -> np.ndarray:
     """`ids` are on the CPU. Only the rows asked for are read from a memory-mapped table."""
-    own, extra, mapping = table
-    xp = module_of(own)
-    is_extra = ids >= len(own)
-    rows = own[xp.asarray(np.where(is_extra, 0, ids))]
+    trained, extra, mapping = table
+    xp = module_of(trained)
+    is_extra = ids >= len(trained)
+    rows = trained[xp.asarray(np.where(is_extra, 0, ids))]
     if is_extra.any():
-        found = extra[xp.asarray(ids[is_extra] - len(own))]
+        found = extra[xp.asarray(ids[is_extra] - len(trained))]
         mapped = found if mapping is None else found @ mapping[:-1] + mapping[-1]
         rows[xp.asarray(np.flatnonzero(is_extra))] = mapped
     return rows

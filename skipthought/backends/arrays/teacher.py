@@ -44,7 +44,7 @@ def teacher_vectors(transformer: Transformer, subwords: Subwords, is_quantized: 
 
     def encode(batch: list[int]) -> None:
         ids = xp.asarray([rows[at] for at in batch])
-        vectors[xp.asarray(batch)] = _encoded(transformer, states, ids, skipped)
+        vectors[xp.asarray(batch)] = _encode_batch(transformer, states, ids, skipped)
 
     in_parallel(encode, batches, threads=xp is np)
     return vectors[xp.asarray(subwords.places, np.int64)]
@@ -55,16 +55,16 @@ def _states_function(transformer: Transformer, is_quantized: bool) -> States:
     if xp is not np:
         return partial(transformer.states, ArrayAttention(xp))
     require_extra(f"The pretrained encoder {transformer.shape.name}", "teacher")
-    from skipthought.backends.onnx.attention import compiled
+    from skipthought.backends.onnx.attention import compile_transformer
 
     with _LOCK:
-        own = _COMPILED.setdefault(transformer, {})
-        if is_quantized not in own:
-            own[is_quantized] = compiled(transformer, is_quantized)
-        return own[is_quantized]
+        compiled = _COMPILED.setdefault(transformer, {})
+        if is_quantized not in compiled:
+            compiled[is_quantized] = compile_transformer(transformer, is_quantized)
+        return compiled[is_quantized]
 
 
-def _encoded(weights: Transformer, states_of: States, ids: Any, skipped: int) -> Any:
+def _encode_batch(weights: Transformer, states_of: States, ids: Any, skipped: int) -> Any:
     """The first `skipped` tokens of each row are read, but not pooled."""
     xp = module_of(ids)
     tokens = ids.shape[1]
@@ -73,14 +73,14 @@ def _encoded(weights: Transformer, states_of: States, ids: Any, skipped: int) ->
         bias = weights.relative[:, xp.asarray(relative_buckets(tokens))].copy()
     states = states_of(weights.words[ids] + weights.positions[:tokens], bias)
     skipped = min(skipped, tokens - 1)
-    pooled = xp.hstack([_pooled(states, kind, skipped) for kind in weights.shape.pooling])
+    pooled = xp.hstack([_pool_states(states, kind, skipped) for kind in weights.shape.pooling])
     for layer, shape in zip(weights.dense, weights.shape.dense):
         pooled = pooled @ layer.weights + layer.bias
         pooled = xp.tanh(pooled) if shape.tanh else pooled
     return pooled
 
 
-def _pooled(states: Any, kind: str, skipped: int) -> Any:
+def _pool_states(states: Any, kind: str, skipped: int) -> Any:
     xp = module_of(states)
     states = states[:, skipped:]
     if kind in ("cls", "lasttoken"):

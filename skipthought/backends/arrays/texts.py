@@ -29,14 +29,14 @@ class ArrayTexts:
     def sentences(self) -> Packed:
         if self._sentences is None:
             self._sentences = pack_sentences(
-                [sentence for text in self._read() for sentence in text]
+                [sentence for text in self._sentence_ids() for sentence in text]
             )
-            self._sentences.per_text = np.fromiter(map(len, self._read()), np.int64)
+            self._sentences.per_text = np.fromiter(map(len, self._sentence_ids()), np.int64)
         return self._sentences
 
     @property
     def words(self) -> Bag:
-        return Bag.of([list(itertools.chain.from_iterable(text)) for text in self._read()])
+        return Bag.of([list(itertools.chain.from_iterable(text)) for text in self._sentence_ids()])
 
     @property
     def terms(self) -> Bag:
@@ -49,14 +49,15 @@ class ArrayTexts:
     def terms_and_pairs(self) -> Bag:
         known = self._lexicon.pairs
         found = map(pairs_in, map(self._lexicon.mended, self._texts))
-        return self.terms.joined(Bag.of([[known[p] for p in own if p in known] for own in found]))
+        rows = [[known[pair] for pair in pairs if pair in known] for pairs in found]
+        return self.terms.joined(Bag.of(rows))
 
     @property
     def subwords(self) -> Subwords:
         assert self._lexicon.teacher
         return self._lexicon.teacher.subwords(self._texts, self._prompt_name)
 
-    def _read(self) -> list[list[list[int]]]:
+    def _sentence_ids(self) -> list[list[list[int]]]:
         """The ids of each sentence of each text."""
         if self._ids is None:
             ids = self._lexicon.vocabulary.ids

@@ -6,7 +6,7 @@ from typing import Any
 
 from onnx import TensorProto
 
-from skipthought.backends.onnx.graph import Compiled, Graph, compile_graph, quantized
+from skipthought.backends.onnx.graph import Compiled, Graph, compile_graph, quantize_columns
 from skipthought.modeling.bert import Transformer
 from skipthought.modeling.weights import Affine
 
@@ -20,7 +20,7 @@ class _OnnxAttention:
         op = self._op
         if not self._is_quantized:
             return op("Add", op("MatMul", values, layer.weights), layer.bias)
-        weights, scales = quantized(layer.weights)
+        weights, scales = quantize_columns(layer.weights)
         whole, scale, zero = op("DynamicQuantizeLinear", values, outputs=3)
         sums = op("MatMulInteger", whole, weights, zero)
         product = op("Mul", op("Cast", sums, to=TensorProto.FLOAT), op("Mul", scale, scales))
@@ -52,7 +52,7 @@ class _OnnxAttention:
         return op("Reshape", op("Transpose", read, perm=[0, 2, 1, 3]), [0, 0, size])
 
 
-def compiled(transformer: Transformer, is_quantized: bool) -> Compiled:
+def compile_transformer(transformer: Transformer, is_quantized: bool) -> Compiled:
     """`Transformer.states`, on one thread. A quantized one multiplies in eight bits, for speed."""
     graph = Graph()
     shape = transformer.shape

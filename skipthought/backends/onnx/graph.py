@@ -87,7 +87,7 @@ def _stored_beside(file: Path, array: np.ndarray, name: str) -> Any:
 
 def compile_graph(graph: Graph, inputs: dict[str, Any], result: str, shape: Any) -> Compiled:
     """`inputs` has the shape of each float input, in their order, and `shape` is the result's."""
-    given = [make_tensor_value_info(name, TensorProto.FLOAT, own) for name, own in inputs.items()]
+    given = [make_tensor_value_info(name, TensorProto.FLOAT, dims) for name, dims in inputs.items()]
     output = make_tensor_value_info("output", TensorProto.FLOAT, shape)
     options = SessionOptions()
     options.intra_op_num_threads = 1  # each core takes batches of its own
@@ -100,7 +100,7 @@ def compile_graph(graph: Graph, inputs: dict[str, Any], result: str, shape: Any)
     return lambda *values: session.run(None, dict(zip(inputs, values)))[0]
 
 
-def quantized(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def quantize_columns(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Whole numbers, and the scale of each column."""
     # Seven bits, because sums of eight-bit products overflow on CPUs without VNNI.
     scales = np.maximum(np.abs(matrix).max(axis=0), 1e-12) / 63

@@ -107,9 +107,9 @@ class OnnxOps(Ops):
         zeros = op("ConstantOfShape", op("Unsqueeze", op("Mul", texts, width), [0]))
         shares = op("ScatterElements", zeros, cells, saturated)
         shares = op("Reshape", shares, op("Concat", [-1], op("Shape", ids), axis=0))  # [texts, ids]
-        own_weights = op("Where", op("Equal", ids, NO_ID), 0.0, op("Gather", weights, ids))
+        id_weights = op("Where", op("Equal", ids, NO_ID), 0.0, op("Gather", weights, ids))
         rows = self._as_float(op("Gather", table.own, ids))
-        shares = op("Mul", shares, own_weights)
+        shares = op("Mul", shares, id_weights)
         return op("MatMul", self.normalize(shares) if unit else shares, rows)
 
     def project(self, vectors: str, origin: Any, matrix: Any) -> str:

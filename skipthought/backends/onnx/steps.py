@@ -10,7 +10,7 @@ from onnx import TensorProto
 
 from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.backends.arrays.teacher import teacher_vectors
-from skipthought.backends.onnx.graph import Compiled, Graph, compile_graph, quantized
+from skipthought.backends.onnx.graph import Compiled, Graph, compile_graph, quantize_columns
 from skipthought.modeling.bert import Transformer
 from skipthought.modeling.cells import Cell, State
 
@@ -32,7 +32,7 @@ class CompiledOps(ArrayOps):
     def step(self, cell: Cell, inputs: Any, state: Sequence[Any]) -> State:
         key = id(cell.recurrent), self._is_quantized
         if key not in self._steps:
-            self._steps[key] = _compiled_step(cell, self._is_quantized)
+            self._steps[key] = _compile_step(cell, self._is_quantized)
         return tuple(self.split(self._steps[key](inputs, *state), cell.state_parts))
 
     def transform(self, transformer: Transformer, subwords: Any) -> Any:
@@ -46,34 +46,37 @@ class _Value:
         self.op = op
         self.name = name
 
-    def then(self, operator: str, *others: Any) -> _Value:
+    def apply(self, operator: str, *others: Any) -> _Value:
         inputs = (getattr(each, "name", each) for each in (self, *others))
         return _Value(self.op, self.op(operator, *inputs))
 
-    __add__ = partialmethod(then, "Add")
-    __sub__ = partialmethod(then, "Sub")
-    __mul__ = partialmethod(then, "Mul")
+    __add__ = partialmethod(apply, "Add")
+    __sub__ = partialmethod(apply, "Sub")
+    __mul__ = partialmethod(apply, "Mul")
 
 
 class _Math:
     def sigmoid(self, values: _Value) -> _Value:
-        return values.then("Sigmoid")
+        return values.apply("Sigmoid")
 
     def tanh(self, values: _Value) -> _Value:
-        return values.then("Tanh")
+        return values.apply("Tanh")
 
     def split(self, values: _Value, parts: int) -> list[_Value]:
         op = values.op
         return [_Value(op, name) for name in op("Split", values.name, axis=1, outputs=parts)]
 
 
-def _compiled_step(cell: Cell, is_quantized: bool) -> Compiled:
+def _compile_step(cell: Cell, is_quantized: bool) -> Compiled:
     """From the input's products and the state's parts, to the next state's parts side by side."""
     op = Graph()
     size, gates = cell.recurrent.shape
     state = tuple(_Value(op, f"state{part}") for part in range(cell.state_parts))
-    own = _quantized_product(op, cell) if is_quantized else op("MatMul", "state0", cell.recurrent)
-    after, _ = cell.step(_Math(), _Value(op, "inputs"), _Value(op, own), state)
+    if is_quantized:
+        recurrent = _quantized_product(op, cell)
+    else:
+        recurrent = op("MatMul", "state0", cell.recurrent)
+    after, _ = cell.step(_Math(), _Value(op, "inputs"), _Value(op, recurrent), state)
     names = [part.name for part in after]
     result = op("Concat", *names, axis=1) if len(names) > 1 else names[0]
     shapes = {"inputs": ["rows", gates], **{part.name: ["rows", size] for part in state}}
@@ -82,7 +85,7 @@ def _compiled_step(cell: Cell, is_quantized: bool) -> Compiled:
 
 def _quantized_product(op: Graph, cell: Cell) -> str:
     # A cell's output is within ±1. With that fixed scale, no row depends on the rest of its batch.
-    weights, scales = quantized(cell.recurrent)
+    weights, scales = quantize_columns(cell.recurrent)
     zero = np.uint8(128)
     sums = op("MatMulInteger", op("QuantizeLinear", "state0", 1 / 127, zero), weights, zero)
     return op("Mul", op("Cast", sums, to=TensorProto.FLOAT), scales / 127)

@@ -61,9 +61,9 @@ class CellLayer(Layer):
         self, inputs: Tensor, state: State, training: bool | None = None
     ) -> tuple[Tensor, State]:
         cell = self._cell()
-        *own, condition = state
+        *before, condition = state
         products = inputs if self._takes_products else input_products(cell, inputs)
-        after, _ = cell.step(MATH, products + condition, own[0] @ cell.recurrent, tuple(own))
+        after, _ = cell.step(MATH, products + condition, before[0] @ cell.recurrent, tuple(before))
         return self._project(after[0]), (*after, condition)
 
 

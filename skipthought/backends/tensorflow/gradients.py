@@ -10,7 +10,7 @@ from skipthought.modeling.cells import Gru, Lstm, State
 
 class StepGradient(NamedTuple):
     inputs: Tensor  # [rows, gates * size]
-    own: Tensor  # [rows, gates * size]: of the recurrent product
+    recurrent: Tensor  # [rows, gates * size]: of the recurrent product
     state: State  # of the state before the step, apart from its way through that product
     biases: State  # of the cell's weights that follow `recurrent`
 
@@ -21,33 +21,33 @@ class Derivative(NamedTuple):
 
 
 def _gru(before: State, gates: State, upstream: State) -> StepGradient:
-    reset, update, candidate, candidate_own = gates
+    reset, update, candidate, candidate_recurrent = gates
     (d_hidden,) = upstream
     d_kept = d_hidden * update
     d_candidate = _through_tanh(candidate, d_hidden - d_kept)
-    d_reset = _through_sigmoid(reset, d_candidate * candidate_own)
+    d_reset = _through_sigmoid(reset, d_candidate * candidate_recurrent)
     d_update = _through_sigmoid(update, d_hidden * (before[0] - candidate))
-    d_candidate_own = d_candidate * reset
+    d_candidate_recurrent = d_candidate * reset
     return StepGradient(
         tf.concat([d_reset, d_update, d_candidate], axis=1),
-        tf.concat([d_reset, d_update, d_candidate_own], axis=1),
+        tf.concat([d_reset, d_update, d_candidate_recurrent], axis=1),
         (d_kept,),
-        (tf.reduce_sum(d_candidate_own, axis=0),),
+        (tf.reduce_sum(d_candidate_recurrent, axis=0),),
     )
 
 
 def _lstm(before: State, gates: State, upstream: State) -> StepGradient:
-    write, forget, candidate, show, squashed = gates
+    input_gate, forget_gate, candidate, output_gate, tanh_memory = gates
     d_hidden, d_memory = upstream
-    d_memory += _through_tanh(squashed, d_hidden * show)
+    d_memory += _through_tanh(tanh_memory, d_hidden * output_gate)
     by_gate = [
-        _through_sigmoid(write, d_memory * candidate),
-        _through_sigmoid(forget, d_memory * before[1]),
-        _through_tanh(candidate, d_memory * write),
-        _through_sigmoid(show, d_hidden * squashed),
+        _through_sigmoid(input_gate, d_memory * candidate),
+        _through_sigmoid(forget_gate, d_memory * before[1]),
+        _through_tanh(candidate, d_memory * input_gate),
+        _through_sigmoid(output_gate, d_hidden * tanh_memory),
     ]
     d_gates = tf.concat(by_gate, axis=1)
-    return StepGradient(d_gates, d_gates, (tf.zeros_like(d_hidden), d_memory * forget), ())
+    return StepGradient(d_gates, d_gates, (tf.zeros_like(d_hidden), d_memory * forget_gate), ())
 
 
 def _through_tanh(output: Tensor, upstream: Tensor) -> Tensor:

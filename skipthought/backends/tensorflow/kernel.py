@@ -43,9 +43,9 @@ def unroll(
             ranks = tf.invert_permutation(packing.order)
             return [
                 tf.unsorted_segment_sum(d.inputs, packing.rows, tf.shape(products)[0]),
-                *(tf.gather(_padded(part, batch), ranks) for part in d.state),
+                *(tf.gather(_pad_rows(part, batch), ranks) for part in d.state),
                 *(tf.unsorted_segment_sum(d.inputs, packing.sentences, batch) for _ in conditions),
-                tf.matmul(trace[0].concat(), d.own, transpose_a=True),
+                tf.matmul(trace[0].concat(), d.recurrent, transpose_a=True),
                 *d.biases,
             ]
 
@@ -106,26 +106,33 @@ def _backward(packing: _Packing, cell: Cell, trace: list[Any], upstream: Tensor)
     steps = tf.size(packing.live)
     transposed = tf.transpose(cell.recurrent)  # once: a product that transposes is far slower
 
-    def step(done: Tensor, d_inputs: Any, d_own: Any, carried: list[Tensor]) -> tuple[Any, ...]:
+    def step(
+        done: Tensor, d_inputs: Any, d_recurrent: Any, carried: list[Tensor]
+    ) -> tuple[Any, ...]:
         time = steps - 1 - done
         first = packing.starts[time]
         live = packing.live[time]
         traced = tuple(array.read(time) for array in trace)
-        d_after = [_padded(part, live) for part in carried[:parts]]
+        d_after = [_pad_rows(part, live) for part in carried[:parts]]
         d_after[0] += upstream[first : first + live]
         d = DERIVATIVES[type(cell)].of_step(traced[:parts], traced[parts:], tuple(d_after))
         d_biases = [total + more for total, more in zip(carried[parts:], d.biases)]
-        carried = [d.state[0] + tf.matmul(d.own, transposed), *d.state[1:], *d_biases]
-        return done + 1, d_inputs.write(time, d.inputs), d_own.write(time, d.own), carried
+        carried = [d.state[0] + tf.matmul(d.recurrent, transposed), *d.state[1:], *d_biases]
+        return (
+            done + 1,
+            d_inputs.write(time, d.inputs),
+            d_recurrent.write(time, d.recurrent),
+            carried,
+        )
 
     no_rows = upstream[: packing.starts[0]]
     carried = [no_rows] * parts + [tf.zeros_like(bias) for bias in cell[3:]]
     first = (0, step_array(steps, gates), step_array(steps, gates), carried)
-    _, d_inputs, d_own, carried = serial_loop(steps, step, first)
+    _, d_inputs, d_recurrent, carried = serial_loop(steps, step, first)
     return StepGradient(
-        d_inputs.concat(), d_own.concat(), tuple(carried[:parts]), tuple(carried[parts:])
+        d_inputs.concat(), d_recurrent.concat(), tuple(carried[:parts]), tuple(carried[parts:])
     )
 
 
-def _padded(values: Tensor, rows: Tensor) -> Tensor:
+def _pad_rows(values: Tensor, rows: Tensor) -> Tensor:
     return tf.pad(values, [[0, rows - tf.shape(values)[0]], [0, 0]])

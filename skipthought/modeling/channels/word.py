@@ -19,10 +19,10 @@ SATURATION = 1.5  # a term counts count / (count + this) times, as in BM25
 OWN = "terms"
 DISTILLED = "terms/taught"
 TERM_WEIGHTS = "terms/weights"
-# Beside a teacher's block of length 1, the model's own block grows with the rare terms that a text
+# Beside a teacher's block of length 1, the trained block grows with the rare terms that a text
 # holds, up to this length. So meaning decides between short sentences, and exact matches count more
 # for passages. Nearly all passages reach it, or the cosine would favour the short ones.
-_MOST_OWN_LENGTH = 1.6
+_MAX_TRAINED_LENGTH = 1.6
 
 
 class TermShape(Section):
@@ -72,12 +72,12 @@ class WordChannel(Channel):
             self.distilled = TermVectors.take(source, DISTILLED, entry.rows, entry.taught_size)
 
     def vectors(self, ops: Ops, texts: Texts) -> Tensor:
-        own = self.sums(ops, texts.terms, self.own)
+        trained = self.sums(ops, texts.terms, self.own)
         if not self.distilled:
-            return ops.normalize(own)
-        own = ops.normalize(own, shortest=1.0)
+            return ops.normalize(trained)
+        trained = ops.normalize(trained, shortest=1.0)
         distilled = ops.normalize(self.sums(ops, texts.terms, self.distilled))
-        return ops.normalize(ops.join([own, distilled], [_MOST_OWN_LENGTH, 1.0]))
+        return ops.normalize(ops.join([trained, distilled], [_MAX_TRAINED_LENGTH, 1.0]))
 
     def sums(self, ops: Ops, bag: Bag, table: TermVectors) -> Tensor:
         return ops.sum_bag(Table(table.whole), self.weights * table.scales, bag, SATURATION)
