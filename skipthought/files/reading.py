@@ -82,10 +82,10 @@ def read_lines(
         f", or name its encoding with {option}, such as cp1252 or utf-16." if option else "."
     )
     codec = text_codec(encoding)
+    if codec == "utf-8":
+        codec = "utf-8-sig"
     with open_bytes(path) as stream:
-        text = io.TextIOWrapper(
-            stream, "utf-8-sig" if codec == "utf-8" else codec, "surrogateescape"
-        )
+        text = io.TextIOWrapper(stream, codec, "surrogateescape")
         for number in itertools.count(1):
             try:
                 line = text.readline(MAX_LINE_CHARACTERS + 1)

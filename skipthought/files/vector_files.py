@@ -13,11 +13,9 @@ from skipthought.files.writing import atomic_file, atomic_folder, check_replacea
 from skipthought.system.errors import UserError
 
 _DIGITS = "%.9g"  # enough to read back the same float32
-_PROJECTOR_FILES = _CONFIG, _VECTORS, _LABELS = (
-    "projector_config.pbtxt",
-    "vectors.tsv",
-    "labels.tsv",
-)
+_CONFIG = "projector_config.pbtxt"
+_VECTORS = "vectors.tsv"
+_LABELS = "labels.tsv"
 
 
 def save_vectors(
@@ -44,7 +42,7 @@ def save_vectors(
 
 def save_for_projector(path: Path, chunks: Iterable[tuple[list[str], np.ndarray]]) -> None:
     """`chunks` are lines with their vectors."""
-    check_replaceable(path, set(_PROJECTOR_FILES), "the projector's files")
+    check_replaceable(path, {_CONFIG, _VECTORS, _LABELS}, "the projector's files")
     numbers = itertools.count(1)
     with atomic_folder(path) as folder:
         entry = f'tensor_name: "sentences" tensor_path: "{_VECTORS}" metadata_path: "{_LABELS}"'

@@ -130,13 +130,11 @@ def _read_text(path: Path, promised: int, size: int) -> tuple[WordVectors, int]:
         word, *numbers = line.rsplit(None, size)
         try:
             if len(numbers) == size - 1 and line[0].isspace():  # the word is itself a space
-                word, numbers = line[0], [word, *numbers]
+                numbers.insert(0, word)
+                word = line[0]
             rest = word.split()[1:]
-            if (
-                not size
-                or len(numbers) != size
-                or (rest and "." in rest[-1] and _NUMBER.fullmatch(rest[-1]))
-            ):
+            has_extra_number = rest and "." in rest[-1] and _NUMBER.fullmatch(rest[-1])
+            if not size or len(numbers) != size or has_extra_number:
                 raise ValueError
             vector = list(map(float, numbers))
         except ValueError:
@@ -144,7 +142,9 @@ def _read_text(path: Path, promised: int, size: int) -> tuple[WordVectors, int]:
                 f"{path}, line {number}: expected a word and {size or 'its'} numbers. It is cut "
                 "off, or is not a file of word vectors."
             ) from None
-        if rows.setdefault(word.lstrip(" \t\ufeff"), len(rows)) * size == len(values):
+        word = word.lstrip(" \t\ufeff")
+        if word not in rows:
+            rows[word] = len(rows)
             values.extend(vector)
     _check_promise(path, promised, size, count)
     return WordVectors(rows, np.frombuffer(values, np.float32).reshape(-1, max(1, size))), count

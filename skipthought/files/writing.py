@@ -89,9 +89,10 @@ def atomic_files(last: Path) -> Iterator[Path]:
         files = sorted(partial.iterdir(), key=lambda file: file.name == last.name)
         for file in files:
             flush_to_disk(file)
-            if last.with_name(file.name).is_dir():
-                raise UserError(f"{last.with_name(file.name)} is a folder. Choose another output.")
-            _keep_permissions(_writable(last.with_name(file.name)), file)
+            target = last.with_name(file.name)
+            if target.is_dir():
+                raise UserError(f"{target} is a folder. Choose another output.")
+            _keep_permissions(_writable(target), file)
         remove(_writable(last))
         for file in files:
             shutil.move(str(file), _writable(last.with_name(file.name)))  # perhaps to another disk
@@ -135,10 +136,9 @@ def write_json(path: Path, value: Any) -> None:
 def write_array(path: Path, array: np.ndarray) -> None:
     """As `np.save` does, whose error for a full disk does not name the cause."""
     array = np.ascontiguousarray(array)
+    header = np.lib.format.header_data_from_array_1_0(array)
     with atomic_file(path) as stream:
-        np.lib.format.write_array_header_1_0(
-            stream, np.lib.format.header_data_from_array_1_0(array)
-        )
+        np.lib.format.write_array_header_1_0(stream, header)
         stream.write(array.data)
 
 
@@ -197,8 +197,8 @@ def _exchange(first: Path, second: Path) -> None:
     """Swap two folders: in one step on Linux, and by three renames where that is not offered."""
     if sys.platform == "linux":
         renameat2 = getattr(ctypes.CDLL(None), "renameat2", None)
-        at_cwd = -100
-        exchange = 2  # AT_FDCWD, RENAME_EXCHANGE
+        at_cwd = -100  # AT_FDCWD
+        exchange = 2  # RENAME_EXCHANGE
         if renameat2 and renameat2(at_cwd, bytes(first), at_cwd, bytes(second), exchange) == 0:
             return
     aside = first.with_name(f"{first.name}-old")

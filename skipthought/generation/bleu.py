@@ -44,7 +44,8 @@ class Bleu:
         texts, references = map(list, zip(*self._waiting))
         if not self._metric:
             sample = "".join(references)
-            unspaced, han = (len(each.findall(sample)) for each in (_UNSPACED, _HAN))
+            unspaced = len(_UNSPACED.findall(sample))
+            han = len(_HAN.findall(sample))
             by_script = "zh" if han > 0.95 * unspaced else "char"
             self._metric = self._make(by_script if unspaced > len(sample) / 5 else "13a")
         part = self._metric.corpus_score(texts, [references])

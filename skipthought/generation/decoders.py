@@ -67,7 +67,8 @@ def in_batches(
 
     lengths = np.fromiter(map(len, sources[0]), np.int64)
     batches = [batch.tolist() for batch in longest_first(lengths, max(1, rows // width))]
-    results = in_parallel(run, batches, threads and members[0].xp is np)
+    is_on_cpu = members[0].xp is np
+    results = in_parallel(run, batches, threads=threads and is_on_cpu)
     by_place = {at: one for batch, found in zip(batches, results) for at, one in zip(batch, found)}
     return [by_place[place] for place in range(len(by_place))]
 

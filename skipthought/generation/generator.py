@@ -50,7 +50,7 @@ class Generator:
         """In the sources' order, holding only a chunk of them at a time."""
         options = self._options
         first = 0
-        without = 0
+        unanswered = 0
         size = max(1, _CHUNK_HYPOTHESES // max(options.width, options.story or 1, options.n_best))
         for chunk in in_text_chunks(sources, size):
             if options.engine == "tensorflow":
@@ -60,16 +60,16 @@ class Generator:
             else:
                 found = self._search(chunk, range(first, first + len(chunk)), self._rules)
             yield from zip(chunk, found)
-            first = first + len(chunk)
-            without = without + found.count([])
+            first += len(chunk)
+            unanswered += found.count([])
         if sum(self._ran_out):
             log.warning(
                 f"for {counted(sum(self._ran_out), 'source')} the search reached max_expansions "
                 f"({options.max_expansions:,}), so a better sentence may exist."
             )
-        if without:
+        if unanswered:
             log.warning(
-                f"for {counted(without, 'source')} the search found nothing the rules allow."
+                f"for {counted(unanswered, 'source')} the search found nothing the rules allow."
             )
 
     def _write_stories(self, texts: list[str], first: int, length: int) -> list[list[Hypothesis]]:
@@ -99,8 +99,10 @@ class Generator:
                 self._ran_out.append(ran_out)
             elif options.method == "sample":
                 found = sample_paths(tree, [turn, self._seed])
+            elif options.method == "beam":
+                found = beam_search(tree)
             else:
-                found = beam_search(tree) if options.method == "beam" else greedy(tree)
+                found = greedy(tree)
             return [
                 [self._hypothesis(texts[place], leaf, tree.score(leaf), rules) for leaf in leaves]
                 for place, leaves in zip(places, found)

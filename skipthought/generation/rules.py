@@ -75,16 +75,15 @@ def rules_for(lexicon: Lexicon, options: Options) -> Rules:
     is_unknown = None
     if options.no_unknown:
         is_unknown = np.array([token == UNKNOWN_TOKEN for token in lexicon.decoder_tokens])
-    rules = Rules(options, is_unknown, prefix, phrases)
+    allowed = options.allowed_tokens and _callback_on_ids(lexicon, options.allowed_tokens)
+    rules = Rules(options, is_unknown, prefix, phrases, allowed)
     needed = len(prefix) + sum(map(len, rules.unmet_phrases(prefix)))
     if needed > options.max_length:
         raise UserError(
             f"The prefix and phrases take {needed:,} tokens, and max_length is "
             f"{options.max_length}. Raise it."
         )
-    return rules._replace(
-        allowed=options.allowed_tokens and _callback_on_ids(lexicon, options.allowed_tokens)
-    )
+    return rules
 
 
 def _phrase_ids(lexicon: Lexicon, text: str) -> Ids:

@@ -29,8 +29,7 @@ def predict(
     # Greedy decoding keeps every step's logits; beam search keeps several copies of one step's.
     copies = 4 * decoding.beam_size if decoding.beam_size else decoding.max_length
     batch_size = int(np.clip(_MAX_LOGITS // (copies * shape.output_size), 1, 128))
+    params = Params(shape, decoding=decoding, tensors=tensors)
     with quiet(), tempfile.TemporaryDirectory() as no_checkpoints:
-        estimator = make_estimator(
-            Params(shape, decoding=decoding, tensors=tensors), no_checkpoints
-        )
+        estimator = make_estimator(params, no_checkpoints)
         return list(estimator.predict(lambda: predict_input_fn(sources, batch_size)))

@@ -12,8 +12,9 @@ from skipthought.modeling.weights import Affine, Source, Tensor
 from skipthought.system.schemas import Section
 
 TeacherPooling = Literal["cls", "max", "mean", "mean_sqrt_len_tokens", "weightedmean", "lasttoken"]
+# MPNet's relative positions.
 _RELATIVE_BUCKETS = 32
-_MAX_DISTANCE = 128  # MPNet's
+_MAX_DISTANCE = 128
 
 
 class DenseShape(Section):
@@ -97,10 +98,9 @@ class Transformer:
         states = ops.layer_norm([embedded], self.norm, shape.epsilon)
         for layer in self.layers:
             joined = ops.linear(states, layer.attention)
-            read = ops.linear(
-                ops.attend(joined, shape.heads, shape.hidden_size, bias), layer.mixing
-            )
-            states = ops.layer_norm([read, states], layer.first_norm, shape.epsilon)
+            context = ops.attend(joined, shape.heads, shape.hidden_size, bias)
+            attended = ops.linear(context, layer.mixing)
+            states = ops.layer_norm([attended, states], layer.first_norm, shape.epsilon)
             change = ops.linear(ops.gelu(ops.linear(states, layer.widening)), layer.narrowing)
             states = ops.layer_norm([change, states], layer.second_norm, shape.epsilon)
         return states

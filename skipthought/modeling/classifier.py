@@ -77,9 +77,8 @@ class Classifier:
         """A part's logits are the first of these times the second, plus the third."""
         weights, bias = self._layers[part]
         if part == TERM_PART:
-            sums = ops.sum_bag(
-                Table(weights), self._factors, texts.terms_and_pairs, SATURATION, True
-            )
+            bag = texts.terms_and_pairs
+            sums = ops.sum_bag(Table(weights), self._factors, bag, SATURATION, unit=True)
             return sums, self.shape.term_step, bias
         if part == NETWORK:
             encoded = self._thought.encoder(ops, self._thought.embedding, texts.sentences)

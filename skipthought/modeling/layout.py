@@ -52,7 +52,8 @@ def strongest_axes(layouts: Sequence[Layout]) -> np.ndarray:
     turns = []
     start = 0
     for share, axes in channels:
-        rotation[start : start + len(axes), start : start + len(axes)] = axes
+        block = slice(start, start + len(axes))
+        rotation[block, block] = axes
         turns.append(np.arange(1, len(axes) + 1) / share)
         start += len(axes)
     return rotation[:, np.argsort(np.concatenate(turns), kind="stable")]

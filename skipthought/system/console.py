@@ -28,9 +28,8 @@ log = logging.getLogger("skipthought")
 @contextmanager
 def showing_log(always: bool = False) -> Iterator[None]:
     """Shows the log on stderr for a while, unless the program has set up logging of its own."""
-    if any(isinstance(each, _AboveProgressBars) for each in log.handlers) or (
-        log.hasHandlers() and not always
-    ):
+    is_shown = any(isinstance(each, _AboveProgressBars) for each in log.handlers)
+    if is_shown or (log.hasHandlers() and not always):
         yield
         return
     handler = _AboveProgressBars()
@@ -59,11 +58,10 @@ def forecasting(description: str, total: int) -> Iterator[Callable[..., None]]:
     """Yields a function that counts work as done. With no terminal, it logs the time left."""
     start = logged = time.perf_counter()
     done = 0
-    layout = "{l_bar}{bar}| {remaining} left"
 
     def advance(amount: int = 1) -> None:
         nonlocal done, logged
-        done = done + amount
+        done += amount
         now = time.perf_counter()
         bar.update(amount)
         if bar.disable and now - logged > _LOG_SECONDS:
@@ -71,7 +69,7 @@ def forecasting(description: str, total: int) -> Iterator[Callable[..., None]]:
             logged = now
             log.info(f"{description}: {done / total:.0%} done; about {left} left")
 
-    with progress_bar(description, total=total, bar_format=layout) as bar:
+    with progress_bar(description, total=total, bar_format="{l_bar}{bar}| {remaining} left") as bar:
         yield advance
 
 
@@ -89,9 +87,8 @@ def counted(number: int, noun: str) -> str:
 
 def listed(names: Sequence[str], most: int = 5) -> str:
     """The first few, each safe to print."""
-    return ", ".join(printable(name, 80) for name in names[:most]) + (
-        ", …" if len(names) > most else ""
-    )
+    shown = ", ".join(printable(name, 80) for name in names[:most])
+    return f"{shown}, …" if len(names) > most else shown
 
 
 def printable(text: str, width: int = 300) -> str:

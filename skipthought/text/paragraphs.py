@@ -16,7 +16,7 @@ _LAST_END = regex.compile(rf"""{CERTAIN_END}|\p{{Ll}}{{4}}[.!?]["”’']?\s""",
 
 _EVIDENCE_CHARACTERS = 1_000_000
 _HYPHENS = "-‐"
-_BREAK_MARKS = "\u00ad¬⸗"  # the second kind is never part of a word
+_BREAK_MARKS = "\u00ad¬⸗"  # unlike a hyphen, these are never part of a word
 _HALF = r"[\pL\pM]{1,50}+"
 # These start at the hyphen and look around it, which is far faster than trying at every letter.
 _BEFORE = rf"(?<=(?<![\pL\pM])({_HALF}).)"
@@ -70,9 +70,12 @@ def joined_lines(lines: Iterable[str]) -> Iterator[str]:
         if held and (not line or size > MAX_PARAGRAPH_CHARACTERS):
             *pieces, rest = _cut_into_pieces(" ".join(held))
             yield from pieces
-            if not line:
+            if line:
+                held = [rest]
+            else:
                 yield rest
-            held, size = ([rest], len(rest)) if line else ([], 0)
+                held = []
+            size = sum(map(len, held))
     if held:
         yield " ".join(held)
 

@@ -51,7 +51,8 @@ def sentences_of(text: str, version: int = LATEST_VERSION) -> list[str]:
     """Each is as the text spells it, but for the line breaks inside a paragraph."""
     if len(text) <= MAX_PARAGRAPH_CHARACTERS and text.isprintable():  # so it is one paragraph
         return list(split_sentences(text, version))
-    found = (joined_lines if version == 1 else paragraphs)(text.splitlines())
+    lines = text.splitlines()
+    found = joined_lines(lines) if version == 1 else paragraphs(lines)
     return [each for paragraph in found for each in split_sentences(paragraph, version)]
 
 

@@ -40,11 +40,9 @@ def unaccented(word: str) -> str:
 
 def ungrouped(form: str) -> str | None:
     """The digits of a number that has thousands separators."""
-    return (
-        "".join(filter(str.isdigit, form))
-        if form[-1:].isdigit() and _GROUPED.fullmatch(form)
-        else None
-    )
+    if form[-1:].isdigit() and _GROUPED.fullmatch(form):
+        return "".join(filter(str.isdigit, form))
+    return None
 
 
 def with_spaced_numbers(text: str) -> str:

@@ -51,8 +51,9 @@ def new_tokenizer(setting: str, lowercase: bool, version: int = LATEST_VERSION) 
 def stored_form(tokenizer: AnyTokenizer) -> tuple[TokenizerEntry, dict[str, list[str]]]:
     """The tokeniser's entry, and the lines of any file that is stored with it."""
     entry = {name: getattr(tokenizer, name) for name in TokenizerEntry.model_fields}
-    has_file = isinstance(tokenizer, SubwordTokenizer)
-    files = {DEFINITION_FILE: [getattr(tokenizer, "definition", "")]} if has_file else {}
+    files = {}
+    if isinstance(tokenizer, SubwordTokenizer):
+        files[DEFINITION_FILE] = [tokenizer.definition]
     return TokenizerEntry(**entry), files
 
 

@@ -16,9 +16,9 @@ PAD, START, END, UNKNOWN = range(len(SPECIAL_TOKENS))
 UNKNOWN_TOKEN = SPECIAL_TOKENS[UNKNOWN]
 # Stands for the unknown word in generated text. No vocabulary holds it, so it reads back as one.
 UNKNOWN_MARK = "⁇"
+# These two stand in the input of an export.
 SENTENCE_MARK = "␞"
-TERM_MARK = "␟"  # in the input of an export
-
+TERM_MARK = "␟"
 
 HASH_MARK = "%"
 _HASHED = re.compile(f"{HASH_MARK}[0-9a-f]{{8}}")

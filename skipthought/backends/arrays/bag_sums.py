@@ -11,8 +11,8 @@ from skipthought.system.devices import module_of
 from skipthought.system.threads import in_parallel
 from skipthought.text.bags import Bag
 
-_CPU_ENTRIES = 1 << 10
-_GPU_ENTRIES = 1 << 18  # in a batch. On a CPU it should stay in the cache
+_CPU_BATCH_ENTRIES = 1 << 10  # so that a batch stays in the cache
+_GPU_BATCH_ENTRIES = 1 << 18
 # One matrix product serves the rows that more than this share of the texts use. It multiplies many
 # zeros, but is still faster than fetching those rows for each text.
 _COMMON_SHARE = 1 / 40
@@ -35,11 +35,11 @@ def bag_sums(rows: Any, bag: Bag, shares: np.ndarray) -> Any:
     rest = np.flatnonzero(~is_dense)
     rare = Bag(bag.ids[rest], bag.counts[rest], np.bincount(owners[rest], minlength=texts))
     sums = _fetched_sums(rows, rare, shares[rest])
+    vectors = rows[xp.asarray(common)].astype(np.float32, copy=False)
 
     def add_common(start: int) -> None:
         sums[start : start + 256] += xp.asarray(dense[start : start + 256]) @ vectors
 
-    vectors = rows[xp.asarray(common)].astype(np.float32, copy=False)
     in_parallel(add_common, range(0, texts, 256), threads=xp is np)
     return sums
 
@@ -57,6 +57,6 @@ def _fetched_sums(rows: Any, bag: Bag, shares: np.ndarray) -> Any:
         weights = xp.asarray(np.where(is_real, shares[entries], 0)[:, None])  # [texts, 1, entries]
         sums[xp.asarray(texts)] = (weights @ vectors)[:, 0]
 
-    batches = longest_first(bag.sizes, len(bag.sizes), _CPU_ENTRIES if xp is np else _GPU_ENTRIES)
-    in_parallel(sum_batch, batches, threads=xp is np)
+    most_entries = _CPU_BATCH_ENTRIES if xp is np else _GPU_BATCH_ENTRIES
+    in_parallel(sum_batch, longest_first(bag.sizes, len(bag.sizes), most_entries), threads=xp is np)
     return sums

@@ -48,9 +48,9 @@ class ArrayDecoder:
     def step(self, sources: np.ndarray, ids: np.ndarray, state: np.ndarray) -> Step:
         """Each row continues one of the sources, and reads one token."""
         weights = self._weights
-        cell = self._weights.cell
+        cell = weights.cell
         ops = self._ops
-        xp = self._ops.xp
+        xp = ops.xp
         sources, ids, state = map(xp.asarray, (sources, ids, state))
         inputs = weights.embedding[ids] @ cell.input + cell.input_bias
         if self._condition is not None:
@@ -104,8 +104,9 @@ def teacher_forced(decoder: Stepper, targets: Sequence[Sequence[int]]) -> list[l
         labels = packed.words[places]
         live = len(places)
         log_probs, state, _ = decoder.step(rows[:live], previous[:live], state[:live])
-        cells = tuple(map(module_of(log_probs).asarray, (np.arange(live), labels)))
-        for row, value in zip(rows, to_cpu(log_probs[cells]).tolist()):
+        xp = module_of(log_probs)
+        picked = log_probs[xp.asarray(np.arange(live)), xp.asarray(labels)]
+        for row, value in zip(rows, to_cpu(picked).tolist()):
             scored[row].append(value)
         previous = labels
     return scored

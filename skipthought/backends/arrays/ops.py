@@ -62,9 +62,8 @@ class ArrayOps:
                     state = (self.xp.zeros((len(gates), size), np.float32),) * cell.state_parts
                     state, _ = cell.step(self, gates, self.xp.zeros_like(gates), state)
                 else:
-                    state = self.step(
-                        cell, gates, [self._resize_state(s, len(gates)) for s in state]
-                    )
+                    before = [self._resize_state(part, len(gates)) for part in state]
+                    state = self.step(cell, gates, before)
                 yield position, state[0]
 
         return _by_walking(inputs.sentences, size, walk)
@@ -111,9 +110,9 @@ class ArrayOps:
 
     def average(self, vectors: Any, sentences: Packed) -> Any:
         sizes = sentences.per_text
-        words = sentences.lengths - 1
         if sizes is None or (sizes == 1).all():
             return vectors
+        words = sentences.lengths - 1
         owners = np.repeat(np.arange(len(sizes)), sizes)
         shares = words / np.bincount(owners, words)[owners]
         return self.weighted_sums(Table(vectors), Bag(np.arange(len(words)), words, sizes), shares)
@@ -198,11 +197,10 @@ class ArrayOps:
         self, batch: Batch, tokens: Tokens, kinds: set[Pooling], lengths: Any
     ) -> dict[Pooling, Any]:
         shape = (len(lengths), tokens.size)
-        steps = batch.steps
         pools = {k: self.xp.full(shape, -np.inf if k == "max" else 0, np.float32) for k in kinds}
         going_on = [*map(len, batch.words[1:]), 0]  # after each position
-        walk = tokens.walk(batch) if tokens.walk else ((at, tokens.at(batch, at)) for at in steps)
-        for position, values in walk:
+        in_order = ((position, tokens.at(batch, position)) for position in batch.steps)
+        for position, values in tokens.walk(batch) if tokens.walk else in_order:
             live = len(values)
             if "first" in pools and position == 0:
                 pools["first"] = values

@@ -32,14 +32,14 @@ def teacher_vectors(transformer: Transformer, subwords: Subwords, is_quantized: 
     shape = transformer.shape
     states = _states_function(transformer, is_quantized)
     skipped = 0 if shape.pools_prompt else subwords.prompt_length
-    budget = _CPU_BATCH_TOKENS if xp is np else _GPU_BATCH_TOKENS
+    batch_tokens = _CPU_BATCH_TOKENS if xp is np else _GPU_BATCH_TOKENS
     rows = subwords.rows
-    vectors = xp.zeros((len(subwords.rows), shape.size), np.float32)
+    vectors = xp.zeros((len(rows), shape.size), np.float32)
     order = sorted((at for at, row in enumerate(rows) if row), key=lambda at: -len(rows[at]))
     batches = [
         batch
         for length, alike in itertools.groupby(order, lambda at: len(rows[at]))
-        for batch in in_chunks(alike, max(1, budget // length))
+        for batch in in_chunks(alike, max(1, batch_tokens // length))
     ]
 
     def encode(batch: list[int]) -> None:
@@ -81,7 +81,6 @@ def _encode_batch(weights: Transformer, states_of: States, ids: Any, skipped: in
 
 
 def _pool_states(states: Any, kind: str, skipped: int) -> Any:
-    xp = module_of(states)
     states = states[:, skipped:]
     if kind in ("cls", "lasttoken"):
         return states[:, 0 if kind == "cls" else -1]
@@ -90,7 +89,7 @@ def _pool_states(states: Any, kind: str, skipped: int) -> Any:
     count = states.shape[1]
     weights = skipped + np.arange(1, count + 1) if kind == "weightedmean" else np.ones(count)
     total = count**0.5 if kind == "mean_sqrt_len_tokens" else weights.sum()
-    return xp.asarray(weights / total, np.float32) @ states
+    return module_of(states).asarray(weights / total, np.float32) @ states
 
 
 class ArrayAttention:

@@ -28,10 +28,9 @@ class ArrayTexts:
     @property
     def sentences(self) -> Packed:
         if self._sentences is None:
-            self._sentences = pack_sentences(
-                [sentence for text in self._sentence_ids() for sentence in text]
-            )
-            self._sentences.per_text = np.fromiter(map(len, self._sentence_ids()), np.int64)
+            texts = self._sentence_ids()
+            self._sentences = pack_sentences([sentence for text in texts for sentence in text])
+            self._sentences.per_text = np.fromiter(map(len, texts), np.int64)
         return self._sentences
 
     @property

@@ -41,11 +41,11 @@ class _OnnxAttention:
 
     def attend(self, joined: str, heads: int, size: int, bias: str | None) -> str:
         op = self._op
+        parts = op("Split", joined, axis=2, outputs=3)
+        orders = [0, 2, 1, 3], [0, 2, 3, 1], [0, 2, 1, 3]  # the keys are transposed
         queries, keys, values = (
             op("Transpose", op("Reshape", part, [0, 0, heads, size // heads]), perm=order)
-            for part, order in zip(
-                op("Split", joined, axis=2, outputs=3), ([0, 2, 1, 3], [0, 2, 3, 1], [0, 2, 1, 3])
-            )
+            for part, order in zip(parts, orders)
         )
         scores = op("MatMul", queries, keys)  # [texts, heads, tokens, tokens]
         read = op("MatMul", op("Softmax", op("Add", scores, bias) if bias else scores), values)
@@ -59,5 +59,7 @@ def compile_transformer(transformer: Transformer, is_quantized: bool) -> Compile
     bias = "bias" if shape.relative_positions else None
     result = transformer.states(_OnnxAttention(graph, is_quantized), "embedded", bias)
     states: list[Any] = ["texts", "tokens", shape.hidden_size]
-    shapes = {"embedded": states, **({bias: [shape.heads, "tokens", "tokens"]} if bias else {})}
+    shapes = {"embedded": states}
+    if bias:
+        shapes[bias] = [shape.heads, "tokens", "tokens"]
     return compile_graph(graph, shapes, result, states)

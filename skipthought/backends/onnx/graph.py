@@ -66,7 +66,8 @@ class Graph:
 
 def _as_array(value: Any) -> np.ndarray:
     array = np.asarray(value)
-    kind = np.float32 if array.dtype.kind == "f" else array.dtype if array.itemsize == 1 else "i8"
+    integer = array.dtype if array.itemsize == 1 else np.int64
+    kind = np.float32 if array.dtype.kind == "f" else integer
     return array.astype(kind, order="C", copy=False)
 
 

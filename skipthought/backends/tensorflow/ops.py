@@ -75,9 +75,8 @@ class GraphOps(Ops):
             start = (zeros,) * cell.state_parts, None
         if backward:
             places = tf.reverse_sequence(places, lengths, seq_axis=1)
-        states = self._unroll(
-            cell, cells.input_products(cell, inputs.values), places, lengths, *start
-        )
+        products = cells.input_products(cell, inputs.values)
+        states = self._unroll(cell, products, places, lengths, *start)
         if backward:  # each state goes back to its own token's place
             mirrors = tf.gather(2 * tf.cumsum(lengths) - lengths - 1, _positions(lengths)[0])
             states = tf.gather(states, mirrors - tf.range(tf.size(mirrors)))
@@ -121,13 +120,14 @@ class GraphOps(Ops):
         size = int(table.own.shape[0])
         keys, _, counts = tf.unique_with_counts(bag.owners * size + bag.ids)
         ids = keys % size
+        owners = keys // size
         counts = tf.cast(counts, tf.float32)
         shares = tf.gather(weights, ids) * counts / (counts + saturation)
         if unit:
-            lengths = tf.sqrt(tf.unsorted_segment_sum(tf.square(shares), keys // size, bag.texts))
-            shares /= tf.gather(tf.maximum(lengths, SHORTEST), keys // size)
+            lengths = tf.sqrt(tf.unsorted_segment_sum(tf.square(shares), owners, bag.texts))
+            shares /= tf.gather(tf.maximum(lengths, SHORTEST), owners)
         rows = tf.cast(tf.gather(table.own, ids), tf.float32)
-        return tf.unsorted_segment_sum(shares[:, None] * rows, keys // size, bag.texts)
+        return tf.unsorted_segment_sum(shares[:, None] * rows, owners, bag.texts)
 
     def project(self, vectors: Tensor, origin: Tensor, matrix: Tensor) -> Tensor:
         return tf.matmul(vectors - origin, matrix)

@@ -41,12 +41,11 @@ class ThoughtChannel(Channel):
 
     def untrained(self, source: Source) -> Channel:
         """The encoder as training found it, drawn again from its seed."""
-        control = copy.copy(self)
         shape = self._entry.shape
         tensors = draw_weights(lambda source: Encoder(shape, source), self._entry.origin.seed)
-        control.encoder = Encoder(
-            shape, stored_source(tensors, module_of(self.embedding.own).asarray)
-        )
+        xp = module_of(self.embedding.own)
+        control = copy.copy(self)
+        control.encoder = Encoder(shape, stored_source(tensors, xp.asarray))
         control.embedding = first_embedding(self._entry, source)
         control.whitening = self._take_whitening(source, UNTRAINED)
         return control

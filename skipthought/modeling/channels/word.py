@@ -89,9 +89,8 @@ class WordChannel(Channel):
 
     def untrained(self, source: Source) -> Channel:
         """Random vectors for the same terms, which is a random projection of TF-IDF."""
+        whole = np.random.RandomState(0).randint(-127, 128, (self._shape.rows, self.size), np.int8)
         control = copy.copy(self)
-        random = np.random.RandomState(0)
-        whole = random.randint(-127, 128, (self._shape.rows, self.size), np.int8)
         control.own = TermVectors(module_of(self.weights).asarray(whole), 1.0)
         control.distilled = None
         return control

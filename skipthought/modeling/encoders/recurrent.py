@@ -18,10 +18,9 @@ class RecurrentLayer:
         bidirectional: bool,
     ) -> None:
         directions = ["forward", "backward"] if bidirectional else ["forward"]
+        cell_size = size // len(directions)
         self.cells = {
-            direction: cell.take(
-                source, f"{scope}/{direction}", input_size, size // len(directions)
-            )
+            direction: cell.take(source, f"{scope}/{direction}", input_size, cell_size)
             for direction in directions
         }
 
