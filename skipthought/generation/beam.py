@@ -36,9 +36,8 @@ def _advance(tree: Tree, beam: list[Choices]) -> tuple[list[Node], list[Node]]:
     if rules.phrases:
         children = _with_steps_to_phrases(rules, beam, children)
         leaves = [child for child in children if child.finished]
-        going = _allocate_by_progress(rules, [child for child in children if not child.finished])[
-            :size
-        ]
+        unfinished = [child for child in children if not child.finished]
+        going = _allocate_by_progress(rules, unfinished)[:size]
     else:
         leaves = [child for child in children[:size] if child.finished]
         going = [child for child in children if not child.finished][:size]

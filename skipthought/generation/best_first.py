@@ -7,7 +7,7 @@ import itertools
 
 import numpy as np
 
-from skipthought.generation.paths import greedy_from
+from skipthought.generation.paths import greedy_search
 from skipthought.generation.tree import FINISHED_GREEDILY, FORBIDDEN, Choices, Node, Tree
 from skipthought.text.vocab import END
 
@@ -26,7 +26,7 @@ def best_first_search(tree: Tree) -> tuple[list[list[Node]], int]:
         if not nodes:
             break
     more = [best for node in nodes for best in frontiers[node.source].pop(FINISHED_GREEDILY - 1)]
-    found = zip(frontiers, greedy_from(tree, nodes + more))
+    found = zip(frontiers, greedy_search(tree, nodes + more))
     return [tree.best_leaves(frontier.leaves + leaves) for frontier, leaves in found], len(nodes)
 
 

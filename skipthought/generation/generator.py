@@ -14,7 +14,7 @@ from skipthought.generation.beam import beam_search
 from skipthought.generation.best_first import best_first_search
 from skipthought.generation.decoders import check_decoders, in_batches
 from skipthought.generation.options import Options
-from skipthought.generation.paths import greedy, sample_paths
+from skipthought.generation.paths import greedy_search, sample_paths
 from skipthought.generation.rules import Rules, rules_for
 from skipthought.generation.tree import Node, Tree
 from skipthought.member import Member
@@ -102,7 +102,7 @@ class Generator:
             elif options.method == "beam":
                 found = beam_search(tree)
             else:
-                found = greedy(tree)
+                found = greedy_search(tree, tree.roots)
             return [
                 [self._hypothesis(texts[place], leaf, tree.score(leaf), rules) for leaf in leaves]
                 for place, leaves in zip(places, found)

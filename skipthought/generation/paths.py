@@ -13,11 +13,7 @@ from skipthought.generation.tree import FORBIDDEN, Node, Tree
 _WALKS_AT_ONCE = 256
 
 
-def greedy(tree: Tree) -> list[list[Node]]:
-    return greedy_from(tree, tree.roots)
-
-
-def greedy_from(tree: Tree, starts: Sequence[Node]) -> list[list[Node]]:
+def greedy_search(tree: Tree, starts: Sequence[Node]) -> list[list[Node]]:
     return _follow_paths(tree, starts, lambda _, scores: int(scores.argmax()))
 
 

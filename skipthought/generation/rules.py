@@ -36,9 +36,8 @@ class Rules(NamedTuple):
             return _allow_only(log_probs, places([self.prefix[len(ids)]]))
         allowed = self.allowed(source, ids) if self.allowed else None
         scores = log_probs if allowed is None else _allow_only(log_probs, allowed)
-        forbidden = (
-            _repeating_tokens(ids, options.no_repeat_ngram) if options.no_repeat_ngram else []
-        )
+        ngram_size = options.no_repeat_ngram
+        forbidden = _repeating_tokens(ids, ngram_size) if ngram_size else []
         if self.is_banned is not None:
             scores = np.where(self.is_banned[tokens], np.float32(-np.inf), scores)
         if len(ids) < options.min_length or self.unmet_phrases(ids):

@@ -34,11 +34,13 @@ class Bag(NamedTuple):
         ids = (keys & ((1 << bits) - 1)).astype(np.int64)
         return cls(ids, np.diff(bounds), np.diff(keys.searchsorted(firsts)))
 
+    def owners(self) -> np.ndarray:
+        """[entries]: the text that each stands in."""
+        return np.repeat(np.arange(len(self.sizes)), self.sizes)
+
     def joined(self, other: Bag) -> Bag:
         """Each text's entries of both. The two have no id in common."""
-        texts = np.arange(len(self.sizes))
-        owners = np.concatenate([np.repeat(texts, self.sizes), np.repeat(texts, other.sizes)])
-        order = np.argsort(owners, kind="stable")
+        order = np.argsort(np.append(self.owners(), other.owners()), kind="stable")
         ids = np.append(self.ids, other.ids)
         counts = np.append(self.counts, other.counts)
         return Bag(ids[order], counts[order], self.sizes + other.sizes)
@@ -48,7 +50,7 @@ class Bag(NamedTuple):
         shares = weights[self.ids] * self.counts / (self.counts + saturation)
         if not unit:
             return shares
-        owners = np.repeat(np.arange(len(self.sizes)), self.sizes)
+        owners = self.owners()
         return shares / np.maximum(np.sqrt(np.bincount(owners, shares**2)), 1e-12)[owners]
 
 

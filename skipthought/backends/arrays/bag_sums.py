@@ -28,7 +28,7 @@ def bag_sums(rows: Any, bag: Bag, shares: np.ndarray) -> Any:
     is_common = np.bincount(bag.ids) >= max(_LEAST_USES, _COMMON_SHARE * texts)
     common = np.flatnonzero(is_common)
     columns = np.cumsum(is_common) - 1
-    owners = np.repeat(np.arange(texts), bag.sizes)
+    owners = bag.owners()
     is_dense = is_common[bag.ids]
     dense = np.zeros((texts, len(common)), np.float32)
     dense[owners[is_dense], columns[bag.ids[is_dense]]] = shares[is_dense]

@@ -21,15 +21,11 @@ from skipthought.system.threads import in_parallel
 from skipthought.text.bags import Bag
 from skipthought.text.teacher_tokens import Subwords
 
-
-class _Limits(NamedTuple):
-    sentences: int
-    tokens: int
-
-
 # On a CPU a batch should stay in the cache. On a GPU each step has a fixed cost to spread.
-_CPU_BATCH = _Limits(512, 1 << 14)
-_GPU_BATCH = _Limits(8192, 1 << 18)
+_CPU_BATCH_ROWS = 512
+_CPU_BATCH_TOKENS = 1 << 14
+_GPU_BATCH_ROWS = 8192
+_GPU_BATCH_TOKENS = 1 << 18
 
 
 class Tokens(NamedTuple):
@@ -44,8 +40,8 @@ class Tokens(NamedTuple):
 class ArrayOps:
     def __init__(self, xp: ArrayModule = np, batch_size: int | None = None) -> None:
         self.xp = xp
-        limits = _CPU_BATCH if xp is np else _GPU_BATCH
-        self._limits = limits._replace(sentences=batch_size or limits.sentences)
+        self._batch_rows = batch_size or (_CPU_BATCH_ROWS if xp is np else _GPU_BATCH_ROWS)
+        self._batch_tokens = _CPU_BATCH_TOKENS if xp is np else _GPU_BATCH_TOKENS
 
     def look_up(self, table: Table, sentences: Packed) -> Tokens:
         return _by_word(sentences, table_rows(table, sentences.words))
@@ -99,12 +95,12 @@ class ArrayOps:
             batch = Batch(sentences, rows, xp)
             lengths = xp.asarray(sentences.lengths[rows, None], np.float32)
             pools = {
-                tokens.at: self._pool_tokens(batch, tokens, kinds[tokens.at], lengths)
-                for tokens in distinct.values()
+                at: self._pool_tokens(batch, tokens, kinds[at], lengths)
+                for at, tokens in distinct.items()
             }
             pooled[xp.asarray(rows)] = xp.hstack([pools[each.at][kind] for each, kind in parts])
 
-        batches = longest_first(sentences.lengths, self._limits.sentences, self._limits.tokens)
+        batches = longest_first(sentences.lengths, self._batch_rows, self._batch_tokens)
         in_parallel(pool_batch, batches, threads=xp is np)
         return pooled
 
@@ -113,9 +109,10 @@ class ArrayOps:
         if sizes is None or (sizes == 1).all():
             return vectors
         words = sentences.lengths - 1
-        owners = np.repeat(np.arange(len(sizes)), sizes)
+        bag = Bag(np.arange(len(words)), words, sizes)
+        owners = bag.owners()
         shares = words / np.bincount(owners, words)[owners]
-        return self.weighted_sums(Table(vectors), Bag(np.arange(len(words)), words, sizes), shares)
+        return self.weighted_sums(Table(vectors), bag, shares)
 
     def sum_bag(
         self, table: Table, weights: Any, bag: Bag, saturation: float, unit: bool = False

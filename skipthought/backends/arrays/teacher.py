@@ -53,7 +53,7 @@ def teacher_vectors(transformer: Transformer, subwords: Subwords, is_quantized: 
 def _states_function(transformer: Transformer, is_quantized: bool) -> States:
     xp = module_of(transformer.words)
     if xp is not np:
-        return partial(transformer.states, ArrayAttention(xp))
+        return partial(transformer.states, _GpuAttention(xp))
     require_extra(f"The pretrained encoder {transformer.shape.name}", "teacher")
     from skipthought.backends.onnx.attention import compile_transformer
 
@@ -92,10 +92,10 @@ def _pool_states(states: Any, kind: str, skipped: int) -> Any:
     return module_of(states).asarray(weights / total, np.float32) @ states
 
 
-class ArrayAttention:
+class _GpuAttention:
     def __init__(self, xp: ArrayModule) -> None:
         self._xp = xp
-        self._erf = import_module("scipy.special" if xp is np else "cupyx.scipy.special").erf
+        self._erf = import_module("cupyx.scipy.special").erf
 
     def linear(self, values: Any, layer: Affine) -> Any:
         rows = values.reshape(-1, values.shape[-1])  # one large product, not one for each text

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from onnx import TensorProto
-
 from skipthought.backends.onnx.graph import Compiled, Graph, compile_graph, quantize_columns
 from skipthought.modeling.bert import Transformer
 from skipthought.modeling.weights import Affine
@@ -23,7 +21,7 @@ class _OnnxAttention:
         weights, scales = quantize_columns(layer.weights)
         whole, scale, zero = op("DynamicQuantizeLinear", values, outputs=3)
         sums = op("MatMulInteger", whole, weights, zero)
-        product = op("Mul", op("Cast", sums, to=TensorProto.FLOAT), op("Mul", scale, scales))
+        product = op("Mul", op.as_float(sums), op("Mul", scale, scales))
         return op("Add", product, layer.bias)
 
     def layer_norm(self, parts: list[str], norm: Affine, epsilon: float) -> str:

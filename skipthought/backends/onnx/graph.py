@@ -33,6 +33,9 @@ class Graph:
         self._nodes.append(helper.make_node(operator, given, names, **attributes))
         return names[0] if outputs == 1 else names
 
+    def as_float(self, values: str) -> str:
+        return self("Cast", values, to=TensorProto.FLOAT)
+
     def write(self, file: Path, inputs: Sequence[Any], outputs: dict[str, Any]) -> None:
         file.write_bytes(self.serialized(inputs, outputs, file))
 

@@ -76,7 +76,7 @@ class OnnxOps(Ops):
                 return summed(values, op("Equal", positions, op("Sub", lengths, 1)))
             is_real = op("Less", positions, lengths)
             if kind == "mean":
-                return op("Div", summed(values, is_real), self._as_float(lengths))
+                return op("Div", summed(values, is_real), op.as_float(lengths))
             return op("ReduceMax", op("Where", is_real, values, -1e30), axes=[0], keepdims=0)
 
         def summed(values: str, is_counted: str) -> str:
@@ -88,7 +88,7 @@ class OnnxOps(Ops):
         if sentences.owners is None:
             return vectors
         op = self._op
-        words = op("Mul", sentences.owners, self._as_float(op("Sub", sentences.lengths, 1)))
+        words = op("Mul", sentences.owners, op.as_float(op("Sub", sentences.lengths, 1)))
         return op("Div", op("MatMul", words, vectors), op("Max", op("ReduceSum", words, [1]), 1.0))
 
     def sum_bag(
@@ -102,13 +102,13 @@ class OnnxOps(Ops):
         row_starts = op("Unsqueeze", op("Mul", op("Range", 0, texts, 1), width), [1])
         cells = op("Add", op("Reshape", columns, op("Shape", bag)), row_starts)
         cells, _, _, counts = op("Unique", cells, outputs=4)
-        counts = self._as_float(counts)
+        counts = op.as_float(counts)
         saturated = op("Div", counts, op("Add", counts, float(saturation)))
         zeros = op("ConstantOfShape", op("Unsqueeze", op("Mul", texts, width), [0]))
         shares = op("ScatterElements", zeros, cells, saturated)
         shares = op("Reshape", shares, op("Concat", [-1], op("Shape", ids), axis=0))  # [texts, ids]
         id_weights = op("Where", op("Equal", ids, NO_ID), 0.0, op("Gather", weights, ids))
-        rows = self._as_float(op("Gather", table.own, ids))
+        rows = op.as_float(op("Gather", table.own, ids))
         shares = op("Mul", shares, id_weights)
         return op("MatMul", self.normalize(shares) if unit else shares, rows)
 
@@ -129,6 +129,3 @@ class OnnxOps(Ops):
 
     def activate(self, function: Activation, values: str) -> str:
         return self._op(function.title(), values)
-
-    def _as_float(self, values: str) -> str:
-        return self._op("Cast", values, to=TensorProto.FLOAT)

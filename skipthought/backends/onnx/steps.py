@@ -6,7 +6,6 @@ from functools import partialmethod
 from typing import Any, Dict, Sequence, Tuple
 
 import numpy as np
-from onnx import TensorProto
 
 from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.backends.arrays.teacher import teacher_vectors
@@ -88,4 +87,4 @@ def _quantized_product(op: Graph, cell: Cell) -> str:
     weights, scales = quantize_columns(cell.recurrent)
     zero = np.uint8(128)
     sums = op("MatMulInteger", op("QuantizeLinear", "state0", 1 / 127, zero), weights, zero)
-    return op("Mul", op("Cast", sums, to=TensorProto.FLOAT), scales / 127)
+    return op("Mul", op.as_float(sums), scales / 127)

@@ -118,12 +118,9 @@ def _backward(packing: _Packing, cell: Cell, trace: list[Any], upstream: Tensor)
         d = DERIVATIVES[type(cell)].of_step(traced[:parts], traced[parts:], tuple(d_after))
         d_biases = [total + more for total, more in zip(carried[parts:], d.biases)]
         carried = [d.state[0] + tf.matmul(d.recurrent, transposed), *d.state[1:], *d_biases]
-        return (
-            done + 1,
-            d_inputs.write(time, d.inputs),
-            d_recurrent.write(time, d.recurrent),
-            carried,
-        )
+        d_inputs = d_inputs.write(time, d.inputs)
+        d_recurrent = d_recurrent.write(time, d.recurrent)
+        return done + 1, d_inputs, d_recurrent, carried
 
     no_rows = upstream[: packing.starts[0]]
     carried = [no_rows] * parts + [tf.zeros_like(bias) for bias in cell[3:]]
