@@ -39,14 +39,14 @@ class _NamingFailures(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Any) -> int:
-        with _naming(self._path):
+        with _naming_failures(self._path):
             data = self._stream.read(len(buffer))
         buffer[: len(data)] = data
         return len(data)
 
 
 @contextmanager
-def _naming(path: PathLike) -> Iterator[None]:
+def _naming_failures(path: PathLike) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
@@ -64,7 +64,7 @@ def open_bytes(path: PathLike) -> Iterator[IO[bytes]]:
             raise UserError("Standard input is closed. Give a file in place of -.")
         yield sys.stdin.buffer
         return
-    with _naming(path):
+    with _naming_failures(path):
         stream = xopen(os.fspath(path), "rb", threads=0)
     try:
         yield io.BufferedReader(_NamingFailures(stream, path), 1 << 16)
@@ -82,10 +82,10 @@ def read_lines(
         f", or name its encoding with {option}, such as cp1252 or utf-16." if option else "."
     )
     codec = text_codec(encoding)
+    if codec == "utf-8":
+        codec = "utf-8-sig"
     with open_bytes(path) as stream:
-        text = io.TextIOWrapper(
-            stream, "utf-8-sig" if codec == "utf-8" else codec, "surrogateescape"
-        )
+        text = io.TextIOWrapper(stream, codec, "surrogateescape")
         for number in itertools.count(1):
             try:
                 line = text.readline(MAX_LINE_CHARACTERS + 1)

@@ -10,11 +10,11 @@ import numpy as np
 from skipthought.backends.arrays.decoder import Stepper
 from skipthought.backends.tensorflow import require_tensorflow
 from skipthought.files.reading import in_text_chunks
-from skipthought.generation.beam import beam
-from skipthought.generation.best_first import best_first
+from skipthought.generation.beam import beam_search
+from skipthought.generation.best_first import best_first_search
 from skipthought.generation.decoders import check_decoders, in_batches
 from skipthought.generation.options import Options
-from skipthought.generation.paths import greedy, sample
+from skipthought.generation.paths import greedy_search, sample_paths
 from skipthought.generation.rules import Rules, rules_for
 from skipthought.generation.tree import Node, Tree
 from skipthought.member import Member
@@ -50,29 +50,29 @@ class Generator:
         """In the sources' order, holding only a chunk of them at a time."""
         options = self._options
         first = 0
-        without = 0
+        unanswered = 0
         size = max(1, _CHUNK_HYPOTHESES // max(options.width, options.story or 1, options.n_best))
         for chunk in in_text_chunks(sources, size):
             if options.engine == "tensorflow":
-                found = self._in_tensorflow(chunk)
+                found = self._search_in_tensorflow(chunk)
             elif options.story:
-                found = self._stories(chunk, first, options.story)
+                found = self._write_stories(chunk, first, options.story)
             else:
                 found = self._search(chunk, range(first, first + len(chunk)), self._rules)
             yield from zip(chunk, found)
-            first = first + len(chunk)
-            without = without + found.count([])
+            first += len(chunk)
+            unanswered += found.count([])
         if sum(self._ran_out):
             log.warning(
                 f"for {counted(sum(self._ran_out), 'source')} the search reached max_expansions "
                 f"({options.max_expansions:,}), so a better sentence may exist."
             )
-        if without:
+        if unanswered:
             log.warning(
-                f"for {counted(without, 'source')} the search found nothing the rules allow."
+                f"for {counted(unanswered, 'source')} the search found nothing the rules allow."
             )
 
-    def _stories(self, texts: list[str], first: int, length: int) -> list[list[Hypothesis]]:
+    def _write_stories(self, texts: list[str], first: int, length: int) -> list[list[Hypothesis]]:
         """In reading order. The prefix and the phrases shape only the first sentence written."""
         stories: list[list[Hypothesis]] = [[] for _ in texts]
         latest = dict(enumerate(texts, first))
@@ -95,12 +95,14 @@ class Generator:
         def search(decoder: Stepper, places: list[int]) -> list[list[Hypothesis]]:
             tree = Tree(decoder, rules, [numbers[place] for place in places])
             if options.method == "best-first":
-                found, ran_out = best_first(tree)
+                found, ran_out = best_first_search(tree)
                 self._ran_out.append(ran_out)
             elif options.method == "sample":
-                found = sample(tree, [turn, self._seed])
+                found = sample_paths(tree, [turn, self._seed])
+            elif options.method == "beam":
+                found = beam_search(tree)
             else:
-                found = beam(tree) if options.method == "beam" else greedy(tree)
+                found = greedy_search(tree, tree.roots)
             return [
                 [self._hypothesis(texts[place], leaf, tree.score(leaf), rules) for leaf in leaves]
                 for place, leaves in zip(places, found)
@@ -110,7 +112,7 @@ class Generator:
         threads = not rules.allowed  # the user's callback need not be thread-safe
         return in_batches(self._members, options.direction, sources, search, options.width, threads)
 
-    def _in_tensorflow(self, texts: list[str]) -> list[list[Hypothesis]]:
+    def _search_in_tensorflow(self, texts: list[str]) -> list[list[Hypothesis]]:
         from skipthought.estimator.decoders import Decoding, read_hypotheses
         from skipthought.generation.tensorflow_engine import predict
 

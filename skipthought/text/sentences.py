@@ -51,7 +51,8 @@ def sentences_of(text: str, version: int = LATEST_VERSION) -> list[str]:
     """Each is as the text spells it, but for the line breaks inside a paragraph."""
     if len(text) <= MAX_PARAGRAPH_CHARACTERS and text.isprintable():  # so it is one paragraph
         return list(split_sentences(text, version))
-    found = (joined_lines if version == 1 else paragraphs)(text.splitlines())
+    lines = text.splitlines()
+    found = joined_lines(lines) if version == 1 else paragraphs(lines)
     return [each for paragraph in found for each in split_sentences(paragraph, version)]
 
 
@@ -78,15 +79,15 @@ def split_sentences(paragraph: str, version: int = LATEST_VERSION) -> Iterator[s
         if ends is None:
             is_unclear = True
         elif ends:
-            yield from _stretch(paragraph[start : match.end()], match["trail"], is_unclear)
+            yield from _split_stretch(paragraph[start : match.end()], match["trail"], is_unclear)
             start = match.end()
             is_unclear = False
         place = _START.search(paragraph, (match or place).end())
     if start < last:
-        yield from _stretch(paragraph[start:], None, is_unclear)
+        yield from _split_stretch(paragraph[start:], None, is_unclear)
 
 
-def _stretch(text: str, trail: str | None, is_unclear: bool) -> list[str]:
+def _split_stretch(text: str, trail: str | None, is_unclear: bool) -> list[str]:
     """`trail` is the notes and emoji that end it, of which syntok would make a sentence."""
     if not is_unclear:
         return [text.strip()]

@@ -21,15 +21,11 @@ from skipthought.system.threads import in_parallel
 from skipthought.text.bags import Bag
 from skipthought.text.teacher_tokens import Subwords
 
-
-class _Limits(NamedTuple):
-    sentences: int
-    tokens: int
-
-
 # On a CPU a batch should stay in the cache. On a GPU each step has a fixed cost to spread.
-_CPU_BATCH = _Limits(512, 1 << 14)
-_GPU_BATCH = _Limits(8192, 1 << 18)
+_CPU_BATCH_ROWS = 512
+_CPU_BATCH_TOKENS = 1 << 14
+_GPU_BATCH_ROWS = 8192
+_GPU_BATCH_TOKENS = 1 << 18
 
 
 class Tokens(NamedTuple):
@@ -44,8 +40,8 @@ class Tokens(NamedTuple):
 class ArrayOps:
     def __init__(self, xp: ArrayModule = np, batch_size: int | None = None) -> None:
         self.xp = xp
-        limits = _CPU_BATCH if xp is np else _GPU_BATCH
-        self._limits = limits._replace(sentences=batch_size or limits.sentences)
+        self._batch_rows = batch_size or (_CPU_BATCH_ROWS if xp is np else _GPU_BATCH_ROWS)
+        self._batch_tokens = _CPU_BATCH_TOKENS if xp is np else _GPU_BATCH_TOKENS
 
     def look_up(self, table: Table, sentences: Packed) -> Tokens:
         return _by_word(sentences, table_rows(table, sentences.words))
@@ -62,7 +58,8 @@ class ArrayOps:
                     state = (self.xp.zeros((len(gates), size), np.float32),) * cell.state_parts
                     state, _ = cell.step(self, gates, self.xp.zeros_like(gates), state)
                 else:
-                    state = self.step(cell, gates, [self._resized(s, len(gates)) for s in state])
+                    before = [self._resize_state(part, len(gates)) for part in state]
+                    state = self.step(cell, gates, before)
                 yield position, state[0]
 
         return _by_walking(inputs.sentences, size, walk)
@@ -98,23 +95,24 @@ class ArrayOps:
             batch = Batch(sentences, rows, xp)
             lengths = xp.asarray(sentences.lengths[rows, None], np.float32)
             pools = {
-                tokens.at: self._pooled(batch, tokens, kinds[tokens.at], lengths)
-                for tokens in distinct.values()
+                at: self._pool_tokens(batch, tokens, kinds[at], lengths)
+                for at, tokens in distinct.items()
             }
             pooled[xp.asarray(rows)] = xp.hstack([pools[each.at][kind] for each, kind in parts])
 
-        batches = longest_first(sentences.lengths, self._limits.sentences, self._limits.tokens)
+        batches = longest_first(sentences.lengths, self._batch_rows, self._batch_tokens)
         in_parallel(pool_batch, batches, threads=xp is np)
         return pooled
 
     def average(self, vectors: Any, sentences: Packed) -> Any:
         sizes = sentences.per_text
-        words = sentences.lengths - 1
         if sizes is None or (sizes == 1).all():
             return vectors
-        owners = np.repeat(np.arange(len(sizes)), sizes)
+        words = sentences.lengths - 1
+        bag = Bag(np.arange(len(words)), words, sizes)
+        owners = bag.owners()
         shares = words / np.bincount(owners, words)[owners]
-        return self.weighted_sums(Table(vectors), Bag(np.arange(len(words)), words, sizes), shares)
+        return self.weighted_sums(Table(vectors), bag, shares)
 
     def sum_bag(
         self, table: Table, weights: Any, bag: Bag, saturation: float, unit: bool = False
@@ -165,10 +163,10 @@ class ArrayOps:
     # The cells' `Math`.
 
     def sigmoid(self, values: Any) -> Any:
-        return self._squash(values, 1)
+        return self._scaled_sigmoid(values, 1)
 
     def tanh(self, values: Any) -> Any:
-        squashed = self._squash(values, 2)  # faster than NumPy's own tanh
+        squashed = self._scaled_sigmoid(values, 2)  # faster than NumPy's own tanh
         squashed -= 1
         return squashed
 
@@ -192,15 +190,14 @@ class ArrayOps:
             values[self.xp.asarray(rows[: len(live)]), position] = live
         return values
 
-    def _pooled(
+    def _pool_tokens(
         self, batch: Batch, tokens: Tokens, kinds: set[Pooling], lengths: Any
     ) -> dict[Pooling, Any]:
         shape = (len(lengths), tokens.size)
-        steps = batch.steps
         pools = {k: self.xp.full(shape, -np.inf if k == "max" else 0, np.float32) for k in kinds}
         going_on = [*map(len, batch.words[1:]), 0]  # after each position
-        walk = tokens.walk(batch) if tokens.walk else ((at, tokens.at(batch, at)) for at in steps)
-        for position, values in walk:
+        in_order = ((position, tokens.at(batch, position)) for position in batch.steps)
+        for position, values in tokens.walk(batch) if tokens.walk else in_order:
             live = len(values)
             if "first" in pools and position == 0:
                 pools["first"] = values
@@ -212,14 +209,14 @@ class ArrayOps:
                 self.xp.maximum(pools["max"][:live], values, out=pools["max"][:live])
         return {kind: pool / lengths if kind == "mean" else pool for kind, pool in pools.items()}
 
-    def _resized(self, state: Any, rows: int) -> Any:
+    def _resize_state(self, state: Any, rows: int) -> Any:
         """Reading forward, rows drop out as they end. Reading backward, they join at zero."""
         if rows <= len(state):
             return state[:rows]
         joining = self.xp.zeros((rows - len(state), state.shape[1]), np.float32)
         return self.xp.concatenate([state, joining])
 
-    def _squash(self, values: Any, scale: int) -> Any:
+    def _scaled_sigmoid(self, values: Any, scale: int) -> Any:
         """scale * sigmoid(scale * values), with one new array."""
         values = values * -scale
         with np.errstate(over="ignore"):  # infinity gives the right result, 0
@@ -230,12 +227,12 @@ class ArrayOps:
 
 def table_rows(table: Table, ids: np.ndarray) -> np.ndarray:
     """`ids` are on the CPU. Only the rows asked for are read from a memory-mapped table."""
-    own, extra, mapping = table
-    xp = module_of(own)
-    is_extra = ids >= len(own)
-    rows = own[xp.asarray(np.where(is_extra, 0, ids))]
+    trained, extra, mapping = table
+    xp = module_of(trained)
+    is_extra = ids >= len(trained)
+    rows = trained[xp.asarray(np.where(is_extra, 0, ids))]
     if is_extra.any():
-        found = extra[xp.asarray(ids[is_extra] - len(own))]
+        found = extra[xp.asarray(ids[is_extra] - len(trained))]
         mapped = found if mapping is None else found @ mapping[:-1] + mapping[-1]
         rows[xp.asarray(np.flatnonzero(is_extra))] = mapped
     return rows

@@ -32,19 +32,19 @@ def teacher_vectors(transformer: Transformer, subwords: Subwords, is_quantized: 
     shape = transformer.shape
     states = _states_function(transformer, is_quantized)
     skipped = 0 if shape.pools_prompt else subwords.prompt_length
-    budget = _CPU_BATCH_TOKENS if xp is np else _GPU_BATCH_TOKENS
+    batch_tokens = _CPU_BATCH_TOKENS if xp is np else _GPU_BATCH_TOKENS
     rows = subwords.rows
-    vectors = xp.zeros((len(subwords.rows), shape.size), np.float32)
+    vectors = xp.zeros((len(rows), shape.size), np.float32)
     order = sorted((at for at, row in enumerate(rows) if row), key=lambda at: -len(rows[at]))
     batches = [
         batch
         for length, alike in itertools.groupby(order, lambda at: len(rows[at]))
-        for batch in in_chunks(alike, max(1, budget // length))
+        for batch in in_chunks(alike, max(1, batch_tokens // length))
     ]
 
     def encode(batch: list[int]) -> None:
         ids = xp.asarray([rows[at] for at in batch])
-        vectors[xp.asarray(batch)] = _encoded(transformer, states, ids, skipped)
+        vectors[xp.asarray(batch)] = _encode_batch(transformer, states, ids, skipped)
 
     in_parallel(encode, batches, threads=xp is np)
     return vectors[xp.asarray(subwords.places, np.int64)]
@@ -53,18 +53,18 @@ def teacher_vectors(transformer: Transformer, subwords: Subwords, is_quantized: 
 def _states_function(transformer: Transformer, is_quantized: bool) -> States:
     xp = module_of(transformer.words)
     if xp is not np:
-        return partial(transformer.states, ArrayAttention(xp))
+        return partial(transformer.states, _GpuAttention(xp))
     require_extra(f"The pretrained encoder {transformer.shape.name}", "teacher")
-    from skipthought.backends.onnx.attention import compiled
+    from skipthought.backends.onnx.attention import compile_transformer
 
     with _LOCK:
-        own = _COMPILED.setdefault(transformer, {})
-        if is_quantized not in own:
-            own[is_quantized] = compiled(transformer, is_quantized)
-        return own[is_quantized]
+        compiled = _COMPILED.setdefault(transformer, {})
+        if is_quantized not in compiled:
+            compiled[is_quantized] = compile_transformer(transformer, is_quantized)
+        return compiled[is_quantized]
 
 
-def _encoded(weights: Transformer, states_of: States, ids: Any, skipped: int) -> Any:
+def _encode_batch(weights: Transformer, states_of: States, ids: Any, skipped: int) -> Any:
     """The first `skipped` tokens of each row are read, but not pooled."""
     xp = module_of(ids)
     tokens = ids.shape[1]
@@ -73,15 +73,14 @@ def _encoded(weights: Transformer, states_of: States, ids: Any, skipped: int) ->
         bias = weights.relative[:, xp.asarray(relative_buckets(tokens))].copy()
     states = states_of(weights.words[ids] + weights.positions[:tokens], bias)
     skipped = min(skipped, tokens - 1)
-    pooled = xp.hstack([_pooled(states, kind, skipped) for kind in weights.shape.pooling])
+    pooled = xp.hstack([_pool_states(states, kind, skipped) for kind in weights.shape.pooling])
     for layer, shape in zip(weights.dense, weights.shape.dense):
         pooled = pooled @ layer.weights + layer.bias
         pooled = xp.tanh(pooled) if shape.tanh else pooled
     return pooled
 
 
-def _pooled(states: Any, kind: str, skipped: int) -> Any:
-    xp = module_of(states)
+def _pool_states(states: Any, kind: str, skipped: int) -> Any:
     states = states[:, skipped:]
     if kind in ("cls", "lasttoken"):
         return states[:, 0 if kind == "cls" else -1]
@@ -90,13 +89,13 @@ def _pooled(states: Any, kind: str, skipped: int) -> Any:
     count = states.shape[1]
     weights = skipped + np.arange(1, count + 1) if kind == "weightedmean" else np.ones(count)
     total = count**0.5 if kind == "mean_sqrt_len_tokens" else weights.sum()
-    return xp.asarray(weights / total, np.float32) @ states
+    return module_of(states).asarray(weights / total, np.float32) @ states
 
 
-class ArrayAttention:
+class _GpuAttention:
     def __init__(self, xp: ArrayModule) -> None:
         self._xp = xp
-        self._erf = import_module("scipy.special" if xp is np else "cupyx.scipy.special").erf
+        self._erf = import_module("cupyx.scipy.special").erf
 
     def linear(self, values: Any, layer: Affine) -> Any:
         rows = values.reshape(-1, values.shape[-1])  # one large product, not one for each text

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from onnx import TensorProto
-
-from skipthought.backends.onnx.graph import Compiled, Graph, compile_graph, quantized
+from skipthought.backends.onnx.graph import Compiled, Graph, compile_graph, quantize_columns
 from skipthought.modeling.bert import Transformer
 from skipthought.modeling.weights import Affine
 
@@ -20,10 +18,10 @@ class _OnnxAttention:
         op = self._op
         if not self._is_quantized:
             return op("Add", op("MatMul", values, layer.weights), layer.bias)
-        weights, scales = quantized(layer.weights)
+        weights, scales = quantize_columns(layer.weights)
         whole, scale, zero = op("DynamicQuantizeLinear", values, outputs=3)
         sums = op("MatMulInteger", whole, weights, zero)
-        product = op("Mul", op("Cast", sums, to=TensorProto.FLOAT), op("Mul", scale, scales))
+        product = op("Mul", op.as_float(sums), op("Mul", scale, scales))
         return op("Add", product, layer.bias)
 
     def layer_norm(self, parts: list[str], norm: Affine, epsilon: float) -> str:
@@ -41,23 +39,25 @@ class _OnnxAttention:
 
     def attend(self, joined: str, heads: int, size: int, bias: str | None) -> str:
         op = self._op
+        parts = op("Split", joined, axis=2, outputs=3)
+        orders = [0, 2, 1, 3], [0, 2, 3, 1], [0, 2, 1, 3]  # the keys are transposed
         queries, keys, values = (
             op("Transpose", op("Reshape", part, [0, 0, heads, size // heads]), perm=order)
-            for part, order in zip(
-                op("Split", joined, axis=2, outputs=3), ([0, 2, 1, 3], [0, 2, 3, 1], [0, 2, 1, 3])
-            )
+            for part, order in zip(parts, orders)
         )
         scores = op("MatMul", queries, keys)  # [texts, heads, tokens, tokens]
         read = op("MatMul", op("Softmax", op("Add", scores, bias) if bias else scores), values)
         return op("Reshape", op("Transpose", read, perm=[0, 2, 1, 3]), [0, 0, size])
 
 
-def compiled(transformer: Transformer, is_quantized: bool) -> Compiled:
+def compile_transformer(transformer: Transformer, is_quantized: bool) -> Compiled:
     """`Transformer.states`, on one thread. A quantized one multiplies in eight bits, for speed."""
     graph = Graph()
     shape = transformer.shape
     bias = "bias" if shape.relative_positions else None
     result = transformer.states(_OnnxAttention(graph, is_quantized), "embedded", bias)
     states: list[Any] = ["texts", "tokens", shape.hidden_size]
-    shapes = {"embedded": states, **({bias: [shape.heads, "tokens", "tokens"]} if bias else {})}
+    shapes = {"embedded": states}
+    if bias:
+        shapes[bias] = [shape.heads, "tokens", "tokens"]
     return compile_graph(graph, shapes, result, states)

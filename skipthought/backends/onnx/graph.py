@@ -33,6 +33,9 @@ class Graph:
         self._nodes.append(helper.make_node(operator, given, names, **attributes))
         return names[0] if outputs == 1 else names
 
+    def as_float(self, values: str) -> str:
+        return self("Cast", values, to=TensorProto.FLOAT)
+
     def write(self, file: Path, inputs: Sequence[Any], outputs: dict[str, Any]) -> None:
         file.write_bytes(self.serialized(inputs, outputs, file))
 
@@ -66,7 +69,8 @@ class Graph:
 
 def _as_array(value: Any) -> np.ndarray:
     array = np.asarray(value)
-    kind = np.float32 if array.dtype.kind == "f" else array.dtype if array.itemsize == 1 else "i8"
+    integer = array.dtype if array.itemsize == 1 else np.int64
+    kind = np.float32 if array.dtype.kind == "f" else integer
     return array.astype(kind, order="C", copy=False)
 
 
@@ -87,7 +91,7 @@ def _stored_beside(file: Path, array: np.ndarray, name: str) -> Any:
 
 def compile_graph(graph: Graph, inputs: dict[str, Any], result: str, shape: Any) -> Compiled:
     """`inputs` has the shape of each float input, in their order, and `shape` is the result's."""
-    given = [make_tensor_value_info(name, TensorProto.FLOAT, own) for name, own in inputs.items()]
+    given = [make_tensor_value_info(name, TensorProto.FLOAT, dims) for name, dims in inputs.items()]
     output = make_tensor_value_info("output", TensorProto.FLOAT, shape)
     options = SessionOptions()
     options.intra_op_num_threads = 1  # each core takes batches of its own
@@ -100,7 +104,7 @@ def compile_graph(graph: Graph, inputs: dict[str, Any], result: str, shape: Any)
     return lambda *values: session.run(None, dict(zip(inputs, values)))[0]
 
 
-def quantized(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def quantize_columns(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Whole numbers, and the scale of each column."""
     # Seven bits, because sums of eight-bit products overflow on CPUs without VNNI.
     scales = np.maximum(np.abs(matrix).max(axis=0), 1e-12) / 63
