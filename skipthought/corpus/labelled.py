@@ -215,6 +215,12 @@ def _split(labelled: Labelled) -> Labelled:
 
 def _distinct(rows: Rows) -> tuple[np.ndarray, np.ndarray]:
     """Each row's original, and those originals class by class, in a random order."""
-    groups = find_originals(*rows)
+    labels = np.array(rows.labels)
+    # A text and its parts stay together whatever their labels, or one would sway the other's score.
+    groups = find_originals(rows.texts)
+    for label in np.setdiff1d(labels, labels[groups]):
+        # All this class's texts are parts of other classes', and it needs rows to learn from.
+        members = np.flatnonzero(labels == label)
+        groups[members] = members[find_originals(rows.picked(members).texts)]
     distinct = np.random.RandomState(0).permutation(np.unique(groups))
-    return groups, distinct[np.argsort(np.array(rows.labels)[distinct], kind="stable")]
+    return groups, distinct[np.argsort(labels[distinct], kind="stable")]

@@ -12,27 +12,24 @@ from skipthought.text.tokens import Tokenizer
 _CANDIDATES = 50  # of the texts that share a text's rarest word, the longest are tried
 
 
-def find_originals(texts: Sequence[str], labels: Sequence[int] | None = None) -> np.ndarray:
+def find_originals(texts: Sequence[str]) -> np.ndarray:
     """For each text, the number of the longest that holds all its words in their order.
 
-    That is the text itself, unless it repeats an earlier one or is a part of a longer one. A text
-    with another label is no repeat.
+    That is the text itself, unless it repeats an earlier one or is a part of a longer one.
     """
     tokenize = Tokenizer().tokenize
     words = [[word for word in tokenize(text) if word[0].isalnum()] or [text] for text in texts]
     keys = [f" {' '.join(text_words)} " for text_words in words]
-    labels = labels or [0] * len(texts)
     uses = Counter(word for text_words in words for word in set(text_words))
-    holders: dict[tuple[int, str], list[int]] = defaultdict(list)
-    found: dict[tuple[int, str], int] = {}
+    holders: dict[str, list[int]] = defaultdict(list)
+    found: dict[str, int] = {}
     for number in sorted(range(len(texts)), key=lambda number: -len(keys[number])):
-        label = labels[number]
         key = keys[number]
-        if (label, key) in found:
+        if key in found:
             continue
-        candidates = holders[label, min(words[number], key=uses.__getitem__)][:_CANDIDATES]
-        found[label, key] = next((other for other in candidates if key in keys[other]), number)
-        if found[label, key] == number:
+        candidates = holders[min(words[number], key=uses.__getitem__)][:_CANDIDATES]
+        found[key] = next((other for other in candidates if key in keys[other]), number)
+        if found[key] == number:
             for word in set(words[number]):
-                holders[label, word].append(number)
-    return np.array([found[pair] for pair in zip(labels, keys)], np.int64)
+                holders[word].append(number)
+    return np.array([found[key] for key in keys], np.int64)
