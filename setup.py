@@ -63,6 +63,7 @@ setup(
         # Later ones have no wheel for Intel Macs.
         f'numba<0.63; {X86} and sys_platform == "darwin"',
         "numpy>=1.18",
+        "openpyxl>=3.1",
         "pydantic>=2.5,<3",
         'pystemmer>=2.2; python_version >= "3.8"',
         'pystemmer>=2.2,<3.1; python_version == "3.7"',  # later ones have no wheel for it

@@ -1,6 +1,8 @@
 # A classifier, in any language: a GRU joined with the word channel.
-# Give data.corpus and data.label_field by --set, and data.text_field unless it is `text`.
+# Give data.corpus by --set, and data.text_field and data.label_field unless they are `text` and `label`.
 # It gains from embedding.init (a file of word vectors) or teacher.model, if you give one.
+data:
+  label_field: label
 model:
   hidden_size: 384
   pooling: max
@@ -16,10 +18,11 @@ train:
   learning_rate: 0.005
   dropout: 0.3
   sampled_words: 256
-  max_epochs: 30
-  max_steps: auto  # 1,600, or as many as it takes to read every row
+  max_epochs: null
+  max_steps: auto  # by the number and the length of the rows
   patience: null
   checkpoint_every: 800
   log_every: 100
 teacher:
+  keep: auto
   budget: 150000

@@ -14,6 +14,8 @@ from skipthought.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from skipthought.evaluation.api import evaluate
+    from skipthought.labelling.auditing import audit
+    from skipthought.labelling.suggesting import suggest
     from skipthought.scikit_learn import SkipThoughtTransformer
     from skipthought.training.api import prepare, train
 
@@ -26,11 +28,13 @@ __all__ = [
     "Neighbor",
     "Prediction",
     "Score",
+    "SkipThoughtClassifier",
     "SkipThoughtTransformer",
     "StoredDocument",
     "TrainingError",
     "UserError",
     "__version__",
+    "audit",
     "combine",
     "evaluate",
     "expand",
@@ -39,6 +43,7 @@ __all__ = [
     "load",
     "load_index",
     "prepare",
+    "suggest",
     "train",
 ]
 
@@ -47,6 +52,9 @@ choose_kernels()
 
 # Imported on first use, so that encoding starts quickly.
 _LATE = {
+    "SkipThoughtClassifier": "scikit_learn",
+    "audit": "labelling.auditing",
+    "suggest": "labelling.suggesting",
     "SkipThoughtTransformer": "scikit_learn",
     "evaluate": "evaluation.api",
     "prepare": "training.api",

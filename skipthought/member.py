@@ -13,6 +13,7 @@ from skipthought.modeling.architecture import Direction
 from skipthought.modeling.channels import CHANNELS
 from skipthought.modeling.channels.base import Channel
 from skipthought.modeling.channels.sif import WORD_WEIGHTS
+from skipthought.modeling.classifier import Judgement
 from skipthought.modeling.layout import Layout
 from skipthought.modeling.network import EMBEDDING, WORD_VECTORS, Network, take_table
 from skipthought.modeling.weights import Tensors, stored_source
@@ -55,10 +56,10 @@ class Member:
     def vectors(self, texts: Sequence[str], ops: ArrayOps, prompt_name: str | None = None) -> Any:
         return self.layout.vectors(ops, ArrayTexts(self.lexicon, texts, prompt_name))
 
-    def probabilities(self, texts: Sequence[str]) -> np.ndarray:
+    def judge(self, texts: Sequence[str]) -> Judgement:
         assert self.classifier
-        inputs = ArrayTexts(self.lexicon, texts)
-        return to_cpu(self.classifier.probabilities(ArrayOps(self.xp), inputs))
+        judgement = self.classifier.judge(ArrayOps(self.xp), ArrayTexts(self.lexicon, texts))
+        return Judgement(*(None if each is None else to_cpu(each) for each in judgement))
 
     def part_logits(self, texts: Sequence[str]) -> dict[str, np.ndarray]:
         """Those of each part of the classifier, before its scale."""
@@ -66,8 +67,10 @@ class Member:
         found: dict[str, list[np.ndarray]] = {part: [] for part in self.classifier.shape.parts}
         for chunk in text_chunks(texts):
             inputs = ArrayTexts(self.lexicon, chunk)
+            ops = ArrayOps(self.xp)
+            blocks = self.classifier.block_vectors(ops, inputs)
             for part, logits in found.items():
-                products, step, bias = self.classifier.logits(part, ArrayOps(self.xp), inputs)
+                products, step, bias = self.classifier.logits(part, ops, inputs, blocks)
                 logits.append(to_cpu(products * step + bias))
         return {part: np.vstack(logits) for part, logits in found.items()}
 

@@ -7,12 +7,15 @@ from typing import Any, Iterable, Iterator
 
 import numpy as np
 
-from skipthought.documents.given import checked_texts
+from skipthought.answering import answers
+from skipthought.documents.given import checked_texts, given_documents
+from skipthought.documents.rows import with_ids
 from skipthought.files.reading import PathLike, in_text_chunks
 from skipthought.generation.decoders import check_decoders, target_log_probs
 from skipthought.langchain import LangChainEmbeddings, register_with_langchain
-from skipthought.member import CHUNK_SENTENCES, text_chunks
+from skipthought.member import CHUNK_SENTENCES
 from skipthought.modeling.architecture import Direction
+from skipthought.modeling.familiarity import LEAST_FAMILIARITY
 from skipthought.nearest import nearest
 from skipthought.results import Hypothesis, Neighbor, Prediction, Score
 from skipthought.runtime import Runtime, load_runtime
@@ -21,7 +24,6 @@ from skipthought.system.console import counted, log
 from skipthought.system.devices import Device
 from skipthought.system.errors import UserError, check_choice, check_count
 from skipthought.text.terms import folded, words_of
-from skipthought.text.typography import visible
 
 
 class Model(LangChainEmbeddings):
@@ -106,28 +108,33 @@ class Model(LangChainEmbeddings):
             return vectors[0]
         return vectors if convert_to_numpy else list(vectors)
 
-    def classify(self, texts: str | Iterable[str], *, top: int = 1) -> list[list[Prediction]]:
-        """Returns, for each text, the `top` likeliest labels, the likeliest first.
+    def answer(
+        self,
+        texts: str | Iterable[str],
+        *,
+        top: int = 1,
+        explain: bool = False,
+        min_familiarity: float = LEAST_FAMILIARITY,
+    ) -> list[dict[str, Any]]:
+        """Returns, for each text, what `classify --json` prints.
 
-        A blank text gets none. The probabilities are calibrated: of the answers that have 0.9,
+        `answer` is the list of labels that the model decides on. It is empty for a blank text, and
+        for one whose `familiarity` is under `min_familiarity`. `labels` are the `top` likeliest.
+        With `explain`, `words` are those that spoke most for the answer.
+        """
+        given = [texts] if isinstance(texts, str) else texts
+        rows = list(with_ids(given_documents(given, self.runtime.reading.without_labels())))
+        found = answers(self.runtime, (row.text for row in rows), top, explain, min_familiarity)
+        return [{"id": row.id, **answer} for answer, row in zip(found, rows)]
+
+    def classify(self, texts: str | Iterable[str], *, top: int = 1) -> list[list[Prediction]]:
+        """Returns, for each text, the `top` likeliest labels, however unfamiliar the text is.
+
+        A blank text gets none. The probabilities are calibrated: of the labels that have 0.9,
         about 90% are right.
         """
-        check_count("top", top)
-        labels = self.labels
-        if not labels:
-            raise UserError(
-                "This model cannot classify. Train one with the recipe `classify` and "
-                "data.label_field, and do not combine it with another."
-            )
-        found = []
-        for chunk in text_chunks(checked_texts(texts, self.runtime.reading)):
-            probabilities = self.runtime.probabilities(chunk)
-            best = np.argsort(-probabilities, axis=1, kind="stable")[:, :top]
-            rounded = np.take_along_axis(probabilities, best, axis=1).astype(float).round(6)
-            for text, places, row in zip(chunk, best.tolist(), rounded.tolist()):
-                likeliest = [Prediction(labels[place], value) for place, value in zip(places, row)]
-                found.append(likeliest if visible(text).strip() else [])
-        return found
+        found = answers(self.runtime, checked_texts(texts, self.runtime.reading), top, False, 0)
+        return [[Prediction(**label) for label in answer["labels"]] for answer in found]
 
     def split(self, text: str) -> list[str]:
         """Returns the sentences of a text, as this model's training would find them."""

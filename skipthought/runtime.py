@@ -8,10 +8,12 @@ from typing import Any, Callable, Sequence
 import numpy as np
 
 from skipthought.backends.arrays.ops import ArrayOps
+from skipthought.corpus.labelled import LABELLED_PART, Labelled
 from skipthought.documents.document import Reading
 from skipthought.files.reading import PathLike
 from skipthought.member import Member, text_chunks
 from skipthought.modeling.channels import CHANNELS
+from skipthought.modeling.classifier import Classifier
 from skipthought.modeling.layout import join_members, strongest_axes
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.locating import find_bundles
@@ -52,7 +54,12 @@ class Runtime:
     def reading(self) -> Reading:
         """A table is read by the fields that the model was trained on."""
         texts = as_list(self.settings.get("data.text_field", "text"))
-        return Reading(texts, label_field=self.settings.get("data.label_field"))
+        separator = self.settings.get("data.label_separator")
+        return Reading(
+            texts,
+            label_field=self.settings.get("data.label_field"),
+            label_separator=None if separator == "auto" else separator,
+        )
 
     @property
     def shared_ids(self) -> SharedIds:
@@ -111,9 +118,22 @@ class Runtime:
         thoughts = self.xp.hstack([member.thoughts(texts, ops) for member in self.members])
         return ops.normalize(thoughts) if is_normalized else thoughts
 
+    def labelled_rows(self) -> Labelled | None:
+        """Those of its run, if it has any."""
+        folder = self.run.prepared / LABELLED_PART if self.run else None
+        return Labelled.open(folder) if folder and folder.exists() else None
+
+    def checked_classifier(self) -> Classifier:
+        if not self.classifier:
+            raise UserError(
+                "This model cannot classify. Train one with the recipe `classify`, and do not "
+                "combine it with another."
+            )
+        return self.classifier
+
     def probabilities(self, texts: Sequence[str]) -> np.ndarray:
         """[texts, labels]"""
-        return self.in_chunks(self.members[0].probabilities, texts)
+        return self.in_chunks(lambda chunk: self.members[0].judge(chunk).probabilities, texts)
 
     def ops(
         self, texts: Sequence[str], batch_size: int | None = None, approximate: bool = False

@@ -1,17 +1,22 @@
-"""A trained model as a step of a scikit-learn pipeline."""
+"""A trained model as a step of a scikit-learn pipeline, and a classifier that trains its own."""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Mapping
 
 import numpy as np
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from skipthought.backends.arrays.ops import ArrayOps
+from skipthought.documents.document import Reading
+from skipthought.documents.given import given_documents
+from skipthought.documents.labels import as_label, is_list, label_key
 from skipthought.files.reading import PathLike
 from skipthought.model import Model, as_runtime
 from skipthought.system.devices import Device
 from skipthought.system.errors import UserError
+from skipthought.training.api import train_classifier
 
 
 class SkipThoughtTransformer(TransformerMixin, BaseEstimator):
@@ -35,11 +40,7 @@ class SkipThoughtTransformer(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> np.ndarray:
         """Returns the vectors of `X`, which is texts, or a table with one column of them."""
         check_is_fitted(self)
-        if isinstance(X, str):
-            raise UserError("Give a list of sentences, not one string.")
-        if getattr(X, "ndim", 1) == 2 and X.shape[1] == 1:
-            X = np.asarray(X)[:, 0]
-        return self.model_.encode(X, thought_only=self.thought_only)
+        return self.model_.encode(_one_column(X), thought_only=self.thought_only)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Returns a name for each dimension."""
@@ -55,3 +56,107 @@ class SkipThoughtTransformer(TransformerMixin, BaseEstimator):
 
     def _more_tags(self) -> dict[str, Any]:  # the same, before scikit-learn 1.6
         return {"X_types": ["string"], "preserves_dtype": []}
+
+
+class SkipThoughtClassifier(ClassifierMixin, BaseEstimator):
+    """A scikit-learn classifier of texts, which trains by the recipe `classify`.
+
+    `teacher` is teacher.model, and `settings` are any others, as {"model.word_share": 1}. After
+    `fit`, `model_` is the trained model.
+    """
+
+    def __init__(
+        self, teacher: PathLike | None = None, *, settings: Mapping[str, Any] | None = None
+    ) -> None:
+        self.teacher = teacher
+        self.settings = settings
+
+    def fit(self, X: Any, y: Any) -> SkipThoughtClassifier:
+        """Trains on the texts of `X`. A missing value in `y` leaves its text unlabelled.
+
+        For several labels a text, `y` holds lists of labels, or is a matrix of zeros and ones.
+        """
+        if y is None:
+            raise UserError("This classifier requires y to be passed, but the target y is None.")
+        if hasattr(X, "iloc") and hasattr(y, "iloc") and not X.index.equals(y.index):
+            raise UserError("The texts and the labels have different indexes. Align them first.")
+        y = y.toarray() if hasattr(y, "toarray") else _one_column(y)
+        self._is_matrix = getattr(y, "ndim", 1) == 2
+        if self._is_matrix:
+            if not np.isin(y, (0, 1)).all():
+                raise UserError("y has several columns, so each should hold only zeros and ones.")
+            width = y.shape[1]
+            y = [np.flatnonzero(row).tolist() for row in np.asarray(y)]
+        labels = list(y)
+        values = _by_name(labels)
+        settings = {"teacher.model": self.teacher, "data.label_separator": None}
+        if any(map(is_list, labels)):  # then even rows of one label each may have several
+            settings["data.label_separator"] = "\x1f"
+        texts = iter(_texts(X))  # a list could be taken for paths
+        self.model_ = train_classifier(texts, labels, {**settings, **(self.settings or {})})
+        learnt = [values[label_key(label)] for label in self.model_.labels]
+        self.classes_ = np.arange(width) if self._is_matrix else np.array(sorted(learnt))
+        if self.classes_.dtype.kind == "U" and not isinstance(labels[0], np.str_):
+            self.classes_ = self.classes_.astype(object)
+        self._columns = np.searchsorted(self.classes_, learnt)
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Returns the probabilities, as (texts, classes)."""
+        check_is_fitted(self)
+        found = as_runtime(self.model_).probabilities(_texts(X))
+        probabilities = np.zeros((len(found), len(self.classes_)))
+        probabilities[:, self._columns] = found
+        return probabilities
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Returns each text's likeliest label or, for several labels, what `y` had for a text.
+
+        It answers for every text. `model_.answer` leaves an unfamiliar one without an answer.
+        """
+        probabilities = self.predict_proba(X)
+        head = as_runtime(self.model_).checked_classifier().head
+        if head.is_exclusive:
+            return self.classes_[probabilities.argmax(axis=1)]
+        decisions = head.decisions(ArrayOps(), probabilities).astype(int)
+        if self._is_matrix:
+            return decisions
+        lists = np.empty(len(decisions), object)
+        for row, flags in enumerate(decisions):
+            lists[row] = self.classes_[flags > 0].tolist()
+        return lists
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        tags.input_tags.two_d_array = False
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    def _more_tags(self) -> dict[str, Any]:  # the same, before scikit-learn 1.6
+        return {"X_types": ["string"], "multilabel": True}
+
+
+def _one_column(given: Any) -> Any:
+    if isinstance(given, str):
+        raise UserError("Give a list of sentences, not one string.")
+    is_a_table = getattr(given, "ndim", 1) == 2
+    return np.asarray(given)[:, 0] if is_a_table and given.shape[1] == 1 else given
+
+
+def _texts(given: Any) -> list[str]:
+    """A missing one is blank."""
+    return [document.text for document in given_documents(_one_column(given), Reading())]
+
+
+def _by_name(labels: list[Any]) -> dict[str, Any]:
+    """Each label as it was given, by the name that the model knows it by."""
+    values: dict[str, Any] = {}
+    for label in labels:
+        for value in filter(as_label, label if is_list(label) else [label]):
+            earlier = values.setdefault(label_key(as_label(value)), value)
+            if earlier != value:
+                raise UserError(
+                    f"The labels {earlier!r} and {value!r} would be one. Rename either."
+                )
+    return values

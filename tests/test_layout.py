@@ -6,8 +6,8 @@ PACKAGE = ROOT / "skipthought"
 # Each part may import only those before it.
 ORDER = """
     version results system files text documents modeling config corpus backends storage member
-    regression estimator generation nearest runtime langchain model search scikit_learn seq2seq
-    evaluation training exports serving __init__ cli __main__
+    regression estimator generation nearest runtime answering langchain model search seq2seq
+    evaluation training labelling scikit_learn exports serving __init__ cli __main__
 """.split()  # noqa: SIM905
 
 

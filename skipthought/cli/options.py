@@ -12,8 +12,8 @@ def main() -> None:
     """Train a skip-thought sentence encoder on your own text; encode, classify and search.
 
     MODEL is a run folder, a bundle, or hf:OWNER/NAME. INPUT is a file with one text a line,
-    or - for standard input. For encode, classify, tokenize and neighbors it may also be a CSV or
-    JSONL table, or documents such as `index` reads.
+    or - for standard input. For encode, classify, suggest, tokenize and neighbors it may also be
+    a CSV, Excel or JSONL table, or documents such as `index` reads.
     """
 
 

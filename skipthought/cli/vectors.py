@@ -1,4 +1,4 @@
-"""The commands that turn text into vectors, labels or tokens."""
+"""The commands that turn text into vectors or tokens."""
 
 from __future__ import annotations
 
@@ -6,20 +6,16 @@ import sys
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Any, Callable, Iterator, Sequence
+from typing import Any, Callable
 
 import click
 
 from skipthought.cli import options
 from skipthought.cli.options import main
-from skipthought.cli.printing import print_json, print_line, with_progress
-from skipthought.documents.document import Reading
-from skipthought.documents.given import as_path
-from skipthought.documents.reading import read
+from skipthought.cli.printing import print_json, print_line
+from skipthought.cli.reading import Input, check_output
 from skipthought.files.vector_files import save_for_projector, save_vectors, write_tsv
-from skipthought.files.writing import is_inside
-from skipthought.model import Model, load
-from skipthought.storage.run import check_not_a_runs_own
+from skipthought.model import load
 from skipthought.system.console import log, printable
 from skipthought.system.errors import UserError
 
@@ -57,12 +53,10 @@ def encode(
     if projector and not output:
         raise UserError("--projector needs a folder, as --output.")
     if output:
-        if is_inside(Path("/dev/stdin" if lines == "-" else lines), Path(output)):
-            raise UserError(f"{output} is the input, or holds it. Choose another --output.")
-        check_not_a_runs_own(Path(output))
+        check_output(Path(output), lines)
     loaded = load(model, device=device)
     encode: Callable[..., Any] = partial(loaded.encode, **settings)
-    given = _Input(loaded, lines, text_fields, encoding)
+    given = Input(loaded.runtime, lines, text_fields, encoding)
     chunks = given.chunks("Encoding")
     if output is None:
         write_tsv(sys.stdout.buffer, (encode(texts) for _, texts in chunks))
@@ -76,29 +70,6 @@ def encode(
 @main.command
 @options.model
 @options.input_lines
-@options.text_fields
-@click.option("--top", default=1, help="Labels for each text.")
-@options.as_json
-@options.device
-@options.encoding
-def classify(model: str, top: int, as_json: bool, device: Any, **reading: Any) -> None:
-    """Print a label and its probability for each line, or for each row of a table.
-
-    A blank text gets a blank line. With --json, each answer has its row's id or number.
-    """
-    loaded = load(model, device=device)
-    loaded.classify([], top=top)  # so that a mistake is met before any input
-    for ids, texts in _Input(loaded, **reading).chunks("Classifying"):
-        for name, found in zip(ids, loaded.classify(texts, top=top)):
-            if as_json:
-                print_json({"id": name, "labels": list(map(asdict, found))})
-            else:
-                print_line("\t".join(f"{printable(p.label)}\t{p.probability:.3f}" for p in found))
-
-
-@main.command
-@options.model
-@options.input_lines
 @click.option("--ids", is_flag=True, help="Print the tokens' ids.")
 @options.encoding
 def tokenize(model: str, lines: str, ids: bool, encoding: str) -> None:
@@ -106,7 +77,7 @@ def tokenize(model: str, lines: str, ids: bool, encoding: str) -> None:
     loaded = load(model)
     shared = loaded.runtime.shared_ids
     tokenize = shared.ids if ids else shared.tokens
-    for _, texts in _Input(loaded, lines, (), encoding).chunks("Tokenising"):
+    for _, texts in Input(loaded.runtime, lines, (), encoding).chunks("Tokenising"):
         print_line("\n".join(" ".join(map(str, row)) for row in tokenize(texts)))
 
 
@@ -133,7 +104,7 @@ def neighbors(
     """Find the lines or rows of CORPUS nearest to each query, by cosine."""
     queries += more_queries
     loaded = load(model, device=device)
-    given = _Input(loaded, corpus, **reading)
+    given = Input(loaded.runtime, corpus, **reading)
     unit = "line" if given.has_lines else "row"
     texts = (text for _, chunk in given.chunks("Searching") for text in chunk)
     for query, found in zip(queries, loaded.neighbors(texts, queries, top=top)):
@@ -145,23 +116,3 @@ def neighbors(
             print_line(printable(query))
             for each in found:
                 print_line(f"  {each.cosine:6.3f}  {unit} {each.index + 1}: {printable(each.text)}")
-
-
-class _Input:
-    """INPUT as chunks of texts. A text file has one a line, and a table one a row."""
-
-    def __init__(self, model: Model, lines: str, text_fields: Sequence[str], encoding: str) -> None:
-        plain_format = "table" if text_fields else "documents"
-        fields = text_fields or model.runtime.reading.text_field
-        reading = Reading(fields, encoding=encoding, plain_format=plain_format)
-        self._documents = read(as_path(lines), reading, "INPUT", is_logged=False)
-        self.has_lines = set(map(self._documents.format_of, self._documents.files)) == {"documents"}
-
-    def chunks(self, description: str) -> Iterator[tuple[list[str], list[str]]]:
-        """The ids and the texts. Without an id, a file has its path and a row its number."""
-        rows = (
-            (each.id or str(number if each.line else each.file), each.text)
-            for number, each in enumerate(self._documents, 1)
-        )
-        for chunk in with_progress(description, rows, lambda row: len(row[1])):
-            yield [name for name, _ in chunk], [text for _, text in chunk]

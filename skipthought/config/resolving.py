@@ -58,7 +58,7 @@ def _contradictions(config: Config) -> Iterator[str]:
     teacher = config.teacher
     has_vectors = config.has_pretrained_vectors
     is_contrastive = config.trains_network and config.objective.contrastive
-    text_keys = map(field_key, as_list(data.text_field))
+    text_keys = set(map(field_key, as_list(data.text_field)))
     if model.bidirectional and model.hidden_size % 2:
         yield "model.hidden_size must be even when model.bidirectional is true"
     if len(set(model.pooling)) < len(model.pooling):
@@ -75,7 +75,11 @@ def _contradictions(config: Config) -> Iterator[str]:
         yield "data.queries needs model.word_share above 0, and no file of word vectors"
     if config.objective.labels and not data.label_field:
         yield "objective.labels needs labels. Name their column with --set data.label_field=NAME"
-    if data.label_field and field_key(data.label_field) in text_keys:
+    if (data.classes or data.label_separator not in ("auto", None)) and not data.label_field:
+        yield "data.classes and data.label_separator need the recipe `classify`"
+    if teacher.model and teacher.keep == "auto" and not data.label_field:
+        yield "teacher.keep can be auto only for a classifier"
+    if any(field_key(name) in text_keys for name in as_list(data.label_field or [])):
         yield "data.label_field cannot be the same field as data.text_field"
     if data.label_field and not config.objective.labels and model.word_share == 0:
         yield "With objective.labels and model.word_share both 0, nothing classifies"
@@ -83,7 +87,7 @@ def _contradictions(config: Config) -> Iterator[str]:
         yield "At least one weight under objective must be above 0"
     if config.embedding.init == WORD_CHANNEL and (config.has_pairs or model.word_share == 0):
         yield "embedding.init word-channel needs model.word_share above 0, and no pairs"
-    if teacher.keep and not teacher.model:
+    if teacher.keep is True and not teacher.model:
         yield "teacher.keep needs teacher.model"
     if teacher.prompts and not teacher.model:
         yield "teacher.prompts needs teacher.model"

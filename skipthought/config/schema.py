@@ -39,7 +39,9 @@ class DataConfig(FrozenSection):
     dev: Union[Paths, PairFiles, None] = None
     format: Optional[Format] = None
     text_field: Union[Text, Annotated[List[Text], Field(min_length=1)]] = "text"
-    label_field: Optional[Text] = None
+    label_field: Union[Text, Annotated[List[Text], Field(min_length=2)], None] = None
+    label_separator: Optional[Text] = "auto"  # which splits nothing, but refuses joined labels
+    classes: Optional[Text] = None
     id_field: Optional[Text] = None
     queries: Optional[Text] = None
     encoding: Text = "utf-8"
@@ -56,6 +58,10 @@ class DataConfig(FrozenSection):
     def reading(self) -> Reading:
         fields = (as_list(self.text_field), self.id_field, self.label_field)
         options: Any = {"text_option": "data.text_field", "encoding_option": "data.encoding"}
+        if self.label_field:  # a classifier's rows are the lines of a text file, as for `classify`
+            options["plain_format"] = "documents"
+        if self.label_separator != "auto":
+            options["label_separator"] = self.label_separator
         return Reading(*fields, self.format, self.encoding, **options)
 
 
@@ -108,7 +114,7 @@ class TrainConfig(FrozenSection):
 class TeacherConfig(FrozenSection):
     model: Optional[Text] = None
     prompts: Optional[Prompts] = None
-    keep: bool = False
+    keep: Union[bool, Literal["auto"]] = False
     budget: int = Field(default=3_000_000, ge=1000, le=100_000_000)  # of tokens that it reads
 
 
@@ -150,8 +156,8 @@ class Config(FrozenSection):
 
     @property
     def distils(self) -> bool:
-        """A teacher that is kept need not be imitated."""
-        return bool(self.teacher.model) and not self.teacher.keep
+        """A teacher that is sure to be kept need not be imitated."""
+        return bool(self.teacher.model) and self.teacher.keep is not True
 
     @property
     def has_pairs(self) -> bool:
@@ -179,5 +185,6 @@ FILE_KEYS = {
     "train.start_from",
     "teacher.model",
     "data.queries",
+    "data.classes",
     *(key for key in KEYS if key.startswith(CORPORA)),
 }

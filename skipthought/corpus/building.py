@@ -22,6 +22,7 @@ from skipthought.corpus.contexts import (
     write_passage_check,
 )
 from skipthought.corpus.holdout import CHECK_FILE, check_spans, hold_out, without
+from skipthought.corpus.label_reading import text_key
 from skipthought.corpus.pairs import count_blank_pairs, read_side
 from skipthought.corpus.splitting import Paragraph
 from skipthought.corpus.store import (
@@ -164,9 +165,17 @@ def _paragraphs(
         for index, text in enumerate(read_side(files, data.encoding, side)):
             yield Paragraph(text, starts_document=index == 0, is_one_sentence=True, is_paired=True)
         return
+    seen = set()
     for document in read(files, data.reading):
         if document.is_blank:
             left_out["rows_without_text"] += 1
+        elif (
+            data.label_field and document.line and not document.is_split
+        ):  # a labelled row may repeat an unlabelled one
+            key = text_key(document.text)
+            if key in seen:
+                continue
+            seen.add(key)
         for index, text in enumerate(document.paragraphs):
             yield Paragraph(text, starts_document=index == 0, is_one_sentence=document.is_split)
 
@@ -206,7 +215,7 @@ def _count_words_and_lengths(
 
 def _write_checks(folder: Path, documents: np.ndarray, dev: Split, config: Config) -> None:
     """Their text is stored as it was written, so that any model can be checked on it."""
-    is_slow = config.trains_network or config.teacher.keep
+    is_slow = config.trains_network or (config.teacher.model and config.teacher.keep)
     size = _NETWORK_CHECK_SENTENCES if is_slow else _CHECK_SENTENCES
     has_stretches = config.trains_network or config.data.dev
     contexts = held_out_contexts(dev) if has_stretches else contexts_of(documents)

@@ -19,6 +19,7 @@ from skipthought.documents.tables import (
     Line,
     possible_headers,
     read_records,
+    table_lines,
 )
 from skipthought.files.reading import read_lines
 from skipthought.system.console import listed, log
@@ -41,7 +42,7 @@ def by_names(path: Path, encoding: str, wanted: Sequence[str]) -> Reading | None
     if table_format(path) == "jsonl":
         records = read_records(path, Reading([], encoding=encoding), "jsonl")
         rows = itertools.islice(records, _SAMPLE_LINES)
-        keys = list(dict.fromkeys(key for _, fields in rows for key in fields))
+        keys = list(dict.fromkeys(key for row in rows for key in row.fields))
         headers = [Header(0, "", keys, keys)]
     else:
         headers = list(map(_numbered, possible_headers(_read_head(path, encoding)[:HEADER_LINES])))
@@ -65,10 +66,12 @@ def by_layout(path: Path, encoding: str, numbers: Sequence[str]) -> Reading:
     full = (each for each in cuts if each.delimiter == mark and sum(map(bool, each.keys)) > 1)
     first_line = next((each.line for each in full), 1)
     header = _numbered(Header(first_line - 1, mark, [], [""] * width))
-    records = read_records(path, Reading(encoding=encoding, header=header), "csv")
+    records = read_records(
+        path, Reading(encoding=encoding, header=header), table_format(path) or "csv"
+    )
     sample = [
         (number, [fields.get(key, "").strip() for key in header.keys])
-        for number, fields in itertools.islice(records, _SAMPLE_LINES)
+        for number, fields, _ in itertools.islice(records, _SAMPLE_LINES)
         if any(map(str.strip, fields.values()))
     ]
     rows = [cells for _, cells in sample]
@@ -90,7 +93,9 @@ def by_layout(path: Path, encoding: str, numbers: Sequence[str]) -> Reading:
 
 
 def _read_head(path: Path, encoding: str) -> list[Line]:
-    lines = enumerate(itertools.islice(read_lines(path, encoding), _SAMPLE_LINES), 1)
+    lines = enumerate(
+        itertools.islice(table_lines(path, Reading(encoding=encoding)), _SAMPLE_LINES), 1
+    )
     return [line for line in lines if not line[1].lower().lstrip('"').startswith("sep=")]  # Excel's
 
 

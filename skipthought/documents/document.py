@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Iterable, Mapping, NamedTuple, Sequence
+from typing import Any, Iterable, Mapping, NamedTuple, Sequence, Tuple
 
 import numpy as np
 from typing_extensions import Literal
@@ -12,6 +12,7 @@ from typing_extensions import Literal
 from skipthought.system.errors import UserError
 
 USUAL_FIELDS = ("url",)  # which an index keeps without being asked
+Cells = Sequence[Tuple[str, Any]]  # a row as it was written: each column's name, and its value
 
 
 class Unreadable(UserError):
@@ -36,14 +37,18 @@ class Header(NamedTuple):
 class Reading(NamedTuple):
     text_field: Sequence[str] = ("text",)
     id_field: str | None = None
-    label_field: str | None = None
+    label_field: str | Sequence[str] | None = None  # several are each a label that holds 0 or 1
     format: str | None = None  # without one, each file's suffix chooses
     encoding: str = "utf-8"
     plain_format: str = "text"  # of a file that is named by itself, if its suffix says no more
     header: Header | None = None  # without one, it is the first line that names the text's fields
+    label_separator: str | None = None
     # How the user sets these, for messages. The first is None if the fields' names are fixed.
     text_option: str | None = "--text-field"
     encoding_option: str = "--encoding"
+
+    def without_labels(self) -> Reading:
+        return self._replace(label_field=None)
 
 
 class Block(NamedTuple):
@@ -72,7 +77,8 @@ class Document(NamedTuple):
     id: str | None = None  # if it has one of its own
     title: str | None = None
     fields: dict[str, Any] = {}  # by `field_key`
-    labels: Sequence[str] = ()
+    cells: Cells = ()  # of a row
+    labels: Sequence[str] | None = None  # None if unlabelled, and empty if it has none of them
     file: Path | None = None
     line: int | None = None  # where it starts; None if it is the whole file
     is_blank: bool = False  # known only of a row or a line
@@ -96,6 +102,22 @@ class Document(NamedTuple):
 @lru_cache(maxsize=1024)
 def field_key(name: str) -> str:
     return name.strip().casefold()
+
+
+def fields_of(cells: Cells) -> dict[str, Any]:
+    """A column whose name is repeated, as Jira repeats Labels, gives a list of its values."""
+    fields = {field_key(name): value for name, value in cells}
+    if len(fields) == len(cells):
+        return fields
+    values: dict[str, list[Any]] = {}
+    for name, value in cells:
+        kept = values.setdefault(field_key(name), [])
+        if not is_missing(value) and str(value).strip() and value not in kept:
+            kept.append(value)
+    for key, kept in values.items():
+        if kept:
+            fields[key] = kept if len(kept) > 1 else kept[0]
+    return fields
 
 
 def place_of(file: Path | None, position: object) -> str:

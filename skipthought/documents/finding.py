@@ -33,7 +33,7 @@ RULES_VERSION = 5
 _ASSET = re.compile(r".*\.(s?css|sass|less|[mc]?js|map|svg|eps|webmanifest)|sitemap\.xml.*")
 _SECRET = re.compile(
     r".*\.(env|pem|key|p12|pfx|ppk|jks|kdbx|tfstate|tfvars|htpasswd|netrc|pgpass)(\.\w+)?"
-    r"|id_(rsa|dsa|ecdsa|ed25519).*|(secrets|credentials|passwords)\.txt"
+    r"|id_(rsa|dsa|ecdsa|ed25519).*|(secrets|credentials|passwords)\.txt|env\.(?!txt$)\w+"
     r"|(.*[._-])?(secrets?|credentials)(\.(json|ya?ml|toml|ini|cfg|conf|properties))?"
 )
 _PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY")
@@ -132,10 +132,21 @@ class FileFinder:
             self._skipped[path] = reason
         return not reason
 
+    def _leads_to_unwanted(self, link: Path, root: Path, pattern: str) -> bool:
+        root = root.resolve()
+        target = Path(os.path.realpath(link))
+        way = (path for path in [target, *target.parents] if root in path.parents)
+        return any(
+            _is_hidden(path.name) or path.is_symlink() or self._reason_to_skip(path, root, pattern)
+            for path in way
+        )
+
     def _reason_to_skip(self, path: Path, root: Path, pattern: str) -> str | None:
         guards = self._rules >= 5 and path != root
         if guards and path.is_symlink() and not is_inside(Path(os.path.realpath(path)), root):
             return "links that lead out of the folder"
+        if guards and path.is_symlink() and self._leads_to_unwanted(path, root, pattern):
+            return "links to what is passed over"
         name = path.name.lower()
         if os.path.isdir(path):
             if _holds_any(path, _OUTPUTS if self._rules >= 5 else _OUTPUTS[:-1]):

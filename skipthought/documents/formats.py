@@ -6,10 +6,10 @@ from pathlib import Path
 
 from skipthought.files.reading import PathLike
 
-TABLES = ("csv", "jsonl")
+TABLES = ("csv", "jsonl", "xlsx")
 FORMATS = (
     *("text", "markdown", "html", "pdf", "docx", "email"),
-    *("documents", "jsonl", "csv", "sentences"),
+    *("documents", "jsonl", "csv", "xlsx", "fasttext", "sentences"),
 )
 _FORMATS = {
     **dict.fromkeys([".csv", ".tsv"], "csv"),
@@ -20,6 +20,7 @@ _FORMATS = {
     ".eml": "email",
     ".pdf": "pdf",
     ".docx": "docx",
+    ".xlsx": "xlsx",
 }
 
 

@@ -11,14 +11,24 @@ import re
 from pathlib import Path
 from typing import Any, Iterable, Iterator, Mapping, Sequence
 
-from skipthought.documents.document import Block, Document, Reading, field_key, is_missing, place_of
+from skipthought.documents.document import (
+    Block,
+    Document,
+    Reading,
+    field_key,
+    fields_of,
+    is_missing,
+    place_of,
+)
 from skipthought.documents.finding import GIVEN_TEXTS, LEE
+from skipthought.documents.labels import is_list
 from skipthought.documents.rows import paragraphs_of, row_document
 from skipthought.documents.tables import check_fields
 from skipthought.files.reading import PathLike
 from skipthought.files.word_vectors import GENSIM_PREFIX
 from skipthought.files.writing import atomic_file
 from skipthought.system.errors import UserError
+from skipthought.system.schemas import as_list
 
 # One word with a slash, or what starts as only a path does, or what ends in a suffix.
 _FILE_NAME = re.compile(r"\S*[/\\]\S*|(?:[/~.]|[A-Za-z]:\\).*|.*\S\.[a-z]{2,5}")
@@ -51,9 +61,15 @@ def is_frame(value: Any) -> bool:
 def given_documents(given: Any, reading: Reading) -> Iterator[Document]:
     """Each value is a text or a row. Its key is its id, unless a data frame has a column of ids."""
     if is_frame(given):
-        check_fields("The table", reading, list(map(str, given.columns)), "columns")
+        check_fields(
+            "The table",
+            reading._replace(text_option=None),
+            list(map(str, given.columns)),
+            "columns",
+        )
         for key, *cells in given.itertuples(name=None):
-            document = row_document(_fields(zip(given.columns, cells)), reading, None, key)
+            values = (None if is_missing(cell) else cell for cell in cells)
+            document = _row(zip(given.columns, values), reading, key)
             yield document._replace(id=document.id or str(key))
     elif getattr(given, "ndim", 1) > 1:
         raise UserError("Give one column of texts, or a data frame whose columns have names.")
@@ -65,9 +81,10 @@ def given_documents(given: Any, reading: Reading) -> Iterator[Document]:
 
 
 def checked_texts(given: Any, reading: Reading | None = None) -> Iterator[str]:
-    """For a model to answer: one string, any iterable of them, or a data frame."""
-    if getattr(given, "ndim", 1) > 1:
-        yield from (document.text for document in given_documents(given, reading or Reading()))
+    """For a model to answer: one string, any iterable of them, a mapping or a data frame."""
+    if hasattr(given, "items") or getattr(given, "ndim", 1) > 1:
+        reading = (reading or Reading()).without_labels()
+        yield from (document.text for document in given_documents(given, reading))
         return
     for index, text in enumerate([given] if isinstance(given, str) else given):
         if not isinstance(text, str):
@@ -103,20 +120,29 @@ def _rows(given: Any, labels: Any, reading: Reading) -> Iterator[dict[str, Any]]
                 f"There are only {index:,} {shorter}. Give a label or None for each text."
             )
         row: dict[str, Any] = {"text": None if document.lacks_text else document.text}
-        if is_frame(given):
+        if hasattr(given, "iloc"):
             row[reading.id_field or "id"] = document.id
         if labels is not None:
-            is_several = isinstance(label, (list, tuple, set))
-            spelt = list(map(str, label)) if is_several else str(label)
-            row["label"] = None if is_missing(label) else spelt
-        elif reading.label_field and field_key(reading.label_field) in document.fields:
-            row[reading.label_field] = document.labels
+            row["label"] = _as_json(label)
+        elif reading.label_field:
+            keys = map(field_key, as_list(reading.label_field))
+            row.update(
+                (key, _as_json(document.fields[key])) for key in keys if key in document.fields
+            )
         yield row
+
+
+def _as_json(label: Any) -> Any:
+    if is_list(label):
+        return sorted(map(str, label))
+    if isinstance(label, dict):
+        return label
+    return None if is_missing(label) else str(label)
 
 
 def _document(key: Any, value: Any, reading: Reading) -> Document:
     if isinstance(value, Mapping):
-        document = row_document(_fields(value.items()), reading, None, key)
+        document = _row(value.items(), reading, key)
         if document.lacks_text:
             raise UserError(f"{place_of(None, key)} has no {reading.text_field[0]!r}.")
         return document
@@ -127,8 +153,9 @@ def _document(key: Any, value: Any, reading: Reading) -> Document:
     return Document([Block(value)], paragraphs_of(value), is_blank=not value.strip())
 
 
-def _fields(pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
-    return {field_key(str(name)): value for name, value in pairs}
+def _row(pairs: Iterable[tuple[Any, Any]], reading: Reading, key: Any) -> Document:
+    cells = [(str(name), value) for name, value in pairs]
+    return row_document(fields_of(cells), cells, reading, None, key)
 
 
 def _not_a_string(key: Any, value: Any) -> UserError:

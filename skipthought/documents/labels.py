@@ -1,83 +1,97 @@
-"""Reads the labels of a corpus's rows, and refuses a column that does not hold classes."""
+"""A row's labels, as the usual tools write them."""
 
 from __future__ import annotations
 
+import ast
+import json
 import re
 import unicodedata
-from collections import Counter
-from typing import Any, Mapping, Sequence
+from typing import Any, Iterator, Mapping
 
-from skipthought.documents.document import field_key, is_missing
-from skipthought.system.console import counted, log
+import numpy as np
+
+from skipthought.documents.document import Reading, field_key, is_missing
+from skipthought.documents.writing import unescaped
 from skipthought.system.errors import UserError
 from skipthought.text.typography import visible
 
 MAX_LABEL_CHARACTERS = 200
-_MOST_NUMBERED_CLASSES = 20  # more different fractions than this are measurements
-_NUMBER = re.compile(r"[+-]?\d*[.,]?\d+(e[+-]?\d+)?")
-_MISSING = {"#n/a", "nan", "<na>"}  # as Excel and pandas write an empty cell
-_PERHAPS_MISSING = {"n/a", "na", "null", "none", "-", "?"}
+_MAX_CELL_CHARACTERS = 100_000
+_MISSING = {"#N/A", "NaN", "nan", "<NA>"}  # as Excel and pandas write an empty cell
 _WHOLE = re.compile(r"(-?\d+)\.0")
+_FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+_LIST_START = re.compile(r"""[\[({]\s*["']|\[\s*\]$|\[[-\d., ]+\]$""")
+_BETWEEN_ITEMS = re.compile(r"""(?<=["'])\s+(?=["'])|(?<=[\d.])\s+(?=[-\d])""")
 
 
-def labels_in(fields: Mapping[str, Any], field: str | None, place: str) -> list[str]:
-    """That field's value as a row's labels. An unlabelled row has none."""
-    value = fields.get(field_key(field)) if field else None
-    if isinstance(value, list) and len(value) <= 1:
-        value = value[0] if value else None
-    if isinstance(value, (list, dict)):
-        raise UserError(f"{place}: the label is {value!r:.60}, but a text can have only one.")
-    if is_missing(value):
-        return []
-    label = " ".join(visible(str(value)).split())
-    if len(label) > MAX_LABEL_CHARACTERS:
-        raise UserError(
-            f"{place}: the label is over the limit of {MAX_LABEL_CHARACTERS} characters. Is this "
-            "the labels' column?"
-        )
-    if not label or label.casefold() in _MISSING:
-        return []
-    whole = _WHOLE.fullmatch(label)  # pandas writes 3 as 3.0 in a column that has gaps
-    return [whole[1] if whole else label]
+def labels_in(fields: Mapping[str, Any], reading: Reading, place: str) -> list[str] | None:
+    """None if the row is unlabelled. An empty list says that it has none of the labels."""
+    field = reading.label_field
+    if not field:
+        return None
+    if not isinstance(field, str):
+        return _flagged({name: fields.get(field_key(name)) for name in field}, place)
+    value = _parsed(fields.get(field_key(field)))
+    if isinstance(value, dict) and list(value) == ["choices"]:  # Label Studio's
+        value = value["choices"]
+    if isinstance(value, dict):  # spaCy's
+        return _flagged(value, place)
+    items = list(value) if is_list(value) else [value]
+    labels = [label for item in items for label in _split(item, reading.label_separator, place)]
+    return labels if labels or not items else None
 
 
 def label_key(label: str) -> str:
-    return unicodedata.normalize("NFKC", label).casefold()
+    return unicodedata.normalize("NFKC", label).lower()
 
 
-def label_names(labels: Sequence[str]) -> list[str]:
-    """Each class by its commonest spelling, in order. It refuses what cannot be learnt."""
-    names: dict[str, str] = {}
-    for label, _ in Counter(labels).most_common():
-        name = names.setdefault(label_key(label), label)
-        if name != label:
-            log.warning(f"the label {label!r} is taken for {name!r}, as they differ only in case.")
-    counts = Counter(names[label_key(label)] for label in labels)
-    lone = [name for name, count in counts.items() if count == 1]
-    if len(counts) < 2:
-        found = (
-            f"Every labelled row has the label {labels[0]!r}" if labels else "No row has a label"
-        )
-        raise UserError(f"data.label_field: {found}. A classifier needs at least two classes.")
-    if 2 * len(lone) > len(labels):
-        raise UserError(
-            f"data.label_field: most rows have a label that no other row has, such as {lone[0]!r}. "
-            "Name a column of classes, and not of ids or measurements."
-        )
-    if len(counts) > _MOST_NUMBERED_CLASSES and all(map(_NUMBER.fullmatch, counts)):
-        if not all(name.lstrip("-").isdigit() for name in counts):
+def is_list(value: Any) -> bool:
+    return isinstance(value, (list, tuple, set, frozenset, np.ndarray))
+
+
+def as_label(value: Any) -> str:
+    """Empty if the value means no label."""
+    label = "" if is_missing(value) else " ".join(visible(unescaped(str(value))).split())
+    whole = _WHOLE.fullmatch(label)  # pandas writes 3 as 3.0 in a column that has gaps
+    if whole:
+        return whole[1]
+    return "" if label in _MISSING else label
+
+
+def _parsed(value: Any) -> Any:
+    """A CSV cell may hold a list or a mapping, as JSON, Python or NumPy writes it."""
+    text = value.strip() if isinstance(value, str) else ""
+    if not _LIST_START.match(text) or len(text) > _MAX_CELL_CHARACTERS:
+        return value
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        pass
+    try:
+        return ast.literal_eval(_BETWEEN_ITEMS.sub(",", text))
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        return value
+
+
+def _split(item: Any, separator: str | None, place: str) -> Iterator[str]:
+    if is_list(item) or isinstance(item, dict):
+        raise UserError(f"{place}: {item!r:.60} cannot be a label. Give a text or a list of texts.")
+    parts = item.split(separator) if separator and isinstance(item, str) else [item]
+    for label in filter(None, map(as_label, parts)):
+        if len(label) > MAX_LABEL_CHARACTERS:
             raise UserError(
-                f"data.label_field: the labels are {len(counts):,} different numbers, with "
-                "fractions. Labels are classes with no order, so put the numbers into a few ranges."
+                f"{place}: the label is over the limit of {MAX_LABEL_CHARACTERS} characters. Is "
+                "this the labels' column?"
             )
-        log.warning(
-            f"the labels are {len(counts):,} numbers. Each is a class, and they have no order."
-        )
-    for key in sorted(_PERHAPS_MISSING & names.keys()):
-        log.warning(f"{names[key]!r} is taken as a class. If it means no label, empty those cells.")
-    if lone:
-        log.warning(
-            f"{counted(len(lone), 'label')} with only one row, such as {lone[0]!r}, can hardly be "
-            "learnt, and cannot be checked. Look for a misspelling."
-        )
-    return sorted(counts)
+        yield label
+
+
+def _flagged(values: Mapping[str, Any], place: str) -> list[str] | None:
+    """The names whose value is 1. Beside a value, a blank counts as 0."""
+    flags = {name: as_label(value).lower() for name, value in values.items()}
+    for name, flag in flags.items():
+        if flag and flag not in _FLAGS:
+            raise UserError(f"{place}: the label {name!r} holds {flag[:60]!r}, and not 0 or 1.")
+    if not any(flags.values()):
+        return None
+    return [as_label(name) for name, flag in flags.items() if _FLAGS.get(flag)]

@@ -1,11 +1,13 @@
-"""The text of PDF files, Word files and saved e-mail."""
+"""The text of PDF files, Word and Excel files, and saved e-mail."""
 
 from __future__ import annotations
 
 import codecs
+import csv
 import email
 import email.policy
 import io
+import itertools
 import logging
 import zipfile
 from contextlib import contextmanager
@@ -14,7 +16,7 @@ from typing import Any, Iterator
 from skipthought.documents.document import Block, Page, Reading, Unreadable
 from skipthought.documents.web_pages import html_page
 from skipthought.files.reading import PathLike, open_bytes
-from skipthought.system.console import log, printable
+from skipthought.system.console import listed, log, printable
 from skipthought.system.errors import UserError, require_extra
 
 MAX_FILE_BYTES = 200_000_000
@@ -52,14 +54,31 @@ def read_word(path: PathLike, _: Reading) -> Page:
         require_extra("A Word file", "documents")
         import mammoth
 
-        stream = io.BytesIO(content)
-        parts = (each for each in zipfile.ZipFile(stream).infolist() if ".xml" in each.filename)
-        if sum(part.file_size for part in parts) > MAX_UNPACKED_BYTES:
-            raise Unreadable(f"{path} unpacks to over the limit of {MAX_UNPACKED_BYTES:,} bytes.")
+        stream = _checked_archive(path, content)
         converted = mammoth.convert_to_html(
             stream, style_map="p[style-name='Title'] => h1:fresh", convert_image=lambda _: []
         )
     return html_page(converted.value)
+
+
+def read_workbook(path: PathLike) -> Iterator[str]:
+    """An Excel file's first sheet that has any cells, as the lines of a CSV file."""
+    from openpyxl import load_workbook
+
+    with _file_content(path, "workbook") as content:
+        workbook = load_workbook(_checked_archive(path, content), read_only=True, data_only=True)
+        sheets = {}
+        for sheet in workbook.worksheets:
+            sheet.reset_dimensions()  # some programs write a size that is too small
+            if any(cell is not None for row in sheet.values for cell in row):
+                sheets[sheet.title] = sheet
+        table = io.StringIO(newline=None)
+        for sheet in itertools.islice(sheets.values(), 1):
+            csv.writer(table, quoting=csv.QUOTE_ALL).writerows(sheet.values)
+    if len(sheets) > 1:
+        first, *others = sheets
+        log.warning(f"{path}: reading the sheet {printable(first)}, and not {listed(others)}.")
+    return iter(table.getvalue().split("\n")[:-1])
 
 
 def read_email(path: PathLike, reading: Reading) -> Page:
@@ -101,3 +120,11 @@ def _file_content(path: PathLike, kind: str) -> Iterator[bytes]:
     except Exception as error:
         reason = printable(str(error) or type(error).__name__, 100)
         raise Unreadable(f"{path} is damaged, locked, or not a {kind} ({reason}).") from None
+
+
+def _checked_archive(path: PathLike, content: bytes) -> io.BytesIO:
+    stream = io.BytesIO(content)
+    parts = (each for each in zipfile.ZipFile(stream).infolist() if ".xml" in each.filename)
+    if sum(part.file_size for part in parts) > MAX_UNPACKED_BYTES:
+        raise Unreadable(f"{path} unpacks to over the limit of {MAX_UNPACKED_BYTES:,} bytes.")
+    return stream

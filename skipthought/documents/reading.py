@@ -28,7 +28,7 @@ from skipthought.documents.office import read_email, read_pdf, read_word
 from skipthought.documents.rows import row_document, title_in
 from skipthought.documents.tables import read_records
 from skipthought.documents.web_pages import read_html
-from skipthought.files.reading import read_lines
+from skipthought.files.reading import open_bytes, read_lines
 from skipthought.system.console import counted, listed, log
 from skipthought.system.errors import UserError
 from skipthought.text.paragraphs import paragraphs
@@ -40,6 +40,7 @@ _PAGE_READERS = {
     "docx": read_word,
     "email": read_email,
 }
+_FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
 # Training leaves addresses out of pages, as it does code.
 _ADDRESS = re.compile(r"\b(?:https?://|www\.)[!-~]*[\w/]", re.ASCII)
 
@@ -101,9 +102,12 @@ class Documents:
         if file.name.startswith(GIVEN_TEXTS):
             return "jsonl"
         format = self.reading.format or format_by_suffix(file) or "text"
-        if format == "text" and not self.reading.format and Path(self.files.get(file, "")) == file:
-            return self.reading.plain_format
-        return format
+        if format != "text" or self.reading.format:
+            return format
+        if self.reading.label_field and _is_fasttext(file):
+            return "fasttext"
+        is_named = Path(self.files.get(file, "")) == file
+        return self.reading.plain_format if is_named else format
 
     def _read(self, file: Path) -> Iterator[Document]:
         format = self.format_of(file)
@@ -122,11 +126,13 @@ class Documents:
                 prose = paragraphs([line])
                 is_blank = not line.strip()
                 yield Document([Block(line)], prose, file=file, line=number, is_blank=is_blank)
+        elif format == "fasttext":
+            yield from _fasttext_rows(lines, reading, file)
         elif format == "sentences":
             yield from _stretches(lines, file)
         else:
-            for number, fields in read_records(file, reading, format):
-                yield row_document(fields, reading, file, number)
+            for number, fields, cells in read_records(file, reading, format):
+                yield row_document(fields, cells, reading, file, number)
 
 
 def _page_document(page: Page, reading: Reading, file: Path) -> Document:
@@ -137,10 +143,27 @@ def _page_document(page: Page, reading: Reading, file: Path) -> Document:
         paragraphs(line for text in prose for line in [*text.split("\n"), ""]),
         title=title_in(page.fields) or one_line(next(headings, "")),
         fields=page.fields,
-        labels=labels_in(page.fields, reading.label_field, str(file)),
+        labels=labels_in(page.fields, reading, str(file)),
         file=file,
         usual_fields=page.usual_fields,
     )
+
+
+def _is_fasttext(file: Path) -> bool:
+    if not file.is_file():  # a pipe can be read only once
+        return False
+    with open_bytes(file) as stream:
+        return b"__label__" in stream.read(8192).lstrip().partition(b"\n")[0]
+
+
+def _fasttext_rows(lines: Iterable[str], reading: Reading, file: Path) -> Iterator[Document]:
+    reading = reading._replace(text_field=["text"], label_field="label")
+    for number, line in enumerate(lines, 1):
+        row = {
+            "text": _FASTTEXT_LABEL.sub("", line),
+            "label": _FASTTEXT_LABEL.findall(line) or None,
+        }
+        yield row_document(row, list(row.items()), reading, file, number)
 
 
 def _stretches(lines: Iterable[str], file: Path) -> Iterator[Document]:

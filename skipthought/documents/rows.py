@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any, Iterator, Mapping
+from typing import Any, Iterable, Iterator, Mapping
 
 from skipthought.documents.document import (
     Block,
+    Cells,
     Document,
     NoId,
     Reading,
@@ -24,7 +25,7 @@ _USUAL_ID_FIELDS = ("_id", "id")
 
 
 def row_document(
-    fields: dict[str, Any], reading: Reading, file: Path | None, position: Any
+    fields: dict[str, Any], cells: Cells, reading: Reading, file: Path | None, position: Any
 ) -> Document:
     """`position` is its line in the file or, without a file, its key."""
     place = place_of(file, position)
@@ -38,12 +39,21 @@ def row_document(
         id=name,
         title=title_in(fields),
         fields=fields,
-        labels=labels_in(fields, reading.label_field, place),
+        cells=cells,
+        labels=labels_in(fields, reading, place),
         file=file,
         line=position if file else None,
         is_blank=not text,
         lacks_text=not text and fields.keys().isdisjoint(map(field_key, reading.text_field)),
     )
+
+
+def with_ids(documents: Iterable[Document]) -> Iterator[Document]:
+    """Without an id of its own, a file has its path and a row its number."""
+    for number, document in enumerate(documents, 1):
+        is_a_file = document.file and not document.line
+        name = document.id or str(document.file if is_a_file else number)
+        yield document._replace(id=name)
 
 
 def id_in(fields: Mapping[str, Any], field: str | None, place: str) -> str | None:

@@ -6,9 +6,11 @@ import csv
 import itertools
 import json
 import re
-from typing import Any, Dict, Iterable, Iterator, Tuple
+from typing import Any, Iterable, Iterator, NamedTuple, Tuple
 
-from skipthought.documents.document import Header, NotATable, Reading, field_key
+from skipthought.documents.document import Cells, Header, NotATable, Reading, field_key, fields_of
+from skipthought.documents.formats import table_format
+from skipthought.documents.office import read_workbook
 from skipthought.files.reading import MAX_LINE_CHARACTERS, PathLike, read_lines
 from skipthought.system.console import listed
 from skipthought.system.errors import UserError
@@ -21,21 +23,32 @@ HEADER_LINES = 20  # titles and notes may stand above the header
 _ROWS_TO_FIND_A_FIELD = 1000
 
 Line = Tuple[int, str]  # with its number
-Record = Tuple[int, Dict[str, Any]]  # its first line's number, and its values by `field_key`
+
+
+class Record(NamedTuple):
+    line: int  # its first
+    fields: dict[str, Any]
+    cells: Cells
 
 
 def read_records(path: PathLike, reading: Reading, format: str) -> Iterator[Record]:
-    """`format` is csv or jsonl, or else the first character decides."""
-    texts = read_lines(path, reading.encoding, reading.encoding_option)
+    """`format` is csv, xlsx or jsonl, or else the first character decides."""
+    texts = table_lines(path, reading._replace(format=format))
     lines: Iterator[Line] = enumerate(texts, 1)
     head = list(itertools.islice(lines, HEADER_LINES))
     start = "".join(line for _, line in head).lstrip()
     lines = itertools.chain(head, lines)
-    if format == "jsonl" or (format != "csv" and start.startswith("{")):
+    if format == "jsonl" or (format == "table" and start.startswith("{")):
         return _json_records(path, lines, reading)
     if not start:
         return iter(())
     return _csv_records(path, lines, reading.header or _find_header(path, head, reading))
+
+
+def table_lines(path: PathLike, reading: Reading) -> Iterator[str]:
+    if (reading.format or table_format(path)) == "xlsx":
+        return read_workbook(path)
+    return read_lines(path, reading.encoding, reading.encoding_option)
 
 
 def check_fields(source: object, reading: Reading, names: Iterable[str], kind: str) -> None:
@@ -68,7 +81,7 @@ def _json_records(path: PathLike, lines: Iterable[Line], reading: Reading) -> It
         names.update(zip(keys, record))
         if count == _ROWS_TO_FIND_A_FIELD and _missing(reading, names) == list(reading.text_field):
             check_fields(path, reading, names.values(), "keys")
-        yield number, dict(zip(keys, record.values()))
+        yield Record(number, dict(zip(keys, record.values())), list(record.items()))
     if names:
         check_fields(path, reading, names.values(), "keys")
 
@@ -85,7 +98,9 @@ def _csv_records(path: PathLike, lines: Iterator[Line], header: Header) -> Itera
                 "Put quotes round a text that holds the separator."
             )
         is_header = cells == header.cells and width > 1  # joined files repeat it
-        yield number, {} if is_header else dict(zip(header.keys, cells))
+        values = [] if is_header else cells
+        fields = fields_of(list(zip(header.keys, values)))
+        yield Record(number, fields, list(zip(header.cells, values)))
 
 
 def _split_rows(

@@ -10,12 +10,10 @@ import numpy as np
 
 from skipthought.backends.tensorflow.compat import tf, without_autograph
 from skipthought.corpus.batches import training_batch
-from skipthought.estimator.plan import Plan
+from skipthought.estimator.plan import WINDOW_TOKENS, Plan
 from skipthought.modeling.heads.base import Head
 
 _SMOOTHING = 0.1
-_WINDOW_TOKENS = 120  # of a longer text, each step reads another stretch
-
 Text = List[List[int]]  # the ids of each sentence
 Batches = Callable[[], Iterator[List[Tuple[Text, Any]]]]
 
@@ -47,14 +45,15 @@ def with_labels(pairs: tf.data.Dataset, batches: Batches, head: Head) -> tf.data
 
 def training_rows(plan: Plan, first_step: int, replicas: int, local_replicas: range) -> Batches:
     assert plan.labelled
-    texts, labels = plan.labelled.train
+    texts, labels, _ = plan.labelled.train
+    size = min(plan.batch_size, max(len(texts), replicas))
     seed = plan.config.seed
     read = _reader(plan)
 
     def batches() -> Iterator[list[tuple[Text, Any]]]:
         for step in itertools.count(first_step):
             random = np.random.default_rng([seed, step])
-            numbers = training_batch(len(texts), plan.batch_size, seed, step)
+            numbers = training_batch(len(texts), size, seed, step)
             rows = [(_window(read(texts[at]), random), labels[at]) for at in numbers]
             yield from (rows[replica::replicas] for replica in local_replicas)
 
@@ -65,7 +64,7 @@ def dev_rows(plan: Plan, count: int) -> Batches:
     """In `count` batches. Each also has a blank row, so that none is empty."""
     assert plan.labelled
     read = _reader(plan)
-    rows = [(read(text), label) for text, label in zip(*plan.labelled.dev)]
+    rows = [(read(text), label) for text, label, _ in zip(*plan.labelled.dev)]
     blank: tuple[Text, Any] = ([[]], None)
     return lambda: ([*rows[batch::count], blank] for batch in range(count))
 
@@ -83,12 +82,12 @@ def _reader(plan: Plan) -> Callable[[str], Text]:
 def _window(text: Text, random: np.random.Generator) -> Text:
     """A stretch of the text. Its first and last tokens are as likely to be in it as any."""
     total = sum(map(len, text))
-    if total <= _WINDOW_TOKENS:
+    if total <= WINDOW_TOKENS:
         return text
-    start = int(random.integers(1 - _WINDOW_TOKENS, total))
-    start = min(max(start, 0), total - _WINDOW_TOKENS)
+    start = int(random.integers(1 - WINDOW_TOKENS, total))
+    start = min(max(start, 0), total - WINDOW_TOKENS)
     kept = []
     for sentence in text:
-        kept.append(sentence[max(start, 0) : max(start + _WINDOW_TOKENS, 0)])
+        kept.append(sentence[max(start, 0) : max(start + WINDOW_TOKENS, 0)])
         start -= len(sentence)
     return list(filter(None, kept))

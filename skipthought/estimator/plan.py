@@ -19,8 +19,16 @@ from skipthought.system.errors import UserError
 from skipthought.text.lexicon import Lexicon
 
 _LONGEST_TARGET = 100  # tokens
-_MIN_DECAY_STEPS = 100
-_LEAST_AUTO_STEPS = 1600
+MIN_DECAY_STEPS = 100
+# With `max_steps: auto`. The numbers of tokens keep a classifier's run to a few minutes.
+_USUAL_STEPS = 1600
+_LEAST_LABEL_STEPS = 60
+_LABEL_EPOCHS = 20
+_LABEL_TOKENS = 1_500_000
+_TEXT_EPOCHS = 10
+_TEXT_TOKENS = 400_000
+_SAMPLE_ROWS = 1000
+WINDOW_TOKENS = 120  # of a longer labelled text, each step reads another stretch
 _LEAST_INTERVAL = 400  # steps: an evaluation costs as much as many of them
 _CONTRASTIVE_STRETCH = 16
 _SAMPLE_SENTENCES = 6000
@@ -36,26 +44,34 @@ class Plan:
         labelled: Labelled | None = None,
     ) -> None:
         """`embeddings` are the first values of the tables of words, by their names in the model."""
+        self.config = config
         self.corpus = corpus
         self.embeddings = embeddings
         self.teacher_targets = teacher_targets
         has_unlabelled = not labelled or labelled.unlabelled > 0
         self.objective_weights = config.objective_weights(has_unlabelled)
+        if labelled and not labelled.folds:  # descriptions alone are too little for a network
+            self.objective_weights.pop("labels", None)
         self.labelled = labelled if "labels" in self.objective_weights else None
         self.is_cross_validated = bool(self.labelled and self.labelled.cross_validation)
         if not self.objective_weights:
-            raise UserError("Every row has a label, so set objective.labels above 0.")
+            raise UserError(
+                "The network has nothing to learn from. Set objective.labels or objective.decoders "
+                "above 0, or leave it out with model.word_share=1."
+            )
         train = config.train
         embedding_size = embeddings[EMBEDDING].shape[1]
         self.batch_size = min(train.batch_size, len(corpus.train))
         self.steps_per_epoch = epoch = len(corpus.train) / self.batch_size
         self.checkpoint_every = min(train.checkpoint_every, max(math.ceil(epoch), _LEAST_INTERVAL))
-        self.max_steps = self._steps_to_read_all() if train.max_steps == "auto" else train.max_steps
+        self.max_steps = (
+            self._auto_steps(bool(labelled)) if train.max_steps == "auto" else train.max_steps
+        )
         limits = [self.max_steps, train.max_epochs and math.ceil(train.max_epochs * epoch)]
         self.last_step = min((int(limit) for limit in limits if limit), default=None)
         size = config.embedding.size or (DEFAULT_SIZE if config.distils else embedding_size)
-        planned = self.last_step if self.labelled and self.last_step else math.ceil(EPOCHS * epoch)
-        decay_steps = train.decay_steps or max(_MIN_DECAY_STEPS, planned)
+        planned = self.last_step if labelled and self.last_step else math.ceil(EPOCHS * epoch)
+        decay_steps = train.decay_steps or max(MIN_DECAY_STEPS, planned)
         # The run saves these, so that a resume with other limits keeps them.
         self.config = with_overrides(
             config, {"embedding.size": size, "train.decay_steps": decay_steps}
@@ -86,11 +102,40 @@ class Plan:
         )
         self._target_ids: list[np.ndarray] = []
 
-    def _steps_to_read_all(self) -> int:
-        """The objective on labels reads rows, and the others read sentences."""
+    def label_steps(self, tokens: int) -> int:
+        """Enough to learn the labels, unless they would read more than that many tokens."""
+        assert self.labelled
+        texts = self.labelled.train.texts
+        sample = texts[:: len(texts) // _SAMPLE_ROWS + 1]
+        lengths = [len(self.corpus.tokenizer.tokenize(text)) + 1 for text in sample]
+        tokens_a_step = np.minimum(lengths, WINDOW_TOKENS).mean() * min(self.batch_size, len(texts))
+        wanted = max(_LEAST_LABEL_STEPS, _LABEL_EPOCHS * len(texts) / self.batch_size)
+        return math.ceil(min(wanted, _USUAL_STEPS, tokens / tokens_a_step))
+
+    @property
+    def pretraining_steps(self) -> int:
+        """On the text alone, before the labels. There are none unless some rows are unlabelled."""
+        is_wanted = self.labelled and self.labelled.unlabelled and not self.config.train.start_from
+        if not is_wanted or not self.objective_weights.keys() - {"labels"}:
+            return 0
+        steps = self._text_steps()
+        is_limited = self.config.train.max_steps != "auto" or self.config.train.max_epochs
+        return min(steps, self.last_step or steps) if is_limited else steps
+
+    def _text_steps(self) -> int:
+        counts = self.corpus.statistics["train"]
+        length = min(counts["tokens"] / counts["sentences"], self.config.data.max_length) + 1
+        tokens = min(_TEXT_TOKENS, _TEXT_EPOCHS * len(self.corpus.train) * length)
+        return math.ceil(tokens / (length * self.batch_size))
+
+    def _auto_steps(self, is_a_classifier: bool) -> int:
+        """Every row is read at least once, and so is every sentence if an objective reads them."""
         rows = len(self.labelled.train.texts) if self.labelled else 0
         sentences = len(self.corpus.train) if set(self.objective_weights) - {"labels"} else 0
-        return max(_LEAST_AUTO_STEPS, math.ceil(max(rows, sentences) / self.batch_size))
+        steps = self._text_steps() if is_a_classifier else _USUAL_STEPS
+        if self.labelled:
+            steps = self.label_steps(_LABEL_TOKENS // (2 if self.is_cross_validated else 1))
+        return max(steps, math.ceil(max(rows, sentences) / self.batch_size))
 
     @property
     def teacher_target_ids(self) -> list[np.ndarray]:

@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 from typing import Any, Iterable, Mapping, Sequence
 
+from skipthought.documents.given import is_frame
 from skipthought.evaluation.controls import TITLES
 from skipthought.evaluation.finding import find_tasks
 from skipthought.evaluation.scoring import made_by, score_tasks
@@ -52,6 +53,8 @@ def evaluate(
         raise UserError(
             "--columns takes a text and a label, or two texts and a score: a,b or a,b,c."
         )
+    if is_frame(tasks):
+        raise UserError("tasks is a path. Save the data frame first, as with to_csv.")
     runtime = as_runtime(model, device)
     folder = None if tasks is None else Path(tasks).expanduser()
     is_dev = split == "dev"

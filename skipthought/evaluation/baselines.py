@@ -10,9 +10,11 @@ import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.preprocessing import normalize
 
+from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.corpus.labelled import Fold
 from skipthought.evaluation.tasks import Encoder
-from skipthought.regression.solver import USUAL_STRENGTH, fit_and_predict
+from skipthought.modeling.heads.base import Head, f1_scores
+from skipthought.regression.solver import USUAL_STRENGTH, fit_and_predict, fit_weights
 from skipthought.system.devices import ArrayModule
 from skipthought.text.tokens import Tokenizer
 
@@ -48,6 +50,44 @@ def tfidf_features(texts: Sequence[str]) -> list[Features]:
 def vector_features(encode: Encoder, texts: Sequence[str]) -> list[Features]:
     vectors = normalize(encode(texts))
     return [lambda _: vectors]
+
+
+def tuned_decisions(
+    choices: Sequence[Features],
+    targets: np.ndarray,
+    folds: Sequence[Fold],
+    head: Head,
+    xp: ArrayModule,
+    new_rows: int = 0,
+) -> np.ndarray:
+    """[rows, labels], for that many rows after the labelled ones, or else for the folds' tests."""
+    if head.is_exclusive:
+        return head.targets(
+            tuned_guesses(choices, targets.argmax(axis=1), folds, xp, new_rows).tolist()
+        )
+    gold = np.vstack([targets[fold.test] for fold in folds]) > 0
+
+    def probabilities(trial: _Trial, fold: Fold) -> np.ndarray:
+        features = trial.features(fold.train)
+        layer = fit_weights(features[fold.train], targets[fold.train], head, trial.strength)
+        return head.probabilities(ArrayOps(), features[fold.test] @ layer.weights + layer.bias)
+
+    @lru_cache(maxsize=None)
+    def out_of_fold(trial: _Trial) -> tuple[np.ndarray, float]:
+        found = np.vstack([probabilities(trial, fold) for fold in folds])
+        threshold = head.fitted_threshold(found, gold)
+        return found > threshold, threshold
+
+    def best_of(trials: Iterable[_Trial]) -> _Trial:
+        return max(trials, key=lambda trial: sum(f1_scores(gold, out_of_fold(trial)[0])))
+
+    best = best_of(_Trial(features, is_balanced=True) for features in choices)
+    best = best_of(best._replace(strength=strength) for strength in _STRENGTHS)
+    decisions, threshold = out_of_fold(best)
+    if not new_rows:
+        return decisions
+    every_row = Fold(np.arange(len(targets)), len(targets) + np.arange(new_rows))
+    return probabilities(best, every_row) > threshold
 
 
 def tuned_guesses(

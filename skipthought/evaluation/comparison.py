@@ -134,14 +134,24 @@ def _classifier_notes(name: str, results: dict[str, Any], details: dict[str, Any
     rows = counted(results["protocol"]["examples"][name], "row")
     method = "by cross-validation on" if details["cross_validated"] else "on"
     low, high = details["interval"]
+    measure = "accuracy" if "answered" in details else "share with just the right labels"
     lines = [
-        f"{name}: {method} {rows}, the accuracy is between {low} and {high} (95%), and the "
+        f"{name}: {method} {rows}, the {measure} is between {low} and {high} (95%), and the "
         f"calibration error is {results['model'][name]['ece']:.1f}%."
     ]
     if any(name in scores for scores in results["controls"].values()):
         lines[0] += f" The other columns learnt from {details['others_learnt_from']}."
     if details["unchecked_labels"]:
         lines.append(f"These rows do not check the labels {listed(details['unchecked_labels'])}.")
+    checked = [each for each in details["classes"] if each["rows"]]
+    weakest = min(checked, key=lambda each: each["recall"], default=None)
+    if weakest and weakest["recall"] < 100:
+        lines.append(
+            f"The weakest label is {printable(weakest['label'])}, with a recall of "
+            f"{weakest['recall']}% on {counted(weakest['rows'], 'row')}."
+        )
+    if "answered" not in details:
+        return lines
     point = min(details["answered"], key=lambda point: abs(point["share"] - _SHOWN_SHARE))
     lines.append(
         "With a probability of at least {probability}, it answers {share}% of them, and "

@@ -63,6 +63,8 @@ def _draw_charts(runtime: Runtime, results: dict[str, Any]) -> dict[str, str]:
     provenance = runtime.info().get("provenance", {})
     charts = {}
     for name, details in results.get("classification", {}).items():
+        if "answered" not in details:
+            continue
         answered = {"dev": [(point["share"], point["accuracy"]) for point in details["answered"]]}
         title = f"{name}: answering only the surest"
         charts[title] = _draw_chart(answered, "% of texts answered", "% right")

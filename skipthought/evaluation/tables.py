@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter
 from pathlib import Path
 from typing import Any, Sequence
@@ -9,7 +10,7 @@ from typing import Any, Sequence
 import numpy as np
 
 from skipthought.documents.columns import by_layout, by_names
-from skipthought.documents.document import Document, Reading, as_number
+from skipthought.documents.document import Document, NotATable, Reading, as_number, field_key
 from skipthought.documents.labels import label_key
 from skipthought.documents.reading import read
 from skipthought.evaluation.classification import table_task
@@ -19,6 +20,7 @@ from skipthought.evaluation.tasks import Task
 from skipthought.runtime import Runtime
 from skipthought.system.console import counted, listed, log
 from skipthought.system.errors import UserError
+from skipthought.system.schemas import as_list
 
 MAX_LABELS = 100
 MAX_TASK_LINES = 1_000_000
@@ -34,7 +36,13 @@ def read_table_task(
     """
     is_classifier = bool(runtime and runtime.labels)
     if runtime and is_classifier:
-        trained_on = [*runtime.reading.text_field, runtime.reading.label_field or "label"]
+        rows = [] if columns else _rows_as_trained_on(path, encoding, runtime)
+        if any(row.labels for row in rows):
+            return _classifier_task(path, rows, runtime)
+        trained_on: list[str] = [
+            *runtime.reading.text_field,
+            *as_list(runtime.reading.label_field or "label"),
+        ]
         reading = by_names(path, encoding, columns or trained_on)
         if reading and (not columns or _has_labels_of(runtime, _read_rows(path, reading))):
             return _classifier_task(path, _read_rows(path, reading), runtime)
@@ -46,11 +54,21 @@ def read_table_task(
     if not runtime or not is_classifier:
         return ClassesTask(path.stem, _labelled_examples(path, rows), groups_repeats=True)
     if not named and not columns and reading.header and any(reading.header.cells):
+        present = {field_key(cell) for cell in reading.header.cells}
+        missing = next((name for name in trained_on if field_key(name) not in present), "label")
         raise UserError(
-            f"{path} has no column {runtime.reading.text_field[0]!r}. Its columns are "
-            f"{listed(reading.header.cells)}. Name the text's and the label's with --columns."
+            f"{path} has no column {missing!r}. Its columns are {listed(reading.header.cells)}. "
+            "Name the text's and the label's with --columns TEXT,LABEL."
         )
     return _classifier_task(path, rows, runtime)
+
+
+def _rows_as_trained_on(path: Path, encoding: str, runtime: Runtime) -> list[Document]:
+    """Empty if the table lacks the text's columns."""
+    try:
+        return _read_rows(path, runtime.reading._replace(encoding=encoding, plain_format="table"))
+    except NotATable:
+        return []
 
 
 def _read_rows(path: Path, reading: Reading) -> list[Document]:
@@ -70,14 +88,19 @@ def _read_rows(path: Path, reading: Reading) -> list[Document]:
 
 def _has_labels_of(runtime: Runtime, rows: list[Document]) -> bool:
     known = set(map(label_key, runtime.labels))
-    is_known = [label_key(label) in known for row in rows for label in row.labels]
+    is_known = [label_key(label) in known for row in rows for label in row.labels or ()]
     return 2 * sum(is_known) > len(is_known)
 
 
 def _classifier_task(path: Path, rows: list[Document], runtime: Runtime) -> Task:
     names = {label_key(name): name for name in runtime.labels}
-    whole = [row for row in rows if row.labels and not row.is_blank]
-    gold = [names.get(label_key(row.labels[0]), row.labels[0]) for row in whole]
+    is_exclusive = runtime.checked_classifier().head.is_exclusive
+    labelled = (row for row in rows if row.labels or (row.labels == [] and not is_exclusive))
+    whole = [row for row in labelled if not row.is_blank]
+    labels = [[names.get(label_key(label), label) for label in row.labels or ()] for row in whole]
+    gold = list(itertools.chain.from_iterable(labels))
+    for row in whole if is_exclusive else ():
+        _only_label(row)
     if not _has_labels_of(runtime, whole):
         found = listed(sorted(set(gold)), 20) or "none"
         raise UserError(
@@ -93,20 +116,20 @@ def _classifier_task(path: Path, rows: list[Document], runtime: Runtime) -> Task
             f"{path.name} has {counted(len(unknown), 'row')} with a label that the model lacks, "
             f"which count as mistakes: {listed(sorted(set(unknown)))}"
         )
-    return table_task(path.stem, [row.text for row in whole], np.array(gold), runtime)
+    return table_task(path.stem, [row.text for row in whole], labels, runtime)
 
 
 def _labelled_examples(path: Path, rows: list[Document]) -> Examples:
     for row in rows:
         _check_whole(row, [row.text, row.labels])
-    labels = [label_key(row.labels[0]) for row in rows]
+    labels = [label_key(_only_label(row)) for row in rows]
     counts = Counter(labels)
     if not 2 <= len(counts) <= MAX_LABELS:
         raise UserError(f"{path} has {len(counts):,} different labels. It needs 2 to {MAX_LABELS}.")
     for row, label in zip(rows, labels):
         if counts[label] < LEAST_FOR_FOLDS:
             raise UserError(
-                f"{row.place}: the label {row.labels[0][:60]!r} has fewer than the "
+                f"{row.place}: the label {_only_label(row)[:60]!r} has fewer than the "
                 f"{LEAST_FOR_FOLDS} examples that cross-validation needs. Is it misspelt?"
             )
     return Examples([(row.text,) for row in rows], np.array(labels))
@@ -116,7 +139,7 @@ def _scored_examples(path: Path, rows: list[Document], reading: Reading) -> Exam
     pairs: list[tuple[str, ...]] = []
     scores = []
     for row in rows:
-        first, second, score = map(row.cell, [*reading.text_field, reading.label_field or ""])
+        first, second, score = map(row.cell, [*reading.text_field, str(reading.label_field)])
         _check_whole(row, [first, second, score])
         if as_number(score) is None:
             raise UserError(f"{row.place}: the score {score[:60]!r} is not a number.")
@@ -130,3 +153,9 @@ def _scored_examples(path: Path, rows: list[Document], reading: Reading) -> Exam
 def _check_whole(row: Document, cells: list[Any]) -> None:
     if not all(cells):
         raise UserError(f"{row.place}: a cell is empty. Fill it, or remove the row.")
+
+
+def _only_label(row: Document) -> str:
+    if not row.labels or len(row.labels) > 1:
+        raise UserError(f"{row.place} has several labels, but this model gives each text one.")
+    return row.labels[0]

@@ -97,11 +97,13 @@ def write_onnx(runtime: Runtime, file: Path) -> None:
     results = [("vectors", join_members(ops, vectors), runtime.dimension)]
     classifier = design.take_classifier(source)
     if classifier and runtime.labels:
-        probabilities = classifier.probabilities(ops, texts)
+        judgement = classifier.judge(ops, texts)
         has_tokens = op("Cast", op("Greater", lengths, 0), to=TensorProto.FLOAT)
-        decisions = op("Mul", classifier.head.decisions(ops, probabilities), has_tokens)
-        results.append(("probabilities", probabilities, classifier.head.count))
+        decisions = op("Mul", classifier.decisions(ops, judgement), has_tokens)
+        results.append(("probabilities", judgement.probabilities, classifier.head.count))
         results.append(("decisions", decisions, classifier.head.count))
+        if judgement.familiarity is not None:
+            results.append(("familiarity", op("Mul", judgement.familiarity, has_tokens), 1))
     outputs = {}
     for name, value, size in results:
         output = make_tensor_value_info(name, TensorProto.FLOAT, ["batch", size])

@@ -139,13 +139,17 @@ def _as_sentences(ids: Tensor, lengths: Tensor) -> Sentences:
 def _classifier_outputs(classifier: Classifier, texts: Any, tokens: Bag) -> dict[str, Tensor]:
     """A text with no tokens gets no label."""
     ops = GraphOps(unroll)
-    probabilities = classifier.probabilities(ops, texts)
+    judgement = classifier.judge(ops, texts)
+    probabilities = judgement.probabilities
     ones = tf.ones_like(tokens.ids, tf.float32)
     counts = tf.unsorted_segment_sum(ones, tokens.owners, tokens.texts)
-    decisions = classifier.head.decisions(ops, probabilities) * tf.sign(counts)[:, None]
-    likeliest = tf.gather(classifier.shape.labels, tf.argmax(probabilities, axis=1))
+    decisions = classifier.decisions(ops, judgement) * tf.sign(counts)[:, None]
+    likeliest = tf.gather(classifier.shape.labels, tf.argmax(probabilities * decisions, axis=1))
     label = tf.where_v2(tf.reduce_any(decisions > 0, axis=1), likeliest, "")
-    return {"probabilities": probabilities, "decisions": decisions, "label": label}
+    outputs = {"probabilities": probabilities, "decisions": decisions, "label": label}
+    if judgement.familiarity is not None:
+        outputs["familiarity"] = judgement.familiarity * tf.sign(counts)[:, None]
+    return outputs
 
 
 def _decoder_signatures(member: Member, source: Source, words: Bag) -> dict[str, dict[str, Tensor]]:

@@ -4,17 +4,20 @@ The network reads word order, and the word channel's terms hold every word of a 
 different mistakes, so their sum is better than either.
 """
 
-from typing import Any, Dict, List, Tuple
+from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 
+import numpy as np
 from pydantic import Field
-from typing_extensions import Annotated, Literal
+from typing_extensions import Annotated
 
 from skipthought.modeling.channels import CHANNELS
 from skipthought.modeling.channels.base import Channel
 from skipthought.modeling.channels.teacher import TeacherChannel
 from skipthought.modeling.channels.thought import ThoughtChannel
 from skipthought.modeling.channels.word import SATURATION, WordChannel
+from skipthought.modeling.familiarity import LEAST_FAMILIARITY, Familiarity, FamiliarityShape
 from skipthought.modeling.heads import HEADS
+from skipthought.modeling.heads.base import USUAL_THRESHOLD
 from skipthought.modeling.heads.one_label import OneLabel
 from skipthought.modeling.network import take_label_layer
 from skipthought.modeling.ops import Ops, Table, Texts
@@ -26,17 +29,34 @@ TERM_PART = "terms"
 TERM_LOGITS = "classifier/terms/weights"
 TERM_FACTORS = "classifier/terms/factors"
 WORD_PAIRS = "word-pairs.txt"
+_ROUNDING = 1e-6
+VECTOR_PART = "vectors"
+TEACHER_PART = "teacher"
 # The parts that read a channel's block of the vector, and their channels.
-BLOCK_PARTS = {"distilled": WordChannel.name, "teacher": TeacherChannel.name}
+BLOCK_PARTS = {
+    VECTOR_PART: WordChannel.name,
+    TEACHER_PART: TeacherChannel.name,
+    "distilled": WordChannel.name,  # as format 4 names the first
+}
+
+
+PartName = Annotated[str, one_of([NETWORK, TERM_PART, *BLOCK_PARTS])]
 
 
 class ClassifierShape(Section):
     labels: List[str] = Field(min_length=2)
     head: Annotated[str, one_of(HEADS)] = OneLabel.name
     # Each part's scale. They are fitted on held-out rows, which calibrates the probabilities.
-    parts: Dict[Literal["network", "terms", "distilled", "teacher"], float] = Field(min_length=1)
+    parts: Dict[PartName, float] = Field(min_length=1)
+    threshold: float = Field(default=USUAL_THRESHOLD, gt=0, lt=1)
+    familiarity: Optional[FamiliarityShape] = None
     word_pairs: int = Field(default=0, ge=0)  # how many have rows, after those of the terms
     term_step: float = 1.0  # the terms' weights are whole numbers times this
+
+
+class Judgement(NamedTuple):
+    probabilities: Tensor  # [texts, labels]
+    familiarity: Tensor  # [texts, 1]; None for a model of format 4
 
 
 class Classifier:
@@ -44,9 +64,19 @@ class Classifier:
         """`entries` are those of the model's channels."""
         self.shape = shape
         count = len(shape.labels)
-        self.head = HEADS[shape.head](count)
+        self.head = HEADS[shape.head](count, shape.threshold)
         self._layers: Dict[str, Any] = {}
         self._blocks: Dict[str, Channel] = {}
+
+        def channel(name: str) -> Channel:
+            if name not in self._blocks:
+                self._blocks[name] = CHANNELS[name](entries[name], source)
+            return self._blocks[name]
+
+        self._familiarity = None
+        if shape.familiarity:
+            size = channel(shape.familiarity.channel).size if shape.familiarity.channel else 0
+            self._familiarity = Familiarity(shape.familiarity, size, source)
         for part in shape.parts:
             if part == NETWORK:
                 network = entries[ThoughtChannel.name]
@@ -59,21 +89,41 @@ class Classifier:
                 weights = source.take(TERM_LOGITS, (rows, count), dtype="int8")
             else:
                 name = BLOCK_PARTS[part]
-                block = self._blocks[part] = CHANNELS[name](entries[name], source)
-                weights = source.take(f"classifier/{part}/weights", (block.size, count))
+                weights = source.take(f"classifier/{part}/weights", (channel(name).size, count))
             self._layers[part] = Affine(weights, source.take(f"classifier/{part}/bias", (count,)))
 
-    def probabilities(self, ops: Ops, texts: Texts) -> Tensor:
-        """[texts, labels]"""
+    def judge(self, ops: Ops, texts: Texts) -> Judgement:
+        blocks = self.block_vectors(ops, texts)
         logits = []
         scales = []
         for part, scale in self.shape.parts.items():
-            products, step, bias = self.logits(part, ops, texts)
+            products, step, bias = self.logits(part, ops, texts, blocks)
             logits += [products, bias]
             scales += [scale * step, scale]
-        return self.head.probabilities(ops, ops.add(logits, scales))
+        probabilities = self.head.probabilities(ops, ops.add(logits, scales))
+        if not self._familiarity:
+            return Judgement(probabilities, None)
+        vectors = blocks.get(self._familiarity.shape.channel or "")
+        return Judgement(probabilities, self._familiarity.of(ops, probabilities, vectors))
 
-    def logits(self, part: str, ops: Ops, texts: Texts) -> Tuple[Tensor, float, Tensor]:
+    def decisions(
+        self, ops: Ops, judgement: Judgement, least_familiarity: float = LEAST_FAMILIARITY
+    ) -> Tensor:
+        """[texts, labels]: 1 for each label of the answer, and otherwise 0."""
+        decisions = self.head.decisions(ops, judgement.probabilities)
+        if judgement.familiarity is None:
+            return decisions
+        least = np.full(1, least_familiarity - _ROUNDING, np.float32)
+        is_unfamiliar = ops.activate("step", ops.add([least, judgement.familiarity], [1.0, -1.0]))
+        return ops.activate("step", ops.add([decisions, is_unfamiliar], [1.0, -1.0]))
+
+    def block_vectors(self, ops: Ops, texts: Texts) -> Dict[str, Tensor]:
+        """Of each channel that it reads."""
+        return {name: channel.vectors(ops, texts) for name, channel in self._blocks.items()}
+
+    def logits(
+        self, part: str, ops: Ops, texts: Texts, blocks: Dict[str, Tensor]
+    ) -> Tuple[Tensor, float, Tensor]:
         """A part's logits are the first of these times the second, plus the third."""
         weights, bias = self._layers[part]
         if part == TERM_PART:
@@ -84,5 +134,5 @@ class Classifier:
             encoded = self._thought.encoder(ops, self._thought.embedding, texts.sentences)
             features = ops.average(encoded.thought, texts.sentences)
         else:
-            features = self._blocks[part].vectors(ops, texts)
+            features = blocks[BLOCK_PARTS[part]]
         return ops.project(features, 0.0, weights), 1.0, bias

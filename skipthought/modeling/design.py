@@ -39,6 +39,9 @@ class Design(Section):
             needs = {NETWORK: count == len(self.classifier.labels), "teacher": self.teacher}
             if not all(needs.get(part, self.terms) for part in self.classifier.parts):
                 raise ValueError("its classifier has a part that the model lacks")
+            familiarity = self.classifier.familiarity
+            if familiarity and familiarity.channel not in (None, *self.entries()):
+                raise ValueError("its classifier reads a channel that the model lacks")
         return self
 
     @property

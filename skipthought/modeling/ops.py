@@ -21,7 +21,9 @@ Bag = Any  # how often each id occurs in each text
 Subwords = Any  # each text as a teacher's own tokens
 
 Pooling = Literal["first", "last", "mean", "max"]
-Activation = Literal["softmax", "log_softmax", "hardmax", "sigmoid", "log_sigmoid", "round"]
+Activation = Literal[
+    "softmax", "log_softmax", "hardmax", "sigmoid", "log_sigmoid", "step", "max", "mean"
+]
 
 SHORTEST = 1e-12  # a vector shorter than this is not stretched to unit length
 
@@ -107,4 +109,7 @@ class Ops(Protocol):
         """The sum of the parts, each times its scale. A bias among them has one dimension."""
 
     def activate(self, function: Activation, values: Tensor) -> Tensor:
-        """Along each row. Only training takes logarithms, so ONNX has none."""
+        """Along each row. "step" is 1 above 0 and otherwise 0, and the last two leave a column.
+
+        Only training takes logarithms, so ONNX has none.
+        """

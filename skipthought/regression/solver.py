@@ -14,14 +14,17 @@ import numpy as np
 from scipy import sparse
 
 from skipthought.backends.arrays.ops import ArrayOps
+from skipthought.files.reading import in_blocks
 from skipthought.modeling.heads.base import Head, problem_sums
 from skipthought.modeling.heads.one_label import OneLabel
 from skipthought.modeling.ops import Ops
+from skipthought.modeling.weights import Affine
 from skipthought.system.devices import ArrayModule, module_of, to_cpu
 
 USUAL_STRENGTH = 16.0  # C
 _TOLERANCE = 1e-5  # what a step could still gain, in loss an example
 _MAX_ITERATIONS = 300
+_ITERATIONS_A_LABEL = 20  # with several labels, more gained nothing on held-out rows
 _MAX_CELLS = 1 << 23  # of one working array
 
 
@@ -63,18 +66,33 @@ def fit_and_predict(
         yield from np.split(probabilities, sets.shape[1], axis=2)
 
 
-def fit_weights(features: Any, labels: Any, head: Head) -> tuple[np.ndarray, np.ndarray]:
-    """One regression on features of unit length: its weights [size, labels], and its bias."""
-    design, spread, axes = _design_matrix(features, np.ones(len(labels), bool), np)
-    targets = head.targets(labels).astype(np.float32)[:, :, None]
-    masks = np.ones((len(labels), 1, 1), "f4")
-    penalties = np.array([1 / USUAL_STRENGTH], "f4")
-    solution = _solve(head, design, spread, targets, masks, penalties)[1][:, :, 0]
+def fit_weights(
+    features: Any,
+    targets: np.ndarray,
+    head: Head,
+    strength: float = USUAL_STRENGTH,
+    iterations: int = _MAX_ITERATIONS,
+) -> Affine:
+    """A regression on features of unit length, with its labels balanced as the head says."""
+    design, spread, axes = _design_matrix(features, np.ones(len(targets), bool), np)
+    balance = head.balance(targets).astype(np.float32)
+    targets = targets.astype(np.float32)
+    if head.is_exclusive:
+        problems = (targets[:, :, None], balance[:, :, None], np.array([1 / strength], "f4"))
+        solution = _solve(head, design, spread, *problems, iterations)[1][:, :, 0]
+    else:  # each label is a problem of its own
+        solutions = []
+        iterations = min(iterations, _ITERATIONS_A_LABEL)
+        for labels in in_blocks(np.arange(head.count), max(1, _MAX_CELLS // max(design.shape))):
+            penalties = np.full(len(labels), 1 / strength, "f4")
+            problems = (targets[:, None, labels], balance[:, None, labels], penalties)
+            solutions.append(_solve(head, design, spread, *problems, iterations)[1][:, 0])
+        solution = np.hstack(solutions)
     weights = solution[:-1]
     bias = solution[-1]
     if axes is None:
-        return weights, bias
-    return axes @ weights, bias - features.mean(axis=0) @ axes @ weights
+        return Affine(weights, bias)
+    return Affine(axes @ weights, bias - features.mean(axis=0) @ axes @ weights)
 
 
 def _design_matrix(
@@ -107,6 +125,7 @@ def _solve(
     targets: np.ndarray,
     masks: np.ndarray,
     penalties: np.ndarray,
+    iterations: int = _MAX_ITERATIONS,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The probabilities and the weights.
 
@@ -119,15 +138,19 @@ def _solve(
     counts = masks.sum(axis=0)
     is_penalised = np.arange(columns) < columns - 1
     penalty = xp.asarray(is_penalised[:, None, None], xp.float32) * penalties
-    # 0.1 stands for p(1 - p), the loss's curvature at a typical example.
-    scale = (1 / (0.1 * counts * spread[:, None, None] + penalty)).astype(np.float32)
     weights = xp.zeros((columns, *shape), np.float32)
+    usual_curvature: Any = 0.1  # p(1 - p), at a typical example
+    if not head.is_exclusive:  # a rare label starts from its odds, where the loss is flatter
+        shares = ((targets * masks).sum(axis=0) + 0.5) / (counts + 1)
+        weights[-1] = xp.log(shares / (1 - shares))
+        usual_curvature = 0.3 * shares * (1 - shares)
+    scale = (1 / (usual_curvature * counts * spread[:, None, None] + penalty)).astype(np.float32)
     direction = xp.zeros((columns, *shape), np.float32)
-    logits = xp.zeros((rows, *shape), np.float32)
+    logits = xp.zeros((rows, *shape), np.float32) + weights[-1]
     probabilities = head.probabilities(ops, logits)
     last_gradient = direction
     last_size = xp.full(shape[1], np.inf, np.float32)
-    for _ in range(_MAX_ITERATIONS):
+    for _ in range(iterations):
         errors = ((probabilities - targets) * masks).reshape(rows, -1)
         gradient = (design.T @ errors).reshape(weights.shape) + penalty * weights
         scaled = scale * gradient

@@ -17,6 +17,8 @@ from skipthought.search.store import Fingerprint, IndexStore
 from skipthought.system.console import counted, listed, log, progress_bar
 from skipthought.system.errors import UserError
 
+_LEAST_KEPT_SHARE = 0.1  # a sync that keeps less was most likely given the wrong file
+
 Encode = Callable[[Sequence[str]], np.ndarray]
 BLOCK_DOCUMENTS = 8192
 _BLOCK_CHARACTERS = 3_000_000
@@ -78,7 +80,8 @@ def sync_store(store: IndexStore, encode: Encode, entries: Entries, size: int) -
     stale = store.fingerprints()
     digests = {stored.digest for stored in stale.values()}
     changed = []
-    keeps_any = not stale
+    count = len(stale)
+    kept = 0
     for entry in _check_unique_ids(entries):
         if not entry.passages:
             _check_same_document(store, entry._replace(source=None))
@@ -87,16 +90,17 @@ def sync_store(store: IndexStore, encode: Encode, entries: Entries, size: int) -
         earlier = stale.pop(entry.id, None)
         # Unrelated files share names, and unrelated tables share line numbers.
         is_the_same = earlier and earlier.source in (None, entry.source) and not entry.place
-        keeps_any = keeps_any or digest in digests or is_the_same or _has_same_text(store, entry)
+        kept += bool(digest in digests or is_the_same or _has_same_text(store, entry))
         if earlier and earlier.source != entry.source:
             store.set_source(entry.id, entry.source)
         if not earlier or earlier.digest != digest:
             changed.append(entry._replace(place=None))
-    keeps_any = _spare_unreadable(entries, stale) or keeps_any
-    if not keeps_any:
+    kept += _spare_unreadable(entries, stale)
+    if kept < _LEAST_KEPT_SHARE * count:
+        share = f"only {counted(kept, 'document')}" if kept else "no document"
         raise UserError(
-            f"This would keep no document of the index ({store.head.documents:,}), so nothing was "
-            "changed. Is a path mistyped? To add to the index, use --add. Or make a new index."
+            f"This would keep {share} of the index ({count:,}), so nothing was changed. Is a "
+            "path mistyped? To add to the index, use --add. Or make a new index."
         )
     if stale:
         log.info(f"Removing the documents that the input lacks: {listed(sorted(stale))}")
@@ -104,8 +108,8 @@ def sync_store(store: IndexStore, encode: Encode, entries: Entries, size: int) -
     return update_store(store, vectors, changed, stale, size)
 
 
-def _spare_unreadable(entries: Entries, stale: dict[str, Fingerprint]) -> bool:
-    """Takes those files' documents out of `stale`, and returns whether there were any."""
+def _spare_unreadable(entries: Entries, stale: dict[str, Fingerprint]) -> int:
+    """Takes those files' documents out of `stale`, and returns how many there were."""
     count = len(stale)
     for path, name, may_hold_rows in entries.unreadable():
         inside = [each for each in stale if each.startswith(f"{name}/")] if path.is_dir() else []
@@ -119,7 +123,7 @@ def _spare_unreadable(entries: Entries, stale: dict[str, Fingerprint]) -> bool:
                     f"{listed(rows)}. Nothing was changed. Mend it or leave it out, or first take "
                     "those documents out with --remove."
                 )
-    return len(stale) < count
+    return count - len(stale)
 
 
 def _check_same_document(store: IndexStore, entry: Entry) -> None:

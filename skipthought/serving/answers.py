@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, model_validator
 from typing_extensions import Literal
 
 from skipthought.model import Model
+from skipthought.modeling.familiarity import LEAST_FAMILIARITY
 from skipthought.results import StoredDocument
 from skipthought.search import searching
 from skipthought.search.filters import Condition, conditions_in, spell_value
@@ -38,6 +39,7 @@ class EmbeddingsRequest(BaseModel):
 class ClassifyRequest(Section):
     input: Union[str, List[str]]
     top: int = Field(default=1, ge=1, le=MAX_HITS)
+    min_familiarity: float = LEAST_FAMILIARITY
 
 
 class SearchRequest(Section):
@@ -88,8 +90,8 @@ def models(_: Served) -> Answer:
 
 
 def classify(source: Served, asked: ClassifyRequest) -> Answer:
-    found = _model_of(source).classify(_texts_in(asked.input), top=asked.top)
-    return {"data": [{"labels": list(map(asdict, each))} for each in found]}
+    options = asked.model_dump(exclude={"input"})
+    return {"data": _model_of(source).answer(_texts_in(asked.input), **options)}
 
 
 def search(folder: IndexFolder, asked: SearchRequest) -> Answer:

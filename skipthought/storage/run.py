@@ -148,6 +148,11 @@ class Run:
         kept = [row for row in self.read_metrics() if row["step"] <= step]
         write_text(self.metrics, "".join(f"{json.dumps(row)}\n" for row in kept))
 
+    def discard_training(self) -> None:
+        """Only what is prepared stays. The model goes first, so that a kill leaves a valid run."""
+        for path in (self.model, self.out_of_fold, self.metrics, self._latest, self.checkpoints):
+            remove(path)
+
     def _remove_checkpoints(self, unwanted: Callable[[int], bool]) -> None:
         for file in self.checkpoints.iterdir():
             match = _CHECKPOINT_FILE.match(file.name)
@@ -166,7 +171,7 @@ class Run:
         return rows
 
     def out_of_fold_logits(self) -> dict[str, np.ndarray]:
-        """Of a cross-validated classifier: [scored rows, labels] for each of its parts."""
+        """[scored rows, labels] for each part of a classifier, by fits that never saw the row."""
         if not self.out_of_fold.exists():
             return {}
         with np.load(self.out_of_fold) as arrays:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import glob
+import pickle
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Iterable, Mapping
 
 from skipthought.backends.tensorflow import require_tensorflow
@@ -49,6 +51,7 @@ def prepare(
     run = _run_in(run_dir)
     with locked_with_config(config, overrides or {}, run, labels) as settings:
         preparation = _prepared_corpus(run, settings)
+        settings = preparation.config
         embedding = None
         if settings.distils:  # a folder with no config would go at a stop, with the teacher's work
             _write_first_config(run, settings)
@@ -85,13 +88,29 @@ def train(
         return load(run_dir)
     leading = cluster.leading() if cluster else nullcontext()
     with leading, locked_with_config(config, overrides or {}, run, labels) as settings:
-        return _train(run, settings, cluster, device)
+        _train(run, settings, cluster, device)
+        return load(run.path)
 
 
-def _train(run: Run, config: Config, cluster: Cluster | None, device: Device) -> Model:
+def train_classifier(texts: Any, labels: Any, overrides: Mapping[str, Any]) -> Model:
+    """The recipe `classify`, with no report, in a folder that is then removed."""
+    with TemporaryDirectory() as folder:
+        run = Run(Path(folder) / "run")
+        overrides = {**overrides, "data.corpus": texts}
+        with locked_with_config("classify", overrides, run, labels) as settings:
+            if not _train(run, settings, None, "cpu", is_checked=False):
+                raise KeyboardInterrupt
+        return pickle.loads(pickle.dumps(load(run.path)))  # a copy that maps none of the files
+
+
+def _train(
+    run: Run, config: Config, cluster: Cluster | None, device: Device, is_checked: bool = True
+) -> bool:
+    """Returns False if it was interrupted."""
     if config.trains_network:
         require_tensorflow("Training a network", " The recipe `search` needs none.")
     preparation = _prepared_corpus(run, config, device)
+    config = preparation.config
     check_bundle_target(run.model, "Move your own files out of it: training replaces it.")
     _write_first_config(run, config)
     bundler = Bundler(preparation, run)
@@ -101,22 +120,27 @@ def _train(run: Run, config: Config, cluster: Cluster | None, device: Device) ->
         log.info(f"The word channel is ready, as the model in {run.model}.{later}")
     plan = None
     if config.trains_network:
+        if bundler.classifier:
+            preparation.keep_guesses(bundler.classifier.with_guesses())
         plan = preparation.plan()
         log_embedding(preparation.coverage(), config)
-        if not _train_network(run, plan, bundler, cluster):
-            return load(run.path)
+        if not _train_network(run, preparation, plan, bundler, cluster):
+            return False
     else:
         write_text(run.config, config_yaml(config))
     from skipthought.training.check import log_checks  # scikit-learn is slow to import
 
-    log_checks(run, plan, device)
-    return load(run.path)
+    if is_checked:
+        log_checks(run, plan, device)
+    return True
 
 
-def _train_network(run: Run, plan: Plan, bundler: Bundler, cluster: Cluster | None) -> bool:
+def _train_network(
+    run: Run, preparation: Preparation, plan: Plan, bundler: Bundler, cluster: Cluster | None
+) -> bool:
     """Returns False if it was interrupted."""
     from skipthought.backends.tensorflow.compat import RUNTIME
-    from skipthought.estimator.folds import out_of_fold_logits
+    from skipthought.estimator.short_trainings import out_of_fold_logits, pretrain
     from skipthought.estimator.train import train_network
 
     def export(weights: Tensors, metrics: dict[str, Any]) -> None:
@@ -124,10 +148,14 @@ def _train_network(run: Run, plan: Plan, bundler: Bundler, cluster: Cluster | No
         save_bundles([bundle], run.model)
 
     write_text(run.config, config_yaml(plan.config))
+    pretrained = None
+    if plan.pretraining_steps and not run.progress().step:
+        pretrained = preparation.pretrained(plan, partial(pretrain, plan))
+    weights_for = partial(first_weights, pretrained=pretrained)
     is_validated = run.progress().step and NETWORK in run.out_of_fold_logits()
     if plan.is_cross_validated and not is_validated:
-        run.add_out_of_fold_logits({NETWORK: out_of_fold_logits(plan, first_weights)})
-    if not train_network(run, plan, partial(first_weights, plan), export, cluster):
+        run.add_out_of_fold_logits({NETWORK: out_of_fold_logits(plan, weights_for)})
+    if not train_network(run, plan, partial(weights_for, plan), export, cluster):
         return False
     embedding = plan.config.embedding
     (best,) = load_bundles(run.model)

@@ -19,13 +19,14 @@ from skipthought.modeling.channels.sif import SifChannel
 from skipthought.modeling.channels.teacher import TeacherChannel
 from skipthought.modeling.channels.thought import ThoughtChannel
 from skipthought.modeling.channels.word import WordChannel
+from skipthought.modeling.classifier import TEACHER_PART
 from skipthought.modeling.weights import Tensors
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.manifest import Manifest
 from skipthought.storage.run import Run
 from skipthought.text.tokenizers import stored_form
 from skipthought.training.channels import Fitted, sif, teacher, thought
-from skipthought.training.classifier import ClassifierFitter
+from skipthought.training.classifier.fitting import ClassifierFitter
 from skipthought.training.preparation import Preparation
 from skipthought.training.summary import summarize
 from skipthought.version import VERSION
@@ -40,14 +41,17 @@ class Bundler:
         self._config = preparation.config
         self.words = preparation.word_channel()
         self._constant: list[Fitted] = []  # what training does not change
+        self.classifier = None
         labelled = preparation.labelled()
-        self._classifier = ClassifierFitter(labelled, run) if labelled else None
+        if labelled:
+            keep = self._config.teacher.keep
+            is_asked = self._config.teacher.model and (keep or labelled.pool)
+            teacher_vectors = preparation.teacher_vectors if is_asked else None
+            words = self._words_alone() if self.words else None
+            self.classifier = ClassifierFitter(words, labelled, run, teacher_vectors, keep)
 
     def without_network(self) -> Bundle:
-        assert self.words
-        summary = summarize(self._preparation.corpus, self._config)
-        bundle = self._bundle([self.words], WordChannel.name, self._config, {"corpus": summary})
-        return self._with_classifier(self._with_teacher(bundle))
+        return self._finished(self._words_alone())
 
     def with_network(self, plan: Plan, weights: Tensors, facts: dict[str, Any]) -> Bundle:
         if not self._constant:
@@ -57,7 +61,12 @@ class Bundler:
         parts = [thought.fit(plan, weights), *self._constant]
         facts = {**facts, "corpus": summary}
         bundle = self._bundle(parts, ThoughtChannel.name, plan.config, facts)
-        return self._with_classifier(self._with_teacher(self._with_word_share(bundle)))
+        return self._finished(self._with_word_share(bundle))
+
+    def _words_alone(self) -> Bundle:
+        assert self.words
+        summary = summarize(self._preparation.corpus, self._config)
+        return self._bundle([self.words], WordChannel.name, self._config, {"corpus": summary})
 
     def _bundle(
         self, parts: list[Fitted], channel: str, config: Config, facts: dict[str, Any]
@@ -91,12 +100,17 @@ class Bundler:
         shares = {ThoughtChannel.name: round(1 - share, 12), name: share}
         return bundle.changed(channels={name: share for name, share in shares.items() if share})
 
-    def _with_classifier(self, bundle: Bundle) -> Bundle:
-        return self._classifier.added_to(bundle) if self._classifier else bundle
+    def _finished(self, bundle: Bundle) -> Bundle:
+        """With its classifier and its teacher, if it has them."""
+        if not self.classifier:
+            return self._with_teacher(bundle) if self._config.teacher.keep is True else bundle
+        fitted = self.classifier.fit(bundle)
+        if TEACHER_PART in fitted.entries["classifier"].parts:
+            bundle = self._with_teacher(bundle)
+        provenance = {**bundle.manifest.provenance, **fitted.provenance}
+        return bundle.changed(fitted.files, fitted.tensors, **fitted.entries, provenance=provenance)
 
     def _with_teacher(self, bundle: Bundle) -> Bundle:
-        if not self._config.teacher.keep:
-            return bundle
         kept = teacher.fit(self._preparation.teacher().bundle)
         manifest = bundle.manifest
         shares = {name: share * (1 - teacher.SHARE) for name, share in manifest.channels.items()}

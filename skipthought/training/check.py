@@ -9,6 +9,7 @@ import numpy as np
 
 from skipthought.estimator.plan import Plan
 from skipthought.evaluation.api import evaluate
+from skipthought.evaluation.classification import HELD_OUT
 from skipthought.evaluation.comparison import as_text
 from skipthought.evaluation.finding import run_checks
 from skipthought.generation.decoders import target_log_probs
@@ -19,6 +20,7 @@ from skipthought.storage.run import Run
 from skipthought.system.console import log
 from skipthought.system.devices import Device
 from skipthought.text.vocab import END
+from skipthought.training.summary import log_teachers_fate
 
 
 def log_checks(run: Run, plan: Plan | None, device: Device) -> None:
@@ -38,7 +40,14 @@ def log_checks(run: Run, plan: Plan | None, device: Device) -> None:
                 **{"share": 1 - member.manifest.channels["thought"], **provenance["passage_check"]}
             )
         )
-    if run_checks(runtime):
+    if "teacher_scores" in provenance:
+        log_teachers_fate(provenance["teacher_scores"], bool(member.manifest.teacher))
+    checks = run_checks(runtime)
+    if runtime.labels and HELD_OUT not in checks:
+        log.info(
+            "No labelled row was scored, so the accuracy is unknown. `suggest` picks rows to label"
+        )
+    if checks:
         log.info(as_text(evaluate(Model.running(runtime), output=run.path / "evaluation")))
 
 

@@ -9,28 +9,35 @@ from __future__ import annotations
 import hashlib
 from functools import partial
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any, Callable, Iterator, Sequence
 
 import numpy as np
+from safetensors.numpy import load_file, save_file
 
+from skipthought.config.resolving import settings_of, with_overrides
 from skipthought.config.schema import DEFAULT_SIZE, WORD_CHANNEL, Config, DataConfig
 from skipthought.corpus.building import build_corpus
-from skipthought.corpus.labelled import LABELLED_PART, Labelled, read_labelled
+from skipthought.corpus.label_reading import read_labelled
+from skipthought.corpus.labelled import LABELLED_PART, Labelled
 from skipthought.corpus.queries import Queries, read_queries
 from skipthought.corpus.store import SIDES, Corpus
 from skipthought.corpus.teacher_targets import TeacherTargets
 from skipthought.documents.finding import RULES_VERSION
 from skipthought.documents.reading import read
-from skipthought.estimator.plan import Plan
+from skipthought.estimator.plan import MIN_DECAY_STEPS, Plan
 from skipthought.files.reading import read_json
 from skipthought.files.word_vectors import WordVectors, read_vectors
 from skipthought.files.writing import remove
 from skipthought.member import Member
 from skipthought.modeling.network import EMBEDDING, TARGET_EMBEDDING
+from skipthought.modeling.weights import Tensors
 from skipthought.search.entries import Entries
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.loading import load_bundles
+from skipthought.storage.manifest import WEIGHTS
 from skipthought.storage.run import Run
+from skipthought.storage.saving import check_bundle_target
+from skipthought.system.console import log
 from skipthought.system.devices import Device, device_module
 from skipthought.system.memory import release_freed_memory
 from skipthought.text.sentences import LATEST_VERSION
@@ -44,7 +51,10 @@ from skipthought.training.channels.word.fitting import (
     train_word_channel,
     word_vectors,
 )
-from skipthought.training.distillation.spreading import with_guessed_labels
+from skipthought.training.classifier.teacher_vectors import (
+    save_teacher_vectors,
+    stored_teacher_vectors,
+)
 from skipthought.training.distillation.targets import make_teacher_targets
 from skipthought.training.distillation.texts import teachers_words
 from skipthought.training.embedding import build_embedding, check_size
@@ -53,8 +63,17 @@ from skipthought.training.sources import find_sources
 from skipthought.training.starting import starting_model
 
 _EMBEDDING_FOLDERS = {EMBEDDING: "embedding", TARGET_EMBEDDING: "target-embedding"}
-_NOT_IN_THE_CORPUS = {"corpus", "dev", "max_length", "label_field", "id_field", "queries"}
+_NOT_IN_THE_CORPUS = {
+    *("corpus", "dev", "max_length", "id_field", "queries"),
+    *("label_field", "label_separator", "classes"),
+}
 _WORD_CHANNEL = "word-channel"
+_TEACHER_VECTORS = "teacher-vectors"
+_PRETRAINED = "pretrained-network"
+_OF_PRETRAINING = (
+    *("model.", "objective.", "embedding.trainable", "data.max_length", "train.batch_size"),
+    *("train.learning_rate", "train.clip_norm", "train.dropout", "train.softmax", "train.sampled"),
+)
 _TARGETS = "lessons"
 _UNFINISHED_TARGETS = "unfinished-lessons"
 
@@ -81,12 +100,15 @@ class Preparation:
         self._xp = device_module(device)
         self._has_started = has_started(run)
         self._teacher: Member | None = None
+        self._labelled: Labelled | None = None
         self._vectors: WordVectors | None = None
         self._corpus_inputs = self._cache.inputs_of(SIDES[0]) if self._has_started else {}
         rules = self._corpus_inputs.get("rules", 0) if self._corpus_inputs else RULES_VERSION
         self._sources = find_sources(config, rules)
         if self._has_started:
             self._check_sources()
+        if self._has_started and self._have_labels_changed():
+            self._start_again()
         trained = None
         if not self._was_trained_on(SIDES[0]):
             if self._has_started and run.model.exists():
@@ -102,18 +124,42 @@ class Preparation:
         return self._teacher
 
     def labelled(self) -> Labelled | None:
-        data = self.config.data
-        if not data.label_field:
+        if not self.config.data.label_field:
             return None
 
         def build(folder: Path) -> None:
-            labelled, unlabelled = read_labelled(self._sources.files, self._sources.dev_files, data)
-            if self.config.teacher.model:
-                labelled = with_guessed_labels(labelled, unlabelled, self.teacher())
-            labelled.save(folder)
+            (self._labelled or self._read_labelled()).save(folder)
 
-        inputs = {**self._corpus_inputs, "label_field": data.label_field}
-        return Labelled.open(self._cache.part(LABELLED_PART, inputs, build))
+        part = self._cache.part(LABELLED_PART, self._label_inputs(), build)
+        self._labelled = self._labelled or Labelled.open(part)
+        return self._labelled
+
+    def keep_guesses(self, labelled: Labelled) -> None:
+        """Beside the labelled rows, where every worker of a cluster finds them."""
+        if not self._has_started:
+            labelled.save(self._run.prepared / LABELLED_PART)
+
+    def teacher_vectors(self, texts: Sequence[str]) -> np.ndarray:
+        """Those of the first call are kept, because other labels bring much the same texts."""
+
+        def build(folder: Path) -> None:
+            save_teacher_vectors(folder, self.teacher(), texts)
+
+        part = self._cache.part(_TEACHER_VECTORS, self._corpus_inputs, build)
+        return stored_teacher_vectors(part, self.teacher(), texts)
+
+    def pretrained(self, plan: Plan, train: Callable[[], Tensors]) -> Tensors:
+        """The network's weights after it has trained on the text alone."""
+        settings = settings_of(plan.config).items()
+        inputs = {
+            **self._embedding_inputs(),
+            **{key: value for key, value in settings if key.startswith(_OF_PRETRAINING)},
+            "steps": plan.pretraining_steps,
+        }
+        part = self._cache.part(
+            _PRETRAINED, inputs, lambda at: save_file(train(), str(at / WEIGHTS))
+        )
+        return load_file(str(part / WEIGHTS))
 
     def teacher_targets(self) -> TeacherTargets | None:
         if not self.config.distils:
@@ -172,6 +218,32 @@ class Preparation:
         size = np.load(folder / "embedding.npy", mmap_mode="r").shape[1]
         return {"size": size, **read_json(folder / "coverage.json")}
 
+    def _read_labelled(self) -> Labelled:
+        return read_labelled(self._sources.files, self._sources.dev_files, self.config.data)
+
+    def _label_inputs(self) -> Inputs:
+        data = self.config.data
+        inputs = {**self._corpus_inputs, "label_field": data.label_field}
+        if self._sources.labels_digest:
+            inputs.update(labels=self._sources.labels_digest, separator=data.label_separator)
+        elif data.classes or data.label_separator != "auto":
+            raise cannot_resume(self._run, "an earlier release read its labels")
+        return inputs
+
+    def _have_labels_changed(self) -> bool:
+        before = self._cache.inputs_of(LABELLED_PART)
+        return "labels" in before and before != self._label_inputs()
+
+    def _start_again(self) -> None:
+        """Forgets what was learnt from the labels, once the new ones have been read."""
+        self._labelled = self._read_labelled()
+        check_bundle_target(self._run.model, "Move your own files out of it: training replaces it.")
+        log.info("The labels have changed. Learning them again, and keeping all that needs none")
+        if self.config.train.decay_steps == max(self._run.progress().step, MIN_DECAY_STEPS):
+            self.config = with_overrides(self.config, {"train.decay_steps": None})  # worked out
+        self._run.discard_training()
+        self._has_started = False
+
     def _was_trained_on(self, name: str) -> bool:
         return self._has_started and (self._run.prepared / name).exists()
 
@@ -187,6 +259,7 @@ class Preparation:
             **config.data.model_dump(exclude=_NOT_IN_THE_CORPUS),
             "tokenizer": hashlib.sha256(repr(stored_form(tokenizer)).encode()).hexdigest(),
             "for": [config.trains_word_channel, config.trains_network],
+            "by_rows": bool(config.data.label_field) or None,
             "teacher": teacher,
         }
 
@@ -230,7 +303,8 @@ class Preparation:
         size = config.embedding.size or DEFAULT_SIZE
         earlier = starting_model(config)
         shape = earlier.manifest.architecture if earlier else None
-        if shape and (shape.projection or config.distils):
+        was_distilled = earlier and earlier.manifest.terms and earlier.manifest.terms.taught_size
+        if shape and (shape.projection or was_distilled or config.distils):
             size = shape.embedding_size  # it is not the word channel's
         is_target = side is not self.corpus
         build_embedding(folder, config, side, vectors, size, is_target)

@@ -35,6 +35,8 @@ MAY_CHANGE = {
     *(key for key in KEYS if key.startswith(CORPORA)),  # compared by their files' content instead
     "embedding.init",  # likewise
     "data.queries",
+    "data.classes",
+    "data.label_separator",
     "embedding.expand",
     "train.max_steps",
     "train.max_epochs",
@@ -107,6 +109,11 @@ def has_started(run: Run) -> bool:
 def _resolve_config(run: Run, source: ConfigSource, overrides: Settings) -> Config:
     """Finds the layers of settings, which `resolve` then joins."""
     written: Settings = {}
+    if source is None and not run.exists() and not overrides:
+        raise UserError(
+            f"There is no run in {run.path} to resume, and data.corpus is not set. Name your text "
+            "in a config, or with --set data.corpus=PATH."
+        )
     if source is None:
         written = read_settings(run.config) if run.exists() and run.config.exists() else {}
     elif not isinstance(source, Mapping):
@@ -124,7 +131,8 @@ def _resolve_config(run: Run, source: ConfigSource, overrides: Settings) -> Conf
     if "teacher.model" not in named:
         inherited.update(teacher_settings(earlier, start))
     # A recipe's sizes and its teacher are for a new model.
-    fixed = {*network_settings(earlier), "embedding.size", *inherited.keys() & {"teacher.model"}}
+    of_teacher = inherited.keys() & {"teacher.model", "teacher.keep"}
+    fixed = {*network_settings(earlier), "embedding.size", *of_teacher}
     return resolve(inherited, _without(recipe, fixed), file, overrides)
 
 
@@ -133,7 +141,9 @@ def _resolve_resumed_config(
 ) -> Config:
     """A recipe only starts a run. But what it says of the model must agree with the run."""
     saved = settings_of(saved_config(run))
-    fixed = {*MAY_CHANGE, "teacher.model"}
+    fixed = {*MAY_CHANGE, "teacher.model", "teacher.keep"}
+    if saved["data.label_field"]:
+        fixed.add("data.label_field")
     if saved["train.start_from"]:
         fixed.update(key for key in saved if key.startswith(("model.", "embedding.size")))
     unset = {key for key in _WORKED_OUT if {**file, **overrides}.get(key) is None}

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skipthought.config.schema import Config, PairFiles
+from skipthought.corpus.label_reading import texts_digest
 from skipthought.documents.finding import FileFinder, content_digest
 from skipthought.files.word_vectors import locate_vectors
 from skipthought.system.console import log
@@ -18,6 +19,7 @@ class Sources(NamedTuple):
     dev_files: list[Path]
     vector_file: Path | None
     text_digests: dict[str, str]  # of data.corpus and data.dev
+    labels_digest: str | None
     queries_digest: str | None
     init: str  # the digest of `vector_file`, or else embedding.init itself
 
@@ -27,12 +29,18 @@ def find_sources(config: Config, rules: int) -> Sources:
     files, dev_files = _corpus_files(config, rules)
     queries_digest = content_digest([Path(config.data.queries)]) if config.data.queries else None
     text_digests = {"data.corpus": content_digest(files), "data.dev": content_digest(dev_files)}
+    labels_digest = None
+    if config.data.label_field and rules >= 5:  # then the labels may change, and the texts may not
+        classes = [Path(config.data.classes)] if config.data.classes else []
+        labels_digest = content_digest([*files, *dev_files, *classes])
+        text_digests["data.corpus"] = texts_digest(files, config.data)
+        text_digests["data.dev"] = texts_digest(dev_files, config.data)
     vector_file = None
     init = config.embedding.init
     if config.has_pretrained_vectors:
         vector_file = locate_vectors(init, "embedding.init")
         init = content_digest([vector_file])
-    return Sources(files, dev_files, vector_file, text_digests, queries_digest, init)
+    return Sources(files, dev_files, vector_file, text_digests, labels_digest, queries_digest, init)
 
 
 def _corpus_files(config: Config, rules: int) -> tuple[list[Path], list[Path]]:

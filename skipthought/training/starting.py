@@ -65,7 +65,8 @@ def teacher_settings(model: Bundle, source: str) -> dict[str, Any]:
             f"train.start_from: {source} learnt from the teacher in a folder named "
             f"{recorded['teacher.model']}. Give its path as teacher.model, or set that to none."
         )
-    return {key: value for key, value in recorded.items() if key.startswith("teacher.")}
+    settings = {key: value for key, value in recorded.items() if key.startswith("teacher.")}
+    return {**settings, "teacher.keep": False}
 
 
 def network_settings(model: Bundle) -> dict[str, Any]:
@@ -84,9 +85,11 @@ def _check_shape(model: Bundle, shape: Architecture) -> None:
         raise UserError(f"train.start_from has another shape: {'; '.join(changes)}.")
 
 
-def first_weights(plan: Plan) -> Tensors:
+def first_weights(plan: Plan, pretrained: Tensors | None = None) -> Tensors:
     """The earlier network's, if there is one. A word that it did not have starts afresh."""
     fresh = plan.untrained_weights()
+    if pretrained:
+        return {name: pretrained.get(name, value) for name, value in fresh.items()}
     model = starting_model(plan.config)
     if not model or not model.manifest.architecture:
         return fresh

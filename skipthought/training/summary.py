@@ -53,13 +53,31 @@ def log_corpus(summary: dict[str, Any], config: Config) -> None:
 
 
 def log_labels(labelled: Labelled) -> None:
-    scoring = (
-        "cross-validation" if labelled.cross_validation else f"{len(labelled.dev.texts):,} held out"
-    )
+    scoring = f"{len(labelled.dev.texts):,} held out"
+    if labelled.cross_validation:
+        scoring = "cross-validation"
+    kinds = f"{len(labelled.names):,} kinds"
+    if not labelled.head.is_exclusive:
+        kinds += ", any number a text"
+    sources = counted(len(labelled.learnt), "row")
+    if labelled.described.texts:
+        sources += f" and {counted(len(labelled.described.texts), 'description')}"
     log.info(
-        f"Labels: {len(labelled.names):,} kinds; learning from "
-        f"{counted(len(labelled.given.texts), 'row')}, with {scoring} and "
+        f"Labels: {kinds}; learning from {sources}, with {scoring} and "
         f"{labelled.unlabelled:,} unlabelled"
+    )
+
+
+def log_teachers_fate(scores: dict[str, float], is_kept: bool) -> None:
+    reason = "no labelled rows show that it can do without"
+    if scores:
+        reason = "it scores {kept} with it, and {dropped} without".format(**scores)
+    if not is_kept:
+        log.info(f"The model does not keep its teacher: {reason}")
+        return
+    log.info(
+        f"The model keeps its teacher: {reason}. For a faster model that can be exported as ONNX "
+        "or a SavedModel, train with teacher.keep=false"
     )
 
 

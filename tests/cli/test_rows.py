@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import skipthought
@@ -36,3 +37,10 @@ def test_a_blank_row_keeps_its_place_and_answers_carry_ids(tmp_path, name, conte
     rows = list(map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines()))
     assert [row["id"] for row in rows] == list(ids)
     np.testing.assert_allclose([row["vector"] for row in rows], model.encode(TEXTS), atol=1e-6)
+
+
+def test_a_mapping_is_read_by_its_values_and_a_missing_value_is_blank():
+    model = skipthought.load(CLASSIFIER)
+    frame = pd.DataFrame({"id": [1, None, 3, 4], "text": [text or None for text in TEXTS]})
+    for given in (dict(zip("abcd", TEXTS)), frame, frame["text"]):
+        assert model.classify(given) == model.classify(TEXTS)

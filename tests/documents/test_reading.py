@@ -34,7 +34,7 @@ def given(request, tmp_path):
 def test_every_row_gives_the_same_record(given):
     rows = list(read(given, READING))
     assert [row.id for row in rows] == list(FRAME["ID"])
-    assert [list(row.labels) for row in rows] == [["1"], ["2"], []] * 8
+    assert [row.labels for row in rows] == [["1"], ["2"], None] * 8
     assert (rows[0].title, rows[0].text) == ("A title", f"A title\n\n{documents(1)[0]}")
     assert [row.is_blank for row in rows] == [False] * 23 + [True]
 

@@ -74,3 +74,13 @@ def test_an_index_does_not_open_its_own_files_or_a_models(given, monkeypatch):
 def test_hidden_text_is_left_out(tmp_path, name, text):
     write(tmp_path / "docs", {name: text})
     assert skipthought.index(MODEL, name, tmp_path / "index").get(name).text == "Shown"
+
+
+def test_a_link_is_judged_by_what_it_leads_to(tmp_path):
+    folder = write(
+        tmp_path / "docs",
+        {".env": "KEY=gnu", "env.local": "KEY=gnu", "node_modules/x.md": "A gnu."},
+    )
+    for name, target in [("b.txt", ".env"), ("c.txt", "env.local"), ("d.md", "node_modules/x.md")]:
+        (folder / name).symlink_to(target)
+    assert skipthought.index(MODEL, ".", tmp_path / "index").ids() == ["a.txt"]

@@ -26,6 +26,7 @@ def in_an_empty_folder(tmp_path, monkeypatch):
     [
         (TWO_FILES, {"note.txt": "A gnu."}, "note.txt --sync", "keep no document"),
         (TWO_FILES, {"docs/note.txt": "A gnu."}, "docs/note.txt --sync", "keep no document"),
+        ({f"docs/{n}.txt": f"Cat {n}." for n in range(11)}, {}, "docs/1.txt --sync", "only 1 doc"),
         (TWO_FILES, {"two/README.md": "A gnu."}, "two --sync", "keep no document"),
         ({"docs/t.csv": "text\na\nb"}, {"u.csv": "text\nc"}, "u.csv --sync", "keep no document"),
         (

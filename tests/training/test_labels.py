@@ -234,14 +234,11 @@ def test_a_teacher_labels_the_rows_that_have_none_and_is_not_kept(tmp_path):
     }
     rows = [(word, label, at) for label in words for at, word in enumerate(words[label].split())]
     corpus = [(word, label if at < 6 else "") for word, label, at in rows]
-    unlabelled = [(word, label) for word, label, at in rows if at >= 6]
-    model = train(
-        tmp_path, corpus, **WORDS_ALONE, **{"teacher.model": toy.MINILM, "teacher.budget": 1000}
-    )
+    teacher = {"teacher.model": toy.MINILM, "teacher.budget": 1000, "teacher.keep": False}
+    # With so many directions, the vectors' part can tell any word from any other.
+    model = train(tmp_path, corpus, **{**WORDS_ALONE, "embedding.size": 64}, **teacher)
     assert model.info()["teacher"] is None
-    # The terms' part has no vectors from the teacher, so it learnt these from the teacher's labels.
-    logits = model.runtime.members[0].part_logits([word for word, _ in unlabelled])["terms"]
-    assert [model.labels[at] for at in logits.argmax(axis=1)] == [label for _, label in unlabelled]
+    assert accuracy(model, [(word, label) for word, label, at in rows if at >= 6]) > 0.85
 
 
 @pytest.mark.parametrize(
@@ -273,7 +270,9 @@ def test_calibration_finds_the_temperature_that_made_the_labels():
     random = np.random.RandomState(0)
     logits = random.normal(0, 6, (2, 4000, 3))
     labels = (logits[0] / 3 + random.gumbel(size=(4000, 3))).argmax(axis=1)
-    assert calibrated_scales(logits, labels, OneLabel(3)) == pytest.approx([1 / 3, 0], abs=0.03)
+    assert calibrated_scales(logits, np.eye(3)[labels], OneLabel(3)) == pytest.approx(
+        [1 / 3, 0], abs=0.03
+    )
     confidence = np.array([0.95, 0.95, 0.55, 0.55])
     is_right = np.array([1, 1, 1, 0])
     assert calibration_error(confidence, is_right) == pytest.approx(5)

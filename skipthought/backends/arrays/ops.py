@@ -151,14 +151,16 @@ class ArrayOps:
             return powers / powers.sum(axis=1, keepdims=True)
         if function == "sigmoid":
             return self.sigmoid(values)
+        if function == "step":
+            return (values > 0).astype(np.float32)
+        if function in ("max", "mean"):
+            return getattr(values, function)(axis=1, keepdims=True)
         # The others run only on the CPU.
         if function == "log_softmax":
             return values - np.logaddexp.reduce(values, axis=1, keepdims=True)
         if function == "log_sigmoid":
             return -np.logaddexp(0, -values)
-        if function == "hardmax":
-            return np.eye(values.shape[1], dtype=np.float32)[values.argmax(axis=1)]
-        return values.round()
+        return np.eye(values.shape[1], dtype=np.float32)[values.argmax(axis=1)]
 
     # The cells' `Math`.
 

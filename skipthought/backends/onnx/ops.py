@@ -128,4 +128,8 @@ class OnnxOps(Ops):
         return self._op("Sum", *scaled)
 
     def activate(self, function: Activation, values: str) -> str:
+        if function == "step":
+            return self._op.as_float(self._op("Greater", values, 0.0))
+        if function in ("max", "mean"):
+            return self._op(f"Reduce{function.title()}", values, axes=[1])
         return self._op(function.title(), values)

@@ -144,6 +144,10 @@ class GraphOps(Ops):
     def activate(self, function: Activation, values: Tensor) -> Tensor:
         if function == "hardmax":
             return tf.one_hot(tf.argmax(values, axis=1), tf.shape(values)[1])
+        if function == "step":
+            return tf.cast(values > 0, tf.float32)
+        if function in ("max", "mean"):
+            return getattr(tf, f"reduce_{function}")(values, axis=1, keepdims=True)
         return getattr(tf.math, function)(values)
 
 

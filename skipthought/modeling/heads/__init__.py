@@ -4,5 +4,6 @@ from typing import Dict, Type
 
 from skipthought.modeling.heads.base import Head
 from skipthought.modeling.heads.one_label import OneLabel
+from skipthought.modeling.heads.several_labels import SeveralLabels
 
-HEADS: Dict[str, Type[Head]] = {head.name: head for head in (OneLabel,)}
+HEADS: Dict[str, Type[Head]] = {head.name: head for head in (OneLabel, SeveralLabels)}

@@ -11,6 +11,8 @@ from skipthought.modeling.ops import Ops
 from skipthought.modeling.weights import Tensor
 from skipthought.system.devices import module_of
 
+USUAL_THRESHOLD = 0.5
+
 
 class Head(ABC):
     """Logits, probabilities and targets are [rows, labels].
@@ -20,12 +22,23 @@ class Head(ABC):
 
     name: str  # in model.json
 
-    def __init__(self, count: int) -> None:
+    is_exclusive: bool  # whether a text has exactly one label
+
+    def __init__(self, count: int, threshold: float = USUAL_THRESHOLD) -> None:
         self.count = count  # of labels
+        self.threshold = threshold  # of a probability, if the decision needs one
 
     @abstractmethod
     def targets(self, labels: Sequence[Any], smoothing: float = 0.0) -> np.ndarray:
         """The probabilities that are right for rows with these labels, less that share of doubt."""
+
+    @abstractmethod
+    def balance(self, targets: np.ndarray) -> np.ndarray:
+        """Weights that broadcast to the targets, so that a regression learns a rare label."""
+
+    def fitted_threshold(self, probabilities: np.ndarray, targets: np.ndarray) -> float:
+        """The one that decides best for these held-out rows."""
+        return USUAL_THRESHOLD
 
     @abstractmethod
     def losses(self, ops: Ops, logits: Tensor, targets: Tensor) -> Tensor:
@@ -49,3 +62,15 @@ class Head(ABC):
 def problem_sums(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The sum of their products, for each problem."""
     return module_of(first).einsum("rkp,rkp->p", first, second)
+
+
+def f1_scores(gold: np.ndarray, decisions: np.ndarray) -> tuple[float, float]:
+    """Micro-F1, and macro-F1 over the labels that some row has. Both are [rows, labels] of bools.
+
+    With one label a row, micro-F1 is the accuracy.
+    """
+    right = (gold & decisions).sum(axis=0)
+    present = gold.sum(axis=0)
+    sizes = present + decisions.sum(axis=0)
+    by_label = 2 * right[present > 0] / sizes[present > 0]
+    return 2 * right.sum() / max(sizes.sum(), 1), by_label.sum() / max(len(by_label), 1)

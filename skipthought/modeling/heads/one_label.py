@@ -13,10 +13,15 @@ from skipthought.modeling.weights import Tensor
 
 class OneLabel(Head):
     name = "one-label"
+    is_exclusive = True
 
     def targets(self, labels: Sequence[Any], smoothing: float = 0.0) -> np.ndarray:
         is_right = np.arange(self.count) == np.reshape(labels, (-1, 1))
         return (1 - smoothing) * is_right + smoothing / self.count
+
+    def balance(self, targets: np.ndarray) -> np.ndarray:
+        weights = 1 / (targets @ targets.sum(axis=0))
+        return (weights / weights.mean())[:, None]
 
     def losses(self, ops: Ops, logits: Tensor, targets: Tensor) -> Tensor:
         return -targets * ops.activate("log_softmax", logits)

@@ -1,4 +1,4 @@
-"""Cross-validates the network: a short training on the labels alone, for each fold."""
+"""Short trainings of a classifier, with no checkpoints: on the text alone, and for each fold."""
 
 from __future__ import annotations
 
@@ -21,13 +21,23 @@ from skipthought.system.cluster import outside_cluster
 from skipthought.system.console import counted, forecasting, log
 from skipthought.system.errors import TrainingError
 
-_MOST_STEPS = 400
+_FOLD_TOKENS = 130_000
+
+
+def pretrain(plan: Plan) -> Tensors:
+    """Skip-thought first and the labels afterwards, as Dai and Le (2015) have it."""
+    steps = plan.pretraining_steps
+    log.info(f"Training the network on the text alone, for {counted(steps, 'step')}")
+    config = with_overrides(plan.config, {"objective.labels": 0, "train.decay_steps": steps})
+    text_plan = Plan(config, plan.corpus, plan.embeddings, plan.teacher_targets)
+    return _train(text_plan, steps, text_plan.untrained_weights)
 
 
 def out_of_fold_logits(plan: Plan, first_weights: Callable[[Plan], Tensors]) -> np.ndarray:
     """[scored rows, labels]: each row's, by a network that never saw its label."""
     assert plan.labelled
-    steps = min(plan.last_step or _MOST_STEPS, _MOST_STEPS)
+    steps = plan.label_steps(_FOLD_TOKENS)
+    steps = min(plan.last_step or steps, steps)
     overrides = {f"objective.{name}": 0 for name in plan.objective_weights if name != "labels"}
     if steps != plan.last_step:
         overrides["train.decay_steps"] = steps
@@ -38,7 +48,7 @@ def out_of_fold_logits(plan: Plan, first_weights: Callable[[Plan], Tensors]) -> 
     with forecasting("Cross-validation", len(folds)) as advance:
         for fold in folds:
             fold_plan = Plan(config, plan.corpus, plan.embeddings, plan.teacher_targets, fold)
-            weights = _train_fold(fold_plan, steps, partial(first_weights, fold_plan))
+            weights = _train(fold_plan, steps, partial(first_weights, fold_plan))
             network = Network(fold_plan.architecture, stored_source(weights))
             assert network.label_layer
             sentences = ArrayTexts(plan.lexicon, fold.dev.texts).sentences
@@ -48,7 +58,7 @@ def out_of_fold_logits(plan: Plan, first_weights: Callable[[Plan], Tensors]) -> 
     return np.vstack(logits)
 
 
-def _train_fold(plan: Plan, steps: int, first_weights: Callable[[], Tensors]) -> Tensors:
+def _train(plan: Plan, steps: int, first_weights: Callable[[], Tensors]) -> Tensors:
     hook = _LastWeights(plan)
     with quiet(), outside_cluster(), tf.Graph().as_default(), TemporaryDirectory() as folder:
         trainer = make_estimator(Params(plan.architecture, plan, first_weights), folder)

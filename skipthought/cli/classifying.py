@@ -1,0 +1,211 @@
+"""The commands of a classifier: classify, suggest and audit."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, Iterable, Iterator
+
+import click
+
+import skipthought
+from skipthought.answering import Answer, answers
+from skipthought.cli import options
+from skipthought.cli.options import main
+from skipthought.cli.printing import print_json, print_line
+from skipthought.cli.reading import Input, check_output
+from skipthought.documents.document import Cells, Document, field_key
+from skipthought.documents.writing import check_table_name, escaped, write_table
+from skipthought.modeling.familiarity import LEAST_FAMILIARITY
+from skipthought.runtime import Runtime, load_runtime
+from skipthought.system.console import counted, log, printable
+from skipthought.system.errors import UserError
+from skipthought.system.schemas import as_list
+
+_ADDED_COLUMNS = ("predicted", "probability", "familiarity", "words")
+_table_output = click.option("--output", metavar="FILE", help="A .csv, .tsv or .jsonl table.")
+
+
+@main.command
+@options.model
+@options.input_lines
+@options.text_fields
+@click.option("--top", default=1, help="How many of the likeliest labels to give.")
+@click.option("--explain", is_flag=True, help="Add the words that spoke most for each answer.")
+@click.option(
+    "--min-familiarity",
+    default=LEAST_FAMILIARITY,
+    help="A text that is less like the labelled rows gets no answer. 0 answers every text.",
+)
+@_table_output
+@options.as_json
+@options.device
+@options.encoding
+def classify(
+    model: str,
+    top: int,
+    explain: bool,
+    min_familiarity: float,
+    output: str | None,
+    as_json: bool,
+    device: Any,
+    **reading: Any,
+) -> None:
+    """Print the answer and its probability for each line, or for each row of a table.
+
+    A blank or unfamiliar text gets a blank line. --output writes the input's own table, with the
+    answers beside its rows. With --json, each answer has its row's id or number.
+    """
+    _check_table_output(output, reading["lines"], as_json)
+    if output and top != 1:
+        raise UserError("--output writes each row's answer. For the --top likeliest, use --json.")
+    runtime = load_runtime(model, device)
+    list(answers(runtime, [], top, explain, min_familiarity))  # a mistake is met before any input
+    is_exclusive = runtime.checked_classifier().head.is_exclusive
+    listed_labels = top if as_json or is_exclusive else len(runtime.labels)
+    given = Input(runtime, **reading)
+
+    def answered() -> Iterator[tuple[Document, Answer]]:
+        unfamiliar = 0
+        for rows in given.rows("Classifying"):
+            texts = [row.text for row in rows]
+            found = answers(runtime, texts, listed_labels, explain, min_familiarity)
+            for row, answer in zip(rows, found):
+                unfamiliar += bool(answer["labels"]) and _is_under(answer, min_familiarity)
+                yield row, answer
+        if unfamiliar:
+            log.info(
+                f"No answer for {counted(unfamiliar, 'text')} unlike the labelled rows. "
+                "--min-familiarity 0 answers them all."
+            )
+
+    if output:
+        rows = (_with_answer(runtime, row, answer, is_exclusive) for row, answer in answered())
+        write_table(Path(output), rows, _ADDED_COLUMNS[: 4 if explain else 3])
+        return
+    for row, answer in answered():
+        if as_json:
+            print_json({"id": row.id, **answer})
+        else:
+            print_line("" if _is_under(answer, min_familiarity) else _as_line(answer, top))
+
+
+@main.command
+@options.model
+@options.input_lines
+@click.option("--count", default=50, help="How many rows to pick.")
+@_table_output
+@options.as_json
+@options.text_fields
+@options.device
+@options.encoding
+def suggest(
+    model: str, count: int, output: str | None, as_json: bool, device: Any, **reading: Any
+) -> None:
+    """Pick the unlabelled rows that are most worth labelling.
+
+    MODEL may have no labels yet. --output writes the rows with an empty column to fill in. Then add
+    that table to data.corpus, and train again.
+    """
+
+    from skipthought.labelling.suggesting import suggested_rows  # scikit-learn is slow to import
+
+    _check_table_output(output, reading["lines"], as_json, may_replace=False)
+    runtime = load_runtime(model, device)
+    found = suggested_rows(runtime, Input(runtime, **reading, with_labels=True).documents, count)
+    if output:
+        write_table(Path(output), (_to_fill_in(runtime, row, guess) for row, guess in found))
+        log.info(f"Wrote {counted(len(found), 'row')} to label in {output}")
+    else:
+        rows = ({"id": row.id, "text": row.text, "guess": guess} for row, guess in found)
+        _print_rows(rows, as_json)
+
+
+@main.command
+@click.argument("run", metavar="MODEL")
+@click.option("--count", default=50, help="The most rows to list.")
+@_table_output
+@options.as_json
+def audit(run: str, count: int, output: str | None, as_json: bool) -> None:
+    """List the training rows whose labels are likeliest to be wrong. MODEL is a run folder.
+
+    Each has its id, its text, its label, and the label that the other rows suggest.
+    """
+    _check_table_output(output, run, as_json, may_replace=False)
+    rows = skipthought.audit(run, count=count)
+    if output:
+        write_table(Path(output), (list(row.items()) for row in rows))
+    else:
+        _print_rows(rows, as_json)
+
+
+def _check_table_output(
+    output: str | None, lines: str, as_json: bool, may_replace: bool = True
+) -> None:
+    if output and as_json:
+        raise UserError("Give --output or --json, and not both. --output may end in .jsonl.")
+    if output:
+        check_table_name(Path(output))
+        check_output(Path(output), lines)
+    if output and not may_replace and Path(output).exists():
+        raise UserError(f"{output} exists, and may hold your labels. Choose another --output.")
+
+
+def _is_under(answer: Answer, min_familiarity: float) -> bool:
+    return answer["familiarity"] is not None and answer["familiarity"] < min_familiarity
+
+
+def _as_line(answer: Answer, top: int) -> str:
+    """The answer's labels or, if `top` asks for several, the likeliest."""
+    shown = answer["labels"][:top] if top > 1 else _answered_labels(answer)
+    cells = [f"{_as_cell(each['label'])}\t{each['probability']:.3f}" for each in shown]
+    if shown and "words" in answer:
+        cells.append(_as_cell([each["word"] for each in answer["words"]]))
+    return "\t".join(cells)
+
+
+def _answered_labels(answer: Answer) -> list[dict[str, Any]]:
+    return [each for each in answer["labels"] if each["label"] in answer["answer"]]
+
+
+def _with_answer(runtime: Runtime, row: Document, answer: Answer, is_exclusive: bool) -> Cells:
+    cells = _cells_of(runtime, row)
+    for name, _ in cells:
+        if field_key(name) in _ADDED_COLUMNS[: 4 if "words" in answer else 3]:
+            raise UserError(f"{row.place}: --output adds the column {name!r}. Rename yours.")
+    predicted: Any = answer["answer"]
+    probability: Any = [each["probability"] for each in _answered_labels(answer)]
+    if is_exclusive:
+        predicted = next(iter(predicted), None)
+        probability = next(iter(probability), None)
+    values = [predicted, probability, answer["familiarity"]]
+    if "words" in answer:
+        values.append(", ".join(each["word"] for each in answer["words"]))
+    return [*cells, *zip(_ADDED_COLUMNS, values)]
+
+
+def _to_fill_in(runtime: Runtime, row: Document, guess: Any) -> Cells:
+    fields = as_list(runtime.reading.label_field or "label")
+    replaced = {"guess", *map(field_key, fields)}
+    cells = [cell for cell in _cells_of(runtime, row) if field_key(cell[0]) not in replaced]
+    if "id" not in (field_key(name) for name, _ in cells):
+        cells.insert(0, ("id", row.id))
+    return [*cells, ("guess", guess), *((field, None) for field in fields)]
+
+
+def _cells_of(runtime: Runtime, row: Document) -> Cells:
+    if row.cells or row.lacks_text:
+        return row.cells
+    return [("id", row.id), (runtime.reading.text_field[0], row.text)]
+
+
+def _print_rows(rows: Iterable[dict[str, Any]], as_json: bool) -> None:
+    for row in rows:
+        if as_json:
+            print_json(row)
+        else:
+            print_line("\t".join(map(_as_cell, row.values())))
+
+
+def _as_cell(value: Any) -> str:
+    text = ", ".join(value) if isinstance(value, list) else value or ""
+    return escaped(printable(" ".join(text.split())))

@@ -1,0 +1,53 @@
+"""A command's INPUT, and the check of its --output."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Iterator, Sequence
+
+from skipthought.cli.printing import with_progress
+from skipthought.documents.document import Document
+from skipthought.documents.given import as_path
+from skipthought.documents.reading import read
+from skipthought.documents.rows import with_ids
+from skipthought.files.writing import is_inside
+from skipthought.runtime import Runtime
+from skipthought.storage.run import check_not_a_runs_own
+from skipthought.system.errors import UserError
+
+
+class Input:
+    """A text file has a text a line, and a table one a row."""
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        lines: str,
+        text_fields: Sequence[str],
+        encoding: str,
+        with_labels: bool = False,
+    ) -> None:
+        reading = runtime.reading if with_labels else runtime.reading.without_labels()
+        reading = reading._replace(
+            text_field=text_fields or reading.text_field,
+            encoding=encoding,
+            plain_format="table" if text_fields else "documents",
+        )
+        self.documents = read(as_path(lines), reading, "INPUT", is_logged=False)
+        self.has_lines = set(map(self.documents.format_of, self.documents.files)) == {"documents"}
+
+    def rows(self, description: str) -> Iterator[list[Document]]:
+        """In chunks."""
+        rows = (row._replace(blocks=list(row.blocks)) for row in with_ids(self.documents))
+        return with_progress(description, rows, lambda row: len(row.text))
+
+    def chunks(self, description: str) -> Iterator[tuple[list[str], list[str]]]:
+        """The ids and the texts."""
+        for rows in self.rows(description):
+            yield [str(row.id) for row in rows], [row.text for row in rows]
+
+
+def check_output(output: Path, lines: str) -> None:
+    if is_inside(Path("/dev/stdin" if lines == "-" else lines), output):
+        raise UserError(f"{output} is the input, or holds it. Choose another --output.")
+    check_not_a_runs_own(output)

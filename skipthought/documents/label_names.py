@@ -1,0 +1,90 @@
+"""The classes that a column of labels holds. It refuses a column that does not hold classes."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections import Counter
+from typing import Sequence
+
+from skipthought.documents.labels import label_key
+from skipthought.system.console import counted, listed, log
+from skipthought.system.errors import UserError
+
+_MOST_NUMBERED_CLASSES = 20  # more different fractions than this are measurements
+_NUMBER = re.compile(r"[+-]?\d*[.,]?\d+(e[+-]?\d+)?")
+_JOINING_MARKS = "#;,|"
+_PERHAPS_MISSING = {"n/a", "na", "null", "none", "-", "?"}
+
+
+def label_names(labels: Sequence[str], described: Sequence[str] = ()) -> list[str]:
+    """Each class by its commonest spelling, in order. It refuses what cannot be learnt."""
+    names = {label_key(name): name for name in described}
+    for label, _ in Counter(labels).most_common():
+        name = names.setdefault(label_key(label), label)
+        if name != label:
+            log.warning(f"the label {label!r} is taken for {name!r}, as they differ only in case.")
+    counts = Counter(names[label_key(label)] for label in labels)
+    lone = [name for name, count in counts.items() if count == 1 and name not in described]
+    undescribed = [name for name in counts if name not in described]
+    if described and undescribed:
+        log.warning(
+            f"data.classes lacks {listed(undescribed)}. Each is learnt from its rows alone."
+        )
+    if len(names) < 2:
+        found = (
+            f"Every labelled row has the label {labels[0]!r}" if labels else "No row has a label"
+        )
+        raise UserError(
+            f"data.label_field: {found}. A classifier needs at least two classes. Label more rows, "
+            "which `suggest` can pick, or describe the classes in data.classes."
+        )
+    if 2 * len(lone) > len(labels):
+        raise UserError(
+            f"data.label_field: most rows have a label that no other row has, such as {lone[0]!r}. "
+            "Name a column of classes, and not of ids or measurements."
+        )
+    if len(counts) > _MOST_NUMBERED_CLASSES and all(map(_NUMBER.fullmatch, counts)):
+        if not all(name.lstrip("-").isdigit() for name in counts):
+            raise UserError(
+                f"data.label_field: the labels are {len(counts):,} different numbers, with "
+                "fractions. Labels are classes with no order, so put the numbers into a few ranges."
+            )
+        log.warning(
+            f"the labels are {len(counts):,} numbers. Each is a class, and they have no order."
+        )
+    for key in sorted(_PERHAPS_MISSING & names.keys()):
+        log.warning(f"{names[key]!r} is taken as a class. If it means no label, empty those cells.")
+    if lone:
+        log.warning(
+            f"{counted(len(lone), 'label')} with only one row, such as {lone[0]!r}, can hardly be "
+            "learnt, and cannot be checked. Look for a misspelling."
+        )
+    return sorted(names.values())
+
+
+def marks_of_no_label(labels: Sequence[str]) -> set[str]:
+    """-1 marks an unlabelled row, as in scikit-learn, unless it could be the end of a scale."""
+    kinds = set(labels)
+    others = kinds - {"-1"}
+    if "-1" not in kinds or len(others) < 2 or not all(map(str.isdecimal, others)):
+        return set()
+    if others == {"0", "1"}:
+        log.warning(
+            "-1 is taken as a class, beside 0 and 1. If it means no label, empty its cells."
+        )
+        return set()
+    log.warning("-1 is taken to mean no label. If it is a class, give it another name.")
+    return {"-1"}
+
+
+def check_not_joined(labels: Sequence[str]) -> None:
+    """Refuses a label that seems to be others, joined by a mark."""
+    kinds = {label_key(label): label for label in labels}
+    for mark, (key, label) in itertools.product(_JOINING_MARKS, kinds.items()):
+        if len({part.strip() for part in key.split(mark)} & kinds.keys()) > 1:
+            raise UserError(
+                f"The label {label!r} seems to be several, joined by {mark!r}. If it is, add "
+                f"--set data.label_separator='{mark}'. If it is one label, add "
+                "--set data.label_separator=none."
+            )

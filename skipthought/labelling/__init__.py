@@ -1,0 +1,1 @@
+"""Help with labelling: which rows to label, and which labels to doubt."""

@@ -1,0 +1,57 @@
+"""Finds the labels that are probably wrong, by classifiers that never saw them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from skipthought.backends.arrays.ops import ArrayOps
+from skipthought.corpus.labelled import Fold, folds_of_every_row
+from skipthought.evaluation.doubts import doubtful_rows
+from skipthought.files.reading import PathLike
+from skipthought.model import Model, as_runtime
+from skipthought.regression.calibration import calibrated_scales, scaled_sum
+from skipthought.system.errors import UserError, check_count
+from skipthought.system.threads import in_parallel, one_blas_thread
+from skipthought.training.classifier.features import Features
+from skipthought.training.classifier.linear import LinearFitter
+
+
+def audit(model: Model | PathLike, *, count: int = 50) -> list[dict[str, Any]]:
+    """Returns the training rows whose labels are likeliest to be wrong, the likeliest first.
+
+    `model` is a run folder, or a model that was loaded from one. Each row has its `id`, its `text`,
+    its `label`, and the one that the other rows have `suggested`. A row on which the two agree is
+    not listed, so there may be fewer than `count`.
+    """
+    check_count("count", count)
+    runtime = as_runtime(model)
+    runtime.checked_classifier()
+    labelled = runtime.labelled_rows()
+    if not labelled:
+        raise UserError(
+            "audit needs the run folder, which holds the labelled rows. A bundle has none."
+        )
+    (bundle,) = runtime.bundles
+    if not bundle.manifest.terms:
+        raise UserError("audit needs the word channel, which model.word_share=0 leaves out.")
+    rows = labelled.rows.picked(labelled.learnt)
+    folds = folds_of_every_row(rows) if rows.texts else []
+    if not folds:
+        raise UserError("This run has too few labelled rows to check.")
+    head = runtime.checked_classifier().head
+    with one_blas_thread():
+        features = Features(bundle, labelled._replace(pool=[]))
+        fitter = LinearFitter(features, head)
+
+        def out_of_fold(fold: Fold) -> np.ndarray:
+            layers = fitter.from_labels(np.append(fold.train, features.described))
+            return np.stack(list(fitter.logits(layers, fold.test).values()))
+
+        logits = np.concatenate(in_parallel(out_of_fold, folds), axis=1)
+    tested = rows.picked(np.concatenate([fold.test for fold in folds]))
+    targets = head.targets(tested.labels)
+    joined = scaled_sum(logits, calibrated_scales(logits, targets, head))
+    probabilities = head.probabilities(ArrayOps(), joined)
+    return doubtful_rows(tested, probabilities, labelled.names, head, count)

@@ -1,0 +1,176 @@
+"""Joins a classifier's parts: their scales, its threshold, its familiarity, and its teacher."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from skipthought.backends.arrays.ops import ArrayOps
+from skipthought.corpus.labelled import Labelled, Rows
+from skipthought.member import Member, text_chunks
+from skipthought.modeling.classifier import (
+    BLOCK_PARTS,
+    NETWORK,
+    TEACHER_PART,
+    VECTOR_PART,
+    ClassifierShape,
+)
+from skipthought.modeling.familiarity import CENTRES, HELD_OUT_SCORES, FamiliarityShape
+from skipthought.modeling.heads import HEADS
+from skipthought.modeling.heads.base import f1_scores
+from skipthought.modeling.weights import Tensors
+from skipthought.regression.calibration import calibrated_scales, scaled_sum
+from skipthought.storage.bundle import Bundle
+from skipthought.storage.run import Run
+from skipthought.system.console import counted, log
+from skipthought.system.threads import one_blas_thread
+from skipthought.training.channels import Fitted
+from skipthought.training.classifier.features import Features, TeacherVectors
+from skipthought.training.classifier.linear import LinearFitter
+
+_MOST_LOST_WITHOUT_TEACHER = 1.0  # points
+_MOST_SCORES = 1000  # of held-out rows, for the familiarity
+_COSINE_COUNTS = 2.0  # beside the top probability, once both have the same spread
+
+
+class ClassifierFitter:
+    """The linear parts are fitted once, and then joined with the network of each checkpoint."""
+
+    def __init__(
+        self,
+        bundle: Bundle | None,
+        labelled: Labelled,
+        run: Run,
+        teacher_vectors: TeacherVectors | None,
+        keeps_teacher: bool | str,
+    ) -> None:
+        """`bundle` has the word channel, if the model has one. `keeps_teacher` is teacher.keep."""
+        self._labelled = labelled
+        self._head = labelled.head
+        self._run = run
+        self._keeps_teacher = keeps_teacher
+        with one_blas_thread():  # the result would otherwise depend on the number of cores
+            self._features = Features(bundle, labelled, teacher_vectors)
+            self._fitter = LinearFitter(self._features, self._head)
+            self._linear = self._fitter.fit(labelled.learnt, labelled.folds)
+        if self._linear.spread is not None:
+            log.info(
+                f"Guessed the labels of {counted(len(labelled.pool), 'unlabelled row')}, with "
+                f"{self._linear.spread:.0%} of each guess from the row's neighbours"
+            )
+        run.add_out_of_fold_logits(self._linear.logits)
+
+    def with_guesses(self) -> Labelled:
+        """For the network, which learns from the same guesses as the linear parts."""
+        pool = self._labelled.pool
+        guesses = [
+            Rows([pool[row] for row in rows], labels.tolist(), [""] * len(rows))
+            for rows, labels in self._linear.guesses
+        ]
+        # With held-out rows, it must not learn from guesses that they had a part in.
+        return self._labelled._replace(guesses=guesses[:1] if self._labelled.dev.texts else guesses)
+
+    def fit(self, bundle: Bundle) -> Fitted:
+        """With the bundle's network, if it has learnt the labels."""
+        labelled = self._labelled
+        parts = list(self._linear.layers)
+        if bundle.manifest.architecture and bundle.manifest.architecture.labels:
+            parts.insert(0, NETWORK)
+            if labelled.dev.texts:
+                self._run.add_out_of_fold_logits({NETWORK: _network_logits(bundle, labelled.dev)})
+        # With no rows to score, the pool shows what is familiar, or else the rows themselves.
+        unscored = self._features.pool if labelled.pool else slice(None)
+        logits = self._run.out_of_fold_logits()
+        if not labelled.folds:
+            logits = self._fitter.logits(self._linear.layers, unscored)
+        provenance: dict[str, Any] = {}
+        if TEACHER_PART in parts:
+            is_kept, provenance = self._teachers_worth(logits, parts)
+            parts = [part for part in parts if is_kept or part != TEACHER_PART]
+        scales, probabilities, threshold = self._calibrated(logits, parts)
+        linear = self._features.stored(
+            {part: layer for part, layer in self._linear.layers.items() if part in parts}
+        )
+        familiarity, tensors = self._familiarity(parts, probabilities, unscored)
+        shape = ClassifierShape(
+            **linear.entries,
+            labels=labelled.names,
+            head=labelled.head_name,
+            parts=dict(zip(parts, scales)),
+            threshold=threshold,
+            familiarity=familiarity,
+        )
+        return Fitted(
+            {**linear.tensors, **tensors}, {"classifier": shape}, linear.files, provenance
+        )
+
+    def _calibrated(
+        self, logits: dict[str, np.ndarray], parts: list[str]
+    ) -> tuple[list[float], np.ndarray, float]:
+        """The parts' scales, the probabilities that they give, and the threshold."""
+        stacked = np.stack([logits[part] for part in parts])
+        targets = self._head.targets(self._labelled.scored.labels)
+        scales = calibrated_scales(stacked[:, : len(targets)], targets, self._head)
+        probabilities = self._head.probabilities(ArrayOps(), scaled_sum(stacked, scales))
+        threshold = self._head.fitted_threshold(probabilities[: len(targets)], targets)
+        return scales, probabilities, threshold
+
+    def _teachers_worth(
+        self, logits: dict[str, np.ndarray], parts: list[str]
+    ) -> tuple[bool, dict[str, Any]]:
+        """Whether to keep it, and the scores that decided. With nothing to score, it is kept."""
+        labelled = self._labelled
+        if self._keeps_teacher != "auto":
+            return bool(self._keeps_teacher), {}
+        others = [part for part in parts if part != TEACHER_PART]
+        if not labelled.folds or not others:
+            return True, {"teacher_scores": {}}
+        gold = self._head.targets(labelled.scored.labels) > 0
+        scores = {}
+        for name, chosen in [("kept", parts), ("dropped", others)]:
+            _, probabilities, threshold = self._calibrated(logits, chosen)
+            head = HEADS[labelled.head_name](len(labelled.names), threshold)
+            micro_f1, _ = f1_scores(gold, head.decisions(ArrayOps(), probabilities) > 0)
+            scores[name] = round(100 * micro_f1, 1)
+        is_kept = scores["kept"] - scores["dropped"] > _MOST_LOST_WITHOUT_TEACHER
+        return is_kept, {"teacher_scores": scores}
+
+    def _familiarity(
+        self, parts: list[str], probabilities: np.ndarray, unscored: Any
+    ) -> tuple[FamiliarityShape, Tensors]:
+        labelled = self._labelled
+        scores = probabilities.max(axis=1)
+        entry: dict[str, Any] = {}
+        tensors = {}
+        part = next((part for part in (TEACHER_PART, VECTOR_PART) if part in parts), None)
+        if part:
+            vectors = self._features.by_part[part]
+            centres = tensors[CENTRES] = self._centres(vectors, labelled.learnt)
+            by_fold = [
+                vectors[test] @ self._centres(vectors, train) for train, test in labelled.folds
+            ]
+            cosines = np.vstack(by_fold or [vectors[unscored] @ centres]).max(axis=1)
+            weight = _COSINE_COUNTS * (scores.std() + 0.01) / (cosines.std() + 0.01)
+            scores = scores + weight * cosines
+            entry = {"channel": BLOCK_PARTS[part], "centres": centres.shape[1]}
+            entry["cosine_weight"] = float(weight)
+        kept = np.linspace(0, len(scores) - 1, min(len(scores), _MOST_SCORES)).round().astype(int)
+        tensors[HELD_OUT_SCORES] = np.sort(scores)[kept].astype(np.float32)
+        return FamiliarityShape(scores=len(kept), **entry), tensors
+
+    def _centres(self, vectors: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """[size, labels + 1]: the mean of each label's rows, and of those that have none."""
+        rows = np.append(rows, self._features.described)
+        targets = self._features.targets[rows]
+        members = np.column_stack([targets, ~targets.any(axis=1)])
+        with one_blas_thread():
+            return np.ascontiguousarray(ArrayOps().normalize(members.T @ vectors[rows]).T)
+
+
+def _network_logits(bundle: Bundle, rows: Rows) -> np.ndarray:
+    member = Member(bundle)
+    layer = member.network.label_layer
+    assert layer
+    thoughts = np.vstack([member.thoughts(chunk, ArrayOps()) for chunk in text_chunks(rows.texts)])
+    return thoughts @ layer.weights + layer.bias
