@@ -104,7 +104,7 @@ class Classifier:
         if not self._familiarity:
             return Judgement(probabilities, None)
         vectors = blocks.get(self._familiarity.shape.channel or "")
-        return Judgement(probabilities, self._familiarity.of(ops, probabilities, vectors))
+        return Judgement(probabilities, self._familiarity.of(ops, texts, probabilities, vectors))
 
     def decisions(
         self, ops: Ops, judgement: Judgement, least_familiarity: float = LEAST_FAMILIARITY

@@ -42,6 +42,8 @@ class Design(Section):
             familiarity = self.classifier.familiarity
             if familiarity and familiarity.channel not in (None, *self.entries()):
                 raise ValueError("its classifier reads a channel that the model lacks")
+            if familiarity and familiarity.term_rows != (self.terms.rows if self.terms else 0):
+                raise ValueError("its classifier reads other terms than the model has")
         return self
 
     @property

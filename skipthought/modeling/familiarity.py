@@ -4,22 +4,28 @@ from typing import Optional
 
 from pydantic import Field
 
-from skipthought.modeling.ops import Ops
+from skipthought.modeling.channels.word import SATURATION
+from skipthought.modeling.ops import Ops, Table, Texts
 from skipthought.modeling.weights import Source, Tensor
 from skipthought.system.schemas import Section
 
 LEAST_FAMILIARITY = 0.02
 CENTRES = "classifier/familiarity/centres"
+TERM_SIDES = "classifier/familiarity/sides"  # 1 first for a term of the training rows, else second
+SIDE_WEIGHTS = "classifier/familiarity/weights"
+SECOND_SIDE = "classifier/familiarity/second"  # which picks that column
 HELD_OUT_SCORES = "classifier/familiarity/scores"
 
 
 class FamiliarityShape(Section):
-    """A text's score is its top probability, plus a weight times its cosine with a centre."""
+    """A text's score is its top probability, plus its nearness, less its share of new terms."""
 
     scores: int = Field(ge=1)  # how many held-out rows' scores are stored
-    channel: Optional[str] = None  # whose vectors have centres
-    centres: int = Field(default=0, ge=0)  # of the labelled rows' vectors
+    channel: Optional[str] = None  # whose vectors give the nearness: a cosine with a centre
+    centres: int = Field(default=0, ge=0)  # of each label's rows
     cosine_weight: float = 0.0
+    term_rows: int = Field(default=0, ge=0)
+    novelty_weight: float = 0.0
 
 
 class Familiarity:
@@ -27,13 +33,22 @@ class Familiarity:
         """`size` is that of the channel's vectors."""
         self.shape = shape
         self._scores = source.take(HELD_OUT_SCORES, (shape.scores,))
-        self._centres = source.take(CENTRES, (size, shape.centres)) if shape.channel else None
+        if shape.channel:
+            self._centres = source.take(CENTRES, (size, shape.centres))
+        if shape.term_rows:
+            self._sides = source.take(TERM_SIDES, (shape.term_rows, 2), dtype="int8")
+            self._weights = source.take(SIDE_WEIGHTS, (shape.term_rows,))
+            self._second = source.take(SECOND_SIDE, (2, 1))
 
-    def of(self, ops: Ops, probabilities: Tensor, vectors: Tensor) -> Tensor:
+    def of(self, ops: Ops, texts: Texts, probabilities: Tensor, vectors: Tensor) -> Tensor:
         """[texts, 1]: the share of the held-out rows that had a lower score."""
-        score = ops.activate("max", probabilities)
-        if self._centres is not None:
-            cosine = ops.activate("max", ops.project(vectors, 0.0, self._centres))
-            score = ops.add([score, cosine], [1.0, self.shape.cosine_weight])
-        is_higher = ops.activate("step", ops.add([score, self._scores], [1.0, -1.0]))
-        return ops.activate("mean", is_higher)
+        parts = [ops.activate("max", probabilities), self._scores]
+        scales = [1.0, -1.0]
+        if self.shape.channel:
+            parts.append(ops.activate("max", ops.project(vectors, 0.0, self._centres)))
+            scales.append(self.shape.cosine_weight)
+        if self.shape.term_rows:
+            sums = ops.sum_bag(Table(self._sides), self._weights, texts.terms, SATURATION)
+            parts.append(ops.project(ops.normalize(sums), 0.0, self._second))
+            scales.append(-self.shape.novelty_weight)
+        return ops.activate("mean", ops.activate("step", ops.add(parts, scales)))

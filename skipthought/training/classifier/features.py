@@ -48,6 +48,7 @@ class Features:
         if bundle:
             self.pairs = common_pairs(map(bundle.lexicon.mended, dict.fromkeys(texts)))
             self.factors = _term_factors(bundle, self.pairs, len(set(texts)))
+            self.term_rows = len(self.factors) - len(self.pairs)
             lexicon = bundle.changed({WORD_PAIRS: list(self.pairs)}).lexicon
             channel = Member(bundle).channel(WordChannel.name)
             terms = []

@@ -10,28 +10,23 @@ from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.corpus.labelled import Labelled, Rows
 from skipthought.member import Member, text_chunks
 from skipthought.modeling.classifier import (
-    BLOCK_PARTS,
     NETWORK,
     TEACHER_PART,
-    VECTOR_PART,
     ClassifierShape,
 )
-from skipthought.modeling.familiarity import CENTRES, HELD_OUT_SCORES, FamiliarityShape
 from skipthought.modeling.heads import HEADS
 from skipthought.modeling.heads.base import f1_scores
-from skipthought.modeling.weights import Tensors
 from skipthought.regression.calibration import calibrated_scales, scaled_sum
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.run import Run
 from skipthought.system.console import counted, log
 from skipthought.system.threads import one_blas_thread
 from skipthought.training.channels import Fitted
+from skipthought.training.classifier.familiarity import fit_familiarity, reference_folds
 from skipthought.training.classifier.features import Features, TeacherVectors
 from skipthought.training.classifier.linear import LinearFitter
 
 _MOST_LOST_WITHOUT_TEACHER = 1.0  # points
-_MOST_SCORES = 1000  # of held-out rows, for the familiarity
-_COSINE_COUNTS = 2.0  # beside the top probability, once both have the same spread
 
 
 class ClassifierFitter:
@@ -79,11 +74,10 @@ class ClassifierFitter:
             parts.insert(0, NETWORK)
             if labelled.dev.texts:
                 self._run.add_out_of_fold_logits({NETWORK: _network_logits(bundle, labelled.dev)})
-        # With no rows to score, the pool shows what is familiar, or else the rows themselves.
-        unscored = self._features.pool if labelled.pool else slice(None)
         logits = self._run.out_of_fold_logits()
         if not labelled.folds:
-            logits = self._fitter.logits(self._linear.layers, unscored)
+            (fold,) = reference_folds(labelled, self._features)
+            logits = self._fitter.logits(self._linear.layers, fold.test)
         provenance: dict[str, Any] = {}
         if TEACHER_PART in parts:
             is_kept, provenance = self._teachers_worth(logits, parts)
@@ -92,7 +86,7 @@ class ClassifierFitter:
         linear = self._features.stored(
             {part: layer for part, layer in self._linear.layers.items() if part in parts}
         )
-        familiarity, tensors = self._familiarity(parts, probabilities, unscored)
+        familiarity, tensors = fit_familiarity(labelled, self._features, parts, probabilities)
         shape = ClassifierShape(
             **linear.entries,
             labels=labelled.names,
@@ -135,37 +129,6 @@ class ClassifierFitter:
             scores[name] = round(100 * micro_f1, 1)
         is_kept = scores["kept"] - scores["dropped"] > _MOST_LOST_WITHOUT_TEACHER
         return is_kept, {"teacher_scores": scores}
-
-    def _familiarity(
-        self, parts: list[str], probabilities: np.ndarray, unscored: Any
-    ) -> tuple[FamiliarityShape, Tensors]:
-        labelled = self._labelled
-        scores = probabilities.max(axis=1)
-        entry: dict[str, Any] = {}
-        tensors = {}
-        part = next((part for part in (TEACHER_PART, VECTOR_PART) if part in parts), None)
-        if part:
-            vectors = self._features.by_part[part]
-            centres = tensors[CENTRES] = self._centres(vectors, labelled.learnt)
-            by_fold = [
-                vectors[test] @ self._centres(vectors, train) for train, test in labelled.folds
-            ]
-            cosines = np.vstack(by_fold or [vectors[unscored] @ centres]).max(axis=1)
-            weight = _COSINE_COUNTS * (scores.std() + 0.01) / (cosines.std() + 0.01)
-            scores = scores + weight * cosines
-            entry = {"channel": BLOCK_PARTS[part], "centres": centres.shape[1]}
-            entry["cosine_weight"] = float(weight)
-        kept = np.linspace(0, len(scores) - 1, min(len(scores), _MOST_SCORES)).round().astype(int)
-        tensors[HELD_OUT_SCORES] = np.sort(scores)[kept].astype(np.float32)
-        return FamiliarityShape(scores=len(kept), **entry), tensors
-
-    def _centres(self, vectors: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        """[size, labels + 1]: the mean of each label's rows, and of those that have none."""
-        rows = np.append(rows, self._features.described)
-        targets = self._features.targets[rows]
-        members = np.column_stack([targets, ~targets.any(axis=1)])
-        with one_blas_thread():
-            return np.ascontiguousarray(ArrayOps().normalize(members.T @ vectors[rows]).T)
 
 
 def _network_logits(bundle: Bundle, rows: Rows) -> np.ndarray:
