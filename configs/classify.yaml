@@ -10,9 +10,9 @@ model:
   word_share: 0.5
 objective:
   labels: 1
-  decoders: auto  # the skip-thought loss, if some rows have no label
+  decoders: auto  # the skip-thought loss, first alone and then beside the labels, if some rows have none
   contrastive: 0
-  teacher: 0  # a teacher gives the first word vectors, and labels the rows that have none
+  teacher: 0  # a teacher gives the first word vectors, and finds the neighbours of each row
 train:
   batch_size: 64
   learning_rate: 0.005

@@ -229,7 +229,7 @@ def _without(row: _Row, no_labels: set[str], has_several: bool) -> _Row:
 
 
 def _agreed(rows: list[_Row]) -> list[_Row]:
-    """Where a text's rows disagree, only labels that most of them have are kept."""
+    """Where a text's rows disagree, only those with the labels that most of them have are kept."""
     votes: dict[bytes, Counter[frozenset[str]]] = {}
     ballots = [(text_key(row.text), frozenset(map(label_key, row.labels or ()))) for row in rows]
     for row, (key, labels) in zip(rows, ballots):
@@ -240,11 +240,11 @@ def _agreed(rows: list[_Row]) -> list[_Row]:
     for row, (key, labels) in zip(rows, ballots):
         if row.labels is not None and 2 * votes[key][labels] <= sum(votes[key].values()):
             places.append(row.place.replace(", line ", ":").rpartition(os.sep)[2])
-            row = row._replace(labels=None)
-        kept.append(row)
+        else:
+            kept.append(row)
     if places:
         log.warning(
-            f"left out the labels of {counted(len(places), 'row')} whose text has other labels in "
+            f"left out {counted(len(places), 'row')} whose text has other labels in "
             f"another row: {listed(places, 10)}. Put several labels in one row."
         )
     return kept

@@ -5,7 +5,7 @@ or `current_tensors`, and store an example in a new `tests/stored/format-N/`.
 
 Only format 1 needs one, because later formats only added what a model may have. Format 3 added a
 teacher and a second version of the tokeniser, format 4 a classifier and a second version of the
-terms, and 5 hashed words.
+terms, and 5 hashed words, a second head and a classifier's familiarity.
 """
 
 from __future__ import annotations
