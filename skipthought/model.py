@@ -8,7 +8,7 @@ from typing import Any, Iterable, Iterator
 import numpy as np
 
 from skipthought.answering import answers
-from skipthought.documents.given import checked_texts, given_documents
+from skipthought.documents.given import checked_texts, given_rows
 from skipthought.documents.rows import with_ids
 from skipthought.files.reading import PathLike, in_text_chunks
 from skipthought.generation.decoders import check_decoders, target_log_probs
@@ -123,7 +123,7 @@ class Model(LangChainEmbeddings):
         With `explain`, `words` are those that spoke most for the answer.
         """
         given = [texts] if isinstance(texts, str) else texts
-        rows = list(with_ids(given_documents(given, self.runtime.reading.without_labels())))
+        rows = list(with_ids(given_rows(given, self.runtime.reading.without_labels())))
         found = answers(self.runtime, (row.text for row in rows), top, explain, min_familiarity)
         return [{"id": row.id, **answer} for answer, row in zip(found, rows)]
 

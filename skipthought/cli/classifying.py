@@ -10,18 +10,23 @@ import click
 import skipthought
 from skipthought.answering import Answer, answers
 from skipthought.cli import options
+from skipthought.cli.answer_tables import (
+    ANSWER_COLUMNS,
+    WORDS_COLUMN,
+    answered_labels,
+    to_fill_in,
+    with_answer,
+)
 from skipthought.cli.options import main
 from skipthought.cli.printing import print_json, print_line
 from skipthought.cli.reading import Input, check_output
-from skipthought.documents.document import Cells, Document, field_key
+from skipthought.documents.document import Document
 from skipthought.documents.writing import check_table_name, escaped, write_table
 from skipthought.modeling.familiarity import LEAST_FAMILIARITY
-from skipthought.runtime import Runtime, load_runtime
+from skipthought.runtime import load_runtime
 from skipthought.system.console import counted, log, printable
 from skipthought.system.errors import UserError
-from skipthought.system.schemas import as_list
 
-_ADDED_COLUMNS = ("predicted", "probability", "familiarity", "words")
 _table_output = click.option("--output", metavar="FILE", help="A .csv, .tsv or .jsonl table.")
 
 
@@ -79,8 +84,10 @@ def classify(
             )
 
     if output:
-        rows = (_with_answer(runtime, row, answer, is_exclusive) for row, answer in answered())
-        write_table(Path(output), rows, _ADDED_COLUMNS[: 4 if explain else 3])
+        rows = (with_answer(runtime, row, answer, is_exclusive) for row, answer in answered())
+        write_table(
+            Path(output), rows, [*ANSWER_COLUMNS, WORDS_COLUMN] if explain else ANSWER_COLUMNS
+        )
         return
     for row, answer in answered():
         if as_json:
@@ -113,7 +120,7 @@ def suggest(
     runtime = load_runtime(model, device)
     found = suggested_rows(runtime, Input(runtime, **reading, with_labels=True).documents, count)
     if output:
-        write_table(Path(output), (_to_fill_in(runtime, row, guess) for row, guess in found))
+        write_table(Path(output), (to_fill_in(runtime, row, guess) for row, guess in found))
         log.info(f"Wrote {counted(len(found), 'row')} to label in {output}")
     else:
         rows = ({"id": row.id, "text": row.text, "guess": guess} for row, guess in found)
@@ -156,46 +163,11 @@ def _is_under(answer: Answer, min_familiarity: float) -> bool:
 
 def _as_line(answer: Answer, top: int) -> str:
     """The answer's labels or, if `top` asks for several, the likeliest."""
-    shown = answer["labels"][:top] if top > 1 else _answered_labels(answer)
+    shown = answer["labels"][:top] if top > 1 else answered_labels(answer)
     cells = [f"{_as_cell(each['label'])}\t{each['probability']:.3f}" for each in shown]
     if shown and "words" in answer:
         cells.append(_as_cell([each["word"] for each in answer["words"]]))
     return "\t".join(cells)
-
-
-def _answered_labels(answer: Answer) -> list[dict[str, Any]]:
-    return [each for each in answer["labels"] if each["label"] in answer["answer"]]
-
-
-def _with_answer(runtime: Runtime, row: Document, answer: Answer, is_exclusive: bool) -> Cells:
-    cells = _cells_of(runtime, row)
-    for name, _ in cells:
-        if field_key(name) in _ADDED_COLUMNS[: 4 if "words" in answer else 3]:
-            raise UserError(f"{row.place}: --output adds the column {name!r}. Rename yours.")
-    predicted: Any = answer["answer"]
-    probability: Any = [each["probability"] for each in _answered_labels(answer)]
-    if is_exclusive:
-        predicted = next(iter(predicted), None)
-        probability = next(iter(probability), None)
-    values = [predicted, probability, answer["familiarity"]]
-    if "words" in answer:
-        values.append(", ".join(each["word"] for each in answer["words"]))
-    return [*cells, *zip(_ADDED_COLUMNS, values)]
-
-
-def _to_fill_in(runtime: Runtime, row: Document, guess: Any) -> Cells:
-    fields = as_list(runtime.reading.label_field or "label")
-    replaced = {"guess", *map(field_key, fields)}
-    cells = [cell for cell in _cells_of(runtime, row) if field_key(cell[0]) not in replaced]
-    if "id" not in (field_key(name) for name, _ in cells):
-        cells.insert(0, ("id", row.id))
-    return [*cells, ("guess", guess), *((field, None) for field in fields)]
-
-
-def _cells_of(runtime: Runtime, row: Document) -> Cells:
-    if row.cells or row.lacks_text:
-        return row.cells
-    return [("id", row.id), (runtime.reading.text_field[0], row.text)]
 
 
 def _print_rows(rows: Iterable[dict[str, Any]], as_json: bool) -> None:

@@ -22,7 +22,6 @@ from skipthought.corpus.contexts import (
     write_passage_check,
 )
 from skipthought.corpus.holdout import CHECK_FILE, check_spans, hold_out, without
-from skipthought.corpus.label_reading import text_key
 from skipthought.corpus.pairs import count_blank_pairs, read_side
 from skipthought.corpus.splitting import Paragraph
 from skipthought.corpus.store import (
@@ -34,6 +33,7 @@ from skipthought.corpus.store import (
     Split,
     save_tokenizer,
 )
+from skipthought.corpus.text_keys import text_key
 from skipthought.corpus.writer import ALL_TEXT, CorpusWriter, read_texts
 from skipthought.documents.reading import read
 from skipthought.files.reading import in_text_chunks

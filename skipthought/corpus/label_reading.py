@@ -1,21 +1,21 @@
-"""Reads a run's labelled rows and data.classes, and refuses what cannot be learnt."""
+"""Reads a run's labelled rows, and refuses what cannot be learnt."""
 
 from __future__ import annotations
 
-import hashlib
 import os
 from collections import Counter
 from pathlib import Path
 from typing import NamedTuple, Sequence
 
 from skipthought.config.schema import DataConfig
+from skipthought.corpus.classes import MAX_LABELS, read_descriptions
 from skipthought.corpus.labelled import Labelled, Rows
-from skipthought.documents.document import NotATable, Reading, field_key
+from skipthought.corpus.text_keys import text_key
+from skipthought.documents.document import NotATable, field_key
 from skipthought.documents.label_names import check_not_joined, label_names, marks_of_no_label
-from skipthought.documents.labels import as_label, label_key
+from skipthought.documents.labels import label_key
 from skipthought.documents.reading import read
 from skipthought.documents.rows import with_ids
-from skipthought.documents.writing import unescaped
 from skipthought.files.reading import Reservoir
 from skipthought.modeling.heads.one_label import OneLabel
 from skipthought.modeling.heads.several_labels import SeveralLabels
@@ -23,7 +23,6 @@ from skipthought.system.console import counted, listed, log
 from skipthought.system.errors import UserError
 from skipthought.system.schemas import as_list
 
-MAX_LABELS = 1000
 MAX_LABELLED_CHARACTERS = 200_000_000
 MAX_ROWS_TIMES_LABELS = 100_000_000
 _MOST_UNLABELLED = 20_000  # that are kept, for the labels to spread among
@@ -36,21 +35,8 @@ class _Row(NamedTuple):
     place: str
 
 
-def text_key(text: str) -> bytes:
-    """The same for a text and for its copy in a table that `suggest` wrote."""
-    plain = " ".join(unescaped(text).split())
-    return hashlib.blake2b(plain.encode("utf-8", "replace"), digest_size=8).digest()
-
-
-def texts_digest(files: Sequence[Path], data: DataConfig) -> str:
-    """It changes with the texts, but not with their labels, their order or their repeats."""
-    documents = read(files, data.reading.without_labels(), is_logged=False)
-    keys = {text_key(document.text) for document in documents if not document.is_blank}
-    return hashlib.sha256(b"".join(sorted(keys))).hexdigest()
-
-
 def read_labelled(files: Sequence[Path], dev_files: Sequence[Path], data: DataConfig) -> Labelled:
-    descriptions = _descriptions(data)
+    descriptions = read_descriptions(data)
     rows, unlabelled = _read_rows(files, data, is_optional=bool(descriptions))
     has_several = data.label_separator not in ("auto", None) or _has_several(rows, data)
     no_labels = set() if descriptions else marks_of_no_label(_spellings(rows))
@@ -173,36 +159,6 @@ def _check_dev_row(row: _Row, places: dict[str, int], has_several: bool) -> None
             raise UserError(f"data.dev has the label {label!r}, which no row of data.corpus has.")
     if len(keys) > 1 and not has_several:
         raise UserError(f"{row.place} has several labels, and no row of data.corpus has.")
-
-
-def _descriptions(data: DataConfig) -> dict[str, str]:
-    """Each class of data.classes, with the text that stands for it."""
-    if not data.classes:
-        return {}
-    reading = Reading(["label"], encoding=data.encoding, plain_format="table", text_option=None)
-    texts: dict[str, str] = {}
-    for row in read(Path(data.classes), reading, "data.classes", is_logged=False):
-        name = as_label(row.text)
-        description = row.cell("description")
-        others = [key for key in row.fields if key not in ("label", "id") and row.cell(key)]
-        if others and "description" not in row.fields:
-            raise UserError(
-                f"data.classes has the column {others[0]!r}, and no 'description'. Rename it if it "
-                "describes the classes, or else remove it."
-            )
-        if description and not name:
-            raise UserError(f"{row.place}: the description has no label.")
-        if label_key(name) in map(label_key, texts):
-            raise UserError(
-                f"{row.place}: {name!r} is listed twice. data.classes has a row a class."
-            )
-        if len(texts) >= MAX_LABELS:
-            raise UserError(f"data.classes is over the limit of {MAX_LABELS:,} classes.")
-        if name:
-            texts[name] = ": ".join(filter(None, [name.replace("_", " "), description]))
-    if not texts:
-        raise UserError(f"data.classes: {data.classes} lists no class.")
-    return texts
 
 
 def _spellings(rows: Sequence[_Row]) -> list[str]:

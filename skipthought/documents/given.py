@@ -22,7 +22,7 @@ from skipthought.documents.document import (
 )
 from skipthought.documents.finding import GIVEN_TEXTS, LEE
 from skipthought.documents.labels import is_list
-from skipthought.documents.rows import paragraphs_of, row_document
+from skipthought.documents.rows import id_in, paragraphs_of, row_document
 from skipthought.documents.tables import check_fields
 from skipthought.files.reading import PathLike
 from skipthought.files.word_vectors import GENSIM_PREFIX
@@ -56,6 +56,14 @@ def as_path(argument: str) -> PathLike:
 
 def is_frame(value: Any) -> bool:
     return hasattr(value, "columns") and hasattr(value, "itertuples")
+
+
+def given_rows(given: Any, reading: Reading) -> Iterator[Document]:
+    """As a file's rows would be. An index that only counts them gives them no id."""
+    documents = given_documents(given, reading)
+    if not hasattr(given, "iloc") or _has_own_index(given):
+        return documents
+    return (row._replace(id=id_in(row.fields, reading.id_field, row.place)) for row in documents)
 
 
 def given_documents(given: Any, reading: Reading) -> Iterator[Document]:
@@ -111,7 +119,7 @@ def _rows(given: Any, labels: Any, reading: Reading) -> Iterator[dict[str, Any]]
         raise UserError("labels should be one column, with a label or None for each text.")
     if hasattr(given, "iloc") and hasattr(labels, "iloc") and not given.index.equals(labels.index):
         raise UserError("The texts and the labels have different indexes. Align them first.")
-    documents = given_documents(given, reading)
+    documents = (given_rows if reading.label_field else given_documents)(given, reading)
     pairs = itertools.zip_longest(documents, () if labels is None else labels, fillvalue=_ENDED)
     for index, (document, label) in enumerate(pairs):
         if labels is not None and (document is _ENDED or label is _ENDED):
@@ -120,7 +128,7 @@ def _rows(given: Any, labels: Any, reading: Reading) -> Iterator[dict[str, Any]]
                 f"There are only {index:,} {shorter}. Give a label or None for each text."
             )
         row: dict[str, Any] = {"text": None if document.lacks_text else document.text}
-        if hasattr(given, "iloc"):
+        if document.id is not None and (labels is not None or is_frame(given)):
             row[reading.id_field or "id"] = document.id
         if labels is not None:
             row["label"] = _as_json(label)
@@ -138,6 +146,10 @@ def _as_json(label: Any) -> Any:
     if isinstance(label, dict):
         return label
     return None if is_missing(label) else str(label)
+
+
+def _has_own_index(given: Any) -> bool:
+    return list(given.index) != list(range(len(given)))
 
 
 def _document(key: Any, value: Any, reading: Reading) -> Document:

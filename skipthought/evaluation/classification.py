@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from functools import partial
-from typing import Any, Callable, Mapping, NamedTuple, Sequence
+from typing import Any, Callable, Mapping, NamedTuple
 
 import numpy as np
 from scipy.stats import binomtest
@@ -16,8 +16,14 @@ from skipthought.evaluation.baselines import (
     tuned_decisions,
     vector_features,
 )
-from skipthought.evaluation.doubts import doubtful_rows
 from skipthought.evaluation.metrics import Outcome, resampled, share_right
+from skipthought.evaluation.mistakes import (
+    accuracy_by_share,
+    calibration_error,
+    class_scores,
+    confusions,
+    doubtful_rows,
+)
 from skipthought.evaluation.protocol import LEAST_FOR_FOLDS, folds_of
 from skipthought.evaluation.tasks import MODEL, Contest, Sample, Scored, labelled_sample
 from skipthought.modeling.classifier import NETWORK
@@ -30,12 +36,8 @@ from skipthought.system.devices import ArrayModule
 from skipthought.system.errors import UserError
 
 HELD_OUT = "HeldOutRows"
-_BINS = 10
-_CONFUSIONS = 10
-_EXAMPLES = 3
 _DOUBTFUL = 10
 _LEAST_LIKELY = 0.1
-_SHARES_ANSWERED = np.arange(1, 21) / 20
 
 
 class ClassifierTask(NamedTuple):
@@ -100,7 +102,7 @@ class ClassifierTask(NamedTuple):
             ),
             "unchecked_labels": [name for name, has in zip(self.names, has_rows) if not has],
             "others_learnt_from": learnt_from,
-            "classes": _class_scores(self.names, self.gold, decisions),
+            "classes": class_scores(self.names, self.gold, decisions),
         }
         if is_held_out and self.labelled:
             rows = self.labelled.scored
@@ -113,8 +115,8 @@ class ClassifierTask(NamedTuple):
         gold, guesses = (
             np.array(self.names)[each.argmax(axis=1)] for each in (self.gold, decisions)
         )
-        details["answered"] = _accuracy_by_share(confidence, is_right)
-        details["confusions"] = _confusions(self.texts, gold, guesses, confidence)
+        details["answered"] = accuracy_by_share(confidence, is_right)
+        details["confusions"] = confusions(self.texts, gold, guesses, confidence)
         return details, calibration_error(confidence, is_right)
 
     def _scaled_logits(self, runtime: Runtime) -> dict[str, np.ndarray]:
@@ -208,12 +210,6 @@ def _wilson_interval(is_right: np.ndarray) -> list[float]:
     return [round(100 * end, 1) for end in interval]
 
 
-def calibration_error(confidence: np.ndarray, is_right: np.ndarray) -> float:
-    """The mean gap between confidence and accuracy, over ten bins of equal width, × 100."""
-    bins = np.minimum((confidence * _BINS).astype(np.int64), _BINS - 1)
-    return 100 * float(np.abs(np.bincount(bins, confidence - is_right)).sum()) / max(len(bins), 1)
-
-
 def _outcome(gold: np.ndarray, decisions: np.ndarray, head: Head) -> Outcome:
     micro_f1, macro_f1 = f1_scores(gold, decisions)
     outcome = share_right((gold == decisions).all(axis=1))
@@ -225,53 +221,3 @@ def _outcome(gold: np.ndarray, decisions: np.ndarray, head: Head) -> Outcome:
         {"micro_f1": 100 * micro_f1, "macro_f1": 100 * macro_f1, **outcome.scores},
         resampled(lambda rows: 200 * right[rows].sum() / max(sizes[rows].sum(), 1), len(gold)),
     )
-
-
-def _class_scores(
-    names: list[str], gold: np.ndarray, decisions: np.ndarray
-) -> list[dict[str, Any]]:
-    """Precision is of the rows that were given a label, and recall of the rows that have it."""
-
-    def percent(part: int, whole: int) -> float | None:
-        return round(100 * part / whole, 1) if whole else None
-
-    counts = (each.sum(axis=0).tolist() for each in (gold & decisions, decisions, gold))
-    return [
-        {
-            "label": name,
-            "precision": percent(right, predicted),
-            "recall": percent(right, rows),
-            "predicted": predicted,
-            "rows": rows,
-        }
-        for name, right, predicted, rows in zip(names, *counts)
-    ]
-
-
-def _accuracy_by_share(confidence: np.ndarray, is_right: np.ndarray) -> list[dict[str, float]]:
-    """What a user gets by answering only the texts at or over some probability."""
-    ranks = np.ceil(_SHARES_ANSWERED * len(confidence) - 1e-9).astype(np.int64) - 1
-    thresholds = np.unique(np.floor(np.sort(confidence.astype(float))[::-1][ranks] * 1e4) / 1e4)
-    return [
-        {
-            "probability": float(least),
-            "share": round(100 * float(np.mean(confidence >= least)), 1),
-            "accuracy": round(100 * float(is_right[confidence >= least].mean()), 1),
-        }
-        for least in thresholds
-    ]
-
-
-def _confusions(
-    texts: Sequence[str], gold: np.ndarray, guesses: np.ndarray, confidence: np.ndarray
-) -> list[dict[str, Any]]:
-    """The commonest mistakes, each with the texts on which the model was surest."""
-    wrong: dict[tuple[str, str], list[str]] = {}
-    for row in np.argsort(-confidence, kind="stable"):
-        if gold[row] != guesses[row]:
-            wrong.setdefault((str(gold[row]), str(guesses[row])), []).append(texts[row][:300])
-    commonest = sorted(wrong.items(), key=lambda item: -len(item[1]))[:_CONFUSIONS]
-    return [
-        {"label": label, "predicted": guess, "count": len(missed), "examples": missed[:_EXAMPLES]}
-        for (label, guess), missed in commonest
-    ]

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from skipthought.backends.arrays.ops import ArrayOps
-from skipthought.corpus.labelled import Fold, folds_of_every_row
-from skipthought.evaluation.doubts import doubtful_rows
+from skipthought.corpus.labelled import folds_of_every_row
+from skipthought.evaluation.mistakes import doubtful_rows
 from skipthought.files.reading import PathLike
 from skipthought.model import Model, as_runtime
 from skipthought.regression.calibration import calibrated_scales, scaled_sum
@@ -43,13 +43,9 @@ def audit(model: Model | PathLike, *, count: int = 50) -> list[dict[str, Any]]:
     head = runtime.checked_classifier().head
     with one_blas_thread():
         features = Features(bundle, labelled._replace(pool=[]))
-        fitter = LinearFitter(features, head)
-
-        def out_of_fold(fold: Fold) -> np.ndarray:
-            layers = fitter.from_labels(np.append(fold.train, features.described))
-            return np.stack(list(fitter.logits(layers, fold.test).values()))
-
-        logits = np.concatenate(in_parallel(out_of_fold, folds), axis=1)
+        trains = features.training_rows(labelled.learnt, folds)[:-1]
+        by_fold = in_parallel(LinearFitter(features, head).from_labels, trains)
+        logits = np.stack(list(features.out_of_fold_logits(by_fold, folds).values()))
     tested = rows.picked(np.concatenate([fold.test for fold in folds]))
     targets = head.targets(tested.labels)
     joined = scaled_sum(logits, calibrated_scales(logits, targets, head))

@@ -10,9 +10,9 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 from skipthought.answering import answers
-from skipthought.corpus.label_reading import text_key
+from skipthought.corpus.text_keys import text_key
 from skipthought.documents.document import Document
-from skipthought.documents.given import given_documents
+from skipthought.documents.given import given_rows
 from skipthought.documents.rows import with_ids
 from skipthought.files.reading import PathLike, Reservoir
 from skipthought.model import Model, as_runtime
@@ -36,7 +36,7 @@ def suggest(model: Model | PathLike, texts: Any, *, count: int = 50) -> list[dic
     if isinstance(texts, (str, os.PathLike)):
         raise UserError("texts should be the texts to pick from, not one string or a path.")
     runtime = as_runtime(model)
-    found = suggested_rows(runtime, given_documents(texts, runtime.reading), count)
+    found = suggested_rows(runtime, given_rows(texts, runtime.reading), count)
     return [{"id": row.id, "text": row.text, "guess": guess} for row, guess in found]
 
 

@@ -121,7 +121,7 @@ def _train(
     plan = None
     if config.trains_network:
         if bundler.classifier:
-            preparation.keep_guesses(bundler.classifier.with_guesses())
+            preparation.keep_guesses(bundler.classifier.rows_for_network())
         plan = preparation.plan()
         log_embedding(preparation.coverage(), config)
         if not _train_network(run, preparation, plan, bundler, cluster):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from skipthought.config.schema import Config, PairFiles
-from skipthought.corpus.label_reading import texts_digest
+from skipthought.corpus.text_keys import texts_digest
 from skipthought.documents.finding import FileFinder, content_digest
 from skipthought.files.word_vectors import locate_vectors
 from skipthought.system.console import log

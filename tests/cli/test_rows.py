@@ -44,3 +44,5 @@ def test_a_mapping_is_read_by_its_values_and_a_missing_value_is_blank():
     frame = pd.DataFrame({"id": [1, None, 3, 4], "text": [text or None for text in TEXTS]})
     for given in (dict(zip("abcd", TEXTS)), frame, frame["text"]):
         assert model.classify(given) == model.classify(TEXTS)
+    assert [each["id"] for each in model.answer(frame["text"])] == list("1234")
+    assert [each["id"] for each in model.answer(frame["text"][2:])] == list("23")

@@ -12,7 +12,7 @@ import pytest
 import skipthought
 from skipthought import UserError
 from skipthought.corpus.labelled import Labelled
-from skipthought.evaluation.classification import calibration_error
+from skipthought.evaluation.mistakes import calibration_error
 from skipthought.modeling.heads.one_label import OneLabel
 from skipthought.regression.calibration import calibrated_scales
 from tests import strict_cupy, toy

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, Sequence
+from typing import Any, Callable, Dict, Sequence
 
 import numpy as np
 from scipy.sparse import csr_matrix, vstack
 
 from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.backends.arrays.texts import ArrayTexts
-from skipthought.corpus.labelled import Labelled
+from skipthought.corpus.labelled import Fold, Labelled
 from skipthought.member import Member, text_chunks
 from skipthought.modeling.channels.word import SATURATION, TERM_WEIGHTS, WordChannel
 from skipthought.modeling.classifier import (
@@ -27,6 +27,7 @@ from skipthought.text.terms import PIECE_WEIGHT, term_weight
 from skipthought.text.word_pairs import common_pairs
 from skipthought.training.channels import Fitted
 
+Layers = Dict[str, Affine]  # by part
 TeacherVectors = Callable[[Sequence[str]], np.ndarray]
 
 
@@ -61,7 +62,25 @@ class Features:
         if teacher_vectors:
             self.by_part[TEACHER_PART] = teacher_vectors(texts)
 
-    def stored(self, layers: dict[str, Affine]) -> Fitted:
+    def training_rows(self, learnt: np.ndarray, folds: Sequence[Fold]) -> list[np.ndarray]:
+        """Of each fold, and last of the model. They all take in the classes' descriptions."""
+        labelled = [*(fold.train for fold in folds), learnt]
+        return [np.append(rows, self.described) for rows in labelled]
+
+    def logits(self, layers: Layers, rows: np.ndarray | slice) -> dict[str, np.ndarray]:
+        return {
+            part: self.by_part[part][rows] @ layer.weights + layer.bias
+            for part, layer in layers.items()
+        }
+
+    def out_of_fold_logits(
+        self, by_fold: Sequence[Layers], folds: Sequence[Fold]
+    ) -> dict[str, np.ndarray]:
+        """Of each fold's test rows, by its own layers."""
+        found = [self.logits(layers, fold.test) for layers, fold in zip(by_fold, folds)]
+        return {part: np.vstack([each[part] for each in found]) for part in by_fold[0] if found}
+
+    def stored(self, layers: Layers) -> Fitted:
         """Those layers, as a bundle holds them."""
         tensors = {}
         for part, layer in layers.items():

@@ -19,11 +19,11 @@ from skipthought.modeling.heads.base import f1_scores
 from skipthought.regression.calibration import calibrated_scales, scaled_sum
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.run import Run
-from skipthought.system.console import counted, log
 from skipthought.system.threads import one_blas_thread
 from skipthought.training.channels import Fitted
 from skipthought.training.classifier.familiarity import fit_familiarity, reference_folds
 from skipthought.training.classifier.features import Features, TeacherVectors
+from skipthought.training.classifier.guessing import with_guesses
 from skipthought.training.classifier.linear import LinearFitter
 
 _MOST_LOST_WITHOUT_TEACHER = 1.0  # points
@@ -47,29 +47,23 @@ class ClassifierFitter:
         self._keeps_teacher = keeps_teacher
         with one_blas_thread():  # the result would otherwise depend on the number of cores
             self._features = Features(bundle, labelled, teacher_vectors)
-            self._fitter = LinearFitter(self._features, self._head)
-            self._linear = self._fitter.fit(labelled.learnt, labelled.folds)
-        if self._linear.spread is not None:
-            log.info(
-                f"Guessed the labels of {counted(len(labelled.pool), 'unlabelled row')}, with "
-                f"{self._linear.spread:.0%} of each guess from the row's neighbours"
-            )
-        run.add_out_of_fold_logits(self._linear.logits)
+            by_fold = LinearFitter(self._features, self._head).fit(labelled.learnt, labelled.folds)
+            self._guessed = with_guesses(labelled, self._features, by_fold)
+            by_fold = [each.layers for each in self._guessed] or by_fold
+            logits = self._features.out_of_fold_logits(by_fold, labelled.folds)
+        self._layers = by_fold[-1]
+        run.add_out_of_fold_logits(logits)
 
-    def with_guesses(self) -> Labelled:
-        """For the network, which learns from the same guesses as the linear parts."""
-        pool = self._labelled.pool
-        guesses = [
-            Rows([pool[row] for row in rows], labels.tolist(), [""] * len(rows))
-            for rows, labels in self._linear.guesses
-        ]
+    def rows_for_network(self) -> Labelled:
+        """It learns from the same guesses as the linear parts."""
+        guesses = [each.rows for each in self._guessed]
         # With held-out rows, it must not learn from guesses that they had a part in.
         return self._labelled._replace(guesses=guesses[:1] if self._labelled.dev.texts else guesses)
 
     def fit(self, bundle: Bundle) -> Fitted:
         """With the bundle's network, if it has learnt the labels."""
         labelled = self._labelled
-        parts = list(self._linear.layers)
+        parts = list(self._layers)
         if bundle.manifest.architecture and bundle.manifest.architecture.labels:
             parts.insert(0, NETWORK)
             if labelled.dev.texts:
@@ -77,14 +71,14 @@ class ClassifierFitter:
         logits = self._run.out_of_fold_logits()
         if not labelled.folds:
             (fold,) = reference_folds(labelled, self._features)
-            logits = self._fitter.logits(self._linear.layers, fold.test)
+            logits = self._features.logits(self._layers, fold.test)
         provenance: dict[str, Any] = {}
         if TEACHER_PART in parts:
             is_kept, provenance = self._teachers_worth(logits, parts)
             parts = [part for part in parts if is_kept or part != TEACHER_PART]
         scales, probabilities, threshold = self._calibrated(logits, parts)
         linear = self._features.stored(
-            {part: layer for part, layer in self._linear.layers.items() if part in parts}
+            {part: layer for part, layer in self._layers.items() if part in parts}
         )
         familiarity, tensors = fit_familiarity(labelled, self._features, parts, probabilities)
         shape = ClassifierShape(

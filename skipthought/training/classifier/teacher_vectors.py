@@ -7,7 +7,7 @@ from typing import Sequence
 
 import numpy as np
 
-from skipthought.corpus.label_reading import text_key
+from skipthought.corpus.text_keys import text_key
 from skipthought.files.reading import in_chunks
 from skipthought.files.writing import write_array
 from skipthought.member import Member

@@ -1,0 +1,49 @@
+"""The rows that `classify` and `suggest` write: the user's own cells, and some more."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from skipthought.answering import Answer
+from skipthought.documents.document import Cells, Document, field_key
+from skipthought.runtime import Runtime
+from skipthought.system.errors import UserError
+from skipthought.system.schemas import as_list
+
+ANSWER_COLUMNS = ("predicted", "probability", "familiarity")
+WORDS_COLUMN = "words"
+
+
+def answered_labels(answer: Answer) -> list[dict[str, Any]]:
+    return [each for each in answer["labels"] if each["label"] in answer["answer"]]
+
+
+def with_answer(runtime: Runtime, row: Document, answer: Answer, is_exclusive: bool) -> Cells:
+    predicted: Any = answer["answer"]
+    probability: Any = [each["probability"] for each in answered_labels(answer)]
+    if is_exclusive:
+        predicted = next(iter(predicted), None)
+        probability = next(iter(probability), None)
+    added = dict(zip(ANSWER_COLUMNS, [predicted, probability, answer["familiarity"]]))
+    if "words" in answer:
+        added[WORDS_COLUMN] = ", ".join(each["word"] for each in answer["words"])
+    cells = _cells_of(runtime, row)
+    for name, _ in cells:
+        if field_key(name) in added:
+            raise UserError(f"{row.place}: --output adds the column {name!r}. Rename yours.")
+    return [*cells, *added.items()]
+
+
+def to_fill_in(runtime: Runtime, row: Document, guess: Any) -> Cells:
+    fields = as_list(runtime.reading.label_field or "label")
+    replaced = {"guess", *map(field_key, fields)}
+    cells = [cell for cell in _cells_of(runtime, row) if field_key(cell[0]) not in replaced]
+    if "id" not in (field_key(name) for name, _ in cells):
+        cells.insert(0, ("id", row.id))
+    return [*cells, ("guess", guess), *((field, None) for field in fields)]
+
+
+def _cells_of(runtime: Runtime, row: Document) -> Cells:
+    if row.cells or row.lacks_text:
+        return row.cells
+    return [("id", row.id), (runtime.reading.text_field[0], row.text)]
