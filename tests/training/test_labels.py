@@ -208,7 +208,9 @@ def test_duplicates_share_a_fold_and_a_class_of_one_row_is_named(
     assert "makes its scores there too good" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("settings", [WORDS_ALONE, pytest.param(SMALL, marks=toy.needs_tensorflow)])
+@pytest.mark.parametrize(
+    "settings", [WORDS_ALONE, pytest.param(SMALL, marks=[toy.needs_tensorflow, pytest.mark.slow])]
+)
 def test_few_labels_are_all_learnt_and_labels_by_chance_score_as_chance(tmp_path, settings):
     rows = list(zip(made_up_words(80, seed=5), "ab" * 40))
     model = train(tmp_path, rows, **{**settings, "train.max_steps": 30})
