@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from functools import partial
 from typing import Any, Iterable, Iterator
 
@@ -245,8 +246,10 @@ def load(path: PathLike, *, device: Device = "cpu") -> Model:
 
 def as_runtime(model: Model | PathLike, device: Device | None = None) -> Runtime:
     """What a function of the public API hands on, for the model or the path that it was given."""
-    if not isinstance(model, Model):
+    if isinstance(model, (str, os.PathLike)):
         return load_runtime(model, device or "cpu")
+    if not isinstance(model, Model):
+        raise UserError(f"Give a loaded model or its path, and not a {type(model).__name__}.")
     runtime = model.runtime
     if device in (None, runtime.device):
         return runtime

@@ -126,8 +126,8 @@ class Runtime:
     def checked_classifier(self) -> Classifier:
         if not self.classifier:
             raise UserError(
-                "This model cannot classify. Train one with the recipe `classify`, and do not "
-                "combine it with another."
+                "This model cannot classify. Only one that the recipe `classify` trained can, "
+                "unless it was then combined with another."
             )
         return self.classifier
 

@@ -6,7 +6,7 @@ from typing import Any, Mapping
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.documents.document import Reading
@@ -126,6 +126,19 @@ class SkipThoughtClassifier(ClassifierMixin, BaseEstimator):
             lists[row] = self.classes_[flags > 0].tolist()
         return lists
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Returns the share of the labelled texts that get just their own labels."""
+        y = y.toarray() if hasattr(y, "toarray") else _one_column(y)
+        found = self.predict(X)
+        if self._is_matrix:
+            return float(np.average((found == np.asarray(y)).all(axis=1), weights=sample_weight))
+        labels = list(y)
+        check_consistent_length(found, labels)
+        rows = [row for row, label in enumerate(labels) if is_list(label) or as_label(label)]
+        are_right = [_as_set(found[row]) == _as_set(labels[row]) for row in rows]
+        weights = None if sample_weight is None else np.asarray(sample_weight)[rows]
+        return float(np.average(are_right, weights=weights))
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string = True
@@ -153,10 +166,14 @@ def _by_name(labels: list[Any]) -> dict[str, Any]:
     """Each label as it was given, by the name that the model knows it by."""
     values: dict[str, Any] = {}
     for label in labels:
-        for value in filter(as_label, label if is_list(label) else [label]):
+        for value in filter(as_label, _as_set(label)):
             earlier = values.setdefault(label_key(as_label(value)), value)
             if earlier != value:
                 raise UserError(
                     f"The labels {earlier!r} and {value!r} would be one. Rename either."
                 )
     return values
+
+
+def _as_set(label: Any) -> set[Any]:
+    return set(label) if is_list(label) else {label}

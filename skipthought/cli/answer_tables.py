@@ -40,7 +40,8 @@ def to_fill_in(runtime: Runtime, row: Document, guess: Any) -> Cells:
     cells = [cell for cell in _cells_of(runtime, row) if field_key(cell[0]) not in replaced]
     if "id" not in (field_key(name) for name, _ in cells):
         cells.insert(0, ("id", row.id))
-    return [*cells, ("guess", guess), *((field, None) for field in fields)]
+    guesses = [("guess", guess)] if runtime.labels else []
+    return [*cells, *guesses, *((field, None) for field in fields)]
 
 
 def _cells_of(runtime: Runtime, row: Document) -> Cells:

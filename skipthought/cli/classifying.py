@@ -22,6 +22,7 @@ from skipthought.cli.printing import print_json, print_line
 from skipthought.cli.reading import Input, check_output
 from skipthought.documents.document import Document
 from skipthought.documents.writing import check_table_name, escaped, write_table
+from skipthought.files.reading import MAX_LINE_CHARACTERS
 from skipthought.modeling.familiarity import LEAST_FAMILIARITY
 from skipthought.runtime import load_runtime
 from skipthought.system.console import counted, log, printable
@@ -60,7 +61,7 @@ def classify(
     A blank or unfamiliar text gets a blank line. --output writes the input's own table, with the
     answers beside its rows. With --json, each answer has its row's id or number.
     """
-    _check_table_output(output, reading["lines"], as_json)
+    _check_table_output(output, reading["lines"], as_json, may_replace=_holds_answers(output))
     if output and top != 1:
         raise UserError("--output writes each row's answer. For the --top likeliest, use --json.")
     runtime = load_runtime(model, device)
@@ -142,12 +143,12 @@ def audit(run: str, count: int, output: str | None, as_json: bool) -> None:
     if output:
         write_table(Path(output), (list(row.items()) for row in rows))
     else:
+        if not as_json:
+            log.info("Each line has a row's id, its text, its label, and the label suggested")
         _print_rows(rows, as_json)
 
 
-def _check_table_output(
-    output: str | None, lines: str, as_json: bool, may_replace: bool = True
-) -> None:
+def _check_table_output(output: str | None, lines: str, as_json: bool, may_replace: bool) -> None:
     if output and as_json:
         raise UserError("Give --output or --json, and not both. --output may end in .jsonl.")
     if output:
@@ -155,6 +156,15 @@ def _check_table_output(
         check_output(Path(output), lines)
     if output and not may_replace and Path(output).exists():
         raise UserError(f"{output} exists, and may hold your labels. Choose another --output.")
+
+
+def _holds_answers(output: str | None) -> bool:
+    """Whether an earlier `classify` wrote that file."""
+    if not output or not Path(output).is_file():
+        return False
+    with open(output, "rb") as stream:
+        first_line = stream.readline(MAX_LINE_CHARACTERS)
+    return not first_line or all(name.encode() in first_line for name in ANSWER_COLUMNS)
 
 
 def _is_under(answer: Answer, min_familiarity: float) -> bool:

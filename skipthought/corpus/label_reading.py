@@ -66,7 +66,7 @@ def read_labelled(files: Sequence[Path], dev_files: Sequence[Path], data: DataCo
         names,
         numbered(rows),
         numbered(dev),
-        unlabelled.seen - (len(pool) - len(texts)),
+        len(texts) + unlabelled.seen - len(unlabelled.items),
         texts,
         numbered([_Row(text, [name], "", "") for name, text in descriptions.items()]),
         is_dev_named=bool(dev),
@@ -89,6 +89,7 @@ def _read_rows(
     unlabelled = Reservoir(_MOST_UNLABELLED)
     columns: dict[Path | None, dict[str, None]] = {}  # of each table
     kinds: set[str] = set()
+    has_labels = set()  # the files that do
     characters = 0
     documents = read(files, data.reading, is_logged=False)
     for document in with_ids(documents):
@@ -100,6 +101,7 @@ def _read_rows(
         if document.labels is None:
             unlabelled.add(text)
             continue
+        has_labels.add(document.file)
         rows.append(_Row(text, document.labels, str(document.id), document.place))
         kinds.update(map(label_key, document.labels))
         characters += len(text)
@@ -114,6 +116,9 @@ def _read_rows(
                 f"The labelled rows are over the limit of {MAX_LABELLED_CHARACTERS:,} characters, "
                 f"or of {MAX_ROWS_TIMES_LABELS:,} rows times labels. Train on a sample of them."
             )
+    for file in columns.keys() - has_labels:
+        if "guess" in columns[file]:  # as `suggest` wrote it
+            log.warning(f"{file} has no labels. Fill in {data.label_field!r}: 'guess' is not read.")
     is_fasttext = "fasttext" in map(documents.format_of, documents.files)
     if not is_fasttext and (rows or not is_optional or data.label_field != "label"):
         _check_columns(files, columns, data)

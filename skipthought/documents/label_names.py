@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import itertools
 import re
 from collections import Counter
@@ -13,6 +14,7 @@ from skipthought.system.errors import UserError
 
 _MOST_NUMBERED_CLASSES = 20  # more different fractions than this are measurements
 _NUMBER = re.compile(r"[+-]?\d*[.,]?\d+(e[+-]?\d+)?")
+_MOST_MISSPELLINGS = 10  # that are named
 _JOINING_MARKS = "#;,|"
 _PERHAPS_MISSING = {"n/a", "na", "null", "none", "-", "?"}
 
@@ -55,6 +57,10 @@ def label_names(labels: Sequence[str], described: Sequence[str] = ()) -> list[st
         )
     for key in sorted(_PERHAPS_MISSING & names.keys()):
         log.warning(f"{names[key]!r} is taken as a class. If it means no label, empty those cells.")
+    usual = [name for name in names.values() if name not in lone]
+    for name in lone[:_MOST_MISSPELLINGS]:
+        for near in difflib.get_close_matches(name, usual, n=1, cutoff=0.85):
+            log.warning(f"one row has the label {name!r}. Should it be {near!r}?")
     if lone:
         log.warning(
             f"{counted(len(lone), 'label')} with only one row, such as {lone[0]!r}, can hardly be "
@@ -78,13 +84,21 @@ def marks_of_no_label(labels: Sequence[str]) -> set[str]:
     return {"-1"}
 
 
+def joined_label(labels: Sequence[str], others: Sequence[str]) -> tuple[str, str] | None:
+    """One of `labels` that seems to be several of `others`, and the mark that joins them."""
+    keys = set(map(label_key, set(others)))
+    for mark, label in itertools.product(_JOINING_MARKS, dict.fromkeys(labels)):
+        if len({part.strip() for part in label_key(label).split(mark)} & keys) > 1:
+            return label, mark
+    return None
+
+
 def check_not_joined(labels: Sequence[str]) -> None:
-    """Refuses a label that seems to be others, joined by a mark."""
-    kinds = {label_key(label): label for label in labels}
-    for mark, (key, label) in itertools.product(_JOINING_MARKS, kinds.items()):
-        if len({part.strip() for part in key.split(mark)} & kinds.keys()) > 1:
-            raise UserError(
-                f"The label {label!r} seems to be several, joined by {mark!r}. If it is, add "
-                f"--set data.label_separator='{mark}'. If it is one label, add "
-                "--set data.label_separator=none."
-            )
+    joined = joined_label(labels, labels)
+    if joined:
+        label, mark = joined
+        raise UserError(
+            f"The label {label!r} seems to be several, joined by {mark!r}. If it is, add --set "
+            f"data.label_separator='{mark}'. If it is one label, add --set "
+            "data.label_separator=none."
+        )

@@ -140,7 +140,7 @@ def _classifier_notes(name: str, results: dict[str, Any], details: dict[str, Any
         f"calibration error is {results['model'][name]['ece']:.1f}%."
     ]
     if any(name in scores for scores in results["controls"].values()):
-        lines[0] += f" The other columns learnt from {details['others_learnt_from']}."
+        lines[0] += f" The classifiers beside it learnt from {details['others_learnt_from']}."
     if details["unchecked_labels"]:
         lines.append(f"These rows do not check the labels {listed(details['unchecked_labels'])}.")
     checked = [each for each in details["classes"] if each["rows"]]

@@ -45,8 +45,9 @@ def find_tasks(
     standard = standard_tasks(folder) if folder else {}
     for name in readers.keys() & {HELD_OUT, NeighborCheck.name, PAIRS, PASSAGES}:
         raise UserError(f"The task {name} has the name of a built-in check. Rename it.")
-    if HELD_OUT in checks and only is None:  # the checks of its vectors must be asked for
-        checks = {HELD_OUT: checks[HELD_OUT]}
+    if runtime.labels and only is None and (readers or HELD_OUT in checks):
+        # The checks of a classifier's vectors must be asked for.
+        checks = {name: check for name, check in checks.items() if name == HELD_OUT}
     names = _choose_names([*readers, *checks], only)
     found = Found({}, {})
     for name in names:

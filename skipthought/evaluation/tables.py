@@ -11,6 +11,7 @@ import numpy as np
 
 from skipthought.documents.columns import by_layout, by_names
 from skipthought.documents.document import Document, NotATable, Reading, as_number, field_key
+from skipthought.documents.label_names import joined_label
 from skipthought.documents.labels import label_key
 from skipthought.documents.reading import read
 from skipthought.evaluation.classification import table_task
@@ -47,6 +48,11 @@ def read_table_task(
         if reading and (not columns or _has_labels_of(runtime, _read_rows(path, reading))):
             return _classifier_task(path, _read_rows(path, reading), runtime)
     named = by_names(path, encoding, columns)
+    if is_classifier and rows and not named:
+        raise UserError(
+            f"{path} has no labels under {trained_on[-1]!r}. Name the text's and the label's "
+            "columns with --columns TEXT,LABEL."
+        )
     reading = named or by_layout(path, encoding, columns)
     rows = _read_rows(path, reading)
     if len(reading.text_field) == 2:
@@ -111,6 +117,12 @@ def _classifier_task(path: Path, rows: list[Document], runtime: Runtime) -> Task
         left_out = counted(len(rows) - len(whole), "row")
         log.info(f"{path.name}: left out {left_out} without a text or a label")
     unknown = [label for label in gold if label_key(label) not in names]
+    joined = joined_label(unknown, runtime.labels)
+    if joined:
+        raise UserError(
+            f"{path}: the label {joined[0]!r} seems to be several, joined by {joined[1]!r}. Write "
+            'them as the training rows did, or as a list such as ["a", "b"].'
+        )
     if unknown:
         log.warning(
             f"{path.name} has {counted(len(unknown), 'row')} with a label that the model lacks, "

@@ -53,10 +53,12 @@ def suggested_rows(
         raise UserError(f"count is over the limit of {MAX_SUGGESTIONS:,}.")
     labelled = runtime.labelled_rows()
     rows = _unlabelled_rows(documents, labelled.rows.texts if labelled else [])
+    if not rows:
+        raise UserError("There is no unlabelled text to pick from. Is this the right file?")
     if len(rows) < count:
         log.warning(f"there are only {counted(len(rows), 'unlabelled text')} to pick from.")
     classifier = runtime.classifier
-    if classifier and rows and (not labelled or labelled.given.texts):
+    if classifier and (not labelled or labelled.given.texts):
         margins = _margins(runtime.probabilities([row.text for row in rows]), classifier.head)
         rows = [rows[at] for at in np.argsort(margins, kind="stable")[: _DOUBTFUL_FOR_EACH * count]]
     if len(rows) > count:

@@ -13,7 +13,7 @@ LEAST_FAMILIARITY = 0.02
 CENTRES = "classifier/familiarity/centres"
 TERM_SIDES = "classifier/familiarity/sides"  # 1 first for a term of the training rows, else second
 SIDE_WEIGHTS = "classifier/familiarity/weights"
-SECOND_SIDE = "classifier/familiarity/second"  # which picks that column
+CONTRAST = "classifier/familiarity/contrast"  # which takes the first side from the second
 HELD_OUT_SCORES = "classifier/familiarity/scores"
 
 
@@ -38,7 +38,7 @@ class Familiarity:
         if shape.term_rows:
             self._sides = source.take(TERM_SIDES, (shape.term_rows, 2), dtype="int8")
             self._weights = source.take(SIDE_WEIGHTS, (shape.term_rows,))
-            self._second = source.take(SECOND_SIDE, (2, 1))
+            self._contrast = source.take(CONTRAST, (2, 1))
 
     def of(self, ops: Ops, texts: Texts, probabilities: Tensor, vectors: Tensor) -> Tensor:
         """[texts, 1]: the share of the held-out rows that had a lower score."""
@@ -49,6 +49,6 @@ class Familiarity:
             scales.append(self.shape.cosine_weight)
         if self.shape.term_rows:
             sums = ops.sum_bag(Table(self._sides), self._weights, texts.terms, SATURATION)
-            parts.append(ops.project(ops.normalize(sums), 0.0, self._second))
+            parts.append(ops.project(ops.normalize(sums), 0.0, self._contrast))
             scales.append(-self.shape.novelty_weight)
         return ops.activate("mean", ops.activate("step", ops.add(parts, scales)))

@@ -48,7 +48,9 @@ def log_checks(run: Run, plan: Plan | None, device: Device) -> None:
             "No labelled row was scored, so the accuracy is unknown. `suggest` picks rows to label"
         )
     if checks:
-        log.info(as_text(evaluate(Model.running(runtime), output=run.path / "evaluation")))
+        results = evaluate(Model.running(runtime), output=run.path / "evaluation")
+        if not runtime.labels or HELD_OUT in checks:  # the other checks are of its vectors
+            log.info(as_text(results))
 
 
 def _perplexity_with_other_thoughts(member: Member, plan: Plan) -> float:

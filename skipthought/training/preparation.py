@@ -37,9 +37,11 @@ from skipthought.storage.loading import load_bundles
 from skipthought.storage.manifest import WEIGHTS
 from skipthought.storage.run import Run
 from skipthought.storage.saving import check_bundle_target
-from skipthought.system.console import log
+from skipthought.system.console import counted, listed, log
 from skipthought.system.devices import Device, device_module
+from skipthought.system.errors import UserError
 from skipthought.system.memory import release_freed_memory
+from skipthought.system.schemas import as_list
 from skipthought.text.sentences import LATEST_VERSION
 from skipthought.text.tokenizers import AnyTokenizer, new_tokenizer, stored_form
 from skipthought.training.cache import Cache, Inputs
@@ -58,7 +60,7 @@ from skipthought.training.classifier.teacher_vectors import (
 from skipthought.training.distillation.targets import make_teacher_targets
 from skipthought.training.distillation.texts import teachers_words
 from skipthought.training.embedding import build_embedding, check_size
-from skipthought.training.settings import cannot_resume, has_started
+from skipthought.training.settings import cannot_resume, has_started, saved_config
 from skipthought.training.sources import find_sources
 from skipthought.training.starting import starting_model
 
@@ -237,12 +239,28 @@ class Preparation:
     def _start_again(self) -> None:
         """Forgets what was learnt from the labels, once the new ones have been read."""
         self._labelled = self._read_labelled()
+        self._check_lost_labels(self._labelled)
         check_bundle_target(self._run.model, "Move your own files out of it: training replaces it.")
         log.info("The labels have changed. Learning them again, and keeping all that needs none")
         if self.config.train.decay_steps == max(self._run.progress().step, MIN_DECAY_STEPS):
             self.config = with_overrides(self.config, {"train.decay_steps": None})  # worked out
         self._run.discard_training()
         self._has_started = False
+
+    def _check_lost_labels(self, labelled: Labelled) -> None:
+        before = Labelled.open(self._run.prepared / LABELLED_PART).rows.texts
+        lost = counted(len(set(before) - set(labelled.rows.texts)), "text")
+        if len(labelled.rows.texts) >= len(before):
+            return
+        named = as_list(self.config.data.corpus)
+        earlier = as_list(saved_config(self._run).data.corpus)
+        dropped = [Path(path).name for path in earlier if path not in named]
+        if dropped and set(named) & set(earlier):
+            raise UserError(
+                f"data.corpus no longer names {listed(dropped)}, so {lost} would lose labels. "
+                "Name every file, or choose another --run-dir."
+            )
+        log.warning(f"{lost} had a label, and no longer do.")
 
     def _was_trained_on(self, name: str) -> bool:
         return self._has_started and (self._run.prepared / name).exists()
@@ -320,7 +338,11 @@ class Preparation:
         digests = {**self._sources.text_digests, "embedding.init": self._sources.init}
         changed = [key for key, digest in digests.items() if before.get(key, digest) != digest]
         if changed:
-            raise cannot_resume(self._run, f"the content of {' and '.join(changed)} has changed")
+            difference = f"the content of {' and '.join(changed)} has changed"
+            if self._sources.labels_digest and "data.corpus" in changed:
+                files = [Path(path).name for path in as_list(saved_config(self._run).data.corpus)]
+                difference += f". Only labels may change, and it had the texts of {listed(files)}"
+            raise cannot_resume(self._run, difference)
         queries_before = self._cache.inputs_of(_WORD_CHANNEL).get("data.queries")
         if self._was_trained_on(_WORD_CHANNEL) and queries_before != self._sources.queries_digest:
             raise cannot_resume(self._run, "data.queries has changed")

@@ -34,7 +34,7 @@ def test_an_unfamiliar_text_gets_no_answer(run, monkeypatch):
     usual = model.answer([text for text, _ in pile.rows(300, 1)])
     assert np.mean([bool(each["answer"]) for each in usual]) > 0.95
     assert 0.4 < np.median([each["familiarity"] for each in usual]) < 0.8
-    assert not any(each["answer"] for each in model.answer(STRANGE))
+    assert not any(each["answer"] for each in model.answer([*STRANGE, "???"]))
     assert all(each["answer"] for each in model.answer(STRANGE, min_familiarity=0))
     blank = {"id": "1", "answer": [], "familiarity": 0, "labels": []}
     assert model.answer([" "], min_familiarity=0) == [blank]
@@ -73,8 +73,10 @@ def test_the_users_table_comes_back_whole_and_holds_no_formula(tmp_path):
     assert (first["=Note"], first["predicted"]) == ("@home", "=1+1")
     assert first["probability"] == model.classify(rows[0][0])[0][0].probability
     assert toy.run_command("classify", tmp_path / "run", path).stdout.startswith("'=1+1\t")
-    again = toy.run_command("classify", tmp_path / "run", tmp_path / "out.csv", "--output", path)
-    assert "Rename yours" in again.stderr and len(read_csv(path)) == 3
+    again = toy.run_command(
+        "classify", tmp_path / "run", tmp_path / "out.csv", "--output", tmp_path / "out.jsonl"
+    )
+    assert "Rename yours" in again.stderr and "@home" in (tmp_path / "out.jsonl").read_text()
 
 
 @pytest.mark.parametrize("few", [10, 1000], ids=["held out", "cross-validated"])
@@ -127,6 +129,9 @@ def test_several_labels_are_trained_scored_served_and_exported(tmp_path):
         results["model"]["test"]["micro_f1"] > 95
         and results["controls"]["tfidf"]["test"]["micro_f1"] > 90
     )
+    joined = table(tmp_path / "joined.csv", [(text, ";".join(labels)) for text, labels in rows])
+    with pytest.raises(UserError, match="seems to be several"):
+        skipthought.evaluate(model, joined)
     texts = [*(text for text, _ in rows), "", *STRANGE[:5]]
     answers = model.answer(texts)
     assert np.mean([sorted(each["answer"]) == row[1] for each, row in zip(answers, rows)]) > 0.9

@@ -32,7 +32,7 @@ def test_descriptions_alone_train_a_classifier_that_claims_no_accuracy(tmp_path,
     model = skipthought.train("classify", tmp_path / "run", overrides=settings)
     assert accuracy(model, pile.rows(300, 1)) > 0.9
     assert "the accuracy is unknown" in capsys.readouterr().err
-    assert "classification" not in skipthought.evaluate(model)
+    assert "accuracy" not in (tmp_path / "run" / "evaluation" / "results.json").read_text()
 
     table(classes, [*described, ("dog", pile.OWN["other"][0])], ["label", "description"])
     assert skipthought.train(None, tmp_path / "run").labels == [*pile.NAMES, "dog"]
@@ -50,9 +50,8 @@ def test_suggested_rows_are_filled_in_and_given_back(tmp_path, capsys):
         output = tmp_path / f"round-{number}.csv"
         toy.run_command("suggest", model, corpus[0], "--count=9", "--output", output, check=True)
         found = read_csv(output)
-        assert list(found[0]) == ["id", "text", "year", "guess", "label"]
+        assert list(found[0]) == ["id", "text", "year", *["guess"] * number, "label"]
         assert all(row["text"].startswith("'=") and not row["label"] for row in found)
-        assert all(bool(row["guess"]) == bool(number) for row in found)
         picked += [row["id"] for row in found]
         filled = [[*list(row.values())[:-1], truth[row["text"][1:]]] for row in found]
         corpus.append(table(output, filled, list(found[0])))
@@ -69,6 +68,10 @@ def test_suggested_rows_are_filled_in_and_given_back(tmp_path, capsys):
     assert len(set(picked)) == 18 and accuracy(trained, pile.rows(300, 1)) > 0.9
     refused = toy.run_command("suggest", model, corpus[0], "--output", output)
     assert "may hold your labels" in refused.stderr
+    refused = toy.run_command("classify", model, corpus[0], "--output", output)
+    assert "may hold your labels" in refused.stderr
+    with pytest.raises(UserError, match="no longer names round-0.csv, so 9 texts would lose"):
+        skipthought.train(None, model, overrides={"data.corpus": corpus[::2]})
 
 
 def test_with_labels_it_suggests_the_rows_that_it_doubts(tmp_path):

@@ -44,6 +44,7 @@ def test_labels_come_back_as_they_were_given_and_missing_values_are_allowed(valu
     labels = pd.Series([*values * 40, values[0], None], dtype=dtype)
     fitted = pickle.loads(pickle.dumps(classifier().fit(texts, labels)))
     assert fitted.classes_.tolist() == sorted(set(values))
+    assert fitted.score(texts, labels) >= 120 / 121
     found = fitted.predict(texts).tolist()
     assert found[:120] == values * 40 and type(found[0]) is type(values[0])
     assert fitted.predict_proba(TEXTS[:1])[0, sorted(set(values)).index(values[0])] > 0.5

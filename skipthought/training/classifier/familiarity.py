@@ -11,8 +11,8 @@ from skipthought.corpus.labelled import Fold, Labelled
 from skipthought.modeling.classifier import BLOCK_PARTS, TEACHER_PART, TERM_PART, VECTOR_PART
 from skipthought.modeling.familiarity import (
     CENTRES,
+    CONTRAST,
     HELD_OUT_SCORES,
-    SECOND_SIDE,
     SIDE_WEIGHTS,
     TERM_SIDES,
     FamiliarityShape,
@@ -21,6 +21,7 @@ from skipthought.modeling.weights import Tensors
 from skipthought.system.threads import one_blas_thread
 from skipthought.training.classifier.features import Features
 
+_CONTRAST = np.array([[-1], [1]], np.float32)  # so a text with no terms is far from the usual -1
 _MOST_SCORES = 1000
 _LEAST_SPREAD = 0.01  # so that a measure on which all the rows agree does not outweigh the others
 
@@ -54,7 +55,7 @@ def fit_familiarity(
         novelties = np.concatenate([_novelties(features, fold) for fold in folds])
         every_row = Fold(labelled.learnt, np.zeros(0, np.int64))
         tensors[TERM_SIDES], tensors[SIDE_WEIGHTS] = _term_sides(features, every_row)
-        tensors[SECOND_SIDE] = np.array([[0], [1]], np.float32)
+        tensors[CONTRAST] = _CONTRAST
         entry["term_rows"] = features.term_rows
         entry["novelty_weight"] = usual_spread / (float(novelties.std()) + _LEAST_SPREAD)
         scores = scores - entry["novelty_weight"] * novelties
@@ -94,4 +95,4 @@ def _novelties(features: Features, fold: Fold) -> np.ndarray:
     terms = features.by_part[TERM_PART][fold.test][:, : features.term_rows]
     # The terms' features have their factors in them, which the sides' weights replace.
     ratios = weights / np.maximum(features.factors[: features.term_rows], 1e-12)
-    return ArrayOps().normalize(terms @ (sides * ratios[:, None]))[:, 1]
+    return ArrayOps().normalize(terms @ (sides * ratios[:, None])) @ _CONTRAST[:, 0]

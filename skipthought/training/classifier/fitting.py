@@ -19,6 +19,7 @@ from skipthought.modeling.heads.base import f1_scores
 from skipthought.regression.calibration import calibrated_scales, scaled_sum
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.run import Run
+from skipthought.system.memory import release_freed_memory
 from skipthought.system.threads import one_blas_thread
 from skipthought.training.channels import Fitted
 from skipthought.training.classifier.familiarity import fit_familiarity, reference_folds
@@ -52,6 +53,7 @@ class ClassifierFitter:
             by_fold = [each.layers for each in self._guessed] or by_fold
             logits = self._features.out_of_fold_logits(by_fold, labelled.folds)
         self._layers = by_fold[-1]
+        release_freed_memory()
         run.add_out_of_fold_logits(logits)
 
     def rows_for_network(self) -> Labelled:
