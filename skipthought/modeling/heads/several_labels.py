@@ -10,6 +10,7 @@ from skipthought.modeling.heads.base import Head, f1_scores, problem_sums
 from skipthought.modeling.ops import Ops
 from skipthought.modeling.weights import Tensor
 
+_LEAST_ROWS = 10
 _THRESHOLDS = (0.5, 0.45, 0.4, 0.35, 0.3, 0.25, 0.2, 0.15, 0.1)
 
 
@@ -31,9 +32,16 @@ class SeveralLabels(Head):
 
     def fitted_threshold(self, probabilities: np.ndarray, targets: np.ndarray) -> float:
         """It has the best sum of micro-F1 and macro-F1. Of equals, the nearest to a half."""
-        return max(
-            _THRESHOLDS, key=lambda least: sum(f1_scores(targets > 0, probabilities > least))
-        )
+        gold = targets > 0
+        is_common = gold.sum(axis=0) >= _LEAST_ROWS  # a rarer label's F1 is mostly chance
+
+        def score(threshold: float) -> float:
+            decisions = probabilities > threshold
+            micro_f1, _ = f1_scores(gold, decisions)
+            _, macro_f1 = f1_scores(gold[:, is_common], decisions[:, is_common])
+            return micro_f1 + macro_f1
+
+        return max(_THRESHOLDS, key=score)
 
     def losses(self, ops: Ops, logits: Tensor, targets: Tensor) -> Tensor:
         present = targets * ops.activate("log_sigmoid", logits)
