@@ -121,13 +121,13 @@ class Labelled(NamedTuple):
     @classmethod
     def open(cls, folder: Path) -> Labelled:
         content = read_json(folder / _FILE)
-        content.pop("guessed", None)  # an earlier release kept a teacher's labels here
+        if "guessed" in content:  # format 4's runs had one set of guesses, and never learnt `dev`
+            content.update(guesses=[content.pop("guessed")], is_dev_named=True)
         for name in content.keys() & {"given", "dev", "described", "repeats"}:
-            texts, labels, *ids = content[name]  # it kept no ids either
-            content[name] = Rows(texts, labels, ids[0] if ids else [""] * len(texts))
-        content["guesses"] = [Rows(*rows) for rows in content.get("guesses", ())]
+            content[name] = _stored_rows(*content[name])
+        content["guesses"] = [_stored_rows(*rows) for rows in content["guesses"]]
         folds = [Fold(*map(np.array, fold)) for fold in content.pop("cross_validation", ())]
-        return cls(**{"is_dev_named": True, **content}, cross_validation=folds)
+        return cls(**content, cross_validation=folds)
 
     def save(self, folder: Path) -> None:
         folds = [[rows.tolist() for rows in fold] for fold in self.cross_validation]
@@ -169,3 +169,8 @@ def _rarest_labels(labels: Sequence[Any]) -> np.ndarray:
     counts = Counter(place for places in lists for place in places)
     rarest = [min(places, key=counts.__getitem__, default=-1) for places in lists]
     return np.array(rarest, np.int64) + 1
+
+
+def _stored_rows(texts: list[str], labels: list[Any], ids: list[str] | None = None) -> Rows:
+    """Format 4's runs kept no ids."""
+    return Rows(texts, labels, ids or [""] * len(texts))

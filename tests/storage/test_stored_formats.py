@@ -132,6 +132,30 @@ def test_a_classifier_of_format_4_gives_its_vectors_and_probabilities():
         assert found == ([(label, pytest.approx(probability, abs=1e-4))] if text else [])
 
 
+@toy.needs_tensorflow
+@pytest.mark.parametrize("name", ["format-4", "format-5"])
+def test_a_stored_classifiers_run_is_scored_audited_and_resumed(tmp_path, name):
+    run = shutil.copytree(STORED.with_name(name), tmp_path / "stored") / "run"
+    assert "HeldOutRows" in skipthought.evaluate(run)["model"]
+    assert all(row["label"] != row["suggested"] for row in skipthought.audit(run))
+    model = skipthought.train(run_dir=run, overrides={"train.max_steps": 12})
+    assert (
+        Run(run).progress().step == 12
+        and "sea" in model.answer("boats", top=2, min_familiarity=0)[0]["answer"]
+    )
+
+
+def test_a_classifier_of_format_5_gives_its_vectors_and_answers():
+    folder = STORED.with_name("format-5")
+    expected = json.loads((folder / "expected.json").read_text("utf-8"))
+    model = skipthought.load(folder / "run")
+    np.testing.assert_allclose(model.encode(expected["texts"]), expected["vectors"], atol=1e-5)
+    probabilities = model.runtime.probabilities(expected["texts"])
+    np.testing.assert_allclose(probabilities, expected["probabilities"], atol=1e-4)
+    found = model.answer(expected["texts"])
+    assert [[each["answer"], each["familiarity"]] for each in found] == expected["answers"]
+
+
 @pytest.mark.parametrize("name", ["distilled-run", "adapted"])
 def test_a_model_of_format_3_gives_its_vectors(name):
     folder = STORED.with_name("format-3")
