@@ -138,7 +138,7 @@ class Preparation:
 
     def keep_guesses(self, labelled: Labelled) -> None:
         """Beside the labelled rows, where every worker of a cluster finds them."""
-        if not self._has_started:
+        if not self._has_started or self._sources.labels_digest:  # an earlier release's stay
             labelled.save(self._run.prepared / LABELLED_PART)
 
     def teacher_vectors(self, texts: Sequence[str]) -> np.ndarray:

@@ -110,10 +110,10 @@ def test_a_table_with_another_column_in_place_of_the_labels_is_refused(tmp_path)
     assert labelled(pile, first).pool == ["no way in"]
 
 
-def test_a_text_with_two_labels_is_left_out_and_named_unless_most_rows_agree(tmp_path, caplog):
+def test_a_text_with_two_labels_is_left_out_and_named_unless_most_rows_agree(tmp_path, capsys):
     text = ROWS[0][0]
     found = labelled(table(tmp_path / "t.csv", [*ROWS, (text, "delivery")]))
-    assert text not in by_text(found) and "t.csv:2, t.csv:12" in caplog.text
+    assert text not in by_text(found) and "t.csv:2, t.csv:12" in capsys.readouterr().err
     found = labelled(table(tmp_path / "t.csv", [*ROWS, ROWS[0], (text, "delivery")]))
     assert by_text(found)[text] == {"billing"}
 

@@ -19,6 +19,7 @@ from skipthought.modeling.heads.base import f1_scores
 from skipthought.regression.calibration import calibrated_scales, scaled_sum
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.run import Run
+from skipthought.system.errors import UserError
 from skipthought.system.memory import release_freed_memory
 from skipthought.system.threads import one_blas_thread
 from skipthought.training.channels import Fitted
@@ -70,6 +71,8 @@ class ClassifierFitter:
             parts.insert(0, NETWORK)
             if labelled.dev.texts:
                 self._run.add_out_of_fold_logits({NETWORK: _network_logits(bundle, labelled.dev)})
+        if not parts:
+            raise UserError("With no labelled rows, a classifier needs model.word_share above 0.")
         logits = self._run.out_of_fold_logits()
         if not labelled.folds:
             (fold,) = reference_folds(labelled, self._features)
