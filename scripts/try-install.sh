@@ -24,3 +24,8 @@ skipthought train --config search --run-dir words --set data.corpus=boats.txt \
 echo "It was late." | skipthought encode words - --output vector.npy
 skipthought index words boats.txt --format documents --output index
 skipthought search index --query "reef 17" --mode bm25 --top 1 | grep "Boat 17 "
+python -c "for n in range(20): print('__label__boat Boat %d sank.\n__label__cart Cart %d broke.' % (n, n))" >rows.txt
+skipthought train --config classify --run-dir labels --set data.corpus=rows.txt \
+  --set model.word_share=1 --set embedding.size=16
+echo "Boat 3 sank." | skipthought classify labels - --explain --min-familiarity 0 | grep "^boat"
+skipthought suggest labels boats.txt --count 2
