@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.documents.document import Reading
-from skipthought.documents.given import given_documents
+from skipthought.documents.given import check_aligned, given_documents
 from skipthought.documents.labels import as_label, is_list, label_key
 from skipthought.files.reading import PathLike
 from skipthought.model import Model, as_runtime
@@ -78,8 +78,7 @@ class SkipThoughtClassifier(ClassifierMixin, BaseEstimator):
         """
         if y is None:
             raise UserError("This classifier requires y to be passed, but the target y is None.")
-        if hasattr(X, "iloc") and hasattr(y, "iloc") and not X.index.equals(y.index):
-            raise UserError("The texts and the labels have different indexes. Align them first.")
+        check_aligned(X, y)
         y = y.toarray() if hasattr(y, "toarray") else _one_column(y)
         self._is_matrix = getattr(y, "ndim", 1) == 2
         if self._is_matrix:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Iterable, Mapping, NamedTuple, Sequence, Tuple
@@ -12,6 +13,7 @@ from typing_extensions import Literal
 from skipthought.system.errors import UserError
 
 USUAL_FIELDS = ("url",)  # which an index keeps without being asked
+PLAIN_NUMBER = re.compile(r"[+-]?\d*[.,]?\d+(e[+-]?\d+)?")
 Cells = Sequence[Tuple[str, Any]]  # a row as it was written: each column's name, and its value
 
 

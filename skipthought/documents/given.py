@@ -58,6 +58,11 @@ def is_frame(value: Any) -> bool:
     return hasattr(value, "columns") and hasattr(value, "itertuples")
 
 
+def check_aligned(texts: Any, labels: Any) -> None:
+    if hasattr(texts, "iloc") and hasattr(labels, "iloc") and not texts.index.equals(labels.index):
+        raise UserError("The texts and the labels have different indexes. Align them first.")
+
+
 def given_rows(given: Any, reading: Reading) -> Iterator[Document]:
     """As a file's rows would be. An index that only counts them gives them no id."""
     documents = given_documents(given, reading)
@@ -117,8 +122,7 @@ def save_texts(given: Any, labels: Any, reading: Reading, folder: Path) -> Path:
 def _rows(given: Any, labels: Any, reading: Reading) -> Iterator[dict[str, Any]]:
     if getattr(labels, "ndim", 1) > 1 or isinstance(labels, (str, Mapping)):
         raise UserError("labels should be one column, with a label or None for each text.")
-    if hasattr(given, "iloc") and hasattr(labels, "iloc") and not given.index.equals(labels.index):
-        raise UserError("The texts and the labels have different indexes. Align them first.")
+    check_aligned(given, labels)
     documents = (given_rows if reading.label_field else given_documents)(given, reading)
     pairs = itertools.zip_longest(documents, () if labels is None else labels, fillvalue=_ENDED)
     for index, (document, label) in enumerate(pairs):

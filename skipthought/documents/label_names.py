@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import difflib
 import itertools
-import re
 from collections import Counter
 from typing import Sequence
 
+from skipthought.documents.document import PLAIN_NUMBER
 from skipthought.documents.labels import label_key
 from skipthought.system.console import counted, listed, log
 from skipthought.system.errors import UserError
 
 _MOST_NUMBERED_CLASSES = 20  # more different fractions than this are measurements
-_NUMBER = re.compile(r"[+-]?\d*[.,]?\d+(e[+-]?\d+)?")
 _MOST_MISSPELLINGS = 10  # that are named
 _JOINING_MARKS = "#;,|"
 _PERHAPS_MISSING = {"n/a", "na", "null", "none", "-", "?"}
@@ -46,7 +45,7 @@ def label_names(labels: Sequence[str], described: Sequence[str] = ()) -> list[st
             f"data.label_field: most rows have a label that no other row has, such as {lone[0]!r}. "
             "Name a column of classes, and not of ids or measurements."
         )
-    if len(counts) > _MOST_NUMBERED_CLASSES and all(map(_NUMBER.fullmatch, counts)):
+    if len(counts) > _MOST_NUMBERED_CLASSES and all(map(PLAIN_NUMBER.fullmatch, counts)):
         if not all(name.lstrip("-").isdigit() for name in counts):
             raise UserError(
                 f"data.label_field: the labels are {len(counts):,} different numbers, with "

@@ -11,19 +11,18 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any, Iterable
 
-from skipthought.documents.document import Cells
+from skipthought.documents.document import PLAIN_NUMBER, Cells
 from skipthought.files.writing import atomic_file
 from skipthought.system.errors import UserError
 
 _DELIMITERS = {".csv": ",", ".tsv": "\t"}
 # What a spreadsheet would run, perhaps behind the apostrophes that already keep it from that.
 _FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]")
-_NUMBER = re.compile(r"[+-]?\d*[.,]?\d+(e[+-]?\d+)?")
 
 
 def escaped(text: str) -> str:
     """An apostrophe before a cell tells a spreadsheet that it is text, and no formula."""
-    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+    return f"'{text}" if _FORMULA.match(text) and not PLAIN_NUMBER.fullmatch(text) else text
 
 
 def unescaped(text: str) -> str:

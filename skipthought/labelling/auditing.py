@@ -27,7 +27,7 @@ def audit(model: Model | PathLike, *, count: int = 50) -> list[dict[str, Any]]:
     """
     check_count("count", count)
     runtime = as_runtime(model)
-    runtime.checked_classifier()
+    head = runtime.checked_classifier().head
     labelled = runtime.labelled_rows()
     if not labelled:
         raise UserError(
@@ -40,7 +40,6 @@ def audit(model: Model | PathLike, *, count: int = 50) -> list[dict[str, Any]]:
     folds = folds_of_every_row(rows) if rows.texts else []
     if not folds:
         raise UserError("This run has too few labelled rows to check.")
-    head = runtime.checked_classifier().head
     with one_blas_thread():
         features = Features(bundle, labelled._replace(pool=[]))
         trains = features.training_rows(labelled.learnt, folds)[:-1]

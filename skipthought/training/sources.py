@@ -28,13 +28,14 @@ def find_sources(config: Config, rules: int) -> Sources:
     """`rules` is the version of the rules by which files are found in a folder."""
     files, dev_files = _corpus_files(config, rules)
     queries_digest = content_digest([Path(config.data.queries)]) if config.data.queries else None
-    text_digests = {"data.corpus": content_digest(files), "data.dev": content_digest(dev_files)}
+    corpora = {"data.corpus": files, "data.dev": dev_files}
     labels_digest = None
     if config.data.label_field and rules >= 5:  # then the labels may change, and the texts may not
         classes = [Path(config.data.classes)] if config.data.classes else []
         labels_digest = content_digest([*files, *dev_files, *classes])
-        text_digests["data.corpus"] = texts_digest(files, config.data)
-        text_digests["data.dev"] = texts_digest(dev_files, config.data)
+        text_digests = {key: texts_digest(paths, config.data) for key, paths in corpora.items()}
+    else:
+        text_digests = {key: content_digest(paths) for key, paths in corpora.items()}
     vector_file = None
     init = config.embedding.init
     if config.has_pretrained_vectors:
