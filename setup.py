@@ -16,11 +16,7 @@ TF_2 = (
 )
 FEATURES = {
     "bleu": ["sacrebleu>=2.3"],
-    "documents": [
-        "mammoth>=1.11",
-        'pypdf>=4; python_version >= "3.8"',
-        'pypdf>=4,<5; python_version == "3.7"',  # 5.0 installs there, but cannot be imported
-    ],
+    "documents": ["pypdfium2>=5"],
     "serve": ["fastapi>=0.100", "uvicorn>=0.22"],
     "subwords": [
         "huggingface-hub>=0.16",
@@ -44,12 +40,11 @@ setup(
     packages=[*find_packages(include=["skipthought", "skipthought.*"]), "skipthought.recipes"],
     package_dir={"skipthought": "skipthought", "skipthought.recipes": "configs"},
     package_data={
-        "skipthought": ["py.typed", "evaluation/report.html", "serving/page.*"],
+        "skipthought": ["py.typed", "*/*.html", "serving/page.*", "text/*.yaml"],
         "skipthought.recipes": ["*.yaml"],
     },
     python_requires=">=3.7",
     install_requires=[
-        "beautifulsoup4>=4.12",
         "click>=8.1",
         "filelock>=3.12",
         'gensim>=4.2,<5; python_version < "3.9"',
@@ -73,10 +68,15 @@ setup(
         'safetensors>=0.4,<0.5; python_version == "3.7"',  # later ones have no wheel for it
         "scikit-learn>=1.0",
         "scipy>=1.7",
+        'selectolax>=0.3.21; python_version >= "3.8"',
+        'selectolax==0.3.21; python_version == "3.7"',  # later ones cannot be imported there
         "syntok>=1.4.4,<2",
-        "threadpoolctl>=3.1",
+        # Earlier ones do not find the OpenBLAS of NumPy 2, which Python 3.7 cannot have.
+        'threadpoolctl>=3.5; python_version >= "3.8"',
+        'threadpoolctl>=3.1; python_version == "3.7"',
         "tqdm>=4.66",
         "typing-extensions>=4.7",
+        "webencodings>=0.5.1",
         "xopen>=1.7",
         f"tensorflow==1.15.5; {TF_1}",
         f"protobuf<3.21; {TF_1}",

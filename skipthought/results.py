@@ -56,6 +56,7 @@ class Hit:
 
     `section` is the heading above that passage, and `anchor` is what follows # in a link to it.
     `score` ranks the hits of one query. `match`, from 0 to 1, can be compared between queries.
+    A search with conditions and no query gives a score of 0 and no match.
     Two hits are equal if their ids, scores and texts are.
     """
 

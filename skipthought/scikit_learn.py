@@ -44,7 +44,8 @@ class SkipThoughtTransformer(TransformerMixin, BaseEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Returns a name for each dimension."""
-        size = self.transform([]).shape[1]
+        check_is_fitted(self)
+        size = self.model_.encode([], thought_only=self.thought_only).shape[1]
         return np.array([f"skipthought{column}" for column in range(size)], object)
 
     def __sklearn_tags__(self) -> Any:

@@ -141,3 +141,10 @@ def test_langchain_takes_the_model_wherever_it_wants_embeddings():
         EmbeddingsFilter(embeddings=model, k=1).acompress_documents(found, "the cat sat")
     )
     assert [each.page_content for each in kept] == ["the cat sat"]
+
+
+@pytest.mark.skipif(not hasattr(SkipThoughtTransformer, "set_output"), reason="an old scikit-learn")
+def test_the_transformer_can_give_a_data_frame(bundle_path):
+    transformer = SkipThoughtTransformer(str(bundle_path)).set_output(transform="pandas")
+    frame = transformer.fit_transform(["red parcel"])
+    assert frame.shape == (1, transformer.model_.dimension) and frame.columns[0] == "skipthought0"

@@ -7,7 +7,7 @@ PACKAGE = ROOT / "skipthought"
 ORDER = """
     version results system files text documents modeling config corpus backends storage member
     regression estimator generation nearest runtime answering langchain model search seq2seq
-    evaluation training labelling scikit_learn exports serving __init__ cli __main__
+    evaluation training labelling topic_finding scikit_learn exports serving __init__ cli __main__
 """.split()  # noqa: SIM905
 
 

@@ -8,22 +8,23 @@ from urllib.parse import quote
 import numpy as np
 
 from skipthought.results import Hit
+from skipthought.search.marking import heading_of
 from skipthought.search.searching import Found
-from skipthought.system.console import listed, printable
+from skipthought.system.console import counted, listed, printable
 
 _EXCERPT_CHARACTERS = 200
 
 
 def hit_lines(query: str, found: Found) -> Iterator[str]:
-    yield printable(query)
+    yield printable(query) if query else counted(found.total, "document")
     if found.hits and found.words.missing:
         yield f"  No document holds: {listed(found.words.missing, 20)}"
     for hit in found.hits:
         is_top = hit.section and hit.section == hit.title
         name = f"{hit.id}#{hit.anchor}" if hit.anchor and not is_top else hit.id
-        heading = " › ".join(filter(None, dict.fromkeys([hit.title, hit.section])))
+        heading = heading_of(hit)
         label = printable(f"{name}: {heading}" if heading else name)
-        yield f"{hit.score:7.2f}  {label}  ({hit.match:.0%} match)"
+        yield label if hit.match is None else f"{hit.score:7.2f}  {label}  ({hit.match:.0%} match)"
         yield " " * 9 + printable("".join(found.words.excerpt(hit, _EXCERPT_CHARACTERS)))
 
 

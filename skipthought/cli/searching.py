@@ -44,6 +44,13 @@ _folder = click.argument("folder", metavar="INDEX")
     help="Also keep this field, to show and to filter by. May be repeated. The title and url are "
     "always kept, and so are a message's from, to and date.",
 )
+@click.option(
+    "--exclude",
+    metavar="GLOB",
+    multiple=True,
+    help="Leave out the files or folders that match, such as 'drafts' or '*.log'. May be repeated. "
+    "The index remembers them, until --exclude '' clears them.",
+)
 @click.option("--passage-size", metavar="CHARACTERS", type=int, help=f"Default: {PASSAGE_SIZE}.")
 @click.option(
     "--format",
@@ -67,7 +74,8 @@ def index(
 ) -> None:
     """Make a searchable folder of documents, or change one.
 
-    DOCUMENTS are files, folders or globs: text, Markdown, HTML, PDF, Word, e-mail, CSV or JSONL.
+    DOCUMENTS are files, folders or globs: text, Markdown, HTML, PDF, Word, e-mail, CSV, Excel or
+    JSONL.
 
     A new index needs MODEL and DOCUMENTS. It keeps a copy of the model and remembers its fields, so
     leave those out with --sync, --add and --remove.
@@ -90,6 +98,8 @@ def index(
             changing.sync_index(folder, list(map(as_path, rest)), reading)
         elif add:
             changing.change_index(folder, list(map(as_path, rest)), removed, reading)
+        elif reading:
+            raise UserError("--remove takes only ids. The other options go with --add or --sync.")
         else:
             changing.change_index(folder, {}, removed + rest, {})
     log.info(f"{output} holds {counted(folder.document_count(), 'document')}")
@@ -101,12 +111,13 @@ def index(
 @click.option("--query", "queries", metavar="TEXT...", multiple=True, help="One or more queries.")
 @click.option("--queries", "file", metavar="FILE", help="A query a line, or a table with text.")
 @click.option("--top", default=10, help="The most documents for each query.")
+@click.option("--offset", default=0, help="Pass over that many of the best, to see the next ones.")
 @click.option(
     "--where",
     metavar="CONDITION",
     multiple=True,
     help="Only documents that meet it, as in team=billing, 'year>=2020' or 'id=guides/*'. May be "
-    "repeated.",
+    "repeated: of several values for one field, any will do. With no query, it lists them.",
 )
 @click.option(
     "--mode",
@@ -123,6 +134,7 @@ def search(
     queries: tuple[str, ...],
     file: str | None,
     top: int,
+    offset: int,
     where: tuple[str, ...],
     mode: Mode,
     as_json: bool,
@@ -134,15 +146,20 @@ def search(
     A hit has a score, which ranks it, and a match, which can be compared between queries.
     """
     queries += more_queries
+    if where and not queries and not file:
+        queries = ("",)
     if bool(queries) == bool(file) or (as_json and trec):
-        raise UserError("Give either --query or --queries, and at most one of --json and --trec.")
+        raise UserError(
+            "Give either --query or --queries, or --where alone, and at most one of --json and "
+            "--trec."
+        )
     numbered = ((str(number), query) for number, query in enumerate(queries, 1))
     named = _read_queries(file, encoding) if file else numbered
     opened = IndexFolder(folder)
     conditions = conditions_in(where)
     for chunk in in_chunks(named, _QUERIES_AT_ONCE):
         texts = [query for _, query in chunk]
-        results = searching.search_state(opened.state(), texts, top, 0, mode, conditions)
+        results = searching.search_state(opened.state(), texts, top, offset, mode, conditions)
         for (name, query), found in zip(chunk, results):
             searching.log_if_nothing(query, found, conditions)
             if as_json:

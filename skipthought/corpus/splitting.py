@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import multiprocessing
 import os
 import signal
 import threading
@@ -73,8 +74,10 @@ def split_paragraphs(
         paragraphs, _JOB_CHARACTERS, _JOB_CHARACTERS, lambda paragraph: len(paragraph.text)
     )
     first_jobs = list(itertools.islice(jobs, 3))
-    if len(first_jobs) < 3:  # not worth starting processes for
-        yield from map(split, first_jobs)
+    # A daemonic process may start no others, and nor may one whose main thread has ended.
+    may_start = not multiprocessing.current_process().daemon and threading.main_thread().is_alive()
+    if len(first_jobs) < 3 or not may_start:
+        yield from map(split, itertools.chain(first_jobs, jobs))
         return
     workers = loky.cpu_count()
     # Unlike multiprocessing, loky neither forks TensorFlow's threads nor reruns the user's script.

@@ -6,6 +6,7 @@ import codecs
 import glob
 import hashlib
 import itertools
+import mimetypes
 import os
 import re
 from functools import lru_cache, partial
@@ -30,6 +31,7 @@ INDEX_DATABASE = "index.sqlite"
 # that it began with: 4 first passed over assets, and 5 links, secrets and dependencies.
 RULES_VERSION = 5
 
+_MOST_NAMED = 20
 _ASSET = re.compile(r".*\.(s?css|sass|less|[mc]?js|map|svg|eps|webmanifest)|sitemap\.xml.*")
 _SECRET = re.compile(
     r".*\.(env|pem|key|p12|pfx|ppk|jks|kdbx|tfstate|tfvars|htpasswd|netrc|pgpass)(\.\w+)?"
@@ -89,7 +91,11 @@ class FileFinder:
         files = list(self._matches(pattern))
         for reason in dict.fromkeys(self._skipped.values()):
             names = [path.name for path in self._skipped if self._skipped[path] == reason]
-            log.info(f"{self._key}: passed over {len(names):,} as {reason}: {listed(names, 20)}")
+            most = _MOST_NAMED
+            if reason == "binary" and len(names) > most:  # any that may be a document is named
+                names.sort(key=_is_media)
+                most += sum(not _is_media(name) for name in names)
+            log.info(f"{self._key}: passed over {len(names):,} as {reason}: {listed(names, most)}")
         self._skipped.clear()
         if not files:
             raise UserError(f"{self._key}: {pattern} holds no text files or documents.")
@@ -161,8 +167,13 @@ class FileFinder:
         format = format_by_suffix(path)
         if self._rules >= 4 and format in ("pdf", "docx"):
             return None
-        with open_bytes(path) as stream:
-            head = stream.read(8192)
+        if self._rules >= 5 and format == "xlsx":
+            return None
+        try:
+            with open_bytes(path) as stream:
+                head = stream.read(8192)
+        except UserError:  # reading it will say why
+            return None
         # A page or a table may well speak of secrets.
         may_be_secret = format in (None, "text") or name.endswith(".json")
         if guards and may_be_secret and (_SECRET.fullmatch(name) or _PRIVATE_KEY.search(head)):
@@ -203,6 +214,10 @@ def _holds_any(folder: Path, kinds: list[list[str]]) -> bool:
 def _is_hidden(name: str) -> bool:
     """Also what Windows hides, and editors' locks and backups."""
     return name.startswith((".", "~$")) or name.endswith("~") or name.lower() == "desktop.ini"
+
+
+def _is_media(name: str) -> bool:
+    return (mimetypes.guess_type(name)[0] or "").startswith(("image", "audio", "video", "font"))
 
 
 def _is_binary(head: bytes, encoding: str) -> bool:

@@ -20,7 +20,7 @@ _FORMATS = {
     ".eml": "email",
     ".pdf": "pdf",
     ".docx": "docx",
-    ".xlsx": "xlsx",
+    **dict.fromkeys([".xlsx", ".xlsm"], "xlsx"),
 }
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import re
 from collections import Counter
 from contextlib import suppress
@@ -22,7 +23,9 @@ _MAX_FRONT_MATTER = 100_000
 _ADMONITION = re.compile(r"""( *)(?:(?:!!!|\?\?\?\+?) +[\w -]*|===\+? +(?="))(?:"(.*)")?\s*""")
 _FENCED_ADMONITION = re.compile(r"^ *(?::::+|///+) ?\{?[\w-]*\}?(?: \|)?", re.MULTILINE)
 _EXPLICIT_ANCHOR = re.compile(r"\{:? ?#([\w-]+) ?\}$")
-_MARKS = re.compile(r"\[\^[^\]\s]{1,40}\]:?|^\[(?:[ xX]|![A-Z]+)\]")  # of footnotes and task boxes
+_FOOTNOTE_MARK = re.compile(r"\[\^[^\]\s]{1,40}\]:?")
+_BOX = re.compile(r"^\[(?:[ xX]|![A-Z]+)\]")  # of a task or an alert
+_INLINE_CODE = re.compile(r"(`+)([^`\n]+)\1")
 _TAG = re.compile(r"<(?P<closing>/?)(?P<name>\w+)[^<>]*(?<!/)>")
 _MAX_NESTING = 100  # a list takes two levels
 
@@ -39,9 +42,11 @@ def read_markdown(path: PathLike, reading: Reading) -> Page:
         if token.type in ("fence", "code_block"):
             blocks.append(Block(token.content.strip("\n"), "code"))
         elif token.type == "html_block":
-            blocks += html_page(token.content).blocks
+            markup = _INLINE_CODE.sub(lambda code: html.escape(code[2], quote=False), token.content)
+            is_markdown = "<pre" not in token.content
+            blocks += html_page(markup if is_markdown else token.content).blocks
         elif token.type == "inline":
-            prose = _MARKS.sub("", "".join(_inline_text(_visible_tokens(token.children))))
+            prose = _BOX.sub("", "".join(_inline_text(_visible_tokens(token.children))))
             if earlier and earlier.type == "heading_open":
                 blocks.append(_heading(prose, anchors))
             else:
@@ -124,7 +129,9 @@ def _visible_tokens(tokens: list[Any]) -> Iterator[Any]:
 def _inline_text(tokens: Iterable[Any]) -> Iterator[str]:
     """Code inside a sentence stays, because it is a word of that sentence."""
     for token in tokens:
-        if token.type in ("text", "code_inline"):
+        if token.type == "text":
+            yield _FOOTNOTE_MARK.sub("", token.content)
+        elif token.type == "code_inline":
             yield token.content
         elif token.type.endswith("break") or token.content.lower().startswith("<br"):
             yield "\n"
@@ -133,5 +140,12 @@ def _inline_text(tokens: Iterable[Any]) -> Iterator[str]:
 @lru_cache(maxsize=None)
 def _parser() -> Any:
     from markdown_it import MarkdownIt  # slow to import
+    from markdown_it.rules_block import reference
 
-    return MarkdownIt("commonmark", {"maxNesting": _MAX_NESTING}).enable(["table", "strikethrough"])
+    def link_definition(state: Any, line: int, end: int, is_silent: bool) -> bool:
+        is_a_footnote = state.src.startswith("[^", state.bMarks[line] + state.tShift[line])
+        return not is_a_footnote and reference(state, line, end, is_silent)
+
+    parser = MarkdownIt("commonmark", {"maxNesting": _MAX_NESTING})
+    parser.block.ruler.at("reference", link_definition)
+    return parser.enable(["table", "strikethrough"])

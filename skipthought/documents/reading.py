@@ -5,10 +5,11 @@ from __future__ import annotations
 import itertools
 import os
 import re
-from collections import Counter
+from collections import Counter, deque
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Iterable, Iterator
+from typing import Any, Callable, Iterable, Iterator
 
 from skipthought.documents.document import (
     Block,
@@ -23,12 +24,14 @@ from skipthought.documents.finding import GIVEN_TEXTS, FileFinder, lee_corpus
 from skipthought.documents.formats import TABLES, format_by_suffix
 from skipthought.documents.given import are_paths, given_documents
 from skipthought.documents.labels import labels_in
+from skipthought.documents.mail import read_email
 from skipthought.documents.markdown import read_markdown
-from skipthought.documents.office import read_email, read_pdf, read_word
+from skipthought.documents.pdf import read_pdf
 from skipthought.documents.rows import row_document, title_in
 from skipthought.documents.tables import read_records
 from skipthought.documents.web_pages import read_html
-from skipthought.files.reading import open_bytes, read_lines
+from skipthought.documents.word import read_word
+from skipthought.files.reading import Item, open_bytes, read_lines
 from skipthought.system.console import counted, listed, log
 from skipthought.system.errors import UserError
 from skipthought.text.paragraphs import paragraphs
@@ -78,14 +81,24 @@ class Documents:
         if self.is_logged and not self.reading.format and has_structure:
             choices = (f"{counted(count, 'file')} as {name}" for name, count in formats.items())
             log.info(f"Reading {' and '.join(choices)}, by the suffix")
+        yield from self._of_readable_files(self._read)
+
+    def readable_files(self) -> list[Path]:
+        """Less those that a folder or a glob gave, and that would fail part of the way through."""
+        return list(self._of_readable_files(lambda file: iter([file])))
+
+    def _of_readable_files(self, read_file: Callable[[Path], Iterator[Item]]) -> Iterator[Item]:
+        """One that fails at its start is named and passed over, unless they all do."""
+        are_all_tables = set(map(self.format_of, self.files)) <= {*TABLES, "table"}
         failures: dict[str, list[str]] = {}  # the files' names, by the reason
         for file in self.files:
-            documents = self._read(file)
+            documents = read_file(file)
             try:
+                self._check_to_the_end(file)
                 first = list(itertools.islice(documents, 1))
             except (NotATable, Unreadable) as error:
                 # Beside prose, a table without the field is more likely a list of the files.
-                if isinstance(error, NotATable) and set(formats) <= {*TABLES, "table"}:
+                if isinstance(error, NotATable) and are_all_tables:
                     raise
                 self.unreadable[file] = self.files[file]
                 failures.setdefault(str(error), []).append(file.name)
@@ -94,7 +107,7 @@ class Documents:
         if failures and self.files.keys() <= self.unreadable.keys():
             raise Unreadable(" ".join(itertools.islice(failures, 5)))
         for reason, names in failures.items():
-            log.warning(f"passed over {listed(names)}. {reason}")
+            log.warning(f"passed over {listed(names, len(names))}. {reason}")
 
     def format_of(self, file: Path) -> str:
         if file == lee_corpus():
@@ -106,8 +119,23 @@ class Documents:
             return format
         if self.reading.label_field and _is_fasttext(file):
             return "fasttext"
-        is_named = Path(self.files.get(file, "")) == file
-        return self.reading.plain_format if is_named else format
+        return self.reading.plain_format if self._is_named(file) else format
+
+    def _is_named(self, file: Path) -> bool:
+        """Whether the user named it by itself, and not by a folder or a glob."""
+        return Path(self.files.get(file, "")) == file
+
+    def _check_to_the_end(self, file: Path) -> None:
+        """A text or a table is streamed, so a late fault would stop the whole of its folder."""
+        format = self.format_of(file)
+        if self._is_named(file) or format in (*_PAGE_READERS, "xlsx"):
+            return
+        reading = self.reading
+        with _as_unreadable():
+            if format in TABLES:
+                deque(read_records(file, reading, format), maxlen=0)
+            else:
+                deque(read_lines(file, reading.encoding, reading.encoding_option), maxlen=0)
 
     def _read(self, file: Path) -> Iterator[Document]:
         format = self.format_of(file)
@@ -118,7 +146,9 @@ class Documents:
             raise UserError(f"{file} is JSONL, but the format is {format}. Set data.format=jsonl.")
         lines = read_lines(file, reading.encoding, reading.encoding_option)
         if format in _PAGE_READERS:
-            yield _page_document(_PAGE_READERS[format](file, reading), reading, file)
+            with _as_unreadable():
+                page = _PAGE_READERS[format](file, reading)
+            yield _page_document(page, reading, file)
         elif format == "text":
             yield Document(_as_written(lines, "\n"), paragraphs(lines), file=file)
         elif format == "documents":
@@ -133,6 +163,16 @@ class Documents:
         else:
             for number, fields, cells in read_records(file, reading, format):
                 yield row_document(fields, cells, reading, file, number)
+
+
+@contextmanager
+def _as_unreadable() -> Iterator[None]:
+    try:
+        yield
+    except NotATable:
+        raise
+    except UserError as error:
+        raise Unreadable(str(error)) from None
 
 
 def _page_document(page: Page, reading: Reading, file: Path) -> Document:
@@ -150,10 +190,10 @@ def _page_document(page: Page, reading: Reading, file: Path) -> Document:
 
 
 def _is_fasttext(file: Path) -> bool:
-    if not file.is_file():  # a pipe can be read only once
-        return False
-    with open_bytes(file) as stream:
-        return b"__label__" in stream.read(8192).lstrip().partition(b"\n")[0]
+    if file.is_file():  # a pipe can be read only once
+        with suppress(UserError), open_bytes(file) as stream:  # reading it will name any fault
+            return b"__label__" in stream.read(8192).lstrip().partition(b"\n")[0]
+    return False
 
 
 def _fasttext_rows(lines: Iterable[str], reading: Reading, file: Path) -> Iterator[Document]:

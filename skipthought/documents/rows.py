@@ -22,6 +22,7 @@ from skipthought.system.errors import UserError
 from skipthought.text.paragraphs import paragraphs
 
 _USUAL_ID_FIELDS = ("_id", "id")
+_NOT_A_NUMBER = ("NaN", "nan", "<NA>")  # as programs write a missing value in a table
 
 
 def row_document(
@@ -64,7 +65,7 @@ def id_in(fields: Mapping[str, Any], field: str | None, place: str) -> str | Non
             continue
         if isinstance(value, dict) and len(value) == 1 and next(iter(value)).startswith("$"):
             (value,) = value.values()  # MongoDB writes {"$oid": …} or {"$numberLong": …}
-        if isinstance(value, (dict, list)) or is_missing(value):
+        if isinstance(value, (dict, list)) or is_missing(value) or value in _NOT_A_NUMBER:
             raise UserError(
                 f"{place}: {name!r} holds {value!r:.60}, which cannot be an id. Give each row a "
                 "text or a number there, or name another field."

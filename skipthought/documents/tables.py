@@ -10,7 +10,7 @@ from typing import Any, Iterable, Iterator, NamedTuple, Tuple
 
 from skipthought.documents.document import Cells, Header, NotATable, Reading, field_key, fields_of
 from skipthought.documents.formats import table_format
-from skipthought.documents.office import read_workbook
+from skipthought.documents.workbooks import read_workbook
 from skipthought.files.reading import MAX_LINE_CHARACTERS, PathLike, read_lines
 from skipthought.system.console import listed
 from skipthought.system.errors import UserError

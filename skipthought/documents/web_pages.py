@@ -3,33 +3,33 @@
 from __future__ import annotations
 
 import codecs
+import itertools
 import re
-import warnings
-from contextlib import suppress
 from typing import Any, Iterator
 
-from skipthought.documents.document import Block, Page, Reading
+from skipthought.documents.charsets import codec_of
+from skipthought.documents.document import Block, Page, Reading, Unreadable
 from skipthought.files.reading import PathLike, open_bytes, text_codec, whole_text
-from skipthought.system.errors import UserError
 
-_UNSEEN = {"title", "script", "style", "template", "noscript", "svg", "nav", "select", "rt"}
+_UNSEEN = {
+    *("title", "script", "style", "template", "noscript", "noframes", "noembed", "iframe", "svg"),
+    *("nav", "select", "datalist", "rt", "rtc", "rp", "annotation"),
+}
 _UNSEEN_ROLES = {"navigation", "search", "banner", "contentinfo"}
 _HIDING_STYLE = re.compile(r"(?:^|;)\s*(?:display\s*:\s*none|visibility\s*:\s*hidden)\b", re.I)
 _HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
 _INLINE = {
     *("a", "abbr", "b", "bdi", "bdo", "big", "cite", "code", "data", "del", "dfn", "em", "font"),
     *("i", "img", "ins", "kbd", "mark", "q", "ruby", "s", "samp", "small", "span", "strike"),
-    *("strong", "sub", "sup", "time", "tt", "u", "var", "wbr"),
+    *("strong", "sub", "sup", "time", "tt", "u", "var", "wbr", "rb", "nobr", "acronym", "label"),
+    *("math", "semantics", "mrow", "mi", "mn", "mo", "msub", "msup", "mtext"),
 }
 _HEAD_BYTES = 4096  # in which a page names its encoding
 _MAX_CHARACTERS = 20_000_000
-# Browsers read these names as other encodings.
-_AS_BROWSERS_READ = {
-    "iso8859-1": "cp1252",
-    "gb2312": "gb18030",
-    "ascii": "utf-8",
-    "utf-16": "utf-8",
-}
+_MAX_DEPTH = 20_000  # the time of parsing grows with its square
+_NESTING_TAG = re.compile(r"<(/?)(?:div|span|section|blockquote|ul|ol|table)[\s>]", re.I)
+_CHARSET = re.compile(r"""(?:charset|encoding)\s*=\s*["']?([\w.:-]+)""", re.I)
+_TEXT = "-text"  # the parser's name for a node that is not an element
 
 
 def read_markup(path: PathLike, reading: Reading) -> str:
@@ -42,100 +42,137 @@ def read_markup(path: PathLike, reading: Reading) -> str:
 
 def read_html(path: PathLike, reading: Reading) -> Page:
     """A page's own declaration of its encoding holds, unless the user has named another."""
-    from bs4.dammit import EncodingDetector  # slow to import
-
     with open_bytes(path) as stream:
         head = stream.read(_HEAD_BYTES)
-    declared = EncodingDetector.find_declared_encoding(head, is_html=True)
-    has_bom = head.startswith(codecs.BOM_UTF8)
-    if declared and text_codec(reading.encoding) == "utf-8" and not has_bom:
-        with suppress(UserError):  # browsers too pass over a name that they do not know
-            encoding = _AS_BROWSERS_READ.get(text_codec(declared), declared)
-            reading = reading._replace(encoding=encoding)
+    if text_codec(reading.encoding) == "utf-8":
+        reading = reading._replace(encoding=_declared_codec(head) or "utf-8")
     return html_page(read_markup(path, reading))
 
 
 def html_page(markup: str) -> Page:
-    from bs4 import BeautifulSoup
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # that the markup looks like an address, or like XML
-        soup: Any = BeautifulSoup(markup, "html.parser")
-    title = soup.find("title")
-    link = soup.find("link", rel="canonical")
-    fields = {"url": link["href"]} if link and link.get("href") else {}
-    if title and not title.find_parent("svg"):
-        fields["title"] = title.get_text()
-    mains = [*soup.find_all("main"), *soup.find_all(role="main")]
-    shown = (main for main in mains if not any(map(_is_hidden, [main, *main.parents])))
-    return Page(list(_blocks(next(shown, soup))), fields)
+    depths = itertools.accumulate(-1 if slash else 1 for slash in _NESTING_TAG.findall(markup))
+    if max(depths, default=0) > _MAX_DEPTH:
+        raise Unreadable(f"A page's elements are nested over the limit of {_MAX_DEPTH:,} deep.")
+    tree = _parse(markup)
+    links = tree.css("link[rel~=canonical i][href]")
+    fields = {"url": _attribute(links[0], "href")} if links else {}
+    for title in tree.css("title"):
+        if all(node.tag != "svg" for node in _with_ancestors(title)):
+            fields.setdefault("title", title.text())
+    mains = tree.css("main, [role=main]")
+    shown = (main for main in mains if not any(map(_is_hidden, _with_ancestors(main))))
+    return Page(list(_blocks(next(shown, tree.root))), fields)
 
 
 def opens_hidden_element(start_tag: str) -> bool:
-    from bs4 import BeautifulSoup
-
-    tags = BeautifulSoup(start_tag, "html.parser").find_all(True)
-    return any(_is_hidden(tag) and not tag.can_be_empty_element for tag in tags)
+    hidden = filter(_is_hidden, _parse(f"{start_tag}text").css("*"))
+    return any(node.text() for node in hidden)
 
 
-def _is_hidden(tag: Any) -> bool:
+def _parse(markup: str) -> Any:
+    from selectolax.lexbor import LexborHTMLParser  # slow to import
+
+    return LexborHTMLParser(markup)
+
+
+def _declared_codec(head: bytes) -> str | None:
+    if head.startswith(codecs.BOM_UTF8):
+        return "utf-8"
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    text = head.decode("latin-1")
+    declarations = [
+        _attribute(meta, "content") or f"charset={_attribute(meta, 'charset')}"
+        for meta in _parse(text).css("meta[charset], meta[http-equiv=content-type i]")
+    ]
+    declarations += re.findall(r"^<\?xml[^>]*", text)
+    labels = (label for each in declarations for label in _CHARSET.findall(each))
+    codec = next(filter(None, map(codec_of, labels)), None)
+    # A page whose declaration could be read as ASCII is not in UTF-16.
+    return "utf-8" if codec and codec.startswith("utf-16") else codec
+
+
+def _attribute(node: Any, name: str) -> str:
+    return node.attributes.get(name) or ""
+
+
+def _with_ancestors(node: Any) -> Iterator[Any]:
+    while node is not None and node.tag[0].isalpha():
+        yield node
+        node = node.parent
+
+
+def _children(node: Any) -> list[Any]:
+    """Its texts and the elements that are shown, with the last one first, as a stack takes them."""
+    children = node.iter(include_text=True)
+    return [each for each in children if each.tag == _TEXT or not _is_unseen(each)][::-1]
+
+
+def _is_hidden(node: Any) -> bool:
     """A browser's search opens what is hidden `until-found`, so that is part of the page."""
-    has_attribute = tag.get("hidden", "until-found").lower() != "until-found"
-    return has_attribute or bool(_HIDING_STYLE.search(tag.get("style", "")))
+    has_attribute = (node.attributes.get("hidden", "until-found") or "").lower() != "until-found"
+    return has_attribute or bool(_HIDING_STYLE.search(_attribute(node, "style")))
 
 
 def _blocks(root: Any) -> Iterator[Block]:
-    """It keeps a stack of its own, because tags that are never closed nest without limit."""
-    from bs4 import NavigableString
-
+    """It keeps a stack of its own, because elements nest deeper than Python's calls may."""
     stack = [None, root]  # None stands for the end of a block
     held = []
     while stack:
-        node = stack.pop()
-        if type(node) is NavigableString:  # and not a comment
-            held.append(re.sub(r"\s+", " ", node))
-            continue
-        if node is not None and (node.name is None or _is_unseen(node)):
-            continue
-        if node is not None and node.name == "br":
+        node: Any = stack.pop()
+        tag = None if node is None else node.tag
+        if tag == _TEXT:
+            held.append(re.sub(r"\s+", " ", node.text_content))
+        elif tag == "br":
             held.append("\n")
-        elif node is not None and node.name in _INLINE:
-            stack += reversed(node.contents)
+        elif tag in _INLINE:
+            stack += _children(node)
         else:
             lines = (" ".join(line.split()) for line in "".join(held).split("\n"))
             text = "\n".join(lines).strip()
             if text:
                 yield Block(text)
             held = []
-            if node is None:
-                continue
-            if node.name == "pre":
+            if tag == "pre":
                 yield Block(_inner_text(node).strip("\n"), "code")
-            elif node.name in _HEADINGS and not node.find(["p", *_HEADINGS]):
+            elif tag in _HEADINGS and not any(map(_holds_a_paragraph, node.iter())):
                 yield Block(" ".join(_inner_text(node).split()), "heading", _anchor(node))
-            else:
-                stack += [None, *reversed(node.contents)]
+            elif tag:
+                stack += [None, *_children(node)]
 
 
-def _is_unseen(tag: Any) -> bool:
-    is_local_link = tag.name == "a" and tag.get("href", "").startswith("#")
-    if is_local_link and not any(map(str.isalnum, tag.get_text())):  # the ¶ beside a heading
+def _holds_a_paragraph(node: Any) -> bool:
+    """A heading does if its end tag was forgotten."""
+    return any(each.tag == "p" or each.tag in _HEADINGS for each in [node, *node.css("*")])
+
+
+def _is_unseen(node: Any) -> bool:
+    if not (node.tag or "-")[0].isalpha():  # a comment
         return True
-    return tag.name in _UNSEEN or tag.get("role") in _UNSEEN_ROLES or _is_hidden(tag)
+    is_local_link = node.tag == "a" and _attribute(node, "href").startswith("#")
+    if is_local_link and not any(map(str.isalnum, node.text())):  # the ¶ beside a heading
+        return True
+    return node.tag in _UNSEEN or _attribute(node, "role") in _UNSEEN_ROLES or _is_hidden(node)
 
 
-def _inner_text(tag: Any) -> str:
-    for inner in tag.find_all(True):
-        if inner.name == "br":
-            inner.replace_with("\n")
-        elif _is_unseen(inner):
-            inner.extract()
-    return tag.get_text()
+def _inner_text(root: Any) -> str:
+    stack = [root]
+    texts = []
+    while stack:
+        node = stack.pop()
+        if node.tag == _TEXT:
+            texts.append(node.text_content)
+        else:
+            texts.append("\n" if node.tag == "br" else "")
+            stack += _children(node)
+    return "".join(texts)
 
 
 def _anchor(heading: Any) -> str | None:
     """Its own id, that of a mark inside it, or that of the section that it opens."""
-    marks = [heading, *heading.find_all("a")]
-    if not heading.find_previous_sibling(["p", *_HEADINGS]):
-        marks.append(heading.parent)
-    return next(filter(None, (mark.get("id") or mark.get("name") for mark in marks)), None)
+    earlier = heading.prev
+    while earlier is not None and earlier.tag != "p" and earlier.tag not in _HEADINGS:
+        earlier = earlier.prev
+    marks = [heading, *heading.css("a"), *([heading.parent] if earlier is None else [])]
+    names = (_attribute(mark, "id") or _attribute(mark, "name") for mark in marks)
+    return next(filter(None, names), None)

@@ -54,7 +54,8 @@ class Index:
 
         `mode` is "vectors" for the cosine, "bm25", or "hybrid" for both. The hybrid
         leaves out documents that have nothing to do with the query. `where` has conditions that a
-        document must meet, such as "team=billing". `offset` passes over that many of the best.
+        document must meet, such as "team=billing". With an empty query, it lists those documents.
+        `offset` passes over that many of the best.
         """
         texts = list(checked_texts(queries))
         conditions = conditions_in(where)
@@ -119,18 +120,20 @@ def index(
     encoding: str = "utf-8",
     fields: str | Iterable[str] | None = None,
     passage_size: int = PASSAGE_SIZE,
+    exclude: str | Iterable[str] = (),
 ) -> Index:
     """Makes a new index in the folder `output`.
 
     `documents` is paths in any format that a corpus can have, a list of texts, a data frame, or a
     mapping from ids to texts or to rows such as {"text": "…", "title": "…"}. A row's id is its id
     field or else its line number, and a file's is its relative path. `fields` names the fields to
-    keep beside the title and `url`. `passage_size` is in characters.
+    keep beside the title and `url`. `passage_size` is in characters. `exclude` has globs of files
+    or folders to leave out, now and in later changes.
     """
     folder = Path(output).expanduser()
     check_free(folder)
     check_not_a_runs_own(folder)
-    options = IndexOptions(text_field, id_field, format, encoding, fields, passage_size)
+    options = IndexOptions(text_field, id_field, format, encoding, fields, passage_size, exclude)
     build_index(as_runtime(model), documents, options, folder)
     return Index(folder)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 from typing import Any, Callable, Iterable, NamedTuple, Sequence
 
@@ -62,6 +63,7 @@ class PassageBlock:
     def __init__(self, read: Callable[[str], bytes]) -> None:
         self._read = read
         self._lines: dict[str, list[bytes]] = {}
+        self._folded = b""
         self.sizes = self.array("sizes").astype(np.int64)
         self.live = self.array("live")
         self.firsts = np.cumsum(self.sizes) - self.sizes
@@ -78,6 +80,14 @@ class PassageBlock:
         lines = self._lines_of("documents")
         chosen = lines if numbers is None else map(lines.__getitem__, numbers)
         return json.loads(f"[{b','.join(chosen).decode()}]")
+
+    def numbers_of(self, spelt: bytes) -> list[int]:
+        """Of the documents with that id, as JSON spells it, in any case. No header is parsed."""
+        self._folded = self._folded or b"\n" + self._read("documents").lower()
+        *before, _ = self._folded.split(b"\n[%s," % spelt.lower())
+        return list(
+            itertools.accumulate(part.count(b"\n") + bool(at) for at, part in enumerate(before))
+        )
 
     def entry(self, number: int, place: int | None = None) -> Entry:
         """With all its passages, or with only the one at that place in the block."""

@@ -18,6 +18,7 @@ from skipthought.search.updating import sync_store, update_store
 from skipthought.storage.saving import save_bundles
 from skipthought.system.console import listed, log
 from skipthought.system.errors import UserError, check_choice
+from skipthought.system.schemas import as_list
 
 
 def build_index(runtime: Runtime, documents: Any, options: IndexOptions, folder: Path) -> None:
@@ -40,7 +41,7 @@ def change_index(
         added = list(added)  # it may be read twice
     with folder.changing() as (store, runtime):
         stored = store.head.reading
-        usual = {key: stored[key] for key in stored.keys() & {"fields", "passage_size"}}
+        usual = {key: stored[key] for key in stored.keys() & {"fields", "passage_size", "exclude"}}
         columns = {key: stored[key] for key in stored.keys() & {"text_field", "id_field"}}
         try:  # rows are read by the index's own fields of text and id, if they have them
             options, entries, rows = _open_entries(added, store, {**usual, **columns}, given)
@@ -48,6 +49,7 @@ def change_index(
             options, entries, rows = _open_entries(added, store, usual, given)
         names = [storable(str(each)) for each in removed]
         changes = update_store(store, runtime.encode_documents, rows, names, options.passage_size)
+        stored["exclude"] = options.exclude
         if given.get("fields") is not None:
             earlier = stored.get("fields") or []
             _check_fields(store, options, {*entries.fields_met, *earlier})
@@ -90,6 +92,9 @@ def _merge_options(stored: dict[str, Any], given: dict[str, Any]) -> IndexOption
     for name in given:
         check_choice("An option", name, IndexOptions._fields)
     named = {name: value for name, value in given.items() if value is not None}
+    globs = as_list(named.get("exclude", []))
+    if "" not in globs:  # a new glob must not let in what an earlier one kept out
+        named["exclude"] = [*stored.get("exclude", ()), *globs]
     return IndexOptions(**{**stored, **named}).checked()
 
 

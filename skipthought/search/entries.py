@@ -11,6 +11,7 @@ from skipthought.documents.formats import FORMATS, TABLES
 from skipthought.documents.reading import Documents, read
 from skipthought.files.reading import text_codec
 from skipthought.search.blocks import Entry
+from skipthought.search.excluding import leave_out
 from skipthought.search.file_ids import FileIds, source_of, storable
 from skipthought.search.passages import (
     LEAST_PASSAGE_SIZE,
@@ -36,6 +37,7 @@ class IndexOptions(NamedTuple):
     encoding: str = "utf-8"
     fields: str | Iterable[str] | None = None
     passage_size: int = PASSAGE_SIZE
+    exclude: str | Iterable[str] = ()
 
     def checked(self) -> IndexOptions:
         check_choice("format", self.format or "text", FORMATS)
@@ -48,11 +50,15 @@ class IndexOptions(NamedTuple):
         fields = None if self.fields is None else list(map(field_key, as_list(self.fields)))
         texts = list(as_list(self.text_field))
         encoding = text_codec(self.encoding)
-        return self._replace(text_field=texts, encoding=encoding, fields=fields)
+        exclude = list(dict.fromkeys(filter(None, map(str, as_list(self.exclude)))))
+        return self._replace(text_field=texts, encoding=encoding, fields=fields, exclude=exclude)
 
     def entries(self, documents: Any, store: IndexStore) -> Entries:
         reading = Reading(list(self.text_field), self.id_field, None, self.format, self.encoding)
-        return Entries(read(documents, reading), list(self.fields or ()), store)
+        found = read(documents, reading)
+        if self.exclude:
+            leave_out(found, list(self.exclude), FileIds(store))
+        return Entries(found, list(self.fields or ()), store)
 
 
 class Entries:

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-import json
 import operator
 import re
-import unicodedata
-from typing import Any, Dict, Iterable, List, Mapping, NamedTuple
+from typing import Callable, Iterable, Mapping, NamedTuple, Sequence
 
 import numpy as np
 
+from skipthought.documents.amounts import amount_readings
+from skipthought.documents.dates import date_readings
 from skipthought.documents.document import field_key
+from skipthought.search.columns import Column, Unordered, spell_value
 from skipthought.system.errors import UserError
 from skipthought.system.schemas import as_list
+from skipthought.text.terms import folded
 
 MAX_CONDITIONS = 100
 _CONDITION = re.compile(r"([^=<>!]+)(!=|<=|>=|==?|<|>)(.*)", re.DOTALL)
-_NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?")
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-Column = Dict[str, List[int]]  # the documents that have each value. A missing one is empty
 
 
 class Condition(NamedTuple):
@@ -29,27 +29,37 @@ class Condition(NamedTuple):
 
     def met_by(self, column: Column, count: int) -> np.ndarray:
         """[documents]. Of a list of values, any one may meet it, and for != none may be equal."""
-        if self.sign in _ORDERS or self.is_pattern:
-            values = list(filter(self._matches if self.is_pattern else self._is_in_range, column))
-        else:  # pandas writes 3 as 3.0 in a column that has gaps
-            values = [self.value, f"{self.value}.0"] if self.value.isdigit() else [self.value]
+        if self.sign in _ORDERS:
+            pairs = column.comparisons(self.value).items()
+            values = [value for value, pair in pairs if _ORDERS[self.sign](*pair)]
+        elif self.is_pattern:
+            names = column.by_name()
+            values = [value for name in filter(self._matches, names) for value in names[name]]
+        else:
+            values = self._equal_values(column)
         is_met = np.zeros(count, bool)
-        is_met[[document for value in values for document in column.get(value, ())]] = True
+        is_met[[document for value in values for document in column.documents[value]]] = True
         return ~is_met if self.sign == "!=" else is_met
 
-    def _is_in_range(self, value: str) -> bool:
-        if _NUMBER.fullmatch(self.value):
-            if _NUMBER.fullmatch(value):
-                return _ORDERS[self.sign](float(value), float(self.value))
-            if not re.match(r"\d{4}-\d\d", value):
-                return False
-        # A year, a month or a day stands for all of itself, so 2020-06-30 is <= 2020-06.
-        is_within = value[len(self.value) : len(self.value) + 1] in ("-", "T", " ")
-        cut = value[: len(self.value)] if is_within and self.value[:4].isdigit() else value
-        return bool(value) and _ORDERS[self.sign](cut, self.value)
+    def _equal_values(self, column: Column) -> list[str]:
+        alike = column.by_name().get(folded(self.value), [])
+        is_a_code = column.field == "id" or re.fullmatch(r"0\d+", self.value)
+        if is_a_code and self.value in column.documents:
+            return [self.value]
+        if is_a_code or not (amount_readings(self.value) or date_readings(self.value)):
+            return alike
+        try:
+            pairs = column.comparisons(self.value).items()
+        except Unordered:
+            return alike
+        except UserError:
+            if not alike:
+                raise
+            return alike
+        return alike + [text for text, (value, wanted) in pairs if value == wanted]
 
     def _matches(self, value: str) -> bool:
-        first, *inner, last = self.value.split("*")
+        first, *inner, last = folded(self.value).split("*")
         if not value or not value.startswith(first):
             return False
         rest = value[len(first) :]
@@ -58,6 +68,17 @@ class Condition(NamedTuple):
             if not found:
                 return False
         return rest.endswith(last)
+
+
+def documents_meeting(
+    conditions: Sequence[Condition], column_of: Callable[[str], Column], count: int
+) -> np.ndarray:
+    """[documents]. They must meet them all, but any one of a field's conditions with = will do."""
+    groups: dict[object, np.ndarray] = {}
+    for condition in conditions:
+        key = condition.field if condition.sign == "=" else condition
+        groups[key] = condition.met_by(column_of(condition.field), count) | groups.get(key, False)
+    return np.all([np.ones(count, bool), *groups.values()], axis=0)
 
 
 def conditions_in(where: str | Iterable[str] | None) -> list[Condition]:
@@ -80,18 +101,3 @@ def conditions_in(where: str | Iterable[str] | None) -> list[Condition]:
     if len(conditions) > MAX_CONDITIONS:
         raise UserError(f"A search may have up to {MAX_CONDITIONS} conditions.")
     return conditions
-
-
-def column_of(values: Iterable[tuple[int, Any]]) -> Column:
-    """From each document's number and its value."""
-    column: Column = {}
-    for document, value in values:
-        for item in (value or [None]) if isinstance(value, list) else [value]:
-            column.setdefault(spell_value(item), []).append(document)
-    return column
-
-
-def spell_value(value: Any) -> str:
-    if isinstance(value, str):
-        return unicodedata.normalize("NFC", value.strip())
-    return "" if value is None else json.dumps(value, ensure_ascii=False)

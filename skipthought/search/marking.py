@@ -14,6 +14,7 @@ from skipthought.results import Hit
 from skipthought.search.snapshot import Snapshot
 from skipthought.text.bm25 import idf
 from skipthought.text.spelling import GROUPED_NUMBER
+from skipthought.text.stop_words import is_stop_word
 from skipthought.text.terms import LETTER, UNSPACED, is_unspaced
 
 # A character of a script without spaces, or a number, a word or a symbol.
@@ -53,7 +54,8 @@ class QueryWords:
             most_share = _COMMON_WORD if len(word) <= _SHORT_WORD else 1
             if is_single and word not in query.split():  # a character within a longer word
                 most_share = _COMMON_CHARACTER
-            if is_held and counts[whole] <= most_share * snapshot.passages:
+            is_rare = counts[whole] <= most_share * snapshot.passages
+            if is_held and is_rare and not is_stop_word(word, snapshot.head.language):
                 telling.update(keys[:1] if counts[whole] else keys)
         chosen = telling or counts  # if all of its words are common, they are all marked
         self._idfs = {key: idf(snapshot.passages, counts[key]) for key in chosen}
@@ -100,6 +102,10 @@ class QueryWords:
             for key in self._stems(text[start:end])
             if key in self._idfs
         ]
+
+
+def heading_of(hit: Hit) -> str:
+    return " › ".join(filter(None, dict.fromkeys([hit.title, hit.section])))
 
 
 def _word_spans(text: str) -> Iterator[tuple[int, int, bool]]:

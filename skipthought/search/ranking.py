@@ -43,6 +43,8 @@ _SMOOTHING_WEIGHT = 0.5
 class Query(NamedTuple):
     text: str
     conditions: Sequence[Condition] = ()
+    only_matches: bool = False  # whether the mode `vectors` leaves out what is far from it
+    named: int | None = None  # the document whose id it is, which comes first
 
 
 class Ranked(NamedTuple):
@@ -78,9 +80,25 @@ def rank_documents(
     at_once = min(_QUERIES_AT_ONCE, _SCORES_AT_ONCE // (1 + len(snapshot.live)))
 
     def rank(query: Query, search: _Search) -> Ranked:
-        if search.evidence.terms.any() or any(each.lexicon.knows(query.text) for each in members):
-            return _rank_query(snapshot, search, snapshot.allowed(query.conditions), mode, wanted)
-        return Ranked([], 0)
+        allowed = snapshot.allowed(query.conditions)
+        is_known = search.evidence.terms.any() or any(x.lexicon.knows(query.text) for x in members)
+        if query.only_matches and mode == "vectors" and search.cosines:
+            allowed = allowed & _stand_out(snapshot, search.cosines)
+
+        def among(allowed: np.ndarray, wanted: slice) -> Ranked:
+            return (
+                _rank_query(snapshot, search, allowed, mode, wanted) if is_known else Ranked([], 0)
+            )
+
+        named = query.named
+        if named is None or not snapshot.allowed(query.conditions)[snapshot.firsts[named]]:
+            return among(allowed, wanted)
+        first = snapshot.firsts[named]
+        allowed = allowed.copy()
+        allowed[first : first + snapshot.sizes[named]] = False
+        hits, total = among(allowed, slice(wanted.stop))
+        score = hits[0].score + 1 if hits else 1.0
+        return Ranked([hit_of(snapshot, named, first, score, 1.0), *hits][wanted], total + 1)
 
     for chunk in in_chunks(queries, max(1, at_once)):
         if not snapshot.passages:
@@ -91,6 +109,14 @@ def rank_documents(
             searches = _prepare_searches(snapshot, members, encode, texts, mode)
             found = list(map(rank, chunk, searches))
         yield from found
+
+
+def hit_of(
+    snapshot: Snapshot, document: int, passage: int, score: float, match: float | None
+) -> Hit:
+    entry = snapshot.entry(document, passage)
+    text, section, anchor = entry.passages[0]
+    return Hit(entry.id, score, text.strip(), entry.title, entry.fields, section, anchor, match)
 
 
 def _prepare_searches(
@@ -127,20 +153,23 @@ def _rank_query(
         scores, matches = score_passages(cosines.values)
     else:
         evidence = search.evidence
-        scores = np.where(allowed & (evidence.terms > 0), evidence.terms, _LEFT_OUT)
+        # The pieces of words help to rank, but a passage may share some with any query.
+        is_a_match = (evidence.terms > 0) & (evidence.coverage > 0)
+        scores = np.where(allowed & is_a_match, evidence.terms, _LEFT_OUT)
         matches = evidence.coverage
     best, total = _best_documents(snapshot, scores, count)
     if mode == "hybrid" and len(best) > 2:
         best[:_RERANKED] = _reranked(snapshot, best[:_RERANKED])
-    hits = []
-    for score, name, document, passage in best[wanted]:
-        entry = snapshot.entry(document, passage)
-        match = round(float(matches[passage]), 3)
-        text, section, anchor = entry.passages[0]
-        hits.append(
-            Hit(name, score, text.strip(), entry.title, entry.fields, section, anchor, match)
-        )
+    hits = [
+        hit_of(snapshot, document, passage, score, round(float(matches[passage]), 3))
+        for score, _, document, passage in best[wanted]
+    ]
     return Ranked(hits, total)
+
+
+def _stand_out(snapshot: Snapshot, cosines: Cosines) -> np.ndarray:
+    """[passages]: those whose cosine is nearer to the best one than to the mean."""
+    return cosines.values >= (cosines.mean + snapshot.of_live(cosines.values).max()) / 2
 
 
 def _make_scorer(

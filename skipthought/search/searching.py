@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import asdict
 from functools import partial
 from typing import Any, Iterator, NamedTuple, Sequence
 
+import numpy as np
+
 from skipthought.results import Hit, StoredDocument
-from skipthought.search.filters import Condition, spell_value
+from skipthought.search.filters import Condition
 from skipthought.search.folder import State
 from skipthought.search.marking import QueryWords
-from skipthought.search.ranking import MODES, Mode, Query, rank_documents
+from skipthought.search.ranking import MODES, Mode, Query, Ranked, hit_of, rank_documents
+from skipthought.search.snapshot import Snapshot
 from skipthought.system.console import listed, log
 from skipthought.system.errors import check_choice, check_count
+
+_SHORT_NUMBER = 4  # digits, as in a year, an error's code or a row's number
 
 
 class Found(NamedTuple):
@@ -28,23 +34,51 @@ def search_state(
     offset: int,
     mode: Mode,
     conditions: Sequence[Condition],
+    only_matches: bool = False,
 ) -> Iterator[Found]:
+    """With `only_matches`, the mode `vectors` leaves out what is far from the query."""
     check_count("top", top)
     if offset != 0:
         check_count("offset", offset)
     check_choice("mode", mode, MODES)
     runtime, snapshot = state
     snapshot.allowed(conditions)  # so that an unknown field is refused, whatever the queries
-    asked = [Query(text, conditions) for text in queries]
+    asked = [Query(text, conditions, only_matches, _named_by(snapshot, text)) for text in queries]
     encode = partial(runtime.encode, prompt_name="query")
     wanted = slice(offset, offset + top)
     found = rank_documents(snapshot, runtime.members, encode, asked, mode, wanted)
-    for ranked, query in zip(found, queries):
-        yield Found(ranked.hits, ranked.total, QueryWords(snapshot, query))
+    for ranked, query in zip(found, asked):
+        if conditions and not query.text.strip():
+            ranked = _listed_documents(snapshot, conditions, wanted)
+        words = QueryWords(snapshot, query.text if query.named is None else "")
+        yield Found(ranked.hits, ranked.total, words)
+
+
+def _named_by(snapshot: Snapshot, query: str) -> int | None:
+    """The document whose id the query is. A plain word is none, nor a short number in some text."""
+    name = query.strip().lstrip("#")
+    if len(name.split()) != 1 or name.isalpha():
+        return None
+    if name.isdigit() and len(name) <= _SHORT_NUMBER and not QueryWords(snapshot, name).missing:
+        return None
+    return snapshot.named(name)
+
+
+def _listed_documents(snapshot: Snapshot, conditions: Sequence[Condition], wanted: slice) -> Ranked:
+    """All that meet the conditions, by their ids, in which 9 comes before 10."""
+    documents = np.flatnonzero(snapshot.allowed(conditions)[snapshot.firsts])
+    keys = [
+        re.sub(r"\d+", lambda number: number[0].zfill(20), id) for id in snapshot.ids(documents)
+    ]
+    chosen = [document for _, document in sorted(zip(keys, documents.tolist()))[wanted]]
+    hits = [hit_of(snapshot, each, snapshot.firsts[each], 0.0, None) for each in chosen]
+    return Ranked(hits, len(documents))
 
 
 def log_if_nothing(query: str, found: Found, conditions: Sequence[Condition]) -> None:
-    if not found.total:
+    if not found.total and conditions and not query.strip():
+        log.warning("no document meets the conditions.")
+    elif not found.total:
         among = " among the documents that meet the conditions" if conditions else ""
         lacking = found.words.missing
         reason = f" No document holds: {listed(lacking, 20)}" if lacking else ""
@@ -52,11 +86,11 @@ def log_if_nothing(query: str, found: Found, conditions: Sequence[Condition]) ->
 
 
 def stored_document(state: State, name: str) -> StoredDocument | None:
-    for number in state.snapshot.column("id").get(spell_value(name), ()):
-        entry = state.snapshot.entry(number)
-        if entry.id == name:
-            return StoredDocument(entry.id, entry.text, entry.title, entry.fields)
-    return None
+    number = state.snapshot.named(name)
+    entry = None if number is None else state.snapshot.entry(number)
+    if not entry or entry.id != name:
+        return None
+    return StoredDocument(entry.id, entry.text, entry.title, entry.fields)
 
 
 def as_answer(query: str, found: Found) -> dict[str, Any]:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import itertools
+import json
 from typing import Any, Iterable, Iterator, NamedTuple, Sequence
 
 import numpy as np
 
 from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.search.blocks import COUNT_BITS, Entry, PassageBlock
+from skipthought.search.columns import Column
 from skipthought.search.cosines import Cosines, Sketch, mean_and_spread
-from skipthought.search.filters import Column, Condition, column_of
+from skipthought.search.filters import Condition, documents_meeting
 from skipthought.search.keys import KIND_MASK, PIECE, STEM, keys_of
 from skipthought.search.store import IndexStore
 from skipthought.system.console import listed
@@ -123,6 +125,17 @@ class Snapshot:
             ids[places] = [name for name, _, _ in self._blocks[block].headers(within.tolist())]
         return ids.tolist()
 
+    def named(self, name: str) -> int | None:
+        """The document with that id or, failing that, with that id in another case."""
+        spelt = json.dumps(name, ensure_ascii=False).encode("utf-8", "replace")
+        found = [
+            int(first) + number
+            for block, first in zip(self._blocks, self._first_documents)
+            for number in block.numbers_of(spelt)
+        ]
+        exact = [number for number, each in zip(found, self.ids(np.array(found))) if each == name]
+        return next(iter(exact or found), None)
+
     def postings(self, keys: Iterable[int]) -> dict[int, Postings]:
         found = {key: self._postings.get(key) for key in keys}
         read = self._read_postings([key for key, postings in found.items() if not postings])
@@ -152,20 +165,20 @@ class Snapshot:
                     f"The index has no field {field[:80]!r}. It has "
                     f"{listed(self.field_names(), 20)}. To keep another, index with --field."
                 )
-            self._columns[field] = column_of(
+            values = (
                 (number, {**header[2], "id": header[0], "title": header[1]}.get(field))
                 for number, header in enumerate(self.headers())
                 if header
             )
+            self._columns[field] = Column(field, values)
         return self._columns[field]
 
     def allowed(self, conditions: Sequence[Condition]) -> np.ndarray:
         """[passages]: those of the live documents that meet them all."""
         is_allowed = self._filters.get(tuple(conditions))
         if is_allowed is None:
-            is_met = self.live_documents.copy()
-            for condition in conditions:
-                is_met &= condition.met_by(self.column(condition.field), len(is_met))
+            live = self.live_documents
+            is_met = live & documents_meeting(conditions, self.column, len(live))
             if len(self._filters) >= _CACHED_FILTERS:
                 self._filters = {}
             is_allowed = self._filters[tuple(conditions)] = np.repeat(is_met, self.sizes)

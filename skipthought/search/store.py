@@ -224,6 +224,7 @@ def connected(folder: Path | None, options: str = "mode=rw") -> Iterator[sqlite3
     try:
         db = sqlite3.connect(uri, _WAIT_FOR_COMMIT_SECONDS, uri=True, isolation_level=None)
         with closing(db):
+            db.execute("PRAGMA secure_delete = ON")  # or a removed text would stay in the file
             yield db
     except sqlite3.DatabaseError as error:
         reason = str(error)

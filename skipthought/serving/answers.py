@@ -5,15 +5,17 @@ from dataclasses import asdict
 from typing import Any, Dict, List, Optional, Union
 
 from pydantic import BaseModel, Field, model_validator
+from starlette.exceptions import HTTPException
 from typing_extensions import Literal
 
 from skipthought.model import Model
 from skipthought.modeling.familiarity import LEAST_FAMILIARITY
 from skipthought.results import StoredDocument
 from skipthought.search import searching
-from skipthought.search.filters import Condition, conditions_in, spell_value
+from skipthought.search.columns import spell_value
+from skipthought.search.filters import Condition, conditions_in
 from skipthought.search.folder import IndexFolder, State
-from skipthought.search.marking import QueryWords
+from skipthought.search.marking import QueryWords, heading_of
 from skipthought.search.passages import PASSAGE_SIZE
 from skipthought.search.ranking import Mode
 from skipthought.system.errors import MAX_COUNT, UserError
@@ -22,6 +24,7 @@ from skipthought.system.schemas import Section, as_list
 MAX_TEXTS = 2048
 MAX_QUERY_CHARACTERS = 10_000
 MAX_HITS = 1000
+_MODEL_ID = "skipthought"
 _EXCERPT_CHARACTERS = 280
 _MOST_VALUES = 100  # of a field, that the page offers to choose among
 Answer = Dict[str, Any]
@@ -30,7 +33,7 @@ Served = Union[Model, IndexFolder]
 
 class EmbeddingsRequest(BaseModel):
     input: Union[str, List[Any]]
-    model: str = "skipthought"
+    model: str = _MODEL_ID
     encoding_format: Optional[Literal["float", "base64"]] = None
     dimensions: Optional[int] = None
     prompt_name: Optional[str] = None
@@ -50,11 +53,13 @@ class SearchRequest(Section):
     mode: Mode = "hybrid"
     where: Union[str, List[str]] = []
     mark: bool = False
+    only_matches: bool = False
 
     @model_validator(mode="after")
     def _check(self) -> "SearchRequest":
-        if (self.query is None) == (self.like is None):
-            raise ValueError("A search takes either query or like")
+        subjects = (self.query is not None) + (self.like is not None)
+        if subjects > 1 or not (subjects or self.where):
+            raise ValueError("A search takes either query or like, or where alone")
         return self
 
 
@@ -84,9 +89,14 @@ def embeddings(source: Served, asked: EmbeddingsRequest) -> Answer:
     return {"object": "list", "data": data, "model": asked.model, "usage": usage}
 
 
-def models(_: Served) -> Answer:
-    model = {"id": "skipthought", "object": "model", "created": 0, "owned_by": "skipthought"}
-    return {"object": "list", "data": [model]}
+def models(source: Served) -> Answer:
+    return {"object": "list", "data": [one_model(source, _MODEL_ID)]}
+
+
+def one_model(_: Served, name: str) -> Answer:
+    if name != _MODEL_ID:
+        raise HTTPException(404, f"This server has only the model {_MODEL_ID!r}.")
+    return {"id": name, "object": "model", "created": 0, "owned_by": "skipthought"}
 
 
 def classify(source: Served, asked: ClassifyRequest) -> Answer:
@@ -103,7 +113,7 @@ def search(folder: IndexFolder, asked: SearchRequest) -> Answer:
         query = f"{example.title or ''}\n\n{example.text[:PASSAGE_SIZE]}"
         conditions.append(Condition("id", "!=", spell_value(asked.like)))
     (found,) = searching.search_state(
-        state, [query], asked.top, asked.offset, asked.mode, conditions
+        state, [query], asked.top, asked.offset, asked.mode, conditions, asked.only_matches
     )
     if asked.like is None:
         answer = searching.as_answer(query, found)
@@ -114,6 +124,7 @@ def search(folder: IndexFolder, asked: SearchRequest) -> Answer:
     if asked.mark:
         for shown, hit in zip(answer["hits"], found.hits):
             shown["parts"] = found.words.marked(hit.text)
+            shown["heading"] = found.words.marked(heading_of(hit))
             shown["excerpt"] = found.words.excerpt(hit, _EXCERPT_CHARACTERS)
     return answer
 
@@ -122,7 +133,9 @@ def document(folder: IndexFolder, asked: DocumentRequest) -> Answer:
     state = folder.state()
     answer = asdict(_document(state, asked.id))
     if asked.query:
-        answer["parts"] = QueryWords(state.snapshot, asked.query).marked(answer["text"])
+        words = QueryWords(state.snapshot, asked.query)
+        answer["parts"] = words.marked(answer["text"])
+        answer["heading"] = words.marked(answer["title"] or "")
     return answer
 
 
@@ -131,10 +144,14 @@ def about(folder: IndexFolder) -> Answer:
     snapshot = folder.state().snapshot
     fields = {}
     for name in snapshot.field_names():
-        column = snapshot.column(name)
+        column = snapshot.column(name).documents
         is_a_choice = len(column) <= _MOST_VALUES and name not in ("id", "title", "url")
         fields[name] = sorted(filter(None, column)) if is_a_choice else None
-    return {"documents": snapshot.head.documents, "fields": fields}
+    return {
+        "documents": snapshot.head.documents,
+        "fields": fields,
+        "longest_query": MAX_QUERY_CHARACTERS,
+    }
 
 
 def _document(state: State, name: str) -> StoredDocument:

@@ -72,13 +72,14 @@ def make_app(
 
         async def handle(request: Request) -> Response:
             check_access(request)
-            asked = [await _read_body(request, kind)] if kind else []
+            asked = [await _read_body(request, kind)] if kind else request.path_params.values()
             return await run_in_threadpool(lambda: JSONResponse(answer(source, *asked)))
 
         app.add_api_route(path, handle, methods=["POST" if kind else "GET"])
 
     route("/v1/embeddings", answers.embeddings, answers.EmbeddingsRequest)
     route("/v1/models", answers.models)
+    route("/v1/models/{name:path}", answers.one_model)
     route("/classify", answers.classify, answers.ClassifyRequest)
     if isinstance(source, IndexFolder):
         route("/search", answers.search, answers.SearchRequest)

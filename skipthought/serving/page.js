@@ -3,16 +3,19 @@
 "use strict";
 
 const PAGE_SIZE = 10;
+const PATIENCE_SECONDS = 15;
+const SHOWN_CHARACTERS = 80; // of a query, so that a long one leaves the hits in view
 const MODES = {
   hybrid: "Ranks by meaning and by shared words together.",
-  vectors: "Ranks by meaning alone, so a hit may share no word.",
-  bm25: "Finds only documents that share a word, or a part of one.",
+  vectors: "Finds the documents that are nearest in meaning, so a hit may share no word.",
+  bm25: "Finds only documents that hold one of the words, in any of its forms.",
 };
 const RIGHT_TO_LEFT = /[\p{Script=Arabic}\p{Script=Hebrew}\p{Script=Syriac}\p{Script=Thaana}]/gu;
 
 const byId = (id) => document.getElementById(id);
 let pending = new AbortController();
 let siteUrl = null; // where the indexed files are published, if the server was told
+let longestQuery = Infinity;
 let fields = null; // each field's values, once the server has said what they are
 
 // The address
@@ -27,6 +30,7 @@ function currentState() {
     mode: Object.keys(MODES).includes(given.get("mode")) ? given.get("mode") : "hybrid",
     where: given.getAll("where"),
     page: Math.max(1, parseInt(given.get("page"), 10) || 1),
+    from: parseInt(given.get("from"), 10) || null, // the query's page, while "More like this" is shown
   };
 }
 
@@ -40,6 +44,7 @@ function addressWith(changes) {
   if (state.mode !== "hybrid") address.set("mode", state.mode);
   for (const condition of state.where) address.append("where", condition);
   if (state.page > 1) address.set("page", state.page);
+  if (state.like !== null && state.from > 1) address.set("from", state.from);
   return `?${address}`;
 }
 
@@ -56,7 +61,16 @@ function refine(changes) {
 
 // The server
 
-async function ask(route, body, signal) {
+class PassingFault extends Error {} // which the same request may not meet again
+
+function ask(route, body, signal) {
+  let timer;
+  const message = `The server has not answered in ${PATIENCE_SECONDS} seconds.`;
+  const late = new Promise((_, fail) => (timer = setTimeout(fail, 1000 * PATIENCE_SECONDS, new PassingFault(message))));
+  return Promise.race([request(route, body, signal), late]).finally(() => clearTimeout(timer));
+}
+
+async function request(route, body, signal) {
   // A header holds only bytes, so the key goes as its UTF-8.
   const key = String.fromCharCode(...new TextEncoder().encode(sessionStorage.getItem("key") || ""));
   const response = await fetch(route, {
@@ -65,7 +79,7 @@ async function ask(route, body, signal) {
     headers: key ? { Authorization: `Bearer ${key}` } : {},
     signal,
   }).catch(() => {
-    throw new Error("The server cannot be reached. Check that it is running, and search again.");
+    throw new PassingFault("The server cannot be reached. Check that it is running.");
   });
   const answer = await response.json().catch(() => null);
   if (response.ok && answer) return answer;
@@ -74,8 +88,8 @@ async function ask(route, body, signal) {
     byId("key").focus();
     throw new Error(key ? "That API key is wrong." : "This server needs an API key.");
   }
-  const status = `The server gave no answer (status ${response.status}). Try again in a moment.`;
-  throw new Error(answer?.error?.message || status);
+  const message = answer?.error?.message || `The server gave no answer (status ${response.status}).`;
+  throw response.status === 400 ? new Error(message) : new PassingFault(message);
 }
 
 // Building elements
@@ -92,12 +106,23 @@ function direction(text) {
   return 2 * count(RIGHT_TO_LEFT) > count(/\p{L}/gu) ? "rtl" : "ltr";
 }
 
+const withMarks = (parts) => parts.map((part, place) => (place % 2 ? element("mark", {}, part) : part));
+
 function marked(parts, className = "") {
-  const nodes = parts.map((part, place) => (place % 2 ? element("mark", {}, part) : part));
-  return element("p", { className, dir: direction(parts.join("")) }, ...nodes);
+  return element("p", { className, dir: direction(parts.join("")) }, ...withMarks(parts));
 }
 
+function shortened(text) {
+  const characters = [...text];
+  return characters.length > SHOWN_CHARACTERS ? `${characters.slice(0, SHOWN_CHARACTERS).join("")}…` : text;
+}
 const link = (text, changes) => element("a", { href: addressWith(changes) }, text);
+
+function likeLink(id) {
+  const { like, page, from } = currentState();
+  return link("More like this", { like: id, from: like === null ? page : from });
+}
+
 const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
 function webAddress({ id, fields: { url }, anchor }) {
@@ -112,10 +137,12 @@ function webAddress({ id, fields: { url }, anchor }) {
 }
 
 function heading(found, otherwise) {
-  const names = [...new Set([found.title || `Document ${found.id}`, found.section])];
-  const title = names.filter(Boolean).join(" › ");
+  const [first, ...rest] = found.heading || [found.title || ""];
+  const start = found.title ? first : `Document ${found.id}${found.section ? " › " : ""}${first}`;
+  const nodes = withMarks([start, ...rest]);
   const href = webAddress(found) || otherwise;
-  return element("h2", { dir: direction(title) }, href ? element("a", { href, rel: "noreferrer" }, title) : title);
+  const content = href ? [element("a", { href, rel: "noreferrer" }, ...nodes)] : nodes;
+  return element("h2", { dir: direction(start + rest.join("")) }, ...content);
 }
 
 function facts(found) {
@@ -131,13 +158,7 @@ function facts(found) {
 
 function hitItem(hit) {
   const whole = { doc: hit.id, section: hit.section === hit.title ? null : hit.section, page: currentState().page };
-  const actions = element(
-    "div",
-    { className: "actions" },
-    link("Read it all", whole),
-    link("More like this", { like: hit.id }),
-    element("span", { className: "quiet" }, `${Math.round(100 * hit.match)}% match`),
-  );
+  const actions = element("div", { className: "actions" }, link("Read it all", whole), likeLink(hit.id));
   return element("li", {}, heading(hit, addressWith(whole)), facts(hit), marked(hit.excerpt), actions);
 }
 
@@ -181,6 +202,7 @@ function choiceOf(name, values) {
 async function showAbout(signal) {
   const about = await ask("about", undefined, signal);
   fields = Object.entries(about.fields);
+  longestQuery = about.longest_query;
   siteUrl = about.site_url?.replace(/\/*$/, "/");
   byId("size").textContent = counted(about.documents, "document");
   byId("field").replaceChildren(...fields.map(([name]) => new Option(name)));
@@ -194,7 +216,7 @@ async function showDocument(state, signal) {
     "div",
     { className: "actions" },
     link("Back to the results", { page: state.page }),
-    link("More like this", { like: found.id }),
+    likeLink(found.id),
   );
   const text = marked(found.parts || [found.text], "whole");
   byId("results").replaceChildren(element("article", {}, heading(found), facts(found), actions, text));
@@ -218,17 +240,18 @@ function scrollToText(paragraph, wanted) {
 async function showHits(state, signal) {
   const offset = (state.page - 1) * PAGE_SIZE;
   const subject = state.like === null ? { query: state.q } : { like: state.like };
-  const options = { mode: state.mode, where: state.where, top: PAGE_SIZE, offset, mark: true };
+  const options = { mode: state.mode, where: state.where, top: PAGE_SIZE, offset, mark: true, only_matches: true };
   const { hits, total, like, missing_words } = await ask("search", { ...subject, ...options }, signal);
-  const what = like ? `like ${like.title || like.id}` : `for “${state.q}”`;
+  const query = shortened(state.q);
+  const what = like ? `like ${shortened(like.title || like.id)}` : query ? `for “${query}”` : "under these filters";
   if (hits.length) {
     say("status", `${offset + 1}–${offset + hits.length} of ${counted(total, "document")} ${what}`);
   } else {
     const advice = state.where.length ? "Try removing a filter." : "Try other words.";
     say("status", total ? `There are only ${counted(total, "document")} ${what}.` : `No documents ${what}. ${advice}`);
   }
-  if (like && state.q) byId("status").append(" · ", link(`Back to “${state.q}”`, { like: null }));
-  say("missing", missing_words.length ? `No document holds: ${missing_words.join(", ")}` : "");
+  if (like && state.q) byId("status").append(" · ", link(`Back to “${query}”`, { like: null, page: state.from || 1 }));
+  say("missing", missing_words.length ? `No document holds: ${shortened(missing_words.join(", "))}` : "");
   byId("results").replaceChildren(element("ol", {}, ...hits.map(hitItem)));
   if (state.page > 1) byId("pages").append(link("← Previous", { page: state.page - 1 }));
   if (offset + PAGE_SIZE < total) byId("pages").append(link("Next →", { page: state.page + 1 }));
@@ -238,8 +261,8 @@ async function show() {
   pending.abort();
   const { signal } = (pending = new AbortController());
   const state = currentState();
-  const isEmpty = !state.q && state.like === null && state.doc === null;
-  document.title = state.q ? `${state.q} – Search` : "Search";
+  const isEmpty = !state.q && state.like === null && state.doc === null && !state.where.length;
+  document.title = state.q ? `${shortened(state.q)} – Search` : "Search";
   showControls(state);
   byId("results").replaceChildren();
   byId("pages").replaceChildren();
@@ -253,11 +276,15 @@ async function show() {
       showControls(state);
       byId("query").value = typed;
     }
+    if ([...state.q].length > longestQuery) {
+      throw new Error(`That query is too long. Shorten it to ${counted(longestQuery, "character")} or fewer.`);
+    }
     if (!isEmpty) await (state.doc === null ? showHits : showDocument)(state, signal);
   } catch (error) {
     if (signal.aborted) return; // a newer search has taken over
     say("status", "");
     say("error", error.message);
+    if (error instanceof PassingFault) byId("error").append(" ", element("button", { onclick: show }, "Try again"));
   }
 }
 

@@ -14,8 +14,19 @@ def compiled(loop: Callable[..., None]) -> Callable[..., None]:
     """
     import numba
 
-    compile_loop: Any = partial(numba.njit, loop, nogil=True, fastmath=True)
+    compile_loop: Any = partial(numba.njit, loop, nogil=True, fastmath=True, error_model="numpy")
+    uncached = compile_loop()
     try:
-        return compile_loop(cache=True)
+        chosen = compile_loop(cache=True)
     except RuntimeError:  # neither the package's folder nor the user's can be written
-        return compile_loop()
+        return uncached
+
+    def run(*arguments: Any) -> None:
+        nonlocal chosen
+        try:
+            chosen(*arguments)
+        except Exception:  # the loop raises nothing, so its cache could not be read or written
+            chosen = uncached
+            chosen(*arguments)
+
+    return run

@@ -6,7 +6,7 @@ from typing import Collection
 
 _EXTRAS = {
     "bleu": ["sacrebleu"],
-    "documents": ["mammoth", "pypdf"],
+    "documents": ["pypdfium2"],
     "hub": ["huggingface_hub"],
     "onnx": ["onnx", "onnxruntime"],
     "serve": ["fastapi", "uvicorn"],

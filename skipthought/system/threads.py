@@ -6,7 +6,7 @@ import os
 import threading
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Any, Callable, Iterator, Sequence, TypeVar
 
@@ -42,7 +42,10 @@ def in_parallel(
             return None
 
     with one_blas_thread() as cores:
-        helpers = [_pool(os.getpid()).submit(take_jobs) for _ in range(min(cores, len(jobs)) - 1)]
+        helpers = []
+        with suppress(RuntimeError):  # Python closes the pool once the main thread has ended
+            for _ in range(min(cores, len(jobs)) - 1):
+                helpers.append(_pool(os.getpid()).submit(take_jobs))
         try:
             take_jobs()
         finally:

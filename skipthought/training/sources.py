@@ -6,9 +6,10 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from skipthought.config.schema import Config, PairFiles
+from skipthought.config.schema import Config, DataConfig, PairFiles
 from skipthought.corpus.text_keys import texts_digest
 from skipthought.documents.finding import FileFinder, content_digest
+from skipthought.documents.reading import Documents
 from skipthought.files.word_vectors import locate_vectors
 from skipthought.system.console import log
 from skipthought.system.errors import UserError
@@ -47,8 +48,8 @@ def find_sources(config: Config, rules: int) -> Sources:
 def _corpus_files(config: Config, rules: int) -> tuple[list[Path], list[Path]]:
     """Dev files inside the corpus are not trained on, by whatever name they are reached."""
     data = config.data
-    files = _files_named(data.corpus, "data.corpus", data.encoding, rules)
-    dev_files = _files_named(data.dev or [], "data.dev", data.encoding, rules)
+    files = _files_named(data.corpus, "data.corpus", data, rules)
+    dev_files = _files_named(data.dev or [], "data.dev", data, rules)
     dev_places = set(map(_identity, dev_files))
     others = [file for file in files if _identity(file) not in dev_places]
     if not others:
@@ -58,9 +59,15 @@ def _corpus_files(config: Config, rules: int) -> tuple[list[Path], list[Path]]:
     return files, dev_files
 
 
-def _files_named(paths: list[str] | PairFiles, key: str, encoding: str, rules: int) -> list[Path]:
+def _files_named(
+    paths: list[str] | PairFiles, key: str, data: DataConfig, rules: int
+) -> list[Path]:
     if isinstance(paths, list):
-        return FileFinder(key, encoding, rules).find(paths)
+        finder = FileFinder(key, data.encoding, rules)
+        files = finder.find(paths)
+        if rules < 5:  # a run of then has a digest of them all
+            return files
+        return Documents((), finder.files, {}, data.reading, is_logged=False).readable_files()
     for side, path in paths:
         if not os.path.isfile(path):
             raise UserError(f"{key}.{side}: there is no file {path}.")

@@ -127,11 +127,11 @@ def test_pdf_and_word_files_are_read_and_those_that_cannot_be_are_named(
     assert (in_word.title, in_word.section) == ("Beasts", "Small ones") and "<b>" in in_word.text
     log = capsys.readouterr().err
     assert "scan.pdf has no text" in log and "cut.pdf is damaged" in log
-    monkeypatch.setitem(sys.modules, "pypdf", None)
+    monkeypatch.setitem(sys.modules, "pypdfium2", None)
     index.sync(folder)
     assert "skipthought[documents]" in capsys.readouterr().err and len(index) == 3
     with pytest.raises(UserError, match=r"skipthought\[documents\]"):
-        index.add(folder / "b.docx")
+        index.add(folder / "two-pages.pdf")
 
 
 @pytest.mark.parametrize(

@@ -129,3 +129,69 @@ def test_an_index_of_format_2_gives_its_hits_and_can_be_changed(tmp_path):
     assert {hit.id: hit.score for hit in hits} == pytest.approx(expected["hits"], abs=1e-4)
     index.remove(hits[0].id)
     assert len(index.search("boats", mode="bm25", where="label=sea")[0]) == 5  # six had it
+
+
+def test_files_that_cannot_be_read_are_named_and_stop_neither_an_index_nor_training(
+    tmp_path, capsys
+):
+    folder = tmp_path / "pile"
+    folder.mkdir()
+    bad = {
+        "old.txt": b"fine\n" * 5000 + b"caf\xe9",
+        "open.csv": b'text,n\nfine,1\n"never closed,2\n',
+        "cut.txt.gz": b"\x1f\x8b\x08\x00",
+        "page.html": b"<p>caf\xe9",
+    }
+    for name, content in {**bad, "good.txt": b"A gnu ran. A cat sat. " * 20}.items():
+        (folder / name).write_bytes(content)
+    shutil.copy(toy.ROOT / "tests/cases/labels/tickets.xlsx", folder)
+    index = skipthought.index(MODEL, folder, tmp_path / "built")
+    assert len(index) == 19 and index.search("depot", mode="bm25")[0][0].id == "14"
+    log = capsys.readouterr().err
+    assert all(f"passed over {name}" in log for name in bad)
+    skipthought.prepare("search", tmp_path / "run", overrides={"data.corpus": folder})
+    log = capsys.readouterr().err
+    assert all(f"passed over {name}" in log for name in bad)
+
+
+def test_an_index_remembers_what_to_exclude(tmp_path, bundle_path):
+    folder = tmp_path / "pile"
+    for name in ["a.txt", "b.log", "drafts/c.txt", "sub/drafts/d.txt", "sub/e.txt"]:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(f"A gnu in {name}.")
+    output = tmp_path / "built"
+    options = ["--output", output, "--exclude=drafts/", "--exclude=**/*.log"]
+    toy.run_command("index", bundle_path, folder, *options, check=True)
+    index = skipthought.load_index(output)
+    assert index.ids() == ["a.txt", "sub/e.txt"]
+    with pytest.raises(UserError, match="Every file is excluded"):
+        index.add(folder / "drafts")
+    index.sync(folder, exclude="sub/*.txt")
+    assert index.ids() == ["a.txt"]
+    index.sync(folder, exclude="")
+    assert len(index) == 5
+
+
+def test_a_repeated_column_gives_all_its_values_and_nan_is_no_id(tmp_path):
+    table = toy.ROOT / "tests/cases/labels/jira-export.csv"
+    index = skipthought.index(MODEL, table, tmp_path / "built", text_field=["Summary", "Comment"])
+    for word in ["surcharge", "puncture", "credit"]:
+        assert word in index.search(word, mode="bm25")[0][0].text
+    (tmp_path / "t.csv").write_text("id,text\nNaN,red parcel")
+    with pytest.raises(UserError, match="cannot be an id"):
+        index.add(tmp_path / "t.csv")
+
+
+def test_a_removed_text_cannot_be_read_in_the_file(tmp_path, monkeypatch):
+    connect = sqlite3.connect
+
+    def as_some_builds_start(*arguments, **options):
+        db = connect(*arguments, **options)
+        db.execute("PRAGMA secure_delete = OFF")
+        return db
+
+    monkeypatch.setattr(sqlite3, "connect", as_some_builds_start)
+    rows = {"a": "A cat.", "b": "A mat.", "c": "A gnu.", "secret-id": "code zq7hunter2x. " * 30}
+    skipthought.index(MODEL, rows, tmp_path / "built").remove("secret-id")
+    content = (tmp_path / "built" / "index.sqlite").read_bytes()
+    assert b"zq7hunter2x" not in content and b"secret-id" not in content and b"A gnu" in content

@@ -132,3 +132,47 @@ def test_waiting_an_empty_query_and_failures_each_say_so(page):
         expect(page.get_by_role("alert")).to_contain_text(message)
     search(page, " ")
     expect(page.get_by_role("status")).to_have_text("Type some words to search for.")
+
+
+def test_titles_are_marked_but_not_function_words_and_no_figure_is_shown(page):
+    search(page, "a stripes")
+    expect(page.locator("h2 mark")).to_have_text("Stripes")
+    assert page.locator("mark").count() == 1 and "%" not in page.locator("ol").inner_text()
+
+
+def test_only_documents_that_match_are_counted(page):
+    search(page, "line")
+    expect(page.get_by_role("status")).to_have_text("1–1 of 1 document for “line”")
+    search(page, "The cat sat 3.")
+    page.get_by_label("Meaning").check()
+    expect(page.get_by_role("status")).to_have_text(re.compile(r"of (\d|1[0-4]) documents?"))
+
+
+def test_the_pages_own_links_lead_back_to_the_same_page_of_hits(page):
+    search(page, "cat")
+    page.get_by_text("Next →").click()
+    page.get_by_text("Read it all").first.click()
+    page.get_by_text("Back to the results").click()
+    expect(page.get_by_role("status")).to_contain_text("11–14")
+    page.get_by_text("More like this").first.click()
+    page.get_by_text("Back to “cat”").click()
+    expect(page.get_by_role("status")).to_contain_text("11–14")
+
+
+def test_a_long_query_leaves_the_hits_in_view_or_gets_a_plain_message(page):
+    search(page, "zebra " + " ".join(f"word{number}" for number in range(500)))
+    expect(page.locator("li").first).to_be_in_viewport()
+    search(page, "zebra " * 2000)
+    expect(page.get_by_role("alert")).to_contain_text("Shorten it to 10,000 characters")
+
+
+def test_a_server_that_hangs_gets_a_message_and_another_try(page):
+    page.clock.install()
+    page.route("**/search", lambda route: None)
+    with page.expect_request("**/search"):
+        search(page, "zebra")
+    page.clock.fast_forward(16_000)
+    expect(page.get_by_role("alert")).to_contain_text("has not answered")
+    page.unroute("**/search")
+    page.get_by_role("button", name="Try again").click()
+    expect(page.locator("li")).to_have_count(2)

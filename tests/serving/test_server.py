@@ -109,6 +109,7 @@ def test_langchains_client_is_told_what_to_set_and_then_works(url):
 
     client = openai.OpenAI(base_url=f"{url}/v1", api_key="secret")
     assert [model.id for model in client.models.list()] == ["skipthought"]
+    assert client.models.retrieve("skipthought").id == "skipthought"
     with pytest.raises(openai.BadRequestError, match="check_embedding_ctx_length=False"):
         client.embeddings.create(model="mine", input=[[64, 8415]])  # as LangChain sends them
     theirs = OpenAIEmbeddings(

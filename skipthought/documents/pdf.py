@@ -1,0 +1,53 @@
+"""The text of a PDF file."""
+
+from __future__ import annotations
+
+import threading
+from contextlib import closing
+from typing import Any
+
+from skipthought.documents.document import Block, Page, Reading, Unreadable
+from skipthought.documents.whole_files import file_content
+from skipthought.files.reading import PathLike
+from skipthought.system.console import log
+from skipthought.system.errors import require_extra
+
+MAX_PDF_PAGES = 10_000
+_LOCK = threading.Lock()  # PDFium allows only one thread at a time
+# PDFium joins the halves of a word that a hyphen broke, with one of these marks between them.
+_LINE_ENDS = str.maketrans({"\x02": "-\n", "\ufffe": "-\n", "\r": None})
+
+
+def read_pdf(path: PathLike, _: Reading) -> Page:
+    """Each page is a section, whose anchor makes a browser open the file there."""
+    with file_content(path, "PDF") as content, _LOCK:
+        require_extra("A PDF file", "documents")
+        import pypdfium2
+
+        with closing(pypdfium2.PdfDocument(content)) as document:
+            if len(document) > MAX_PDF_PAGES:
+                raise Unreadable(f"{path} is over the limit of {MAX_PDF_PAGES:,} pages. Split it.")
+            document.init_forms()
+            texts = [_page_text(document, number) for number in range(len(document))]
+            title = document.get_metadata_value("Title")
+    blank = sum(not text.strip() for text in texts)
+    if blank == len(texts):
+        raise Unreadable(f"{path} has no text. If it is a scan, run OCR on it first.")
+    if 2 * blank > len(texts):
+        log.warning(
+            f"{blank:,} of the {len(texts):,} pages of {path} have no text. Are they scans?"
+        )
+    blocks = []
+    for number, text in enumerate(texts, 1):
+        blocks += [Block("", "heading", f"page={number}"), Block(text)]
+    return Page(blocks, {"title": title})
+
+
+def _page_text(document: Any, number: int) -> str:
+    import pypdfium2.raw as pdfium
+
+    if document.formenv:  # this draws the fields' values on the page, once it is opened again
+        with closing(document[number]) as page:
+            pdfium.FPDFPage_Flatten(page, pdfium.FLAT_NORMALDISPLAY)
+    with closing(document[number]) as page:
+        return page.get_textpage().get_text_bounded().translate(_LINE_ENDS)

@@ -1,0 +1,83 @@
+"""Filters compare dates as dates and amounts as numbers, and refuse what they cannot compare."""
+
+import json
+
+import pytest
+
+import skipthought
+from skipthought import UserError
+from tests import toy
+from tests.search.test_index import MODEL
+
+US = ["12/31/2019", "01/15/2024", "02/03/2020"]
+PRICES = ["1,200", "15.50", "900"]
+SENDERS = ["Sales <Sales@example.org>", "presales@example.org, b@other.example"]
+
+
+def kept(folder, values, where):
+    rows = {str(place): {"text": "A gnu.", "f": value} for place, value in enumerate(values)}
+    (hits,) = skipthought.index(MODEL, rows, folder, fields="f").search("", where=where)
+    return "".join(hit.id for hit in hits)
+
+
+@pytest.mark.parametrize(
+    "values, where, expected",
+    [
+        (US, "f>=2020-01-01", "12"),
+        (US, "f<2020", "0"),
+        (US, "f>=01/01/2020", "12"),
+        (US, "f=2020-02", "2"),
+        (["31.12.2019", "03.02.2020"], "f=2020-02-03", "1"),
+        (["30/Sep/21 5:20 PM", "Jan 5, 2022", "2021年9月1日"], "f>2021-09-30 12:00", "01"),
+        (["2024-01-01T23:30:00-05:00", "2024-01-01T23:30:00Z"], "f>2024-01-02T00:00Z", "0"),
+        (PRICES, "f>1000", "0"),
+        (PRICES, "f>1,000", "0"),
+        (PRICES, "f=15.5", "1"),
+        (["1.200,50 €", "99,90 €", "n/a"], "f>100", "0"),
+        (["$1,200.00", "($5.00)"], "f<0", "1"),
+        ([3.141, 2.718], "f>3", "0"),
+        (["007", "7"], "f=007", "0"),
+        (SENDERS, "f=sales@example.org", "0"),
+        (SENDERS, "f=*@other.example", "1"),
+        (["Major", "Minor", "Blocker"], ["f=major", "f=BLOCKER"], "02"),
+        (["Major", "Minor", "Blocker"], ["f!=major", "f!=BLOCKER"], "1"),
+    ],
+)
+def test_a_filter_keeps_what_it_says(tmp_path, values, where, expected):
+    assert kept(tmp_path, values, where) == expected
+
+
+@pytest.mark.parametrize(
+    "values, where, message",
+    [
+        (["01/02/2020", "03/04/2020"], "f>2020-03", "day first or month first"),
+        (["13/02/2020", "02/13/2020"], "f>2020-03", "mixes two ways"),
+        (["2020-01-02"], "f>01/02/2020", "day first or month first"),
+        (["1,200", "900"], "f>1000", "decimal point or with a decimal comma"),
+        (["$5", "€7"], "f>6", "across the units"),
+        (["Major", "Minor"], "f>=Major", "holds words"),
+        (["5", "7"], "f>soon", "needs a number"),
+    ],
+)
+def test_what_could_be_read_two_ways_is_refused(tmp_path, values, where, message):
+    with pytest.raises(UserError, match=message):
+        kept(tmp_path, values, where)
+
+
+def test_a_filter_alone_lists_the_documents_a_page_at_a_time(tmp_path):
+    rows = {str(number): {"text": "A gnu.", "odd": number % 2} for number in range(30, 0, -1)}
+    skipthought.index(MODEL, rows, tmp_path, fields="odd")
+    printed = toy.run_command(
+        "search", tmp_path, "--where=odd=1", "--offset=4", "--top=2", "--json"
+    )
+    answer = json.loads(printed.stdout)
+    assert [hit["id"] for hit in answer["hits"]] == ["9", "11"] and answer["total"] == 15
+
+
+def test_an_id_as_the_query_comes_first_unless_it_is_a_short_number_in_some_text(tmp_path):
+    rows = {"HD-12": "A cat.", "b": "Like HD-12, a gnu.", "404": "A mat.", "c": "Error 404."}
+    index = skipthought.index(MODEL, rows, tmp_path)
+    by_id, by_number = index.search(["hd-12", "404"], mode="bm25")
+    assert [hit.id for hit in by_id] == ["HD-12", "b"] and [hit.id for hit in by_number] == ["c"]
+    assert [hit.id for hit in index.search("HD-12", mode="bm25", offset=1)[0]] == ["b"]
+    assert [hit.id for hit in index.search("HD-12", mode="bm25", where="id=b")[0]] == ["b"]
