@@ -28,7 +28,7 @@ SETTINGS = {
     "ten-each-no-pretraining": ["objective.decoders=0"],
     "ten-each-teacher": [TEACHER],
     "names": [TEACHER, NO_NETWORK],
-    "suggested": [TEACHER, NO_NETWORK],
+    "suggested": [TEACHER],
     "again": [NO_NETWORK],
     "wrong-labels": [NO_NETWORK],
     "unknown-classes": [NO_NETWORK],
@@ -84,9 +84,11 @@ class Trial:
             count = total * sixths // 6 - len(kept)
             found = skipthought.suggest(model, [text for text, _ in self.rows], count=count)
             kept.update(int(each["id"]) - 1 for each in found)
-            trained = self.train(self.keeping(kept))
-            model = self.run
-        return trained
+            if sixths < 6:  # between the rounds, the quick model is enough
+                self.train(self.keeping(kept), NO_NETWORK)
+                model = self.run
+        self.run = self.folder / "last"
+        return self.train(self.keeping(kept))
 
     def wrong_labels(self) -> tuple[Measured, str]:
         """5% of the labels are changed. The figure is their share of as many audited rows."""

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from skipthought.exports.api import combine, expand, export
 from skipthought.model import Model, load
-from skipthought.results import Hit, Hypothesis, Neighbor, Prediction, Score, StoredDocument
+from skipthought.results import Hit, Hypothesis, Neighbor, Prediction, Score, StoredDocument, Topic
 from skipthought.search.api import Index, index, load_index
 from skipthought.storage.old_pickles import register_old_names
 from skipthought.system.blas import choose_kernels
@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from skipthought.evaluation.api import evaluate
     from skipthought.labelling.auditing import audit
     from skipthought.labelling.suggesting import suggest
-    from skipthought.scikit_learn import SkipThoughtTransformer
+    from skipthought.scikit_learn import SkipThoughtClassifier, SkipThoughtTransformer
+    from skipthought.topic_finding.api import Topics, topics
     from skipthought.training.api import prepare, train
 
 __all__ = [
@@ -31,6 +32,8 @@ __all__ = [
     "SkipThoughtClassifier",
     "SkipThoughtTransformer",
     "StoredDocument",
+    "Topic",
+    "Topics",
     "TrainingError",
     "UserError",
     "__version__",
@@ -44,6 +47,7 @@ __all__ = [
     "load_index",
     "prepare",
     "suggest",
+    "topics",
     "train",
 ]
 
@@ -59,6 +63,8 @@ _LATE = {
     "evaluate": "evaluation.api",
     "prepare": "training.api",
     "train": "training.api",
+    "Topics": "topic_finding.api",
+    "topics": "topic_finding.api",
 }
 
 

@@ -1,4 +1,4 @@
-"""What `classify`, `generate`, `score`, `neighbors` and `search` return."""
+"""What `classify`, `generate`, `score`, `neighbors`, `search` and `topics` return."""
 
 from __future__ import annotations
 
@@ -78,3 +78,19 @@ class StoredDocument:
     text: str
     title: str | None
     fields: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Topic:
+    """A topic that `topics` found. `topic` is its number, from 0 for the largest.
+
+    `words` set it apart from the others, and the first few are its `name`. `group` names the
+    broader topic that it is under.
+    """
+
+    topic: int
+    name: str
+    size: int
+    words: list[str]
+    examples: list[str]
+    group: str

@@ -20,11 +20,13 @@ from skipthought.cli.answer_tables import (
 from skipthought.cli.options import main
 from skipthought.cli.printing import print_json, print_line
 from skipthought.cli.reading import Input, check_output
+from skipthought.corpus.topic_classes import edited_names
 from skipthought.documents.document import Document
+from skipthought.documents.finding import TOPICS_TABLE
 from skipthought.documents.writing import check_table_name, escaped, write_table
 from skipthought.files.reading import MAX_LINE_CHARACTERS
 from skipthought.modeling.familiarity import LEAST_FAMILIARITY
-from skipthought.runtime import load_runtime
+from skipthought.runtime import Runtime, load_runtime
 from skipthought.system.console import counted, log, printable
 from skipthought.system.errors import UserError
 
@@ -65,6 +67,7 @@ def classify(
     if output and top != 1:
         raise UserError("--output writes each row's answer. For the --top likeliest, use --json.")
     runtime = load_runtime(model, device)
+    _warn_of_edited_topics(Path(model).expanduser() / TOPICS_TABLE, runtime)
     list(answers(runtime, [], top, explain, min_familiarity))  # a mistake is met before any input
     is_exclusive = runtime.checked_classifier().head.is_exclusive
     listed_labels = top if as_json or is_exclusive else len(runtime.labels)
@@ -165,6 +168,15 @@ def _holds_answers(output: str | None) -> bool:
     with open(output, "rb") as stream:
         first_line = stream.readline(MAX_LINE_CHARACTERS)
     return not first_line or all(name.encode() in first_line for name in ANSWER_COLUMNS)
+
+
+def _warn_of_edited_topics(table: Path, runtime: Runtime) -> None:
+    names = runtime.bundles[0].manifest.provenance.get("topics")
+    if names and table.is_file() and edited_names(table, names) != dict(zip(names, names)):
+        log.warning(
+            f"{table} has been edited, and this model still gives the first names. To use yours, "
+            f"train the recipe `classify` with --set data.classes={table}."
+        )
 
 
 def _is_under(answer: Answer, min_familiarity: float) -> bool:

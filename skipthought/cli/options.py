@@ -3,6 +3,7 @@
 import click
 
 from skipthought.cli.exit_codes import Command
+from skipthought.documents.formats import FORMATS
 from skipthought.version import VERSION
 
 
@@ -32,4 +33,11 @@ text_fields = click.option(
     multiple=True,
     help="The field that holds a row's text. Repeat it to join several. Default: text or, for "
     "INPUT, those that the model was trained on.",
+)
+
+
+document_format = click.option(
+    "--format",
+    type=click.Choice(FORMATS),
+    help="Default: by each file's suffix. With documents, each line is one.",
 )

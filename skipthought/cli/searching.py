@@ -12,7 +12,6 @@ from skipthought.cli.hits import hit_lines, trec_lines
 from skipthought.cli.options import main
 from skipthought.cli.printing import print_json, print_line
 from skipthought.documents.document import Reading
-from skipthought.documents.formats import FORMATS
 from skipthought.documents.given import as_path
 from skipthought.documents.reading import read
 from skipthought.files.reading import in_chunks
@@ -52,11 +51,7 @@ _folder = click.argument("folder", metavar="INDEX")
     "The index remembers them, until --exclude '' clears them.",
 )
 @click.option("--passage-size", metavar="CHARACTERS", type=int, help=f"Default: {PASSAGE_SIZE}.")
-@click.option(
-    "--format",
-    type=click.Choice(FORMATS),
-    help="Default: by each file's suffix. With documents, each line is one.",
-)
+@options.document_format
 @click.option("--encoding", help="The documents' text encoding. Default: utf-8.")
 @click.option(
     "--sync", is_flag=True, help="Make the index hold just these documents: it removes all others."

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from pathlib import Path
-from typing import NamedTuple, Sequence
+from typing import Callable, NamedTuple, Sequence
 
 from skipthought.config.schema import DataConfig
 from skipthought.corpus.classes import MAX_LABELS, read_descriptions
@@ -25,6 +25,7 @@ from skipthought.system.schemas import as_list
 
 MAX_LABELLED_CHARACTERS = 200_000_000
 MAX_ROWS_TIMES_LABELS = 100_000_000
+_EVERY_UNASSIGNED = 5  # so that some rows show what an unseen but familiar text is like
 _MOST_UNLABELLED = 20_000  # that are kept, for the labels to spread among
 
 
@@ -35,8 +36,18 @@ class _Row(NamedTuple):
     place: str
 
 
-def read_labelled(files: Sequence[Path], dev_files: Sequence[Path], data: DataConfig) -> Labelled:
-    descriptions = read_descriptions(data)
+class TopicClasses(NamedTuple):
+    names: list[str]
+    assign: Callable[[Sequence[str]], list[str | None]]  # None for a topic that was dropped
+
+
+def read_labelled(
+    files: Sequence[Path],
+    dev_files: Sequence[Path],
+    data: DataConfig,
+    topics: TopicClasses | None = None,
+) -> Labelled:
+    descriptions = {name: name for name in topics.names} if topics else read_descriptions(data)
     rows, unlabelled = _read_rows(files, data, is_optional=bool(descriptions))
     has_several = data.label_separator not in ("auto", None) or _has_several(rows, data)
     no_labels = set() if descriptions else marks_of_no_label(_spellings(rows))
@@ -62,13 +73,18 @@ def read_labelled(files: Sequence[Path], dev_files: Sequence[Path], data: DataCo
     dev = [row for row in dev if row.labels is not None]
     for row in dev:
         _check_dev_row(row, places, has_several)
+    unlabelled_count = len(texts) + unlabelled.seen - len(unlabelled.items)
+    described = [_Row(text, [name], "", "") for name, text in descriptions.items()]
+    if topics:
+        assigned, texts = _assigned_rows(texts, topics)
+        described += assigned
     labelled = Labelled(
         names,
         numbered(rows),
         numbered(dev),
-        len(texts) + unlabelled.seen - len(unlabelled.items),
+        unlabelled_count,
         texts,
-        numbered([_Row(text, [name], "", "") for name, text in descriptions.items()]),
+        numbered(described),
         is_dev_named=bool(dev),
         head_name=(SeveralLabels if has_several else OneLabel).name,
     )
@@ -79,6 +95,15 @@ def read_labelled(files: Sequence[Path], dev_files: Sequence[Path], data: DataCo
             "hold any out. Add rows, or name other labelled rows as data.dev."
         )
     return labelled
+
+
+def _assigned_rows(texts: list[str], topics: TopicClasses) -> tuple[list[_Row], list[str]]:
+    """Most texts, with their topics as labels. The others stay unlabelled, to be guessed."""
+    rows = [_Row(text, [name], "", "") for text, name in zip(texts, topics.assign(texts)) if name]
+    log.info(f"Labelled {counted(len(rows), 'row')} by their topics. These are never scored")
+    unlabelled = [row.text for row in rows[::_EVERY_UNASSIGNED]]
+    del rows[::_EVERY_UNASSIGNED]
+    return rows, unlabelled
 
 
 def _read_rows(

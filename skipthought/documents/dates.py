@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone
-from typing import Dict, NamedTuple
+from typing import NamedTuple
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?P<name>(?:{'|'.join(_MONTHS)})[a-z]*)\.?"
@@ -14,7 +14,8 @@ _TIME = (
     r"(?:(?:t|,? +(?:at )?)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?"
     r" ?(?P<half>[ap]m)? ?(?P<zone>z|utc|gmt|[+-]\d\d(?::?\d\d)?)?)?"
 )
-_YEAR_FIRST = r"(?P<year>\d{4}) ?[-/.年] ?(?P<month>\d\d?)(?:(?:[-/.]| ?月 ?)(?P<day>\d\d?)日?|月)"
+_YEAR_FIRST = r"(?P<year>\d{4})[-/.年](?P<month>\d\d?)(?:[-/.月](?P<day>\d\d?)日?|月)"
+_YEAR = r"(?P<year>\d{4})"
 _CLEAR_LAYOUTS = [
     _YEAR_FIRST,
     r"(?P<year>\d{4})[-/](?P<month>\d\d)",
@@ -45,12 +46,12 @@ class Date(NamedTuple):
         return start.timetuple()[: other.precision]
 
 
-def date_readings(text: str) -> Dict[str, Date]:
+def date_readings(text: str, may_be_a_year: bool = False) -> dict[str, Date]:
     """The date that it is under each convention that allows it."""
     text = text.strip().lower()
     if len(text) > 60 or not re.search(r"\d\d", text):
         return {}
-    clear = _matching_date(text, _CLEAR_LAYOUTS)
+    clear = _matching_date(text, [*_CLEAR_LAYOUTS, _YEAR] if may_be_a_year else _CLEAR_LAYOUTS)
     dates = {name: clear or _matching_date(text, layouts) for name, layouts in _LAYOUTS.items()}
     return {name: date for name, date in dates.items() if date}
 
@@ -70,7 +71,7 @@ def _date_of(written: dict[str, str]) -> Date:
         parts["year"] += 1900 if parts["year"] >= _FIRST_SHORT_YEAR else 2000
     if written["half"]:
         parts["hour"] = parts["hour"] % 12 + (12 if written["half"] == "pm" else 0)
-    start = datetime(**{"day": 1, **parts})  # type: ignore[arg-type]
+    start = datetime(**{"month": 1, "day": 1, **parts})  # type: ignore[arg-type]
     if written["zone"]:
         digits = re.sub(r"\D", "", written["zone"]).ljust(4, "0")
         offset = timedelta(hours=int(digits[:2]), minutes=int(digits[2:]))

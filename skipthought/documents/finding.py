@@ -26,7 +26,7 @@ GIVEN_TEXTS = "given-texts-"  # starts the name of a file of texts that were giv
 RUN_MARKER = "run.json"
 RUN_LOCK = ".lock"
 INDEX_DATABASE = "index.sqlite"
-
+TOPICS_TABLE = "topics.csv"
 # Raise this when the same files would be chosen or prepared differently. A run keeps the version
 # that it began with: 4 first passed over assets, and 5 links, secrets and dependencies.
 RULES_VERSION = 5
@@ -44,6 +44,7 @@ _DEPENDENCIES = {"node_modules", "bower_components", "site-packages", "__pycache
 _ENVIRONMENTS = [["pyvenv.cfg"], ["conda-meta"], ["autoload.php", "composer"]]
 _OUTPUTS = [
     [INDEX_DATABASE, "model"],
+    [TOPICS_TABLE, "documents.csv", "model"],
     [RUN_MARKER, RUN_LOCK],
     [RUN_MARKER, "config.yaml"],
     ["model.json", "weights.safetensors"],

@@ -78,7 +78,8 @@ class Documents:
         yield from given_documents(self.values, self.reading)
         formats = Counter(map(self.format_of, self.files))
         has_structure = not formats.keys().isdisjoint([*TABLES, *_PAGE_READERS])
-        if self.is_logged and not self.reading.format and has_structure:
+        are_given = all(file.name.startswith(GIVEN_TEXTS) for file in self.files)
+        if self.is_logged and not are_given and not self.reading.format and has_structure:
             choices = (f"{counted(count, 'file')} as {name}" for name, count in formats.items())
             log.info(f"Reading {' and '.join(choices)}, by the suffix")
         yield from self._of_readable_files(self._read)

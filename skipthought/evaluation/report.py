@@ -7,11 +7,10 @@ import io
 from typing import Any, Iterable
 
 import numpy as np
-from jinja2 import Environment, PackageLoader
-from sklearn.manifold import TSNE
-from sklearn.preprocessing import minmax_scale, normalize
+from sklearn.preprocessing import normalize
 
 from skipthought.evaluation.comparison import MEAN_OF_FIVE, notes, table_rows
+from skipthought.evaluation.pages import COLOURS, map_places, render_page
 from skipthought.evaluation.senteval import FIVE
 from skipthought.evaluation.tasks import Task
 from skipthought.runtime import Runtime
@@ -28,7 +27,6 @@ PUBLISHED = {name: dict(zip(_PUBLISHED_TASKS, scores)) for name, scores in _PUBL
 PUBLISHED["all-MiniLM-L6-v2"] = {"STSBenchmark": 82.0}
 _MAP_POINTS = 600
 _SAMPLES = 6
-_COLOURS = "#0072b2 #e69f00 #009e73 #cc79a7 #56b4e9 #d55e00 #7a5195 #777777".split()  # noqa: SIM905
 
 
 def render_report(runtime: Runtime, results: dict[str, Any], tasks: Iterable[Task]) -> str:
@@ -40,8 +38,8 @@ def render_report(runtime: Runtime, results: dict[str, Any], tasks: Iterable[Tas
     groups = groups[chosen]
     vectors = normalize(runtime.encode(texts))
     on_test = results["protocol"]["split"] == "test"
-    pages = Environment(loader=PackageLoader("skipthought.evaluation", "."), autoescape=True)
-    return pages.get_template("report.html").render(
+    return render_page(
+        "evaluation/report.html",
         info=runtime.info(),
         results=results,
         table=table_rows(results),
@@ -87,7 +85,7 @@ def _draw_chart(curves: dict[str, list[tuple[int, float]]], xlabel: str, ylabel:
     figure = Figure(figsize=(5.4, 3.2), tight_layout=True)
     axes = figure.add_subplot()
     for label, points in curves.items():
-        colour, marker = (_COLOURS[1], "o") if label == "dev" else (_COLOURS[0], "")
+        colour, marker = (COLOURS[1], "o") if label == "dev" else (COLOURS[0], "")
         axes.plot(*zip(*points), label=label, color=colour, marker=marker, markersize=3)
     axes.set(xlabel=xlabel, ylabel=ylabel)
     axes.spines[["top", "right"]].set_visible(False)
@@ -99,15 +97,9 @@ def _draw_chart(curves: dict[str, list[tuple[int, float]]], xlabel: str, ylabel:
 
 
 def _map_points(texts: list[str], vectors: np.ndarray, groups: np.ndarray) -> list[dict[str, Any]]:
-    if len(texts) < 5:
-        return []
-    perplexity = min(20, (len(texts) - 1) / 3)
-    layout = TSNE(
-        perplexity=perplexity, angle=0.8, init="random", learning_rate=100, random_state=0
-    )
     return [
-        {"x": x, "y": y, "text": text, "colour": _COLOURS[group % len(_COLOURS)]}
-        for (x, y), text, group in zip(minmax_scale(layout.fit_transform(vectors)), texts, groups)
+        {"x": x, "y": y, "text": text, "colour": COLOURS[group % len(COLOURS)]}
+        for (x, y), text, group in zip(map_places(vectors), texts, groups)
     ]
 
 

@@ -110,6 +110,11 @@ def check_replaceable(path: Path, names: set[str], kind: str) -> None:
         raise UserError(f"{path} exists and holds more than {kind}. Choose another output.")
 
 
+def check_empty(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or names_in(folder)):
+        raise UserError(f"{folder} exists, and is not empty. Choose another output.")
+
+
 def is_inside(path: Path, other: Path) -> bool:
     """Whether `path` is `other` or lies under it, by any name."""
     places = (path.resolve(), *path.resolve().parents)

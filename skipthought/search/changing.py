@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Iterable, Iterator
 
 from skipthought.documents.document import NoId, NotATable
-from skipthought.files.writing import atomic_folder, names_in
+from skipthought.files.writing import atomic_folder, check_empty
 from skipthought.runtime import Runtime
 from skipthought.search.blocks import Entry
 from skipthought.search.entries import Entries, IndexOptions
@@ -74,8 +74,7 @@ def check_free(folder: Path) -> None:
             f"{folder} is an index already. Change it with --sync, --add or --remove, or choose "
             "another output."
         )
-    if folder.exists() and (not folder.is_dir() or names_in(folder)):
-        raise UserError(f"{folder} exists, and is not empty. Choose another output.")
+    check_empty(folder)
 
 
 def _open_entries(

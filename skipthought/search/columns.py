@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import json
 import unicodedata
-from datetime import datetime
 from decimal import Decimal
 from email.utils import getaddresses
 from typing import Any, Callable, Dict, Iterable, NamedTuple
 
 from skipthought.documents.amounts import amount_readings, unit_of
 from skipthought.documents.conventions import agreed_value, shared_conventions
-from skipthought.documents.dates import Date, date_readings
+from skipthought.documents.dates import date_readings
 from skipthought.system.console import counted, listed, log
 from skipthought.system.errors import UserError
 from skipthought.text.terms import folded
@@ -63,10 +62,9 @@ class Column:
         read, conventions, values = self._scale
         if not values:
             return {}
-        if read is date_readings and len(bound) == 4 and bound.isdecimal() and int(bound):
-            readings = {"": Date(datetime(int(bound), 1, 1), 1)}
-        else:
-            readings = read(bound)
+        readings = (
+            date_readings(bound, may_be_a_year=True) if read is date_readings else read(bound)
+        )
         if not readings:
             kind = "a date, such as 2024-01-31" if read is date_readings else "a number"
             raise UserError(

@@ -57,6 +57,7 @@ from skipthought.training.classifier.teacher_vectors import (
     save_teacher_vectors,
     stored_teacher_vectors,
 )
+from skipthought.training.classifier.topic_labels import topic_classes
 from skipthought.training.distillation.targets import make_teacher_targets
 from skipthought.training.distillation.texts import teachers_words
 from skipthought.training.embedding import build_embedding, check_size
@@ -221,7 +222,10 @@ class Preparation:
         return {"size": size, **read_json(folder / "coverage.json")}
 
     def _read_labelled(self) -> Labelled:
-        return read_labelled(self._sources.files, self._sources.dev_files, self.config.data)
+        data = self.config.data
+        return read_labelled(
+            self._sources.files, self._sources.dev_files, data, topic_classes(data)
+        )
 
     def _label_inputs(self) -> Inputs:
         data = self.config.data

@@ -28,7 +28,8 @@ _LEAST_SPREAD = 0.01  # so that a measure on which all the rows agree does not o
 
 def reference_folds(labelled: Labelled, features: Features) -> Sequence[Fold]:
     """With no labelled rows to score, a part of the pool shows what is familiar."""
-    unscored = features.pool[::5] if labelled.pool else features.described
+    step = 5 if len(features.pool) > len(features.described) else 1
+    unscored = features.pool[::step] if labelled.pool else features.described
     return labelled.folds or [Fold(labelled.learnt, unscored)]
 
 

@@ -17,11 +17,11 @@ _BLOCK = 1000
 _SUREST_SHARE = 0.7
 
 
-def neighbor_graph(vectors: np.ndarray) -> csr_matrix:
+def neighbor_graph(vectors: np.ndarray, most_neighbors: int = _NEIGHBORS) -> csr_matrix:
     """[texts, texts]: each row has the weights of a text's nearest, which sum to 1."""
     unit = ArrayOps().normalize(vectors - vectors.mean(axis=0))
     count = len(vectors)
-    nearest = min(_NEIGHBORS, count - 1)
+    nearest = min(most_neighbors, count - 1)
 
     def links(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         cosines = unit[rows] @ unit.T

@@ -1,0 +1,32 @@
+"""With the topics.csv of `topics` as data.classes, its model gives the rows their first labels."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Sequence
+
+from skipthought.config.schema import DataConfig
+from skipthought.corpus.label_reading import TopicClasses
+from skipthought.corpus.topic_classes import edited_names, is_topics_table
+from skipthought.runtime import load_runtime
+from skipthought.storage.manifest import MANIFEST
+from skipthought.system.errors import UserError
+
+
+def topic_classes(data: DataConfig) -> TopicClasses | None:
+    if not data.classes or not is_topics_table(Path(data.classes), data.encoding):
+        return None
+    table = Path(data.classes)
+    model = table.parent / "model"
+    runtime = load_runtime(model) if (model / MANIFEST).exists() else None
+    if not runtime or "topics" not in runtime.info()["provenance"]:
+        raise UserError(
+            f"data.classes: {table} lists topics, but their model is not beside it. Keep it in the "
+            "folder that `topics` wrote."
+        )
+    names = edited_names(table, runtime.info()["provenance"]["topics"])
+
+    def assign(texts: Sequence[str]) -> list[str | None]:
+        return [names.get(runtime.labels[at]) for at in runtime.probabilities(texts).argmax(axis=1)]
+
+    return TopicClasses(list(dict.fromkeys(names.values())), assign)
