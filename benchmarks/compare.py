@@ -134,31 +134,6 @@ class Benchmark:
             used = [rate * flops / 1e9 for rate in rates.rounds[softmax, OURS]]
             print(f"Share of that used, {softmax} softmax: {ratios(used, matrix_rates)}")
 
-    def encoding(self) -> None:
-        rates = Rates()
-        one_line = []
-        import_numpy = []
-        model = self.work / "run" / "model"
-        if not model.exists():
-            self.train(sys.executable, {"max_steps": 1}, None)
-        for _ in range(self.options.repeats):
-            if self.options.tensorflow_1:
-                rates.add_probe("encode", "Google", self.peer("google", "encode"))
-            probe = [sys.executable, HERE / "probes.py", "encode", model, self.work / "lines.txt"]
-            rates.add_probe("encode", OURS, measure(*probe))
-            pytorch = self.peer("pytorch", "encode")
-            rates.add_probe("encode --approximate", OURS, measure(*probe, "approximate"))
-            rates.add_probe("encode, NumPy alone", OURS, measure(*probe, "numpy"))
-            for job in ("encode", "encode --approximate", "encode, NumPy alone"):
-                rates.add_probe(job, "PyTorch", pytorch)
-            for _ in range(3):
-                encode = ["-m", "skipthought", "encode", model, self.work / "line.txt"]
-                one_line.append(measure(sys.executable, *encode).seconds)
-                import_numpy.append(measure(sys.executable, "-c", "import numpy").seconds)
-        rates.show()
-        print(f"encode of one line: {spread(one_line, 2)} s")
-        print(f"import numpy: {spread(import_numpy, 2)} s\n")
-
     def quality(self) -> None:
         def pytorch(rate: float, minutes: float) -> dict[str, float]:
             options = [f"--learning-rate={rate}", f"--minutes={minutes}"]
@@ -189,7 +164,7 @@ class Benchmark:
 
 
 def main() -> None:
-    parts = ["training", "encoding", "quality"]
+    parts = ["training", "quality"]
     parser = argparse.ArgumentParser(description=__doc__)
     for name, meaning in [
         ("corpus", "a folder of text files"),

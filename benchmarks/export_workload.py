@@ -13,12 +13,10 @@ from skipthought.config.schema import TrainConfig
 from skipthought.corpus.batches import dev_sample, training_batch
 from skipthought.corpus.store import Corpus, Split
 from skipthought.storage.run import Run
-from skipthought.text.tokens import Tokenizer
 from skipthought.training.preparation import prepared_plan
 from skipthought.training.settings import saved_config
 
 STEPS = 3000
-SENTENCES_TO_ENCODE = 10_000
 
 
 def with_neighbours(split: Split, numbers: np.ndarray) -> np.ndarray:
@@ -47,7 +45,6 @@ def main(run: Path, work: Path) -> None:
     embeddings = plan.embeddings
     batches = [training_batch(len(corpus.train), BATCH, 1, step) for step in range(STEPS)]
     train = with_neighbours(corpus.train, np.concatenate(batches))
-    rows = train[:SENTENCES_TO_ENCODE, 1]
     np.savez(
         work / "workload.npz",
         tokens=corpus.sentences.tokens.astype(np.uint16),
@@ -55,12 +52,7 @@ def main(run: Path, work: Path) -> None:
         train=train,
         dev=with_neighbours(corpus.dev, dev_sample(len(corpus.dev))),
         embedding=embeddings["embedding"],
-        rows_to_encode=rows,
     )
-    sentences = map(corpus.vocabulary.spell, corpus.sentences.each(rows, MAX_LENGTH))
-    lines = list(map(Tokenizer().detokenize, sentences))
-    (work / "lines.txt").write_text("\n".join(lines), "utf-8")
-    (work / "line.txt").write_text(lines[0], "utf-8")
     outputs = {"sampled": TrainConfig().sampled_words, "full": VOCABULARY}
     flops = {
         name: np.mean(

@@ -7,50 +7,24 @@ with 1 if a check fails.
 from __future__ import annotations
 
 import argparse
-import pickle
 import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any
 
 import numpy as np
-from measuring import measure, print_table, ratios, spread
+from encoding import CHECKED_LINES, pytorch_peer
+from measuring import print_table, ratios, spread
 
 import skipthought
 from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.backends.arrays.packing import pack_sentences
 from skipthought.files.reading import in_chunks, read_lines
-from skipthought.member import CHUNK_SENTENCES, Member
+from skipthought.member import CHUNK_SENTENCES
 from skipthought.system.devices import to_cpu
-from skipthought.text.vocab import END
 
 DEVICE = "cuda"
-CHECKED_LINES = 2000
-
-
-def pytorch_peer(
-    python: str, member: Member, ids: list[list[int]], folder: Path
-) -> Callable[[], dict[str, Any]]:
-    """Runs the bundle's own weights in PyTorch. The job is plain lists, which any NumPy reads."""
-    (layer,) = member.network.encoder.layers
-    state = {}
-    for own, name in zip(layer.cells.values(), ["l0", "l0_reverse"]):
-        state[f"weight_ih_{name}"] = own.input.T
-        state[f"weight_hh_{name}"] = own.recurrent.T
-        state[f"bias_ih_{name}"] = own.input_bias
-        state[f"bias_hh_{name}"] = np.pad(own.recurrent_bias, (2 * len(own.recurrent), 0))
-    np.save(folder / "table.npy", member.with_whole_tables()[1]["embedding"])
-    job = {
-        "table": str(folder / "table.npy"),
-        "state": {name: value.tolist() for name, value in state.items()},
-        "pooling": member.manifest.shape.pooling,
-        "ids": [[*sentence, END] for sentence in ids],
-        "checked": CHECKED_LINES,
-    }
-    (folder / "job").write_bytes(pickle.dumps(job))
-    script = Path(__file__).parent / "peers" / "pytorch_gpu.py"
-    return lambda: measure(python, script, folder / "job", DEVICE).result
 
 
 def scores(results: dict[str, Any]) -> list[float]:
@@ -72,7 +46,7 @@ def main() -> None:
     scratch = tempfile.TemporaryDirectory()
     few = lines[:CHECKED_LINES]
     ids = member.lexicon.sentence_ids(lines)
-    peer = pytorch_peer(arguments.pytorch, on_cpu, ids, Path(scratch.name))
+    peer = pytorch_peer(arguments.pytorch, on_cpu, ids, Path(scratch.name), DEVICE)
 
     def ours(chunk: list[list[int]]) -> np.ndarray:
         return to_cpu(member.network.encode(ArrayOps(member.xp), pack_sentences(chunk)).thought)

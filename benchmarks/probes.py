@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import sys
 import time
+import timeit
 from pathlib import Path
 
 
@@ -26,17 +27,45 @@ def matrix_rate() -> float:
 
 
 def encoding_rate(model: str, lines: str, way: str = "") -> float:
-    """From raw text, with nothing warmed up. `way` may be "approximate" or "numpy"."""
+    """From raw text, with nothing warmed up. `way` may be "approximate"."""
     import skipthought
-
-    if way == "numpy":
-        sys.modules["onnxruntime"] = None  # as if it were not installed
 
     loaded = skipthought.load(model)
     texts = Path(lines).read_text("utf-8").splitlines()
     start = time.perf_counter()
     loaded.encode(texts, approximate=way == "approximate")
     return len(texts) / (time.perf_counter() - start)
+
+
+def start_seconds() -> float:
+    """What a long job spends on starting Numba, once its loops are in the cache."""
+    import numpy as np
+
+    import skipthought  # noqa: F401
+
+    start = time.perf_counter()
+    from skipthought.backends.compiled.products import Weights
+
+    Weights(np.ones((8, 8), np.float32)).times(np.ones((8, 8), np.float32))
+    return time.perf_counter() - start
+
+
+def peak_rate() -> float:
+    """The best GFLOP/s on all cores of NumPy's large product, or of ours within the cache."""
+    import numpy as np
+
+    from skipthought.backends.compiled.products import Weights
+    from skipthought.system.threads import in_parallel
+
+    large = np.ones((2048, 2048), np.float32)
+    rows = large[:128, :256].copy()
+    weights = Weights(large[:256, :384])
+
+    def ours() -> None:
+        in_parallel(lambda _: [len(weights.times(rows)) for _ in range(40)], range(16))
+
+    jobs = [(ours, 16 * 40 * 128 * 256 * 384), (lambda: large @ large, 2048**3)]
+    return max(2e-9 * size / min(timeit.repeat(job, number=1, repeat=5)) for job, size in jobs)
 
 
 def documents_rate(model: str, corpus: str, every: str = "1") -> float:
@@ -86,6 +115,8 @@ if __name__ == "__main__":
     probe = {
         "matrix": matrix_rate,
         "encode": encoding_rate,
+        "start": start_seconds,
+        "peak": peak_rate,
         "documents": documents_rate,
         "classify": classifying_rate,
         "thoughts": write_thoughts,

@@ -30,37 +30,34 @@ def answers(
     classifier = runtime.checked_classifier()
     labels = runtime.labels
     for chunk in text_chunks(texts):
-        judgement = runtime.members[0].judge(chunk)
+        judgement = runtime.members[0].judge(chunk, runtime.ops(chunk))
         decisions = classifier.decisions(ArrayOps(), judgement, min_familiarity)
-        for row, text in enumerate(chunk):
-            probabilities = judgement.probabilities[row]
-            is_blank = not visible(text).strip()
-            order = np.argsort(-probabilities, kind="stable")[: 0 if is_blank else None]
-            chosen = order[decisions[row, order] > 0]
-            familiarity = None
-            if judgement.familiarity is not None:
-                familiarity = 0.0 if is_blank else _rounded(judgement.familiarity[row, 0])
+        counts = (decisions > 0).sum(axis=1).tolist()  # an answer's labels are the likeliest
+        orders = np.argsort(-judgement.probabilities, axis=1, kind="stable")[:, : max(top, *counts)]
+        chances = _rounded(np.take_along_axis(judgement.probabilities, orders, axis=1))
+        familiarities = None if judgement.familiarity is None else _rounded(judgement.familiarity)
+        for row, (text, order) in enumerate(zip(chunk, orders.tolist())):
+            is_blank = not text[:1].isalnum() and not visible(text).strip()
+            chosen = [] if is_blank else order[: counts[row]]
+            likeliest = zip([] if is_blank else order[:top], chances[row])
             answer = {
                 "answer": [labels[place] for place in chosen],
-                "familiarity": familiarity,
-                "labels": [
-                    {"label": labels[place], "probability": _rounded(probabilities[place])}
-                    for place in order[:top]
-                ],
+                "familiarity": familiarities and (0.0 if is_blank else familiarities[row][0]),
+                "labels": [{"label": labels[at], "probability": each} for at, each in likeliest],
             }
             if explain:
                 answer["words"] = _telling_words(runtime, text, chosen)
             yield answer
 
 
-def _telling_words(runtime: Runtime, text: str, chosen: np.ndarray) -> list[dict[str, Any]]:
+def _telling_words(runtime: Runtime, text: str, chosen: list[int]) -> list[dict[str, Any]]:
     """A word's weight is how far the answer's probability falls without it."""
 
     def chances(texts: Sequence[str]) -> np.ndarray:
         return runtime.probabilities(texts)[:, chosen]
 
     words = list({word.lower(): word for word in reversed(_WORD.findall(text))}.values())
-    if not words or not len(chosen):
+    if not words or not chosen:
         return []
     if len(words) > _TRIED_WORDS:  # then only those that speak most for it by themselves
         order = np.argsort(-chances(words).max(axis=1), kind="stable")
@@ -75,5 +72,6 @@ def _without(text: str, word: str) -> str:
     return _WORD.sub(lambda found: "" if found[0].lower() == word.lower() else found[0], text)
 
 
-def _rounded(value: Any) -> float:
-    return round(float(value), 6)
+def _rounded(values: np.ndarray) -> Any:
+    """As Python's floats."""
+    return values.astype(float).round(6).tolist()

@@ -56,9 +56,9 @@ class Member:
     def vectors(self, texts: Sequence[str], ops: ArrayOps, prompt_name: str | None = None) -> Any:
         return self.layout.vectors(ops, ArrayTexts(self.lexicon, texts, prompt_name))
 
-    def judge(self, texts: Sequence[str]) -> Judgement:
+    def judge(self, texts: Sequence[str], ops: ArrayOps) -> Judgement:
         assert self.classifier
-        judgement = self.classifier.judge(ArrayOps(self.xp), ArrayTexts(self.lexicon, texts))
+        judgement = self.classifier.judge(ops, ArrayTexts(self.lexicon, texts))
         return Judgement(*(None if each is None else to_cpu(each) for each in judgement))
 
     def part_logits(self, texts: Sequence[str]) -> dict[str, np.ndarray]:

@@ -12,6 +12,7 @@ from skipthought.corpus.labelled import LABELLED_PART, Labelled
 from skipthought.documents.document import Reading
 from skipthought.files.reading import PathLike
 from skipthought.member import Member, text_chunks
+from skipthought.modeling.cells import CELLS
 from skipthought.modeling.channels import CHANNELS
 from skipthought.modeling.classifier import Classifier
 from skipthought.modeling.layout import join_members, strongest_axes
@@ -20,12 +21,13 @@ from skipthought.storage.locating import find_bundles
 from skipthought.storage.run import Run
 from skipthought.system.console import progress_bar
 from skipthought.system.devices import Device, device_module, to_cpu
-from skipthought.system.errors import UserError, has_extra, require_extra
+from skipthought.system.errors import UserError, require_extra
 from skipthought.system.schemas import as_list
 from skipthought.text.shared_ids import SharedIds
 from skipthought.text.teacher_tokens import DOCUMENT_PROMPTS
 
-_CHARACTERS_TO_COMPILE = 100_000  # fewer are encoded before ONNX Runtime would have started
+# Characters, times the square of the hidden size. Less is encoded before Numba would have started.
+_WORK_TO_COMPILE = 10**11
 
 
 class Runtime:
@@ -43,7 +45,7 @@ class Runtime:
         self.dimension = sum(member.layout.size for member in self.members)
         self._axes: Any = None  # made when `truncate_dim` first needs them
         self._shared_ids: SharedIds | None = None
-        self._compiled_steps: dict[Any, Any] = {}
+        self._products: dict[Any, Any] = {}
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -133,7 +135,8 @@ class Runtime:
 
     def probabilities(self, texts: Sequence[str]) -> np.ndarray:
         """[texts, labels]"""
-        return self.in_chunks(lambda chunk: self.members[0].judge(chunk).probabilities, texts)
+        ops = self.ops(texts)
+        return self.in_chunks(lambda chunk: self.members[0].judge(chunk, ops).probabilities, texts)
 
     def ops(
         self, texts: Sequence[str], batch_size: int | None = None, approximate: bool = False
@@ -143,14 +146,16 @@ class Runtime:
             if self.device != "cpu":
                 raise UserError("Approximate encoding needs the CPU.")
             require_extra("Approximate encoding", "onnx")
-        has_network = any(member.manifest.architecture for member in self.members)
-        is_long = has_network and sum(map(len, texts)) >= _CHARACTERS_TO_COMPILE
-        is_compiled = approximate or (is_long and self.device == "cpu" and has_extra("onnx"))
-        if not is_compiled:
-            return ArrayOps(self.xp, batch_size)
-        from skipthought.backends.onnx.steps import CompiledOps
+        shapes = filter(None, (member.manifest.architecture for member in self.members))
+        work = sum(
+            shape.layers * shape.hidden_size**2 for shape in shapes if shape.encoder in CELLS
+        )
+        is_long = work * sum(map(len, texts)) >= _WORK_TO_COMPILE
+        if self.device != "cpu" or not (is_long or (approximate and work)):
+            return ArrayOps(self.xp, batch_size, approximate)
+        from skipthought.backends.compiled.ops import CompiledOps
 
-        return CompiledOps(self._compiled_steps, batch_size, is_quantized=approximate)
+        return CompiledOps(self._products, batch_size, approximate)
 
     def prompt_names(self) -> list[str]:
         teachers = filter(None, (member.manifest.teacher for member in self.members))

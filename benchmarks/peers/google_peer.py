@@ -5,7 +5,6 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
 from skip_thoughts.configuration import model_config, training_config
 from skip_thoughts.skip_thoughts_model import SkipThoughtsModel
@@ -18,7 +17,7 @@ def feed(ids: tf.Tensor, mask: tf.Tensor, sentences: list[list[int]]) -> dict[tf
 
 
 def main() -> None:
-    options = peer_parser("train", "encode").parse_args()
+    options = peer_parser("train").parse_args()
     work = options.workload
     model = SkipThoughtsModel(
         model_config(vocab_size=VOCABULARY, word_embedding_dim=EMBEDDING, encoder_dim=HIDDEN)
@@ -47,17 +46,7 @@ def main() -> None:
             values.update(feed(*slot, [read(row) for row in rows]))
         return partial(session.run, train, values)
 
-    def encoding_pass(step: int) -> Any:
-        # In the input's order, as the package's own encoder goes. The warm-up takes one batch.
-        rows = work.rows_to_encode if step else work.rows_to_encode[:BATCH]
-        batches = np.split(rows, range(BATCH, len(rows), BATCH))
-        feeds = [feed(*slots[1], list(map(work.source, batch))) for batch in batches]
-        return lambda: [session.run(model.thought_vectors, values) for values in feeds]
-
-    if options.job == "train":
-        print_rate(training_step, options.steps, BATCH)
-    else:
-        print_rate(encoding_pass, 1, len(work.rows_to_encode))
+    print_rate(training_step, options.steps, BATCH)
 
 
 if __name__ == "__main__":

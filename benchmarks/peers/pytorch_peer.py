@@ -7,7 +7,7 @@ import json
 import math
 import time
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -77,7 +77,7 @@ class Peer(nn.Module):
 
 
 def main() -> None:
-    parser = peer_parser("train", "encode", "learn")
+    parser = peer_parser("train", "learn")
     parser.add_argument("--softmax", choices=["full", "adaptive"], default="adaptive")
     parser.add_argument("--learning-rate", type=float, default=0.001)
     parser.add_argument("--minutes", type=float, default=10)
@@ -93,17 +93,10 @@ def main() -> None:
         nn.utils.clip_grad_norm_(model.parameters(), 5.0)
         adam.step()
 
-    def encoding_pass(step: int) -> Any:
-        sources = sorted(map(work.source, work.rows_to_encode[: None if step else BATCH]), key=len)
-        batches = [packed(sources[i : i + BATCH], False) for i in range(0, len(sources), BATCH)]
-        return torch.inference_mode()(lambda: list(map(model.thoughts, batches)))
-
     if options.job == "train":
         print_rate(
             lambda step: partial(update, make_batch(work, work.batch(step))), options.steps, BATCH
         )
-    elif options.job == "encode":
-        print_rate(encoding_pass, 1, len(work.rows_to_encode))
     else:
         start = time.perf_counter()
         for step in itertools.count():

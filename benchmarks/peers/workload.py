@@ -28,7 +28,6 @@ class Workload:
             self.train = arrays["train"]
             self.dev = arrays["dev"]
             self.embedding = arrays["embedding"]
-            self.rows_to_encode = arrays["rows_to_encode"]
 
     def batch(self, step: int) -> np.ndarray:
         return self.train[np.arange(step * BATCH, (step + 1) * BATCH) % len(self.train)]

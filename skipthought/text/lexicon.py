@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import ClassVar, Iterable
 
 from skipthought.system.console import counted, log
+from skipthought.text.memo import Memo
 from skipthought.text.paragraphs import unbroken
 from skipthought.text.teacher_tokens import TeacherTokenizer
 from skipthought.text.terms import Terms
 from skipthought.text.tokenizers import AnyTokenizer
-from skipthought.text.tokens import MAX_CHARACTERS
+from skipthought.text.tokens import MAX_CHARACTERS, Tokenizer
 from skipthought.text.vocab import (
     END,
     MAX_TOKENS,
@@ -73,6 +75,23 @@ class Lexicon:
             for text in texts
         ]
 
+    def id_bytes_in(self, texts: Iterable[str]) -> list[list[bytes]]:
+        """The ids of the same, in 32 bits. Python handles a stretch between spaces, not a token."""
+        tokenizer = self.tokenizer
+        if not isinstance(tokenizer, Tokenizer) or not self.sentence_mark:
+            return [list(map(self.vocabulary.id_bytes, text)) for text in self.sentences_in(texts)]
+        known = _chunk_ids(tokenizer, self.vocabulary).__getitem__
+        most = 4 * MAX_TOKENS
+
+        def sentences(text: str) -> list[bytes]:
+            found = []
+            for sentence in tokenizer.split(text):
+                ids = b"".join(map(known, sentence[:MAX_CHARACTERS].split()))
+                found += [ids[start : start + most] for start in range(0, len(ids), most)]
+            return found
+
+        return list(map(sentences, texts))
+
     def target_ids(self, texts: Iterable[str]) -> list[list[int]]:
         """What a decoder is scored on: each text's ids and, unless it was cut, </s>."""
         rows = map(self.decoder_ids, self._tokenize_all(texts))
@@ -94,3 +113,8 @@ class Lexicon:
                 f"{MAX_CHARACTERS:,} characters."
             )
         return sentences
+
+
+@lru_cache(maxsize=2)
+def _chunk_ids(tokenizer: Tokenizer, vocabulary: Vocabulary) -> Memo[bytes]:
+    return Memo(lambda chunk: vocabulary.id_bytes(tokenizer.chunk_tokens(chunk)))

@@ -37,6 +37,7 @@ _CANDIDATE = regex.compile(
 )
 # A quick search for where a candidate could start.
 _START = re.compile(rf"[.!?…;(\[．{_CERTAIN}\u2190-\u2bff\u3030-\u3299\U0001f000-\U0001faff]")
+_LAST_STOP = re.compile(r"""[.!?]["'”’]?""")
 # The commonest cases, which need nothing more: a short cut, to the same result.
 _PLAIN = re.compile(
     r"""[.!?;]["”’]?(?P<trail>)(?=(?P<runs_on> [a-z])|(?<=[a-z]{2}.)(?P<ends> ["“]?[A-Z][a-z ]))"""
@@ -50,6 +51,9 @@ _FLAG = regex.compile(r"\p{Regional_Indicator}")
 def sentences_of(text: str, version: int = LATEST_VERSION) -> list[str]:
     """Each is as the text spells it, but for the line breaks inside a paragraph."""
     if len(text) <= MAX_PARAGRAPH_CHARACTERS and text.isprintable():  # so it is one paragraph
+        first = _START.search(text)
+        if version > 1 and first and _LAST_STOP.fullmatch(text, first.start()):  # a short cut
+            return [text.strip()]
         return list(split_sentences(text, version))
     lines = text.splitlines()
     found = joined_lines(lines) if version == 1 else paragraphs(lines)

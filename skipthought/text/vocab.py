@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import zlib
+from array import array
 from pathlib import Path
 from typing import Dict, Iterable, Sequence
 
@@ -54,6 +55,10 @@ class Vocabulary:
 
     def ids(self, tokens: Iterable[str]) -> list[int]:
         return list(map(self._ids.__getitem__, tokens))
+
+    def id_bytes(self, tokens: Iterable[str]) -> bytes:
+        """As 32-bit numbers, which are quick to join."""
+        return array("i", self.ids(tokens)).tobytes()
 
     def spell(self, ids: Iterable[int], unknown: str = UNKNOWN_MARK) -> list[str]:
         return [self.tokens[index] if self.can_spell(index) else unknown for index in ids]

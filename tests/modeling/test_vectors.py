@@ -177,13 +177,20 @@ def test_approximate_vectors_are_close_and_do_not_depend_on_their_batch(shape):
     np.testing.assert_allclose(model.encode(texts[1], approximate=True), rough[1], atol=1e-6)
 
 
-@pytest.mark.parametrize("shape", [{"bidirectional": True}, toy.STACKED_LSTM], ids=["gru", "lstm"])
-def test_a_long_job_runs_compiled_steps_and_gives_the_same_vectors(shape):
-    words = ["the", "cat", "sat", "on", "a", "mat", "café", "gnu"]
+@pytest.mark.parametrize(
+    "shape",
+    [{"bidirectional": True}, {"terms": None}, {"format_1": True}, toy.STACKED_LSTM],
+    ids=["gru", "sif", "format-1", "lstm"],
+)
+def test_a_long_job_runs_compiled_steps_and_gives_the_same_vectors(shape, monkeypatch):
+    words = ["the", "cat", "sat", "on", "a", "mat.", "café", "gnu", "The"]
     random = np.random.RandomState(0)
-    model = Model(toy.random_bundle(terms=words, **shape))
-    texts = [" ".join(random.choice(words, random.randint(60))) for _ in range(1200)]
-    alone = [model.encode(text) for text in texts[:20]]
-    assert not model.runtime._compiled_steps
-    np.testing.assert_allclose(model.encode(texts)[:20], alone, atol=1e-5)
-    assert model.runtime._compiled_steps
+    model = Model(toy.random_bundle(**shape))
+    texts = [" ".join(random.choice(words, random.randint(60))) for _ in range(600)]
+    by_numpy = model.encode(texts)
+    assert not model.runtime._products
+    monkeypatch.setattr("skipthought.runtime._WORK_TO_COMPILE", 1)
+    compiled = model.encode(texts)
+    assert model.runtime._products
+    np.testing.assert_allclose(compiled, by_numpy, atol=1e-5)
+    np.testing.assert_array_equal(model.encode(texts[:7], batch_size=3), compiled[:7])

@@ -96,7 +96,7 @@ Stepper = Union[ArrayDecoder, Ensemble]
 def teacher_forced(decoder: Stepper, targets: Sequence[Sequence[int]]) -> list[list[float]]:
     """The log-probability of each token of each source's target. A whole target ends in </s>."""
     scored: list[list[float]] = [[] for _ in targets]
-    packed = Packed(targets)
+    packed = Packed.of(targets)
     rows = np.argsort(-packed.lengths, kind="stable")
     state = decoder.first_state[rows]
     previous = np.full(len(rows), START)

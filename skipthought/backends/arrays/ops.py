@@ -38,8 +38,12 @@ class Tokens(NamedTuple):
 
 
 class ArrayOps:
-    def __init__(self, xp: ArrayModule = np, batch_size: int | None = None) -> None:
+    def __init__(
+        self, xp: ArrayModule = np, batch_size: int | None = None, is_quantized: bool = False
+    ) -> None:
+        """Quantized, a teacher multiplies in eight bits."""
         self.xp = xp
+        self._is_quantized = is_quantized
         self._batch_rows = batch_size or (_CPU_BATCH_ROWS if xp is np else _GPU_BATCH_ROWS)
         self._batch_tokens = _CPU_BATCH_TOKENS if xp is np else _GPU_BATCH_TOKENS
 
@@ -62,7 +66,7 @@ class ArrayOps:
                     state = self.step(cell, gates, before)
                 yield position, state[0]
 
-        return _by_walking(inputs.sentences, size, walk)
+        return by_walking(inputs.sentences, size, walk)
 
     def convolve(self, kernel: Any, bias: Any, inputs: Tokens) -> Tokens:
         newest, *older = (_linear(inputs, kernel[tap]) for tap in reversed(range(len(kernel))))
@@ -74,7 +78,7 @@ class ArrayOps:
                     total += products.at(batch, position - back)[: len(total)]
                 yield position, self.tanh(total)
 
-        return _by_walking(inputs.sentences, len(bias), walk)
+        return by_walking(inputs.sentences, len(bias), walk)
 
     def join_tokens(self, parts: Sequence[Tokens]) -> Tokens:
         def at(batch: Batch, position: int) -> Any:
@@ -126,20 +130,25 @@ class ArrayOps:
             distinct, ids = np.unique(bag.ids, return_inverse=True)
             rows = table_rows(table, distinct)
             bag = bag._replace(ids=ids)
-        return bag_sums(rows, bag, shares.astype(np.float32))
+        return self._bag_sums(rows, bag, shares.astype(np.float32))
 
     def transform(self, transformer: Transformer, subwords: Subwords) -> Any:
-        return teacher_vectors(transformer, subwords, is_quantized=False)
+        return teacher_vectors(transformer, subwords, self._is_quantized)
 
     def project(self, vectors: Any, origin: Any, matrix: Any) -> Any:
         return (vectors - origin) @ matrix
 
     def normalize(self, vectors: Any, shortest: float = SHORTEST) -> Any:
-        lengths = self.xp.sqrt((vectors * vectors).sum(axis=1, keepdims=True))
+        lengths = self.xp.sqrt(self.xp.einsum("ij,ij->i", vectors, vectors))[:, None]
         return vectors / self.xp.maximum(lengths, np.float32(shortest))
 
     def join(self, blocks: Sequence[Any], scales: Sequence[float]) -> Any:
-        return self.xp.hstack([block * scale for block, scale in zip(blocks, scales)])
+        if list(scales) == [1]:
+            return blocks[0]
+        joined = self.xp.concatenate(blocks, axis=1)
+        sizes = [block.shape[1] for block in blocks]
+        joined *= self.xp.asarray(np.repeat(scales, sizes), joined.dtype)
+        return joined
 
     def add(self, parts: Sequence[Any], scales: Sequence[float]) -> Any:
         first, *others = (part * scale for part, scale in zip(parts, scales))
@@ -191,6 +200,9 @@ class ArrayOps:
             live = tokens.at(batch, position)
             values[self.xp.asarray(rows[: len(live)]), position] = live
         return values
+
+    def _bag_sums(self, rows: Any, bag: Bag, shares: np.ndarray) -> Any:
+        return bag_sums(rows, bag, shares)
 
     def _pool_tokens(
         self, batch: Batch, tokens: Tokens, kinds: set[Pooling], lengths: Any
@@ -244,7 +256,7 @@ def _by_word(sentences: Packed, rows: Any) -> Tokens:
     return Tokens(sentences, rows.shape[1], lambda batch, at: rows[batch.words[at]], rows)
 
 
-def _by_walking(
+def by_walking(
     sentences: Packed, size: int, walk: Callable[[Batch], Iterator[tuple[int, Any]]]
 ) -> Tokens:
     """A further layer reads the positions in its own order, so for it they are all kept."""

@@ -16,14 +16,18 @@ class Packed:
 
     per_text: np.ndarray | None = None  # how many each text has
 
-    def __init__(self, sentences: Sequence[Sequence[int]]) -> None:
-        ids = np.fromiter(itertools.chain.from_iterable(sentences), np.int64)
-        self.words = np.unique(ids)  # the ids met, in order
-        places = np.empty(ids.max(initial=0) + 1, np.int64)
-        places[self.words] = np.arange(len(self.words))
-        self._places = places[ids]
-        self.lengths = np.fromiter(map(len, sentences), np.int64)
+    def __init__(self, ids: np.ndarray, lengths: np.ndarray) -> None:
+        """`ids` stand sentence after sentence."""
+        is_met = np.bincount(ids) > 0
+        self.words = np.flatnonzero(is_met)  # the ids met, in order
+        self._places = (np.cumsum(is_met) - 1)[ids]
+        self.lengths = lengths
         self._starts = np.cumsum(self.lengths) - self.lengths
+
+    @classmethod
+    def of(cls, sentences: Sequence[Sequence[int]]) -> Packed:
+        ids = np.fromiter(itertools.chain.from_iterable(sentences), np.int64)
+        return cls(ids, np.fromiter(map(len, sentences), np.int64))
 
     def by_step(self, rows: np.ndarray, xp: ArrayModule = np) -> list[np.ndarray]:
         """For each position, the places among `words` of those rows that reach it.
@@ -49,7 +53,7 @@ class Batch:
 
 def pack_sentences(sentences: Sequence[Sequence[int]]) -> Packed:
     """The encoder reads `w1 … wn </s>`, so even a blank line has a token."""
-    return Packed([[*sentence, END] for sentence in sentences])
+    return Packed.of([[*sentence, END] for sentence in sentences])
 
 
 def longest_first(lengths: np.ndarray, rows: int, cells: float = np.inf) -> list[np.ndarray]:

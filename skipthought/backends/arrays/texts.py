@@ -7,11 +7,14 @@ from typing import Sequence
 
 import numpy as np
 
-from skipthought.backends.arrays.packing import Packed, pack_sentences
+from skipthought.backends.arrays.packing import Packed
 from skipthought.text.bags import Bag
 from skipthought.text.lexicon import Lexicon
 from skipthought.text.teacher_tokens import Subwords
+from skipthought.text.vocab import END
 from skipthought.text.word_pairs import pairs_in
+
+_END = np.int32(END).tobytes()
 
 
 class ArrayTexts:
@@ -21,7 +24,7 @@ class ArrayTexts:
         self._lexicon = lexicon
         self._texts = texts
         self._prompt_name = prompt_name
-        self._ids: list[list[list[int]]] | None = None
+        self._ids: list[list[bytes]] | None = None
         self._sentences: Packed | None = None
         self._terms: Bag | None = None
 
@@ -29,13 +32,16 @@ class ArrayTexts:
     def sentences(self) -> Packed:
         if self._sentences is None:
             texts = self._sentence_ids()
-            self._sentences = pack_sentences([sentence for text in texts for sentence in text])
+            sentences = list(itertools.chain.from_iterable(texts))
+            ids = np.frombuffer(_END.join([*sentences, b""]), np.int32)  # each ends in </s>
+            self._sentences = Packed(ids, _lengths(sentences) + 1)
             self._sentences.per_text = np.fromiter(map(len, texts), np.int64)
         return self._sentences
 
     @property
     def words(self) -> Bag:
-        return Bag.of([list(itertools.chain.from_iterable(text)) for text in self._sentence_ids()])
+        texts = list(map(b"".join, self._sentence_ids()))
+        return Bag.counted(np.frombuffer(b"".join(texts), np.int32), _lengths(texts))
 
     @property
     def terms(self) -> Bag:
@@ -56,9 +62,12 @@ class ArrayTexts:
         assert self._lexicon.teacher
         return self._lexicon.teacher.subwords(self._texts, self._prompt_name)
 
-    def _sentence_ids(self) -> list[list[list[int]]]:
+    def _sentence_ids(self) -> list[list[bytes]]:
         """The ids of each sentence of each text."""
         if self._ids is None:
-            ids = self._lexicon.vocabulary.ids
-            self._ids = [list(map(ids, text)) for text in self._lexicon.sentences_in(self._texts)]
+            self._ids = self._lexicon.id_bytes_in(self._texts)
         return self._ids
+
+
+def _lengths(id_bytes: list[bytes]) -> np.ndarray:
+    return np.fromiter(map(len, id_bytes), np.int64) // 4

@@ -53,6 +53,4 @@ def make_teacher_targets(
 
 def learning_ops(teacher: Member) -> ArrayOps:
     """Eight bits are faster on a CPU, and will do to learn from."""
-    from skipthought.backends.onnx.steps import CompiledOps
-
-    return CompiledOps({}, None, is_quantized=True) if teacher.xp is np else ArrayOps(teacher.xp)
+    return ArrayOps(teacher.xp, is_quantized=teacher.xp is np)

@@ -1,4 +1,4 @@
-"""Encodes ids by PyTorch's GRU, for gpu.py, and prints the rate and the first thought vectors."""
+"""Encodes ids by PyTorch's GRU, and prints the rate and the first thought vectors."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-BATCH = 8192
+BATCHES = {"cpu": 256, "cuda": 8192}
 
 
 @torch.inference_mode()
@@ -42,8 +42,9 @@ def main(job: dict, device: str) -> None:
     ids = job["ids"]
     thoughts = encode(ids[: job["checked"]])
     start = time.perf_counter()
-    for first in range(0, len(ids), BATCH):
-        encode(ids[first : first + BATCH])
+    ids = sorted(ids, key=len)
+    for first in range(0, len(ids), BATCHES[device]):
+        encode(ids[first : first + BATCHES[device]])
     rate = len(ids) / (time.perf_counter() - start)
     print(json.dumps({"rate": rate, "thoughts": thoughts.tolist()}))
 

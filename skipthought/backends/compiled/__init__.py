@@ -1,0 +1,1 @@
+"""The array ops for a long job on a CPU, with their inner loops compiled by Numba."""
