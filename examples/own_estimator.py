@@ -6,10 +6,11 @@ python examples/own_estimator.py CORPUS WORK_FOLDER [STEPS]
 import sys
 from pathlib import Path
 
-import tensorflow.compat.v1 as tf
-
 import skipthought
-from skipthought import seq2seq
+from skipthought import seq2seq  # before TensorFlow, so that it starts quietly
+
+# isort: split
+import tensorflow.compat.v1 as tf
 
 EMBEDDING = 32
 HIDDEN = 64
@@ -53,4 +54,5 @@ def main(corpus: str, work: str, steps: str = "300") -> dict:
 
 
 if __name__ == "__main__":
+    tf.logging.set_verbosity(tf.logging.ERROR)  # it warns of each use of the Estimator
     print(main(*sys.argv[1:]))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import os
+import shutil
 from pathlib import Path
 from typing import Any, Iterable, Mapping, Sequence
 
@@ -12,7 +14,7 @@ from skipthought.evaluation.finding import find_tasks
 from skipthought.evaluation.scoring import made_by, score_tasks
 from skipthought.evaluation.tasks import MODEL
 from skipthought.files.reading import PathLike
-from skipthought.files.writing import atomic_files, folder_made, write_json, write_text
+from skipthought.files.writing import as_json, atomic_files, folder_made, write_json, write_text
 from skipthought.model import Model, as_runtime
 from skipthought.runtime import Runtime
 from skipthought.storage.pretrained import is_pretrained, read_pretrained
@@ -40,7 +42,8 @@ def evaluate(
     """Scores a model on the tasks found in a folder, and on its run's held-out text.
 
     `tasks` may also be one table. If it has a classifier's labels, the model classifies it.
-    Returns what `results.json` holds. With `output`, writes it and `report.html` in that folder.
+    Returns what `results.json` holds. With `output`, writes it and `report.html` in that folder,
+    and keeps any earlier ones under a number.
     `against` names other models of ours, or sentence-transformers models, to score beside it.
     `prompts` are for those of the latter that store none, as teacher.prompts has them.
     `columns` names those of your own tables: a text and a label, or two texts and a score.
@@ -74,11 +77,23 @@ def evaluate(
     with folder_made(folder):  # first, so that a bad path is met before the work
         results = score()
         page = render_report(runtime, results, found.tasks.values())
+        _keep_earlier_report(folder, results)
         with atomic_files(folder / "report.html") as partial_folder:
             write_json(partial_folder / "results.json", results)
             write_text(partial_folder / "report.html", page)
     log.info(f"Wrote the report {folder / 'report.html'}, and results.json beside it")
     return results
+
+
+def _keep_earlier_report(folder: Path, results: dict[str, Any]) -> None:
+    """Under the next free number, unless it has the same results."""
+    earlier = [folder / "report.html", folder / "results.json"]
+    if not all(map(Path.is_file, earlier)) or earlier[1].read_bytes() == as_json(results).encode():
+        return
+    number = next(n for n in itertools.count(1) if not (folder / f"report-{n}.html").exists())
+    for file in earlier:
+        shutil.copy2(file, folder / f"{file.stem}-{number}{file.suffix}")
+    log.info(f"Kept the earlier report as {folder / f'report-{number}.html'}")
 
 
 def _other_models(

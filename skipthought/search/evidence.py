@@ -51,9 +51,8 @@ def evidence_for(snapshot: Snapshot, query: str, wording: Wording) -> Evidence:
     keys = snapshot.keys
     counts = Counter(keys.rows_in(query))
     postings = snapshot.postings(sorted(counts))
-    for key, (passages, values, _) in postings.items():
-        scores = stems if key & KIND_MASK == STEM else terms
-        scores[passages] += values if counts[key] == 1 else values * counts[key]
+    for key, each in postings.items():
+        snapshot.add_postings(stems if key & KIND_MASK == STEM else terms, each, counts[key])
     for form, share in wording.shares.items():
         passages, values, holders = postings[keys.stem_keys(form)[0]]
         if holders:

@@ -6,6 +6,7 @@ import zlib
 from array import array
 from functools import lru_cache
 
+from skipthought.text.memo import Memo
 from skipthought.text.stems import stems_of
 from skipthought.text.terms import PIECE_MARK, Terms
 
@@ -20,12 +21,13 @@ class TermKeys(Terms):
     def __init__(self, language: str) -> None:
         super().__init__([], spare_rows=2**32, version=2)
         self.language = language  # of the words in Latin letters
+        self._stem_keys = Memo(lambda form: [_key(each, STEM) for each in stems_of(form, language)])
 
     def row_of(self, term: str) -> int:
         return _key(term, PIECE if term.startswith(PIECE_MARK) else WORD)
 
     def stem_keys(self, form: str) -> list[int]:
-        return [_key(stem, STEM) for stem in stems_of(form, self.language)]
+        return self._stem_keys[form]
 
     def _form_bytes(self, form: str) -> bytes:
         return super()._form_bytes(form) + array("I", self.stem_keys(form)).tobytes()

@@ -5,7 +5,6 @@ from __future__ import annotations
 import bisect
 import itertools
 import unicodedata
-from functools import lru_cache
 from typing import Iterator, NamedTuple
 
 import regex
@@ -39,14 +38,13 @@ class Mark(NamedTuple):
 class QueryWords:
     def __init__(self, snapshot: Snapshot, query: str) -> None:
         self._keys = snapshot.keys
-        self._stems = lru_cache(maxsize=None)(self._stem_keys)
         words = {query[start:end]: is_single for start, end, is_single in _word_spans(query)}
-        postings = snapshot.postings({key for word in words for key in self._stems(word)})
+        postings = snapshot.postings({key for word in words for key in self._stem_keys(word)})
         counts = {key: each.holders for key, each in postings.items()}
         self.missing = []
         telling = set()
         for word, is_single in words.items():
-            keys = self._stems(word)
+            keys = self._stem_keys(word)
             whole, *parts = keys
             is_held = counts[whole] or (parts and all(map(counts.__getitem__, parts)))
             if not is_held and not (is_unspaced(word) and not is_single):
@@ -99,7 +97,7 @@ class QueryWords:
         return [
             Mark(start, end, key)
             for start, end, _ in _word_spans(text)
-            for key in self._stems(text[start:end])
+            for key in self._stem_keys(text[start:end])
             if key in self._idfs
         ]
 

@@ -15,6 +15,7 @@ from skipthought.search.cosines import Cosines, Sketch, mean_and_spread
 from skipthought.search.filters import Condition, documents_meeting
 from skipthought.search.keys import KIND_MASK, PIECE, STEM, keys_of
 from skipthought.search.store import IndexStore
+from skipthought.system.compiling import compiled
 from skipthought.system.console import listed
 from skipthought.system.errors import UserError
 from skipthought.system.threads import in_parallel
@@ -48,15 +49,16 @@ class Snapshot:
         store.check_places()
         self.head = store.head
         self.keys = keys_of(self.head.language)
-        self._parts: dict[tuple[int, str, int], bytes] = {}
-        self._blocks = []
+        blocks = self.head.blocks
+        keys = [(number, *part) for number in blocks for part in blocks[number].items()]
         kept = earlier._parts if earlier else {}
-        for number, checksums in self.head.blocks.items():
-            parts = {}
-            for name, checksum in checksums.items():
-                key = number, name, checksum
-                parts[name] = self._parts[key] = kept.get(key) or store.part(number, name)
-            self._blocks.append(PassageBlock(parts.__getitem__))
+        new = [key for key in keys if key not in kept]
+        found = {**kept, **dict(zip(new, store.parts([key[:2] for key in new])))}
+        self._parts: dict[tuple[int, str, int], bytes] = {key: found[key] for key in keys}
+        by_name = (
+            {name: found[at, name, crc] for name, crc in blocks[at].items()} for at in blocks
+        )
+        self._blocks = [PassageBlock(parts.__getitem__) for parts in by_name]
         self._vectors = [block.vectors for block in self._blocks]
         self._inverted = [
             [b.array(name) for name in ("keys", "bounds", "postings")] for b in self._blocks
@@ -85,6 +87,13 @@ class Snapshot:
         if is_large and next(self._searches) == _SEARCHES_TO_SKETCH:
             self._sketch = Sketch(self._vectors, self.live)
         return self._sketch
+
+    def add_postings(self, scores: np.ndarray, postings: Postings, factor: int) -> None:
+        passages, values, _ = postings
+        if self._sketch and not isinstance(passages, slice):  # then Numba has started
+            compiled(_scatter)(scores, passages, values, np.float32(factor))
+        else:
+            scores[passages] += values if factor == 1 else values * factor
 
     def of_live(self, values: np.ndarray) -> np.ndarray:
         """`values` has one for each passage."""
@@ -234,3 +243,8 @@ def _by_block(
     for block in set(blocks.tolist()):
         places = np.flatnonzero(blocks == block)
         yield block, places, numbers[places] - firsts[block]
+
+
+def _scatter(scores: np.ndarray, passages: np.ndarray, values: np.ndarray, factor: float) -> None:
+    for at in range(len(passages)):
+        scores[passages[at]] += values[at] * factor

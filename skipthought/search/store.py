@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import errno
 import sqlite3
+import sys
 import zlib
 from contextlib import closing, contextmanager
 from functools import lru_cache, partial
@@ -21,6 +22,7 @@ from skipthought.search.blocks import Entry, PassageBlock, block_parts
 from skipthought.search.keys import keys_of
 from skipthought.system.errors import UserError, check_version
 from skipthought.system.schemas import Section
+from skipthought.system.threads import in_parallel
 from skipthought.text.paragraphs import unbroken
 
 INDEX_FORMAT = 2
@@ -68,11 +70,15 @@ class IndexStore:
         self._discarded: dict[int, list[int]] = {}
 
     def part(self, block: int, name: str) -> bytes:
-        query = "SELECT data FROM parts WHERE block = ? AND name = ?"
-        (data,) = self._db.execute(query, [block, name]).fetchone() or [None]
-        if not isinstance(data, bytes) or zlib.crc32(data) != self.head.blocks[block][name]:
-            raise damaged(self._folder, f"the checksum of its {name} is wrong")
-        return data
+        return self.parts([(block, name)])[0]
+
+    def parts(self, wanted: Sequence[tuple[int, str]]) -> list[bytes]:
+        """Each by its block and its name."""
+        found = [self._read_part(*each) for each in wanted]
+        for (block, name), checksum in zip(wanted, in_parallel(zlib.crc32, found)):
+            if checksum != self.head.blocks[block][name]:
+                raise damaged(self._folder, f"the checksum of its {name} is wrong")
+        return found
 
     def block(self, number: int) -> PassageBlock:
         if number not in self._open_blocks:
@@ -160,6 +166,16 @@ class IndexStore:
         self._db.execute("DELETE FROM head")
         self._db.execute("INSERT INTO head VALUES (?, ?)", [content, zlib.crc32(content)])
         self._db.execute("COMMIT")
+
+    def _read_part(self, block: int, name: str) -> bytes:
+        query = "SELECT rowid FROM parts WHERE block = ? AND name = ? AND typeof(data) = 'blob'"
+        row = self._db.execute(query, [block, name]).fetchone()
+        if not row:
+            raise damaged(self._folder, f"it lacks its {name}")
+        if sys.version_info < (3, 11):
+            return self._db.execute("SELECT data FROM parts WHERE rowid = ?", row).fetchone()[0]
+        with self._db.blobopen("parts", "data", row[0], readonly=True) as blob:  # one copy fewer
+            return blob.read()
 
     def _write(self, block: int, parts: dict[str, bytes]) -> None:
         self._open_blocks.pop(block, None)

@@ -9,8 +9,6 @@ from tempfile import TemporaryDirectory
 from typing import Any, Mapping, NamedTuple, Sequence
 
 import numpy as np
-from scipy.sparse import csr_matrix
-from sklearn.feature_extraction.text import CountVectorizer
 from threadpoolctl import threadpool_limits
 
 from skipthought.backends.arrays.ops import ArrayOps
@@ -24,14 +22,14 @@ from skipthought.storage.bundle import Bundle
 from skipthought.storage.run import Run
 from skipthought.system.console import counted, log
 from skipthought.system.threads import one_blas_thread
-from skipthought.text.terms import folded, forms_of
+from skipthought.text.terms import folded
 from skipthought.topic_finding.boilerplate import without_boilerplate
 from skipthought.topic_finding.clustering import (
     Clusters,
-    agreement_of_halves,
     broader_groups,
     find_clusters,
 )
+from skipthought.topic_finding.halves import Words, has_real_clusters
 from skipthought.topic_finding.naming import Phrases, distinct_names, typical_rows
 from skipthought.training.bundler import Bundler
 from skipthought.training.classifier.fitting import ClassifierFitter
@@ -43,7 +41,6 @@ _CHARACTERS = 10_000_000  # that are read in all, though at least the next numbe
 _LEAST_CHARACTERS = 1000
 _SETTINGS = {"embedding.size": 256, "train.max_steps": 200}
 _TEACHERS_SHARE = 0.7  # of a cosine
-_LEAST_AGREEMENT = 0.05
 
 
 class Finding(NamedTuple):
@@ -87,10 +84,11 @@ def find_topics(
                 vectors = join_channels(ArrayOps(), [vectors, teacher(prose)], shares)
 
             log.info(f"Clustering {counted(len(prose), 'different text')}")
-            words, halves = _word_tables(prose)
+            words = Words.of(prose)
             # The result would otherwise depend on the number of cores.
             with one_blas_thread(), threadpool_limits(1, "openmp"):
                 clusters = find_clusters(vectors, words, count, config.seed)
+                are_real = has_real_clusters(words, config.seed)
             phrases = Phrases(prose)
             telling = phrases.telling(clusters.labels)
             names = distinct_names(telling)
@@ -111,8 +109,8 @@ def find_topics(
         telling,
         names,
         [group_names[group] for group in groups],
-        [rows[each].tolist() for each in typical_rows(clusters, words)],
-        agreement_of_halves(clusters.labels, halves) >= _LEAST_AGREEMENT,
+        [rows[each].tolist() for each in typical_rows(clusters, words.whole)],
+        are_real,
         bundle.changed(fitted.files, fitted.tensors, **fitted.entries),
     )
 
@@ -129,15 +127,3 @@ def _word_vectors(bundle: Bundle, texts: Sequence[str]) -> np.ndarray:
     channel = Member(bundle).channel(WordChannel.name)
     inputs = map(partial(ArrayTexts, bundle.lexicon), text_chunks(texts))
     return np.vstack([channel.vectors(ArrayOps(), each) for each in inputs])
-
-
-def _word_tables(texts: Sequence[str]) -> tuple[csr_matrix, list[csr_matrix]]:
-    """[texts, words] for whole texts, and for their two halves. A word needs two texts to count."""
-    forms = [forms_of(folded(text)) or [text] for text in texts]
-    counter = CountVectorizer(analyzer=list, binary=True, dtype=np.float32)
-    whole = counter.fit_transform(forms)
-    firsts = counter.transform(each[: len(each) // 2] for each in forms)
-    seconds = counter.transform(each[len(each) // 2 :] for each in forms)
-    uses = whole.getnnz(axis=0)
-    is_shared = uses >= min(2, uses.max())
-    return whole[:, is_shared], [firsts[:, is_shared], seconds[:, is_shared]]

@@ -10,8 +10,9 @@ from scipy.sparse import csr_matrix
 from sklearn.preprocessing import normalize
 
 from skipthought.text.terms import folded, is_unspaced
-from skipthought.topic_finding.clustering import Clusters, members
+from skipthought.topic_finding.clustering import Clusters
 from skipthought.topic_finding.phrases import phrases_in
+from skipthought.topic_finding.word_counts import members
 
 _WORDS = 10
 _NAME_WORDS = 3

@@ -26,6 +26,7 @@ _SAMPLE_CHARACTERS = 600_000
 _MOST_CHARACTERS = 6
 _LEAST_USES = 3
 _LEAST_COHESION = 25  # how much commoner it is than its two halves would be by chance
+_FAR_COMMONER = 8  # a string that holds so much commoner a word is no word itself
 _MOST_BOUND = 0.6  # the share of its uses that any one character may stand before, or after
 
 
@@ -80,9 +81,16 @@ def _unspaced_words(runs: list[list[str]]) -> set[str]:
 
     least = min(_LEAST_COHESION, total**0.5 / 10)  # a small text has little to tell it by
     common = (word for word, count in counts.items() if count >= _LEAST_USES and word not in parts)
-    return {
-        word for word in common if 1 < len(word) <= _MOST_CHARACTERS and cohesion(word) >= least
+    words = {
+        each for each in common if 1 < len(each) <= _MOST_CHARACTERS and cohesion(each) >= least
     }
+
+    def is_a_chance_pair(string: str) -> bool:
+        bounds = itertools.combinations(range(len(string) + 1), 2)
+        inner = words.intersection(string[start:end] for start, end in bounds)
+        return any(counts[word] > _FAR_COMMONER * counts[string] for word in inner)
+
+    return set(itertools.filterfalse(is_a_chance_pair, words))
 
 
 def _longest_matches(run: str, words: set[str]) -> Iterator[str]:

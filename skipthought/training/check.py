@@ -43,14 +43,18 @@ def log_checks(run: Run, plan: Plan | None, device: Device) -> None:
     if "teacher_scores" in provenance:
         log_teachers_fate(provenance["teacher_scores"], bool(member.manifest.teacher))
     checks = run_checks(runtime)
+    translates = bool(plan and plan.config.has_pairs and member.decoders)
     if runtime.labels and HELD_OUT not in checks:
         log.info(
             "No labelled row was scored, so the accuracy is unknown. `suggest` picks rows to label"
         )
     if checks:
         results = evaluate(Model.running(runtime), output=run.path / "evaluation")
-        if not runtime.labels or HELD_OUT in checks:  # the other checks are of its vectors
+        # The other checks are of the vectors, which a classifier or a translator is not for.
+        if HELD_OUT in checks or not (runtime.labels or translates):
             log.info(as_text(results))
+    if translates:
+        log.info("To score its translations, run `generate` with --references")
 
 
 def _perplexity_with_other_thoughts(member: Member, plan: Plan) -> float:

@@ -42,6 +42,15 @@ def test_minilm_is_exact_and_its_quantized_form_is_close():
     assert bundle.manifest.teacher.licence == "apache-2.0"
 
 
+def test_an_approximate_vector_does_not_depend_on_its_batch():
+    model = Model(read_pretrained(toy.TEACHERS / "bert", "teacher.model"))
+    text = TEXTS[0]
+    as_long = " ".join(reversed(text.split()))
+    others = [as_long, *(text.replace(word, "a") for word in text.split())]
+    together = model.encode([text, *others], approximate=True)
+    np.testing.assert_allclose(together[0], model.encode(text, approximate=True), atol=1e-6)
+
+
 @pytest.mark.parametrize(
     ("file", "old", "new", "message"),
     [
