@@ -16,11 +16,15 @@ from skipthought.modeling.heads.one_label import OneLabel
 from skipthought.text.repeats import find_originals
 
 LABELLED_PART = "labels"  # its folder in a run's prepared/
+SPARE_ROWS = "spare"  # names their logits by each fold's network, among those of the parts
 _FILE = "rows.json"
 _FOLDS = 5
 _FEW_TEXTS = 2500  # with fewer, the held-out rows would be too few to trust and too dear to lose
 _HELD_OUT_SHARE = 0.08
 _MOST_HELD_OUT = 2000
+_EVERY_SPARE = 20
+_LEAST_SPARE = 30
+_MOST_SPARE = 200
 
 
 class Rows(NamedTuple):
@@ -80,6 +84,12 @@ class Labelled(NamedTuple):
     def learnt(self) -> np.ndarray:
         """The places among `rows` of those that the stored model learns from."""
         return np.arange(len((self.given if self.is_dev_named else self.rows).texts))
+
+    @property
+    def spare(self) -> np.ndarray:
+        """Places in a large pool that get no guess, and so show how sure a model is of new text."""
+        places = np.arange(0, len(self.pool), _EVERY_SPARE)[:_MOST_SPARE]
+        return places if self.cross_validation and len(places) >= _LEAST_SPARE else places[:0]
 
     @property
     def folds(self) -> Sequence[Fold]:

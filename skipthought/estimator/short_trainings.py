@@ -12,9 +12,11 @@ from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.backends.arrays.texts import ArrayTexts
 from skipthought.backends.tensorflow.compat import estimator, quiet, tf
 from skipthought.config.resolving import with_overrides
+from skipthought.corpus.labelled import SPARE_ROWS
 from skipthought.estimator.input_fn import train_input_fn
 from skipthought.estimator.model_fn import Params, make_estimator, network_variables
 from skipthought.estimator.plan import Plan
+from skipthought.modeling.classifier import NETWORK
 from skipthought.modeling.network import Network
 from skipthought.modeling.weights import Tensors, stored_source
 from skipthought.system.cluster import outside_cluster
@@ -33,8 +35,10 @@ def pretrain(plan: Plan) -> Tensors:
     return _train(text_plan, steps, text_plan.untrained_weights)
 
 
-def out_of_fold_logits(plan: Plan, first_weights: Callable[[Plan], Tensors]) -> np.ndarray:
-    """[scored rows, labels]: each row's, by a network that never saw its label."""
+def out_of_fold_logits(
+    plan: Plan, first_weights: Callable[[Plan], Tensors]
+) -> dict[str, np.ndarray]:
+    """Of each scored row by a network that never saw its label, and of the spare rows by each."""
     assert plan.labelled
     steps = plan.label_steps(_FOLD_TOKENS)
     steps = min(plan.last_step or steps, steps)
@@ -44,6 +48,7 @@ def out_of_fold_logits(plan: Plan, first_weights: Callable[[Plan], Tensors]) -> 
     config = with_overrides(plan.config, overrides)
     folds = list(plan.labelled.by_fold())
     log.info(f"Cross-validating the network: {len(folds)} trainings of {counted(steps, 'step')}")
+    spare = [plan.labelled.pool[row] for row in plan.labelled.spare]
     logits = []
     with forecasting("Cross-validation", len(folds)) as advance:
         for fold in folds:
@@ -51,11 +56,12 @@ def out_of_fold_logits(plan: Plan, first_weights: Callable[[Plan], Tensors]) -> 
             weights = _train(fold_plan, steps, partial(first_weights, fold_plan))
             network = Network(fold_plan.architecture, stored_source(weights))
             assert network.label_layer
-            sentences = ArrayTexts(plan.lexicon, fold.dev.texts).sentences
+            sentences = ArrayTexts(plan.lexicon, fold.dev.texts + spare).sentences
             thoughts = ArrayOps().average(network.encode(ArrayOps(), sentences).thought, sentences)
             logits.append(thoughts @ network.label_layer.weights + network.label_layer.bias)
             advance()
-    return np.vstack(logits)
+    scored, of_spare = zip(*(np.split(each, [len(each) - len(spare)]) for each in logits))
+    return {NETWORK: np.vstack(scored), SPARE_ROWS: np.stack(of_spare)}
 
 
 def _train(plan: Plan, steps: int, first_weights: Callable[[], Tensors]) -> Tensors:

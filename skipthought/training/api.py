@@ -154,7 +154,7 @@ def _train_network(
     weights_for = partial(first_weights, pretrained=pretrained)
     is_validated = run.progress().step and NETWORK in run.out_of_fold_logits()
     if plan.is_cross_validated and not is_validated:
-        run.add_out_of_fold_logits({NETWORK: out_of_fold_logits(plan, weights_for)})
+        run.add_out_of_fold_logits(out_of_fold_logits(plan, weights_for))
     if not train_network(run, plan, partial(weights_for, plan), export, cluster):
         return False
     embedding = plan.config.embedding

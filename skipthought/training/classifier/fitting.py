@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from skipthought.backends.arrays.ops import ArrayOps
-from skipthought.corpus.labelled import Labelled, Rows
+from skipthought.corpus.labelled import SPARE_ROWS, Labelled
 from skipthought.member import Member, text_chunks
 from skipthought.modeling.classifier import (
     NETWORK,
@@ -29,6 +29,7 @@ from skipthought.training.classifier.guessing import with_guesses
 from skipthought.training.classifier.linear import LinearFitter
 
 _MOST_LOST_WITHOUT_TEACHER = 1.0  # points
+_FACTORS = np.linspace(0.5, 1.2, 71)
 
 
 class ClassifierFitter:
@@ -70,7 +71,9 @@ class ClassifierFitter:
         if bundle.manifest.architecture and bundle.manifest.architecture.labels:
             parts.insert(0, NETWORK)
             if labelled.dev.texts:
-                self._run.add_out_of_fold_logits({NETWORK: _network_logits(bundle, labelled.dev)})
+                self._run.add_out_of_fold_logits(
+                    {NETWORK: _network_logits(bundle, labelled.dev.texts)}
+                )
         if not parts:
             raise UserError("With no labelled rows, a classifier needs model.word_share above 0.")
         logits = self._run.out_of_fold_logits()
@@ -82,6 +85,9 @@ class ClassifierFitter:
             is_kept, provenance = self._teachers_worth(logits, parts)
             parts = [part for part in parts if is_kept or part != TEACHER_PART]
         scales, probabilities, threshold = self._calibrated(logits, parts)
+        if NETWORK in parts and np.size(logits.get(SPARE_ROWS, [])) and self._head.is_exclusive:
+            factor = self._cooling(bundle, dict(zip(parts, scales)), logits[SPARE_ROWS])
+            scales = [round(scale * factor, 4) for scale in scales]
         linear = self._features.stored(
             {part: layer for part, layer in self._layers.items() if part in parts}
         )
@@ -109,6 +115,23 @@ class ClassifierFitter:
         threshold = self._head.fitted_threshold(probabilities[: len(targets)], targets)
         return scales, probabilities, threshold
 
+    def _cooling(self, bundle: Bundle, scales: dict[str, float], by_fold: np.ndarray) -> float:
+        """The factor of all the scales that makes the model as sure as with the folds' networks.
+
+        The scales were fitted to those. The stored network has trained for longer, and is surer.
+        """
+        spare = self._labelled.spare
+        logits = self._features.logits(self._layers, self._features.pool[spare])
+        linear = sum(scales[part] * logits[part] for part in scales if part != NETWORK)
+        stored = _network_logits(bundle, [self._labelled.pool[row] for row in spare])
+
+        def confidence(network: np.ndarray, factor: float = 1) -> float:
+            joined = factor * (linear + scales[NETWORK] * network)
+            return self._head.probabilities(ArrayOps(), joined).max(axis=1).mean()
+
+        wanted = np.mean(list(map(confidence, by_fold)))
+        return float(min(_FACTORS, key=lambda factor: abs(confidence(stored, factor) - wanted)))
+
     def _teachers_worth(
         self, logits: dict[str, np.ndarray], parts: list[str]
     ) -> tuple[bool, dict[str, Any]]:
@@ -130,9 +153,9 @@ class ClassifierFitter:
         return is_kept, {"teacher_scores": scores}
 
 
-def _network_logits(bundle: Bundle, rows: Rows) -> np.ndarray:
+def _network_logits(bundle: Bundle, texts: list[str]) -> np.ndarray:
     member = Member(bundle)
     layer = member.network.label_layer
     assert layer
-    thoughts = np.vstack([member.thoughts(chunk, ArrayOps()) for chunk in text_chunks(rows.texts)])
+    thoughts = np.vstack([member.thoughts(chunk, ArrayOps()) for chunk in text_chunks(texts)])
     return thoughts @ layer.weights + layer.bias

@@ -68,6 +68,7 @@ class _Guesser:
         known = features.targets[train]
         chances = spread(self._graph, self._first_guesses(layers), train, known, share)
         sure = surest_rows(chances[features.pool])
+        sure = sure[~np.isin(sure, self._labelled.spare)]
         labels = chances[features.pool[sure]].argmax(axis=1).tolist()
         rows = np.append(train, features.pool[sure])
         targets = np.vstack([known, self._head.targets(labels)])
