@@ -14,6 +14,8 @@ _MACHINE_TEXT = re.compile(
     | \bFile\ "[^"\n]+",\ line\ \d+.*(?:\n\ {4}.*)?                    # of Python
     | ^\s*(?:\#\d+\ +0x|at\ \S+:\d+|from\ \S+:\d+:in\ |\S+\.go:\d+).* # of C, Node, Ruby or Go
     | ^\W?\d[\d/-]{5,9}[\ T]\d\d:\d\d\S*\ .{0,40}\b(?:TRACE|DEBUG|INFO|WARN|ERROR)\b.*  # of a log
+    | ^\s*\[(?:INFO|WARN|WARNING|ERROR)\].*                            # of a build's log
+    | (?<![!-~])[!-.0-~]*(?:/[!-.0-~]+){3,}                            # a long path
     | \b(?:https?://|www\.)[!-~]+
     | (?<![\w.+-])[\w.+-]+@[a-z0-9-]+\.[a-z0-9.-]+
     | \{(?:code|noformat|quote|panel|color)(?::[^{}\n]*)?\}           # Jira's markup

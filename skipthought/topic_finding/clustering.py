@@ -16,9 +16,7 @@ from skipthought.training.classifier.spreading import neighbor_graph
 
 _COUNTS = (2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 20, 25, 32, 40, 50)  # that are tried
 _TEXTS_A_TOPIC = 8  # on average, at least
-_NEAR_BEST = 0.01  # of modularity. The fewest topics that come so near to the best are taken
-_ENOUGH_INFORMATION = 0.95
-_RESOLUTION = 1.5  # of modularity. At 1, the topics of one field are too broad to name
+_NEARLY_ALL = 0.9
 _NEIGHBORS = 30  # or fewer among few texts, or small topics would be smoothed away
 _SMOOTHING_ROUNDS = 8
 _LEAST_AXES = 16
@@ -42,7 +40,7 @@ def find_clusters(vectors: np.ndarray, words: Words, count: int | None, seed: in
         smooth = graph @ smooth
     smooth = normalize(smooth).astype(np.float32)
     by_axis = smooth @ np.linalg.eigh(smooth.T @ smooth)[1][:, ::-1]  # the strongest first
-    count = count or _chosen_count(by_axis, graph, words, seed)
+    count = count or _chosen_count(by_axis, words, seed)
     starts = (_split(by_axis, count, _STARTS * seed + start) for start in range(_STARTS))
     votes = hstack([members(labels, count) for labels in starts], "csr")
     labels = _with_none_empty(k_means(votes, count, seed, tries=3), count)
@@ -61,23 +59,12 @@ def broader_groups(clusters: Clusters) -> np.ndarray:
     return cut_tree(ward(centres), round(len(centres) ** 0.5))[:, 0]
 
 
-def _chosen_count(by_axis: np.ndarray, graph: csr_matrix, words: Words, seed: int) -> int:
-    """By modularity: the share of the links that stay within a cluster, less that by chance.
-
-    That can split a clean cluster at random. So fewer are taken if they say as much of the texts.
-    """
+def _chosen_count(by_axis: np.ndarray, words: Words, seed: int) -> int:
+    """The fewest clusters that say nearly as much of the texts' words as any number does."""
     counts = (count for count in _COUNTS if count * _TEXTS_A_TOPIC <= len(by_axis))
-    splits = {count: _split(by_axis, count, seed, tries=2) for count in counts}
-    scores = {}
-    for count, labels in splits.items():
-        inside = members(labels)
-        sizes = np.bincount(labels) / len(labels)
-        chance = _RESOLUTION * sizes @ sizes
-        scores[count] = inside.multiply(graph @ inside).sum() / len(labels) - chance
-    best = next(count for count in scores if scores[count] >= max(scores.values()) - _NEAR_BEST)
-    enough = _ENOUGH_INFORMATION * information_in(splits[best], words)
-    fewer = (count for count in splits if count < best)
-    return next((each for each in fewer if information_in(splits[each], words) >= enough), best)
+    scores = {count: information_in(_split(by_axis, count, seed, 2), words) for count in counts}
+    best = max(scores.values())
+    return next(count for count in scores if scores[count] >= min(best, _NEARLY_ALL * best))
 
 
 def _strongest(by_axis: np.ndarray, count: int) -> np.ndarray:

@@ -18,6 +18,8 @@ from sklearn.utils.extmath import randomized_svd
 from skipthought.text.terms import folded, forms_of
 from skipthought.topic_finding.word_counts import k_means, log_ratios, members
 
+_FOLDS = 10  # for few texts, half of which would teach too little
+_MANY_TEXTS = 2000
 _TRIAL_CLUSTERS = 8
 _LEAST_KAPPA = 0.04
 _NOISE = 0.75  # over the root of the number of texts, it is two standard errors of kappa
@@ -43,10 +45,12 @@ class Words(NamedTuple):
 
 def information_in(labels: np.ndarray, words: Words) -> float:
     """What one half says of the other's cluster, in nats, less what it would say by chance."""
-    first, second = np.hstack([_guesses(words, rows, labels[rows]) for rows in _sides(words)])
+    sides = _sides(words, _FOLDS if len(labels) < _MANY_TEXTS else 2)
+    first, second = np.hstack([_guesses(words, rows, labels[rows]) for rows in sides])
     if not len(first):
         return 0.0
-    return mutual_info_score(first, second) - mutual_info_score(first, np.roll(second, 1))
+    by_chance = [mutual_info_score(first, np.roll(second, shift)) for shift in range(1, 6)]
+    return mutual_info_score(first, second) - np.mean(by_chance)
 
 
 def has_real_clusters(words: Words, seed: int) -> bool:
@@ -63,9 +67,9 @@ def has_real_clusters(words: Words, seed: int) -> bool:
     return cohen_kappa_score(first, second) >= max(_LEAST_KAPPA, _NOISE / len(first) ** 0.5)
 
 
-def _sides(words: Words) -> list[np.ndarray]:
-    is_odd = np.arange(words.whole.shape[0]) % 2 == 1
-    return [is_odd, ~is_odd]
+def _sides(words: Words, folds: int = 2) -> list[np.ndarray]:
+    """For each fold, whether each text is known. The others are judged."""
+    return [np.arange(words.whole.shape[0]) % folds != fold for fold in range(folds)]
 
 
 def _guesses(words: Words, is_known: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Any, Sequence
 
 import numpy as np
 
-from skipthought.evaluation.pages import COLOURS, map_places, render_page
+from skipthought.evaluation.pages import map_places, render_page
 from skipthought.results import Topic
 from skipthought.system.console import printable
 from skipthought.topic_finding.finding import Finding
@@ -17,6 +17,7 @@ NO_CLUSTERS = (
     "its other half. The topics are mostly chance, and another sample would give others."
 )
 _MAP_POINTS = 1000
+_GOLDEN_ANGLE = 137.5  # degrees of hue, so that no colour comes twice
 
 
 def render_topics(
@@ -44,14 +45,17 @@ def render_topics(
         groups=groups,
         warning=None if found.are_real else NO_CLUSTERS,
         points=sorted(points, key=lambda point: (point["topic"], point["x"])),
-        centres={
-            label: np.median(places[labels == label], axis=0) for label in sorted(set(labels))
-        },
-        colours=[COLOURS[topic.topic % len(COLOURS)] for topic in topics],
+        centres={label: _middle(places[labels == label]) for label in sorted(set(labels))},
+        colours=[f"hsl({round(210 + _GOLDEN_ANGLE * each.topic)} 65% 45%)" for each in topics],
         timeline=timeline,
         courses=_courses(timeline) if timeline else None,
         shortened=printable,
     )
+
+
+def _middle(places: np.ndarray) -> np.ndarray:
+    """One of the places, because a topic may lie in several patches."""
+    return places[np.abs(places[:, None] - places).sum(axis=(1, 2)).argmin()]
 
 
 def _courses(timeline: Timeline) -> list[dict[str, Any]]:
