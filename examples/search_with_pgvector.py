@@ -3,7 +3,14 @@
     pip install 'psycopg[binary]' pgvector
     python examples/search_with_pgvector.py MODEL corpus.jsonl "a query" "host=/tmp dbname=postgres"
 
-docs/reference/indexes.md has the commands that start a server. The table lasts only for this run.
+The table lasts only for this run. To start a server, as a user other than root:
+
+pip install 'psycopg[binary]' pgvector
+micromamba create -y -p ./postgres -c conda-forge postgresql pgvector
+postgres/bin/initdb -D postgres/data
+postgres/bin/pg_ctl -D postgres/data -o "-k /tmp -c listen_addresses=''" -l postgres/log start
+
+Its connection string is then "host=/tmp dbname=postgres".
 """
 
 import json

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import inspect
+import textwrap
 from pathlib import Path
 from typing import Any, Iterator
 
@@ -19,7 +20,8 @@ These are all the public names, and later releases keep them working. Every othe
 internal. `skipthought.__version__` is the release's number. This page is made from the
 docstrings by `python scripts/api_reference.py`, so edit those and not the page.
 """
-_MADE_BY_FUNCTIONS = (skipthought.Model, skipthought.Index)
+_MADE_BY_FUNCTIONS = (skipthought.Model, skipthought.Index, skipthought.Topics)
+_WIDTH = 120
 
 
 def page() -> str:
@@ -29,21 +31,31 @@ def page() -> str:
         names = sorted(set(module.__all__) - {"__version__"}, key=lambda n: (n[0].isupper(), n))
         for name in names:
             sections += _entries(name, getattr(module, name))
+        sections.append("")
     return "\n".join(sections)
 
 
 def _entries(name: str, thing: Any) -> Iterator[str]:
+    """An item of a list for it, and an inner one for each of its members."""
     if not thing.__doc__ or thing.__doc__.startswith(f"{name}("):  # a dataclass makes its own
         raise ValueError(f"{name} is public, and has no docstring.")
-    lines = [f"{'####' if '.' in name else '###'} {name}"]
+    usage = ""
     if dataclasses.is_dataclass(thing):
-        fields = (f"`{each.name}: {each.type}`" for each in dataclasses.fields(thing))
-        lines.append(f"{', '.join(fields)}<br>")
+        usage = f"({', '.join(f'{each.name}: {each.type}' for each in dataclasses.fields(thing))})"
     elif inspect.isfunction(thing) or (
         "__init__" in getattr(thing, "__dict__", ()) and thing not in _MADE_BY_FUNCTIONS
     ):
-        lines.append(f"`{_call(name, thing)}`<br>")
-    yield "\n".join([*lines, inspect.cleandoc(thing.__doc__), ""])
+        usage = _parameters(thing)
+    indent = "  " * name.count(".")
+    text = f"- **`{name}`**{f'`{usage}`' if usage else ''}: {inspect.cleandoc(thing.__doc__)}"
+    yield textwrap.fill(
+        " ".join(text.replace("\n- ", " ").split()),
+        _WIDTH,
+        initial_indent=indent,
+        subsequent_indent=f"{indent}  ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
     members = dict(vars(thing)) if inspect.isclass(thing) else {}
     if thing is skipthought.Model:
         members = {**members, **vars(LangChainEmbeddings), **members}
@@ -52,10 +64,10 @@ def _entries(name: str, thing: Any) -> Iterator[str]:
             yield from _entries(f"{name}.{member}", value)
 
 
-def _call(name: str, function: Any) -> str:
+def _parameters(function: Any) -> str:
     signature = inspect.signature(function.__init__ if inspect.isclass(function) else function)
     own = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
-    return f"{name}{inspect.Signature([each for each in own if each.name != 'self'])}"
+    return str(inspect.Signature([each for each in own if each.name != "self"]))
 
 
 if __name__ == "__main__":

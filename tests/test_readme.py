@@ -51,11 +51,14 @@ def test_every_example_runs_and_prints_what_is_shown(tmp_path, monkeypatch, caps
             for example in re.split(r"^\$ ", block.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
                 command, *shown = example.splitlines()
                 printed = printed_by(command, monkeypatch, capsys)
-                if "generate" in command or command.startswith(
-                    "skipthought classify"
-                ):  # another CPU trains a slightly different model
+                # Another CPU trains a slightly different model.
+                if "generate" in command:
                     assert len(printed.splitlines()) == len(shown)
+                    continue
+                if command.startswith("skipthought topics"):
+                    assert "Palestinian" in printed and "Afghan" in printed
                     continue
                 for line in shown:
                     assert without_numbers(line.strip(" …")) in without_numbers(printed), command
     assert names["model"].dimension == 320
+    assert Path("answers.csv").read_text("utf-8").startswith("id,text,predicted,probability,fam")
