@@ -67,7 +67,7 @@ def classify(
     if output and top != 1:
         raise UserError("--output writes each row's answer. For the --top likeliest, use --json.")
     runtime = load_runtime(model, device)
-    _warn_of_edited_topics(Path(model).expanduser() / TOPICS_TABLE, runtime)
+    _warn_of_edited_topics(model, runtime)
     list(answers(runtime, [], top, explain, min_familiarity))  # a mistake is met before any input
     is_exclusive = runtime.checked_classifier().head.is_exclusive
     listed_labels = top if as_json or is_exclusive else len(runtime.labels)
@@ -122,6 +122,7 @@ def suggest(
 
     _check_table_output(output, reading["lines"], as_json, may_replace=False)
     runtime = load_runtime(model, device)
+    _warn_of_edited_topics(model, runtime)
     found = suggested_rows(runtime, Input(runtime, **reading, with_labels=True).documents, count)
     if output:
         write_table(Path(output), (to_fill_in(runtime, row, guess) for row, guess in found))
@@ -170,9 +171,10 @@ def _holds_answers(output: str | None) -> bool:
     return not first_line or all(name.encode() in first_line for name in ANSWER_COLUMNS)
 
 
-def _warn_of_edited_topics(table: Path, runtime: Runtime) -> None:
-    names = runtime.bundles[0].manifest.provenance.get("topics")
-    if names and table.is_file() and edited_names(table, names) != dict(zip(names, names)):
+def _warn_of_edited_topics(model: str, runtime: Runtime) -> None:
+    table = Path(model).expanduser() / TOPICS_TABLE
+    first = runtime.bundles[0].manifest.provenance.get("topics")
+    if first and table.is_file() and edited_names(table, first) != {x: x for x, _ in first}:
         log.warning(
             f"{table} has been edited, and this model still gives the first names. To use yours, "
             f"train the recipe `classify` with --set data.classes={table}."

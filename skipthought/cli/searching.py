@@ -11,7 +11,7 @@ from skipthought.cli import options
 from skipthought.cli.hits import hit_lines, trec_lines
 from skipthought.cli.options import main
 from skipthought.cli.printing import print_json, print_line
-from skipthought.documents.document import Reading
+from skipthought.documents.document import Document, NotATable, Reading
 from skipthought.documents.given import as_path
 from skipthought.documents.reading import read
 from skipthought.files.reading import in_chunks
@@ -104,7 +104,7 @@ def index(
 @_folder
 @click.argument("more_queries", metavar="", nargs=-1)
 @click.option("--query", "queries", metavar="TEXT...", multiple=True, help="One or more queries.")
-@click.option("--queries", "file", metavar="FILE", help="A query a line, or a table with text.")
+@click.option("--queries", "file", metavar="FILE", help="A query a line, or a table of them.")
 @click.option("--top", default=10, help="The most documents for each query.")
 @click.option("--offset", default=0, help="Pass over that many of the best, to see the next ones.")
 @click.option(
@@ -225,10 +225,19 @@ def _read_queries(file: str, encoding: str) -> Iterator[tuple[str, str]]:
     """Each query's id, or else its line number, and its text."""
     reading = Reading(encoding=encoding, plain_format="documents", text_option=None)
     seen = set()
-    for query in read(as_path(file), reading, "--queries", is_logged=False):
+    for query in _query_rows(file, reading):
         name = query.id or str(query.line or query.file)
         if name in seen:
             log.warning(f"{query.place}: another query has the id {name[:60]!r} too.")
         seen.add(name)
         if query.id or not query.is_blank:
             yield name, query.text
+
+
+def _query_rows(file: str, reading: Reading) -> Iterator[Document]:
+    """A table's column is `text` or, as a search task has it, `query`."""
+    try:
+        yield from read(as_path(file), reading, "--queries", is_logged=False)
+    except NotATable:
+        reading = reading._replace(text_field=["query"])
+        yield from read(as_path(file), reading, "--queries", is_logged=False)

@@ -144,6 +144,11 @@ def _read_rows(
     for file in columns.keys() - has_labels:
         if "guess" in columns[file]:  # as `suggest` wrote it
             log.warning(f"{file} has no labels. Fill in {data.label_field!r}: 'guess' is not read.")
+    if any("guess" in columns[file] for file in has_labels & columns.keys()) and not data.dev:
+        log.info(
+            "`suggest` picks hard rows, so the score on them is below that on ordinary text. For "
+            "a fair score, label some rows at random and give them as data.dev"
+        )
     is_fasttext = "fasttext" in map(documents.format_of, documents.files)
     if not is_fasttext and (rows or not is_optional or data.label_field != "label"):
         _check_columns(files, columns, data)

@@ -3,41 +3,47 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Sequence
+from typing import Any, Sequence
 
 from skipthought.documents.document import Reading
 from skipthought.documents.finding import TOPICS_TABLE
 from skipthought.documents.labels import as_label
 from skipthought.documents.reading import read
 from skipthought.documents.writing import unescaped
+from skipthought.system.console import listed, log
 from skipthought.system.errors import UserError
 
 # It was written in UTF-8, whatever the corpus is in.
-_READING = Reading(["topic", "name"], plain_format="table", text_option=None)
+_READING = Reading(["topic", "name"], plain_format="table", text_option=None, encoding_option="")
 
 
 def is_topics_table(path: Path, encoding: str) -> bool:
     """Otherwise it is a table of classes, in that encoding."""
-    reading = Reading([], encoding="utf-8" if path.name == TOPICS_TABLE else encoding)
-    rows = read(path, reading._replace(plain_format="table"), "data.classes", is_logged=False)
+    reading = _READING if path.name == TOPICS_TABLE else _READING._replace(encoding=encoding)
+    rows = read(path, reading._replace(text_field=[]), "data.classes", is_logged=False)
     fields = next((row.fields for row in rows if row.fields), {})
     return {"topic", "name"} <= fields.keys() and "label" not in fields
 
 
-def edited_names(path: Path, first_names: Sequence[str]) -> dict[str, str]:
-    """From each topic's first name to its name now. One that was dropped is left out."""
-    numbers = {str(number): name for number, name in enumerate(first_names)}
+def edited_names(path: Path, first: Sequence[Any]) -> dict[str, str]:
+    """From each topic's first name to its name now. One that was dropped is left out.
+
+    `first` has the name and the size that each was found with.
+    """
+    unseen = {str(number): topic for number, topic in enumerate(first)}
     names = {}
-    seen = set()
     for row in read(path, _READING, "data.classes", is_logged=False):
-        number = row.cell("topic")
-        if not row.is_blank and (number not in numbers or number in seen):
+        if row.is_blank:
+            continue
+        first_name, size = unseen.pop(row.cell("topic"), (None, None))
+        if not first_name or row.cell("size") not in ("", str(size)):
             raise UserError(
-                f"{row.place}: the topic {number!r} is repeated, or is not one of the "
-                f"{len(numbers)} that were found. Edit only the names. For a new class, label rows."
+                f"{row.place}: this is not one of the {len(first)} topics that were found in this "
+                "folder, or it is repeated. Edit only the names. For a new class, label some rows."
             )
-        seen.add(number)
-        name = as_label(unescaped(row.cell("name")))
-        if name:
-            names[numbers[number]] = name
-    return names
+        names[first_name] = as_label(unescaped(row.cell("name")))
+    if unseen:
+        log.warning(
+            f"{path} has no row for the topics {listed(list(unseen), 20)}, so they are dropped."
+        )
+    return {first_name: name for first_name, name in names.items() if name}

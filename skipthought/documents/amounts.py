@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from decimal import Decimal
 
 import regex
@@ -20,7 +21,8 @@ _LAYOUTS = {
 
 def amount_readings(text: str) -> dict[str, Decimal]:
     """The number that it is under each convention that allows it."""
-    bare = " ".join(_UNIT.sub("", text[:100], 1).replace("−", "-").split())
+    text = unicodedata.normalize("NFKC", text[:100])  # for full-width digits
+    bare = " ".join(_UNIT.sub("", text, 1).replace("−", "-").split())
     bare = re.sub(r"^\((.*)\)$|^- (.*)", lambda negative: f"-{negative[1] or negative[2]}", bare)
     return {
         name: Decimal(re.sub(f"[{group} '’]", "", bare).replace(point, "."))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone
 from typing import NamedTuple
@@ -12,7 +13,8 @@ _MONTH = rf"(?P<name>(?:{'|'.join(_MONTHS)})[a-z]*)\.?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
 _TIME = (
     r"(?:(?:t|,? +(?:at )?)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?"
-    r" ?(?P<half>[ap]m)? ?(?P<zone>z|utc|gmt|[+-]\d\d(?::?\d\d)?)?)?"
+    r" ?(?P<half>[ap]m)? ?(?P<zone>z|utc|gmt|[+-]\d\d(?::?\d\d)?)?"
+    r"(?: ?\(?[a-z]{2,4}t\)?| \(utc\))?)?"
 )
 _YEAR_FIRST = r"(?P<year>\d{4})[-/.年](?P<month>\d\d?)(?:[-/.月](?P<day>\d\d?)日?|月)"
 _YEAR = r"(?P<year>\d{4})"
@@ -32,6 +34,7 @@ _LAYOUTS = {
     "year first": [r"(?P<year>\d\d)[-/](?P<month>\d\d)[-/](?P<day>\d\d)"],
 }
 _FIRST_SHORT_YEAR = 69  # 1969, as in POSIX
+_FIRST_YEAR = 1000
 _PARTS = ("year", "month", "day", "hour", "minute", "second")
 
 
@@ -48,7 +51,7 @@ class Date(NamedTuple):
 
 def date_readings(text: str, may_be_a_year: bool = False) -> dict[str, Date]:
     """The date that it is under each convention that allows it."""
-    text = text.strip().lower()
+    text = unicodedata.normalize("NFKC", text[:100]).strip().lower()
     if len(text) > 60 or not re.search(r"\d\d", text):
         return {}
     clear = _matching_date(text, [*_CLEAR_LAYOUTS, _YEAR] if may_be_a_year else _CLEAR_LAYOUTS)
@@ -71,6 +74,8 @@ def _date_of(written: dict[str, str]) -> Date:
         parts["year"] += 1900 if parts["year"] >= _FIRST_SHORT_YEAR else 2000
     if written["half"]:
         parts["hour"] = parts["hour"] % 12 + (12 if written["half"] == "pm" else 0)
+    if parts["year"] < _FIRST_YEAR:
+        raise ValueError("The year is mistyped.")
     start = datetime(**{"month": 1, "day": 1, **parts})  # type: ignore[arg-type]
     if written["zone"]:
         digits = re.sub(r"\D", "", written["zone"]).ljust(4, "0")

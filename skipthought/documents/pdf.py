@@ -46,8 +46,13 @@ def read_pdf(path: PathLike, _: Reading) -> Page:
 def _page_text(document: Any, number: int) -> str:
     import pypdfium2.raw as pdfium
 
-    if document.formenv:  # this draws the fields' values on the page, once it is opened again
-        with closing(document[number]) as page:
-            pdfium.FPDFPage_Flatten(page, pdfium.FLAT_NORMALDISPLAY)
     with closing(document[number]) as page:
-        return page.get_textpage().get_text_bounded().translate(_LINE_ENDS)
+        # This draws the fields' values on the page, once it is opened again.
+        if pdfium.FPDFPage_Flatten(page, pdfium.FLAT_NORMALDISPLAY) != pdfium.FLATTEN_SUCCESS:
+            return _drawn_text(page)
+    with closing(document[number]) as page:
+        return _drawn_text(page)
+
+
+def _drawn_text(page: Any) -> str:
+    return page.get_textpage().get_text_bounded().translate(_LINE_ENDS)

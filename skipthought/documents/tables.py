@@ -18,6 +18,8 @@ from skipthought.system.errors import UserError
 DELIMITERS = "\t;,"
 _NO_DELIMITER = "\x1f"  # for a table of one column, whose texts may hold bare commas
 _QUOTED_CELLS = re.compile(r'"[^"\t]*"\t"')
+_OPEN_NAME = re.compile(r'(?:^|[\t;,])"[^"\t;,]{1,60}$')
+_CLOSED_NAME = re.compile(r'[^"\t;,]{0,60}"(?:[\t;,]|$)')
 _JSON = json.JSONDecoder(strict=False)  # which allows a bare tab in a string
 HEADER_LINES = 20  # titles and notes may stand above the header
 _ROWS_TO_FIND_A_FIELD = 1000
@@ -153,9 +155,19 @@ def _missing(reading: Reading, names: Iterable[str]) -> list[str]:
 
 
 def possible_headers(lines: Iterable[Line]) -> list[Header]:
-    """Each line by itself, cut at each delimiter, whatever is wrong with its quotes."""
+    """Each line, cut at each delimiter, whatever is wrong with its quotes."""
     headers = []
-    for (number, line), mark in itertools.product(lines, DELIMITERS):
+    for (number, line), mark in itertools.product(_with_wrapped_names_joined(lines), DELIMITERS):
         cells = next(csv.reader([line[:100_000]], delimiter=mark, skipinitialspace=True), [])
         headers.append(Header(number, mark, list(map(field_key, cells)), cells))
     return headers
+
+
+def _with_wrapped_names_joined(lines: Iterable[Line]) -> list[Line]:
+    """A spreadsheet writes a heading of two lines in quotes. It then ends on the later line."""
+    joined: list[Line] = []
+    for number, line in lines:
+        if joined and _OPEN_NAME.search(joined[-1][1][-200:]) and _CLOSED_NAME.match(line):
+            line = f"{joined.pop()[1]} {line}"
+        joined.append((number, line))
+    return joined

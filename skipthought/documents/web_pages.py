@@ -163,8 +163,11 @@ def _inner_text(root: Any) -> str:
         if node.tag == _TEXT:
             texts.append(node.text_content)
         else:
-            texts.append("\n" if node.tag == "br" else "")
-            stack += _children(node)
+            is_on_a_new_line = node.tag == "br" or not (
+                node.tag in _INLINE or "".join(texts[-1:]).endswith("\n")
+            )
+            texts += ["\n"] if is_on_a_new_line else []
+            stack += [] if node.tag == "button" else _children(node)  # such as "Copy"
     return "".join(texts)
 
 

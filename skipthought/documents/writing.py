@@ -81,7 +81,7 @@ def _write_csv(stream: IO[bytes], rows: Iterable[Cells], delimiter: str, last: l
 def _as_cell(value: Any) -> str:
     if value is None:
         return ""
-    return escaped(value if isinstance(value, str) else _as_json(value))
+    return escaped(_as_json(value) if isinstance(value, (list, tuple, dict, bool)) else str(value))
 
 
 def _as_json(value: Any) -> str:

@@ -168,8 +168,9 @@ def _rank_query(
 
 
 def _stand_out(snapshot: Snapshot, cosines: Cosines) -> np.ndarray:
-    """[passages]: those whose cosine is nearer to the best one than to the mean."""
-    return cosines.values >= (cosines.mean + snapshot.of_live(cosines.values).max()) / 2
+    """[passages]: those whose cosine is nearer to the best one than to the mean, and not tiny."""
+    halfway = (cosines.mean + snapshot.of_live(cosines.values).max()) / 2
+    return cosines.values >= max(halfway, _LEAST_MATCH)
 
 
 def _make_scorer(

@@ -77,7 +77,7 @@ def _listed_documents(snapshot: Snapshot, conditions: Sequence[Condition], wante
 
 def log_if_nothing(query: str, found: Found, conditions: Sequence[Condition]) -> None:
     if not found.total and conditions and not query.strip():
-        log.warning("no document meets the conditions.")
+        log.warning("no document meets the conditions. For several values, repeat the condition.")
     elif not found.total:
         among = " among the documents that meet the conditions" if conditions else ""
         lacking = found.words.missing

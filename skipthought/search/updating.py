@@ -182,7 +182,7 @@ def _check_unique_ids(documents: Iterable[Entry]) -> Iterator[Entry]:
         yield entry
     if blank:
         log.info(
-            f"Left out {counted(len(blank), 'document')} without text: {listed(blank)}. Any "
+            f"Left out {counted(len(blank), 'document')} without text: {listed(blank, 100)}. Any "
             "earlier text under the same id is removed."
         )
 

@@ -24,7 +24,7 @@ from skipthought.runtime import Runtime
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.saving import save_bundles
 from skipthought.system.console import counted, log, showing_log
-from skipthought.system.errors import UserError, check_choice, check_count
+from skipthought.system.errors import UserError, check_choice
 from skipthought.system.schemas import as_list
 from skipthought.text.typography import visible
 from skipthought.topic_finding.finding import LEAST_TEXTS, Finding, find_topics
@@ -72,7 +72,7 @@ class Topics:
             write_table(partial / "documents.csv", map(_cells_of, self._rows, self.assignments))
             write_table(partial / TOPICS_TABLE, (list(topic.items()) for topic in topics))
             write_text(partial / "report.html", self._report)
-            save_bundles(self.model.runtime.bundles, partial / "model")
+            save_bundles(as_runtime(self.model).bundles, partial / "model")
 
 
 @showing_log()
@@ -94,10 +94,8 @@ def topics(
     default, from one that is trained on the texts. `teacher` joins a pretrained encoder to it.
     With `date_field`, the report shows each topic's share over time.
     """
-    if count is not None:
-        check_count("count", count)
-        if not 2 <= count <= MAX_TOPICS:
-            raise UserError(f"count cannot be {count}. Give a number from 2 to {MAX_TOPICS:,}.")
+    if count is not None and count not in range(2, MAX_TOPICS + 1):
+        raise UserError(f"count cannot be {count!r}. Give a number from 2 to {MAX_TOPICS:,}.")
     check_choice("format", format or "text", FORMATS)
     runtime = None if model is None else as_runtime(model)
     fields = list(as_list(text_field))
@@ -109,7 +107,7 @@ def topics(
     dates = read_dates(rows, date_field) if date_field else None
     keys = [text_key(row.text) if visible(row.text).strip() else None for row in rows]
     distinct = {key: row.text for key, row in zip(keys, rows) if key}
-    _check_enough(len(distinct), count)
+    _check_enough(len(distinct), count, any(row.file and not row.line for row in rows))
     # In the order of their digests, so that the order of the rows changes nothing.
     sample = sorted(distinct)[:_MOST_CLUSTERED]
     clustered = [distinct[key] for key in sample]
@@ -133,7 +131,7 @@ def topics(
     if not found.are_real:
         log.warning(NO_CLUSTERS)
     report = render_topics(found_topics, found, numbers, clustered, timeline)
-    bundle = _with_numbers(found, [topic.name for topic in found_topics])
+    bundle = _with_numbers(found, found_topics)
     return Topics(rows, assignments, found_topics, Model(bundle), found.are_real, report)
 
 
@@ -153,12 +151,12 @@ def _read_rows(given: Any, reading: Reading) -> list[Document]:
     return rows
 
 
-def _check_enough(texts: int, count: int | None) -> None:
+def _check_enough(texts: int, count: int | None, has_whole_files: bool) -> None:
+    advice = " For a text a line, add --format documents." if has_whole_files else ""
     found = counted(texts, "different text")
     if texts < LEAST_TEXTS:
         raise UserError(
-            f"Topics need at least {LEAST_TEXTS} different texts, and the input has {texts}. Each "
-            "file of a folder is one text. For one a line, add --format documents."
+            f"Topics need at least {LEAST_TEXTS} different texts, and the input has {texts}.{advice}"
         )
     if count and count > texts // 2:
         raise UserError(
@@ -173,9 +171,10 @@ def _topic(found: Finding, label: int, number: int, size: int, texts: Sequence[s
     )
 
 
-def _with_numbers(found: Finding, names: list[str]) -> Bundle:
-    """The model keeps each topic's first name by its number, for when topics.csv is edited."""
-    return found.bundle.changed(provenance={**found.bundle.manifest.provenance, "topics": names})
+def _with_numbers(found: Finding, topics: list[Topic]) -> Bundle:
+    """The model keeps each topic's first name and its size, for when topics.csv is edited."""
+    first = [[topic.name, topic.size] for topic in topics]
+    return found.bundle.changed(provenance={**found.bundle.manifest.provenance, "topics": first})
 
 
 def _cells_of(row: Document, topic: int | None) -> Cells:

@@ -18,6 +18,7 @@ _MACHINE_TEXT = re.compile(
     | (?<![!-~])[!-.0-~]*(?:/[!-.0-~]+){3,}                            # a long path
     | \b(?:https?://|www\.)[!-~]+
     | (?<![\w.+-])[\w.+-]+@[a-z0-9-]+\.[a-z0-9.-]+
+    | &?(?:\b(?:quot|amp|lt|gt|nbsp)|\#\d+);                           # HTML's entities
     | \{(?:code|noformat|quote|panel|color)(?::[^{}\n]*)?\}           # Jira's markup
     """,
     re.VERBOSE | re.MULTILINE | re.ASCII,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from datetime import date, timedelta
 from typing import Callable, NamedTuple, Sequence
 
@@ -15,6 +16,7 @@ from skipthought.system.errors import UserError
 
 _MOST_PERIODS = 40
 _LEAST_TEXTS = 30  # in a usual period, or its shares would be mostly chance
+_LEAST_SHOWN = 5  # or one mistyped year would stretch every chart
 # Each gives the first day of a date's period.
 _PERIODS: dict[str, Callable[[date], date]] = {
     "day": lambda day: day,
@@ -70,4 +72,9 @@ def timeline_of(dates: Sequence[date | None], topics: Sequence[int | None], coun
     counts = np.zeros((count, len(places)), int)
     for day, topic in dated:
         counts[topic, places[start_of(day)]] += 1
-    return Timeline(period, list(places), counts)
+    totals = counts.sum(axis=0)
+    is_kept = totals >= min(_LEAST_SHOWN, np.median(totals))
+    if not is_kept.all():
+        left_out = counted(totals[~is_kept].sum(), "text")
+        log.info(f"The charts over time leave out {left_out} of periods that have hardly any")
+    return Timeline(period, list(itertools.compress(places, is_kept)), counts[:, is_kept])

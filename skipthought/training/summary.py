@@ -61,7 +61,7 @@ def log_labels(labelled: Labelled) -> None:
         kinds += ", any number a text"
     sources = counted(len(labelled.learnt), "row")
     if labelled.described.texts:
-        sources += f" and {counted(len(labelled.described.texts), 'description')}"
+        sources += f" and {counted(len(labelled.described.texts), 'text')} by data.classes"
     log.info(
         f"Labels: {kinds}; learning from {sources}, with {scoring} and "
         f"{labelled.unlabelled:,} unlabelled"

@@ -3,6 +3,7 @@
 import base64
 import zipfile
 
+import openpyxl
 import pytest
 
 from skipthought import UserError
@@ -58,6 +59,7 @@ def test_a_reported_file_gives_each_of_its_words_once(name, once):
         ("<ruby>東<rp>(</rp><rt>とう</rt><rp>)</rp></ruby><ruby><rb>京</rb></ruby>都", "東京都"),
         ("<ruby>東<rt>とう<rb>京<rt>きょう</ruby>都", "東京都"),
         ("<ul><li hidden>x<li>refund</ul>", "refund"),
+        ("<pre><div>a</div><div>b</div><button>Copy</button></pre>", "a\nb"),
         ("<h1>Top<p>one<p>two", "Top\n\none\n\ntwo"),
     ],
 )
@@ -173,3 +175,16 @@ def test_a_pdf_that_needs_no_password_opens_and_a_title_that_is_not_text_is_none
     document = document_of(CASES / "owner-password.pdf")
     assert "A gnu ran." in document.text
     assert document_of(CASES / "null-title.pdf").title is None
+
+
+def test_a_workbook_gives_its_cells_as_they_are_shown(tmp_path):
+    book = openpyxl.Workbook()
+    sheet = book.active
+    sheet.append(["text", "Due\ndate", "share", "zip", "amount"])
+    sheet.append(["A gnu.", "soon", 0.5, 2134, 1.234, None, "a note beside the table"])
+    sheet["C2"].number_format = "0%"
+    sheet["D2"].number_format = "00000"
+    book.save(tmp_path / "a.xlsx")
+    fields = document_of(tmp_path / "a.xlsx").fields
+    found = [fields[name] for name in ("due date", "share", "zip", "amount")]
+    assert found == ["soon", "50%", "02134", "1.2340"]

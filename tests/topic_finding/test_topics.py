@@ -98,6 +98,10 @@ def test_new_texts_are_assigned_and_edited_names_train_a_classifier(pile, tmp_pa
     model = skipthought.train("classify", tmp_path / "a", overrides=settings, labels=[None] * 200)
     assert model.labels == ["fun", "music"]
     assert [found[0].label for found in model.classify(new[:3])] == ["fun", "fun", "music"]
+    topics.assign(size=7).to_csv(folder / "other.csv", index=False)
+    with pytest.raises(UserError, match="not one of the 4 topics that were found in this folder"):
+        foreign = {**settings, "data.classes": folder / "other.csv"}
+        skipthought.train("classify", tmp_path / "c", overrides=foreign, labels=[None] * 200)
     labels = ["lunch" if subject == "food" else None for subject in frame["subject"]]
     model = skipthought.train("classify", tmp_path / "b", overrides=settings, labels=labels)
     assert [found[0].label for found in model.classify(new[:3])] == ["fun", "lunch", "music"]

@@ -25,6 +25,8 @@ def topic_classes(data: DataConfig) -> TopicClasses | None:
             "folder that `topics` wrote."
         )
     names = edited_names(table, runtime.info()["provenance"]["topics"])
+    if not names:
+        raise UserError(f"data.classes: every name in {table} is cleared. Name two topics or more.")
 
     def assign(texts: Sequence[str]) -> list[str | None]:
         return [names.get(runtime.labels[at]) for at in runtime.probabilities(texts).argmax(axis=1)]
