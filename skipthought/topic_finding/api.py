@@ -156,7 +156,7 @@ def _check_enough(texts: int, count: int | None, has_whole_files: bool) -> None:
     found = counted(texts, "different text")
     if texts < LEAST_TEXTS:
         raise UserError(
-            f"Topics need at least {LEAST_TEXTS} different texts, and the input has {texts}.{advice}"
+            f"Topics need at least {LEAST_TEXTS} different texts, and there are {texts}.{advice}"
         )
     if count and count > texts // 2:
         raise UserError(
