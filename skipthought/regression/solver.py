@@ -26,6 +26,7 @@ _TOLERANCE = 1e-5  # what a step could still gain, in loss an example
 _MAX_ITERATIONS = 300
 _ITERATIONS_A_LABEL = 20  # with several labels, more gained nothing on held-out rows
 _MAX_CELLS = 1 << 23  # of one working array
+_LABEL_CELLS = 1 << 21  # the same with several labels, whose sparse features are far wider
 
 
 class _TwoLabels(OneLabel):
@@ -83,7 +84,7 @@ def fit_weights(
     else:  # each label is a problem of its own
         solutions = []
         iterations = min(iterations, _ITERATIONS_A_LABEL)
-        for labels in in_blocks(np.arange(head.count), max(1, _MAX_CELLS // max(design.shape))):
+        for labels in in_blocks(np.arange(head.count), max(1, _LABEL_CELLS // max(design.shape))):
             penalties = np.full(len(labels), 1 / strength, "f4")
             problems = (targets[:, None, labels], balance[:, None, labels], penalties)
             solutions.append(_solve(head, design, spread, *problems, iterations)[1][:, 0])

@@ -26,6 +26,7 @@ from skipthought.system.cluster import Cluster, configured_cluster
 from skipthought.system.console import log, showing_log
 from skipthought.system.devices import Device, device_module
 from skipthought.system.errors import UserError
+from skipthought.system.memory import release_freed_memory
 from skipthought.training.bundler import Bundler
 from skipthought.training.expansion import expand_vocabulary
 from skipthought.training.preparation import Preparation, prepared_plan
@@ -130,6 +131,7 @@ def _train(
         write_text(run.config, config_yaml(config))
     from skipthought.training.check import log_checks  # scikit-learn is slow to import
 
+    release_freed_memory()
     if is_checked:
         log_checks(run, plan, device)
     return True
