@@ -94,6 +94,7 @@ def main() -> None:
         for _ in range(options.repeats):
             for job, run in jobs.items():
                 rates[job].append(run()["rate"])
+                print(f"{job}: {rates[job][-1]:,.0f}/s", file=sys.stderr, flush=True)
             others["line"].append(measure(*one_line).seconds)
             others["start"].append(measure(sys.executable, PROBES, "start").result["rate"])
             others["peak"].append(measure(sys.executable, PROBES, "peak").result["rate"])

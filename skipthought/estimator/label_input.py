@@ -64,7 +64,8 @@ def dev_rows(plan: Plan, count: int) -> Batches:
     """In `count` batches. Each also has a blank row, so that none is empty."""
     assert plan.labelled
     read = _reader(plan)
-    rows = [(read(text), label) for text, label, _ in zip(*plan.labelled.dev)]
+    random = np.random.default_rng(0)  # whole long texts would take gigabytes, once padded
+    rows = [(_window(read(text), random), label) for text, label, _ in zip(*plan.labelled.dev)]
     blank: tuple[Text, Any] = ([[]], None)
     return lambda: ([*rows[batch::count], blank] for batch in range(count))
 
