@@ -96,8 +96,13 @@ def _attribute(node: Any, name: str) -> str:
     return node.attributes.get(name) or ""
 
 
+def _is_element(node: Any) -> bool:
+    """It may also be a text, a comment or the whole document."""
+    return (node.tag or "")[:1].isalpha()
+
+
 def _with_ancestors(node: Any) -> Iterator[Any]:
-    while node is not None and node.tag[0].isalpha():
+    while node is not None and _is_element(node):
         yield node
         node = node.parent
 
@@ -147,7 +152,7 @@ def _holds_a_paragraph(node: Any) -> bool:
 
 
 def _is_unseen(node: Any) -> bool:
-    if not (node.tag or "-")[0].isalpha():  # a comment
+    if not _is_element(node):
         return True
     is_local_link = node.tag == "a" and _attribute(node, "href").startswith("#")
     if is_local_link and not any(map(str.isalnum, node.text())):  # the ¶ beside a heading

@@ -77,23 +77,25 @@ def evaluate(
     with folder_made(folder):  # first, so that a bad path is met before the work
         results = score()
         page = render_report(runtime, results, found.tasks.values())
-        _keep_earlier_report(folder, results)
         with atomic_files(folder / "report.html") as partial_folder:
+            kept = _copy_earlier_report(folder, partial_folder, results)
             write_json(partial_folder / "results.json", results)
             write_text(partial_folder / "report.html", page)
+    if kept:
+        log.info(f"Kept the earlier report as {folder / kept}")
     log.info(f"Wrote the report {folder / 'report.html'}, and results.json beside it")
     return results
 
 
-def _keep_earlier_report(folder: Path, results: dict[str, Any]) -> None:
-    """Under the next free number, unless it has the same results."""
+def _copy_earlier_report(folder: Path, target: Path, results: dict[str, Any]) -> str | None:
+    """Under the next free number, unless it has the same results. Returns its new name."""
     earlier = [folder / "report.html", folder / "results.json"]
     if not all(map(Path.is_file, earlier)) or earlier[1].read_bytes() == as_json(results).encode():
-        return
+        return None
     number = next(n for n in itertools.count(1) if not (folder / f"report-{n}.html").exists())
     for file in earlier:
-        shutil.copy2(file, folder / f"{file.stem}-{number}{file.suffix}")
-    log.info(f"Kept the earlier report as {folder / f'report-{number}.html'}")
+        shutil.copy2(file, target / f"{file.stem}-{number}{file.suffix}")
+    return f"report-{number}.html"
 
 
 def _other_models(

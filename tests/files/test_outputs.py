@@ -122,3 +122,17 @@ def test_an_empty_folder_is_filled_and_not_replaced(folder):
     skipthought.export("bundle", "mine")
     assert os.path.samestat(before, (folder / "mine").stat())
     assert sorted(os.listdir("mine")) == sorted(os.listdir("bundle"))
+
+
+def test_a_second_evaluation_keeps_the_first_ones_report(bundle_path, tmp_path):
+    table = tmp_path / "t.csv"
+    table.write_text("text,label\n" + "".join(f"the cat {n},a\na mat {n},b\n" for n in range(6)))
+    output = tmp_path / "out"
+    with toy.reporting():
+        skipthought.evaluate(bundle_path, table, output, controls=False)
+        first = (output / "results.json").read_bytes()
+        skipthought.evaluate(bundle_path, table, output)
+    assert (
+        (output / "results-1.json").read_bytes() == first != (output / "results.json").read_bytes()
+    )
+    assert (output / "report-1.html").exists()

@@ -147,7 +147,7 @@ class ArrayOps:
             return blocks[0]
         joined = self.xp.concatenate(blocks, axis=1)
         sizes = [block.shape[1] for block in blocks]
-        joined *= self.xp.asarray(np.repeat(scales, sizes), joined.dtype)
+        joined *= self.xp.asarray(np.repeat(scales, sizes), np.float32)
         return joined
 
     def add(self, parts: Sequence[Any], scales: Sequence[float]) -> Any:
