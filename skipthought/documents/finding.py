@@ -27,6 +27,7 @@ RUN_MARKER = "run.json"
 RUN_LOCK = ".lock"
 INDEX_DATABASE = "index.sqlite"
 TOPICS_TABLE = "topics.csv"
+
 # Raise this when the same files would be chosen or prepared differently. A run keeps the version
 # that it began with: 4 first passed over assets, and 5 links, secrets and dependencies.
 RULES_VERSION = 5

@@ -1,4 +1,4 @@
-"""What the reports share: their frame, their colours and their map."""
+"""What the reports share: their frame and their map."""
 
 from __future__ import annotations
 
@@ -8,8 +8,6 @@ import numpy as np
 from jinja2 import Environment, PackageLoader
 from sklearn.manifold import TSNE
 from sklearn.preprocessing import minmax_scale
-
-COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7a5195", "#777777")
 
 
 def render_page(template: str, **values: Any) -> str:

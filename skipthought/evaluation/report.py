@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.preprocessing import normalize
 
 from skipthought.evaluation.comparison import MEAN_OF_FIVE, notes, table_rows
-from skipthought.evaluation.pages import COLOURS, map_places, render_page
+from skipthought.evaluation.pages import map_places, render_page
 from skipthought.evaluation.senteval import FIVE
 from skipthought.evaluation.tasks import Task
 from skipthought.runtime import Runtime
@@ -25,6 +25,7 @@ _PUBLISHED_ROWS = {
 }
 PUBLISHED = {name: dict(zip(_PUBLISHED_TASKS, scores)) for name, scores in _PUBLISHED_ROWS.items()}
 PUBLISHED["all-MiniLM-L6-v2"] = {"STSBenchmark": 82.0}
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7a5195", "#777777")
 _MAP_POINTS = 600
 _SAMPLES = 6
 

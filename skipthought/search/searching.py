@@ -10,6 +10,7 @@ from typing import Any, Iterator, NamedTuple, Sequence
 import numpy as np
 
 from skipthought.results import Hit, StoredDocument
+from skipthought.search.columns import spell_value
 from skipthought.search.filters import Condition
 from skipthought.search.folder import State
 from skipthought.search.marking import QueryWords
@@ -86,11 +87,11 @@ def log_if_nothing(query: str, found: Found, conditions: Sequence[Condition]) ->
 
 
 def stored_document(state: State, name: str) -> StoredDocument | None:
-    number = state.snapshot.named(name)
-    entry = None if number is None else state.snapshot.entry(number)
-    if not entry or entry.id != name:
-        return None
-    return StoredDocument(entry.id, entry.text, entry.title, entry.fields)
+    for number in state.snapshot.column("id").documents.get(spell_value(name), ()):
+        entry = state.snapshot.entry(number)
+        if entry.id == name:
+            return StoredDocument(entry.id, entry.text, entry.title, entry.fields)
+    return None
 
 
 def as_answer(query: str, found: Found) -> dict[str, Any]:

@@ -32,6 +32,7 @@ class CompiledOps(ArrayOps):
     def recur(self, cell: Cell, inputs: Tokens, backward: bool = False) -> Tokens:
         size, gates = cell.recurrent.shape
         times_recurrent = self._product(cell.recurrent, self._is_quantized)
+        bias = np.array(cell.recurrent_bias) if isinstance(cell, Gru) else None
         by_word = None
         if inputs.by_word is not None:
             by_word = self._linear(inputs.by_word, cell.input, cell.input_bias)
@@ -53,7 +54,6 @@ class CompiledOps(ArrayOps):
                     recurrent = np.zeros((len(places), gates), np.float32)
                 hidden = np.empty_like(before)
                 if isinstance(cell, Gru):
-                    bias = np.array(cell.recurrent_bias)
                     compiled(gru_gates)(given, places, recurrent, bias, before, hidden)
                 else:
                     compiled(lstm_gates)(given, places, recurrent, memory, hidden)

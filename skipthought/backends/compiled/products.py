@@ -27,8 +27,8 @@ _BLOCK_ROWS = 128  # which stay in the cache while every panel passes
 
 class Weights:
     def __init__(self, matrix: np.ndarray) -> None:
-        size, self.columns = matrix.shape
-        padded = np.pad(matrix, [(0, 0), (0, -self.columns % _WIDTH)])
+        size, columns = matrix.shape
+        padded = np.pad(matrix, [(0, 0), (0, -columns % _WIDTH)])
         self._panels = _aligned((padded.shape[1] // _WIDTH, size, _WIDTH))
         self._panels[:] = padded.reshape(size, -1, _WIDTH).transpose(1, 0, 2)
 

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
-from skipthought.backends.onnx.graph import Compiled, Graph, compile_graph, quantize_columns
+from skipthought.backends.onnx.graph import Compiled, Graph, compile_graph, integer_product
 from skipthought.modeling.bert import Transformer
 from skipthought.modeling.weights import Affine
 
@@ -20,14 +18,10 @@ class _OnnxAttention:
         op = self._op
         if not self._is_quantized:
             return op("Add", op("MatMul", values, layer.weights), layer.bias)
-        weights, scales = quantize_columns(layer.weights)
         # Each token has its own scale, so that no vector depends on the rest of its batch.
         largest = op("Add", op("ReduceMax", op("Abs", values), axes=[-1]), 1e-12)
-        zero = np.uint8(128)
-        whole = op("QuantizeLinear", op("Div", values, largest), 1 / 127, zero)
-        sums = op("MatMulInteger", whole, weights, zero)
-        product = op("Mul", op("Mul", op.as_float(sums), scales / 127), largest)
-        return op("Add", product, layer.bias)
+        product = integer_product(op, op("Div", values, largest), layer.weights)
+        return op("Add", op("Mul", product, largest), layer.bias)
 
     def layer_norm(self, parts: list[str], norm: Affine, epsilon: float) -> str:
         op = self._op

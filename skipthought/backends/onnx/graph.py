@@ -104,8 +104,11 @@ def compile_graph(graph: Graph, inputs: dict[str, Any], result: str, shape: Any)
     return lambda *values: session.run(None, dict(zip(inputs, values)))[0]
 
 
-def quantize_columns(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Whole numbers, and the scale of each column."""
+def integer_product(op: Graph, values: str, matrix: np.ndarray) -> str:
+    """values @ matrix in eight bits, for values within ±1. Each column has its own scale."""
     # Seven bits, because sums of eight-bit products overflow on CPUs without VNNI.
     scales = np.maximum(np.abs(matrix).max(axis=0), 1e-12) / 63
-    return np.round(matrix / scales).astype(np.int8), scales
+    weights = np.round(matrix / scales).astype(np.int8)
+    zero = np.uint8(128)
+    sums = op("MatMulInteger", op("QuantizeLinear", values, 1 / 127, zero), weights, zero)
+    return op("Mul", op.as_float(sums), scales / 127)
