@@ -65,7 +65,7 @@ def test_suggested_rows_are_filled_in_and_given_back(tmp_path, capsys):
             f"learning from {len(picked)} rows" in log and f"{300 - len(picked)} unlabelled" in log
         )
         assert ("Training the word channel" in log) == (number == 0)
-    assert len(set(picked)) == 18 and accuracy(trained, pile.rows(300, 1)) > 0.8
+    assert len(set(picked)) == 18 and accuracy(trained, pile.rows(300, 1)) > 0.9
     refused = toy.run_command("suggest", model, corpus[0], "--output", output)
     assert "may hold your labels" in refused.stderr
     refused = toy.run_command("classify", model, corpus[0], "--output", output)
