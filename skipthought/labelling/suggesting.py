@@ -25,6 +25,7 @@ from skipthought.text.typography import visible
 MAX_SUGGESTIONS = 5000
 _MOST_CANDIDATES = 20_000
 _DOUBTFUL_FOR_EACH = 4
+_DOUBTFUL_SHARE = 0.1  # at least, because the few most doubtful rows of all are mostly odd ones
 
 
 def suggest(model: Model | PathLike, texts: Any, *, count: int = 50) -> list[dict[str, Any]]:
@@ -60,7 +61,8 @@ def suggested_rows(
     classifier = runtime.classifier
     if classifier and (not labelled or labelled.given.texts):
         margins = _margins(runtime.probabilities([row.text for row in rows]), classifier.head)
-        rows = [rows[at] for at in np.argsort(margins, kind="stable")[: _DOUBTFUL_FOR_EACH * count]]
+        doubtful = max(_DOUBTFUL_FOR_EACH * count, int(_DOUBTFUL_SHARE * len(rows)))
+        rows = [rows[at] for at in np.argsort(margins, kind="stable")[:doubtful]]
     if len(rows) > count:
         rows = [rows[at] for at in _middles(runtime.encode([row.text for row in rows]), count)]
     if not classifier:

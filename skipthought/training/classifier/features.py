@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, Dict, Sequence
+from typing import Any, Callable, Dict, NamedTuple, Sequence
 
 import numpy as np
 from scipy.sparse import csr_matrix, vstack
@@ -29,6 +29,13 @@ from skipthought.training.channels import Fitted
 
 Layers = Dict[str, Affine]  # by part
 TeacherVectors = Callable[[Sequence[str]], np.ndarray]
+
+
+class Examples(NamedTuple):
+    """Places among the features' rows, and the targets that are learnt for them."""
+
+    rows: np.ndarray
+    targets: np.ndarray
 
 
 class Features:

@@ -24,9 +24,10 @@ from skipthought.system.memory import release_freed_memory
 from skipthought.system.threads import one_blas_thread
 from skipthought.training.channels import Fitted
 from skipthought.training.classifier.familiarity import fit_familiarity, reference_folds
-from skipthought.training.classifier.features import Features, TeacherVectors
+from skipthought.training.classifier.features import Examples, Features, TeacherVectors
 from skipthought.training.classifier.guessing import with_guesses
 from skipthought.training.classifier.linear import LinearFitter
+from skipthought.training.classifier.naive_bayes import with_naive_bayes
 
 _MOST_LOST_WITHOUT_TEACHER = 1.0  # points
 _FACTORS = np.linspace(0.5, 1.2, 71)
@@ -54,7 +55,9 @@ class ClassifierFitter:
             self._guessed = with_guesses(labelled, self._features, by_fold)
             by_fold = [each.layers for each in self._guessed] or by_fold
             logits = self._features.out_of_fold_logits(by_fold, labelled.folds)
-        self._layers = by_fold[-1]
+            self._layers, logits = with_naive_bayes(
+                labelled, self._features, self._examples(), by_fold[-1], logits
+            )
         release_freed_memory()
         run.add_out_of_fold_logits(logits)
 
@@ -103,6 +106,13 @@ class ClassifierFitter:
         return Fitted(
             {**linear.tensors, **tensors}, {"classifier": shape}, linear.files, provenance
         )
+
+    def _examples(self) -> list[Examples]:
+        """What each fold has learnt from, and last the model."""
+        if self._guessed:
+            return [each.examples for each in self._guessed]
+        trains = self._features.training_rows(self._labelled.learnt, self._labelled.folds)
+        return [Examples(rows, self._features.targets[rows]) for rows in trains]
 
     def _calibrated(
         self, logits: dict[str, np.ndarray], parts: list[str]

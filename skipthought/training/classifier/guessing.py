@@ -13,7 +13,7 @@ from skipthought.modeling.classifier import TEACHER_PART, VECTOR_PART
 from skipthought.regression.solver import fit_weights
 from skipthought.system.console import counted, log
 from skipthought.system.threads import side_by_side
-from skipthought.training.classifier.features import Features, Layers
+from skipthought.training.classifier.features import Examples, Features, Layers
 from skipthought.training.classifier.spreading import neighbor_graph, spread, surest_rows
 
 _SPREADS = (0.85, 0.0)  # how much of a guess comes from a row's neighbours
@@ -29,6 +29,7 @@ class Guessed(NamedTuple):
 
     layers: Layers
     rows: Rows
+    examples: Examples  # the labelled rows too
 
 
 def with_guesses(labelled: Labelled, features: Features, by_fold: list[Layers]) -> list[Guessed]:
@@ -71,13 +72,14 @@ class _Guesser:
         sure = sure[~np.isin(sure, self._labelled.spare)]
         labels = chances[features.pool[sure]].argmax(axis=1).tolist()
         rows = np.append(train, features.pool[sure])
-        targets = np.vstack([known, self._head.targets(labels)])
+        targets = np.vstack([known, self._head.targets(labels).astype(np.float32)])
         refitted = {
             part: fit_weights(vectors[rows], targets, self._head, iterations=_ITERATIONS)
             for part, vectors in self._blocks.items()
         }
         texts = [self._labelled.pool[row] for row in sure]
-        return Guessed({**layers, **refitted}, Rows(texts, labels, [""] * len(texts)))
+        guesses = Rows(texts, labels, [""] * len(texts))
+        return Guessed({**layers, **refitted}, guesses, Examples(rows, targets))
 
     def is_clearly_worse(self, by_fold: list[Layers], others: list[Layers]) -> bool:
         """By more than a standard error. With few rows, a smaller gap is mostly chance."""
