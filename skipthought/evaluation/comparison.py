@@ -141,6 +141,12 @@ def _classifier_notes(name: str, results: dict[str, Any], details: dict[str, Any
     ]
     if any(name in scores for scores in results["controls"].values()):
         lines[0] += f" The classifiers beside it learnt from {details['others_learnt_from']}."
+    if details.get("expected_accuracy"):
+        lines.append(
+            f"On the unlabelled rows, its probabilities expect about "
+            f"{details['expected_accuracy']:.0f}% of its answers to be right. Go by that if "
+            "`suggest` picked the labelled rows, because it picks hard ones."
+        )
     if details["unchecked_labels"]:
         lines.append(f"These rows do not check the labels {listed(details['unchecked_labels'])}.")
     checked = [each for each in details["classes"] if each["rows"]]

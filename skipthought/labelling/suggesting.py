@@ -24,8 +24,9 @@ from skipthought.text.typography import visible
 
 MAX_SUGGESTIONS = 5000
 _MOST_CANDIDATES = 20_000
+_LEAST_WEIGHT = 1e-6
 _DOUBTFUL_FOR_EACH = 4
-_DOUBTFUL_SHARE = 0.1  # at least, because the few most doubtful rows of all are mostly odd ones
+_DOUBTFUL_SHARE = 0.25  # at least, because the few most doubtful rows of all are mostly odd ones
 
 
 def suggest(model: Model | PathLike, texts: Any, *, count: int = 50) -> list[dict[str, Any]]:
@@ -47,7 +48,7 @@ def suggested_rows(
     """Each with the model's guess: a label, a list of them, or None.
 
     They are the middles of clusters, so that they differ and are typical. Once there are labels,
-    only the rows that the model doubts most are clustered.
+    only the rows that the model doubts most are clustered, each weighted by that doubt.
     """
     check_count("count", count)
     if count > MAX_SUGGESTIONS:
@@ -59,12 +60,16 @@ def suggested_rows(
     if len(rows) < count:
         log.warning(f"there are only {counted(len(rows), 'unlabelled text')} to pick from.")
     classifier = runtime.classifier
+    weights = None
     if classifier and (not labelled or labelled.given.texts):
         margins = _margins(runtime.probabilities([row.text for row in rows]), classifier.head)
-        doubtful = max(_DOUBTFUL_FOR_EACH * count, int(_DOUBTFUL_SHARE * len(rows)))
-        rows = [rows[at] for at in np.argsort(margins, kind="stable")[:doubtful]]
+        kept = max(_DOUBTFUL_FOR_EACH * count, int(_DOUBTFUL_SHARE * len(rows)))
+        doubtful = np.argsort(margins, kind="stable")[:kept]
+        rows = [rows[at] for at in doubtful]
+        weights = (1 - margins[doubtful]) ** 2 + _LEAST_WEIGHT
     if len(rows) > count:
-        rows = [rows[at] for at in _middles(runtime.encode([row.text for row in rows]), count)]
+        vectors = runtime.encode([row.text for row in rows])
+        rows = [rows[at] for at in _middles(vectors, count, weights)]
     if not classifier:
         return [(row, None) for row in rows]
     guesses = (each["answer"] for each in answers(runtime, (row.text for row in rows), 1, False, 0))
@@ -89,19 +94,21 @@ def _unlabelled_rows(documents: Iterable[Document], labelled_texts: list[str]) -
 
 
 def _margins(probabilities: np.ndarray, head: Head) -> np.ndarray:
-    """How far each row is from another decision."""
+    """How far each row is from another decision, from 0 to 1."""
     if not head.is_exclusive:
-        return np.abs(probabilities - head.threshold).min(axis=1)
+        gaps = probabilities - head.threshold
+        return np.maximum(gaps / (1 - head.threshold), -gaps / head.threshold).min(axis=1)
     ordered = np.sort(probabilities, axis=1)
     return ordered[:, -1] - ordered[:, -2]
 
 
-def _middles(vectors: np.ndarray, count: int) -> list[int]:
+def _middles(vectors: np.ndarray, count: int, weights: np.ndarray | None) -> list[int]:
     """The row nearest to each centre of k-means, with the largest cluster's first."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # that equal vectors leave some clusters empty
-        clusters = KMeans(count, n_init=1, max_iter=20, random_state=0).fit(vectors)
-    sizes = np.bincount(clusters.labels_, minlength=count)
+        clusters = KMeans(count, n_init=1, max_iter=20, random_state=0)
+        clusters.fit(vectors, sample_weight=weights)
+    sizes = np.bincount(clusters.labels_, weights, count)
     is_taken = np.zeros(len(vectors), bool)
     picked = []
     for cluster in np.argsort(-sizes, kind="stable"):

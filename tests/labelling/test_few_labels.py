@@ -1,7 +1,9 @@
 """From a pile of text to a classifier: spreading, descriptions, `suggest` and training again."""
 
 import csv
+import json
 
+import numpy as np
 import pytest
 
 import skipthought
@@ -82,6 +84,18 @@ def test_with_labels_it_suggests_the_rows_that_it_doubts(tmp_path):
     clear = [text for text, _ in pile.rows(300, 3)]
     found = skipthought.suggest(model, [*clear, "", None, *mixed], count=2)
     assert len(found) == 2 and all(each["text"] in mixed for each in found)
+
+
+@toy.reporting()
+def test_the_expected_accuracy_is_of_the_pile_even_if_the_labelled_rows_are_hard(tmp_path, capsys):
+    random = np.random.RandomState(0)
+    hard = [(pile.text_of(pile.NAMES, random), pile.NAMES[at % 3]) for at in range(60)]
+    model = train(tmp_path, hard + pile.with_few_labels(900, 60), **pile.SETTINGS)
+    results = json.loads((tmp_path / "run" / "evaluation" / "results.json").read_text())
+    expected = results["classification"]["HeldOutRows"]["expected_accuracy"]
+    assert results["model"]["HeldOutRows"]["accuracy"] + 10 < expected
+    assert expected == pytest.approx(100 * accuracy(model, pile.rows(300, 1)), abs=15)
+    assert f"expect about {expected:.0f}%" in capsys.readouterr().err
 
 
 def test_wrong_labels_are_refused_before_the_earlier_model_is_touched(tmp_path):
