@@ -44,9 +44,9 @@ def start_seconds() -> float:
     import skipthought  # noqa: F401
 
     start = time.perf_counter()
-    from skipthought.backends.compiled.products import Weights
+    from skipthought.backends.compiled.products import float_panels, product
 
-    Weights(np.ones((8, 8), np.float32)).times(np.ones((8, 8), np.float32))
+    product(np.ones((8, 8)), float_panels(np.ones((8, 8))))
     return time.perf_counter() - start
 
 
@@ -54,15 +54,15 @@ def peak_rate() -> float:
     """The best GFLOP/s on all cores of NumPy's large product, or of ours within the cache."""
     import numpy as np
 
-    from skipthought.backends.compiled.products import Weights
+    from skipthought.backends.compiled.products import float_panels, product
     from skipthought.system.threads import in_parallel
 
     large = np.ones((2048, 2048), np.float32)
     rows = large[:128, :256].copy()
-    weights = Weights(large[:256, :384])
+    panels = float_panels(large[:256, :384])
 
     def ours() -> None:
-        in_parallel(lambda _: [len(weights.times(rows)) for _ in range(40)], range(16))
+        in_parallel(lambda _: [len(product(rows, panels)) for _ in range(40)], range(16))
 
     jobs = [(ours, 16 * 40 * 128 * 256 * 384), (lambda: large @ large, 2048**3)]
     return max(2e-9 * size / min(timeit.repeat(job, number=1, repeat=5)) for job, size in jobs)

@@ -104,7 +104,7 @@ class Model(LangChainEmbeddings):
             compute = partial(runtime.thoughts, ops, normalize_embeddings)
         else:
             compute = partial(runtime.vectors, ops, prompt_name, truncate_dim)
-        vectors = runtime.in_chunks(compute, texts, is_shown=bool(show_progress_bar))
+        vectors = runtime.in_chunks(compute, texts, ops, is_shown=bool(show_progress_bar))
         if isinstance(sentences, str):
             return vectors[0]
         return vectors if convert_to_numpy else list(vectors)

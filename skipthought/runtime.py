@@ -10,7 +10,7 @@ import numpy as np
 from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.corpus.labelled import LABELLED_PART, Labelled
 from skipthought.documents.document import Reading
-from skipthought.files.reading import PathLike
+from skipthought.files.reading import PathLike, in_text_chunks
 from skipthought.member import Member, text_chunks
 from skipthought.modeling.cells import CELLS
 from skipthought.modeling.channels import CHANNELS
@@ -21,13 +21,17 @@ from skipthought.storage.locating import find_bundles
 from skipthought.storage.run import Run
 from skipthought.system.console import progress_bar
 from skipthought.system.devices import Device, device_module, to_cpu
-from skipthought.system.errors import UserError, require_extra
+from skipthought.system.errors import UserError
 from skipthought.system.schemas import as_list
+from skipthought.system.threads import in_parallel
 from skipthought.text.shared_ids import SharedIds
 from skipthought.text.teacher_tokens import DOCUMENT_PROMPTS
 
 # Characters, times the square of the hidden size. Less is encoded before Numba would have started.
 _WORK_TO_COMPILE = 10**11
+_LEAST_WORK = 10**9  # less is a query, which should never wait for that start
+_THREAD_SENTENCES = 2048
+_THREAD_CHARACTERS = 250_000
 
 
 class Runtime:
@@ -45,7 +49,8 @@ class Runtime:
         self.dimension = sum(member.layout.size for member in self.members)
         self._axes: Any = None  # made when `truncate_dim` first needs them
         self._shared_ids: SharedIds | None = None
-        self._products: dict[Any, Any] = {}
+        self._panels: dict[Any, Any] = {}
+        self._work = 0
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -80,26 +85,35 @@ class Runtime:
         return any(member.lexicon.knows(text) for member in self.members)
 
     def encode(self, texts: Sequence[str], prompt_name: str | None = None) -> np.ndarray:
-        return self.in_chunks(partial(self.vectors, self.ops(texts), prompt_name, None), texts)
+        ops = self.ops(texts)
+        return self.in_chunks(partial(self.vectors, ops, prompt_name, None), texts, ops)
 
     def encode_documents(self, texts: Sequence[str]) -> np.ndarray:
         return self.encode(texts, "document")
 
     def in_chunks(
-        self, compute: Callable[[list[str]], Any], texts: Sequence[str], is_shown: bool = False
+        self,
+        compute: Callable[[list[str]], Any],
+        texts: Sequence[str],
+        ops: ArrayOps,
+        is_shown: bool = False,
     ) -> np.ndarray:
-        """A row for each text, in bounded working memory."""
-        rows = None
-        start = 0
+        """A row for each text, in bounded working memory. `ops` are those that `compute` uses."""
+        chunks = list(text_chunks(texts)) or [[]]
+        if ops.frees_python:  # so one thread can tokenise while the others compute
+            chunks = [[], *in_text_chunks(texts, _THREAD_SENTENCES, _THREAD_CHARACTERS)]
+        bounds = np.cumsum([0, *map(len, chunks)])
         with progress_bar("Encoding", is_shown, total=len(texts)) as bar:
-            for chunk in text_chunks(texts) if texts else [[]]:
-                part = to_cpu(compute(chunk))
-                if rows is None:
-                    rows = np.empty((len(texts), part.shape[1]), np.float32)
-                rows[start : start + len(chunk)] = part
-                start += len(chunk)
-                bar.update(len(chunk))
-        assert rows is not None
+            first = to_cpu(compute(chunks[0]))
+            rows = np.empty((len(texts), first.shape[1]), np.float32)
+            rows[: len(first)] = first
+            bar.update(len(first))
+
+            def fill(number: int) -> None:
+                rows[bounds[number] : bounds[number + 1]] = to_cpu(compute(chunks[number]))
+                bar.update(len(chunks[number]))
+
+            in_parallel(fill, range(1, len(chunks)), threads=ops.frees_python)
         return rows
 
     def vectors(
@@ -136,26 +150,29 @@ class Runtime:
     def probabilities(self, texts: Sequence[str]) -> np.ndarray:
         """[texts, labels]"""
         ops = self.ops(texts)
-        return self.in_chunks(lambda chunk: self.members[0].judge(chunk, ops).probabilities, texts)
+        judge = self.members[0].judge
+        return self.in_chunks(lambda chunk: judge(chunk, ops).probabilities, texts, ops)
 
     def ops(
         self, texts: Sequence[str], batch_size: int | None = None, approximate: bool = False
     ) -> ArrayOps:
         """The fastest for a job of that size."""
-        if approximate:
-            if self.device != "cpu":
-                raise UserError("Approximate encoding needs the CPU.")
-            require_extra("Approximate encoding", "onnx")
+        if approximate and self.device != "cpu":
+            raise UserError("Approximate encoding needs the CPU.")
         shapes = filter(None, (member.manifest.architecture for member in self.members))
-        work = sum(
+        size = sum(
             shape.layers * shape.hidden_size**2 for shape in shapes if shape.encoder in CELLS
         )
-        is_long = work * sum(map(len, texts)) >= _WORK_TO_COMPILE
-        if self.device != "cpu" or not (is_long or (approximate and work)):
+        work = size * sum(map(len, texts))
+        is_long = False
+        if work >= _LEAST_WORK:  # a long job may come in many calls
+            self._work += work
+            is_long = self._work >= _WORK_TO_COMPILE
+        if self.device != "cpu" or not (is_long or (approximate and size)):
             return ArrayOps(self.xp, batch_size, approximate)
         from skipthought.backends.compiled.ops import CompiledOps
 
-        return CompiledOps(self._products, batch_size, approximate)
+        return CompiledOps(self._panels, batch_size, approximate)
 
     def prompt_names(self) -> list[str]:
         teachers = filter(None, (member.manifest.teacher for member in self.members))

@@ -247,8 +247,7 @@ def _reranked(snapshot: Snapshot, best: list[_Candidate]) -> list[_Candidate]:
     length = np.sqrt(max(weights @ cosines[top, top] @ weights, 1e-9))
     likeness = cosines[:, top] @ weights / length  # the cosine with their weighted mean
     rescored = scores + _FEEDBACK_WEIGHT * (likeness - likeness.min()) / _USUAL_SPREAD
-    np.fill_diagonal(cosines, -1)
-    nearest = np.argsort(-cosines, axis=1, kind="stable")[:, : min(_NEIGHBORS, len(best) - 1)]
+    nearest = _nearest(cosines, min(_NEIGHBORS, len(best) - 1))
     closeness = np.maximum(np.take_along_axis(cosines, nearest, axis=1), 0) ** 2
     leads = (rescored - rescored.min())[nearest]
     rescored += _SMOOTHING_WEIGHT * (closeness * leads).sum(axis=1) / (closeness.sum(axis=1) + 1e-9)
@@ -259,3 +258,14 @@ def _reranked(snapshot: Snapshot, best: list[_Candidate]) -> list[_Candidate]:
         for score, (_, name, document, passage) in zip(rescored.round(_DIGITS).tolist(), best)
     ]
     return sorted(found, key=lambda candidate: (-candidate.score, candidate.id))
+
+
+def _nearest(cosines: np.ndarray, count: int) -> np.ndarray:
+    """[documents, count]. Of equal ones, the first is taken. Sorting would take far longer."""
+    others = cosines.copy()
+    rows = np.arange(len(others))
+    taken = [rows]
+    for _ in range(count):
+        others[rows, taken[-1]] = -np.inf
+        taken.append(others.argmax(axis=1))
+    return np.column_stack(taken[1:])

@@ -7,6 +7,7 @@ import pytest
 
 import skipthought
 from skipthought import Model, UserError, model
+from skipthought.backends.compiled.products import HAS_VNNI
 from skipthought.modeling.channels.whitening import Whitening
 from tests import toy
 
@@ -173,14 +174,21 @@ def test_approximate_vectors_are_close_and_do_not_depend_on_their_batch(shape):
     texts = ["the cat sat on a mat.", "a café", "mat"]
     exact = model.encode(texts)
     rough = model.encode(texts, approximate=True)
-    assert 1e-6 < np.abs(exact - rough).max() < 0.02
+    assert np.abs(exact - rough).max() < 0.02
+    assert (np.abs(exact - rough).max() > 1e-5) == HAS_VNNI
     np.testing.assert_allclose(model.encode(texts[1], approximate=True), rough[1], atol=1e-6)
 
 
 @pytest.mark.parametrize(
     "shape",
-    [{"bidirectional": True}, {"terms": None}, {"format_1": True}, toy.STACKED_LSTM],
-    ids=["gru", "sif", "format-1", "lstm"],
+    [
+        {"bidirectional": True},
+        {"bidirectional": True, "pooling": ["last"]},
+        {"terms": None},
+        {"format_1": True},
+        toy.STACKED_LSTM,
+    ],
+    ids=["gru", "last", "sif", "format-1", "lstm"],
 )
 def test_a_long_job_runs_compiled_steps_and_gives_the_same_vectors(shape, monkeypatch):
     words = ["the", "cat", "sat", "on", "a", "mat.", "café", "gnu", "The"]
@@ -188,9 +196,21 @@ def test_a_long_job_runs_compiled_steps_and_gives_the_same_vectors(shape, monkey
     model = Model(toy.random_bundle(**shape))
     texts = [" ".join(random.choice(words, random.randint(60))) for _ in range(600)]
     by_numpy = model.encode(texts)
-    assert not model.runtime._products
+    assert not model.runtime._panels
     monkeypatch.setattr("skipthought.runtime._WORK_TO_COMPILE", 1)
+    monkeypatch.setattr("skipthought.runtime._LEAST_WORK", 1)
+    monkeypatch.setattr("skipthought.runtime._THREAD_SENTENCES", 290)
     compiled = model.encode(texts)
-    assert model.runtime._products
+    assert model.runtime._panels
     np.testing.assert_allclose(compiled, by_numpy, atol=1e-5)
     np.testing.assert_array_equal(model.encode(texts[:7], batch_size=3), compiled[:7])
+
+
+def test_a_job_in_many_calls_is_compiled_but_a_query_never_is(monkeypatch):
+    model = Model(toy.random_bundle())
+    work = 1000 * model.runtime.members[0].manifest.shape.hidden_size ** 2
+    monkeypatch.setattr("skipthought.runtime._WORK_TO_COMPILE", 3 * work)
+    monkeypatch.setattr("skipthought.runtime._LEAST_WORK", work // 10)
+    jobs = [["the cat on"] * 100] * 3 + [["the cat"]]
+    kinds = [type(model.runtime.ops(texts)).__name__ for texts in jobs]
+    assert kinds == ["ArrayOps", "ArrayOps", "CompiledOps", "ArrayOps"]

@@ -35,9 +35,13 @@ class Tokens(NamedTuple):
     by_word: Any = None  # [distinct words, size], if a token's vector depends on its word alone
     # Yields each position with its vectors, in any order, and keeps none of them.
     walk: Callable[[Batch], Iterator[tuple[int, Any]]] | None = None
+    # Gives every pooling at once, if that is quicker than walking. The mean is still a sum.
+    pools: Callable[[Batch], dict[Pooling, Any]] | None = None
 
 
 class ArrayOps:
+    frees_python = False  # whether its work leaves the interpreter to other threads for long
+
     def __init__(
         self, xp: ArrayModule = np, batch_size: int | None = None, is_quantized: bool = False
     ) -> None:
@@ -99,10 +103,14 @@ class ArrayOps:
             batch = Batch(sentences, rows, xp)
             lengths = xp.asarray(sentences.lengths[rows, None], np.float32)
             pools = {
-                at: self._pool_tokens(batch, tokens, kinds[at], lengths)
+                at: tokens.pools(batch) if tokens.pools else self._pools(batch, tokens, kinds[at])
                 for at, tokens in distinct.items()
             }
-            pooled[xp.asarray(rows)] = xp.hstack([pools[each.at][kind] for each, kind in parts])
+            blocks = [
+                pools[tokens.at][kind] / lengths if kind == "mean" else pools[tokens.at][kind]
+                for tokens, kind in parts
+            ]
+            pooled[xp.asarray(rows)] = xp.hstack(blocks)
 
         batches = longest_first(sentences.lengths, self._batch_rows, self._batch_tokens)
         in_parallel(pool_batch, batches, threads=xp is np)
@@ -204,10 +212,8 @@ class ArrayOps:
     def _bag_sums(self, rows: Any, bag: Bag, shares: np.ndarray) -> Any:
         return bag_sums(rows, bag, shares)
 
-    def _pool_tokens(
-        self, batch: Batch, tokens: Tokens, kinds: set[Pooling], lengths: Any
-    ) -> dict[Pooling, Any]:
-        shape = (len(lengths), tokens.size)
+    def _pools(self, batch: Batch, tokens: Tokens, kinds: set[Pooling]) -> dict[Pooling, Any]:
+        shape = (len(batch.words[0]), tokens.size)
         pools = {k: self.xp.full(shape, -np.inf if k == "max" else 0, np.float32) for k in kinds}
         going_on = [*map(len, batch.words[1:]), 0]  # after each position
         in_order = ((position, tokens.at(batch, position)) for position in batch.steps)
@@ -221,7 +227,7 @@ class ArrayOps:
                 pools["mean"][:live] += values
             if "max" in pools:
                 self.xp.maximum(pools["max"][:live], values, out=pools["max"][:live])
-        return {kind: pool / lengths if kind == "mean" else pool for kind, pool in pools.items()}
+        return pools
 
     def _resize_state(self, state: Any, rows: int) -> Any:
         """Reading forward, rows drop out as they end. Reading backward, they join at zero."""

@@ -1,65 +1,76 @@
-"""The array ops, with each recurrent step as one product and one compiled loop."""
+"""The array ops for a long job on a CPU, with a recurrent cell and its pooling as one loop."""
 
 from __future__ import annotations
 
-from typing import Any, Callable, Dict, Iterator, Tuple
+from typing import Any, Dict, Iterator, Tuple
 
 import numpy as np
 
 from skipthought.backends.arrays.ops import ArrayOps, Tokens, by_walking
 from skipthought.backends.arrays.packing import Batch
-from skipthought.backends.compiled.gates import gru_gates, lstm_gates
-from skipthought.backends.compiled.products import Weights
+from skipthought.backends.compiled.products import (
+    BLOCK_ROWS,
+    HAS_VNNI,
+    eight_bit_panels,
+    float_panels,
+    product,
+)
+from skipthought.backends.compiled.recurrence import recur
 from skipthought.modeling.cells import Cell, Gru
+from skipthought.modeling.ops import Pooling
 from skipthought.system.compiling import compiled
 from skipthought.system.threads import in_parallel
 from skipthought.text.bags import Bag
 
-Product = Callable[[np.ndarray], np.ndarray]
 # By where a matrix is in memory. Each holds its matrix, so that no other can take that place.
-Products = Dict[Tuple[Any, ...], Tuple[np.ndarray, Product]]
+Panels = Dict[Tuple[Any, ...], Tuple[np.ndarray, np.ndarray]]
 
-_BATCH_SENTENCES = 128  # so that a step's gates stay in the cache
+_BATCH_SENTENCES = 2048
 _JOB_ROWS = 512
 
 
 class CompiledOps(ArrayOps):
-    def __init__(self, products: Products, batch_size: int | None, is_quantized: bool) -> None:
-        """`products` keeps the weights between calls. Quantized, a step uses eight bits."""
+    frees_python = True
+
+    def __init__(self, panels: Panels, batch_size: int | None, is_quantized: bool) -> None:
+        """`panels` keeps the weights between calls. Quantized, a step uses eight bits."""
         super().__init__(np, batch_size or _BATCH_SENTENCES, is_quantized)
-        self._products = products
+        self._panels = panels
 
     def recur(self, cell: Cell, inputs: Tokens, backward: bool = False) -> Tokens:
-        size, gates = cell.recurrent.shape
-        times_recurrent = self._product(cell.recurrent, self._is_quantized)
-        bias = np.array(cell.recurrent_bias) if isinstance(cell, Gru) else None
+        size = len(cell.recurrent)
+        is_quantized = self._is_quantized and HAS_VNNI
+        panels = self._panels_of(cell.recurrent, is_quantized)
+        bias = np.array(cell.recurrent_bias if isinstance(cell, Gru) else [], np.float32)
         by_word = None
         if inputs.by_word is not None:
             by_word = self._linear(inputs.by_word, cell.input, cell.input_bias)
 
-        def walk(batch: Batch) -> Iterator[tuple[int, Any]]:
-            rows = len(batch.words[0])
-            hidden = np.zeros((0, size), np.float32)
-            memory = np.zeros((rows, size), np.float32)
-            for position in reversed(batch.steps) if backward else batch.steps:
-                given = by_word
-                places = batch.words[position]
-                if by_word is None:
-                    given = self._linear(inputs.at(batch, position), cell.input, cell.input_bias)
-                    places = np.arange(len(places))
-                before = self._resize_state(hidden, len(places))
-                if len(hidden):
-                    recurrent = times_recurrent(before)
-                else:  # a state of zeros needs no product
-                    recurrent = np.zeros((len(places), gates), np.float32)
-                hidden = np.empty_like(before)
-                if isinstance(cell, Gru):
-                    compiled(gru_gates)(given, places, recurrent, bias, before, hidden)
-                else:
-                    compiled(lstm_gates)(given, places, recurrent, memory, hidden)
-                yield position, hidden
+        def run(batch: Batch, keeps_states: bool) -> tuple[np.ndarray, list[np.ndarray]]:
+            given = by_word
+            places = np.concatenate(batch.words)
+            if by_word is None:
+                vectors = np.vstack([inputs.at(batch, position) for position in batch.steps])
+                given = self._linear(vectors, cell.input, cell.input_bias)
+                places = np.arange(len(places))
+            bounds = np.cumsum([0, *map(len, batch.words)])
+            codes = np.zeros((BLOCK_ROWS, size + -size % 4), np.uint8) if is_quantized else None
+            pools = np.zeros((4, bounds[1], size), np.float32)
+            pools[-1] = -1  # no state is lower
+            states = np.empty((len(places) if keeps_states else 0, size), np.float32)
+            compiled(recur)(given, places, bounds, backward, panels, bias, codes, pools, states)
+            return pools, np.split(states, bounds[1:-1]) if keeps_states else []
 
-        return by_walking(inputs.sentences, size, walk)
+        def pools(batch: Batch) -> dict[Pooling, Any]:
+            (first, last, sums, maxima), _ = run(batch, keeps_states=False)
+            if backward:
+                first, last = last, first
+            return {"first": first, "last": last, "mean": sums, "max": maxima}
+
+        def walk(batch: Batch) -> Iterator[tuple[int, Any]]:
+            return enumerate(run(batch, keeps_states=True)[1])
+
+        return by_walking(inputs.sentences, size, walk)._replace(pools=pools)
 
     def project(self, vectors: Any, origin: Any, matrix: Any) -> Any:
         return self._linear(vectors, matrix, np.zeros(matrix.shape[1], np.float32), origin)
@@ -76,25 +87,21 @@ class CompiledOps(ArrayOps):
         return sums
 
     def _linear(self, rows: Any, matrix: Any, bias: Any, origin: Any = 0) -> np.ndarray:
-        times = self._product(matrix)
+        panels = self._panels_of(matrix)
         sums = np.empty((len(rows), len(bias)), np.float32)
 
         def fill(start: int) -> None:
             block = slice(start, start + _JOB_ROWS)
-            np.add(times(rows[block] - origin)[:, : len(bias)], bias, out=sums[block])
+            np.add(product(rows[block] - origin, panels)[:, : len(bias)], bias, out=sums[block])
 
         in_parallel(fill, range(0, len(rows), _JOB_ROWS))
         return sums
 
-    def _product(self, matrix: np.ndarray, is_quantized: bool = False) -> Product:
+    def _panels_of(self, matrix: np.ndarray, is_quantized: bool = False) -> np.ndarray:
         key = matrix.ctypes.data, matrix.shape, is_quantized
-        if key not in self._products and is_quantized:
-            from skipthought.backends.onnx.steps import quantized_product  # it needs an extra
-
-            self._products[key] = matrix, quantized_product(matrix)
-        elif key not in self._products:
-            self._products[key] = matrix, Weights(matrix).times
-        return self._products[key][1]
+        if key not in self._panels:
+            self._panels[key] = matrix, (eight_bit_panels if is_quantized else float_panels)(matrix)
+        return self._panels[key][1]
 
 
 def _add_rows(
