@@ -56,6 +56,12 @@ class Member:
     def vectors(self, texts: Sequence[str], ops: ArrayOps, prompt_name: str | None = None) -> Any:
         return self.layout.vectors(ops, ArrayTexts(self.lexicon, texts, prompt_name))
 
+    def channel_vectors(self, name: str, texts: Sequence[str]) -> np.ndarray:
+        """Of that channel alone, on the CPU."""
+        channel = self.channel(name)
+        inputs = (ArrayTexts(self.lexicon, chunk) for chunk in text_chunks(texts))
+        return np.vstack([channel.vectors(ArrayOps(), each) for each in inputs])
+
     def judge(self, texts: Sequence[str], ops: ArrayOps) -> Judgement:
         assert self.classifier
         judgement = self.classifier.judge(ops, ArrayTexts(self.lexicon, texts))

@@ -47,10 +47,17 @@ def search_state(
     asked = [Query(text, conditions, only_matches, _named_by(snapshot, text)) for text in queries]
     encode = partial(runtime.encode, prompt_name="query")
     wanted = slice(offset, offset + top)
-    found = rank_documents(snapshot, runtime.members, encode, asked, mode, wanted)
-    for ranked, query in zip(found, asked):
-        if conditions and not query.text.strip():
-            ranked = _listed_documents(snapshot, conditions, wanted)
+
+    def is_ranked(query: Query) -> bool:
+        return bool(query.text.strip()) or not conditions
+
+    found = rank_documents(
+        snapshot, runtime.members, encode, filter(is_ranked, asked), mode, wanted
+    )
+    for query in asked:
+        ranked = (
+            next(found) if is_ranked(query) else _listed_documents(snapshot, conditions, wanted)
+        )
         words = QueryWords(snapshot, query.text if query.named is None else "")
         yield Found(ranked.hits, ranked.total, words)
 

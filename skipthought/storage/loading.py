@@ -113,7 +113,7 @@ class BundleReader(NamedTuple):
             reason = getattr(error, "strerror", None) or error
             if isinstance(error, ValidationError):
                 problem = error.errors()[0]
-                reason = f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"
+                reason = f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}".lstrip(": ")
             raise UserError(
                 f"{file} is missing or damaged ({reason}). Copy or export the model again."
             ) from None

@@ -46,8 +46,9 @@ def find_clusters(vectors: np.ndarray, words: Words, count: int | None, seed: in
     labels = _with_none_empty(k_means(votes, count, seed, tries=3), count)
     for _ in range(_REFINING_ROUNDS):
         refined = _refined(labels, vectors, words.whole, graph)
-        if len(set(refined)) == count:
-            labels = refined
+        if len(set(refined)) < count:
+            break
+        labels = refined
     labels = np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels]
     centres = normalize(members(labels).T @ vectors)
     return Clusters(labels, _strongest(by_axis, count), (vectors * centres[labels]).sum(axis=1))

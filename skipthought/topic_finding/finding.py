@@ -12,9 +12,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from skipthought.backends.arrays.ops import ArrayOps
-from skipthought.backends.arrays.texts import ArrayTexts
 from skipthought.corpus.labelled import NO_ROWS, Labelled, Rows
-from skipthought.member import Member, text_chunks
+from skipthought.member import Member
 from skipthought.modeling.channels.word import WordChannel
 from skipthought.modeling.layout import join_channels
 from skipthought.runtime import Runtime
@@ -77,7 +76,8 @@ def find_topics(
         with locked_with_config("search", overrides, run) as config:
             preparation = Preparation(run, config)
             bundle = Bundler(preparation, run).without_network()
-            vectors = model.encode(prose) if model else _word_vectors(bundle, prose)
+            encode = partial(Member(bundle).channel_vectors, WordChannel.name)
+            vectors = model.encode(prose) if model else encode(prose)
             teacher = preparation.teacher_vectors if config.teacher.model else None
             if teacher:
                 shares = [1 - _TEACHERS_SHARE, _TEACHERS_SHARE]
@@ -121,9 +121,3 @@ def _distinct(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     keys = (" ".join(re.findall(r"[^\W\d]+", folded(text))) or text for text in texts)
     originals = np.array([sets.setdefault(key, len(sets)) for key in keys])
     return np.unique(originals, return_index=True)[1], originals
-
-
-def _word_vectors(bundle: Bundle, texts: Sequence[str]) -> np.ndarray:
-    channel = Member(bundle).channel(WordChannel.name)
-    inputs = map(partial(ArrayTexts, bundle.lexicon), text_chunks(texts))
-    return np.vstack([channel.vectors(ArrayOps(), each) for each in inputs])

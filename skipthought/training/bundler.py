@@ -5,8 +5,6 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from skipthought.backends.arrays.ops import ArrayOps
-from skipthought.backends.arrays.texts import ArrayTexts
 from skipthought.config.resolving import settings_of
 from skipthought.config.schema import FILE_KEYS, Config
 from skipthought.corpus.contexts import PassageCheck, read_passage_check
@@ -129,11 +127,8 @@ def _best_share(bundle: Bundle, other: str, check: PassageCheck) -> dict[str, fl
     member = Member(bundle)
     cosines = []
     for name in (ThoughtChannel.name, other):
-        queries, documents = (
-            member.channel(name).vectors(ArrayOps(), ArrayTexts(bundle.lexicon, texts))
-            for texts in (task.queries, task.documents)
-        )
-        cosines.append(queries @ documents.T)
+        queries = member.channel_vectors(name, task.queries)
+        cosines.append(queries @ member.channel_vectors(name, task.documents).T)
 
     def score(share: float) -> float:
         joined = (1 - share) * cosines[0] + share * cosines[1]

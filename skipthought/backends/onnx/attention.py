@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from skipthought.backends.onnx.graph import Compiled, Graph, compile_graph, integer_product
+import numpy as np
+
+from skipthought.backends.onnx.graph import Compiled, Graph, compile_graph
 from skipthought.modeling.bert import Transformer
 from skipthought.modeling.weights import Affine
 
@@ -20,7 +22,7 @@ class _OnnxAttention:
             return op("Add", op("MatMul", values, layer.weights), layer.bias)
         # Each token has its own scale, so that no vector depends on the rest of its batch.
         largest = op("Add", op("ReduceMax", op("Abs", values), axes=[-1]), 1e-12)
-        product = integer_product(op, op("Div", values, largest), layer.weights)
+        product = _integer_product(op, op("Div", values, largest), layer.weights)
         return op("Add", op("Mul", product, largest), layer.bias)
 
     def layer_norm(self, parts: list[str], norm: Affine, epsilon: float) -> str:
@@ -60,3 +62,13 @@ def compile_transformer(transformer: Transformer, is_quantized: bool) -> Compile
     if bias:
         shapes[bias] = [shape.heads, "tokens", "tokens"]
     return compile_graph(graph, shapes, result, states)
+
+
+def _integer_product(op: Graph, values: str, matrix: np.ndarray) -> str:
+    """values @ matrix in eight bits, for values within ±1. Each column has its own scale."""
+    # Seven bits, because sums of eight-bit products overflow on CPUs without VNNI.
+    scales = np.maximum(np.abs(matrix).max(axis=0), 1e-12) / 63
+    weights = np.round(matrix / scales).astype(np.int8)
+    zero = np.uint8(128)
+    sums = op("MatMulInteger", op("QuantizeLinear", values, 1 / 127, zero), weights, zero)
+    return op("Mul", op.as_float(sums), scales / 127)

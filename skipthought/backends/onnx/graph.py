@@ -102,13 +102,3 @@ def compile_graph(graph: Graph, inputs: dict[str, Any], result: str, shape: Any)
         disabled_optimizers=["SkipLayerNormFusion"],  # which is slower than its two parts
     )
     return lambda *values: session.run(None, dict(zip(inputs, values)))[0]
-
-
-def integer_product(op: Graph, values: str, matrix: np.ndarray) -> str:
-    """values @ matrix in eight bits, for values within ±1. Each column has its own scale."""
-    # Seven bits, because sums of eight-bit products overflow on CPUs without VNNI.
-    scales = np.maximum(np.abs(matrix).max(axis=0), 1e-12) / 63
-    weights = np.round(matrix / scales).astype(np.int8)
-    zero = np.uint8(128)
-    sums = op("MatMulInteger", op("QuantizeLinear", values, 1 / 127, zero), weights, zero)
-    return op("Mul", op.as_float(sums), scales / 127)
