@@ -25,6 +25,7 @@ from skipthought.documents.document import Document
 from skipthought.documents.finding import TOPICS_TABLE
 from skipthought.documents.writing import check_table_name, escaped, write_table
 from skipthought.files.reading import MAX_LINE_CHARACTERS
+from skipthought.files.writing import keeping_earlier
 from skipthought.modeling.familiarity import LEAST_FAMILIARITY
 from skipthought.runtime import Runtime, load_runtime
 from skipthought.system.console import counted, log, printable
@@ -89,9 +90,9 @@ def classify(
 
     if output:
         rows = (with_answer(runtime, row, answer, is_exclusive) for row, answer in answered())
-        write_table(
-            Path(output), rows, [*ANSWER_COLUMNS, WORDS_COLUMN] if explain else ANSWER_COLUMNS
-        )
+        added = [*ANSWER_COLUMNS, WORDS_COLUMN] if explain else ANSWER_COLUMNS
+        with keeping_earlier(Path(output)):  # the user may have corrected it
+            write_table(Path(output), rows, added)
         return
     for row, answer in answered():
         if as_json:

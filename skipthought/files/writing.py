@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ctypes
+import filecmp
+import itertools
 import json
 import os
 import shutil
@@ -14,6 +16,7 @@ from typing import IO, Any, Iterable, Iterator
 
 import numpy as np
 
+from skipthought.system.console import log
 from skipthought.system.errors import UserError
 
 _PARTIAL = ".partial-"
@@ -96,6 +99,26 @@ def atomic_files(last: Path) -> Iterator[Path]:
         remove(_writable(last))
         for file in files:
             shutil.move(str(file), _writable(last.with_name(file.name)))  # perhaps to another disk
+
+
+@contextmanager
+def keeping_earlier(path: Path) -> Iterator[None]:
+    """If the block changes that file, what it held stays beside it under the next free number."""
+    if not path.is_file() or not path.stat().st_size:
+        yield
+        return
+    names = (path.with_name(f"{path.stem}-{number}{path.suffix}") for number in itertools.count(1))
+    copy = next(name for name in names if not name.exists())
+    with atomic_file(copy) as stream, open(path, "rb") as earlier:
+        shutil.copyfileobj(earlier, stream)
+    shutil.copymode(path, copy)
+    try:
+        yield
+    finally:
+        if filecmp.cmp(path, copy, shallow=False):
+            copy.unlink()
+        else:
+            log.info(f"Kept the earlier {path} as {copy}")
 
 
 def check_writable(folder: Path) -> None:
