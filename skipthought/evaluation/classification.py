@@ -52,10 +52,11 @@ class ClassifierTask(NamedTuple):
 
     def score(self, contest: Contest) -> Scored:
         runtime = contest.runtime
-        head = runtime.checked_classifier().head
+        classifier = runtime.checked_classifier()
+        head = classifier.head
         logits = self._scaled_logits(runtime)
         ops = ArrayOps()
-        probabilities = head.probabilities(ops, sum(logits.values()))
+        probabilities = classifier.probabilities(ops, sum(logits.values()))
         decided = {MODEL: head.decisions(ops, probabilities)}
         if contest.has_controls:
             decided["tfidf"] = self._baseline(tfidf_features, head, runtime.xp)

@@ -17,7 +17,7 @@ from skipthought.modeling.channels.thought import ThoughtChannel
 from skipthought.modeling.channels.word import SATURATION, WordChannel
 from skipthought.modeling.familiarity import LEAST_FAMILIARITY, Familiarity, FamiliarityShape
 from skipthought.modeling.heads import HEADS
-from skipthought.modeling.heads.base import USUAL_THRESHOLD
+from skipthought.modeling.heads.base import USUAL_THRESHOLD, Head
 from skipthought.modeling.heads.one_label import OneLabel
 from skipthought.modeling.network import take_label_layer
 from skipthought.modeling.ops import Ops, Table, Texts
@@ -30,6 +30,7 @@ TERM_LOGITS = "classifier/terms/weights"
 TERM_FACTORS = "classifier/terms/factors"
 WORD_PAIRS = "word-pairs.txt"
 _ROUNDING = 1e-6
+_SOFTNESS = 1 / 3
 VECTOR_PART = "vectors"
 TEACHER_PART = "teacher"
 # The parts that read a channel's block of the vector, and their channels.
@@ -48,6 +49,7 @@ class ClassifierShape(Section):
     head: Annotated[str, one_of(HEADS)] = OneLabel.name
     # Each part's scale. They are fitted on held-out rows, which calibrates the probabilities.
     parts: Dict[PartName, float] = Field(min_length=1)
+    soft_share: float = Field(default=0.0, ge=0, le=1)  # see `mixed_probabilities`
     threshold: float = Field(default=USUAL_THRESHOLD, gt=0, lt=1)
     familiarity: Optional[FamiliarityShape] = None
     word_pairs: int = Field(default=0, ge=0)  # how many have rows, after those of the terms
@@ -100,11 +102,15 @@ class Classifier:
             products, step, bias = self.logits(part, ops, texts, blocks)
             logits += [products, bias]
             scales += [scale * step, scale]
-        probabilities = self.head.probabilities(ops, ops.add(logits, scales))
+        probabilities = self.probabilities(ops, ops.add(logits, scales))
         if not self._familiarity:
             return Judgement(probabilities, None)
         vectors = blocks.get(self._familiarity.shape.channel or "")
         return Judgement(probabilities, self._familiarity.of(ops, texts, probabilities, vectors))
+
+    def probabilities(self, ops: Ops, logits: Tensor) -> Tensor:
+        """From the scaled sum of the parts' logits."""
+        return mixed_probabilities(ops, self.head, logits, self.shape.soft_share)
 
     def decisions(
         self, ops: Ops, judgement: Judgement, least_familiarity: float = LEAST_FAMILIARITY
@@ -136,3 +142,9 @@ class Classifier:
         else:
             features = blocks[BLOCK_PARTS[part]]
         return ops.project(features, 0.0, weights), 1.0, bias
+
+
+def mixed_probabilities(ops: Ops, head: Head, logits: Tensor, soft_share: float) -> Tensor:
+    """That share is at a higher temperature, as a few sure answers to new text are still wrong."""
+    soft = head.probabilities(ops, ops.add([logits], [_SOFTNESS]))
+    return ops.add([head.probabilities(ops, logits), soft], [1 - soft_share, soft_share])

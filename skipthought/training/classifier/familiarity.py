@@ -27,20 +27,29 @@ _LEAST_SPREAD = 0.01  # so that a measure on which all the rows agree does not o
 
 
 def reference_folds(labelled: Labelled, features: Features) -> Sequence[Fold]:
-    """With no labelled rows to score, a part of the pool shows what is familiar."""
+    """Their test rows show what is familiar.
+
+    The spare rows do that better than a few labelled ones, which may have been picked as hard.
+    With no labelled rows to score, a part of the pool serves.
+    """
+    if len(labelled.spare):
+        return [Fold(labelled.learnt, features.pool[labelled.spare])]
     step = 5 if len(features.pool) > len(features.described) else 1
     unscored = features.pool[::step] if labelled.pool else features.described
     return labelled.folds or [Fold(labelled.learnt, unscored)]
 
 
 def fit_familiarity(
-    labelled: Labelled, features: Features, parts: list[str], probabilities: np.ndarray
+    labelled: Labelled,
+    features: Features,
+    folds: Sequence[Fold],
+    parts: list[str],
+    probabilities: np.ndarray,
 ) -> tuple[FamiliarityShape, Tensors]:
     """`probabilities` are those of the reference folds' test rows.
 
     Each measure is weighted so that it varies as much as the top probability does.
     """
-    folds = reference_folds(labelled, features)
     scores = probabilities.max(axis=1)
     usual_spread = float(scores.std()) + _LEAST_SPREAD
     entry: dict[str, Any] = {}

@@ -13,6 +13,7 @@ from skipthought.modeling.classifier import (
     NETWORK,
     TEACHER_PART,
     ClassifierShape,
+    mixed_probabilities,
 )
 from skipthought.modeling.heads import HEADS
 from skipthought.modeling.heads.base import f1_scores
@@ -30,6 +31,8 @@ from skipthought.training.classifier.linear import LinearFitter
 from skipthought.training.classifier.naive_bayes import with_naive_bayes
 
 _MOST_LOST_WITHOUT_TEACHER = 1.0  # points
+_MOST_SOFT_SHARE = 0.04
+_SOFT_ROWS = 20
 _FACTORS = np.linspace(0.5, 1.2, 71)
 
 
@@ -80,26 +83,34 @@ class ClassifierFitter:
         if not parts:
             raise UserError("With no labelled rows, a classifier needs model.word_share above 0.")
         logits = self._run.out_of_fold_logits()
+        folds = reference_folds(labelled, self._features)
         if not labelled.folds:
-            (fold,) = reference_folds(labelled, self._features)
-            logits = self._features.logits(self._layers, fold.test)
+            logits = self._features.logits(self._layers, folds[0].test)
         provenance: dict[str, Any] = {}
         if TEACHER_PART in parts:
             is_kept, provenance = self._teachers_worth(logits, parts)
             parts = [part for part in parts if is_kept or part != TEACHER_PART]
-        scales, probabilities, threshold = self._calibrated(logits, parts)
-        if NETWORK in parts and np.size(logits.get(SPARE_ROWS, [])) and self._head.is_exclusive:
-            factor = self._cooling(bundle, dict(zip(parts, scales)), logits[SPARE_ROWS])
-            scales = [round(scale * factor, 4) for scale in scales]
+        scales, joined, threshold = self._calibrated(logits, parts)
+        if len(labelled.spare):
+            spare = self._spare_logits(bundle, parts)
+            if NETWORK in parts and self._head.is_exclusive:
+                factor = self._cooling(spare, scales, logits[SPARE_ROWS])
+                scales = [round(scale * factor, 4) for scale in scales]
+            joined = scaled_sum(spare, scales)
+        soft_share = _soft_share(labelled)
+        probabilities = mixed_probabilities(ArrayOps(), self._head, joined, soft_share)
         linear = self._features.stored(
             {part: layer for part, layer in self._layers.items() if part in parts}
         )
-        familiarity, tensors = fit_familiarity(labelled, self._features, parts, probabilities)
+        familiarity, tensors = fit_familiarity(
+            labelled, self._features, folds, parts, probabilities
+        )
         shape = ClassifierShape(
             **linear.entries,
             labels=labelled.names,
             head=labelled.head_name,
             parts=dict(zip(parts, scales)),
+            soft_share=soft_share,
             threshold=threshold,
             familiarity=familiarity,
         )
@@ -117,26 +128,31 @@ class ClassifierFitter:
     def _calibrated(
         self, logits: dict[str, np.ndarray], parts: list[str]
     ) -> tuple[list[float], np.ndarray, float]:
-        """The parts' scales, the probabilities that they give, and the threshold."""
+        """The parts' scales, the sum of their scaled logits, and the threshold."""
         stacked = np.stack([logits[part] for part in parts])
         targets = self._head.targets(self._labelled.scored.labels)
         scales = calibrated_scales(stacked[:, : len(targets)], targets, self._head)
-        probabilities = self._head.probabilities(ArrayOps(), scaled_sum(stacked, scales))
-        threshold = self._head.fitted_threshold(probabilities[: len(targets)], targets)
-        return scales, probabilities, threshold
+        joined = scaled_sum(stacked, scales)
+        probabilities = self._head.probabilities(ArrayOps(), joined[: len(targets)])
+        return scales, joined, self._head.fitted_threshold(probabilities, targets)
 
-    def _cooling(self, bundle: Bundle, scales: dict[str, float], by_fold: np.ndarray) -> float:
+    def _spare_logits(self, bundle: Bundle, parts: list[str]) -> np.ndarray:
+        """[parts, spare rows, labels], by the model that is stored."""
+        spare = self._labelled.spare
+        logits = self._features.logits(self._layers, self._features.pool[spare])
+        if NETWORK in parts:
+            logits[NETWORK] = _network_logits(bundle, [self._labelled.pool[row] for row in spare])
+        return np.stack([logits[part] for part in parts])
+
+    def _cooling(self, spare: np.ndarray, scales: list[float], by_fold: np.ndarray) -> float:
         """The factor of all the scales that makes the model as sure as with the folds' networks.
 
         The scales were fitted to those. The stored network has trained for longer, and is surer.
         """
-        spare = self._labelled.spare
-        logits = self._features.logits(self._layers, self._features.pool[spare])
-        linear = sum(scales[part] * logits[part] for part in scales if part != NETWORK)
-        stored = _network_logits(bundle, [self._labelled.pool[row] for row in spare])
+        stored, *linear = spare
 
         def confidence(network: np.ndarray, factor: float = 1) -> float:
-            joined = factor * (linear + scales[NETWORK] * network)
+            joined = factor * scaled_sum(np.stack([network, *linear]), scales)
             return self._head.probabilities(ArrayOps(), joined).max(axis=1).mean()
 
         wanted = np.mean(list(map(confidence, by_fold)))
@@ -155,12 +171,20 @@ class ClassifierFitter:
         gold = self._head.targets(labelled.scored.labels) > 0
         scores = {}
         for name, chosen in [("kept", parts), ("dropped", others)]:
-            _, probabilities, threshold = self._calibrated(logits, chosen)
+            _, joined, threshold = self._calibrated(logits, chosen)
             head = HEADS[labelled.head_name](len(labelled.names), threshold)
+            probabilities = head.probabilities(ArrayOps(), joined)
             micro_f1, _ = f1_scores(gold, head.decisions(ArrayOps(), probabilities) > 0)
             scores[name] = round(100 * micro_f1, 1)
         is_kept = scores["kept"] - scores["dropped"] > _MOST_LOST_WITHOUT_TEACHER
         return is_kept, {"teacher_scores": scores}
+
+
+def _soft_share(labelled: Labelled) -> float:
+    """It fades with more labels. Fitted on held-out rows, it was too low for new text."""
+    if not labelled.head.is_exclusive:
+        return 0.0
+    return round(min(_MOST_SOFT_SHARE, _SOFT_ROWS / (1 + len(labelled.learnt))), 4)
 
 
 def _network_logits(bundle: Bundle, texts: list[str]) -> np.ndarray:
