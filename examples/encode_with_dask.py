@@ -45,4 +45,6 @@ def main(model: str, corpus: str, output: str, scheduler: Optional[str] = None) 
 
 
 if __name__ == "__main__":
+    if len(sys.argv) < 4:
+        sys.exit(__doc__)
     main(*sys.argv[1:])

@@ -42,4 +42,6 @@ def main(model_path: str, corpus: str, query: str, server: str) -> None:
 
 
 if __name__ == "__main__":
+    if len(sys.argv) < 5:
+        sys.exit(__doc__)
     main(*sys.argv[1:])

@@ -100,9 +100,9 @@ def read_labelled(
 def _assigned_rows(texts: list[str], topics: TopicClasses) -> tuple[list[_Row], list[str]]:
     """Most texts, with their topics as labels. The others stay unlabelled, to be guessed."""
     rows = [_Row(text, [name], "", "") for text, name in zip(texts, topics.assign(texts)) if name]
-    log.info(f"Labelled {counted(len(rows), 'row')} by their topics. These are never scored")
     unlabelled = [row.text for row in rows[::_EVERY_UNASSIGNED]]
     del rows[::_EVERY_UNASSIGNED]
+    log.info(f"Labelled {counted(len(rows), 'row')} by their topics. These are never scored")
     return rows, unlabelled
 
 

@@ -57,9 +57,10 @@ def label_names(labels: Sequence[str], described: Sequence[str] = ()) -> list[st
     for key in sorted(_PERHAPS_MISSING & names.keys()):
         log.warning(f"{names[key]!r} is taken as a class. If it means no label, empty those cells.")
     usual = [name for name in names.values() if name not in lone]
-    for name in lone[:_MOST_MISSPELLINGS]:
-        for near in difflib.get_close_matches(name, usual, n=1, cutoff=0.85):
-            log.warning(f"one row has the label {name!r}. Should it be {near!r}?")
+    for name in (undescribed if described else lone)[:_MOST_MISSPELLINGS]:
+        for near in difflib.get_close_matches(name, described or usual, n=1, cutoff=0.8):
+            rows = "one row has" if name in lone else f"{counts[name]} rows have"
+            log.warning(f"{rows} the label {name!r}. Should it be {near!r}?")
     if lone:
         log.warning(
             f"{counted(len(lone), 'label')} with only one row, such as {lone[0]!r}, can hardly be "

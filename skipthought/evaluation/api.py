@@ -12,6 +12,7 @@ from skipthought.documents.given import is_frame
 from skipthought.evaluation.controls import TITLES
 from skipthought.evaluation.finding import find_tasks
 from skipthought.evaluation.scoring import made_by, score_tasks
+from skipthought.evaluation.search_tasks import PAIRS
 from skipthought.evaluation.tasks import MODEL
 from skipthought.files.reading import PathLike
 from skipthought.files.writing import as_json, atomic_files, folder_made, write_json, write_text
@@ -22,6 +23,10 @@ from skipthought.storage.run import check_not_a_runs_own
 from skipthought.system.console import log, showing_log
 from skipthought.system.devices import Device
 from skipthought.system.errors import UserError, check_choice
+
+_NO_VERDICT_ON_TRANSLATIONS = (
+    "Pairs scores only the vectors. To score the translations, run `generate` with --references."
+)
 
 
 @showing_log()
@@ -66,7 +71,10 @@ def evaluate(
 
     def score() -> dict[str, Any]:
         origin = made_by(runtime, None if isinstance(model, Model) else os.fspath(model))
-        return {**score_tasks(runtime, found, controls, others, split), "made_by": origin}
+        results = {**score_tasks(runtime, found, controls, others, split), "made_by": origin}
+        if list(found.tasks) == [PAIRS] and runtime.members[0].decoders:
+            results["verdict"] = [_NO_VERDICT_ON_TRANSLATIONS]
+        return results
 
     if output is None:
         return score()

@@ -15,6 +15,7 @@ from skipthought.evaluation.verdict import NO_INTERVAL, standing, verdict, with_
 from skipthought.system.console import counted, listed, printable
 
 MEAN_OF_FIVE = "MeanOfFive"
+_CLEARLY_EASIER = 3  # points
 _SHOWN_SHARE = 80
 _SHOWN_CONFUSIONS = 3
 _CHECK_QUESTIONS = {PASSAGES: "sentence finds its own passage", PAIRS: "source finds its target"}
@@ -141,12 +142,14 @@ def _classifier_notes(name: str, results: dict[str, Any], details: dict[str, Any
     ]
     if any(name in scores for scores in results["controls"].values()):
         lines[0] += f" The classifiers beside it learnt from {details['others_learnt_from']}."
-    if details.get("expected_accuracy"):
+    expected = details.get("expected_accuracy") or 0
+    if expected > results["model"][name]["accuracy"] + _CLEARLY_EASIER:
         lines.append(
-            f"On the unlabelled rows, its probabilities expect about "
-            f"{details['expected_accuracy']:.0f}% of its answers to be right. Go by that if "
-            "`suggest` picked the labelled rows, because it picks hard ones."
+            "These rows seem harder than the rest, as those that `suggest` picks are. On the "
+            f"unlabelled rows, its probabilities expect about {expected:.0f}% to be right."
         )
+    if "answered" not in details:
+        lines.append("The difference and the verdict go by micro-F1.")
     if details["unchecked_labels"]:
         lines.append(f"These rows do not check the labels {listed(details['unchecked_labels'])}.")
     checked = [each for each in details["classes"] if each["rows"]]

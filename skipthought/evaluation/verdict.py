@@ -16,7 +16,7 @@ _CLEARLY_FASTER = 1.5
 _WIDE_INTERVAL = 15  # points
 _MORE_TRAINING = (
     "Try more text. For a network, also try longer training (train.max_epochs, train.decay_steps) "
-    "or pretrained word vectors (embedding.init)."
+    "or, if it has none, pretrained word vectors (embedding.init)."
 )
 
 

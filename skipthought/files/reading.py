@@ -96,7 +96,7 @@ def read_lines(
             if ("\0" in line or not line.isascii()) and _NOT_TEXT.search(line):
                 problem = f"this is not {encoding} text. {advice}"
                 if 0 < line.count("\0") < len(line) / 10:  # UTF-16 has far more
-                    problem = "it holds a NUL byte, which text cannot have. Remove it."
+                    problem = "it holds a NUL byte, which text cannot have. Is this the right file?"
                 raise UserError(f"{name}, line {number}: {problem}")
             line = line.rstrip("\n")
             if len(line) > MAX_LINE_CHARACTERS:

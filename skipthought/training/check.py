@@ -46,7 +46,8 @@ def log_checks(run: Run, plan: Plan | None, device: Device) -> None:
     translates = bool(plan and plan.config.has_pairs and member.decoders)
     if runtime.labels and HELD_OUT not in checks:
         log.info(
-            "No labelled row was scored, so the accuracy is unknown. `suggest` picks rows to label"
+            "No labelled row was scored, so the accuracy is unknown. Without a teacher, names "
+            "alone give a weak model. `suggest` picks rows to label"
         )
     if checks:
         results = evaluate(Model.running(runtime), output=run.path / "evaluation")

@@ -33,7 +33,8 @@ def test_an_unfamiliar_text_gets_no_answer(run, monkeypatch):
     model = skipthought.load(run)
     usual = model.answer([text for text, _ in pile.rows(300, 1)])
     assert np.mean([bool(each["answer"]) for each in usual]) > 0.95
-    assert 0.4 < np.median([each["familiarity"] for each in usual]) < 0.8
+    # With no unlabelled rows the folds set the scale, and they are less sure than the model.
+    assert 0.4 < np.median([each["familiarity"] for each in usual]) < 0.9
     assert not any(each["answer"] for each in model.answer([*STRANGE, "???"]))
     assert all(each["answer"] for each in model.answer(STRANGE, min_familiarity=0))
     blank = {"id": "1", "answer": [], "familiarity": 0, "labels": []}
@@ -77,6 +78,28 @@ def test_the_users_table_comes_back_whole_and_holds_no_formula(tmp_path):
         "classify", tmp_path / "run", tmp_path / "out.csv", "--output", tmp_path / "out.jsonl"
     )
     assert "Rename yours" in again.stderr and "@home" in (tmp_path / "out.jsonl").read_text()
+
+
+def test_corrected_answers_are_kept_when_classify_writes_again(tmp_path):
+    train(tmp_path, pile.rows(60, 0), **pile.SETTINGS)
+    output = tmp_path / "out.csv"
+    command = ["classify", tmp_path / "run", table(tmp_path / "in.csv", pile.rows(3, 1))]
+    for _ in range(2):
+        toy.run_command(*command, "--output", output, check=True)
+    answered = output.read_bytes()
+    assert not (tmp_path / "out-1.csv").exists()
+    output.write_bytes(answered.replace(b"ant", b"mine"))
+    assert "out-1.csv" in toy.run_command(*command, "--output", output).stderr
+    assert b"mine" in (tmp_path / "out-1.csv").read_bytes() and output.read_bytes() == answered
+
+
+def test_with_few_labels_the_unlabelled_rows_set_the_familiarity(tmp_path):
+    """The labelled rows are all mixtures, beside which any ordinary text would seem familiar."""
+    random = np.random.RandomState(0)
+    hard = [(pile.text_of(pile.NAMES, random), pile.NAMES[at % 3]) for at in range(60)]
+    model = train(tmp_path, hard + pile.with_few_labels(1500, 30), **pile.SETTINGS)
+    found = model.answer([text for text, _ in pile.rows(300, 1)])
+    assert np.median([each["familiarity"] for each in found]) == pytest.approx(0.5, abs=0.15)
 
 
 @pytest.mark.parametrize("few", [10, 1000], ids=["held out", "cross-validated"])

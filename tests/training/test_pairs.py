@@ -83,6 +83,8 @@ def test_attention_learns_a_toy_translation_and_its_alignment(tmp_path):
         "max_steps": 350,
     }
     skipthought.train(settings, tmp_path / "run")
+    (verdict,) = skipthought.evaluate(tmp_path / "run")["verdict"]
+    assert "--references" in verdict
     skipthought.export(tmp_path / "run", tmp_path / "bundle")
     model = skipthought.load(tmp_path / "bundle")
     found = [best for (best,) in model.generate(unseen, method="beam")]
