@@ -83,8 +83,9 @@ class ClassifierTask(NamedTuple):
         outcomes = {name: _outcome(self.gold, found, head) for name, found in decisions.items()}
         details, error = self._details(probabilities, decisions[MODEL], head)
         outcomes[MODEL].scores["ece"] = error
-        if self.name == HELD_OUT and self.labelled and head.is_exclusive:
-            details["expected_accuracy"] = _expected_accuracy(runtime, self.labelled)
+        if self.name == HELD_OUT:
+            provenance = runtime.bundles[0].manifest.provenance
+            details["expected_accuracy"] = provenance.get("expected_accuracy")
         return Scored(outcomes, {"examples": len(self.gold)}, classification=details)
 
     def sample(self) -> Sample:
@@ -205,17 +206,6 @@ def table_task(
 def _scored_rows(runtime: Runtime) -> Labelled | None:
     labelled = runtime.labelled_rows()
     return labelled if labelled and labelled.folds else None
-
-
-def _expected_accuracy(runtime: Runtime, labelled: Labelled) -> float | None:
-    """The mean top probability of unlabelled rows that the model has learnt no guess for.
-
-    Unlike a score, it does not fall just because hard rows were picked for labelling.
-    """
-    texts = [labelled.pool[row] for row in labelled.spare]
-    if not texts:
-        return None
-    return round(100 * float(runtime.probabilities(texts).max(axis=1).mean()), 1)
 
 
 def _wilson_interval(is_right: np.ndarray) -> list[float]:

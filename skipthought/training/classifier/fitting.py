@@ -99,6 +99,10 @@ class ClassifierFitter:
             joined = scaled_sum(spare, scales)
         soft_share = _soft_share(labelled)
         probabilities = mixed_probabilities(ArrayOps(), self._head, joined, soft_share)
+        if len(labelled.spare) and self._head.is_exclusive:
+            # Unlike a score, this does not fall because hard rows were picked for labelling.
+            expected = 100 * float(probabilities.max(axis=1).mean())
+            provenance["expected_accuracy"] = round(expected, 1)
         linear = self._features.stored(
             {part: layer for part, layer in self._layers.items() if part in parts}
         )
