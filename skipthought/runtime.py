@@ -99,9 +99,10 @@ class Runtime:
         is_shown: bool = False,
     ) -> np.ndarray:
         """A row for each text, in bounded working memory. `ops` are those that `compute` uses."""
-        chunks = list(text_chunks(texts)) or [[]]
         if ops.frees_python:  # so one thread can tokenise while the others compute
             chunks = [[], *in_text_chunks(texts, _THREAD_SENTENCES, _THREAD_CHARACTERS)]
+        else:
+            chunks = list(text_chunks(texts)) or [[]]
         bounds = np.cumsum([0, *map(len, chunks)])
         with progress_bar("Encoding", is_shown, total=len(texts)) as bar:
             first = to_cpu(compute(chunks[0]))

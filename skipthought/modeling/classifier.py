@@ -146,5 +146,8 @@ class Classifier:
 
 def mixed_probabilities(ops: Ops, head: Head, logits: Tensor, soft_share: float) -> Tensor:
     """That share is at a higher temperature, as a few sure answers to new text are still wrong."""
+    probabilities = head.probabilities(ops, logits)
+    if not soft_share:
+        return probabilities
     soft = head.probabilities(ops, ops.add([logits], [_SOFTNESS]))
-    return ops.add([head.probabilities(ops, logits), soft], [1 - soft_share, soft_share])
+    return ops.add([probabilities, soft], [1 - soft_share, soft_share])
