@@ -93,8 +93,8 @@ def beside_bm25s(folder: Path, file: Path, queries: list[str]) -> None:
         np.argpartition(vectors @ vectors[0], -10)
 
     times: dict[object, list[float]] = {index.search: [], theirs: []}
-    # They take turns by twenties, because BLAS's threads go on spinning after a product.
     for first, way in itertools.product(range(0, len(queries), 20), times):
+        time.sleep(0.3)  # BLAS's threads go on spinning after the other's products
         for query in queries[first : first + 20]:  # each query is asked once
             start = time.perf_counter()
             way(query)

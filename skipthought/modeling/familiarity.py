@@ -42,8 +42,8 @@ class Familiarity:
 
     def of(self, ops: Ops, texts: Texts, probabilities: Tensor, vectors: Tensor) -> Tensor:
         """[texts, 1]: the share of the held-out rows that had a lower score."""
-        parts = [ops.activate("max", probabilities), self._scores]
-        scales = [1.0, -1.0]
+        parts = [ops.activate("max", probabilities)]
+        scales = [1.0]
         if self.shape.channel:
             parts.append(ops.activate("max", ops.project(vectors, 0.0, self._centres)))
             scales.append(self.shape.cosine_weight)
@@ -51,4 +51,5 @@ class Familiarity:
             sums = ops.sum_bag(Table(self._sides), self._weights, texts.terms, SATURATION)
             parts.append(ops.project(ops.normalize(sums), 0.0, self._contrast))
             scales.append(-self.shape.novelty_weight)
-        return ops.activate("mean", ops.activate("step", ops.add(parts, scales)))
+        leads = ops.add([ops.add(parts, scales), self._scores], [1.0, -1.0])  # [texts, scores]
+        return ops.activate("mean", ops.activate("step", leads))

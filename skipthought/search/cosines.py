@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from functools import partial
-from typing import Callable, NamedTuple, Sequence
+from typing import NamedTuple, Sequence
 
 import numpy as np
 
@@ -34,13 +33,13 @@ class Sketch:
     def __init__(self, blocks: Sequence[np.ndarray], live: np.ndarray) -> None:
         """`blocks` are [passages, dimension] each, and `live` goes through them all."""
         ends = np.cumsum(list(map(len, blocks))).tolist()
-        self._parts = [slice(end - len(block), end) for block, end in zip(blocks, ends)]
+        parts = [slice(end - len(block), end) for block, end in zip(blocks, ends)]
         size = blocks[0].shape[1]
         self._quantized = np.empty((len(live), size), np.int8)
         self._scales = np.empty(len(live), np.float32)
         total = np.zeros(size)
         products = np.zeros((size, size))
-        for block, part in zip(blocks, self._parts):
+        for block, part in zip(blocks, parts):
             self._scales[part] = np.maximum(np.abs(block).max(axis=1), 1e-12) / 127
             self._quantized[part] = np.rint(block / self._scales[part, None])
             live_vectors = block[live[part]]
@@ -51,17 +50,13 @@ class Sketch:
         self._covariance = products / count - np.outer(self._mean, self._mean)
         self._error = _ERROR_IN_DEVIATIONS * float(self._scales.max()) / 12**0.5
 
-    def scan(self, query: np.ndarray) -> tuple[Cosines, list[Callable[[], None]]]:
-        """Its cosines, and the jobs that fill in their values."""
+    def scan(self, query: np.ndarray) -> Cosines:
         values = np.empty(len(self._scales), np.float32)
-        multiply = compiled(_products)
-        jobs: list[Callable[[], None]] = [
-            partial(multiply, self._quantized[part], self._scales[part], query, values[part])
-            for part in self._parts
-        ]
-        variance = max(0.0, np.einsum("ij,j", self._covariance, query) @ query)
+
+        compiled(_products)(self._quantized, self._scales, query, values)
+        variance = max(0.0, query @ self._covariance @ query)
         error = self._error * float(np.linalg.norm(query))
-        return Cosines(values, float(self._mean @ query), float(variance) ** 0.5, error), jobs
+        return Cosines(values, float(self._mean @ query), float(variance) ** 0.5, error)
 
 
 def _products(rows: np.ndarray, scales: np.ndarray, query: np.ndarray, values: np.ndarray) -> None:

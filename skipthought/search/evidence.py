@@ -10,9 +10,10 @@ import numpy as np
 from skipthought.member import Member
 from skipthought.modeling.channels.teacher import TeacherChannel
 from skipthought.search.keys import KIND_MASK, PIECE, STEM
-from skipthought.search.snapshot import Postings, Snapshot
-from skipthought.text.bm25 import idf
-from skipthought.text.terms import forms_of
+from skipthought.search.postings import HELD, STEMS, TERMS, WeightedKey
+from skipthought.search.snapshot import Snapshot
+from skipthought.text.bm25 import K1, idf
+from skipthought.text.terms import PIECE_WEIGHT, forms_of
 
 _LEAST_SHARE_OF_PIECES = 0.35  # fewer are in a long passage by chance
 
@@ -37,7 +38,7 @@ class Evidence(NamedTuple):
 
 def wording_of(snapshot: Snapshot, members: Sequence[Member], query: str) -> Wording:
     forms = {snapshot.keys.stem_keys(form)[0]: form for form in forms_of(query)}
-    holders = {forms[key]: each.holders for key, each in snapshot.postings(forms).items()}
+    holders = {forms[key]: count for key, count in snapshot.postings.holders(forms).items()}
     idfs = {form: idf(snapshot.passages, count) for form, count in holders.items()}
     total = sum(idfs.values())
     shares = {form: value / total for form, value in idfs.items()}
@@ -47,20 +48,23 @@ def wording_of(snapshot: Snapshot, members: Sequence[Member], query: str) -> Wor
 
 
 def evidence_for(snapshot: Snapshot, query: str, wording: Wording) -> Evidence:
-    terms, stems, coverage = np.zeros((3, len(snapshot.live)), np.float32)
     keys = snapshot.keys
     counts = Counter(keys.rows_in(query))
-    postings = snapshot.postings(sorted(counts))
-    for key, each in postings.items():
-        snapshot.add_postings(stems if key & KIND_MASK == STEM else terms, each, counts[key])
+    holders = snapshot.postings.holders(sorted(counts))
+    idfs = dict(zip(holders, idf(snapshot.passages, np.array([*holders.values()])).tolist()))
+    weighted = []
+    for key in holders:
+        kind = key & KIND_MASK
+        weight = counts[key] * idfs[key] * (K1 + 1) * (PIECE_WEIGHT if kind == PIECE else 1)
+        weighted.append(WeightedKey(key, STEMS if kind == STEM else TERMS, weight))
+    stems = {form: keys.stem_keys(form)[0] for form in wording.shares}
+    weighted += [WeightedKey(stems[form], HELD, share) for form, share in wording.shares.items()]
+    scores = snapshot.postings.scores(weighted)
     for form, share in wording.shares.items():
-        passages, values, holders = postings[keys.stem_keys(form)[0]]
-        if holders:
-            coverage[passages] += np.float32(share) * (values > 0)
-        else:  # it may be misspelt, or be a part of a longer word
-            pieces = [postings[each] for each in keys.form_rows(form) if each & KIND_MASK == PIECE]
-            coverage += np.float32(share) * _share_held(snapshot, pieces)
-    return Evidence(terms, stems, coverage)
+        if not holders[stems[form]]:  # it may be misspelt, or be a part of a longer word
+            pieces = [key for key in keys.form_rows(form) if key & KIND_MASK == PIECE]
+            scores[HELD] += np.float32(share) * _share_held(snapshot, pieces, idfs)
+    return Evidence(scores[TERMS], scores[STEMS], scores[HELD])
 
 
 def trusted_part(members: Sequence[Member], vector: np.ndarray, wording: Wording) -> np.ndarray:
@@ -82,9 +86,8 @@ def trusted_part(members: Sequence[Member], vector: np.ndarray, wording: Wording
     return vector * np.repeat(scales, sizes).astype(np.float32)
 
 
-def _share_held(snapshot: Snapshot, pieces: list[Postings]) -> np.ndarray:
-    shares = np.zeros(len(snapshot.live), np.float32)
-    idfs = np.array([idf(snapshot.passages, each.holders) for each in pieces], np.float32)
-    for (passages, values, _), weight in zip(pieces, idfs / idfs.sum()):
-        shares[passages] += weight * (values > 0)
+def _share_held(snapshot: Snapshot, pieces: list[int], idfs: dict[int, float]) -> np.ndarray:
+    total = sum(idfs[key] for key in pieces)
+    weighted = [WeightedKey(key, HELD, idfs[key] / total) for key in pieces]
+    shares = snapshot.postings.scores(weighted)[HELD]
     return np.where(shares >= _LEAST_SHARE_OF_PIECES, shares, 0)

@@ -39,8 +39,7 @@ class QueryWords:
     def __init__(self, snapshot: Snapshot, query: str) -> None:
         self._keys = snapshot.keys
         words = {query[start:end]: is_single for start, end, is_single in _word_spans(query)}
-        postings = snapshot.postings({key for word in words for key in self._stem_keys(word)})
-        counts = {key: each.holders for key, each in postings.items()}
+        counts = snapshot.postings.holders(key for word in words for key in self._stem_keys(word))
         self.missing = []
         telling = set()
         for word, is_single in words.items():

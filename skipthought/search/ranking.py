@@ -123,19 +123,17 @@ def _prepare_searches(
     snapshot: Snapshot, members: Sequence[Member], encode: Encode, texts: list[str], mode: Mode
 ) -> Iterable[_Search]:
     wordings = [wording_of(snapshot, members, text) for text in texts]
-    weighings = [partial(evidence_for, snapshot, *pair) for pair in zip(texts, wordings)]
+    evidences = map(partial(evidence_for, snapshot), texts, wordings)
     if mode == "bm25":
-        return (_Search(wording, weigh()) for wording, weigh in zip(wordings, weighings))
+        return map(_Search, wordings, evidences)
     vectors = encode(texts)
     if mode == "hybrid":
         vectors = np.stack([trusted_part(members, *pair) for pair in zip(vectors, wordings)])
     sketch = snapshot.sketch() if len(texts) == 1 else None
-    if sketch:
-        cosines, scanning = sketch.scan(vectors[0])
-        evidence, *_ = side_by_side(*weighings, *scanning)
-        return [_Search(wordings[0], evidence, vectors[0], cosines)]
-    evidences = (weigh() for weigh in weighings)
-    return map(_Search, wordings, evidences, vectors, snapshot.cosines(vectors))
+    if not sketch:
+        return map(_Search, wordings, evidences, vectors, snapshot.cosines(vectors))
+    evidence, cosines = side_by_side(partial(next, evidences), partial(sketch.scan, vectors[0]))
+    return [_Search(wordings[0], evidence, vectors[0], cosines)]
 
 
 def _rank_query(
@@ -155,7 +153,7 @@ def _rank_query(
         evidence = search.evidence
         # The pieces of words help to rank, but a passage may share some with any query.
         is_a_match = (evidence.terms > 0) & (evidence.coverage > 0)
-        scores = np.where(allowed & is_a_match, evidence.terms, _LEFT_OUT)
+        scores = _only(allowed & is_a_match, evidence.terms)
         matches = evidence.coverage
     best, total = _best_documents(snapshot, scores, count)
     if mode == "hybrid" and len(best) > 2:
@@ -178,7 +176,7 @@ def _make_scorer(
 ) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
     """From the passages' cosines to their scores and their matches. Both rise with the cosine."""
     if mode == "vectors":
-        return lambda values: (np.where(allowed, values, _LEFT_OUT), np.maximum(values, 0))
+        return lambda values: (_only(allowed, values), np.maximum(values, 0))
     wording = search.wording
     evidence = search.evidence
     least = _LEAST_MATCH * _SHORT_QUERY / max(wording.length, _SHORT_QUERY)
@@ -190,9 +188,15 @@ def _make_scorer(
     def score_passages(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         scores = _standardised(values, cosines.mean, cosines.spread, _COSINE_WEIGHT) + word_scores
         matches = (np.maximum(values, 0) + evidence.coverage) / 2
-        return np.where(allowed & (matches >= least), scores, _LEFT_OUT), matches
+        return _only(allowed & (matches >= least), scores), matches
 
     return score_passages
+
+
+def _only(is_kept: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The others are left out. np.where branches for each passage, and is ten times slower."""
+    ceilings = (np.float32(0.5) - is_kept) * _LEFT_OUT
+    return np.minimum(scores, ceilings)
 
 
 def _standardised(scores: np.ndarray, mean: float, spread: float, weight: float) -> np.ndarray:

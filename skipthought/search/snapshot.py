@@ -4,41 +4,26 @@ from __future__ import annotations
 
 import itertools
 import json
-from typing import Any, Iterable, Iterator, NamedTuple, Sequence
+from typing import Any, Iterator, Sequence
 
 import numpy as np
 
 from skipthought.backends.arrays.ops import ArrayOps
-from skipthought.search.blocks import COUNT_BITS, Entry, PassageBlock
+from skipthought.search.blocks import Entry, PassageBlock
 from skipthought.search.columns import Column
 from skipthought.search.cosines import Cosines, Sketch, mean_and_spread
 from skipthought.search.filters import Condition, documents_meeting
-from skipthought.search.keys import KIND_MASK, PIECE, STEM, keys_of
+from skipthought.search.keys import keys_of
+from skipthought.search.postings import Postings
 from skipthought.search.store import IndexStore
-from skipthought.system.compiling import compiled
 from skipthought.system.console import listed
 from skipthought.system.errors import UserError
 from skipthought.system.threads import in_parallel
-from skipthought.text.bm25 import K1, damping, idf
-from skipthought.text.terms import PIECE_WEIGHT
 
-_DENSE_SHARE = 0.15  # a key in more of the passages than this is quicker to add as a whole column
-_CACHE_BYTES = 200_000_000
 _CACHED_FILTERS = 256
 # A sketch takes about a second to make, so only a large index that is searched often gets one.
 _NUMBERS_TO_SKETCH = 10_000_000
 _SEARCHES_TO_SKETCH = 20
-
-
-class Postings(NamedTuple):
-    passages: np.ndarray | slice
-    values: np.ndarray  # what the key adds to each one's BM25
-    holders: int  # how many live passages hold it
-
-    @property
-    def size(self) -> int:
-        """In bytes."""
-        return 400 + self.values.nbytes + getattr(self.passages, "nbytes", 0)
 
 
 class Snapshot:
@@ -60,9 +45,7 @@ class Snapshot:
         )
         self._blocks = [PassageBlock(parts.__getitem__) for parts in by_name]
         self._vectors = [block.vectors for block in self._blocks]
-        self._inverted = [
-            [b.array(name) for name in ("keys", "bounds", "postings")] for b in self._blocks
-        ]
+        self.postings = Postings(self._blocks)
         self._first_passages = np.cumsum([0, *map(len, self._vectors)])
         self._first_documents = np.cumsum([0, *(len(block.live) for block in self._blocks)])
         self.sizes = self._join_arrays("sizes").astype(np.int64)
@@ -70,11 +53,6 @@ class Snapshot:
         self.live_documents = self._join_arrays("live").astype(bool)
         self.live = np.repeat(self.live_documents, self.sizes)
         self.passages = int(self.live.sum())
-        lengths = self._join_arrays("lengths").reshape(-1, 2)
-        means = np.maximum(1, lengths[self.live].sum(axis=0) / max(1, self.passages))
-        self._dampings = damping(lengths / means).T.astype(np.float32, order="C")  # terms, stems
-        self._postings: dict[int, Postings] = {}
-        self._cached_bytes = 0
         self._headers: list[Any] | None = None
         self._columns: dict[str, Column] = {}
         self._filters: dict[tuple[Condition, ...], np.ndarray] = {}
@@ -87,13 +65,6 @@ class Snapshot:
         if is_large and next(self._searches) == _SEARCHES_TO_SKETCH:
             self._sketch = Sketch(self._vectors, self.live)
         return self._sketch
-
-    def add_postings(self, scores: np.ndarray, postings: Postings, factor: int) -> None:
-        passages, values, _ = postings
-        if self._sketch and not isinstance(passages, slice):  # then Numba has started
-            compiled(_scatter)(scores, passages, values, np.float32(factor))
-        else:
-            scores[passages] += values if factor == 1 else values * factor
 
     def of_live(self, values: np.ndarray) -> np.ndarray:
         """`values` has one for each passage."""
@@ -145,16 +116,6 @@ class Snapshot:
         exact = [number for number, each in zip(found, self.ids(np.array(found))) if each == name]
         return next(iter(exact or found), None)
 
-    def postings(self, keys: Iterable[int]) -> dict[int, Postings]:
-        found = {key: self._postings.get(key) for key in keys}
-        read = self._read_postings([key for key, postings in found.items() if not postings])
-        if self._cached_bytes > _CACHE_BYTES:
-            self._postings = {}
-            self._cached_bytes = 0
-        self._postings.update(read)
-        self._cached_bytes += sum(each.size for each in read.values())
-        return {key: postings or read[key] for key, postings in found.items()}
-
     def headers(self) -> list[Any]:
         """Each document's id, title and fields, or None if it is dead."""
         if self._headers is None:
@@ -196,40 +157,6 @@ class Snapshot:
     def _join_arrays(self, name: str) -> np.ndarray:
         return np.concatenate([np.zeros(0, "<u4"), *(block.array(name) for block in self._blocks)])
 
-    def _read_postings(self, keys: list[int]) -> dict[int, Postings]:
-        if not keys:
-            return {}
-        wanted = np.array(keys, "<u4")
-        by_block = []
-        for block_keys, bounds, postings in self._inverted:
-            starts = bounds[block_keys.searchsorted(wanted, "left")]
-            ends = bounds[block_keys.searchsorted(wanted, "right")]
-            by_block.append([postings[a:b] for a, b in zip(starts.tolist(), ends.tolist())])
-        return {
-            key: self._weigh_postings(key, [lists[at] for lists in by_block])
-            for at, key in enumerate(keys)
-        }
-
-    def _weigh_postings(self, key: int, by_block: list[np.ndarray]) -> Postings:
-        postings = np.concatenate([np.zeros(0, "<u4"), *by_block])
-        passages = np.repeat(self._first_passages[:-1], list(map(len, by_block)) or 0)
-        passages += postings >> COUNT_BITS
-        counts = (postings & ((1 << COUNT_BITS) - 1)).astype(np.float32)
-        if self.passages < len(self.live):
-            is_live = self.live[passages]
-            passages = passages[is_live]
-            counts = counts[is_live]
-        kind = key & KIND_MASK
-        kind_weight = PIECE_WEIGHT if kind == PIECE else 1
-        weight = idf(self.passages, len(passages)) * (K1 + 1) * kind_weight
-        dampings = self._dampings[int(kind == STEM)].take(passages)
-        values = np.float32(weight) * counts / (counts + dampings)
-        if len(passages) <= _DENSE_SHARE * len(self.live):
-            return Postings(passages, values, len(passages))
-        column = np.zeros(len(self.live), np.float32)
-        column[passages] = values
-        return Postings(slice(None), column, len(passages))
-
 
 def _block_of(firsts: np.ndarray, numbers: np.ndarray | int) -> Any:
     return np.searchsorted(firsts, numbers, "right") - 1
@@ -243,8 +170,3 @@ def _by_block(
     for block in set(blocks.tolist()):
         places = np.flatnonzero(blocks == block)
         yield block, places, numbers[places] - firsts[block]
-
-
-def _scatter(scores: np.ndarray, passages: np.ndarray, values: np.ndarray, factor: float) -> None:
-    for at in range(len(passages)):
-        scores[passages[at]] += values[at] * factor

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import skipthought
 from skipthought import Model, UserError
-from skipthought.search import passages, snapshot, updating
+from skipthought.search import passages, postings, snapshot, updating
 from skipthought.text.terms import forms_of, terms_of
 from tests import toy
 
@@ -304,7 +304,7 @@ def test_rows_without_ids_never_replace_other_documents(bundle_path, tmp_path):
 
 
 @pytest.mark.parametrize("mode", ["hybrid", "vectors"])
-def test_a_scan_in_eight_bits_gives_the_exact_hits(tmp_path, monkeypatch, mode):
+def test_the_compiled_loops_give_the_exact_hits(tmp_path, monkeypatch, mode):
     monkeypatch.setattr(updating, "BLOCK_DOCUMENTS", 200)
     random = np.random.RandomState(0)
     words = [*WORDS, *(f"w{number}" for number in range(40))]
@@ -317,6 +317,8 @@ def test_a_scan_in_eight_bits_gives_the_exact_hits(tmp_path, monkeypatch, mode):
 
     monkeypatch.setattr(snapshot, "_NUMBERS_TO_SKETCH", 0)
     monkeypatch.setattr(snapshot, "_SEARCHES_TO_SKETCH", 1)
+    monkeypatch.setattr(postings, "_POSTINGS_TO_COMPILE", 0)
+    monkeypatch.setattr(postings, "_add_by_numpy", None)
     monkeypatch.setattr(snapshot.Snapshot, "cosines", None)  # so that only the sketch can answer
     for (query, own), expected in zip(asked, exact):
         (hits,) = index.search(query, mode=mode, **own)
