@@ -66,12 +66,15 @@ def build(model: Path, source: Path, work: Path, count: int, other: Path | None)
 
 
 def whole_process(folder: Path, query: str) -> None:
-    ours = []
-    numpy = []
+    line = folder.with_name("line.txt")
+    line.write_text(query, "utf-8")
+    searches = []
+    encodes = []
     for _ in range(7):
-        ours.append(measure(*COMMAND, "search", folder, "--query", query).seconds)
-        numpy.append(measure(sys.executable, "-c", "import numpy").seconds)
-    print(f"A whole search: {spread(ours, 2)} s, which is {ratios(ours, numpy)} times import numpy")
+        searches.append(measure(*COMMAND, "search", folder, "--query", query).seconds)
+        encodes.append(measure(*COMMAND, "encode", folder / "model", line).seconds)
+    times = ratios(searches, encodes)
+    print(f"A whole search: {spread(searches, 2)} s, which is {times} times encoding one line")
 
 
 def beside_bm25s(folder: Path, file: Path, queries: list[str]) -> None:
