@@ -169,10 +169,8 @@ def _paragraphs(
     for document in read(files, data.reading):
         if document.is_blank:
             left_out["rows_without_text"] += 1
-        elif (
-            data.label_field and document.line and not document.is_split
-        ):  # a labelled row may repeat an unlabelled one
-            key = text_key(document.text)
+        elif data.label_field and document.line and not document.is_split:
+            key = text_key(document.text)  # a labelled row may repeat an unlabelled one
             if key in seen:
                 continue
             seen.add(key)

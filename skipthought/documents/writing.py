@@ -55,9 +55,8 @@ def _by_name(cells: Cells) -> dict[str, Any]:
 
 def _write_csv(stream: IO[bytes], rows: Iterable[Cells], delimiter: str, last: list[str]) -> None:
     """The rows wait in a file, because only the last of them completes the header."""
-    places: dict[
-        tuple[str, int], int
-    ] = {}  # by a column's name, and its number among its namesakes
+    # By a column's name, and its number among its namesakes.
+    places: dict[tuple[str, int], int] = {}
     with TemporaryFile("w+", encoding="utf-8") as waiting:
         for cells in rows:
             seen: Counter[str] = Counter()

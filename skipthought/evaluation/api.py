@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import itertools
 import os
-import shutil
 from pathlib import Path
 from typing import Any, Iterable, Mapping, Sequence
 
@@ -14,8 +12,15 @@ from skipthought.evaluation.finding import find_tasks
 from skipthought.evaluation.scoring import made_by, score_tasks
 from skipthought.evaluation.search_tasks import PAIRS
 from skipthought.evaluation.tasks import MODEL
+from skipthought.evaluation.verdict import TRANSLATION_ADVICE
 from skipthought.files.reading import PathLike
-from skipthought.files.writing import as_json, atomic_files, folder_made, write_json, write_text
+from skipthought.files.writing import (
+    atomic_files,
+    folder_made,
+    keeping_earlier,
+    write_json,
+    write_text,
+)
 from skipthought.model import Model, as_runtime
 from skipthought.runtime import Runtime
 from skipthought.storage.pretrained import is_pretrained, read_pretrained
@@ -23,10 +28,6 @@ from skipthought.storage.run import check_not_a_runs_own
 from skipthought.system.console import log, showing_log
 from skipthought.system.devices import Device
 from skipthought.system.errors import UserError, check_choice
-
-_NO_VERDICT_ON_TRANSLATIONS = (
-    "Pairs scores only the vectors. To score the translations, run `generate` with --references."
-)
 
 
 @showing_log()
@@ -73,7 +74,7 @@ def evaluate(
         origin = made_by(runtime, None if isinstance(model, Model) else os.fspath(model))
         results = {**score_tasks(runtime, found, controls, others, split), "made_by": origin}
         if list(found.tasks) == [PAIRS] and runtime.members[0].decoders:
-            results["verdict"] = [_NO_VERDICT_ON_TRANSLATIONS]
+            results["verdict"] = [f"Pairs scores only the vectors. {TRANSLATION_ADVICE}"]
         return results
 
     if output is None:
@@ -85,25 +86,12 @@ def evaluate(
     with folder_made(folder):  # first, so that a bad path is met before the work
         results = score()
         page = render_report(runtime, results, found.tasks.values())
-        with atomic_files(folder / "report.html") as partial_folder:
-            kept = _copy_earlier_report(folder, partial_folder, results)
-            write_json(partial_folder / "results.json", results)
-            write_text(partial_folder / "report.html", page)
-    if kept:
-        log.info(f"Kept the earlier report as {folder / kept}")
-    log.info(f"Wrote the report {folder / 'report.html'}, and results.json beside it")
+        report = folder / "report.html"
+        with keeping_earlier(report, folder / "results.json"), atomic_files(report) as new:
+            write_json(new / "results.json", results)
+            write_text(new / "report.html", page)
+    log.info(f"Wrote the report {report}, and results.json beside it")
     return results
-
-
-def _copy_earlier_report(folder: Path, target: Path, results: dict[str, Any]) -> str | None:
-    """Under the next free number, unless it has the same results. Returns its new name."""
-    earlier = [folder / "report.html", folder / "results.json"]
-    if not all(map(Path.is_file, earlier)) or earlier[1].read_bytes() == as_json(results).encode():
-        return None
-    number = next(n for n in itertools.count(1) if not (folder / f"report-{n}.html").exists())
-    for file in earlier:
-        shutil.copy2(file, target / f"{file.stem}-{number}{file.suffix}")
-    return f"report-{number}.html"
 
 
 def _other_models(

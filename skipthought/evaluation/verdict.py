@@ -11,6 +11,7 @@ from skipthought.evaluation.search_tasks import PAIRS, PASSAGES
 Gaps = Dict[str, Dict[str, Any]]  # by task: the difference, and its interval
 
 NO_INTERVAL = (-100.0, 100.0)  # of a task with too few examples to resample
+TRANSLATION_ADVICE = "To score the translations, run `generate` with --references."
 _CHECKS = (PASSAGES, PAIRS, NEIGHBORS)
 _CLEARLY_FASTER = 1.5
 _WIDE_INTERVAL = 15  # points

@@ -102,23 +102,25 @@ def atomic_files(last: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def keeping_earlier(path: Path) -> Iterator[None]:
-    """If the block changes that file, what it held stays beside it under the next free number."""
-    if not path.is_file() or not path.stat().st_size:
-        yield
-        return
-    names = (path.with_name(f"{path.stem}-{number}{path.suffix}") for number in itertools.count(1))
-    copy = next(name for name in names if not name.exists())
-    with atomic_file(copy) as stream, open(path, "rb") as earlier:
-        shutil.copyfileobj(earlier, stream)
-    shutil.copymode(path, copy)
+def keeping_earlier(*paths: Path) -> Iterator[None]:
+    """If the block changes those files, what they held stays beside them under a free number."""
+    earlier = [path for path in paths if path.is_file() and path.stat().st_size]
+    for number in itertools.count(1):
+        names = {path: path.with_name(f"{path.stem}-{number}{path.suffix}") for path in paths}
+        if not any(map(Path.exists, names.values())):
+            break
+    for path in earlier:
+        with atomic_file(names[path]) as stream, open(path, "rb") as content:
+            shutil.copyfileobj(content, stream)
+        shutil.copymode(path, names[path])
     try:
         yield
     finally:
-        if filecmp.cmp(path, copy, shallow=False):
-            copy.unlink()
+        if all(path.exists() and filecmp.cmp(path, names[path], False) for path in earlier):
+            for path in earlier:
+                names[path].unlink()
         else:
-            log.info(f"Kept the earlier {path} as {copy}")
+            log.info(f"Kept the earlier {earlier[0]} as {names[earlier[0]]}")
 
 
 def check_writable(folder: Path) -> None:
@@ -158,11 +160,7 @@ def write_lines(path: Path, lines: Iterable[str]) -> None:
 
 
 def write_json(path: Path, value: Any) -> None:
-    write_text(path, as_json(value))
-
-
-def as_json(value: Any) -> str:
-    return json.dumps(value, indent=2) + "\n"
+    write_text(path, json.dumps(value, indent=2) + "\n")
 
 
 def write_array(path: Path, array: np.ndarray) -> None:

@@ -27,6 +27,8 @@ def build_index(runtime: Runtime, documents: Any, options: IndexOptions, folder:
         with new_store(partial, new_head(runtime)) as store:
             entries = options.entries(documents, store)
             update_store(store, runtime.encode_documents, entries, (), options.passage_size)
+            if entries.has_files and not store.head.documents:
+                raise UserError("The files hold no text to index. Are they the right ones?")
             store.head.reading = options._asdict()
             _check_fields(store, options, entries.fields_met)
         save_bundles(runtime.bundles, partial / MODEL_FOLDER)

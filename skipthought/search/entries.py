@@ -71,6 +71,7 @@ class Entries:
         self._kept = [name for name in fields if name != "title"]
         self._file_ids = FileIds(store)
         self._names = self._file_ids.name_files(documents.files)
+        self.has_files = bool(documents.files)
         self.fields_met: set[str] = set()
 
     def __iter__(self) -> Iterator[Entry]:

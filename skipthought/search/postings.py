@@ -30,7 +30,7 @@ class _Lists(NamedTuple):
     bounds: np.ndarray
     postings: np.ndarray
     dampings: np.ndarray  # [scorings, passages]
-    live: np.ndarray | None  # [passages], if any is dead
+    dead: np.ndarray | None  # [passages], if any is
 
     def spans(self, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Where each key's postings start and end."""
@@ -39,10 +39,11 @@ class _Lists(NamedTuple):
 
     def holders(self, keys: np.ndarray) -> np.ndarray:
         starts, ends = self.spans(keys)
-        if self.live is None:
+        if self.dead is None:
             return ends - starts
-        passages = (self.postings[start:end] >> COUNT_BITS for start, end in zip(starts, ends))
-        return np.array([np.count_nonzero(self.live.take(each)) for each in passages])
+        is_dead = self.dead.take(_gathered(self.postings, starts, ends) >> COUNT_BITS)
+        owners = np.cumsum(ends - starts).searchsorted(np.flatnonzero(is_dead), "right")
+        return ends - starts - np.bincount(owners, minlength=len(keys))
 
 
 class Postings:
@@ -57,7 +58,7 @@ class Postings:
             dampings[[TERMS, STEMS]] = damping(length / means).T
             keys, bounds, postings = map(block.array, ("keys", "bounds", "postings"))
             self._lists.append(
-                _Lists(keys, bounds, postings, dampings, None if live.all() else live)
+                _Lists(keys, bounds, postings, dampings, None if live.all() else ~live)
             )
         self._firsts = np.cumsum([0, *map(len, lives)]).tolist()
         self._holders: dict[int, int] = {}
@@ -93,6 +94,11 @@ class Postings:
         return scores
 
 
+def _gathered(postings: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    spans = zip(starts.tolist(), ends.tolist())
+    return np.concatenate([postings[start:end] for start, end in spans])
+
+
 def _add_by_numpy(
     postings: np.ndarray,
     starts: np.ndarray,
@@ -102,7 +108,7 @@ def _add_by_numpy(
     dampings: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    found = np.concatenate([postings[start:end] for start, end in zip(starts, ends)])
+    found = _gathered(postings, starts, ends)
     places = np.repeat(scorings * sums.shape[1], ends - starts) + (found >> COUNT_BITS)
     counts = (found & _COUNT_MASK).astype(np.float32)
     values = np.repeat(weights, ends - starts) * counts / (counts + dampings.take(places))

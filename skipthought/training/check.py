@@ -12,6 +12,7 @@ from skipthought.evaluation.api import evaluate
 from skipthought.evaluation.classification import HELD_OUT
 from skipthought.evaluation.comparison import as_text
 from skipthought.evaluation.finding import run_checks
+from skipthought.evaluation.verdict import TRANSLATION_ADVICE
 from skipthought.generation.decoders import target_log_probs
 from skipthought.member import Member
 from skipthought.model import Model
@@ -55,7 +56,7 @@ def log_checks(run: Run, plan: Plan | None, device: Device) -> None:
         if HELD_OUT in checks or not (runtime.labels or translates):
             log.info(as_text(results))
     if translates:
-        log.info("To score its translations, run `generate` with --references")
+        log.info(TRANSLATION_ADVICE)
 
 
 def _perplexity_with_other_thoughts(member: Member, plan: Plan) -> float:

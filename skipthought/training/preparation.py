@@ -32,16 +32,13 @@ from skipthought.member import Member
 from skipthought.modeling.network import EMBEDDING, TARGET_EMBEDDING
 from skipthought.modeling.weights import Tensors
 from skipthought.search.entries import Entries
-from skipthought.storage.bundle import Bundle
 from skipthought.storage.loading import load_bundles
 from skipthought.storage.manifest import WEIGHTS
 from skipthought.storage.run import Run
 from skipthought.storage.saving import check_bundle_target
-from skipthought.system.console import counted, listed, log
+from skipthought.system.console import log
 from skipthought.system.devices import Device, device_module
-from skipthought.system.errors import UserError
 from skipthought.system.memory import release_freed_memory
-from skipthought.system.schemas import as_list
 from skipthought.text.sentences import LATEST_VERSION
 from skipthought.text.tokenizers import AnyTokenizer, new_tokenizer, stored_form
 from skipthought.training.cache import Cache, Inputs
@@ -61,7 +58,8 @@ from skipthought.training.classifier.topic_labels import topic_classes
 from skipthought.training.distillation.targets import make_teacher_targets
 from skipthought.training.distillation.texts import teachers_words
 from skipthought.training.embedding import build_embedding, check_size
-from skipthought.training.settings import cannot_resume, has_started, saved_config
+from skipthought.training.resuming import check_lost_labels, check_same_corpus, check_same_sources
+from skipthought.training.settings import cannot_resume, has_started
 from skipthought.training.sources import find_sources
 from skipthought.training.starting import starting_model
 
@@ -119,7 +117,7 @@ class Preparation:
             self._prepare_corpus(trained.manifest.tokenizer.version if trained else LATEST_VERSION)
         self.corpus = Corpus.of_run(run.prepared)
         if trained:
-            self._check_against(trained)
+            check_same_corpus(run, self.corpus, trained)
 
     def teacher(self) -> Member:
         if not self._teacher:
@@ -243,28 +241,13 @@ class Preparation:
     def _start_again(self) -> None:
         """Forgets what was learnt from the labels, once the new ones have been read."""
         self._labelled = self._read_labelled()
-        self._check_lost_labels(self._labelled)
+        check_lost_labels(self._run, self.config, self._labelled)
         check_bundle_target(self._run.model, "Move your own files out of it: training replaces it.")
         log.info("The labels have changed. Learning them again, and keeping all that needs none")
         if self.config.train.decay_steps == max(self._run.progress().step, MIN_DECAY_STEPS):
             self.config = with_overrides(self.config, {"train.decay_steps": None})  # worked out
         self._run.discard_training()
         self._has_started = False
-
-    def _check_lost_labels(self, labelled: Labelled) -> None:
-        before = Labelled.open(self._run.prepared / LABELLED_PART).rows.texts
-        lost = counted(len(set(before) - set(labelled.rows.texts)), "text")
-        if len(labelled.rows.texts) >= len(before):
-            return
-        named = as_list(self.config.data.corpus)
-        earlier = as_list(saved_config(self._run).data.corpus)
-        dropped = [Path(path).name for path in earlier if path not in named]
-        if dropped and set(named) & set(earlier):
-            raise UserError(
-                f"data.corpus no longer names {listed(dropped)}, so {lost} would lose labels. "
-                "Name every file, or choose another --run-dir."
-            )
-        log.warning(f"{lost} had a label, and no longer do.")
 
     def _was_trained_on(self, name: str) -> bool:
         return self._has_started and (self._run.prepared / name).exists()
@@ -337,36 +320,11 @@ class Preparation:
         return self._vectors
 
     def _check_sources(self) -> None:
-        """A run that has started cannot go on from other files."""
         before = {**self._corpus_inputs, **self._cache.inputs_of(_EMBEDDING_FOLDERS[EMBEDDING])}
-        digests = {**self._sources.text_digests, "embedding.init": self._sources.init}
-        changed = [key for key, digest in digests.items() if before.get(key, digest) != digest]
-        if changed:
-            difference = f"the content of {' and '.join(changed)} has changed"
-            if self._sources.labels_digest and "data.corpus" in changed:
-                files = [Path(path).name for path in as_list(saved_config(self._run).data.corpus)]
-                difference += f". Only labels may change, and it had the texts of {listed(files)}"
-            raise cannot_resume(self._run, difference)
+        check_same_sources(self._run, self._sources, before)
         queries_before = self._cache.inputs_of(_WORD_CHANNEL).get("data.queries")
         if self._was_trained_on(_WORD_CHANNEL) and queries_before != self._sources.queries_digest:
             raise cannot_resume(self._run, "data.queries has changed")
-
-    def _check_against(self, trained: Bundle) -> None:
-        """`prepared/` was made again. It must be of the text that the model was trained on."""
-        lexicon = trained.lexicon
-        recorded = trained.manifest.provenance["corpus"]["train"]
-        sides = [
-            (self.corpus, lexicon.vocabulary),
-            (self.corpus.decoded, lexicon.decoder_vocabulary),
-        ]
-        has_other_words = trained.manifest.architecture and any(
-            theirs.tokens[: len(side.vocabulary)]
-            not in (side.vocabulary.tokens, side.vocabulary.stored_tokens(side.counts))
-            for side, theirs in sides
-        )
-        if has_other_words or recorded["tokens"] != self.corpus.statistics["train"]["tokens"]:
-            remove(self._run.prepared)
-            raise cannot_resume(self._run, "data.corpus now gives another vocabulary or length")
 
 
 def _corpus_queries(data: DataConfig) -> Queries:

@@ -132,7 +132,16 @@ def test_a_second_evaluation_keeps_the_first_ones_report(bundle_path, tmp_path):
         skipthought.evaluate(bundle_path, table, output, controls=False)
         first = (output / "results.json").read_bytes()
         skipthought.evaluate(bundle_path, table, output)
-    assert (
-        (output / "results-1.json").read_bytes() == first != (output / "results.json").read_bytes()
-    )
-    assert (output / "report-1.html").exists()
+        skipthought.evaluate(bundle_path, table, output)  # the same again, which needs no copy
+    assert (output / "results-1.json").read_bytes() == first
+    assert (output / "results.json").read_bytes() != first
+    assert [path.name for path in output.glob("report-*")] == ["report-1.html"]
+
+
+def test_an_evaluation_keeps_a_report_of_another_kind(bundle_path, tmp_path):
+    table = tmp_path / "t.csv"
+    table.write_text("text,label\n" + "".join(f"the cat {n},a\na mat {n},b\n" for n in range(6)))
+    (tmp_path / "report.html").write_text("Topics")
+    with toy.reporting():
+        skipthought.evaluate(bundle_path, table, tmp_path, controls=False)
+    assert (tmp_path / "report-1.html").read_text() == "Topics"

@@ -324,3 +324,10 @@ def test_the_compiled_loops_give_the_exact_hits(tmp_path, monkeypatch, mode):
         (hits,) = index.search(query, mode=mode, **own)
         scores = {hit.id: hit.score for hit in hits}
         assert scores == pytest.approx({hit.id: hit.score for hit in expected}, abs=1e-4)
+
+
+def test_files_without_text_make_no_index(tmp_path):
+    (tmp_path / "empty.txt").write_text("\n")
+    with pytest.raises(skipthought.UserError, match="no text to index"):
+        skipthought.index(MODEL, tmp_path / "empty.txt", tmp_path / "index")
+    assert not (tmp_path / "index").exists()

@@ -86,9 +86,8 @@ def _centres(features: Features, part: str, rows: np.ndarray) -> np.ndarray:
 
 def _cosines(features: Features, part: str, fold: Fold) -> np.ndarray:
     with one_blas_thread():
-        return (features.by_part[part][fold.test] @ _centres(features, part, fold.train)).max(
-            axis=1
-        )
+        cosines = features.by_part[part][fold.test] @ _centres(features, part, fold.train)
+    return cosines.max(axis=1)
 
 
 def _term_sides(features: Features, fold: Fold) -> tuple[np.ndarray, np.ndarray]:

@@ -25,7 +25,7 @@ from skipthought.system.memory import release_freed_memory
 from skipthought.system.threads import one_blas_thread
 from skipthought.training.channels import Fitted
 from skipthought.training.classifier.familiarity import fit_familiarity, reference_folds
-from skipthought.training.classifier.features import Examples, Features, TeacherVectors
+from skipthought.training.classifier.features import Features, TeacherVectors
 from skipthought.training.classifier.guessing import with_guesses
 from skipthought.training.classifier.linear import LinearFitter
 from skipthought.training.classifier.naive_bayes import with_naive_bayes
@@ -59,7 +59,7 @@ class ClassifierFitter:
             by_fold = [each.layers for each in self._guessed] or by_fold
             logits = self._features.out_of_fold_logits(by_fold, labelled.folds)
             self._layers, logits = with_naive_bayes(
-                labelled, self._features, self._examples(), by_fold[-1], logits
+                labelled, self._features, self._guessed, by_fold[-1], logits
             )
         release_freed_memory()
         run.add_out_of_fold_logits(logits)
@@ -73,15 +73,7 @@ class ClassifierFitter:
     def fit(self, bundle: Bundle) -> Fitted:
         """With the bundle's network, if it has learnt the labels."""
         labelled = self._labelled
-        parts = list(self._layers)
-        if bundle.manifest.architecture and bundle.manifest.architecture.labels:
-            parts.insert(0, NETWORK)
-            if labelled.dev.texts:
-                self._run.add_out_of_fold_logits(
-                    {NETWORK: _network_logits(bundle, labelled.dev.texts)}
-                )
-        if not parts:
-            raise UserError("With no labelled rows, a classifier needs model.word_share above 0.")
+        parts = self._parts(bundle)
         logits = self._run.out_of_fold_logits()
         folds = reference_folds(labelled, self._features)
         if not labelled.folds:
@@ -92,11 +84,7 @@ class ClassifierFitter:
             parts = [part for part in parts if is_kept or part != TEACHER_PART]
         scales, joined, threshold = self._calibrated(logits, parts)
         if len(labelled.spare):
-            spare = self._spare_logits(bundle, parts)
-            if NETWORK in parts and self._head.is_exclusive:
-                factor = self._cooling(spare, scales, logits[SPARE_ROWS])
-                scales = [round(scale * factor, 4) for scale in scales]
-            joined = scaled_sum(spare, scales)
+            scales, joined = self._on_spare_rows(bundle, parts, scales, logits)
         soft_share = _soft_share(labelled)
         probabilities = mixed_probabilities(ArrayOps(), self._head, joined, soft_share)
         if len(labelled.spare) and self._head.is_exclusive:
@@ -122,12 +110,19 @@ class ClassifierFitter:
             {**linear.tensors, **tensors}, {"classifier": shape}, linear.files, provenance
         )
 
-    def _examples(self) -> list[Examples]:
-        """What each fold has learnt from, and last the model."""
-        if self._guessed:
-            return [each.examples for each in self._guessed]
-        trains = self._features.training_rows(self._labelled.learnt, self._labelled.folds)
-        return [Examples(rows, self._features.targets[rows]) for rows in trains]
+    def _parts(self, bundle: Bundle) -> list[str]:
+        """The network is the first. Its logits of any held-out rows are stored on the way."""
+        architecture = bundle.manifest.architecture
+        if not architecture or not architecture.labels:
+            if not self._layers:
+                raise UserError(
+                    "With no labelled rows, a classifier needs model.word_share above 0."
+                )
+            return list(self._layers)
+        held_out = self._labelled.dev.texts
+        if held_out:
+            self._run.add_out_of_fold_logits({NETWORK: _network_logits(bundle, held_out)})
+        return [NETWORK, *self._layers]
 
     def _calibrated(
         self, logits: dict[str, np.ndarray], parts: list[str]
@@ -140,13 +135,19 @@ class ClassifierFitter:
         probabilities = self._head.probabilities(ArrayOps(), joined[: len(targets)])
         return scales, joined, self._head.fitted_threshold(probabilities, targets)
 
-    def _spare_logits(self, bundle: Bundle, parts: list[str]) -> np.ndarray:
-        """[parts, spare rows, labels], by the model that is stored."""
-        spare = self._labelled.spare
-        logits = self._features.logits(self._layers, self._features.pool[spare])
+    def _on_spare_rows(
+        self, bundle: Bundle, parts: list[str], scales: list[float], by_fold: dict[str, np.ndarray]
+    ) -> tuple[list[float], np.ndarray]:
+        """The stored model's scales, and its joined logits of the spare rows."""
+        rows = self._labelled.spare
+        logits = self._features.logits(self._layers, self._features.pool[rows])
         if NETWORK in parts:
-            logits[NETWORK] = _network_logits(bundle, [self._labelled.pool[row] for row in spare])
-        return np.stack([logits[part] for part in parts])
+            logits[NETWORK] = _network_logits(bundle, [self._labelled.pool[row] for row in rows])
+        stacked = np.stack([logits[part] for part in parts])
+        if NETWORK in parts and self._head.is_exclusive:
+            factor = self._cooling(stacked, scales, by_fold[SPARE_ROWS])
+            scales = [round(scale * factor, 4) for scale in scales]
+        return scales, scaled_sum(stacked, scales)
 
     def _cooling(self, spare: np.ndarray, scales: list[float], by_fold: np.ndarray) -> float:
         """The factor of all the scales that makes the model as sure as with the folds' networks.

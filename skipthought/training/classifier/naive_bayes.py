@@ -14,6 +14,7 @@ from skipthought.modeling.classifier import TERM_PART
 from skipthought.modeling.weights import Affine
 from skipthought.regression.calibration import calibrated_scales
 from skipthought.training.classifier.features import Examples, Features, Layers
+from skipthought.training.classifier.guessing import Guessed
 
 _SMOOTHING = 0.1
 
@@ -21,17 +22,21 @@ _SMOOTHING = 0.1
 def with_naive_bayes(
     labelled: Labelled,
     features: Features,
-    examples: list[Examples],
+    guessed: list[Guessed],
     layers: Layers,
     logits: dict[str, np.ndarray],
 ) -> tuple[Layers, dict[str, np.ndarray]]:
     """The model's layers and the out-of-fold logits. Those logits decide how much is added.
 
-    `examples` are those of each fold, and last those of the model.
+    `guessed` has each fold's guesses, and last those of the model, if there are any.
     """
     if TERM_PART not in logits or not labelled.head.is_exclusive:
         return layers, logits
     terms = features.by_part[TERM_PART]
+    examples = [each.examples for each in guessed]
+    if not guessed:
+        trains = features.training_rows(labelled.learnt, labelled.folds)
+        examples = [Examples(rows, features.targets[rows]) for rows in trains]
     by_fold = zip(labelled.folds, examples)
     added = np.vstack([terms[fold.test] @ _weights(terms, learnt) for fold, learnt in by_fold])
     targets = labelled.head.targets(labelled.scored.labels)
