@@ -22,6 +22,7 @@ from skipthought.modeling.weights import Tensors, stored_source
 from skipthought.system.cluster import outside_cluster
 from skipthought.system.console import counted, forecasting, log
 from skipthought.system.errors import TrainingError
+from skipthought.system.memory import release_freed_memory
 
 _FOLD_TOKENS = 130_000
 
@@ -72,6 +73,7 @@ def _train(plan: Plan, steps: int, first_weights: Callable[[], Tensors]) -> Tens
             trainer.train(lambda: train_input_fn(plan, 0), [hook], steps)
         except tf.train.NanLossDuringTrainingError:
             raise TrainingError("Training diverged. Lower train.learning_rate.") from None
+    release_freed_memory()
     return hook.weights
 
 

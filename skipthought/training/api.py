@@ -131,6 +131,7 @@ def _train(
         write_text(run.config, config_yaml(config))
     from skipthought.training.check import log_checks  # scikit-learn is slow to import
 
+    del preparation, bundler  # or the checks would load the model beside all that they hold
     release_freed_memory()
     if is_checked:
         log_checks(run, plan, device)
@@ -160,9 +161,10 @@ def _train_network(
     if not train_network(run, plan, partial(weights_for, plan), export, cluster):
         return False
     embedding = plan.config.embedding
-    (best,) = load_bundles(run.model)
-    if embedding.expand and not best.manifest.expansion:
-        save_bundles([expand_vocabulary(best, embedding.init, "embedding.init")], run.model)
+    if embedding.expand:
+        (best,) = load_bundles(run.model)
+        if not best.manifest.expansion:
+            save_bundles([expand_vocabulary(best, embedding.init, "embedding.init")], run.model)
     return True
 
 

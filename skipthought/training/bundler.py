@@ -109,7 +109,7 @@ class Bundler:
         return bundle.changed(fitted.files, fitted.tensors, **fitted.entries, provenance=provenance)
 
     def _with_teacher(self, bundle: Bundle) -> Bundle:
-        kept = teacher.fit(self._preparation.teacher().bundle)
+        kept = teacher.fit(self._preparation.teacher())
         manifest = bundle.manifest
         shares = {name: share * (1 - teacher.SHARE) for name, share in manifest.channels.items()}
         return bundle.changed(

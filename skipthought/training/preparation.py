@@ -32,6 +32,7 @@ from skipthought.member import Member
 from skipthought.modeling.network import EMBEDDING, TARGET_EMBEDDING
 from skipthought.modeling.weights import Tensors
 from skipthought.search.entries import Entries
+from skipthought.storage.bundle import Bundle
 from skipthought.storage.loading import load_bundles
 from skipthought.storage.manifest import WEIGHTS
 from skipthought.storage.run import Run
@@ -100,7 +101,7 @@ class Preparation:
         self._cache = Cache(run)
         self._xp = device_module(device)
         self._has_started = has_started(run)
-        self._teacher: Member | None = None
+        self._teacher: Bundle | None = None
         self._labelled: Labelled | None = None
         self._vectors: WordVectors | None = None
         self._corpus_inputs = self._cache.inputs_of(SIDES[0]) if self._has_started else {}
@@ -119,9 +120,10 @@ class Preparation:
         if trained:
             check_same_corpus(run, self.corpus, trained)
 
-    def teacher(self) -> Member:
+    def teacher(self) -> Bundle:
+        """Each job runs it as a Member of its own, so that ONNX Runtime's memory is then freed."""
         if not self._teacher:
-            self._teacher = Member(read_teacher(self.config), self._xp)
+            self._teacher = read_teacher(self.config)
         return self._teacher
 
     def labelled(self) -> Labelled | None:
@@ -143,11 +145,13 @@ class Preparation:
     def teacher_vectors(self, texts: Sequence[str]) -> np.ndarray:
         """Those of the first call are kept, because other labels bring much the same texts."""
 
+        teacher = Member(self.teacher(), self._xp)
+
         def build(folder: Path) -> None:
-            save_teacher_vectors(folder, self.teacher(), texts)
+            save_teacher_vectors(folder, teacher, texts)
 
         part = self._cache.part(_TEACHER_VECTORS, self._corpus_inputs, build)
-        return stored_teacher_vectors(part, self.teacher(), texts)
+        return stored_teacher_vectors(part, teacher, texts)
 
     def pretrained(self, plan: Plan, train: Callable[[], Tensors]) -> Tensors:
         """The network's weights after it has trained on the text alone."""
@@ -170,7 +174,8 @@ class Preparation:
         def build(folder: Path) -> None:
             shards = self._cache.unfinished_part(_UNFINISHED_TARGETS, self._corpus_inputs)
             budget = self.config.teacher.budget
-            make_teacher_targets(folder, shards, self.teacher(), self.corpus, budget, size)
+            teacher = Member(self.teacher(), self._xp)
+            make_teacher_targets(folder, shards, teacher, self.corpus, budget, size)
 
         inputs = {**self._corpus_inputs, "size": size}
         part = self._cache.part(_TARGETS, inputs, build)
@@ -256,7 +261,7 @@ class Preparation:
         config = self.config
         teacher = None
         if config.teacher.model:
-            fingerprint = self.teacher().bundle.fingerprint()
+            fingerprint = self.teacher().fingerprint()
             teacher = [fingerprint, config.teacher.keep, config.teacher.budget]
         return {
             "rules": RULES_VERSION,
