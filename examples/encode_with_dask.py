@@ -29,6 +29,8 @@ def encode_part(lines: List[str], model: str, file: Path) -> int:
 
 
 def main(model: str, corpus: str, output: str, scheduler: Optional[str] = None) -> None:
+    if any(Path(output).glob("*.npy")):  # they would pass for parts of this corpus
+        sys.exit(f"{output} holds vectors already. Choose another OUTPUT.")
     Path(output).mkdir(parents=True, exist_ok=True)
     local = {} if scheduler else {"threads_per_worker": 1, "dashboard_address": None}
     with Client(scheduler, **local):
@@ -39,9 +41,7 @@ def main(model: str, corpus: str, output: str, scheduler: Optional[str] = None) 
                 for number, part in enumerate(parts)
             )
         )
-    print(
-        f"Wrote {sum(counts):,} vectors to {len(counts)} files in {output}, in the corpus's order"
-    )
+    print(f"Wrote {sum(counts):,} vectors to {output}, in the corpus's order")
 
 
 if __name__ == "__main__":

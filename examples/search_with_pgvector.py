@@ -5,7 +5,6 @@
 
 The table lasts only for this run. To start a server, as a user other than root:
 
-pip install 'psycopg[binary]' pgvector
 micromamba create -y -p ./postgres -c conda-forge postgresql pgvector
 postgres/bin/initdb -D postgres/data
 postgres/bin/pg_ctl -D postgres/data -o "-k /tmp -c listen_addresses=''" -l postgres/log start
@@ -25,7 +24,8 @@ import skipthought
 
 def main(model_path: str, corpus: str, query: str, server: str) -> None:
     model = skipthought.load(model_path)
-    texts = [json.loads(line)["text"] for line in Path(corpus).read_bytes().splitlines()]
+    lines = Path(corpus).read_bytes().splitlines()
+    texts = [json.loads(line)["text"] for line in lines if line.strip()]
     with psycopg.connect(server) as db:
         db.execute("CREATE EXTENSION IF NOT EXISTS vector")
         register_vector(db)

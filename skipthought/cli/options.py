@@ -23,7 +23,12 @@ model = click.argument("model")
 input_lines = click.argument("lines", metavar="INPUT")
 encoding = click.option("--encoding", default="utf-8", help="The input's text encoding.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-bundle_output = click.option("--output", metavar="FOLDER", required=True, help="The new bundle.")
+bundle_output = click.option(
+    "--output",
+    metavar="FOLDER",
+    required=True,
+    help="The new bundle. It replaces any bundle there.",
+)
 device = click.option("--device", type=click.Choice(["cpu", "gpu"]), default="cpu")
 direction = click.option("--direction", type=click.Choice(["next", "previous"]), default="next")
 text_fields = click.option(

@@ -13,6 +13,7 @@ from skipthought.documents.rows import with_ids
 from skipthought.files.writing import is_inside
 from skipthought.runtime import Runtime
 from skipthought.storage.run import check_not_a_runs_own
+from skipthought.system.console import log
 from skipthought.system.errors import UserError
 
 
@@ -39,7 +40,12 @@ class Input:
     def rows(self, description: str) -> Iterator[list[Document]]:
         """In chunks."""
         rows = (row._replace(blocks=list(row.blocks)) for row in with_ids(self.documents))
-        return with_progress(description, rows, lambda row: len(row.text))
+        is_empty = True
+        for chunk in with_progress(description, rows, lambda row: len(row.text)):
+            is_empty = False
+            yield chunk
+        if is_empty:
+            log.warning("the input has no rows. Is this the right file?")
 
     def chunks(self, description: str) -> Iterator[tuple[list[str], list[str]]]:
         """The ids and the texts."""

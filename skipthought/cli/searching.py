@@ -232,6 +232,8 @@ def _read_queries(file: str, encoding: str) -> Iterator[tuple[str, str]]:
         seen.add(name)
         if query.id or not query.is_blank:
             yield name, query.text
+    if not seen:
+        log.warning(f"{file} holds no queries.")
 
 
 def _query_rows(file: str, reading: Reading) -> Iterator[Document]:

@@ -15,7 +15,6 @@ from skipthought.evaluation.verdict import NO_INTERVAL, standing, verdict, with_
 from skipthought.system.console import counted, listed, printable
 
 MEAN_OF_FIVE = "MeanOfFive"
-_CLEARLY_EASIER = 3  # points
 _SHOWN_SHARE = 80
 _SHOWN_CONFUSIONS = 3
 _CHECK_QUESTIONS = {PASSAGES: "sentence finds its own passage", PAIRS: "source finds its target"}
@@ -143,7 +142,7 @@ def _classifier_notes(name: str, results: dict[str, Any], details: dict[str, Any
     if any(name in scores for scores in results["controls"].values()):
         lines[0] += f" The classifiers beside it learnt from {details['others_learnt_from']}."
     expected = details.get("expected_accuracy") or 0
-    if expected > results["model"][name]["accuracy"] + _CLEARLY_EASIER:
+    if expected > high:
         lines.append(
             "These rows seem harder than the rest, as those that `suggest` picks are. On the "
             f"unlabelled rows, its probabilities expect about {expected:.0f}% to be right."

@@ -89,7 +89,7 @@ def log_if_nothing(query: str, found: Found, conditions: Sequence[Condition]) ->
     elif not found.total:
         among = " among the documents that meet the conditions" if conditions else ""
         lacking = found.words.missing
-        reason = f" No document holds: {listed(lacking, 20)}" if lacking else ""
+        reason = f" No document holds: {listed(lacking, 20)}. Is it misspelt?" if lacking else ""
         log.warning(f"nothing matches {query[:80]!r}{among}.{reason}")
 
 

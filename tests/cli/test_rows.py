@@ -46,3 +46,11 @@ def test_a_mapping_is_read_by_its_values_and_a_missing_value_is_blank():
         assert model.classify(given) == model.classify(TEXTS)
     assert [each["id"] for each in model.answer(frame["text"])] == list("1234")
     assert [each["id"] for each in model.answer(frame["text"][2:])] == list("23")
+
+
+def test_a_table_with_only_a_header_gets_a_warning(bundle_path, tmp_path):
+    table = tmp_path / "head.csv"
+    table.write_text("id,text\n")
+    done = toy.run_command("encode", bundle_path, table, check=True)
+    assert not done.stdout
+    assert "no rows" in done.stderr
