@@ -142,7 +142,7 @@ def _classifier_notes(name: str, results: dict[str, Any], details: dict[str, Any
     if any(name in scores for scores in results["controls"].values()):
         lines[0] += f" The classifiers beside it learnt from {details['others_learnt_from']}."
     expected = details.get("expected_accuracy") or 0
-    if expected > high:
+    if expected > high:  # so that the gap is more than chance
         lines.append(
             "These rows seem harder than the rest, as those that `suggest` picks are. On the "
             f"unlabelled rows, its probabilities expect about {expected:.0f}% to be right."

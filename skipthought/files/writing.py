@@ -104,23 +104,25 @@ def atomic_files(last: Path) -> Iterator[Path]:
 @contextmanager
 def keeping_earlier(*paths: Path) -> Iterator[None]:
     """If the block changes those files, what they held stays beside them under a free number."""
-    earlier = [path for path in paths if path.is_file() and path.stat().st_size]
     for number in itertools.count(1):
         names = {path: path.with_name(f"{path.stem}-{number}{path.suffix}") for path in paths}
         if not any(map(Path.exists, names.values())):
             break
-    for path in earlier:
-        with atomic_file(names[path]) as stream, open(path, "rb") as content:
-            shutil.copyfileobj(content, stream)
-        shutil.copymode(path, names[path])
+    kept = []
     try:
+        for path in paths:
+            if path.is_file() and path.stat().st_size:
+                with atomic_file(names[path]) as stream, open(path, "rb") as content:
+                    shutil.copyfileobj(content, stream)
+                kept.append(path)
+                shutil.copymode(path, names[path])
         yield
     finally:
-        if all(path.exists() and filecmp.cmp(path, names[path], False) for path in earlier):
-            for path in earlier:
+        if all(path.exists() and filecmp.cmp(path, names[path], shallow=False) for path in kept):
+            for path in kept:
                 names[path].unlink()
         else:
-            log.info(f"Kept the earlier {earlier[0]} as {names[earlier[0]]}")
+            log.info(f"Kept the earlier {kept[0]} as {names[kept[0]]}")
 
 
 def check_writable(folder: Path) -> None:
