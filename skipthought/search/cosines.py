@@ -52,7 +52,6 @@ class Sketch:
 
     def scan(self, query: np.ndarray) -> Cosines:
         values = np.empty(len(self._scales), np.float32)
-
         compiled(_products)(self._quantized, self._scales, query, values)
         variance = max(0.0, query @ self._covariance @ query)
         error = self._error * float(np.linalg.norm(query))

@@ -47,20 +47,22 @@ class _Lists(NamedTuple):
 
 
 class Postings:
-    def __init__(self, blocks: Sequence[PassageBlock]) -> None:
-        lives = [np.repeat(block.live, block.sizes) for block in blocks]
+    def __init__(
+        self, blocks: Sequence[PassageBlock], firsts: np.ndarray, live: np.ndarray
+    ) -> None:
+        """`firsts` has each block's first passage, and then the end. `live` is by passage."""
+        self._firsts = firsts.tolist()
+        lives = np.split(live, firsts[1:-1])
         lengths = [block.array("lengths").reshape(-1, 2) for block in blocks]
-        totals = sum(each[live].sum(axis=0) for each, live in zip(lengths, lives))
-        means = np.maximum(1, totals / max(1, sum(map(np.count_nonzero, lives))))
+        totals = sum(length[is_live].sum(axis=0) for length, is_live in zip(lengths, lives))
+        means = np.maximum(1, totals / max(1, np.count_nonzero(live)))
         self._lists = []
-        for block, live, length in zip(blocks, lives, lengths):
-            dampings = np.zeros((3, len(live)), np.float32)
+        for block, is_live, length in zip(blocks, lives, lengths):
+            dampings = np.zeros((3, len(is_live)), np.float32)
             dampings[[TERMS, STEMS]] = damping(length / means).T
             keys, bounds, postings = map(block.array, ("keys", "bounds", "postings"))
-            self._lists.append(
-                _Lists(keys, bounds, postings, dampings, None if live.all() else ~live)
-            )
-        self._firsts = np.cumsum([0, *map(len, lives)]).tolist()
+            dead = None if is_live.all() else ~is_live
+            self._lists.append(_Lists(keys, bounds, postings, dampings, dead))
         self._holders: dict[int, int] = {}
         self._read_count = 0
 

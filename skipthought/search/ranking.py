@@ -132,7 +132,8 @@ def _prepare_searches(
     sketch = snapshot.sketch() if len(texts) == 1 else None
     if not sketch:
         return map(_Search, wordings, evidences, vectors, snapshot.cosines(vectors))
-    evidence, cosines = side_by_side(partial(next, evidences), partial(sketch.scan, vectors[0]))
+    weigh = partial(evidence_for, snapshot, texts[0], wordings[0])
+    evidence, cosines = side_by_side(weigh, partial(sketch.scan, vectors[0]))
     return [_Search(wordings[0], evidence, vectors[0], cosines)]
 
 

@@ -45,7 +45,6 @@ class Snapshot:
         )
         self._blocks = [PassageBlock(parts.__getitem__) for parts in by_name]
         self._vectors = [block.vectors for block in self._blocks]
-        self.postings = Postings(self._blocks)
         self._first_passages = np.cumsum([0, *map(len, self._vectors)])
         self._first_documents = np.cumsum([0, *(len(block.live) for block in self._blocks)])
         self.sizes = self._join_arrays("sizes").astype(np.int64)
@@ -53,6 +52,7 @@ class Snapshot:
         self.live_documents = self._join_arrays("live").astype(bool)
         self.live = np.repeat(self.live_documents, self.sizes)
         self.passages = int(self.live.sum())
+        self.postings = Postings(self._blocks, self._first_passages, self.live)
         self._headers: list[Any] | None = None
         self._columns: dict[str, Column] = {}
         self._filters: dict[tuple[Condition, ...], np.ndarray] = {}

@@ -74,6 +74,8 @@ class ClassifierFitter:
         """With the bundle's network, if it has learnt the labels."""
         labelled = self._labelled
         parts = self._parts(bundle)
+        if NETWORK in parts and labelled.dev.texts:
+            self._run.add_out_of_fold_logits({NETWORK: _network_logits(bundle, labelled.dev.texts)})
         logits = self._run.out_of_fold_logits()
         folds = reference_folds(labelled, self._features)
         if not labelled.folds:
@@ -111,18 +113,13 @@ class ClassifierFitter:
         )
 
     def _parts(self, bundle: Bundle) -> list[str]:
-        """The network is the first. Its logits of any held-out rows are stored on the way."""
+        """The network is the first, if it has learnt the labels."""
         architecture = bundle.manifest.architecture
-        if not architecture or not architecture.labels:
-            if not self._layers:
-                raise UserError(
-                    "With no labelled rows, a classifier needs model.word_share above 0."
-                )
-            return list(self._layers)
-        held_out = self._labelled.dev.texts
-        if held_out:
-            self._run.add_out_of_fold_logits({NETWORK: _network_logits(bundle, held_out)})
-        return [NETWORK, *self._layers]
+        if architecture and architecture.labels:
+            return [NETWORK, *self._layers]
+        if not self._layers:
+            raise UserError("With no labelled rows, a classifier needs model.word_share above 0.")
+        return list(self._layers)
 
     def _calibrated(
         self, logits: dict[str, np.ndarray], parts: list[str]
