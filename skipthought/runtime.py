@@ -19,6 +19,7 @@ from skipthought.modeling.layout import join_members, strongest_axes
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.locating import find_bundles
 from skipthought.storage.run import Run
+from skipthought.system.compiling import can_compile
 from skipthought.system.console import progress_bar
 from skipthought.system.devices import Device, device_module, to_cpu
 from skipthought.system.errors import UserError
@@ -169,7 +170,7 @@ class Runtime:
         if work >= _LEAST_WORK:  # a long job may come in many calls
             self._work += work
             is_long = self._work >= _WORK_TO_COMPILE
-        if self.device != "cpu" or not (is_long or (approximate and size)):
+        if self.device != "cpu" or not (is_long or (approximate and size)) or not can_compile():
             return ArrayOps(self.xp, batch_size, approximate)
         from skipthought.backends.compiled.ops import CompiledOps
 

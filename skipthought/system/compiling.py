@@ -2,8 +2,20 @@
 
 from __future__ import annotations
 
+import hashlib
 from functools import lru_cache, partial
+from pathlib import Path
+from types import FunctionType
 from typing import Any, Callable
+
+_PACKAGE = Path(__file__).parent.parent
+
+
+def can_compile() -> bool:
+    """It cannot with NUMBA_DISABLE_JIT. Asking starts Numba."""
+    from numba.core import config
+
+    return not config.DISABLE_JIT  # type: ignore[attr-defined]
 
 
 @lru_cache(maxsize=None)
@@ -14,7 +26,11 @@ def compiled(loop: Callable[..., None]) -> Callable[..., None]:
     """
     import numba
 
-    compile_loop: Any = partial(numba.njit, loop, nogil=True, fastmath=True, error_model="numpy")
+    # Numba watches only the loop's own file, and not those of the functions and constants that it
+    # uses. It names the cache after the loop, so that name is made to cover them all.
+    named = FunctionType(loop.__code__, loop.__globals__, closure=loop.__closure__)
+    named.__qualname__ = f"{loop.__qualname__}_{_source_digest()}"
+    compile_loop: Any = partial(numba.njit, named, nogil=True, fastmath=True, error_model="numpy")
     uncached = compile_loop()
     try:
         chosen = compile_loop(cache=True)
@@ -30,3 +46,11 @@ def compiled(loop: Callable[..., None]) -> Callable[..., None]:
             chosen(*arguments)
 
     return run
+
+
+@lru_cache(maxsize=None)
+def _source_digest() -> str:
+    digest = hashlib.sha256()
+    for file in sorted(_PACKAGE.rglob("*.py")):
+        digest.update(file.read_bytes())
+    return digest.hexdigest()[:16]

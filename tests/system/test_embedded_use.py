@@ -1,10 +1,13 @@
 """The package inside other programs: late threads, daemonic workers, and a broken cache."""
 
 import os
+import shutil
 import subprocess
 import sys
 
 import pytest
+
+from skipthought.system import compiling
 
 pytestmark = pytest.mark.slow
 
@@ -68,3 +71,38 @@ print(values[0])
     (listing,) = cache.rglob("*.nbi")
     listing.write_bytes(b"damaged")
     assert printed_by(tmp_path, program, NUMBA_CACHE_DIR=str(cache)) == "2.0"
+
+
+def test_a_loop_is_compiled_again_when_a_file_that_it_uses_changes(tmp_path):
+    """As after an upgrade, with the cache of the earlier release."""
+    package = tmp_path / "skipthought"
+    (package / "system").mkdir(parents=True)
+    (package / "__init__.py").touch()
+    shutil.copy(compiling.__file__, package / "system")
+    (package / "loop.py").write_text(
+        "from skipthought.factor import FACTOR\ndef scale(values):\n    values[0] *= FACTOR\n"
+    )
+    program = """
+import numpy
+from skipthought.loop import scale
+from skipthought.system.compiling import compiled
+values = numpy.ones(1, int)
+compiled(scale)(values)
+print(values[0])
+"""
+    for factor in ("2", "30"):
+        (package / "factor.py").write_text(f"FACTOR = {factor}")
+        assert printed_by(tmp_path, program) == factor
+    assert list(package.rglob("*.nbi"))
+
+
+def test_a_long_job_runs_on_numpy_when_numba_is_turned_off(tmp_path, bundle_path):
+    program = """
+import skipthought
+from skipthought import runtime
+model = skipthought.load("bundle")
+short = model.encode(["the cat sat"])
+runtime._WORK_TO_COMPILE = runtime._LEAST_WORK = 0
+print(abs(model.encode(["the cat sat"]) - short).max())
+"""
+    assert float(printed_by(tmp_path, program, NUMBA_DISABLE_JIT="1")) < 1e-6
