@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from pathlib import Path
 from typing import Any, Mapping
@@ -15,22 +16,27 @@ from skipthought.files.reading import PathLike, read_json
 from skipthought.modeling.bert import DenseShape, Layer, TeacherShape
 from skipthought.modeling.channels.teacher import TEACHER_TOKENIZER
 from skipthought.modeling.weights import Tensors
+from skipthought.storage import teacher_settings as known
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.manifest import MANIFEST, Manifest
+from skipthought.storage.teacher_settings import read_settings
 from skipthought.system.console import log
 from skipthought.system.errors import UserError, require_extra
 from skipthought.system.schemas import as_list
-from skipthought.text.subwords import checked_definition
+from skipthought.text.subwords import checked_definition, special_and_text_ids
 from skipthought.text.teacher_tokens import DOCUMENT_PROMPTS
 from skipthought.text.tokenizers import DEFINITION_FILE, new_tokenizer, stored_form
 
 MODULES = "modules.json"
 _WEIGHTS = "model.safetensors"
-_SETTINGS_FILES = (
-    "sentence_bert_config.json",
-    "config_sentence_transformers.json",
-    "tokenizer_config.json",
-)
+_MODEL_SETTINGS = "config_sentence_transformers.json"
+_TOKENIZER_SETTINGS = "tokenizer_config.json"
+_ADAPTER = "adapter_config.json"
+# The first that is there holds. Old versions named the file for the family.
+_READING_SETTINGS = [
+    f"sentence_{name}_config.json"
+    for name in ("bert", "roberta", "distilbert", "camembert", "xlm-roberta")
+]
 # Each family's names for a layer, and in it for the queries, keys, values and the rest of `Layer`.
 _FEED_FORWARD = "intermediate.dense output.dense output.LayerNorm"
 _BERT = (
@@ -50,14 +56,6 @@ _FAMILIES = {
         "attention.q_lin attention.k_lin attention.v_lin attention.out_lin sa_layer_norm ffn.lin1 "
         "ffn.lin2 output_layer_norm",
     ),
-}
-_OLD_POOLING_KEYS = {
-    "cls_token": "cls",
-    "max_tokens": "max",
-    "mean_tokens": "mean",
-    "mean_sqrt_len_tokens": "mean_sqrt_len_tokens",
-    "weightedmean_tokens": "weightedmean",
-    "lasttoken": "lasttoken",
 }
 _LICENCE = re.compile(r"^license:[\s-]*[\"']?([\w.+-]+)", re.MULTILINE)
 _PROMPT_IN_CARD = re.compile(
@@ -102,7 +100,7 @@ def read_pretrained(source: PathLike, key: str, prompts: Mapping[str, str] | Non
         return with_prompts(bundle, prompts or {})
     except UserError as error:
         raise UserError(f"{key}: {error}") from None
-    except (LookupError, OSError, SafetensorError, TypeError, ValueError) as error:
+    except (AttributeError, LookupError, OSError, SafetensorError, TypeError, ValueError) as error:
         reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise UserError(f"{key}: cannot use {source}: {' '.join(reason.split())}.") from None
 
@@ -146,81 +144,103 @@ def _read_card(folder: Path) -> str:
 
 
 def _download_teacher(source: str) -> Path:
-    pooling, *dense = (each.name for each in _module_folders(download(source, MODULES)))
-    names = [*_SETTINGS_FILES, "config.json", DEFINITION_FILE, "README.md"]
-    names += [f"{module}/config.json" for module in (pooling, *dense)]
-    names += [f"{module}/{_WEIGHTS}" for module in dense]
+    pooling, dense, normalizing = _module_folders(download(source, MODULES))
+    names = [*_READING_SETTINGS, _MODEL_SETTINGS, _TOKENIZER_SETTINGS, _ADAPTER, DEFINITION_FILE]
+    names += ["config.json", "README.md"]
+    names += [f"{module.name}/config.json" for module in (pooling, *dense, *normalizing)]
+    names += [f"{module.name}/{_WEIGHTS}" for module in dense]
     return download(source, _WEIGHTS, names)
 
 
 def _read_teacher(folder: Path, name: str) -> Bundle:
     config = read_json(folder / "config.json")
-    pooling, *dense = _module_folders(folder)
+    _, dense, _ = _module_folders(folder)
     family = config.get("model_type")
-    activation = config.get("hidden_act", config.get("activation"))
+    activation = config.get("activation" if family == "distilbert" else "hidden_act")
     positions = config.get("position_embedding_type", "absolute")
     is_usual = activation == "gelu" and positions == "absolute" and "auto_map" not in config
-    if family not in _FAMILIES or not is_usual:
+    if family not in _FAMILIES or not is_usual or (folder / _ADAPTER).exists():
         raise ValueError(f"its network ({family}) is not a plain {', '.join(_FAMILIES)}")
+    known.check_settings(config, known.NETWORK)
     tensors = _network_tensors(_read_weights(folder / _WEIGHTS), config)
     for number, module in enumerate(dense):
         layer = _read_weights(module / _WEIGHTS)
         weights = tensors[f"teacher/dense{number}/weights"] = layer["linear.weight"].T
         tensors[f"teacher/dense{number}/bias"] = layer.get("linear.bias", 0 * weights[0])
-    shape = _read_shape(folder, name, config, tensors, read_json(pooling / "config.json"), dense)
+    file = folder / _TOKENIZER_SETTINGS
+    tokenizing = read_json(file) if file.exists() else {}
+    limit = tokenizing.get("model_max_length", tokenizing.get("max_len"))
+    shape = _read_shape(folder, name, config, tensors, limit)
     tensors["teacher/positions"] = tensors["teacher/positions"][: shape.max_tokens]
-    file = folder / DEFINITION_FILE
-    definition = checked_definition(file.read_text("utf-8-sig"), file.name)
-    return _teacher_alone(shape, definition, tensors)
+    return _teacher_alone(shape, _read_definition(folder, tokenizing, config), tensors)
 
 
-def _module_folders(folder: Path) -> list[Path]:
-    """That of the pooling, and then those of any dense layers."""
+def _read_definition(folder: Path, settings: Mapping[str, Any], config: Any) -> str:
+    kind = settings.get("tokenizer_class") or config.get("tokenizer_class") or config["model_type"]
+    configured = known.configured_definition(read_json(folder / DEFINITION_FILE), settings, kind)
+    definition = checked_definition(json.dumps(configured), DEFINITION_FILE)
+    # A long text keeps its last token when it is cut.
+    if special_and_text_ids(definition, "")[-1:] != special_and_text_ids(definition, "a")[-1:]:
+        raise ValueError("its tokeniser does not end a text with a special token")
+    return definition
+
+
+def _module_folders(folder: Path) -> tuple[Path, list[Path], list[Path]]:
+    """That of the pooling, those of any dense layers, and that of any normalising."""
     modules = read_json(folder / MODULES)
     kinds = " ".join(module["type"].rpartition(".")[2] for module in modules)
     are_known = all(module["type"].startswith("sentence_transformers.") for module in modules)
     if not are_known or not re.fullmatch("Transformer Pooling( Dense)*( Normalize)?", kinds):
         raise ValueError(f"its modules are {kinds}, not Transformer, Pooling, Dense and Normalize")
-    count = 2 + kinds.count("Dense")
-    return [folder / Path(module["path"]).name for module in modules[1:count]]
+    network, pooling, *rest = (folder / Path(module["path"]).name for module in modules)
+    if network != folder:
+        raise ValueError(f"its network is in {network.name}. Load it and save it again")
+    return pooling, rest[: kinds.count("Dense")], rest[kinds.count("Dense") :]
+
+
+def _max_tokens(reading: Mapping[str, Any], tokenizers_limit: int | None, positions: int) -> int:
+    keys = [f"processing_kwargs.{scope}.max_length" for scope in ("common", "text")]
+    limits = [*map(reading.get, [*keys, "max_seq_length"]), tokenizers_limit, positions]
+    limit = min(next(filter(None, limits)), positions)
+    for key in ("query_length", "document_length"):
+        if min(reading.get(key, limit), positions) != limit:
+            raise ValueError(f"it sets {key}, and only one length for all texts is supported")
+    return limit
 
 
 def _read_shape(
-    folder: Path, name: str, config: Any, tensors: Tensors, pooling: Any, dense: list[Path]
+    folder: Path, name: str, config: Any, tensors: Tensors, tokenizers_limit: int | None
 ) -> TeacherShape:
-    files = [folder / file for file in _SETTINGS_FILES]
-    settings: list[Any] = [read_json(file) if file.exists() else {} for file in files]
-    reading, prompting, tokenizing = settings
-    prompts = {key: text for key, text in (prompting.get("prompts") or {}).items() if text}
+    pooler, dense, normalizing = _module_folders(folder)
+    readings = (read_settings(folder / file, known.TRANSFORMER) for file in _READING_SETTINGS)
+    reading: Any = next(filter(None, readings), {})
+    prompting = read_settings(folder / _MODEL_SETTINGS, known.MODEL)
+    pooling = read_settings(pooler / "config.json", known.POOLING)
+    layers = [read_settings(module / "config.json", known.DENSE) for module in dense]
+    for module in normalizing:
+        read_settings(module / "config.json", known.NORMALIZE)
+    if not pooling or not all(layers):
+        raise ValueError("a module of it has no config.json")
+    prompts = {key: text for key, text in prompting.get("prompts", {}).items() if text}
     document_prompt = next((prompts[key] for key in DOCUMENT_PROMPTS if key in prompts), "")
     default = prompts.get(prompting.get("default_prompt_name"), "")
-    modes: Any = pooling.get("pooling_mode") or [
-        mode for key, mode in _OLD_POOLING_KEYS.items() if pooling.get(f"pooling_mode_{key}")
-    ]
-    layers = [read_json(module / "config.json") for module in dense]
-    activations = [layer["activation_function"] for layer in layers]
-    if any(layer.get("use_residual") for layer in layers):
-        raise ValueError("a dense layer of it has use_residual, which is not supported")
-    if not all(each.endswith((".Tanh", ".Identity")) for each in activations):
-        raise ValueError("a dense layer of it has an activation other than tanh")
+    old_modes = [mode for key, mode in known.OLD_POOLING_KEYS.items() if pooling.get(key)]
+    modes: Any = pooling.get("pooling_mode") or old_modes or "mean"
+    activations = [layer.get("activation_function", "Tanh") for layer in layers]
+    is_distilbert = config["model_type"] == "distilbert"
     licence = _LICENCE.search(_read_card(folder))
-    positions = len(tensors["teacher/positions"])
-    limit = reading.get("max_seq_length") or tokenizing.get("model_max_length") or positions
-    for key in ("query_length", "document_length"):
-        if reading.get(key) not in (None, limit):
-            raise ValueError(f"it sets {key}, and only one length for all texts is supported")
     shape = TeacherShape(
         name=name,
         licence=licence[1] if licence else None,
         vocab_size=len(tensors["teacher/words"]),
-        max_tokens=min(limit, positions),
+        max_tokens=_max_tokens(reading, tokenizers_limit, len(tensors["teacher/positions"])),
         lowercase=bool(reading.get("do_lower_case")),
         prompts={"query": "", **prompts, "document": document_prompt, "": default},
         layers=_setting(config, "num_hidden_layers", "n_layers"),
         heads=_setting(config, "num_attention_heads", "n_heads"),
         hidden_size=_setting(config, "hidden_size", "dim"),
         inner_size=_setting(config, "intermediate_size", "hidden_dim"),
-        epsilon=config.get("layer_norm_eps", 1e-12),
+        epsilon=1e-12 if is_distilbert else config.get("layer_norm_eps", 1e-12),
         relative_positions="teacher/relative" in tensors,
         pooling=as_list(modes),
         pools_prompt=pooling.get("include_prompt", True),
@@ -230,6 +250,10 @@ def _read_shape(
         ],
     )
     kept = prompting.get("truncate_dim") or shape.size
+    # Ours are compared by their cosine. These others rank as it does only at unit length.
+    similarity = prompting.get("similarity_fn_name", "cosine")
+    if similarity != "cosine" and (kept < shape.size or not normalizing):
+        raise known.unsupported("similarity_fn_name", similarity)
     if kept < shape.size:  # as one more dense layer
         scope = f"teacher/dense{len(shape.dense)}"
         tensors[f"{scope}/weights"] = np.eye(shape.size, kept, dtype=np.float32)
@@ -242,7 +266,8 @@ def _network_tensors(theirs: Tensors, config: Any) -> Tensors:
     family = config["model_type"]
     layers, names = _FAMILIES[family]
     # All but these two number their positions from after the padding token's id.
-    first = 0 if family in ("bert", "distilbert") else config.get("pad_token_id", 1) + 1
+    padding = 1 if family == "mpnet" else config.get("pad_token_id", 1)
+    first = 0 if family in ("bert", "distilbert") else padding + 1
     # Every text is of the first type.
     token_types = theirs.get("embeddings.token_type_embeddings.weight", [0])
     tensors = {
@@ -278,6 +303,7 @@ def _read_weights(file: Path) -> Tensors:
             values = values.astype("f4", copy=False)
         else:
             continue  # such as the ids of positions
+        name = name.replace("Norm.gamma", "Norm.weight").replace("Norm.beta", "Norm.bias")
         weights[_HEAD_PREFIX.sub("", name)] = values.reshape(stored["shape"])
     return weights
 

@@ -9,7 +9,7 @@ import sys
 
 import numpy as np
 import pytest
-from safetensors.numpy import load_file
+from safetensors.numpy import load_file, save_file
 from sklearn.preprocessing import normalize
 
 import skipthought
@@ -110,11 +110,44 @@ def edited(tmp_path, file, **settings):
         ("2_Dense/config.json", "use_residual", True),
         ("sentence_bert_config.json", "query_length", 5),
         ("sentence_bert_config.json", "document_length", 5),
+        ("sentence_bert_config.json", "a_later_setting", 1),
+        ("sentence_bert_config.json", "tokenizer_args", {"model_max_length": 5}),
+        ("sentence_bert_config.json", "processing_kwargs", {"text": {"truncation": False}}),
+        ("tokenizer_config.json", "truncation_side", "left"),
+        ("tokenizer_config.json", "padding_side", "left"),
+        ("tokenizer.json", "truncation", {"direction": "Left"}),
+        ("config_sentence_transformers.json", "similarity_fn_name", "dot"),
+        ("config.json", "is_decoder", True),
+        ("1_Pooling/config.json", "a_later_setting", 1),
+        ("2_Dense/config.json", "module_input_name", "token_embeddings"),
     ],
 )
 def test_a_setting_that_is_not_applied_is_refused(tmp_path, file, setting, value):
     with pytest.raises(UserError, match=setting):
         read_pretrained(edited(tmp_path, file, **{setting: value}), "teacher.model")
+
+
+@pytest.mark.parametrize("name", EXPECTED["edited"])
+def test_a_setting_that_is_applied_gives_the_vectors_of_its_library(tmp_path, name):
+    file, settings, expected = EXPECTED["edited"][name]
+    model = Model(read_pretrained(edited(tmp_path, file, **settings), "teacher.model"))
+    assert not np.allclose(expected, EXPECTED["bert"][""], atol=1e-3)
+    np.testing.assert_allclose(model.encode(TEXTS), expected, atol=2e-5)
+
+
+def test_the_dot_product_of_unit_vectors_and_the_old_names_of_a_norm_are_read(tmp_path):
+    folder = edited(tmp_path, "config_sentence_transformers.json", similarity_fn_name="dot")
+    modules = json.loads((folder / "modules.json").read_text())
+    modules.append({"path": "3_Normalize", "type": "sentence_transformers.models.Normalize"})
+    (folder / "modules.json").write_text(json.dumps(modules))
+    file = str(folder / "model.safetensors")
+    weights = {
+        name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta"): values.copy()
+        for name, values in load_file(file).items()
+    }
+    save_file(weights, file)
+    vectors = Model(read_pretrained(folder, "teacher.model")).encode(TEXTS)
+    np.testing.assert_allclose(vectors, EXPECTED["bert"][""], atol=2e-5)
 
 
 def test_a_saved_size_and_an_empty_query_prompt_beside_a_default_are_applied(tmp_path):

@@ -25,6 +25,22 @@ FAMILIES = {
     "mpnet": (["mean_sqrt_len_tokens", "lasttoken"], False),
     "distilbert": (["weightedmean"], True),
 }
+# Settings that change the vectors of the BERT here, each with its file.
+EDITS = {
+    "call": ("sentence_bert_config.json", {"processing_kwargs": {"text": {"max_length": 7}}}),
+    "both calls": (
+        "sentence_bert_config.json",
+        {"processing_kwargs": {"text": {"max_length": 7}, "common": {"max_length": 9}}},
+    ),
+    "cased": (
+        "tokenizer_config.json",
+        {"tokenizer_class": "BertTokenizer", "do_lower_case": False},
+    ),
+    "accents": (
+        "tokenizer_config.json",
+        {"tokenizer_class": "BertTokenizer", "strip_accents": False},
+    ),
+}
 
 
 def tokenizer():
@@ -63,10 +79,18 @@ def vectors(name, prompt_name=None):
     return found[:, :16].astype(float).round(6).tolist()
 
 
+def edited(file, settings):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(shutil.copytree("bert", f"{folder}/bert"), file)
+        path.write_text(json.dumps({**json.loads(path.read_text()), **settings}))
+        return file, settings, vectors(str(path.parent))
+
+
 if __name__ == "__main__":
     torch.manual_seed(0)
     expected = {"texts": TEXTS, MINILM: vectors(MINILM)}
     for family, how in FAMILIES.items():
         make(family, *how)
         expected[family] = {name or "": vectors(family, name) for name in (None, *PROMPTS)}
+    expected["edited"] = {name: edited(*edit) for name, edit in EDITS.items()}
     Path("expected.json").write_text(json.dumps(expected) + "\n")
