@@ -44,7 +44,7 @@ def read_markdown(path: PathLike, reading: Reading) -> Page:
         elif token.type == "html_block":
             markup = _INLINE_CODE.sub(lambda code: html.escape(code[2], quote=False), token.content)
             is_markdown = "<pre" not in token.content
-            blocks += html_page(markup if is_markdown else token.content).blocks
+            blocks += html_page(markup if is_markdown else token.content, path).blocks
         elif token.type == "inline":
             prose = _BOX.sub("", "".join(_inline_text(_visible_tokens(token.children))))
             if earlier and earlier.type == "heading_open":

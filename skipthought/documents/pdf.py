@@ -44,14 +44,35 @@ def read_pdf(path: PathLike, _: Reading) -> Page:
 
 
 def _page_text(document: Any, number: int) -> str:
+    """Its own text, and then what its form's fields and other annotations show."""
     import pypdfium2.raw as pdfium
 
     with closing(document[number]) as page:
-        # This draws the fields' values on the page, once it is opened again.
-        if pdfium.FPDFPage_Flatten(page, pdfium.FLAT_NORMALDISPLAY) != pdfium.FLATTEN_SUCCESS:
-            return _drawn_text(page)
+        text = _drawn_text(page)
+        if not any(_is_drawn(page, index) for index in range(pdfium.FPDFPage_GetAnnotCount(page))):
+            return text
+        # Flattening draws them as the page's last object. It loses an inherited box and fonts.
+        page.set_cropbox(*page.get_bbox())
+        pdfium.FPDFPage_Flatten(page, pdfium.FLAT_NORMALDISPLAY)
     with closing(document[number]) as page:
-        return _drawn_text(page)
+        for index in range(pdfium.FPDFPage_CountObjects(page) - 1):
+            pdfium.FPDFPageObj_SetIsActive(pdfium.FPDFPage_GetObject(page, index), False)
+        return "\n".join(filter(None, [text, _drawn_text(page)]))
+
+
+def _is_drawn(page: Any, index: int) -> bool:
+    """Whether that annotation has an appearance that flattening would draw."""
+    import pypdfium2.raw as pdfium
+
+    annotation = pdfium.FPDFPage_GetAnnot(page, index)
+    hiding = pdfium.FPDF_ANNOT_FLAG_HIDDEN | pdfium.FPDF_ANNOT_FLAG_INVISIBLE
+    is_drawn = (
+        pdfium.FPDFAnnot_HasKey(annotation, b"AP")
+        and not pdfium.FPDFAnnot_GetFlags(annotation) & hiding
+        and pdfium.FPDFAnnot_GetSubtype(annotation) != pdfium.FPDF_ANNOT_POPUP
+    )
+    pdfium.FPDFPage_CloseAnnot(annotation)
+    return is_drawn
 
 
 def _drawn_text(page: Any) -> str:
