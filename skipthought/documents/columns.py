@@ -12,15 +12,9 @@ import numpy as np
 
 from skipthought.documents.document import Header, Reading, as_number
 from skipthought.documents.formats import table_format
+from skipthought.documents.headers import DELIMITERS, HEADER_LINES, header_among
 from skipthought.documents.labels import label_key
-from skipthought.documents.tables import (
-    DELIMITERS,
-    HEADER_LINES,
-    Line,
-    possible_headers,
-    read_records,
-    table_lines,
-)
+from skipthought.documents.tables import first_rows, read_records
 from skipthought.files.reading import read_lines
 from skipthought.system.console import listed, log
 from skipthought.system.errors import UserError
@@ -45,12 +39,13 @@ def by_names(path: Path, encoding: str, wanted: Sequence[str]) -> Reading | None
         keys = list(dict.fromkeys(key for row in rows for key in row.fields))
         headers = [Header(0, "", keys, keys)]
     else:
-        headers = list(map(_numbered, possible_headers(_read_head(path, encoding)[:HEADER_LINES])))
-    for header in headers:
-        places = _named_columns(header.cells, wanted)
-        if places:
-            return _reading(header, places, encoding)
-    return None
+        headers = first_rows(path, encoding, HEADER_LINES)
+    matches = [row for row in headers if _named_columns(row.cells, wanted)]
+    header = header_among(matches, headers, wanted or list(_NAMES))
+    if not header:
+        return None
+    places = _named_columns(header.cells, wanted) or []
+    return _reading(_numbered(header) if header.line else header, places, encoding)
 
 
 def by_layout(path: Path, encoding: str, numbers: Sequence[str]) -> Reading:
@@ -58,21 +53,23 @@ def by_layout(path: Path, encoding: str, numbers: Sequence[str]) -> Reading:
     if table_format(path) == "jsonl":
         raise _unclear_columns(path, next(read_lines(path, encoding), "")[:200])
     # The delimiter is the one that cuts the most lines into the same number of cells.
-    cuts = [each for each in possible_headers(_read_head(path, encoding)) if len(each.cells) > 1]
+    cuts = [each for each in first_rows(path, encoding, _SAMPLE_LINES) if len(each.cells) > 1]
     layouts = Counter((each.delimiter, len(each.cells)) for each in cuts)
     mark, width = max(
         layouts, key=lambda key: (layouts[key], -DELIMITERS.index(key[0])), default=(",", 1)
     )
+    if table_format(path) == "xlsx":  # whose rows end at their last filled cell
+        width = max((len(each.cells) for each in cuts), default=1)
     full = (each for each in cuts if each.delimiter == mark and sum(map(bool, each.keys)) > 1)
-    first_line = next((each.line for each in full), 1)
-    header = _numbered(Header(first_line - 1, mark, [], [""] * width))
+    line_above = next((each.line - each.height for each in full), 0)
+    header = _numbered(Header(line_above, mark, [], [""] * width))
     records = read_records(
         path, Reading(encoding=encoding, header=header), table_format(path) or "csv"
     )
     sample = [
-        (number, [fields.get(key, "").strip() for key in header.keys])
-        for number, fields, _ in itertools.islice(records, _SAMPLE_LINES)
-        if any(map(str.strip, fields.values()))
+        (row.line, [str(row.fields.get(key, "")).strip() for key in header.keys])
+        for row in itertools.islice(records, _SAMPLE_LINES)
+        if any(str(value).strip() for value in row.fields.values())
     ]
     rows = [cells for _, cells in sample]
     if numbers:
@@ -90,13 +87,6 @@ def by_layout(path: Path, encoding: str, numbers: Sequence[str]) -> Reading:
         header = header._replace(line=sample[0][0], cells=rows[0])
         log.info(f"{path.name}: took line {header.line} as its header, with {listed(first)}")
     return _reading(header, places, encoding)
-
-
-def _read_head(path: Path, encoding: str) -> list[Line]:
-    lines = enumerate(
-        itertools.islice(table_lines(path, Reading(encoding=encoding)), _SAMPLE_LINES), 1
-    )
-    return [line for line in lines if not line[1].lower().lstrip('"').startswith("sep=")]  # Excel's
 
 
 def _numbered(header: Header) -> Header:

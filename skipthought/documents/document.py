@@ -30,10 +30,27 @@ class NoId(UserError):
 
 
 class Header(NamedTuple):
-    line: int  # 0 if the table has none
+    line: int  # its last, or 0 if the table has none
     delimiter: str
     keys: list[str]  # of its columns
     cells: list[str]  # as they are written
+    is_spaced: bool = False  # whether a space follows each delimiter, as it does in prose
+    height: int = 1  # in lines
+
+
+class Shown(str):
+    """A workbook's cell whose text would be misread. `value` is what it stands for."""
+
+    value: Any
+
+    def __new__(cls, text: str, value: Any = "") -> Shown:
+        cell = super().__new__(cls, text)
+        cell.value = value
+        return cell
+
+
+class Merged(str):
+    """The text of a workbook's cell that starts in a row above."""
 
 
 class Reading(NamedTuple):
@@ -43,7 +60,7 @@ class Reading(NamedTuple):
     format: str | None = None  # without one, each file's suffix chooses
     encoding: str = "utf-8"
     plain_format: str = "text"  # of a file that is named by itself, if its suffix says no more
-    header: Header | None = None  # without one, it is the first line that names the text's fields
+    header: Header | None = None  # without one, it is found by the text's fields
     label_separator: str | None = None
     # How the user sets these, for messages. The first is None if the fields' names are fixed.
     text_option: str | None = "--text-field"
@@ -80,6 +97,7 @@ class Document(NamedTuple):
     title: str | None = None
     fields: dict[str, Any] = {}  # by `field_key`
     cells: Cells = ()  # of a row
+    delimiter: str = ","  # between those cells, if they came from a .csv file
     labels: Sequence[str] | None = None  # None if unlabelled, and empty if it has none of them
     file: Path | None = None
     line: int | None = None  # where it starts; None if it is the whole file
@@ -103,7 +121,7 @@ class Document(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def field_key(name: str) -> str:
-    return name.strip().casefold()
+    return name.strip().casefold().replace("\n", " ")
 
 
 def fields_of(cells: Cells) -> dict[str, Any]:

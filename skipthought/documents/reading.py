@@ -56,12 +56,13 @@ def read(given: Any, reading: Reading, key: str = "documents", is_logged: bool =
     """
     finder = FileFinder(key, reading.encoding, takes_pipes=True)
     if isinstance(given, (str, os.PathLike)):
-        given = [given]
+        finder.find([given])
+        given = ()
     elif not hasattr(given, "items") and not hasattr(given, "ndim"):
         given = list(given)
-    if isinstance(given, list) and are_paths(given):
-        finder.find(given)
-        given = ()
+        if are_paths(given):
+            finder.find(given)
+            given = ()
     return Documents(given, finder.files, finder.unreadable, reading, is_logged)
 
 
@@ -162,8 +163,8 @@ class Documents:
         elif format == "sentences":
             yield from _stretches(lines, file)
         else:
-            for number, fields, cells in read_records(file, reading, format):
-                yield row_document(fields, cells, reading, file, number)
+            for number, fields, cells, delimiter in read_records(file, reading, format):
+                yield row_document(fields, cells, reading, file, number, delimiter)
 
 
 @contextmanager

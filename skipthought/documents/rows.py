@@ -26,7 +26,12 @@ _NOT_A_NUMBER = ("NaN", "nan", "<NA>")  # as programs write a missing value in a
 
 
 def row_document(
-    fields: dict[str, Any], cells: Cells, reading: Reading, file: Path | None, position: Any
+    fields: dict[str, Any],
+    cells: Cells,
+    reading: Reading,
+    file: Path | None,
+    position: Any,
+    delimiter: str = ",",
 ) -> Document:
     """`position` is its line in the file or, without a file, its key."""
     place = place_of(file, position)
@@ -41,6 +46,7 @@ def row_document(
         title=title_in(fields),
         fields=fields,
         cells=cells,
+        delimiter=delimiter,
         labels=labels_in(fields, reading, place),
         file=file,
         line=position if file else None,

@@ -1,4 +1,4 @@
-"""The rows of a CSV or a JSONL table, read as a stream."""
+"""The rows of a CSV, Excel or JSONL table, read as a stream."""
 
 from __future__ import annotations
 
@@ -6,37 +6,56 @@ import csv
 import itertools
 import json
 import re
-from typing import Any, Iterable, Iterator, NamedTuple, Tuple
+from typing import Any, Iterable, Iterator, List, NamedTuple, Tuple
 
-from skipthought.documents.document import Cells, Header, NotATable, Reading, field_key, fields_of
+from skipthought.documents.document import (
+    Cells,
+    Header,
+    Merged,
+    NotATable,
+    Reading,
+    Shown,
+    field_key,
+    fields_of,
+)
 from skipthought.documents.formats import table_format
-from skipthought.documents.workbooks import read_workbook
+from skipthought.documents.formulas import unguarded
+from skipthought.documents.headers import (
+    HEADER_LINES,
+    Line,
+    as_header,
+    filled_cells,
+    header_among,
+    is_another_header,
+    possible_headers,
+)
 from skipthought.files.reading import MAX_LINE_CHARACTERS, PathLike, read_lines
 from skipthought.system.console import listed
 from skipthought.system.errors import UserError
 
-DELIMITERS = "\t;,"
 _NO_DELIMITER = "\x1f"  # for a table of one column, whose texts may hold bare commas
-_QUOTED_CELLS = re.compile(r'"[^"\t]*"\t"')
-_OPEN_NAME = re.compile(r'(?:^|[\t;,])"[^"\t;,]{1,60}$')
-_CLOSED_NAME = re.compile(r'[^"\t;,]{0,60}"(?:[\t;,]|$)')
+_QUOTED_CELLS = re.compile(r'"(?:[^"\t]|"")*"\t"')
 _JSON = json.JSONDecoder(strict=False)  # which allows a bare tab in a string
-HEADER_LINES = 20  # titles and notes may stand above the header
 _ROWS_TO_FIND_A_FIELD = 1000
+_MOST_PADDED = 1000  # columns. In a wider table, the empty cells that end a row are left off
 
-Line = Tuple[int, str]  # with its number
+_Row = Tuple[int, List[str]]  # with the number of its first line
 
 
 class Record(NamedTuple):
     line: int  # its first
     fields: dict[str, Any]
     cells: Cells
+    delimiter: str = ","
 
 
 def read_records(path: PathLike, reading: Reading, format: str) -> Iterator[Record]:
     """`format` is csv, xlsx or jsonl, or else the first character decides."""
-    texts = table_lines(path, reading._replace(format=format))
-    lines: Iterator[Line] = enumerate(texts, 1)
+    if format == "xlsx":
+        return _workbook_records(path, reading)
+    lines: Iterator[Line] = enumerate(
+        read_lines(path, reading.encoding, reading.encoding_option), 1
+    )
     head = list(itertools.islice(lines, HEADER_LINES))
     start = "".join(line for _, line in head).lstrip()
     lines = itertools.chain(head, lines)
@@ -44,26 +63,32 @@ def read_records(path: PathLike, reading: Reading, format: str) -> Iterator[Reco
         return _json_records(path, lines, reading)
     if not start:
         return iter(())
-    return _csv_records(path, lines, reading.header or _find_header(path, head, reading))
+    return _csv_records(
+        path, lines, reading.header or _header(path, possible_headers(head), reading)
+    )
 
 
-def table_lines(path: PathLike, reading: Reading) -> Iterator[str]:
-    if (reading.format or table_format(path)) == "xlsx":
-        return read_workbook(path)
-    return read_lines(path, reading.encoding, reading.encoding_option)
+def first_rows(path: PathLike, encoding: str, count: int) -> list[Header]:
+    """Of a CSV file or a workbook, each as a possible header."""
+    if table_format(path) == "xlsx":
+        return [as_header(*row) for row in itertools.islice(_read_workbook(path), count)]
+    return possible_headers(enumerate(itertools.islice(read_lines(path, encoding), count), 1))
 
 
 def check_fields(source: object, reading: Reading, names: Iterable[str], kind: str) -> None:
     """`names` are all the columns or keys that a table has."""
-    missing = _missing(reading, names)
-    if missing:
-        advice = f"Choose among them with {reading.text_option}"
-        if not reading.text_option:
-            advice = f"It needs {' and '.join(reading.text_field)}"
-        raise NotATable(
-            f"{source} has no text under {missing[0]!r}. The {kind} are "
-            f"{listed(list(names), 20)}. {advice}."
-        )
+    if _missing(reading, names):
+        raise _no_text(source, reading, list(names), kind)
+
+
+def _no_text(source: object, reading: Reading, names: list[str], kind: str) -> NotATable:
+    missing, *_ = _missing(reading, names) or reading.text_field
+    advice = f"Choose among them with {reading.text_option}"
+    if not reading.text_option:
+        advice = f"It needs {' and '.join(reading.text_field)}"
+    return NotATable(
+        f"{source} has no text under {missing!r}. The {kind} are {listed(names, 20)}. {advice}."
+    )
 
 
 def _json_records(path: PathLike, lines: Iterable[Line], reading: Reading) -> Iterator[Record]:
@@ -88,34 +113,94 @@ def _json_records(path: PathLike, lines: Iterable[Line], reading: Reading) -> It
         check_fields(path, reading, names.values(), "keys")
 
 
+def _read_workbook(path: PathLike) -> Iterator[_Row]:
+    from skipthought.documents.workbooks import read_workbook  # openpyxl is slow to import
+
+    return read_workbook(path)
+
+
+def _workbook_records(path: PathLike, reading: Reading) -> Iterator[Record]:
+    rows = list(_read_workbook(path))
+    if not rows:
+        return
+    head = [as_header(*row) for row in rows[:HEADER_LINES]]
+    header = reading.header or _header(path, head, reading)
+    rows = [row for row in rows if row[0] > header.line]
+    # A heading may be merged over two rows.
+    while rows and any(isinstance(x, Merged) and x == y for x, y in zip(rows[0][1], header.cells)):
+        del rows[0]
+    unnamed = [""] * (max((len(cells) for _, cells in rows), default=0) - len(header.keys))
+    header = header._replace(keys=header.keys + unnamed, cells=header.cells + unnamed)
+    padded = ((number, _padded(cells, header, "")) for number, cells in rows)
+    for number, cells in _in_order(path, padded, header):
+        values = (cell.value if isinstance(cell, Shown) else str(cell) for cell in cells)
+        fields = fields_of(list(zip(header.keys, values)))
+        yield Record(number, fields, list(zip(header.cells, map(str, cells))))
+
+
 def _csv_records(path: PathLike, lines: Iterator[Line], header: Header) -> Iterator[Record]:
     """A quoted cell may hold line breaks."""
     csv.field_size_limit(MAX_LINE_CHARACTERS)
     width = len(header.keys)
     below = itertools.islice(lines, header.line, None)
-    for number, cells in _split_rows(path, below, header.delimiter, width):
-        if any(map(str.strip, cells[width:])):
+    rows = _split_rows(path, below, header.delimiter if width > 1 else _NO_DELIMITER, width)
+    delimiter = header.delimiter if width > 1 and ".tsv" not in str(path).lower()[-8:] else ","
+    for number, written in _in_order(path, rows, header):
+        if any(map(str.strip, written[width:])):
             raise UserError(
-                f"{path}, line {number}: {len(cells)} cells, where the table has {width} columns. "
-                "Put quotes round a text that holds the separator."
+                f"{path}, line {number}: {len(written)} cells, where the table has {width} "
+                "columns. Put quotes round a text that holds the separator."
             )
-        is_header = cells == header.cells and width > 1  # joined files repeat it
-        values = [] if is_header else cells
-        fields = fields_of(list(zip(header.keys, values)))
-        yield Record(number, fields, list(zip(header.cells, values)))
+        cells = list(map(unguarded, written))
+        fields = fields_of([(key, cell.lstrip(" ")) for key, cell in zip(header.keys, cells)])
+        whole = _padded(cells, header, None) if cells else []
+        yield Record(number, fields, list(zip(header.cells, whole)), delimiter)
+
+
+def _padded(cells: list[Any], header: Header, blank: str | None) -> list[Any]:
+    return cells + [blank] * (min(len(header.keys), _MOST_PADDED) - len(cells))
+
+
+def _in_order(path: PathLike, rows: Iterable[_Row], header: Header) -> Iterator[_Row]:
+    """Files that were joined repeat the header, perhaps in another order. Its row has no cells."""
+    first = list(map(field_key, header.cells))
+    names = set(first) - {""}
+    order: list[int] = []
+    for number, cells in rows:
+        if len(names) > 1 and is_another_header(cells, names):
+            keys = as_header(number, cells).keys
+            if sorted(filter(None, keys)) != sorted(filter(None, first)):
+                raise UserError(
+                    f"{path}, line {number}: another header starts here, whose columns or "
+                    "separator differ. Put each table in a file of its own."
+                )
+            keys += [""] * (len(first) - len(keys))
+            places = {key: iter([at for at, x in enumerate(keys) if x == key]) for key in set(keys)}
+            order = [next(places[key]) for key in first]
+            yield number, []
+        elif order:
+            cells = cells + [""] * (max(order) + 1 - len(cells))
+            yield number, [*(cells[at] for at in order), *cells[len(order) :]]
+        else:
+            yield number, cells
 
 
 def _split_rows(
     path: PathLike, lines: Iterable[Line], delimiter: str, width: int
-) -> Iterator[tuple[int, list[str]]]:
+) -> Iterator[_Row]:
     is_quoted = False  # whether its writer puts quotes round every cell
+    spaced_quote = re.compile(rf'(?:^|{delimiter}) +"(?!")')
     current, ahead = itertools.tee(lines)
     next(ahead, None)
     pairs = itertools.zip_longest(current, ahead, fillvalue=(0, ""))  # each line with the next
     for (number, line), (_, following) in pairs:
+        line = line.lstrip("\ufeff")  # where another file was joined on
         if not line.strip():
             if width == 1:  # then a blank line is a row, whose one cell is blank
                 yield number, [""]
+            continue
+        if '"' not in line:
+            yield number, line.split(delimiter)
             continue
         is_quoted = is_quoted or (delimiter == "\t" and bool(_QUOTED_CELLS.match(line)))
         # A script that writes tabs leaves its quotes bare. Then each line is a whole row.
@@ -127,7 +212,8 @@ def _split_rows(
             continue
         more = (f"{text}\n" for (_, text), _ in pairs)
         rest = itertools.chain([f"{line}\n"], more)
-        reader = csv.reader(rest, delimiter=delimiter, strict=True, skipinitialspace=True)
+        is_spaced = ' "' in line and bool(spaced_quote.search(line))
+        reader = csv.reader(rest, delimiter=delimiter, strict=True, skipinitialspace=is_spaced)
         try:
             yield number, next(reader)
         except csv.Error:
@@ -139,35 +225,19 @@ def _split_rows(
             yield number, line.split("\t")
 
 
-def _find_header(path: PathLike, head: list[Line], reading: Reading) -> Header:
-    headers = possible_headers(head)
-    matches = [header for header in headers if not _missing(reading, header.keys)]
-    if not matches:
-        widest = max((header.cells for header in headers[: 2 * len(DELIMITERS)]), key=len)
-        check_fields(path, reading, widest, "columns")
-    header = min(matches, key=lambda header: (header.line, -len(header.keys)))
-    return header if len(header.keys) > 1 else header._replace(delimiter=_NO_DELIMITER)
+def _header(path: PathLike, rows: list[Header], reading: Reading) -> Header:
+    matches = [row for row in rows if not _missing(reading, row.keys)]
+    header = header_among(matches, rows, reading.text_field)
+    if header:
+        return header
+    top = [row for row in rows if not matches or row.line < matches[0].line][:15]
+    columns = max(top, key=filled_cells).cells if top else []
+    error = _no_text(path, reading, columns, "columns")
+    if matches:
+        raise NotATable(f"{error} If line {matches[0].line} is the header, delete those above it.")
+    raise error
 
 
 def _missing(reading: Reading, names: Iterable[str]) -> list[str]:
     present = set(map(field_key, names))
     return [name for name in reading.text_field if field_key(name) not in present]
-
-
-def possible_headers(lines: Iterable[Line]) -> list[Header]:
-    """Each line, cut at each delimiter, whatever is wrong with its quotes."""
-    headers = []
-    for (number, line), mark in itertools.product(_with_wrapped_names_joined(lines), DELIMITERS):
-        cells = next(csv.reader([line[:100_000]], delimiter=mark, skipinitialspace=True), [])
-        headers.append(Header(number, mark, list(map(field_key, cells)), cells))
-    return headers
-
-
-def _with_wrapped_names_joined(lines: Iterable[Line]) -> list[Line]:
-    """A spreadsheet writes a heading of two lines in quotes. It then ends on the later line."""
-    joined: list[Line] = []
-    for number, line in lines:
-        if joined and _OPEN_NAME.search(joined[-1][1][-200:]) and _CLOSED_NAME.match(line):
-            line = f"{joined.pop()[1]} {line}"
-        joined.append((number, line))
-    return joined

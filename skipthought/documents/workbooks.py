@@ -1,55 +1,284 @@
-"""The table in an Excel workbook."""
+"""The table in an Excel workbook, as its user sees it.
+
+It reads the XML itself. openpyxl either makes an object for every empty cell, or does not tell
+which cells are hidden or merged.
+"""
 
 from __future__ import annotations
 
-import csv
-import io
-import itertools
+import bisect
+import posixpath
 import re
-from typing import Any, Iterator
+import zipfile
+from datetime import datetime
+from typing import IO, Dict, Iterator, NamedTuple
+from xml.etree.ElementTree import Element, fromstring, iterparse
 
+from openpyxl.styles.numbers import BUILTIN_FORMATS
+from openpyxl.utils import column_index_from_string, get_column_letter, range_boundaries
+from openpyxl.utils.escape import unescape
+
+from skipthought.documents.document import Merged, Shown
+from skipthought.documents.formulas import ERRORS, unguarded
+from skipthought.documents.number_formats import shown_number, shown_text
 from skipthought.documents.whole_files import checked_archive, file_content
 from skipthought.files.reading import PathLike
-from skipthought.system.console import listed, log, printable
+from skipthought.system.console import counted, listed, log, printable
+from skipthought.system.errors import UserError
+
+MAX_CELLS = 50_000_000
+_LAST_COLUMN = 16_384
+_TRUE = ("1", "true")
+_TWO_READINGS = re.compile(r"(\D*[1-9]\d{0,2})([.,])(\d{3})(\D*)")
+# The built-in formats that openpyxl lacks are the dates and times of East Asia and Thailand.
+_LOCAL_FORMATS = {
+    **dict.fromkeys([*range(27, 32), 36, *range(50, 59), 71, 72, 81], "yyyy-mm-dd"),
+    **dict.fromkeys(range(32, 36), "h:mm:ss"),
+    44: '"$"#,##0.00;"$"(#,##0.00);"$"-',  # openpyxl's lacks its semicolons
+}
 
 
-def read_workbook(path: PathLike) -> Iterator[str]:
-    """An Excel file's first sheet that has any cells, as the lines of a CSV file."""
-    from openpyxl import load_workbook
+_Rows = Dict[int, Dict[int, str]]  # the filled cells, by their row and column
 
+
+class _Book(NamedTuple):
+    path: PathLike
+    strings: list[str]
+    layouts: list[str]  # the number format of each style
+    epoch: datetime
+    is_uncalculated: bool
+
+
+def read_workbook(path: PathLike) -> Iterator[tuple[int, list[str]]]:
+    """The rows that show anything, with their numbers, of the first visible sheet that has any."""
     with file_content(path, "workbook") as content:
-        workbook = load_workbook(checked_archive(path, content), read_only=True, data_only=True)
-        sheets = {}
-        for sheet in workbook.worksheets:
-            sheet.reset_dimensions()  # some programs write a size that is too small
-            if any(cell is not None for row in sheet.values for cell in row):
-                sheets[sheet.title] = sheet
-        table = io.StringIO(newline=None)
-        for sheet in itertools.islice(sheets.values(), 1):
-            rows = [list(map(_as_shown, row)) for row in sheet.rows]
-            width = max(map(len, rows))
-            padded = (row + [None] * (width - len(row)) for row in rows)
-            csv.writer(table, quoting=csv.QUOTE_ALL).writerows(padded)
-    if len(sheets) > 1:
-        first, *others = sheets
-        log.warning(f"{path}: reading the sheet {printable(first)}, and not {listed(others)}.")
-    return iter(table.getvalue().split("\n")[:-1])
+        archive = zipfile.ZipFile(checked_archive(path, content))
+        (main,) = _related(archive, "", "officeDocument").values()
+        root = fromstring(archive.read(main))
+        book = _open_book(path, archive, main, root)
+        parts = _related(archive, main, "worksheet")
+        sheets = [
+            (tab.get("name", ""), parts[value])
+            for tab in _within(root, "sheets")
+            for key, value in tab.items()
+            if key.endswith("}id") and value in parts and tab.get("state", "visible") == "visible"
+        ]
+        rows: _Rows = {}
+        while sheets and not rows:
+            name, part = sheets.pop(0)
+            sheet = _Sheet(book, archive.open(part))
+            for table in _related(archive, part, "table").values():
+                sheet.filters += filter(len, _elements(archive.open(table), "autoFilter"))
+            rows = sheet.visible_rows()
+        others = [
+            other
+            for other, part in sheets
+            if next(_elements(archive.open(part), "v", "is"), None) is not None
+        ]
+        if others:
+            log.warning(f"{path}: reading the sheet {printable(name)}, and not {listed(others)}.")
+        return _in_columns(path, rows, sheet.hidden_columns) if rows else iter(())
 
 
-def _as_shown(cell: Any) -> Any:
-    """A number keeps its percent sign or its leading zeros, and cannot be read two ways."""
-    value = cell.value
-    if isinstance(value, bool) or not isinstance(value, (int, float)):
-        return value
-    layout = cell.number_format or ""
-    if layout.endswith("%"):
-        return f"{_unmistakable(round(100 * value, 10))}%"
-    if isinstance(value, int) and set(layout) == {"0"}:
-        return str(value).zfill(len(layout))
-    return _unmistakable(value)
+def _open_book(path: PathLike, archive: zipfile.ZipFile, main: str, root: Element) -> _Book:
+    strings = [
+        _text_of(string)
+        for part in _related(archive, main, "sharedStrings").values()
+        for string in _elements(archive.open(part), "si")
+    ]
+    codes = {**BUILTIN_FORMATS, **_LOCAL_FORMATS}
+    layouts = []
+    for part in _related(archive, main, "styles").values():
+        styles = fromstring(archive.read(part))
+        for each in _within(styles, "numFmts"):
+            codes[int(each.attrib["numFmtId"])] = each.get("formatCode")
+        layouts = [codes.get(int(each.get("numFmtId", 0))) for each in _within(styles, "cellXfs")]
+    settings = {key: value for child in root for key, value in child.items()}
+    epoch = datetime(1904, 1, 1) if settings.get("date1904") in _TRUE else datetime(1899, 12, 30)
+    layouts = [layout or "General" for layout in layouts]
+    return _Book(path, strings, layouts, epoch, settings.get("fullCalcOnLoad") in _TRUE)
 
 
-def _unmistakable(number: float) -> str:
-    """1.234 could be over a thousand, and 1.2340 could not."""
-    text = str(number)
-    return f"{text}0" if re.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}", text) else re.sub(r"\.0$", "", text)
+class _Sheet:
+    def __init__(self, book: _Book, stream: IO[bytes]) -> None:
+        self.filters: list[Element] = []
+        self._book = book
+        self._rows: _Rows = {}
+        self._merges: list[tuple[int, int, int, int]] = []
+        self._hidden_rows: set[int] = set()
+        self.hidden_columns: set[int] = set()
+        self._uncalculated: list[tuple[int, int]] = []
+        self._unclear: list[tuple[int, int]] = []  # numbers such as 1,500 and 1.234
+        self._clear_columns: set[int] = set()  # in which some number shows the decimal mark
+        row = 0
+        for element in _elements(stream, "row", "col", "mergeCell", "autoFilter"):
+            kind = _name(element)
+            # A group that is folded up, like a filter, changes only the view.
+            is_hidden = element.get("hidden") in _TRUE and element.get("outlineLevel", "0") == "0"
+            if kind == "row":
+                row = int(float(element.get("r", row + 1)))
+                self._read_row(row, element)
+                if is_hidden:
+                    self._hidden_rows.add(row)
+            elif kind == "col" and is_hidden:
+                last = min(int(element.attrib["max"]), _LAST_COLUMN)
+                self.hidden_columns.update(range(int(element.attrib["min"]), last + 1))
+            elif kind == "mergeCell":
+                self._merges.append(range_boundaries(element.attrib["ref"]))
+            elif kind == "autoFilter" and len(element):
+                self.filters.append(element)
+
+    def visible_rows(self) -> _Rows:
+        for element in self.filters:
+            _, top, _, bottom = range_boundaries(element.attrib["ref"])
+            self._hidden_rows -= {row for row in self._hidden_rows if top <= row <= bottom}
+        for row, column in self._uncalculated:
+            if row not in self._hidden_rows and column not in self.hidden_columns:
+                raise UserError(
+                    f"{self._book.path}: the formula in {get_column_letter(column)}{row} has no "
+                    "saved value. Open the workbook in a spreadsheet, recalculate it and save it."
+                )
+        for row, column in self._unclear:
+            if column not in self._clear_columns:
+                self._rows[row][column] = _with_one_reading(self._rows[row][column])
+        self._merge()
+        self._warn_of_hidden_cells()
+        rows = {
+            row: {at: text for at, text in cells.items() if at not in self.hidden_columns}
+            for row, cells in sorted(self._rows.items())
+            if row not in self._hidden_rows
+        }
+        return {row: cells for row, cells in rows.items() if any(map(str.strip, cells.values()))}
+
+    def _read_row(self, row: int, element: Element) -> None:
+        column = 0
+        for cell in element:
+            letters = cell.get("r", "").rstrip("0123456789")
+            column = column_index_from_string(letters) if letters else column + 1
+            text = self._shown(cell, row, column) if len(cell) else ""
+            if text:
+                self._rows.setdefault(row, {})[column] = text
+
+    def _shown(self, cell: Element, row: int, column: int) -> str:
+        book = self._book
+        parts = {_name(part): part for part in cell}
+        value = (parts["v"].text or "") if "v" in parts else ""
+        kind = cell.get("t", "n")
+        style = int(cell.get("s") or 0)
+        layout = book.layouts[style] if style < len(book.layouts) else "General"
+        # XlsxWriter saves 0 for each formula, and asks the spreadsheet to work them all out.
+        is_saved = (value or kind == "str") and not (value == "0" and book.is_uncalculated)
+        if "f" in parts and not is_saved:
+            self._uncalculated.append((row, column))
+        if "is" in parts:
+            text = _text_of(parts["is"])
+        elif not value.strip():
+            return ""
+        elif kind == "n":
+            text = shown_number(value.strip(), layout, book.epoch)
+            if _TWO_READINGS.fullmatch(text):
+                self._unclear.append((row, column))
+            elif "." in text:
+                self._clear_columns.add(column)
+            return text
+        elif kind == "b":
+            return "TRUE" if value in _TRUE else "FALSE"
+        elif kind == "d":
+            return value.replace("T00:00:00", "").replace("T", " ")
+        else:
+            text = book.strings[int(value)] if kind == "s" else _decoded(value)
+        if kind == "e" or text in ERRORS:
+            return Shown(text, "")
+        # A cell that is not formatted as text may have come from a CSV file, with its guard.
+        return text if layout == "@" else shown_text(unguarded(text), layout)
+
+    def _merge(self) -> None:
+        """Each row of a merged cell has its text, in its first column."""
+        numbers = sorted(self._rows)
+        for left, top, right, bottom in self._merges:
+            text = self._rows.get(top, {}).get(left, "")
+            for row in numbers[bisect.bisect_left(numbers, top) : bisect.bisect(numbers, bottom)]:
+                cells = {
+                    at: each for at, each in self._rows[row].items() if not left <= at <= right
+                }
+                is_copied = row > top and not isinstance(text, Shown)
+                self._rows[row] = {**cells, left: Merged(text) if is_copied else text}
+
+    def _warn_of_hidden_cells(self) -> None:
+        filled = {column for cells in self._rows.values() for column in cells}
+        columns = list(map(get_column_letter, sorted(self.hidden_columns & filled)))
+        rows = list(map(str, sorted(self._hidden_rows & self._rows.keys())))
+        for names, noun in [(columns, "hidden column"), (rows, "hidden row")]:
+            if names:
+                left_out = counted(len(names), noun)
+                log.warning(f"{self._book.path}: left out {left_out}: {listed(names)}")
+
+
+def _with_one_reading(number: str) -> Shown:
+    """In a CSV file 1,500 and 1.234 can each be read two ways, but a workbook knows which."""
+    if "," in number:
+        return Shown(number, number.replace(",", ""))
+    if re.fullmatch(r"-?\d+\.\d+[1-9]", number):
+        return Shown(number, float(number))
+    return Shown(number, _TWO_READINGS.sub(r"\1\2\g<3>0\4", number))
+
+
+def _in_columns(path: PathLike, rows: _Rows, hidden: set[int]) -> Iterator[tuple[int, list[str]]]:
+    """Each row ends at its last filled cell."""
+    filled = {at for cells in rows.values() for at, text in cells.items() if text.strip()}
+    # The empty columns among the first keep their places, because --columns may count them.
+    near = range(1, max((at for at in filled if at <= 26), default=0))
+    columns = sorted(filled.union(near) - hidden)
+    places = {column: place for place, column in enumerate(columns)}
+    widths = [1 + max(places.get(at, 0) for at in cells) for cells in rows.values()]
+    if sum(widths) > MAX_CELLS:
+        raise UserError(f"{path} is over the limit of {MAX_CELLS:,} cells. Split it.")
+    return (
+        (row, [cells.get(column, "") for column in columns[:width]])
+        for (row, cells), width in zip(rows.items(), widths)
+    )
+
+
+def _text_of(string: Element) -> str:
+    """Its runs, without the phonetic guides of Japanese."""
+    runs = (run for run in string if _name(run) != "rPh")
+    return _decoded("".join(t.text or "" for run in runs for t in run.iter() if _name(t) == "t"))
+
+
+def _decoded(text: str) -> str:
+    if "_x" in text:  # which may spell the two halves of an emoji
+        text = unescape(text).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _related(archive: zipfile.ZipFile, part: str, kind: str) -> dict[str, str]:
+    """The parts of that kind that a part links to, by the links' ids."""
+    folder, name = posixpath.split(part)
+    names = {each.lower(): each for each in archive.namelist()}
+    links = names.get(posixpath.join(folder, "_rels", f"{name}.rels").lower())
+    targets = {
+        link.attrib["Id"]: posixpath.normpath(posixpath.join("/", folder, link.attrib["Target"]))
+        for link in (fromstring(archive.read(links)) if links else ())
+        if link.attrib["Type"].endswith(f"/{kind}")
+    }
+    found = {key: names.get(target.lstrip("/").lower()) for key, target in targets.items()}
+    return {key: target for key, target in found.items() if target}
+
+
+def _elements(stream: IO[bytes], *names: str) -> Iterator[Element]:
+    """As a stream. A row or a string is emptied once the next is asked for."""
+    for _, element in iterparse(stream):
+        name = _name(element)
+        if name in names:
+            yield element
+        if name in ("row", "si"):
+            element.clear()
+
+
+def _within(root: Element, name: str) -> list[Element]:
+    return [item for child in root if _name(child) == name for item in child]
+
+
+def _name(element: Element) -> str:
+    """Without its namespace, in which Strict Open XML differs."""
+    return element.tag.rpartition("}")[2]

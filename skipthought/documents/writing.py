@@ -1,48 +1,64 @@
-"""Writes rows as a CSV, TSV or JSONL table."""
+"""Writes rows as a CSV, TSV, Excel or JSONL table."""
 
 from __future__ import annotations
 
-import csv
-import io
+import codecs
+import itertools
 import json
 import re
 from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, Any, Iterable
+from typing import IO, Any, Iterable, Iterator
 
-from skipthought.documents.document import PLAIN_NUMBER, Cells
+from skipthought.documents.document import Cells, field_key
+from skipthought.documents.formulas import guarded, without_guards
 from skipthought.files.writing import atomic_file
 from skipthought.system.errors import UserError
 
-_DELIMITERS = {".csv": ",", ".tsv": "\t"}
-# What a spreadsheet would run, perhaps behind the apostrophes that already keep it from that.
-_FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]")
-
-
-def escaped(text: str) -> str:
-    """An apostrophe before a cell tells a spreadsheet that it is text, and no formula."""
-    return f"'{text}" if _FORMULA.match(text) and not PLAIN_NUMBER.fullmatch(text) else text
-
-
-def unescaped(text: str) -> str:
-    return text.lstrip("'") if _FORMULA.match(text) else text
+escaped = guarded
+unescaped = without_guards
+# A spreadsheet may cut at any of the delimiters, whichever the file has.
+_NEEDS_QUOTES = re.compile('[\t;,"\r\n]|^[\\s\ufeff]')
 
 
 def check_table_name(path: Path) -> None:
-    if path.suffix.lower() not in (*_DELIMITERS, ".jsonl"):
-        raise UserError(f"--output should end in .csv, .tsv or .jsonl, and {path.name} does not.")
+    if path.suffix.lower() not in (".csv", ".tsv", ".xlsx", ".jsonl"):
+        raise UserError(
+            f"--output should end in .csv, .tsv, .xlsx or .jsonl, and {path.name} does not."
+        )
 
 
-def write_table(path: Path, rows: Iterable[Cells], last_columns: Iterable[str] = ()) -> None:
-    """It has every column that any row has."""
+def write_table(
+    path: Path, rows: Iterable[Cells], last_columns: Iterable[str] = (), delimiter: str = ","
+) -> None:
+    """It has every column that any row has. `delimiter` is for a .csv file."""
     check_table_name(path)
+    suffix = path.suffix.lower()
     with atomic_file(path) as stream:
-        if path.suffix.lower() in _DELIMITERS:
-            _write_csv(stream, rows, _DELIMITERS[path.suffix.lower()], list(last_columns))
+        if suffix == ".jsonl":
+            for cells in rows:
+                stream.write(f"{_as_json(_by_name(cells))}\n".encode("utf-8", "backslashreplace"))
             return
-        for cells in rows:
-            stream.write(f"{_as_json(_by_name(cells))}\n".encode("utf-8", "backslashreplace"))
+        table = _in_columns(rows, last_columns)
+        header = next(table)
+        table = itertools.chain([header], table)
+        if suffix == ".xlsx":
+            from skipthought.documents.workbook_writing import write_workbook  # slow to import
+
+            write_workbook(stream, table, len(header))
+        else:
+            _write_csv(stream, table, "\t" if suffix == ".tsv" else delimiter)
+
+
+def making_way(cells: Cells, name: str) -> Cells:
+    """The user's cells, so that a column `name` can be added: theirs becomes `input_name`."""
+    taken = {field_key(column) for column, _ in cells}
+    moved = set()
+    while name in taken:
+        moved.add(name)
+        name = f"input_{name}"
+    return [(f"input_{each}" if field_key(each) in moved else each, x) for each, x in cells]
 
 
 def _by_name(cells: Cells) -> dict[str, Any]:
@@ -53,8 +69,8 @@ def _by_name(cells: Cells) -> dict[str, Any]:
     return {name: each if len(each) > 1 else each[0] for name, each in values.items()}
 
 
-def _write_csv(stream: IO[bytes], rows: Iterable[Cells], delimiter: str, last: list[str]) -> None:
-    """The rows wait in a file, because only the last of them completes the header."""
+def _in_columns(rows: Iterable[Cells], last: Iterable[str]) -> Iterator[list[str]]:
+    """The header, and then the rows. They wait in a file, since the last may add a column."""
     # By a column's name, and its number among its namesakes.
     places: dict[tuple[str, int], int] = {}
     with TemporaryFile("w+", encoding="utf-8") as waiting:
@@ -63,24 +79,37 @@ def _write_csv(stream: IO[bytes], rows: Iterable[Cells], delimiter: str, last: l
             placed = []
             for name, value in cells:
                 seen[name] += 1
-                placed.append((places.setdefault((name, seen[name]), len(places)), _as_cell(value)))
+                placed.append((places.setdefault((name, seen[name]), len(places)), _as_text(value)))
             waiting.write(f"{json.dumps(placed)}\n")
         waiting.seek(0)
         for name in last:
             places[name, 1] = places.pop((name, 1), -1)
-        text = io.TextIOWrapper(stream, "utf-8", "replace", newline="")
-        writer = csv.writer(text, delimiter=delimiter)
-        writer.writerow(escaped(name) for name, _ in places)
+        yield [name for name, _ in places]
         for line in waiting:
             row = dict(json.loads(line))
-            writer.writerow(row.get(place, "") for place in places.values())
-        text.detach()
+            yield [row.get(place, "") for place in places.values()]
 
 
-def _as_cell(value: Any) -> str:
+def _write_csv(stream: IO[bytes], rows: Iterable[list[str]], delimiter: str) -> None:
+    stream.write(codecs.BOM_UTF8)  # without which Excel takes it for the system's code page
+    for row in rows:
+        # Between tabs, a lone quoted cell with a line break looks like rows with bare quotes.
+        has_breaks = delimiter == "\t" and any("\n" in text or "\r" in text for text in row)
+        cells = (
+            _quoted(text) if has_breaks or _NEEDS_QUOTES.search(text) else text
+            for text in map(guarded, row)
+        )
+        stream.write(f"{delimiter.join(cells)}\r\n".encode("utf-8", "replace"))
+
+
+def _quoted(text: str) -> str:
+    return '"{}"'.format(text.replace('"', '""'))
+
+
+def _as_text(value: Any) -> str:
     if value is None:
         return ""
-    return escaped(_as_json(value) if isinstance(value, (list, tuple, dict, bool)) else str(value))
+    return _as_json(value) if isinstance(value, (list, tuple, dict, bool)) else str(value)
 
 
 def _as_json(value: Any) -> str:

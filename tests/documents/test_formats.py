@@ -4,7 +4,6 @@ import base64
 import io
 import zipfile
 
-import openpyxl
 import pytest
 
 from skipthought import UserError
@@ -407,16 +406,3 @@ def test_a_pdf_that_needs_no_password_opens_and_a_title_that_is_not_text_is_none
     document = document_of(CASES / "owner-password.pdf")
     assert "A gnu ran." in document.text
     assert document_of(CASES / "null-title.pdf").title is None
-
-
-def test_a_workbook_gives_its_cells_as_they_are_shown(tmp_path):
-    book = openpyxl.Workbook()
-    sheet = book.active
-    sheet.append(["text", "Due\ndate", "share", "zip", "amount"])
-    sheet.append(["A gnu.", "soon", 0.5, 2134, 1.234, None, "a note beside the table"])
-    sheet["C2"].number_format = "0%"
-    sheet["D2"].number_format = "00000"
-    book.save(tmp_path / "a.xlsx")
-    fields = document_of(tmp_path / "a.xlsx").fields
-    found = [fields[name] for name in ("due date", "share", "zip", "amount")]
-    assert found == ["soon", "50%", "02134", "1.2340"]

@@ -70,3 +70,58 @@ def test_several_fields_are_joined_as_paragraphs(tmp_path):
 def test_a_mistake_is_named_with_its_line(tmp_path, name, content, message):
     with pytest.raises(UserError, match=message):
         texts_in(tmp_path / name, content)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,Body,type\n1,My parcel is late,email\n3,Call me back,text\n4,Hello,chat",
+        "Body,type\nCall me back,text\nHello,chat",
+        "Body,type\n\nLate,email\n\nCall me back,text\n\nHello,email",
+        "My tickets\n\n,Body,type\n0,Call me back,text",
+        "id;Body\n1;Call me, text, or write\n2;Hello, you, there",
+        'id,Body\n1,"Send a\n\ntext\nplease"',
+        "Body\nHello\ntext\nmail",
+    ],
+)
+def test_a_row_that_says_text_is_not_the_header(tmp_path, content):
+    with pytest.raises(UserError, match="no text under 'text'. The columns are .*Body"):
+        texts_in(tmp_path / "in.csv", content)
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        "Tickets\nExported on Monday\n",
+        "Tickets, March 2024\n",
+        "Author,Ann\nExported,2024-01-31\n\n",
+        "Text,\n,\n",
+        "Text\n",
+        "# A note\n" * 40,
+    ],
+)
+def test_titles_and_notes_may_stand_above_the_header(tmp_path, above):
+    assert texts_in(tmp_path / "in.csv", f"{above}Nr,text\n1,a\n2,text\n") == ["a", "text"]
+
+
+@pytest.mark.parametrize(
+    "second",
+    ["id,label,text\n2,y,b", "\ufeffid,text,label\n2,b,y", '\ufeff"Text","ID","Label"\nb,2,y'],
+)
+def test_joined_files_are_each_read_by_their_own_header(tmp_path, second):
+    (tmp_path / "in.csv").write_text(f"id,text,label\n1,a,x\n{second}", "utf-8")
+    rows = [row for row in read(tmp_path / "in.csv", Reading(label_field="label")) if row.cells]
+    assert [(row.id, row.text, row.labels) for row in rows] == [
+        ("1", "a", ["x"]),
+        ("2", "b", ["y"]),
+    ]
+
+
+@pytest.mark.parametrize("second", ["text,label", "id,body,label", "id;text;label"])
+def test_a_joined_file_with_other_columns_is_refused(tmp_path, second):
+    with pytest.raises(UserError, match="line 3: another header starts here"):
+        texts_in(tmp_path / "in.csv", f"id,text,label\n1,a,x\n{second}\n")
+
+
+def test_a_row_whose_cells_happen_to_be_names_is_a_row(tmp_path):
+    assert texts_in(tmp_path / "in.csv", "id,text,label\n1,label,text\n2,a,b") == ["label", "a"]

@@ -14,7 +14,7 @@ from tests.training.test_labels import SMALL, accuracy, table, train
 
 
 def read_csv(path):
-    with open(path, encoding="utf-8", newline="") as stream:
+    with open(path, encoding="utf-8-sig", newline="") as stream:
         return list(csv.DictReader(stream))
 
 

@@ -51,7 +51,7 @@ def pile(tmp_path_factory):
 
 
 def table(path):
-    with open(path, encoding="utf-8", newline="") as stream:
+    with open(path, encoding="utf-8-sig", newline="") as stream:
         return list(csv.DictReader(stream))
 
 
