@@ -14,6 +14,7 @@ from skipthought.documents.given import check_aligned, given_documents
 from skipthought.documents.labels import as_label, is_list, label_key
 from skipthought.files.reading import PathLike
 from skipthought.model import Model, as_runtime
+from skipthought.system.console import listed
 from skipthought.system.devices import Device
 from skipthought.system.errors import UserError
 from skipthought.training.api import train_classifier
@@ -80,7 +81,7 @@ class SkipThoughtClassifier(ClassifierMixin, BaseEstimator):
         if y is None:
             raise UserError("This classifier requires y to be passed, but the target y is None.")
         check_aligned(X, y)
-        y = y.toarray() if hasattr(y, "toarray") else _one_column(y)
+        y = _as_targets(y)
         self._is_matrix = getattr(y, "ndim", 1) == 2
         if self._is_matrix:
             if not np.isin(y, (0, 1)).all():
@@ -92,8 +93,10 @@ class SkipThoughtClassifier(ClassifierMixin, BaseEstimator):
         settings = {"teacher.model": self.teacher, "data.label_separator": None}
         if any(map(is_list, labels)):  # then even rows of one label each may have several
             settings["data.label_separator"] = "\x1f"
+        # Inside a list, a label such as "[1]" is not taken for a list itself.
+        lists = [each if is_list(each) else [each] if as_label(each) else None for each in labels]
         texts = iter(_texts(X))  # a list could be taken for paths
-        self.model_ = train_classifier(texts, labels, {**settings, **(self.settings or {})})
+        self.model_ = train_classifier(texts, lists, {**settings, **(self.settings or {})})
         learnt = [values[label_key(label)] for label in self.model_.labels]
         self.classes_ = np.arange(width) if self._is_matrix else np.array(sorted(learnt))
         if self.classes_.dtype.kind == "U" and not isinstance(labels[0], np.str_):
@@ -107,6 +110,9 @@ class SkipThoughtClassifier(ClassifierMixin, BaseEstimator):
         found = as_runtime(self.model_).probabilities(_texts(X))
         probabilities = np.zeros((len(found), len(self.classes_)))
         probabilities[:, self._columns] = found
+        if as_runtime(self.model_).checked_classifier().head.is_exclusive:
+            # They sum to one in single precision, and scikit-learn checks that in double.
+            probabilities /= probabilities.sum(axis=1, keepdims=True)
         return probabilities
 
     def predict(self, X: Any) -> np.ndarray:
@@ -128,7 +134,7 @@ class SkipThoughtClassifier(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Returns the share of the labelled texts that get just their own labels."""
-        y = y.toarray() if hasattr(y, "toarray") else _one_column(y)
+        y = _as_targets(y, self._is_matrix)
         found = self.predict(X)
         if self._is_matrix:
             return float(np.average((found == np.asarray(y)).all(axis=1), weights=sample_weight))
@@ -148,6 +154,18 @@ class SkipThoughtClassifier(ClassifierMixin, BaseEstimator):
 
     def _more_tags(self) -> dict[str, Any]:  # the same, before scikit-learn 1.6
         return {"X_types": ["string"], "multilabel": True}
+
+
+def _as_targets(y: Any, may_be_a_matrix: bool = True) -> Any:
+    """Lists of one length that hold only zeros and ones are the rows of a matrix."""
+    y = y.toarray() if hasattr(y, "toarray") else _one_column(y)
+    if getattr(y, "ndim", 1) == 2:
+        return y
+    rows = list(y)
+    are_lists = all(isinstance(row, (list, tuple, np.ndarray)) for row in rows)
+    if not may_be_a_matrix or not are_lists or len(set(map(len, rows))) != 1 or len(rows[0]) < 2:
+        return rows
+    return np.array(rows) if all(flag in (0, 1) for row in rows for flag in row) else rows
 
 
 def _one_column(given: Any) -> Any:
@@ -172,6 +190,14 @@ def _by_name(labels: list[Any]) -> dict[str, Any]:
                 raise UserError(
                     f"The labels {earlier!r} and {value!r} would be one. Rename either."
                 )
+    try:
+        sorted(values.values())
+    except TypeError:
+        kinds = {type(value): repr(value) for value in values.values()}
+        raise UserError(
+            f"The labels are of different types, such as {listed(list(kinds.values()))}. Make them "
+            "all strings, or all numbers."
+        ) from None
     return values
 
 

@@ -12,7 +12,12 @@ from skipthought.corpus.classes import MAX_LABELS, read_descriptions
 from skipthought.corpus.labelled import Labelled, Rows
 from skipthought.corpus.text_keys import text_key
 from skipthought.documents.document import NotATable, field_key
-from skipthought.documents.label_names import check_not_joined, label_names, marks_of_no_label
+from skipthought.documents.label_names import (
+    check_not_flags,
+    check_not_joined,
+    label_names,
+    marks_of_no_label,
+)
 from skipthought.documents.labels import label_key
 from skipthought.documents.reading import read
 from skipthought.documents.rows import with_ids
@@ -49,6 +54,7 @@ def read_labelled(
 ) -> Labelled:
     descriptions = {name: name for name in topics.names} if topics else read_descriptions(data)
     rows, unlabelled = _read_rows(files, data, is_optional=bool(descriptions))
+    check_not_flags([row.labels or () for row in rows])
     has_several = data.label_separator not in ("auto", None) or _has_several(rows, data)
     no_labels = set() if descriptions else marks_of_no_label(_spellings(rows))
     rows = _agreed([_without(row, no_labels, has_several) for row in rows])

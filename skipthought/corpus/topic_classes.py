@@ -5,11 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any, Sequence
 
-from skipthought.documents.document import Reading
+from skipthought.documents.document import NotATable, Reading
 from skipthought.documents.finding import TOPICS_TABLE
 from skipthought.documents.labels import as_label
 from skipthought.documents.reading import read
-from skipthought.documents.writing import unescaped
 from skipthought.system.console import listed, log
 from skipthought.system.errors import UserError
 
@@ -20,8 +19,11 @@ _READING = Reading(["topic", "name"], plain_format="table", text_option=None, en
 def is_topics_table(path: Path, encoding: str) -> bool:
     """Otherwise it is a table of classes, in that encoding."""
     reading = _READING if path.name == TOPICS_TABLE else _READING._replace(encoding=encoding)
-    rows = read(path, reading._replace(text_field=[]), "data.classes", is_logged=False)
-    fields = next((row.fields for row in rows if row.fields), {})
+    rows = read(path, reading, "data.classes", is_logged=False)
+    try:
+        fields = next((row.fields for row in rows if row.fields), {})
+    except NotATable:
+        return False
     return {"topic", "name"} <= fields.keys() and "label" not in fields
 
 
@@ -41,7 +43,7 @@ def edited_names(path: Path, first: Sequence[Any]) -> dict[str, str]:
                 f"{row.place}: this is not one of the {len(first)} topics that were found in this "
                 "folder, or it is repeated. Edit only the names. For a new class, label some rows."
             )
-        names[first_name] = as_label(unescaped(row.cell("name")))
+        names[first_name] = as_label(row.cell("name"))
     if unseen:
         log.warning(
             f"{path} has no row for the topics {listed(list(unseen), 20)}, so they are dropped."

@@ -3,28 +3,33 @@
 from __future__ import annotations
 
 import difflib
-import itertools
+import re
 from collections import Counter
-from typing import Sequence
+from decimal import Decimal
+from typing import Iterable, Sequence
 
 from skipthought.documents.document import PLAIN_NUMBER
-from skipthought.documents.labels import label_key
+from skipthought.documents.labels import NAMED_SEPARATORS, label_key, unbracketed
 from skipthought.system.console import counted, listed, log
 from skipthought.system.errors import UserError
 
 _MOST_NUMBERED_CLASSES = 20  # more different fractions than this are measurements
 _MOST_MISSPELLINGS = 10  # that are named
-_JOINING_MARKS = "#;,|"
+_JOINING_MARKS = "#;,|\n"
+_MARKS_IN_NAMES = "/+& "  # which a single label often holds
+_FLAGS = {"0", "1", "false", "true"}
 _PERHAPS_MISSING = {"n/a", "na", "null", "none", "-", "?"}
 
 
 def label_names(labels: Sequence[str], described: Sequence[str] = ()) -> list[str]:
     """Each class by its commonest spelling, in order. It refuses what cannot be learnt."""
+    labels = [label.replace("\n", " ") for label in labels]
     names = {label_key(name): name for name in described}
     for label, _ in Counter(labels).most_common():
         name = names.setdefault(label_key(label), label)
         if name != label:
             log.warning(f"the label {label!r} is taken for {name!r}, as they differ only in case.")
+    check_distinct_numbers(names.values())
     counts = Counter(names[label_key(label)] for label in labels)
     lone = [name for name, count in counts.items() if count == 1 and name not in described]
     undescribed = [name for name in counts if name not in described]
@@ -84,12 +89,52 @@ def marks_of_no_label(labels: Sequence[str]) -> set[str]:
     return {"-1"}
 
 
+def check_distinct_numbers(labels: Iterable[str]) -> None:
+    numbers: dict[Decimal, str] = {}
+    for label in labels:
+        key = label_key(label)
+        if PLAIN_NUMBER.fullmatch(key) and not re.search(r"e[+-]?\d{4}", key):
+            digits = re.sub(r",(?=\d{3}$)", "", key).replace(",", ".")
+            earlier = numbers.setdefault(Decimal(digits), label)
+            if label_key(earlier) != key:
+                raise UserError(
+                    f"The labels {earlier!r} and {label!r} are the same number, and a spreadsheet "
+                    "turns one into the other. If they are one class, write them alike. If they "
+                    "are two, put a letter before them."
+                )
+
+
+def check_not_flags(rows: Sequence[Sequence[str]]) -> None:
+    """`rows` has each labelled row's labels, with any repeats."""
+    if not all(label_key(label) in _FLAGS for row in rows for label in row):
+        return
+    sizes = set(map(len, rows)) - {0}
+    if max(sizes, default=0) > 2 or sizes == {2}:
+        raise UserError(
+            f"The labels are lists of flags, such as [{listed(max(rows, key=len), 8)}], which name "
+            "no class. List each row's labels by name, or give each label a column of its own."
+        )
+
+
 def joined_label(labels: Sequence[str], others: Sequence[str]) -> tuple[str, str] | None:
-    """One of `labels` that seems to be several of `others`, and the mark that joins them."""
-    keys = set(map(label_key, set(others)))
-    for mark, label in itertools.product(_JOINING_MARKS, dict.fromkeys(labels)):
-        if len({part.strip() for part in label_key(label).split(mark)} & keys) > 1:
-            return label, mark
+    """One of `labels` that seems to be several, with one of `others`, and the mark between them."""
+    alone = {label_key(unbracketed(label)).strip() for label in set(others)}
+    for mark in _JOINING_MARKS + _MARKS_IN_NAMES:
+        cut = {label: unbracketed(label).split(mark) for label in dict.fromkeys(labels)}
+        sets = {label: {label_key(x).strip() for x in parts} - {""} for label, parts in cut.items()}
+        sets = {label: parts for label, parts in sets.items() if len(parts) > 1}
+        if mark in _MARKS_IN_NAMES:
+            found = [label for label, parts in sets.items() if parts <= alone]
+            if len(found) > 1:
+                return found[0], mark
+            continue
+        # A label such as `urgent` may never stand alone, but then it is joined to several others.
+        counts = Counter(part for parts in set(map(frozenset, sets.values())) for part in parts)
+        for label, parts in sets.items():
+            known = [part for part in parts if part in alone or counts[part] > 1]
+            is_a_list = mark == "\n" or unbracketed(label) != label
+            if parts & alone and (len(known) > 1 or is_a_list):
+                return label, mark
     return None
 
 
@@ -97,8 +142,9 @@ def check_not_joined(labels: Sequence[str]) -> None:
     joined = joined_label(labels, labels)
     if joined:
         label, mark = joined
+        setting = next((name for name, each in NAMED_SEPARATORS.items() if each == mark), mark)
         raise UserError(
             f"The label {label!r} seems to be several, joined by {mark!r}. If it is, add --set "
-            f"data.label_separator='{mark}'. If it is one label, add --set "
+            f"data.label_separator='{setting}'. If it is one label, add --set "
             "data.label_separator=none."
         )

@@ -11,17 +11,20 @@ from typing import Any, Iterator, Mapping
 import numpy as np
 
 from skipthought.documents.document import Reading, field_key, is_missing
-from skipthought.documents.writing import unescaped
+from skipthought.documents.formulas import ERRORS, without_guards
 from skipthought.system.errors import UserError
 from skipthought.text.typography import visible
 
 MAX_LABEL_CHARACTERS = 200
+NAMED_SEPARATORS = {"newline": "\n", "space": " "}  # which --set cannot spell
 _MAX_CELL_CHARACTERS = 100_000
-_MISSING = {"#N/A", "NaN", "nan", "<NA>"}  # as Excel and pandas write an empty cell
+_MISSING = {*ERRORS, "NaN", "nan", "<NA>"}  # as Excel and pandas write a cell with no value
 _WHOLE = re.compile(r"(-?\d+)\.0")
 _FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
-_LIST_START = re.compile(r"""[\[({]\s*["']|\[\s*\]$|\[[-\d., ]+\]$""")
-_BETWEEN_ITEMS = re.compile(r"""(?<=["'])\s+(?=["'])|(?<=[\d.])\s+(?=[-\d])""")
+_LIST_START = re.compile(r"""[\[({]\s*["']|\[(?:[-\d.,\s]|[Tt]rue|[Ff]alse)*\]$""")
+# A whole string or number, and any bare space by which NumPy parts it from the next.
+_ITEM = re.compile(r"""('(?:[^'\\]|\\.)*'?|"(?:[^"\\]|\\.)*"?|[\d.]+)(\s+(?=["'\d-]))?""")
+_BARE_LIST = re.compile(r"\s*[\[{]([^][{}]*)[]}]\s*")
 
 
 def labels_in(fields: Mapping[str, Any], reading: Reading, place: str) -> list[str] | None:
@@ -36,13 +39,21 @@ def labels_in(fields: Mapping[str, Any], reading: Reading, place: str) -> list[s
         value = value["choices"]
     if isinstance(value, dict):  # spaCy's
         return _flagged(value, place)
+    if reading.label_separator and isinstance(value, str) and _BARE_LIST.fullmatch(value):
+        value = [unbracketed(value)]
     items = list(value) if is_list(value) else [value]
     labels = [label for item in items for label in _split(item, reading.label_separator, place)]
     return labels if labels or not items else None
 
 
 def label_key(label: str) -> str:
-    return unicodedata.normalize("NFKC", label).lower()
+    return unicodedata.normalize("NFKC", label).lower().replace("\n", " ")
+
+
+def unbracketed(text: str) -> str:
+    """The inside of a list whose items have no quotes, such as `[login, urgent]`."""
+    found = _BARE_LIST.fullmatch(text)
+    return found[1] if found else text
 
 
 def is_list(value: Any) -> bool:
@@ -51,7 +62,7 @@ def is_list(value: Any) -> bool:
 
 def as_label(value: Any) -> str:
     """Empty if the value means no label."""
-    label = "" if is_missing(value) else " ".join(visible(unescaped(str(value))).split())
+    label = "" if is_missing(value) else " ".join(visible(without_guards(str(value))).split())
     whole = _WHOLE.fullmatch(label)  # pandas writes 3 as 3.0 in a column that has gaps
     if whole:
         return whole[1]
@@ -68,7 +79,7 @@ def _parsed(value: Any) -> Any:
     except (ValueError, RecursionError):
         pass
     try:
-        return ast.literal_eval(_BETWEEN_ITEMS.sub(",", text))
+        return ast.literal_eval(_ITEM.sub(lambda item: item[1] + ("," if item[2] else ""), text))
     except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
         return value
 
@@ -76,14 +87,21 @@ def _parsed(value: Any) -> Any:
 def _split(item: Any, separator: str | None, place: str) -> Iterator[str]:
     if is_list(item) or isinstance(item, dict):
         raise UserError(f"{place}: {item!r:.60} cannot be a label. Give a text or a list of texts.")
+    separator = NAMED_SEPARATORS.get(separator or "", separator)
     parts = item.split(separator) if separator and isinstance(item, str) else [item]
-    for label in filter(None, map(as_label, parts)):
+    for label in filter(None, map(_with_line_breaks, parts)):
         if len(label) > MAX_LABEL_CHARACTERS:
             raise UserError(
                 f"{place}: the label is over the limit of {MAX_LABEL_CHARACTERS} characters. Is "
                 "this the labels' column?"
             )
         yield label
+
+
+def _with_line_breaks(value: Any) -> str:
+    """They stay until the whole column shows whether they part several labels."""
+    lines = value.splitlines() if isinstance(value, str) else [value]
+    return "\n".join(filter(None, map(as_label, lines)))
 
 
 def _flagged(values: Mapping[str, Any], place: str) -> list[str] | None:

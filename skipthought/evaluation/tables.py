@@ -11,7 +11,7 @@ import numpy as np
 
 from skipthought.documents.columns import by_layout, by_names
 from skipthought.documents.document import Document, NotATable, Reading, as_number, field_key
-from skipthought.documents.label_names import joined_label
+from skipthought.documents.label_names import check_distinct_numbers, check_not_flags, joined_label
 from skipthought.documents.labels import label_key
 from skipthought.documents.reading import read
 from skipthought.evaluation.classification import table_task
@@ -105,8 +105,12 @@ def _classifier_task(path: Path, rows: list[Document], runtime: Runtime) -> Task
     whole = [row for row in labelled if not row.is_blank]
     labels = [[names.get(label_key(label), label) for label in row.labels or ()] for row in whole]
     gold = list(itertools.chain.from_iterable(labels))
+    check_not_flags(labels)
     for row in whole if is_exclusive else ():
         _only_label(row)
+    unknown = [label for label in gold if label_key(label) not in names]
+    if unknown:
+        check_distinct_numbers([*runtime.labels, *dict.fromkeys(unknown)])
     if not _has_labels_of(runtime, whole):
         found = listed(sorted(set(gold)), 20) or "none"
         raise UserError(
@@ -116,7 +120,6 @@ def _classifier_task(path: Path, rows: list[Document], runtime: Runtime) -> Task
     if len(whole) < len(rows):
         left_out = counted(len(rows) - len(whole), "row")
         log.info(f"{path.name}: left out {left_out} without a text or a label")
-    unknown = [label for label in gold if label_key(label) not in names]
     joined = joined_label(unknown, runtime.labels)
     if joined:
         raise UserError(

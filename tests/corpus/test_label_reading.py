@@ -131,3 +131,59 @@ def test_a_wrong_table_of_classes_is_refused(tmp_path, content, message):
     (tmp_path / "classes.csv").write_text(content)
     with pytest.raises(UserError, match=message):
         labelled(table(tmp_path / "t.csv", ROWS), classes=str(tmp_path / "classes.csv"))
+
+
+@pytest.mark.parametrize(
+    "cell, labels",
+    [
+        ("['Tier 1 - Billing']", {"Tier 1 - Billing"}),
+        ("['Top 10 2024' \"it's 5 -\"\n 'a \" \" b']", {"Top 10 2024", "it's 5 -", 'a " " b'}),
+        ("[ 3 14]", {"3", "14"}),
+        ("Two\nlines", {"Two lines"}),
+        ("#REF!", None),
+    ],
+)
+def test_a_label_in_a_cell_is_unchanged(tmp_path, cell, labels):
+    rows = [*ROWS, ("both", '["billing", "delivery"]'), ("odd", cell)]
+    assert by_text(labelled(table(tmp_path / "t.csv", rows))).get("odd") == labels
+
+
+@pytest.mark.parametrize("name, separator", [("bare-list", ","), ("newline", "newline")])
+def test_sets_of_labels_are_not_taken_for_classes(name, separator):
+    with pytest.raises(UserError, match=f"seems to be several.*label_separator='{separator}'"):
+        labelled(CASES / f"multi-{name}.csv")
+    found = labelled(CASES / f"multi-{name}.csv", label_separator=separator)
+    assert found.names == ["billing", "login", "shipping", "urgent"]
+
+
+@pytest.mark.parametrize(
+    "labels, message",
+    [
+        (["a", "b", "a;urgent", "b;urgent"], "seems to be several"),
+        (["a", "b", "c", "a b", "b c"], "label_separator='space'"),
+        (["[0, 1]", "[1, 0]"], "lists of flags"),
+        (["[true, false, true]", "[false, true, false]"], "lists of flags"),
+        (["007", "7"], "'007' and '7' are the same number"),
+        (["1.1", "1.10"], "same number"),
+        (["1e3", "1,000"], "same number"),
+    ],
+)
+def test_labels_that_would_be_misread_are_refused(tmp_path, labels, message):
+    rows = [(text, labels[at % len(labels)]) for at, (text, _) in enumerate(ROWS)]
+    with pytest.raises(UserError, match=message):
+        labelled(table(tmp_path / "t.csv", rows))
+
+
+@pytest.mark.parametrize(
+    "labels", [["bad", "good", "very bad", "very good"], ["007", "1", "1,000"], ["C", "C#", "C++"]]
+)
+def test_labels_that_are_only_alike_stay_classes(tmp_path, labels):
+    rows = [(text, labels[at % len(labels)]) for at, (text, _) in enumerate(ROWS)]
+    assert labelled(table(tmp_path / "t.csv", rows)).names == labels
+
+
+def test_flags_without_names_are_refused_and_numbers_of_classes_are_not(tmp_path):
+    with pytest.raises(UserError, match=r"lists of flags, such as \[0, 1, 0, 0\]"):
+        labelled(CASES / "multi-onehot.jsonl")
+    rows = [(text, ["[0]", "[1]", "[0, 1]"][at % 3]) for at, (text, _) in enumerate(ROWS)]
+    assert labelled(table(tmp_path / "t.csv", rows)).names == ["0", "1"]

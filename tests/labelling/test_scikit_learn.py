@@ -60,3 +60,23 @@ def test_several_labels_come_back_as_lists_or_as_a_matrix():
 def test_labels_that_would_be_merged_are_refused():
     with pytest.raises(UserError, match="would be one"):
         classifier().fit(TEXTS, ["a", "A", "b"] * 40)
+
+
+def test_nested_lists_of_zeros_and_ones_are_a_matrix():
+    texts, labels = zip(*several(300, 0))
+    flags = [[int(name in row) for name in pile.NAMES] for row in labels]
+    fitted = classifier().fit(texts, flags)
+    assert fitted.predict(texts[:20]).tolist() == flags[:20]
+    assert fitted.score(texts[:20], flags[:20]) == 1
+
+
+def test_any_string_is_a_label_and_the_probabilities_sum_to_one():
+    labels = ["[1]", "['a', 'b']", "two\nlines"] * 40
+    fitted = classifier().fit(TEXTS, labels)
+    assert fitted.predict(TEXTS).tolist() == labels
+    np.testing.assert_allclose(fitted.predict_proba([*TEXTS, ""]).sum(axis=1), 1, rtol=1e-12)
+
+
+def test_labels_of_different_types_are_refused():
+    with pytest.raises(UserError, match="different types, such as 1, 'a'"):
+        classifier().fit(TEXTS, [1, "a"] * 60)
