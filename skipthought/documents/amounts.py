@@ -8,7 +8,22 @@ from decimal import Decimal
 
 import regex
 
-_UNIT = regex.compile(r"(?:\b[A-Z]{1,2})?\p{Sc}|%|(?<![A-Za-z])[A-Z]{3}(?![A-Za-z-])")
+# ISO 4217's codes, and RMB. Any other letters make a value a code, such as INV100.
+_CURRENCIES = """
+    AED AFN ALL AMD ANG AOA ARS AUD AWG AZN BAM BBD BDT BGN BHD BIF BMD BND BOB BRL BSD BTN BWP
+    BYN BZD CAD CDF CHF CLP CNY COP CRC CUC CUP CVE CZK DJF DKK DOP DZD EGP ERN ETB EUR FJD FKP
+    GBP GEL GHS GIP GMD GNF GTQ GYD HKD HNL HRK HTG HUF IDR ILS INR IQD IRR ISK JMD JOD JPY KES
+    KGS KHR KMF KPW KRW KWD KYD KZT LAK LBP LKR LRD LSL LYD MAD MDL MGA MKD MMK MNT MOP MRU MUR
+    MVR MWK MXN MYR MZN NAD NGN NIO NOK NPR NZD OMR PAB PEN PGK PHP PKR PLN PYG QAR RMB RON RSD
+    RUB RWF SAR SBD SCR SDG SEK SGD SHP SLE SLL SOS SRD SSP STN SVC SYP SZL THB TJS TMT TND TOP
+    TRY TTD TWD TZS UAH UGX USD UYU UZS VED VES VND VUV WST XAF XCD XCG XOF XPF YER ZAR ZMW ZWG
+    ZWL
+"""
+_UNIT = regex.compile(
+    r"(?:\b[A-Z]{1,2})?\p{Sc}|%|(?<![A-Za-z])\L<codes>(?![A-Za-z-])", codes=_CURRENCIES.split()
+)
+_RAISED_DIGIT = regex.compile(r"\p{No}")  # NFKC would make 10² into 102
+_LONGEST = 100
 _MARKS = {"with a decimal point": (".", ","), "with a decimal comma": (",", ".")}
 _LAYOUTS = {
     name: re.compile(
@@ -21,7 +36,9 @@ _LAYOUTS = {
 
 def amount_readings(text: str) -> dict[str, Decimal]:
     """The number that it is under each convention that allows it."""
-    text = unicodedata.normalize("NFKC", text[:100])  # for full-width digits
+    if len(text) > _LONGEST or _RAISED_DIGIT.search(text):
+        return {}
+    text = unicodedata.normalize("NFKC", text)  # for full-width digits
     bare = " ".join(_UNIT.sub("", text, 1).replace("−", "-").split())
     bare = re.sub(r"^\((.*)\)$|^- (.*)", lambda negative: f"-{negative[1] or negative[2]}", bare)
     return {
@@ -33,4 +50,4 @@ def amount_readings(text: str) -> dict[str, Decimal]:
 
 def unit_of(text: str) -> str:
     """Such as $, EUR or %. It is empty if there is none."""
-    return "".join(_UNIT.findall(text)[:1])
+    return "".join(_UNIT.findall(unicodedata.normalize("NFKC", text))[:1])

@@ -1,8 +1,9 @@
-"""The values of one field in all the documents, read as words, amounts or dates."""
+"""The values of one field in all the documents, read as text, amounts or dates."""
 
 from __future__ import annotations
 
 import json
+import re
 import unicodedata
 from decimal import Decimal
 from email.utils import getaddresses
@@ -17,10 +18,12 @@ from skipthought.text.terms import folded
 
 Reader = Callable[[str], Dict[str, Any]]
 _SAMPLE = 200  # values, which show a field's kind
+_NUMERAL = re.compile(r"[^\D0]")  # a value without one, such as n/a or 0000-00-00, fills a gap
+_CODE = re.compile(r"^\+?0\d|[A-Za-z]\d")  # such as 007, AMD64 or 1E5
 
 
 class Unordered(UserError):
-    """The field holds words."""
+    """The field holds text."""
 
 
 class Scale(NamedTuple):
@@ -29,6 +32,7 @@ class Scale(NamedTuple):
     read: Reader
     conventions: list[str]
     values: dict[str, Any]  # by their spelling
+    are_codes: bool  # whether only its own spelling equals a value
 
 
 class Column:
@@ -58,8 +62,7 @@ class Column:
 
     def comparisons(self, bound: str) -> dict[str, tuple[Any, Any]]:
         """Each value that is an amount or a date, beside the bound in the same form."""
-        self._scale = self._scale or self._read_scale()
-        read, conventions, values = self._scale
+        read, conventions, values, _ = self._read_scale()
         if not values:
             return {}
         readings = (
@@ -74,24 +77,38 @@ class Column:
         if isinstance(limit, Decimal):
             self._check_units([bound, *values])
             return {text: (value, limit) for text, value in values.items()}
-        # A year, a month or a day stands for all of itself, so 2020-06-30 is <= 2020-06.
-        parts = limit.parts_beside(limit)
-        return {text: (value.parts_beside(limit), parts) for text, value in values.items()}
+        key = limit.key_beside(limit)
+        return {text: (value.key_beside(limit), key) for text, value in values.items()}
+
+    def equal_to(self, wanted: str) -> list[str]:
+        """The values that are the same amount, or that fall within that date."""
+        read, _, values, are_codes = self._read_scale()
+        if read is amount_readings and (are_codes or _CODE.search(wanted)):
+            return []
+        equal = [text for text, (value, key) in self.comparisons(wanted).items() if value == key]
+        if equal and read is date_readings:  # May 2024 is not 2024-05-01
+            bound, *_ = date_readings(wanted, may_be_a_year=True).values()
+            return [text for text in equal if values[text].is_as_precise_as(bound)]
+        return equal
 
     def _read_scale(self) -> Scale:
+        if self._scale:
+            return self._scale
         texts = list(filter(None, self.documents))
         sample = texts[:: len(texts) // _SAMPLE + 1]
         readers: list[Reader] = [date_readings, amount_readings]
         counts = {read: sum(bool(read(text)) for text in sample) for read in readers}
         read = max(readers, key=counts.__getitem__)
         if 2 * counts[read] < len(sample):
-            raise Unordered(
-                f"The field {self.field!r} holds words, such as {listed(sample, 3)}, which have no "
-                f"order. Name each value that you want, by a condition {self.field}=VALUE for each."
-            )
+            raise self._unordered(f"holds words or codes, such as {listed(sample, 3)}")
+        kind = "dates" if read is date_readings else "numbers"
         readings = {text: read(text) for text in texts}
         others = [text for text in texts if not readings[text]]
         for text in others:
+            if _NUMERAL.search(text):
+                error = self._unordered(f"holds {text[:80]!r} among its {kind}")
+                # As text, date=2024-01 would match nothing, and would not say why.
+                raise UserError(str(error)) if read is date_readings else error
             del readings[text]
         for text in self._numbers & readings.keys():
             readings[text] = dict([next(iter(readings[text].items()))])
@@ -100,13 +117,32 @@ class Column:
         values = {
             text: agreed_value(text, readings[text], conventions, subject) for text in readings
         }
+        are_codes = read is amount_readings and self._are_codes(values)
         if others:
-            kind = "dates" if read is date_readings else "numbers"
             log.warning(
                 f"{counted(len(others), 'value')} of {self.field!r} cannot be compared with its "
                 f"{kind}, and so fall in no range: {listed(others)}"
             )
-        return Scale(read, conventions, values)
+        self._scale = Scale(read, conventions, values, are_codes)
+        return self._scale
+
+    def _are_codes(self, amounts: dict[str, Decimal]) -> bool:
+        """They are if zeros or letters tell them apart. 3.1 and 3.10 have no order either."""
+        firsts: dict[Decimal, str] = {}
+        has_twins = False
+        for text, amount in amounts.items():
+            first = text if text in self._numbers else firsts.setdefault(amount, text)
+            if first != text and str(amounts[first]) != str(amount) and not unit_of(text + first):
+                if amount != amount.to_integral_value():
+                    raise self._unordered(f"holds both {first} and {text}, as versions would")
+                has_twins = True
+        return has_twins or any(map(_CODE.search, amounts))
+
+    def _unordered(self, cause: str) -> Unordered:
+        return Unordered(
+            f"The field {self.field!r} {cause}, and so has no order. Name each value that you "
+            f'want, by a condition {self.field}="VALUE" for each.'
+        )
 
     def _check_units(self, texts: list[str]) -> None:
         units = sorted(set(map(unit_of, texts)) - {""})

@@ -25,14 +25,16 @@ class Condition(NamedTuple):
     field: str
     sign: str
     value: str
-    is_pattern: bool = False  # whether a * in it stands for any text
+    is_exact: bool = False  # whether the value is only that very text, as it is in quotes
 
     def met_by(self, column: Column, count: int) -> np.ndarray:
         """[documents]. Of a list of values, any one may meet it, and for != none may be equal."""
         if self.sign in _ORDERS:
             pairs = column.comparisons(self.value).items()
             values = [value for value, pair in pairs if _ORDERS[self.sign](*pair)]
-        elif self.is_pattern:
+        elif self.is_exact:
+            values = [self.value] if self.value in column.documents else []
+        elif "*" in self.value:
             names = column.by_name()
             values = [value for name in filter(self._matches, names) for value in names[name]]
         else:
@@ -43,20 +45,18 @@ class Condition(NamedTuple):
 
     def _equal_values(self, column: Column) -> list[str]:
         alike = column.by_name().get(folded(self.value), [])
-        is_a_code = column.field == "id" or re.fullmatch(r"0\d+", self.value)
-        if is_a_code and self.value in column.documents:
-            return [self.value]
-        if is_a_code or not (amount_readings(self.value) or date_readings(self.value)):
+        if column.field == "id":
+            return [self.value] if self.value in column.documents else alike
+        if not (amount_readings(self.value) or date_readings(self.value)):
             return alike
         try:
-            pairs = column.comparisons(self.value).items()
+            return alike + column.equal_to(self.value)
         except Unordered:
             return alike
         except UserError:
             if not alike:
                 raise
             return alike
-        return alike + [text for text, (value, wanted) in pairs if value == wanted]
 
     def _matches(self, value: str) -> bool:
         first, *inner, last = folded(self.value).split("*")
@@ -95,9 +95,8 @@ def conditions_in(where: str | Iterable[str] | None) -> list[Condition]:
         sign = parts[2].replace("==", "=")
         value = spell_value(parts[3])
         is_quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "\"'"
-        is_pattern = "*" in value and not is_quoted and sign not in _ORDERS
-        value = value[1:-1] if is_quoted else value
-        conditions.append(Condition(field_key(parts[1]), sign, value, is_pattern))
+        value = spell_value(value[1:-1]) if is_quoted else value
+        conditions.append(Condition(field_key(parts[1]), sign, value, is_quoted))
     if len(conditions) > MAX_CONDITIONS:
         raise UserError(f"A search may have up to {MAX_CONDITIONS} conditions.")
     return conditions

@@ -111,7 +111,7 @@ def search(folder: IndexFolder, asked: SearchRequest) -> Answer:
     if asked.like is not None:
         example = _document(state, asked.like)
         query = f"{example.title or ''}\n\n{example.text[:PASSAGE_SIZE]}"
-        conditions.append(Condition("id", "!=", spell_value(asked.like)))
+        conditions.append(Condition("id", "!=", spell_value(asked.like), is_exact=True))
     (found,) = searching.search_state(
         state, [query], asked.top, asked.offset, asked.mode, conditions, asked.only_matches
     )

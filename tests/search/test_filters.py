@@ -11,6 +11,8 @@ from tests.search.test_index import MODEL
 
 US = ["12/31/2019", "01/15/2024", "02/03/2020"]
 PRICES = ["1,200", "15.50", "900"]
+INSTANTS = [f"2024-01-01T10:00:00{fraction}Z" for fraction in ("", ".250", ".250000001")]
+OPEN_ENDED = ["9999-12-31T23:59:59Z", "2024-01-01T00:00Z", "0001-01-01T00:00Z", "0000-00-00"]
 SENDERS = ["Sales <Sales@example.org>", "presales@example.org, b@other.example"]
 
 
@@ -43,6 +45,41 @@ def kept(folder, values, where):
         (SENDERS, "f=*@other.example", "1"),
         (["Major", "Minor", "Blocker"], ["f=major", "f=BLOCKER"], "02"),
         (["Major", "Minor", "Blocker"], ["f!=major", "f!=BLOCKER"], "1"),
+        (["3.1", "3.10"], "f=3.10", "1"),
+        (["3.1", "3.10"], "f!=3.1", "1"),
+        (["3.1", "3.2"], 'f="3.10"', ""),
+        (["3.1", "3.2", "3.2.1"], "f=3.10", ""),
+        (["3", "3.0", "12"], "f=3", "0"),
+        (["3", "3.0", "12"], "f<10", "01"),
+        ([3, 3.0, 12], "f=3", "01"),
+        (["$1.5", "$1.50", "$12"], "f<10", "01"),
+        (["Billing", "billing", "bill*"], 'f="billing"', "1"),
+        (["Billing", "billing", "bill*"], "f='bill*'", "2"),
+        (["2024-01", "2024-01-31"], 'f="2024-01"', "0"),
+        (["May 2024", "1 May 2024"], "f=2024-05-01", "1"),
+        (["Marketing 2024", "Marathon 2024"], "f=Marketing 2024", "0"),
+        (["Sale May 2024", "Audit May 2024"], "f=sale may 2024", "0"),
+        (["Sept. 2024", "Tuesday, March 5, 2024"], "f<2024-04", "1"),
+        (["ABC100", "XYZ100"], "f!=ABC200", "01"),
+        (["INV100", "INV 200"], ["f=100", "f=200"], ""),
+        (["PHP7", "PHP8"], "f=7", ""),
+        (["02134", "90210"], "f=2134", ""),
+        (["7", "8"], "f=007", ""),
+        (["1E5", "2E5"], "f=100000", ""),
+        (["10²", "10³"], "f=102", ""),
+        (["01", "09", "10"], "f>=09", "12"),
+        (["EUR 1,200.50", "99.00 EUR"], "f=99", "1"),
+        (["￥1200", "¥90"], "f>100", "0"),
+        (["2024-01-01 23:30 PST", "2024-01-01 23:30 UTC"], "f>2024-01-02T00:00Z", "0"),
+        (["2024-01-02T07:30Z", "2024-01-01T23:30Z"], "f=2024-01-01 11:30 pm pst", "0"),
+        (["2024-01-02 05:00 GMT+5:30", "2024-01-02 05:00 +0100 CET"], "f<2024-01-02T00:00Z", "0"),
+        (["2024-01-01 23:30 IST", "2024-01-02 09:00 IST"], "f>=2024-01-02", "1"),
+        (["2024-01-01 23:30 IST", "2024-01-02 09:00 IST"], "f>2024-01-02 08:00 IST", "1"),
+        (INSTANTS, "f>2024-01-01T10:00:00Z", "12"),
+        (INSTANTS, "f=2024-01-01T11:00:00.25+01:00", "1"),
+        (INSTANTS, "f>2024-01-01T10:00:00.250Z", "2"),
+        (OPEN_ENDED, "f>2024-06-01T00:00+02:00", "0"),
+        (OPEN_ENDED, "f<2020-06-01T00:00-02:00", "2"),
     ],
 )
 def test_a_filter_keeps_what_it_says(tmp_path, values, where, expected):
@@ -59,6 +96,13 @@ def test_a_filter_keeps_what_it_says(tmp_path, values, where, expected):
         (["$5", "€7"], "f>6", "across the units"),
         (["Major", "Minor"], "f>=Major", "holds words"),
         (["5", "7"], "f>soon", "needs a number"),
+        (["3.1", "3.9", "3.10"], "f>3.5", "both 3.1 and 3.10"),
+        (["3.1", "3.2", "3.2.1"], "f>3.1", "'3.2.1' among its numbers"),
+        (["2024-01-05", "2024-01-06", "2024-01-32"], "f=2024-01", "'2024-01-32' among its dates"),
+        (["INV100", "INV200"], "f>150", "words or codes"),
+        (["2024-01-01 23:30 CST"], "f>2024-01-02T00:00Z", "the offset of CST is not known"),
+        (["2024-01-01T23:30Z"], "f>2024-01-02 00:00 BST", "the offset of BST is not known"),
+        (["2024-01-01 23:30"], "f>2024-01-02T00:00Z", "has no time zone"),
     ],
 )
 def test_what_could_be_read_two_ways_is_refused(tmp_path, values, where, message):
