@@ -19,9 +19,7 @@ _CURRENCIES = """
     TRY TTD TWD TZS UAH UGX USD UYU UZS VED VES VND VUV WST XAF XCD XCG XOF XPF YER ZAR ZMW ZWG
     ZWL
 """
-_UNIT = regex.compile(
-    r"(?:\b[A-Z]{1,2})?\p{Sc}|%|(?<![A-Za-z])\L<codes>(?![A-Za-z-])", codes=_CURRENCIES.split()
-)
+_UNIT = regex.compile(r"(?:\b[A-Z]{1,2})?\p{Sc}|%|(?<![A-Za-z])([A-Z]{3})(?![A-Za-z-])")
 _RAISED_DIGIT = regex.compile(r"\p{No}")  # NFKC would make 10² into 102
 _LONGEST = 100
 _MARKS = {"with a decimal point": (".", ","), "with a decimal comma": (",", ".")}
@@ -39,7 +37,7 @@ def amount_readings(text: str) -> dict[str, Decimal]:
     if len(text) > _LONGEST or _RAISED_DIGIT.search(text):
         return {}
     text = unicodedata.normalize("NFKC", text)  # for full-width digits
-    bare = " ".join(_UNIT.sub("", text, 1).replace("−", "-").split())
+    bare = " ".join(text.replace(unit_of(text), "", 1).replace("−", "-").split())
     bare = re.sub(r"^\((.*)\)$|^- (.*)", lambda negative: f"-{negative[1] or negative[2]}", bare)
     return {
         name: Decimal(re.sub(f"[{group} '’]", "", bare).replace(point, "."))
@@ -50,4 +48,5 @@ def amount_readings(text: str) -> dict[str, Decimal]:
 
 def unit_of(text: str) -> str:
     """Such as $, EUR or %. It is empty if there is none."""
-    return "".join(_UNIT.findall(unicodedata.normalize("NFKC", text))[:1])
+    unit = _UNIT.search(unicodedata.normalize("NFKC", text))
+    return unit[0] if unit and (not unit[1] or unit[1] in _CURRENCIES) else ""

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import itertools
 import json
-from typing import Any, Callable, Iterable, NamedTuple, Sequence
+import re
+from json.encoder import encode_basestring
+from typing import Any, Callable, Iterable, Iterator, NamedTuple, Sequence
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from skipthought.text.bags import Bag
 
 COUNT_BITS = 8  # a posting is a passage's place in its block, and then the key's count in it
 _ERASED = b"null"
+_ID = re.compile(rb'^(?:\[("[^"\\]*(?:\\.[^"\\]*)*")|null).*', re.MULTILINE)  # starts a header
 # The other two parts, `documents` and `passages`, have a line of JSON for each.
 _ARRAYS = {
     "sizes": "<u4",  # [documents]: how many passages each has
@@ -63,7 +65,6 @@ class PassageBlock:
     def __init__(self, read: Callable[[str], bytes]) -> None:
         self._read = read
         self._lines: dict[str, list[bytes]] = {}
-        self._folded = b""
         self.sizes = self.array("sizes").astype(np.int64)
         self.live = self.array("live")
         self.firsts = np.cumsum(self.sizes) - self.sizes
@@ -81,13 +82,9 @@ class PassageBlock:
         chosen = lines if numbers is None else map(lines.__getitem__, numbers)
         return json.loads(f"[{b','.join(chosen).decode()}]")
 
-    def numbers_of(self, spelt: bytes) -> list[int]:
-        """Of the documents with that id, as JSON spells it, in any case. No header is parsed."""
-        self._folded = self._folded or b"\n" + self._read("documents").lower()
-        *before, _ = self._folded.split(b"\n[%s," % spelt.lower())
-        return list(
-            itertools.accumulate(part.count(b"\n") + bool(at) for at, part in enumerate(before))
-        )
+    def id_hashes(self) -> Iterator[int]:
+        """The `id_hash` of each document. No header is parsed."""
+        return map(hash, _ID.findall(self._read("documents").lower()))
 
     def entry(self, number: int, place: int | None = None) -> Entry:
         """With all its passages, or with only the one at that place in the block."""
@@ -142,6 +139,11 @@ def block_parts(entries: Sequence[Entry], vectors: np.ndarray, keys: Bag) -> dic
         "documents": _json_lines([entry.id, entry.title, entry.fields] for entry in entries),
         "passages": _json_lines(passage for entry in entries for passage in entry.passages),
     }
+
+
+def id_hash(name: str) -> int:
+    """It is the same for the id in another case."""
+    return hash(encode_basestring(name).encode("utf-8", "replace").lower())
 
 
 def _json_lines(rows: Iterable[Any]) -> bytes:

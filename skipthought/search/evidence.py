@@ -9,10 +9,11 @@ import numpy as np
 
 from skipthought.member import Member
 from skipthought.modeling.channels.teacher import TeacherChannel
-from skipthought.search.keys import KIND_MASK, PIECE, STEM
+from skipthought.search.keys import KIND_MASK, PIECE, STEM, is_a_code
 from skipthought.search.postings import HELD, STEMS, TERMS, WeightedKey
 from skipthought.search.snapshot import Snapshot
 from skipthought.text.bm25 import K1, idf
+from skipthought.text.stop_words import is_stop_word
 from skipthought.text.terms import PIECE_WEIGHT, forms_of
 
 _LEAST_SHARE_OF_PIECES = 0.35  # fewer are in a long passage by chance
@@ -23,6 +24,8 @@ class Wording(NamedTuple):
     length: float  # as many rare words would have the same sum of idfs
     known: list[float]  # for each member of the model, the share that it has met
     held: float  # the share that some document holds
+    keys: dict[str, int]  # by which a passage holds each word
+    has_a_subject: bool  # whether some document holds one that is not a function word
 
     @property
     def trust(self) -> float:
@@ -37,14 +40,18 @@ class Evidence(NamedTuple):
 
 
 def wording_of(snapshot: Snapshot, members: Sequence[Member], query: str) -> Wording:
-    forms = {snapshot.keys.stem_keys(form)[0]: form for form in forms_of(query)}
-    holders = {forms[key]: count for key, count in snapshot.postings.holders(forms).items()}
+    found = snapshot.holding(forms_of(query))
+    forms = {key: form for form, (key, _) in found.items()}  # one for each stem
+    holders = {form: found[form][1] for form in forms.values()}
     idfs = {form: idf(snapshot.passages, count) for form, count in holders.items()}
     total = sum(idfs.values())
     shares = {form: value / total for form, value in idfs.items()}
     known = [sum(shares[form] for form in shares if each.lexicon.has_met(form)) for each in members]
     held = sum(shares[form] for form in shares if holders[form])
-    return Wording(shares, total / idf(snapshot.passages, 0), known, held)
+    keys = {form: key for key, form in forms.items()}
+    language = snapshot.head.language
+    has_a_subject = any(holders[form] and not is_stop_word(form, language) for form in shares)
+    return Wording(shares, total / idf(snapshot.passages, 0), known, held, keys, has_a_subject)
 
 
 def evidence_for(snapshot: Snapshot, query: str, wording: Wording) -> Evidence:
@@ -57,11 +64,12 @@ def evidence_for(snapshot: Snapshot, query: str, wording: Wording) -> Evidence:
         kind = key & KIND_MASK
         weight = counts[key] * idfs[key] * (K1 + 1) * (PIECE_WEIGHT if kind == PIECE else 1)
         weighted.append(WeightedKey(key, STEMS if kind == STEM else TERMS, weight))
-    stems = {form: keys.stem_keys(form)[0] for form in wording.shares}
-    weighted += [WeightedKey(stems[form], HELD, share) for form, share in wording.shares.items()]
+    weighted += [WeightedKey(key, HELD, wording.shares[form]) for form, key in wording.keys.items()]
     scores = snapshot.postings.scores(weighted)
+    holders = snapshot.postings.holders(wording.keys.values())
     for form, share in wording.shares.items():
-        if not holders[stems[form]]:  # it may be misspelt, or be a part of a longer word
+        # It may be misspelt, or be a part of a longer word.
+        if not holders[wording.keys[form]] and not is_a_code(form):
             pieces = [key for key in keys.form_rows(form) if key & KIND_MASK == PIECE]
             scores[HELD] += np.float32(share) * _share_held(snapshot, pieces, idfs)
     return Evidence(scores[TERMS], scores[STEMS], scores[HELD])

@@ -64,7 +64,7 @@ class IndexFolder:
                 if not self._state or marks != self._old_marks:
                     runtime = self._runtime_with(None)
                     with migrated_copy(self.path, new_head(runtime)) as store:
-                        self._state = State(runtime, Snapshot(store))
+                        self._state = State(self._runtime_with(store.head.model), Snapshot(store))
                         self._old_marks = marks
                 return self._state
             with reading_store(self.path) as store:

@@ -10,11 +10,12 @@ from typing import Iterator, NamedTuple
 import regex
 
 from skipthought.results import Hit
+from skipthought.search.keys import is_a_code
 from skipthought.search.snapshot import Snapshot
 from skipthought.text.bm25 import idf
 from skipthought.text.spelling import GROUPED_NUMBER
 from skipthought.text.stop_words import is_stop_word
-from skipthought.text.terms import LETTER, UNSPACED, is_unspaced
+from skipthought.text.terms import LETTER, UNSPACED, chunk_forms, is_unspaced
 
 # A character of a script without spaces, or a number, a word or a symbol.
 _UNIT = regex.compile(
@@ -40,12 +41,16 @@ class QueryWords:
         self._keys = snapshot.keys
         words = {query[start:end]: is_single for start, end, is_single in _word_spans(query)}
         counts = snapshot.postings.holders(key for word in words for key in self._stem_keys(word))
+        chunks = filter(is_a_code, query.split())
+        codes = list(filter(is_a_code, itertools.chain.from_iterable(map(chunk_forms, chunks))))
+        held_codes = {form for form, (_, count) in snapshot.holding(codes).items() if count}
         self.missing = []
         telling = set()
         for word, is_single in words.items():
             keys = self._stem_keys(word)
             whole, *parts = keys
-            is_held = counts[whole] or (parts and all(map(counts.__getitem__, parts)))
+            has_its_parts = parts and not is_a_code(word) and all(map(counts.__getitem__, parts))
+            is_held = counts[whole] or has_its_parts or word in held_codes
             if not is_held and not (is_unspaced(word) and not is_single):
                 self.missing.append(word)
             most_share = _COMMON_WORD if len(word) <= _SHORT_WORD else 1
@@ -54,6 +59,11 @@ class QueryWords:
             is_rare = counts[whole] <= most_share * snapshot.passages
             if is_held and is_rare and not is_stop_word(word, snapshot.head.language):
                 telling.update(keys[:1] if counts[whole] else keys)
+        for code in filter(
+            query.__contains__, codes
+        ):  # each word of 3.3.9 may be held, and yet not 3.3.9
+            if code not in held_codes and not any(word in code for word in self.missing):
+                self.missing.append(code)
         chosen = telling or counts  # if all of its words are common, they are all marked
         self._idfs = {key: idf(snapshot.passages, counts[key]) for key in chosen}
 

@@ -1,7 +1,7 @@
-"""Indexes of format 1. A change migrates one in place, and a search reads a migrated copy.
+"""Indexes of earlier formats. A change migrates one in place, and a search reads a migrated copy.
 
-Format 1 had a write-ahead log and a row for each passage. The migration keeps its ids, passages
-and vectors, and counts their terms again.
+Format 1 had a write-ahead log and a row for each passage. Format 2 lacked the keys of the words
+within a joined one. A migration keeps the documents and their vectors, and counts the terms again.
 """
 
 from __future__ import annotations
@@ -20,6 +20,7 @@ import numpy as np
 from skipthought.documents.finding import INDEX_DATABASE
 from skipthought.search.blocks import Entry, Passage
 from skipthought.search.store import (
+    INDEX_FORMAT,
     WAIT_FOR_WRITER_SECONDS,
     IndexHead,
     IndexStore,
@@ -29,6 +30,7 @@ from skipthought.search.store import (
     connected,
     create_tables,
     damaged,
+    open_store,
     reading_store,
     set_lock_timeout,
 )
@@ -36,26 +38,26 @@ from skipthought.system.console import log
 from skipthought.system.errors import UserError
 
 _OLD_TABLES = ("state", "blocks", "vectors", "postings", "passages", "documents")
-_FILES = (INDEX_DATABASE, f"{INDEX_DATABASE}-wal")
+_FILES = (INDEX_DATABASE, f"{INDEX_DATABASE}-wal", f"{INDEX_DATABASE}-journal")
 _BLOCK_SHIFT = 32
 
 
 def needs_migration(folder: Path) -> bool:
     # As immutable, or SQLite would leave the files of a log beside a database that is read-only.
     with suppress(UserError, OSError), connected(folder, "immutable=1") as db:
-        return db.execute("PRAGMA user_version").fetchone()[0] == 1
+        return 0 < db.execute("PRAGMA user_version").fetchone()[0] < INDEX_FORMAT
     return False  # opening it in the usual way says what is wrong
 
 
 def file_marks(folder: Path) -> object:
-    """They differ after any change to an index of format 1."""
+    """They differ after any change to an index of an earlier format."""
     facts = ((folder / name).stat() for name in _FILES if (folder / name).exists())
     return [(each.st_ino, each.st_size, each.st_mtime_ns) for each in facts]
 
 
 @contextmanager
 def migrated_copy(folder: Path, head: IndexHead) -> Iterator[IndexStore]:
-    log.info(f"{folder} has format 1, which is slow to open. Any change to it converts it.")
+    log.info(f"{folder} has an earlier format, which is slow to open. Any change converts it.")
     with tempfile.TemporaryDirectory() as name:
         for file in _FILES:
             with suppress(FileNotFoundError):
@@ -75,20 +77,37 @@ def migrate_index(folder: Path, head: IndexHead) -> None:
     with connected(folder) as db:
         set_lock_timeout(db, WAIT_FOR_WRITER_SECONDS)  # an earlier release's server never lets go
         db.execute("PRAGMA journal_mode = DELETE")
-        check_file(db, folder)
-        db.executescript("PRAGMA auto_vacuum = FULL; VACUUM")
+        if check_file(db, folder) == 1:
+            db.executescript("PRAGMA auto_vacuum = FULL; VACUUM")
         begin_change(db)
-        if check_file(db, folder) > 1:  # another process was quicker
-            return
-        store = create_tables(db, folder, head)
-        try:
-            for entries, vectors in _old_blocks(db):
-                store.add_block(entries, vectors, itertools.repeat(b""))
-        except (LookupError, TypeError, ValueError):
-            raise damaged(folder, "some of its passages are missing") from None
-        for table in _OLD_TABLES:
-            db.execute(f"DROP TABLE {table}")
-        store.commit()
+        version = check_file(db, folder)  # another process may have been quicker
+        if version == 1:
+            _from_format_1(db, folder, head)
+        elif version == 2:
+            _from_format_2(db, folder)
+
+
+def _from_format_1(db: sqlite3.Connection, folder: Path, head: IndexHead) -> None:
+    store = create_tables(db, folder, head)
+    try:
+        for entries, vectors in _old_blocks(db):
+            store.add_block(entries, vectors, itertools.repeat(b""))
+    except (LookupError, TypeError, ValueError):
+        raise damaged(folder, "some of its passages are missing") from None
+    for table in _OLD_TABLES:
+        db.execute(f"DROP TABLE {table}")
+    store.commit()
+
+
+def _from_format_2(db: sqlite3.Connection, folder: Path) -> None:
+    store = open_store(db, folder)
+    for number in sorted(store.head.blocks):
+        documents = store.take_out(number)
+        if documents:
+            entries, vectors, digests = zip(*documents)
+            store.add_block(entries, np.vstack(vectors), digests)
+    db.execute(f"PRAGMA user_version = {INDEX_FORMAT}")
+    store.commit()
 
 
 def _old_blocks(db: sqlite3.Connection) -> Iterator[tuple[list[Entry], np.ndarray]]:

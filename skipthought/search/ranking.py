@@ -32,6 +32,7 @@ _LEAST_SPREAD = 0.01  # or rounding errors would rank documents that are all ali
 # Even a right answer holds only a small share of a long query, so that needs less of a match.
 _LEAST_MATCH = 0.15
 _SHORT_QUERY = 4
+_LEAST_NEAREST = 10  # documents, of those that meet a filter
 _RERANKED = 100
 _FEEDBACK_DOCUMENTS = 10
 _FEEDBACK_WEIGHT = 0.35
@@ -44,7 +45,7 @@ class Query(NamedTuple):
     text: str
     conditions: Sequence[Condition] = ()
     only_matches: bool = False  # whether the mode `vectors` leaves out what is far from it
-    named: int | None = None  # the document whose id it is, which comes first
+    named: Sequence[int] = ()  # the documents whose ids it holds, which come first
 
 
 class Ranked(NamedTuple):
@@ -82,23 +83,20 @@ def rank_documents(
     def rank(query: Query, search: _Search) -> Ranked:
         allowed = snapshot.allowed(query.conditions)
         is_known = search.evidence.terms.any() or any(x.lexicon.knows(query.text) for x in members)
+        named = [each for each in query.named if allowed[snapshot.firsts[each]]]
+        if named:
+            allowed = allowed.copy()
+        for first, size in zip(snapshot.firsts[named], snapshot.sizes[named]):
+            allowed[first : first + size] = False
         if query.only_matches and mode == "vectors" and search.cosines:
-            allowed = allowed & _stand_out(snapshot, search.cosines)
-
-        def among(allowed: np.ndarray, wanted: slice) -> Ranked:
-            return (
-                _rank_query(snapshot, search, allowed, mode, wanted) if is_known else Ranked([], 0)
-            )
-
-        named = query.named
-        if named is None or not snapshot.allowed(query.conditions)[snapshot.firsts[named]]:
-            return among(allowed, wanted)
-        first = snapshot.firsts[named]
-        allowed = allowed.copy()
-        allowed[first : first + snapshot.sizes[named]] = False
-        hits, total = among(allowed, slice(wanted.stop))
-        score = hits[0].score + 1 if hits else 1.0
-        return Ranked([hit_of(snapshot, named, first, score, 1.0), *hits][wanted], total + 1)
+            allowed = _stand_out(snapshot, search.cosines, allowed, bool(query.conditions))
+        ranks = slice(wanted.stop) if named else wanted
+        ranked = _rank_query(snapshot, search, allowed, mode, ranks) if is_known else Ranked([], 0)
+        if not named:
+            return ranked
+        score = ranked.hits[0].score + 1 if ranked.hits else 1.0
+        firsts = [hit_of(snapshot, each, snapshot.firsts[each], score, 1.0) for each in named]
+        return Ranked([*firsts, *ranked.hits][wanted], ranked.total + len(named))
 
     for chunk in in_chunks(queries, max(1, at_once)):
         if not snapshot.passages:
@@ -166,10 +164,19 @@ def _rank_query(
     return Ranked(hits, total)
 
 
-def _stand_out(snapshot: Snapshot, cosines: Cosines) -> np.ndarray:
-    """[passages]: those whose cosine is nearer to the best one than to the mean, and not tiny."""
-    halfway = (cosines.mean + snapshot.of_live(cosines.values).max()) / 2
-    return cosines.values >= max(halfway, _LEAST_MATCH)
+def _stand_out(
+    snapshot: Snapshot, cosines: Cosines, allowed: np.ndarray, is_filtered: bool
+) -> np.ndarray:
+    """[passages]: of those allowed, the ones nearer to their best cosine than to the mean.
+
+    A tiny cosine is no match. But a filter may leave no others, so it keeps the nearest few.
+    """
+    values = _only(allowed, cosines.values)
+    is_kept = values >= max((cosines.mean + values.max()) / 2, _LEAST_MATCH)
+    if is_filtered:
+        best = _document_scores(snapshot, values)
+        is_kept[_contenders(values + 2 * cosines.error, best, _LEAST_NEAREST)] = True
+    return is_kept
 
 
 def _make_scorer(
@@ -185,11 +192,13 @@ def _make_scorer(
         _standardised(scores, *mean_and_spread(snapshot.of_live(scores)), wording.trust * weight)
         for scores, weight in zip(evidence, _WORD_WEIGHTS)
     )
+    # Words that no document holds, such as a bad typo, must not hide what holds the others.
+    holds_the_rest = evidence.coverage >= 2 * least * (wording.held if wording.has_a_subject else 1)
 
     def score_passages(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         scores = _standardised(values, cosines.mean, cosines.spread, _COSINE_WEIGHT) + word_scores
         matches = (np.maximum(values, 0) + evidence.coverage) / 2
-        return _only(allowed & (matches >= least), scores), matches
+        return _only(allowed & (holds_the_rest | (matches >= least)), scores), matches
 
     return score_passages
 

@@ -14,12 +14,11 @@ from skipthought.search.columns import spell_value
 from skipthought.search.filters import Condition
 from skipthought.search.folder import State
 from skipthought.search.marking import QueryWords
+from skipthought.search.mentions import named_documents
 from skipthought.search.ranking import MODES, Mode, Query, Ranked, hit_of, rank_documents
 from skipthought.search.snapshot import Snapshot
 from skipthought.system.console import listed, log
 from skipthought.system.errors import check_choice, check_count
-
-_SHORT_NUMBER = 4  # digits, as in a year, an error's code or a row's number
 
 
 class Found(NamedTuple):
@@ -36,15 +35,23 @@ def search_state(
     mode: Mode,
     conditions: Sequence[Condition],
     only_matches: bool = False,
+    are_examples: bool = False,
 ) -> Iterator[Found]:
-    """With `only_matches`, the mode `vectors` leaves out what is far from the query."""
+    """With `only_matches`, the mode `vectors` leaves out what is far from the query.
+
+    An example is a document's text. Its ids are not looked up, and its words are not marked.
+    """
     check_count("top", top)
     if offset != 0:
         check_count("offset", offset)
     check_choice("mode", mode, MODES)
     runtime, snapshot = state
     snapshot.allowed(conditions)  # so that an unknown field is refused, whatever the queries
-    asked = [Query(text, conditions, only_matches, _named_by(snapshot, text)) for text in queries]
+    mentions = [{} if are_examples else named_documents(snapshot, text) for text in queries]
+    asked = [
+        Query(text, conditions, only_matches, list(dict.fromkeys(named.values())))
+        for text, named in zip(queries, mentions)
+    ]
     encode = partial(runtime.encode, prompt_name="query")
     wanted = slice(offset, offset + top)
 
@@ -54,22 +61,14 @@ def search_state(
     found = rank_documents(
         snapshot, runtime.members, encode, filter(is_ranked, asked), mode, wanted
     )
-    for query in asked:
+    for query, named in zip(asked, mentions):
         ranked = (
             next(found) if is_ranked(query) else _listed_documents(snapshot, conditions, wanted)
         )
-        words = QueryWords(snapshot, query.text if query.named is None else "")
-        yield Found(ranked.hits, ranked.total, words)
-
-
-def _named_by(snapshot: Snapshot, query: str) -> int | None:
-    """The document whose id the query is. A plain word is none, nor a short number in some text."""
-    name = query.strip().lstrip("#")
-    if len(name.split()) != 1 or name.isalpha():
-        return None
-    if name.isdigit() and len(name) <= _SHORT_NUMBER and not QueryWords(snapshot, name).missing:
-        return None
-    return snapshot.named(name)
+        words = "" if are_examples else query.text
+        for name in named:
+            words = re.sub(rf"(?<![0-9]){re.escape(name)}(?![0-9])", " ", words)
+        yield Found(ranked.hits, ranked.total, QueryWords(snapshot, words))
 
 
 def _listed_documents(snapshot: Snapshot, conditions: Sequence[Condition], wanted: slice) -> Ranked:

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import itertools
-import json
-from typing import Any, Iterator, Sequence
+from typing import Any, Iterable, Iterator, Sequence
 
 import numpy as np
 
 from skipthought.backends.arrays.ops import ArrayOps
-from skipthought.search.blocks import Entry, PassageBlock
+from skipthought.search.blocks import Entry, PassageBlock, id_hash
 from skipthought.search.columns import Column
 from skipthought.search.cosines import Cosines, Sketch, mean_and_spread
 from skipthought.search.filters import Condition, documents_meeting
-from skipthought.search.keys import keys_of
+from skipthought.search.keys import is_a_code, keys_of, respellings
 from skipthought.search.postings import Postings
 from skipthought.search.store import IndexStore
 from skipthought.system.console import listed
@@ -54,6 +53,7 @@ class Snapshot:
         self.passages = int(self.live.sum())
         self.postings = Postings(self._blocks, self._first_passages, self.live)
         self._headers: list[Any] | None = None
+        self._id_hashes: np.ndarray | None = None
         self._columns: dict[str, Column] = {}
         self._filters: dict[tuple[Condition, ...], np.ndarray] = {}
         self._sketch: Sketch | None = None
@@ -107,14 +107,30 @@ class Snapshot:
 
     def named(self, name: str) -> int | None:
         """The document with that id or, failing that, with that id in another case."""
-        spelt = json.dumps(name, ensure_ascii=False).encode("utf-8", "replace")
-        found = [
-            int(first) + number
-            for block, first in zip(self._blocks, self._first_documents)
-            for number in block.numbers_of(spelt)
-        ]
-        exact = [number for number, each in zip(found, self.ids(np.array(found))) if each == name]
-        return next(iter(exact or found), None)
+        if self._id_hashes is None:
+            hashes = itertools.chain.from_iterable(block.id_hashes() for block in self._blocks)
+            self._id_hashes = np.fromiter(hashes, np.int64)
+        (found,) = (self._id_hashes == id_hash(name)).nonzero()
+        if not len(found):
+            return None
+        ids = dict(zip(self.ids(found), found.tolist()))
+        alike = (number for each, number in ids.items() if each.lower() == name.lower())
+        return ids.get(name, next(alike, None))
+
+    def holding(self, forms: Iterable[str]) -> dict[str, tuple[int, int]]:
+        """For each form, the key by which a passage holds it, and how many do."""
+        found = self._rarest_keys(forms)
+        lacking = [form for form, (_, count) in found.items() if not count and is_a_code(form)]
+        for form in lacking:
+            others = self._rarest_keys(respellings(form)).values()
+            found[form] = max([found[form], *others], key=lambda each: each[1])
+        return found
+
+    def _rarest_keys(self, forms: Iterable[str]) -> dict[str, tuple[int, int]]:
+        keys = {form: self.keys.whole_keys(form) for form in dict.fromkeys(forms)}
+        counts = self.postings.holders(itertools.chain.from_iterable(keys.values()))
+        rarest = {form: min(keys[form], key=counts.__getitem__) for form in keys}
+        return {form: (key, counts[key]) for form, key in rarest.items()}
 
     def headers(self) -> list[Any]:
         """Each document's id, title and fields, or None if it is dead."""

@@ -19,13 +19,13 @@ import numpy as np
 
 from skipthought.documents.finding import INDEX_DATABASE
 from skipthought.search.blocks import Entry, PassageBlock, block_parts
-from skipthought.search.keys import keys_of
+from skipthought.search.keys import passage_keys_of
 from skipthought.system.errors import UserError, check_version
 from skipthought.system.schemas import Section
 from skipthought.system.threads import in_parallel
 from skipthought.text.paragraphs import unbroken
 
-INDEX_FORMAT = 2
+INDEX_FORMAT = 3
 MODEL_FOLDER = "model"
 _TABLES = (
     "head (content BLOB, checksum INTEGER)",
@@ -122,7 +122,8 @@ class IndexStore:
         texts = [
             unbroken(text) if "\n" in text else text for each in entries for text in each.searched()
         ]
-        self._write(block, block_parts(entries, vectors, keys_of(self.head.language).bag(texts)))
+        keys = passage_keys_of(self.head.language).bag(texts)
+        self._write(block, block_parts(entries, vectors, keys))
         rows = (
             (entry.id, block, number, digest, entry.source)
             for number, (entry, digest) in enumerate(zip(entries, digests))
@@ -188,7 +189,7 @@ class IndexStore:
 def reading_store(folder: Path) -> Iterator[IndexStore]:
     with connected(folder) as db:
         db.execute("BEGIN")
-        yield IndexStore(db, folder, _read_head(db, folder))
+        yield open_store(db, folder)
 
 
 @contextmanager
@@ -197,7 +198,7 @@ def changing_store(folder: Path) -> Iterator[IndexStore]:
     with connected(folder) as db:
         db.execute("PRAGMA cache_spill = OFF")
         begin_change(db)
-        store = IndexStore(db, folder, _read_head(db, folder))
+        store = open_store(db, folder)
         yield store
         store.commit()
 
@@ -277,9 +278,9 @@ def damaged(folder: Path | None, reason: str) -> UnusableIndex:
     )
 
 
-def _read_head(db: sqlite3.Connection, folder: Path) -> IndexHead:
+def open_store(db: sqlite3.Connection, folder: Path) -> IndexStore:
     check_file(db, folder)
     content, checksum = db.execute("SELECT * FROM head").fetchone() or (None, None)
     if not isinstance(content, bytes) or zlib.crc32(content) != checksum:
         raise damaged(folder, "the checksum of its head is wrong")
-    return IndexHead.model_validate_json(content)
+    return IndexStore(db, folder, IndexHead.model_validate_json(content))

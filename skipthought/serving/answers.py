@@ -112,14 +112,10 @@ def search(folder: IndexFolder, asked: SearchRequest) -> Answer:
         example = _document(state, asked.like)
         query = f"{example.title or ''}\n\n{example.text[:PASSAGE_SIZE]}"
         conditions.append(Condition("id", "!=", spell_value(asked.like), is_exact=True))
-    (found,) = searching.search_state(
-        state, [query], asked.top, asked.offset, asked.mode, conditions, asked.only_matches
-    )
-    if asked.like is None:
-        answer = searching.as_answer(query, found)
-    else:  # marking all of a document's words would say nothing
-        found = found._replace(words=QueryWords(state.snapshot, ""))
-        answer = searching.as_answer("", found)
+    options = (asked.top, asked.offset, asked.mode, conditions, asked.only_matches)
+    (found,) = searching.search_state(state, [query], *options, are_examples=asked.like is not None)
+    answer = searching.as_answer(asked.query or "", found)
+    if asked.like is not None:
         answer["like"] = {"id": example.id, "title": example.title}
     if asked.mark:
         for shown, hit in zip(answer["hits"], found.hits):

@@ -44,17 +44,18 @@ def latin_language_of(tokens: Iterable[str]) -> str:
 
 def stems_of(form: str, latin_language: str) -> list[str]:
     """The stem of the whole form first. An identifier also gives those of its parts."""
-    digits = ungrouped(form)
+    words = [form] if ungrouped(form) else dict.fromkeys([form, *parts_of(form)])
+    return [stem_of(word, latin_language) for word in words]
+
+
+def stem_of(word: str, latin_language: str) -> str:
+    digits = ungrouped(word)
     if digits:
-        return [digits]
-    stems = []
-    for word in dict.fromkeys([form, *parts_of(form)]):
-        if word.isascii():
-            stems.append(stemmer(latin_language).stemWord(word.lower()))
-        else:
-            stem = stemmer(_BY_SCRIPT.get(_script(word), latin_language)).stemWord(word.lower())
-            stems.append(unaccented(folded(stem or word)))
-    return stems
+        return digits
+    if word.isascii():
+        return stemmer(latin_language).stemWord(word.lower())
+    stem = stemmer(_BY_SCRIPT.get(_script(word), latin_language)).stemWord(word.lower())
+    return unaccented(folded(stem or word))
 
 
 @lru_cache(maxsize=None)

@@ -1,4 +1,4 @@
-"""An index's files: damage, copies, readers that cannot write, space, and format 1."""
+"""An index's files: damage, copies, readers that cannot write, space, and earlier formats."""
 
 import json
 import os
@@ -120,6 +120,28 @@ def test_an_index_of_format_1_answers_unchanged_and_is_migrated_by_a_change(tmp_
     assert scores() == pytest.approx(expected["scores"], abs=1e-4)
     assert sorted(os.listdir(stored / "index")) == ["index.sqlite", "model"]
     assert index.get("guides/bread.txt").text == "Rye bread needs a day."
+
+
+@pytest.mark.parametrize("name", ["index-2", "index-3"])
+def test_a_stored_index_keeps_its_vectors_and_finds_a_word_within_a_joined_one(tmp_path, name):
+    folder = shutil.copytree(STORED / name / "index", tmp_path / "i")
+    expected = json.loads((STORED / name / "expected.json").read_text())
+    before = toy.snapshot(folder)
+    index = skipthought.load_index(folder)
+
+    def check():
+        (hits,) = index.search(expected["query"], mode="vectors")
+        assert {hit.id: hit.score for hit in hits} == pytest.approx(expected["scores"], abs=1e-5)
+        (hits,) = index.search("aarch64", mode="bm25")
+        assert {hit.id: hit.fields["team"] for hit in hits} == {"a": "ports", "b": "sea"}
+
+    check()
+    assert toy.snapshot(folder) == before
+    index.add({"c": {"text": "Pears ripen in autumn.", "team": "fruit", "title": "Pears"}})
+    check()
+    assert index.get("c").fields == {"team": "fruit"}  # it still knows which fields to keep
+    with closing(sqlite3.connect(folder / "index.sqlite")) as db:
+        assert db.execute("PRAGMA user_version").fetchone() == (3,)
 
 
 def test_an_index_of_format_2_gives_its_hits_and_can_be_changed(tmp_path):

@@ -6,6 +6,8 @@ import pytest
 
 import skipthought
 from skipthought import UserError
+from skipthought.search.folder import IndexFolder
+from skipthought.serving import answers
 from tests import toy
 from tests.search.test_index import MODEL
 
@@ -127,3 +129,26 @@ def test_an_id_as_the_query_comes_first_unless_it_is_a_short_number_in_some_text
     assert [hit.id for hit in by_id] == ["HD-12", "b"] and [hit.id for hit in by_number] == ["c"]
     assert [hit.id for hit in index.search("HD-12", mode="bm25", offset=1)[0]] == ["b"]
     assert [hit.id for hit in index.search("HD-12", mode="bm25", where="id=b")[0]] == ["b"]
+
+
+@pytest.mark.parametrize(
+    "query, expected",
+    [
+        ("#12345", ["#12345"]),
+        ("12345", ["#12345"]),
+        ("#13404344", ["13404344"]),
+        ("13404344.", ["13404344"]),
+        ("ticket 13404344", ["13404344"]),
+        ("工单13404344。", ["13404344"]),
+        ("is (hd-12) like #12345?", ["HD-12", "#12345"]),
+        ("“guides/a.md”", ["guides/a.md"]),
+        ("ticket 77", ["77"]),
+        ("77 zebras", []),
+    ],
+)
+def test_an_id_is_found_however_it_is_mentioned(tmp_path, query, expected):
+    rows = dict.fromkeys(["#12345", "13404344", "HD-12", "guides/a.md", "77"], "A gnu.")
+    skipthought.index(MODEL, rows, tmp_path)
+    answer = answers.search(IndexFolder(tmp_path), answers.SearchRequest(query=query, mode="bm25"))
+    assert [hit["id"] for hit in answer["hits"]] == expected
+    assert any(map(str.isdigit, "".join(answer["missing_words"]))) == (not expected)

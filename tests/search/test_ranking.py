@@ -9,6 +9,7 @@ from skipthought import Hit
 from skipthought.search import ranking
 from skipthought.search.folder import IndexFolder
 from skipthought.search.marking import QueryWords
+from skipthought.serving import answers
 from tests import toy
 from tests.search.test_documents import CASES
 from tests.search.test_index import MODEL, ids
@@ -34,6 +35,45 @@ def test_a_misspelt_word_is_found_by_its_pieces(topics):
     assert TOPICS[3, 0] in topics.search("a" + TOPICS[3, 0][1:])[0][0].text
 
 
+def test_a_word_that_is_like_no_other_leaves_the_hits_of_the_rest(topics):
+    word = TOPICS[3, 0]
+    holders = {str(number) for number, text in enumerate(documents()) if word in text}
+    assert holders and holders <= set(ids(topics, f"qqzxj wwvkq zzyqx {word}", top=100))
+
+
+CODES = {
+    "joined": "Build hadoop-3.3.1-linux-aarch64.tar with org.apache.hadoop.fs.s3a.S3AFileSystem.",
+    "alone": "On aarch64, s3a fails in 3.3.1.",
+    "parts": "The md5 sum of log4j in a shell, on aarch 64, s3 and 3.1 or 3.3, since COVID-19.",
+    "more": "FS_OAUTH2_TOKEN, größe_v2 und die Nummer 13404344, in org.apache.NameNode.",
+    "others": "Use oauth2 or namenode, 9 times.",
+}
+
+
+@pytest.mark.parametrize(
+    "query, expected, missing",
+    [
+        ("aarch64", "alone joined", []),
+        ("S3A", "alone joined", []),
+        ("3.3.1", "alone joined", []),
+        ("oauth2", "more others", []),
+        ("namenode", "more others", []),
+        ("v2", "more", []),
+        ("fs.s3a", "joined", []),
+        ("org.apache.hadoop.fs.s3a", "joined", []),
+        ("covid19", "parts", []),
+        ("md5sum", "", ["md5sum"]),
+        ("log4shell", "", ["log4shell"]),
+        ("13404345", "", ["13404345"]),
+        ("3.3.9", "", ["3.3.9"]),
+    ],
+)
+def test_a_code_is_found_wherever_it_is_joined_and_nowhere_else(tmp_path, query, expected, missing):
+    index = skipthought.index(MODEL, CODES, tmp_path)
+    assert sorted(ids(index, query, mode="bm25")) == expected.split()
+    assert index.missing_words(query) == missing
+
+
 def test_documents_like_the_best_hits_rise_and_the_first_stays(topics, monkeypatch):
     queries = [
         f"{TOPICS[topic, 0]} {TOPICS[topic, 1]} {TOPICS[topic - 1, 0]}" for topic in range(20)
@@ -48,6 +88,22 @@ def test_documents_like_the_best_hits_rise_and_the_first_stays(topics, monkeypat
     monkeypatch.setattr(ranking, "_reranked", lambda _, best: best)
     plain_firsts, plain_right = firsts_and_precision()
     assert firsts == plain_firsts and right > plain_right
+
+
+def test_only_matches_keeps_the_nearest_of_what_a_filter_or_an_example_leaves(tmp_path, topics):
+    texts = documents()
+    rows = {str(number): {"text": text, "topic": number % 20} for number, text in enumerate(texts)}
+    skipthought.index(topics.model, {**rows, "copy": texts[0]}, tmp_path, fields="topic")
+    vectors = topics.model.encode([*texts, texts[0]])
+    cosines = vectors @ vectors[0]
+    for asked, left in [
+        ({"like": "0"}, cosines[1:]),
+        ({"query": texts[0], "where": "topic=7"}, cosines[7::20]),
+    ]:
+        request = answers.SearchRequest(mode="vectors", only_matches=True, **asked)
+        hits = answers.search(IndexFolder(tmp_path), request)["hits"]
+        nearest = sorted(left, reverse=True)[:10]
+        assert [hit["score"] for hit in hits] == pytest.approx(nearest, abs=1e-4)
 
 
 def test_pages_join_up_to_the_whole_list(topics):
