@@ -55,7 +55,9 @@ def checked_text(content: bytes, declared: str | None, path: PathLike, reading: 
     codec = declared or text_codec(reading.encoding)
     text = decoded(content, codec)
     lost = text.count(_LOST)
-    bad = lost - content.count(_LOST.encode()) + text.count("\0")
+    bad = lost - content.count(_LOST.encode())
+    if text.count("\0") > len(text) / 10:  # as in UTF-16, or in what is not text
+        bad += text.count("\0")
     good = len(text) - len(text.encode("ascii", "ignore")) - lost
     if bad > good + (_STRAY_BYTES if declared else 0):
         line = re.split(f"[\0{_LOST}]", text, maxsplit=1)[0].count("\n") + 1

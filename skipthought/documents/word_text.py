@@ -3,26 +3,30 @@
 from __future__ import annotations
 
 import re
+from typing import Any
 from xml.etree.ElementTree import Element
 
 from skipthought.documents.word_styles import attribute, setting
 
-# XML cannot hold these. They mark where raised or lowered text starts, and where a unit ends.
-_RAISED, _LOWERED, _EDGE = "\x01", "\x02", "\x03"
+# XML cannot hold these. They mark raised or lowered text, and the edges of an equation's parts.
+_RAISED, _LOWERED, _LEVEL, _EDGE = "\x01\x02\x03\x04"
 _SCRIPTS = {"superscript": _RAISED, "subscript": _LOWERED}
+_SCRIPT_IN_RUNS = re.compile(r"([\x01\x02])[^\x01-\x03]*(?:\x03\1[^\x01-\x03]*)+")
 _SCRIPT_AFTER_A_DIGIT = re.compile(r"(?<=\d)[\x01\x02](?=[-−]?\d)")
-_EDGE_INSIDE_A_NUMBER = re.compile(r"(?<=\d)[\x01-\x03]+(?=\d)")
+_GAP = re.compile(r"(?<=\d)[\x01-\x04]+(?=\d)|(?<=[^\W_])\x04+(?=[^\W_])")
 _MARKS = {"tab": " ", "ptab": " ", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 # What stands before each part of an equation, when that is written on one line.
 _SIGNS = {"num": "", "den": "/", "sup": "^", "sub": "_", "lim": "_"}
 _UNITS = {"oMath", "e", "f", "sSup", "sSub", "sSubSup", "sPre", "limLow", "limUpp"}
 # These fonts draw other characters than the ones that are stored.
-_FONTS = {
+_FONTS: dict[str, Any] = {
     "Symbol": str.maketrans(
         "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
-        "\"$'-@\\^~¢£¤¥«¬\xad®¯²³´µ¶·¸¹º»¼ÆÇÈÉÊÌÍÎÏÐÑÒÓÔÕÖ×ØÙÚÛÜÞâãäåò",
+        "\"$'-@\\^~¢£¤¥«¬\xad®¯²³´µ¶·¸¹º»¼ÆÇÈÉÊÌÍÎÏÐÑÒÓÔÕÖ×ØÙÚÛÜÞâãäåò"
+        "¡¦§¨©ª¿ÀÁÂÃÄÅËÝßàáñ",
         "ΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖαβχδεφγηιϕκλμνοπθρστυϖωξψζ"
-        "∀∃∋−≅∴⊥∼′≤⁄∞↔←↑→↓″≥×∝∂•÷≠≡≈…∅∩∪⊃⊇⊂⊆∈∉∠∇®©™∏√⋅¬∧∨⇔⇐⇒®©™∑∫",
+        "∀∃∋−≅∴⊥∼′≤⁄∞↔←↑→↓″≥×∝∂•÷≠≡≈…∅∩∪⊃⊇⊂⊆∈∉∠∇®©™∏√⋅¬∧∨⇔⇐⇒®©™∑∫"
+        "ϒƒ♣♦♥♠↵ℵℑℜ℘⊗⊕⊄⇑⇓◊⟨⟩",
     ),
     "Wingdings": {
         **dict.fromkeys(range(256), " "),
@@ -35,16 +39,9 @@ _SYMBOL_CODES = {0xF000 + code: code for code in range(0x20, 0x100)}  # as Word 
 def paragraph_text(paragraph: Element) -> str:
     """Numbers that stand apart on the page stay apart, so that 10² is not 102."""
     text = _inner_text(paragraph)
-    if _EDGE in text:
-        for start in _SCRIPTS.values():  # one script may be several runs
-            text = re.sub(f"{start}[^\x01-\x03]*(?:{_EDGE}{start}[^\x01-\x03]*)+", _as_one, text)
-        text = _SCRIPT_AFTER_A_DIGIT.sub(lambda mark: "^" if mark[0] == _RAISED else "_", text)
-        text = re.sub("[\x01-\x03]", "", _EDGE_INSIDE_A_NUMBER.sub(" ", text))
-    return text.strip()
-
-
-def _as_one(runs: re.Match[str]) -> str:
-    return runs[0].replace(_EDGE + runs[0][0], "")
+    text = _SCRIPT_IN_RUNS.sub(lambda runs: runs[0].replace(_LEVEL + runs[1], ""), text)
+    text = _SCRIPT_AFTER_A_DIGIT.sub(lambda mark: "^" if mark[0] == _RAISED else "_", text)
+    return re.sub("[\x01-\x04]", "", _GAP.sub(" ", text)).strip()
 
 
 def _inner_text(element: Element) -> str:
@@ -73,7 +70,7 @@ def _run_text(run: Element) -> str:
     if fonts is not None and run.find("t") is not None:
         text = _in_font(text, attribute(fonts, "ascii"))
     script = _SCRIPTS.get(setting(properties, "vertAlign") or "")
-    return f"{script}{text}{_EDGE}" if script else text
+    return f"{script}{text}{_LEVEL}" if script else text
 
 
 def _in_font(text: str, font: str) -> str:
@@ -91,6 +88,8 @@ def _equation_text(element: Element) -> str:
     if tag in ("m", "mr", "eqArr"):
         parts = map(_text, element.findall("mr" if tag == "m" else "e"))
         return _EDGE + (", " if tag == "mr" else "; ").join(parts) + _EDGE
+    if tag == "f" and _sign(element, "type", "bar") == "noBar":  # such as a binomial
+        return "; ".join(_inner_text(part) for part in element if part.tag in _SIGNS)
     if tag in ("rad", "nary", "func"):
         body = "".join(map(_inner_text, element.findall("e")))
         head = "".join(_text(child) for child in element if child.tag != "e")
@@ -99,7 +98,7 @@ def _equation_text(element: Element) -> str:
         return f"{_sign(element, 'chr', '∫') if tag == 'nary' else ''}{head} {body}{_EDGE}"
     text = _inner_text(element)
     if tag in _SIGNS and text:
-        is_one_unit = re.fullmatch(r"[-−]?[\w.,\x03]+|.", text)
+        is_one_unit = re.fullmatch(r"[-−]?(?:[\d.,]+|[^\W\d]+)|.", text)
         return _SIGNS[tag] + (text if is_one_unit else f"({text})")
     return f"{_EDGE}{text}{_EDGE}" if tag in _UNITS else text
 
