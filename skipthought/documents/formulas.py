@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import re
+
 import regex
 
 # What a spreadsheet shows for a formula that fails.
 ERRORS = frozenset(
     "#N/A #REF! #VALUE! #NAME? #DIV/0! #NUM! #NULL! #SPILL! #CALC!".split()  # noqa: SIM905
 )
-_START = regex.compile(r"'*\s*[=+\-@＝＋－＠]")
+_START = re.compile(r"'*\s*[=+\-@＝＋－＠]")
 # Bare marks; an amount; or a number that more follows with no operator, as in a phone number.
 _HARMLESS = regex.compile(
     r"'*+\s*+(?:[=+\-@＝＋－＠\s]++|[+\-＋－] ?\p{Sc}?[.,]?\d[\d.,'’]*+(?:[eE][+-]?\d+)?"

@@ -151,9 +151,9 @@ def _csv_records(path: PathLike, lines: Iterator[Line], header: Header) -> Itera
                 f"{path}, line {number}: {len(written)} cells, where the table has {width} "
                 "columns. Put quotes round a text that holds the separator."
             )
-        cells = list(map(unguarded, written))
+        cells = [unguarded(cell) if "'" in cell else cell for cell in written]
         fields = fields_of([(key, cell.lstrip(" ")) for key, cell in zip(header.keys, cells)])
-        whole = _padded(cells, header, None) if cells else []
+        whole = _padded(cells, header, None) if 0 < len(cells) < width else cells
         yield Record(number, fields, list(zip(header.cells, whole)), delimiter)
 
 

@@ -6,7 +6,6 @@ import codecs
 import itertools
 import json
 import re
-from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any, Iterable, Iterator
@@ -75,10 +74,10 @@ def _in_columns(rows: Iterable[Cells], last: Iterable[str]) -> Iterator[list[str
     places: dict[tuple[str, int], int] = {}
     with TemporaryFile("w+", encoding="utf-8") as waiting:
         for cells in rows:
-            seen: Counter[str] = Counter()
+            seen: dict[str, int] = {}
             placed = []
             for name, value in cells:
-                seen[name] += 1
+                seen[name] = seen.get(name, 0) + 1
                 placed.append((places.setdefault((name, seen[name]), len(places)), _as_text(value)))
             waiting.write(f"{json.dumps(placed)}\n")
         waiting.seek(0)
@@ -95,10 +94,10 @@ def _write_csv(stream: IO[bytes], rows: Iterable[list[str]], delimiter: str) -> 
     for row in rows:
         # Between tabs, a lone quoted cell with a line break looks like rows with bare quotes.
         has_breaks = delimiter == "\t" and any("\n" in text or "\r" in text for text in row)
-        cells = (
+        cells = [
             _quoted(text) if has_breaks or _NEEDS_QUOTES.search(text) else text
             for text in map(guarded, row)
-        )
+        ]
         stream.write(f"{delimiter.join(cells)}\r\n".encode("utf-8", "replace"))
 
 

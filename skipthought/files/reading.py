@@ -82,9 +82,11 @@ def read_lines(
         f", or name its encoding with {option}, such as cp1252 or utf-16." if option else "."
     )
     codec = text_codec(encoding)
-    if codec == "utf-8":
-        codec = "utf-8-sig"
     with open_bytes(path) as stream:
+        # The mark decides, since a table of `suggest` may join a corpus in another encoding.
+        start = stream.peek(3) if isinstance(stream, io.BufferedReader) else b""
+        if codec == "utf-8" or start.startswith(codecs.BOM_UTF8):
+            codec = "utf-8-sig"
         text = io.TextIOWrapper(stream, codec, "surrogateescape")
         for number in itertools.count(1):
             try:

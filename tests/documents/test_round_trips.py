@@ -54,6 +54,11 @@ def test_a_csv_file_has_the_mark_and_guards_only_what_could_run(tmp_path):
     assert found[:-1] == [*(f"'{text}" for text in FORMULAS), *OTHERS]
 
 
+def test_a_written_table_reads_back_beside_a_corpus_in_another_encoding(tmp_path):
+    write_table(tmp_path / "t.csv", numbered(["facturé"]))
+    assert cells_of(tmp_path / "t.csv", "cp1252") == numbered(["facturé"])
+
+
 def test_a_workbook_holds_only_text_and_is_the_same_each_time(tmp_path):
     for name in ("a.xlsx", "b.xlsx"):
         write_table(tmp_path / name, numbered([*FORMULAS, *OTHERS, 0.5, None]))
