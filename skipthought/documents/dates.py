@@ -113,5 +113,5 @@ def _date_of(written: dict[str, str]) -> Date:
         hours = int(written["hours"]) + int(written["minutes"] or 0) / 60
         hours *= -1 if written["sign"] == "-" else 1
     offset = None if hours is None else timezone(timedelta(hours=hours))
-    start = datetime(**{"month": 1, "day": 1, **parts}, tzinfo=offset)  # type: ignore[arg-type]
+    start = datetime(**{"month": 1, "day": 1, **parts}, tzinfo=offset)
     return Date(start, len(parts), Decimal(f"0.{written['fraction'] or 0}"), "" if offset else zone)
