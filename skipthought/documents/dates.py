@@ -58,12 +58,16 @@ class Date(NamedTuple):
     fraction: Decimal  # of a second, which may be finer than a datetime's
     zone: str  # the name of one whose offset is not known
 
+    @property
+    def has_a_time(self) -> bool:
+        return self.precision > _TO_THE_DAY
+
     def key_beside(self, bound: Date) -> tuple[Any, ...]:
         """What to compare with the bound's own key. A bound with no zone goes by the clock.
 
         A time is an instant. A year, a month or a day is all of itself: 2020-06-30 <= 2020-06.
         """
-        if bound.precision <= _TO_THE_DAY:
+        if not bound.has_a_time:
             return (self.start.year, self.start.month, self.start.day)[: bound.precision]
         if bound.start.tzinfo and self.start.tzinfo:
             return self.start, self.fraction

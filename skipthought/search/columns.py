@@ -11,7 +11,7 @@ from typing import Any, Callable, Dict, Iterable, NamedTuple
 
 from skipthought.documents.amounts import amount_readings, unit_of
 from skipthought.documents.conventions import agreed_value, shared_conventions
-from skipthought.documents.dates import date_readings
+from skipthought.documents.dates import Date, date_readings
 from skipthought.system.console import counted, listed, log
 from skipthought.system.errors import UserError
 from skipthought.text.terms import folded
@@ -77,6 +77,8 @@ class Column:
         if isinstance(limit, Decimal):
             self._check_units([bound, *values])
             return {text: (value, limit) for text, value in values.items()}
+        if limit.has_a_time and not limit.start.tzinfo:
+            self._check_one_zone(values)
         key = limit.key_beside(limit)
         return {text: (value.key_beside(limit), key) for text, value in values.items()}
 
@@ -143,6 +145,15 @@ class Column:
             f"The field {self.field!r} {cause}, and so has no order. Name each value that you "
             f'want, by a condition {self.field}="VALUE" for each.'
         )
+
+    def _check_one_zone(self, dates: dict[str, Date]) -> None:
+        by_zone = {date.start.tzinfo or date.zone: text for text, date in dates.items()}
+        texts = [text for zone, text in by_zone.items() if zone]
+        if len(texts) > 1:
+            raise UserError(
+                f"{self.field!r} has times in several zones, such as {listed(texts, 2)}. Give the "
+                "condition's time a zone too, such as Z or +01:00."
+            )
 
     def _check_units(self, texts: list[str]) -> None:
         units = sorted(set(map(unit_of, texts)) - {""})

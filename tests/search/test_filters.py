@@ -105,6 +105,7 @@ def test_a_filter_keeps_what_it_says(tmp_path, values, where, expected):
         (["2024-01-01 23:30 CST"], "f>2024-01-02T00:00Z", "the offset of CST is not known"),
         (["2024-01-01T23:30Z"], "f>2024-01-02 00:00 BST", "the offset of BST is not known"),
         (["2024-01-01 23:30"], "f>2024-01-02T00:00Z", "has no time zone"),
+        (["2024-01-01 23:30 PST", "2024-01-01T23:30Z"], "f>2024-01-02 00:00", "several zones"),
     ],
 )
 def test_what_could_be_read_two_ways_is_refused(tmp_path, values, where, message):
