@@ -16,22 +16,23 @@ _HEAD_SIZE = 4096  # in which a page names its encoding and its kind
 _CHARSET = re.compile(r"""(?:charset|encoding)\s*=\s*["']?([\w.:-]+)""", re.I)
 _XHTML = re.compile(r"^\s*<\?xml|www\.w3\.org/1999/xhtml|DTD XHTML")
 _MAX_DEPTH = 20_000  # the time of parsing grows with its square
-_RAW_TEXT = ("title", "script", "style", "textarea", "iframe", "noframes", "noembed", "xmp")
+_RAW_TEXT = "title|script|style|textarea|iframe|noframes|noembed|xmp"
 _ATTRIBUTES = r"""(?:[^>=/]+|=\s*(?:"[^"]*"?|'[^']*'?|[^\s>]*)|/(?!>))*"""
 # A comment, an element that holds no tags, or a start tag. Each may run to the page's end.
 _PIECE = re.compile(
     r"<!--(?:-?>|.*?(?:--!?>|\Z))|<!\[CDATA\[(?P<data>.*?)(?:\]\]>|\Z)"
-    rf"|<(?P<name>(?P<raw>{'|'.join(_RAW_TEXT)})(?=[\s/>])|[a-z][^\s/>]*){_ATTRIBUTES}"
+    rf"|<(?P<name>(?P<raw>{_RAW_TEXT})(?=[\s/>])|[a-z][^\s/>]*){_ATTRIBUTES}"
     r"(?:(?P<closed>/>)|>(?(raw).*?(?:</(?P=raw)(?=[\s/>])|\Z))|\Z)",
     re.I | re.DOTALL,
 )
+_RAW_START = re.compile(f"<(?:{_RAW_TEXT}){_ATTRIBUTES}(/>)?", re.I)
 _TEMPLATE = re.compile(r"(?<=[</])template(?=[\s/>])", re.I)
 
 
 def page_tree(markup: str, path: PathLike) -> Any:
     """As a browser parses it, but that `<title/>` never swallows the page."""
     is_xhtml = ".xhtml" in str(path).lower()[-10:] or bool(_XHTML.search(markup[:_HEAD_SIZE]))
-    if "/>" in markup or "<![CDATA[" in markup:
+    if is_xhtml or any(_RAW_START.findall(markup)):
         markup = _PIECE.sub(lambda piece: _as_html(piece, is_xhtml), markup)
     if markup.count("<") > _MAX_DEPTH and any(depth > _MAX_DEPTH for depth in _depths(markup)):
         raise Unreadable(f"{path} has elements nested over the limit of {_MAX_DEPTH:,} deep.")
