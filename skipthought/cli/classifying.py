@@ -19,15 +19,16 @@ from skipthought.cli.answer_tables import (
 )
 from skipthought.cli.options import main
 from skipthought.cli.printing import print_json, print_line
-from skipthought.cli.reading import Input, check_output
+from skipthought.cli.reading import Input
 from skipthought.corpus.topic_classes import edited_names
 from skipthought.documents.document import Document
 from skipthought.documents.finding import TOPICS_TABLE
 from skipthought.documents.writing import check_table_name, escaped, write_table
 from skipthought.files.reading import MAX_LINE_CHARACTERS
-from skipthought.files.writing import keeping_earlier
+from skipthought.files.writing import table_file
 from skipthought.modeling.familiarity import LEAST_FAMILIARITY
 from skipthought.runtime import Runtime, load_runtime
+from skipthought.storage.outputs import check_output
 from skipthought.system.console import counted, log, printable
 from skipthought.system.errors import UserError
 
@@ -64,7 +65,6 @@ def classify(
     A blank or unfamiliar text gets a blank line. --output writes the input's own table, with the
     answers beside its rows. With --json, each answer has its row's id or number.
     """
-    _check_table_output(output, reading["lines"], as_json, may_replace=_holds_answers(output))
     if output and top != 1:
         raise UserError("--output writes each row's answer. For the --top likeliest, use --json.")
     runtime = load_runtime(model, device)
@@ -72,7 +72,9 @@ def classify(
     list(answers(runtime, [], top, explain, min_familiarity))  # a mistake is met before any input
     is_exclusive = runtime.checked_classifier().head.is_exclusive
     listed_labels = top if as_json or is_exclusive else len(runtime.labels)
-    given = Input(runtime, **reading)
+    given = Input(runtime, **reading, output=output)
+    may_replace = _holds_answers(output)
+    _check_table_output(output, as_json, may_replace)
 
     def answered() -> Iterator[tuple[Document, Answer]]:
         unfamiliar = 0
@@ -91,8 +93,8 @@ def classify(
     if output:
         rows = (with_answer(runtime, row, answer, is_exclusive) for row, answer in answered())
         added = [*ANSWER_COLUMNS, WORDS_COLUMN] if explain else ANSWER_COLUMNS
-        with keeping_earlier(Path(output)):  # the user may have corrected it
-            write_table(Path(output), rows, added)
+        with table_file(Path(output), may_replace) as file:
+            write_table(file, rows, added)
         return
     for row, answer in answered():
         if as_json:
@@ -121,12 +123,14 @@ def suggest(
 
     from skipthought.labelling.suggesting import suggested_rows  # scikit-learn is slow to import
 
-    _check_table_output(output, reading["lines"], as_json, may_replace=False)
     runtime = load_runtime(model, device)
     _warn_of_edited_topics(model, runtime)
-    found = suggested_rows(runtime, Input(runtime, **reading, with_labels=True).documents, count)
+    given = Input(runtime, **reading, with_labels=True, output=output)
+    _check_table_output(output, as_json, may_replace=False)
+    found = suggested_rows(runtime, given.documents, count)
     if output:
-        write_table(Path(output), (to_fill_in(runtime, row, guess) for row, guess in found))
+        with table_file(Path(output), may_replace=False) as file:
+            write_table(file, (to_fill_in(runtime, row, guess) for row, guess in found))
         log.info(f"Wrote {counted(len(found), 'row')} to label in {output}")
     else:
         rows = ({"id": row.id, "text": row.text, "guess": guess} for row, guess in found)
@@ -143,22 +147,24 @@ def audit(run: str, count: int, output: str | None, as_json: bool) -> None:
 
     Each has its id, its text, its label, and the label that the other rows suggest.
     """
-    _check_table_output(output, run, as_json, may_replace=False)
+    if output:
+        check_output(Path(output))
+    _check_table_output(output, as_json, may_replace=False)
     rows = skipthought.audit(run, count=count)
     if output:
-        write_table(Path(output), (list(row.items()) for row in rows))
+        with table_file(Path(output), may_replace=False) as file:
+            write_table(file, (list(row.items()) for row in rows))
     else:
         if not as_json:
             log.info("Each line has a row's id, its text, its label, and the label suggested")
         _print_rows(rows, as_json)
 
 
-def _check_table_output(output: str | None, lines: str, as_json: bool, may_replace: bool) -> None:
+def _check_table_output(output: str | None, as_json: bool, may_replace: bool) -> None:
     if output and as_json:
         raise UserError("Give --output or --json, and not both. --output may end in .jsonl.")
     if output:
         check_table_name(Path(output))
-        check_output(Path(output), lines)
     if output and not may_replace and Path(output).exists():
         raise UserError(f"{output} exists, and may hold your labels. Choose another --output.")
 

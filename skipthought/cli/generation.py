@@ -14,6 +14,7 @@ import skipthought
 from skipthought.cli import options
 from skipthought.cli.options import main
 from skipthought.cli.printing import print_json, print_line, with_progress
+from skipthought.cli.reading import check_printing
 from skipthought.files.reading import read_line_pairs, read_lines
 from skipthought.generation.bleu import Bleu
 from skipthought.system.console import counted, log, progress_bar
@@ -80,6 +81,7 @@ def generate(
     """
     loaded = skipthought.load(model, device=device)
     given = {name: value for name, value in settings.items() if value is not False and value != ()}
+    check_printing(filter(None, [lines, references]))
     sources = read_lines(lines, encoding)
     bleu = None
     if references:
@@ -121,6 +123,7 @@ def score(
 ) -> None:
     """Print each target's log-probability given its source, and log the perplexity."""
     loaded = skipthought.load(model, device=device)
+    check_printing([sources, targets])
     log_prob = 0.0
     tokens = 0
     all_pairs = read_line_pairs(sources, targets, encoding)

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Iterator, Sequence
+from typing import Iterable, Iterator, Sequence
 
 from skipthought.cli.printing import with_progress
 from skipthought.documents.document import Document
 from skipthought.documents.given import as_path
 from skipthought.documents.reading import read
 from skipthought.documents.rows import with_ids
-from skipthought.files.writing import is_inside
+from skipthought.files.reading import PathLike
 from skipthought.runtime import Runtime
-from skipthought.storage.run import check_not_a_runs_own
+from skipthought.storage.outputs import check_not_read, check_output
 from skipthought.system.console import log
-from skipthought.system.errors import UserError
 
 
 class Input:
@@ -27,7 +26,9 @@ class Input:
         text_fields: Sequence[str],
         encoding: str,
         with_labels: bool = False,
+        output: str | None = None,
     ) -> None:
+        """`output` is where the command writes, if that is not standard output."""
         reading = runtime.reading if with_labels else runtime.reading.without_labels()
         reading = reading._replace(
             text_field=text_fields or reading.text_field,
@@ -35,6 +36,10 @@ class Input:
             plain_format="table" if text_fields else "documents",
         )
         self.documents = read(as_path(lines), reading, "INPUT", is_logged=False)
+        if output:
+            check_output(Path(output), self.documents.files)
+        else:
+            check_printing(self.documents.files)
         self.has_lines = set(map(self.documents.format_of, self.documents.files)) == {"documents"}
 
     def rows(self, description: str) -> Iterator[list[Document]]:
@@ -53,7 +58,6 @@ class Input:
             yield [str(row.id) for row in rows], [row.text for row in rows]
 
 
-def check_output(output: Path, lines: str) -> None:
-    if is_inside(Path("/dev/stdin" if lines == "-" else lines), output):
-        raise UserError(f"{output} is the input, or holds it. Choose another --output.")
-    check_not_a_runs_own(output)
+def check_printing(inputs: Iterable[PathLike]) -> None:
+    """With `>> INPUT`, a command would read its own output, and never end."""
+    check_not_read(Path("/dev/stdout"), inputs)

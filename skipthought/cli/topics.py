@@ -12,8 +12,7 @@ from skipthought.cli import options
 from skipthought.cli.options import main
 from skipthought.cli.printing import print_line
 from skipthought.documents.given import as_path
-from skipthought.files.writing import check_empty
-from skipthought.storage.run import check_not_a_runs_own
+from skipthought.storage.outputs import check_new_folder
 from skipthought.system.console import log, printable
 
 
@@ -40,8 +39,7 @@ def topics(
     `classify FOLDER` assigns new texts.
     """
     folder = Path(output).expanduser()
-    check_empty(folder)
-    check_not_a_runs_own(folder)
+    check_new_folder(folder)  # before the work
     found = skipthought.topics(
         list(map(as_path, inputs)), text_field=text_fields or "text", **given
     )

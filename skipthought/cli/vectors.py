@@ -13,7 +13,7 @@ import click
 from skipthought.cli import options
 from skipthought.cli.options import main
 from skipthought.cli.printing import print_json, print_line
-from skipthought.cli.reading import Input, check_output
+from skipthought.cli.reading import Input
 from skipthought.files.vector_files import save_for_projector, save_vectors, write_tsv
 from skipthought.model import load
 from skipthought.system.console import log, printable
@@ -52,11 +52,9 @@ def encode(
     """Write a vector for each line, or for each row of a table."""
     if projector and not output:
         raise UserError("--projector needs a folder, as --output.")
-    if output:
-        check_output(Path(output), lines)
     loaded = load(model, device=device)
     encode: Callable[..., Any] = partial(loaded.encode, **settings)
-    given = Input(loaded.runtime, lines, text_fields, encoding)
+    given = Input(loaded.runtime, lines, text_fields, encoding, output=output)
     chunks = given.chunks("Encoding")
     if output is None:
         write_tsv(sys.stdout.buffer, (encode(texts) for _, texts in chunks))

@@ -23,8 +23,8 @@ from skipthought.files.writing import (
 )
 from skipthought.model import Model, as_runtime
 from skipthought.runtime import Runtime
+from skipthought.storage.outputs import check_output
 from skipthought.storage.pretrained import is_pretrained, read_pretrained
-from skipthought.storage.run import check_not_a_runs_own
 from skipthought.system.console import log, showing_log
 from skipthought.system.devices import Device
 from skipthought.system.errors import UserError, check_choice
@@ -81,12 +81,14 @@ def evaluate(
         return score()
     from skipthought.evaluation.report import render_report  # its t-SNE is slow to import
 
+    inputs = [folder] if folder else []
     folder = Path(output).expanduser()
-    check_not_a_runs_own(folder)
+    report = folder / "report.html"
+    for file in (report, folder / "results.json"):
+        check_output(file, inputs)
     with folder_made(folder):  # first, so that a bad path is met before the work
         results = score()
         page = render_report(runtime, results, found.tasks.values())
-        report = folder / "report.html"
         with keeping_earlier(report, folder / "results.json"), atomic_files(report) as new:
             write_json(new / "results.json", results)
             write_text(new / "report.html", page)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import filecmp
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Iterable, Sequence
 
@@ -11,20 +13,21 @@ import numpy as np
 from skipthought.backends.tensorflow import require_tensorflow
 from skipthought.exports.checking import check_vectors
 from skipthought.files.hub import is_on_hub
-from skipthought.files.reading import PathLike
+from skipthought.files.reading import PathLike, read_json
 from skipthought.files.writing import (
     atomic_files,
     atomic_folder,
     check_replaceable,
-    is_inside,
+    names_in,
     write_json,
     write_lines,
 )
 from skipthought.model import Model, as_runtime, load
 from skipthought.runtime import Runtime
+from skipthought.storage.bundle import Bundle
 from skipthought.storage.locating import bundle_folder
-from skipthought.storage.run import check_not_a_runs_own
-from skipthought.storage.saving import check_bundle_target, save_bundles
+from skipthought.storage.outputs import check_output
+from skipthought.storage.saving import check_bundle_target, save_bundles, stored_run_ids
 from skipthought.system.console import log, showing_log
 from skipthought.system.errors import ExportError, UserError, check_choice, require_extra
 from skipthought.training.expansion import expand_vocabulary
@@ -32,6 +35,7 @@ from skipthought.training.expansion import expand_vocabulary
 EXPORT_FORMATS = ("bundle", "saved-model", "onnx")
 _RULES = "tokenizer.json"
 _LABELS = "labels.txt"
+_VOCABULARY = "vocab.txt"
 
 
 @showing_log()
@@ -55,6 +59,7 @@ def export(model: Model | PathLike, output: PathLike, *, format: str | None = No
     elif format == "saved-model":
         _export_saved_model(runtime, target)
     else:
+        _check_same_run(runtime.bundles, target)
         save_bundles(runtime.bundles, target)
 
 
@@ -63,7 +68,7 @@ def expand(model: Model | PathLike, vectors: PathLike, output: PathLike) -> Mode
     """Writes and returns a model that knows every word of `vectors`: a file, or `gensim:NAME`."""
     members = as_runtime(model, "cpu").bundles
     target = _checked_target(output, [model])
-    check_bundle_target(target)  # before the slow part
+    _check_same_run(members, target)
     source = os.path.expanduser(vectors)
     save_bundles([expand_vocabulary(member, source, "--vectors") for member in members], target)
     return load(target)
@@ -75,7 +80,9 @@ def combine(models: Iterable[Model | PathLike], output: PathLike) -> Model:
     if len(models) < 2:
         raise UserError("Give at least two models to combine.")
     members = [member for model in models for member in as_runtime(model, "cpu").bundles]
-    save_bundles(members, _checked_target(output, models))
+    target = _checked_target(output, models)
+    _check_same_run(members, target)
+    save_bundles(members, target)
     return load(output)
 
 
@@ -103,14 +110,20 @@ def _export_saved_model(runtime: Runtime, path: Path) -> None:
 
 def _checked_target(output: PathLike, models: Sequence[Model | PathLike]) -> Path:
     target = Path(output).expanduser()
-    for model in models:
-        if isinstance(model, Model) or is_on_hub(model):
-            continue
-        folder = bundle_folder(model)
-        if is_inside(target, folder) or is_inside(folder, target):
-            raise UserError(f"{output} overlaps the model itself. Choose another output.")
-    check_not_a_runs_own(target)
+    paths = (model for model in models if not isinstance(model, Model) and not is_on_hub(model))
+    check_output(target, map(bundle_folder, paths))
     return target
+
+
+def _check_same_run(members: Sequence[Bundle], target: Path) -> None:
+    """A bundle may be all that is left of its model, so only a later one of its run replaces it."""
+    check_bundle_target(target)
+    is_taken = target.exists() and names_in(target)
+    if is_taken and stored_run_ids(target) != [member.run_id() for member in members]:
+        raise UserError(
+            f"{target} holds another model, and not an earlier export of this one's run. Delete "
+            "it first, or choose another output."
+        )
 
 
 def _export_onnx(runtime: Runtime, path: Path) -> None:
@@ -120,15 +133,41 @@ def _export_onnx(runtime: Runtime, path: Path) -> None:
     from skipthought.exports.onnx_graph import write_onnx
 
     shared = runtime.shared_ids
-    with atomic_files(path) as folder:
+    earlier = _companions_of(path)
+    with atomic_files(path, stale=earlier) as folder:
         write_onnx(runtime, folder / path.name)
-        write_lines(folder / f"{path.stem}.vocab.txt", shared.vocabulary.tokens)
+        write_lines(folder / f"{path.stem}.{_VOCABULARY}", shared.vocabulary.tokens)
         write_json(folder / f"{path.stem}.{_RULES}", shared.rules())
         if runtime.labels:
             write_lines(folder / f"{path.stem}.{_LABELS}", runtime.labels)
         check_vectors(runtime, lambda texts: _run_onnx(folder / path.name, shared.ids(texts)))
         beside = sorted(file.name for file in folder.iterdir() if file.name != path.name)
+        for file in map(path.with_name, beside):
+            is_another = file.is_file() and not filecmp.cmp(file, folder / file.name, shallow=False)
+            if is_another and file not in earlier:
+                raise UserError(
+                    f"{file} is not of an earlier export, and this one would replace it. Move it, "
+                    "or choose another output."
+                )
     log.info(f"Beside it: {', '.join(beside)}")
+
+
+def _companions_of(path: Path) -> list[Path]:
+    """The files that an earlier export put beside it. Any others are the user's own."""
+    import onnx
+    from google.protobuf.message import DecodeError
+
+    names = [f"{path.stem}.{_RULES}", f"{path.stem}.{_VOCABULARY}", f"{path.name}.data"]
+    try:
+        if "first_word_id" not in read_json(path.with_name(names[0])):
+            return []
+    except (OSError, ValueError, TypeError):
+        return []
+    with suppress(OSError, DecodeError):
+        outputs = onnx.load(str(path), load_external_data=False).graph.output
+        if any(output.name == "probabilities" for output in outputs):
+            names.append(f"{path.stem}.{_LABELS}")
+    return [file for file in map(path.with_name, names) if file.is_file()]
 
 
 def _run_onnx(file: Path, sentences: list[list[int]]) -> list[np.ndarray]:

@@ -60,8 +60,9 @@ def atomic_folder(path: Path) -> Iterator[Path]:
     """Yield an empty folder that then takes the place of `path`, and of all it held."""
     path = path.resolve()
     check_writable(path)
+    earlier = names_in(path) if path.is_dir() else set()
     # An empty folder stays, and is filled: it may be a mount point, or the working folder.
-    is_empty = path.is_dir() and not names_in(path)
+    is_empty = path.is_dir() and not earlier
     with _partial_for(path, inside=is_empty) as partial:
         partial.mkdir()
         _keep_permissions(path, partial)
@@ -70,6 +71,8 @@ def atomic_folder(path: Path) -> Iterator[Path]:
             if item.is_file():
                 flush_to_disk(item)
             _keep_permissions(path / item.relative_to(partial), item)
+        if path.is_file() or (path.is_dir() and names_in(path) - earlier):
+            raise _appeared(path)
         if is_empty:
             for item in list(partial.iterdir()):
                 item.rename(path / item.name)
@@ -80,10 +83,11 @@ def atomic_folder(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def atomic_files(last: Path) -> Iterator[Path]:
+def atomic_files(last: Path, stale: Iterable[Path] = ()) -> Iterator[Path]:
     """Yield an empty folder. Its files, one with the name of `last`, then move beside `last`.
 
     `last` is removed first and comes back last, so it never stands beside another's companions.
+    Those of `stale` that get no new content are removed.
     """
     _writable(last)
     with _partial_for(last) as partial:
@@ -97,8 +101,34 @@ def atomic_files(last: Path) -> Iterator[Path]:
                 raise UserError(f"{target} is a folder. Choose another output.")
             _keep_permissions(_writable(target), file)
         remove(_writable(last))
+        for file in stale:
+            if not (partial / file.name).exists():
+                remove(file)
         for file in files:
             shutil.move(str(file), _writable(last.with_name(file.name)))  # perhaps to another disk
+
+
+@contextmanager
+def table_file(path: Path, may_replace: bool) -> Iterator[Path]:
+    """Yield where to write a file that then moves to `path`, and loses nothing that is there.
+
+    A table is edited by hand. So an earlier one is kept under a number, or else is not replaced.
+    """
+    target = _writable(path)
+    with _partial_for(target) as partial:
+        partial.mkdir(0o700)
+        file = partial / path.name
+        yield file
+        if may_replace:
+            _keep_permissions(target, file)
+            with keeping_earlier(path):
+                os.replace(file, target)
+            return
+        try:
+            target.touch(exist_ok=False)  # in one step, so that no other writer can come between
+        except FileExistsError:
+            raise _appeared(path) from None
+        os.replace(file, target)
 
 
 @contextmanager
@@ -135,11 +165,6 @@ def check_replaceable(path: Path, names: set[str], kind: str) -> None:
     """A folder may be replaced only if it is empty, or holds just what would be written."""
     if path.exists() and (not path.is_dir() or names_in(path) not in (set(), names)):
         raise UserError(f"{path} exists and holds more than {kind}. Choose another output.")
-
-
-def check_empty(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or names_in(folder)):
-        raise UserError(f"{folder} exists, and is not empty. Choose another output.")
 
 
 def is_inside(path: Path, other: Path) -> bool:
@@ -208,6 +233,10 @@ def _partial_for(path: Path, inside: bool = False) -> Iterator[Path]:
             raise OSError(error.errno, error.strerror or str(error), str(path)) from None
         finally:
             remove(partial)
+
+
+def _appeared(path: Path) -> UserError:
+    return UserError(f"Something else has written {path} meanwhile. Choose another output.")
 
 
 def _writable(path: Path) -> Path:

@@ -19,7 +19,6 @@ from skipthought.search.marking import QueryWords
 from skipthought.search.passages import PASSAGE_SIZE
 from skipthought.search.ranking import Mode
 from skipthought.search.searching import log_if_nothing, search_state, stored_document
-from skipthought.storage.run import check_not_a_runs_own
 from skipthought.system.console import showing_log
 
 
@@ -132,7 +131,6 @@ def index(
     """
     folder = Path(output).expanduser()
     check_free(folder)
-    check_not_a_runs_own(folder)
     options = IndexOptions(text_field, id_field, format, encoding, fields, passage_size, exclude)
     build_index(as_runtime(model), documents, options, folder)
     return Index(folder)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Iterable, Iterator
 
 from skipthought.documents.document import NoId, NotATable
-from skipthought.files.writing import atomic_folder, check_empty
+from skipthought.files.writing import atomic_folder
 from skipthought.runtime import Runtime
 from skipthought.search.blocks import Entry
 from skipthought.search.entries import Entries, IndexOptions
@@ -15,6 +15,7 @@ from skipthought.search.file_ids import storable
 from skipthought.search.folder import IndexFolder, is_index, new_head
 from skipthought.search.store import MODEL_FOLDER, IndexStore, new_store
 from skipthought.search.updating import sync_store, update_store
+from skipthought.storage.outputs import check_new_folder
 from skipthought.storage.saving import save_bundles
 from skipthought.system.console import listed, log
 from skipthought.system.errors import UserError, check_choice
@@ -32,7 +33,6 @@ def build_index(runtime: Runtime, documents: Any, options: IndexOptions, folder:
             store.head.reading = options._asdict()
             _check_fields(store, options, entries.fields_met)
         save_bundles(runtime.bundles, partial / MODEL_FOLDER)
-        check_free(folder)  # another process may have been quicker
 
 
 def change_index(
@@ -76,7 +76,7 @@ def check_free(folder: Path) -> None:
             f"{folder} is an index already. Change it with --sync, --add or --remove, or choose "
             "another output."
         )
-    check_empty(folder)
+    check_new_folder(folder)
 
 
 def _open_entries(

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import hashlib
 import itertools
+import json
 from typing import Any, Dict, List
 
 from skipthought.modeling.channels.teacher import TEACHER_TOKENIZER
@@ -26,6 +28,7 @@ from skipthought.text.tokenizers import stored_tokenizer
 from skipthought.text.vocab import Vocabulary
 
 Files = Dict[str, List[str]]  # the lines of each text file, by its name
+RUN_ID = "run"  # its key in the provenance
 
 
 class Bundle:
@@ -76,6 +79,16 @@ class Bundle:
         """Equal for two bundles that compute the same."""
         tensors = {name: self.tensors[name] for name in self.manifest.tensor_specs()}
         return checksums(self.manifest.model_dump(), self.files, tensors)
+
+    def run_id(self) -> str:
+        provenance = self.manifest.provenance
+        return provenance.get(RUN_ID) or first_run_id(provenance, self.fingerprint())
+
+
+def first_run_id(provenance: dict[str, Any], fingerprint: object) -> str:
+    """A run is known by a digest of its first model, which its later models record."""
+    first = json.dumps([provenance.get("settings"), fingerprint], sort_keys=True)
+    return hashlib.sha256(first.encode()).hexdigest()[:16]
 
 
 def unpickled_bundle(content: dict[str, Any], files: Files, tensors: Tensors) -> Bundle:

@@ -64,6 +64,12 @@ class Run:
         self._marker = path / RUN_MARKER
         self._latest = self.checkpoints / "checkpoint"
 
+    @property
+    def parts(self) -> tuple[Path, ...]:
+        """What only training may write."""
+        files = (self._marker, self.config, self.metrics, self.out_of_fold)
+        return (*files, self.prepared, self.texts, self.checkpoints, self.model)
+
     def exists(self) -> bool:
         return self._format() is not None
 
@@ -181,16 +187,6 @@ class Run:
         joined: dict[str, Any] = {**self.out_of_fold_logits(), **logits}
         with atomic_file(self.out_of_fold) as stream:
             np.savez(stream, **joined)
-
-
-def check_not_a_runs_own(output: Path) -> None:
-    """Other files may be written in a run folder, but only training writes these."""
-    output = output.resolve()
-    for place in (output, *output.parents):
-        run = Run(place.parent)
-        parts = (run.metrics, run.prepared, run.texts, run.checkpoints, run.model, run.out_of_fold)
-        if place in parts and run.exists():
-            raise UserError(f"{place} is part of the run in {run.path}. Choose another output.")
 
 
 def _read_json(path: Path) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 from pathlib import Path
 from typing import Sequence
 
@@ -9,6 +10,7 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import save_file
 
+from skipthought.files.reading import read_json
 from skipthought.files.writing import (
     atomic_folder,
     check_writable,
@@ -22,9 +24,11 @@ from skipthought.modeling.channels.thought import TARGET_VOCABULARY, VOCABULARY
 from skipthought.modeling.channels.word import TERMS
 from skipthought.modeling.classifier import WORD_PAIRS
 from skipthought.storage import checksums
-from skipthought.storage.bundle import Bundle
+from skipthought.storage.bundle import RUN_ID, Bundle, first_run_id
 from skipthought.storage.card import model_card
+from skipthought.storage.loading import BundleReader, load_bundles
 from skipthought.storage.manifest import BUNDLE_FORMAT, CARD, MANIFEST, WEIGHTS
+from skipthought.system.console import log
 from skipthought.system.errors import UserError
 from skipthought.text.tokenizers import DEFINITION_FILE
 
@@ -41,10 +45,15 @@ MEMBER_FILES = (
 
 
 def save_bundles(members: Sequence[Bundle], path: Path) -> None:
-    """Write to a new or empty folder, or in place of another bundle."""
+    """Write to a new or empty folder, or in place of another bundle, whose edited card stays."""
     check_bundle_target(path)
+    keeps_card = _has_edited_card(path)
     with atomic_folder(path) as folder:
-        write_text(folder / CARD, model_card(members))
+        if keeps_card:
+            shutil.copyfile(path / CARD, folder / CARD)
+            log.info(f"Kept the edited card {path / CARD}. Without it, a new one would be written")
+        else:
+            write_text(folder / CARD, model_card(members))
         if len(members) == 1:
             _write_bundle(members[0], folder)
             return
@@ -57,6 +66,30 @@ def check_bundle_target(path: Path, advice: str = "Choose another output.") -> N
     if path.exists() and not _holds_only_a_bundle(path):
         raise UserError(f"{path} exists and holds more than a bundle. {advice}")
     check_writable(path)
+
+
+def stored_run_ids(path: Path) -> list[str]:
+    """Of a bundle's members, even if their weights are damaged. Empty if it cannot be read."""
+    ids = []
+    try:
+        for folder in BundleReader(path, follow_links=True).member_folders():
+            content = read_json(folder / MANIFEST)
+            provenance = dict(content.get("provenance", {}))
+            fingerprint = content.get(checksums.KEY)
+            ids.append(provenance.get(RUN_ID) or first_run_id(provenance, fingerprint))
+    except (UserError, OSError, ValueError, TypeError):
+        return []
+    return ids
+
+
+def _has_edited_card(path: Path) -> bool:
+    if not (path / CARD).is_file():
+        return False
+    try:
+        generated = model_card(load_bundles(path))
+    except UserError:  # a damaged model cannot show what its card was
+        return True
+    return (path / CARD).read_text("utf-8", "replace") != generated
 
 
 def _holds_only_a_bundle(folder: Path) -> bool:

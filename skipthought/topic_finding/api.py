@@ -17,11 +17,12 @@ from skipthought.documents.reading import read
 from skipthought.documents.rows import with_ids
 from skipthought.documents.writing import write_table
 from skipthought.files.reading import PathLike, text_codec
-from skipthought.files.writing import atomic_folder, check_empty, write_text
+from skipthought.files.writing import atomic_folder, write_text
 from skipthought.model import Model, as_runtime
 from skipthought.results import Topic
 from skipthought.runtime import Runtime
 from skipthought.storage.bundle import Bundle
+from skipthought.storage.outputs import check_new_folder
 from skipthought.storage.saving import save_bundles
 from skipthought.system.console import counted, log, showing_log
 from skipthought.system.errors import UserError, check_choice
@@ -63,7 +64,7 @@ class Topics:
     def save(self, folder: PathLike) -> None:
         """Writes documents.csv, topics.csv, report.html and model/ in a new folder."""
         path = Path(folder).expanduser()
-        check_empty(path)
+        check_new_folder(path)
         topics = (
             {"topic": x.topic, "name": x.name, "size": x.size, "words": ", ".join(x.words)}
             for x in self.topics

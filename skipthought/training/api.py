@@ -20,6 +20,7 @@ from skipthought.model import Model, load
 from skipthought.modeling.classifier import NETWORK
 from skipthought.modeling.weights import Tensors
 from skipthought.storage.loading import load_bundles
+from skipthought.storage.outputs import check_output
 from skipthought.storage.run import Run
 from skipthought.storage.saving import check_bundle_target, save_bundles
 from skipthought.system.cluster import Cluster, configured_cluster
@@ -194,6 +195,7 @@ def _run_in(folder: PathLike) -> Run:
     run = Run(Path(folder).expanduser())
     if glob.escape(str(run.path)) != str(run.path):  # TensorFlow finds checkpoints by a glob
         raise UserError(f"The run folder's path, {run.path}, cannot hold *, ? or [.")
+    check_output(run.path)
     return run
 
 

@@ -19,9 +19,10 @@ from skipthought.modeling.channels.thought import ThoughtChannel
 from skipthought.modeling.channels.word import WordChannel
 from skipthought.modeling.classifier import TEACHER_PART
 from skipthought.modeling.weights import Tensors
-from skipthought.storage.bundle import Bundle
+from skipthought.storage.bundle import RUN_ID, Bundle
 from skipthought.storage.manifest import Manifest
 from skipthought.storage.run import Run
+from skipthought.storage.saving import stored_run_ids
 from skipthought.text.tokenizers import stored_form
 from skipthought.training.channels import Fitted, sif, teacher, thought
 from skipthought.training.classifier.fitting import ClassifierFitter
@@ -36,6 +37,7 @@ _SHARES = (_EVEN_SHARE, 0.6, 0.7, 0.8, 0.9, 0.95)
 class Bundler:
     def __init__(self, preparation: Preparation, run: Run) -> None:
         self._preparation = preparation
+        self._run = run
         self._config = preparation.config
         self.words = preparation.word_channel()
         self._constant: list[Fitted] = []  # what training does not change
@@ -73,6 +75,8 @@ class Bundler:
         entries = {}
         tensors = {}
         provenance = {"skipthought": VERSION}
+        for earlier in stored_run_ids(self._run.model):
+            provenance[RUN_ID] = earlier
         for part in parts:
             entries.update(part.entries)
             files.update(part.files)

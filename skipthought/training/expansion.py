@@ -13,7 +13,7 @@ from skipthought.modeling.channels.sif import WORD_WEIGHTS, with_expanded_words
 from skipthought.modeling.channels.thought import VOCABULARY
 from skipthought.modeling.network import EMBEDDING, EXTRA_VECTORS, WORD_VECTORS, mapping_name
 from skipthought.modeling.weights import Tensors
-from skipthought.storage.bundle import Bundle
+from skipthought.storage.bundle import RUN_ID, Bundle
 from skipthought.system.console import counted, log
 from skipthought.system.errors import UserError
 from skipthought.text.tokenizers import BUILT_IN, AnyTokenizer
@@ -60,7 +60,8 @@ def expand_vocabulary(bundle: Bundle, source: str, key: str) -> Bundle:
         source=Path(source).name, words=len(words), size=vectors.matrix.shape[1], mapped=mapped
     )
     tokens = [*SPECIAL_TOKENS, *trained_words, *words]
-    return bundle.changed({VOCABULARY: tokens}, tensors, expansion=expansion)
+    provenance = {**manifest.provenance, RUN_ID: bundle.run_id()}
+    return bundle.changed({VOCABULARY: tokens}, tensors, expansion=expansion, provenance=provenance)
 
 
 def _is_one_token(tokenizer: AnyTokenizer, word: str) -> bool:

@@ -35,6 +35,7 @@ from skipthought.search.entries import Entries
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.loading import load_bundles
 from skipthought.storage.manifest import WEIGHTS
+from skipthought.storage.outputs import check_not_read
 from skipthought.storage.run import Run
 from skipthought.storage.saving import check_bundle_target
 from skipthought.system.console import log
@@ -107,6 +108,8 @@ class Preparation:
         self._corpus_inputs = self._cache.inputs_of(SIDES[0]) if self._has_started else {}
         rules = self._corpus_inputs.get("rules", 0) if self._corpus_inputs else RULES_VERSION
         self._sources = find_sources(config, rules)
+        for part in (run.prepared, run.checkpoints):  # training removes what it does not know there
+            check_not_read(part, [*self._sources.files, *self._sources.dev_files])
         if self._has_started:
             self._check_sources()
         if self._has_started and self._have_labels_changed():

@@ -86,7 +86,7 @@ def test_export_py_and_info_describe_the_same_model(bundle_path, tmp_path):
         ("encode bundle lines.txt --output lines.txt/out.npy", "lines.txt is a file"),
         ("encode bundle old.tsv --output old.tsv", "is the input"),
         ("score bundle lines.txt old.tsv", "4 lines and old.tsv has 1"),
-        ("export bundle --output bundle", "the model itself"),
+        ("export bundle --output bundle", "is the input"),
         ("export bundle --output lines.txt", "Choose another output"),
         ("export bundle --output new/out --format onnx", "ends in .onnx"),
         ("encode bundle lines.txt --projector --output bundle", "Choose another output"),

@@ -92,7 +92,8 @@ def test_a_file_system_without_locks_gets_a_warning(tmp_path, monkeypatch, capsy
     assert "cannot be locked" in capsys.readouterr().err
 
 
-def test_unknown_words_match_nothing_but_have_a_finite_vector(bundle_path):
+def test_unknown_words_match_nothing_but_have_a_finite_vector(tmp_path):
+    bundle_path = tmp_path / "bundle"
     skipthought.export(skipthought.Model(toy.random_bundle(terms=None)), bundle_path)
 
     def neighbors(query):

@@ -3,7 +3,6 @@
 import errno
 import itertools
 import os
-import shutil
 import signal
 import subprocess
 import time
@@ -29,7 +28,9 @@ WRITERS = [
 def folder(bundle_path, tmp_path, monkeypatch):
     """The working folder, with two models, some lines and a task."""
     monkeypatch.chdir(tmp_path)
-    skipthought.export(skipthought.Model(toy.random_bundle(seed=1, decoders=[])), "other")
+    for seed, name in enumerate(["other", "later"], 1):
+        bundle = toy.random_bundle(seed=seed, decoders=[]).changed(provenance={"run": "one"})
+        skipthought.export(skipthought.Model(bundle), name)
     (tmp_path / "lines.txt").write_text("the cat\n" * 50)
     (tmp_path / "task.csv").write_text("cat,cat,5\ncat,mat,1\nsat,a,2\n")
     return tmp_path
@@ -46,7 +47,8 @@ def test_a_full_disk_or_ctrl_c_leaves_the_earlier_result_as_it_was(folder, monke
     assert toy.snapshot(folder) == before
 
     # Ctrl-C as each file in turn is about to reach the disk, until none is left.
-    arguments = command.format("bundle").split()
+    is_a_bundle = (folder / "out" / "model.json").exists()  # which only its own run replaces
+    arguments = command.format("later" if is_a_bundle else "bundle").split()
     for interrupted in range(1 if "saved-model" in command else 99):
         calls = itertools.count()
 
@@ -90,30 +92,6 @@ def test_stdout_that_is_closed_ends_quietly_and_full_gets_one_message(folder, co
         options = {"input": "cat", "stdout": out, "stderr": subprocess.PIPE, "text": True}
         result = subprocess.run(toy.command(*command.split()), **options)
     assert (result.returncode, len(result.stderr.splitlines())) == (1, is_full)
-
-
-def test_encode_does_not_overwrite_the_file_on_its_standard_input(folder):
-    (folder / "in.tsv").write_text("the cat")
-    with open("in.tsv") as lines:
-        result = toy.run_process("encode", "bundle", "-", "--output", "in.tsv", stdin=lines)
-    assert "is the input" in result.stderr and (folder / "in.tsv").read_text() == "the cat"
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        "encode run lines.txt --output run/metrics.jsonl",
-        "encode bundle lines.txt --output run/prepared/corpus/counts.npy",
-        "export bundle --output run/model",
-        "evaluate run --output run/model/report",
-    ],
-)
-def test_only_training_writes_a_runs_own_files(folder, command):
-    shutil.copytree(toy.ROOT / "tests" / "stored" / "format-1" / "run", "run")
-    before = toy.snapshot(folder)
-    result = toy.run_command(*command.split())
-    assert result.returncode == 2 and "is part of the run" in result.stderr
-    assert toy.snapshot(folder) == before
 
 
 def test_an_empty_folder_is_filled_and_not_replaced(folder):

@@ -104,8 +104,8 @@ def test_a_combined_model_joins_its_members_and_only_encodes(bundle_path, tmp_pa
     toy.run_command(
         "combine", bundle_path, tmp_path / "other", "--output", tmp_path / "both", check=True
     )
-    skipthought.export(tmp_path / "both", tmp_path / "other")
-    both = skipthought.load(tmp_path / "other")
+    skipthought.export(tmp_path / "both", tmp_path / "copy")
+    both = skipthought.load(tmp_path / "copy")
     joined = np.hstack([skipthought.load(bundle_path).encode(TEXTS), other.encode(TEXTS)])
     np.testing.assert_allclose(both.encode(TEXTS), joined / 2**0.5, atol=1e-6)
     with pytest.raises(UserError, match="only encodes"):
