@@ -23,6 +23,7 @@ from skipthought.corpus.queries import Queries, read_queries
 from skipthought.corpus.store import SIDES, Corpus
 from skipthought.corpus.teacher_targets import TeacherTargets
 from skipthought.documents.finding import RULES_VERSION
+from skipthought.documents.given import as_path
 from skipthought.documents.reading import read
 from skipthought.estimator.plan import MIN_DECAY_STEPS, Plan
 from skipthought.files.reading import read_json
@@ -41,6 +42,7 @@ from skipthought.storage.saving import check_bundle_target
 from skipthought.system.console import log
 from skipthought.system.devices import Device, device_module
 from skipthought.system.memory import release_freed_memory
+from skipthought.system.schemas import as_list
 from skipthought.text.sentences import LATEST_VERSION
 from skipthought.text.tokenizers import AnyTokenizer, new_tokenizer, stored_form
 from skipthought.training.cache import Cache, Inputs
@@ -338,7 +340,8 @@ class Preparation:
 def _corpus_queries(data: DataConfig) -> Queries:
     def documents() -> Iterator[tuple[str, str]]:
         """They have the ids that `index` would give them."""
-        entries = Entries(read(data.corpus, data.reading, "data.corpus", is_logged=False))
+        paths = list(map(as_path, as_list(data.corpus)))
+        entries = Entries(read(paths, data.reading, "data.corpus", is_logged=False))
         return ((entry.id, entry.text) for entry in entries if entry.passages)
 
     return read_queries(data, documents)
