@@ -27,6 +27,7 @@ class TermKeys(Terms):
         super().__init__([], spare_rows=2**32, version=2)
         self.language = language  # of the words in Latin letters
         self._stem_keys = Memo(lambda form: [_key(each, STEM) for each in stems_of(form, language)])
+        self._run_key = Memo(lambda run: _key(stem_of(run, language), STEM))
 
     def row_of(self, term: str) -> int:
         return _key(term, PIECE if term.startswith(PIECE_MARK) else WORD)
@@ -42,8 +43,8 @@ class TermKeys(Terms):
     def _run_keys(self, words: list[str], length: int) -> list[int]:
         """Of each run of that many words. Every second item of `words` is a joiner."""
         size = 2 * length - 1
-        runs = ("".join(words[at : at + size]) for at in range(0, len(words) - size + 1, 2))
-        return [_key(stem_of(run, self.language), STEM) for run in runs]
+        starts = range(0, len(words) - size + 1, 2)
+        return [self._run_key["".join(words[at : at + size])] for at in starts]
 
     def _form_bytes(self, form: str) -> bytes:
         return super()._form_bytes(form) + array("I", self.stem_keys(form)).tobytes()
@@ -53,6 +54,8 @@ class PassageKeys(TermKeys):
     """A passage also holds the runs of its joined words: hadoop-3.3.1-aarch64 holds 3.3.1."""
 
     def _form_bytes(self, form: str) -> bytes:
+        if form.isalnum():  # a short cut, to the same result
+            return super()._form_bytes(form)
         words = _JOINER.split(form)
         lengths = range(1, min(_LONGEST_RUN, len(words) // 2) + 1)
         runs = {key for length in lengths for key in self._run_keys(words, length)}

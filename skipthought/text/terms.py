@@ -134,6 +134,7 @@ class Terms:
         self._of_chunk = Memo(self._chunk_bytes)
         self._of_form = Memo(self._form_bytes)
         self._of_part = Memo(lambda part: self._bytes(_part_terms(part)))
+        self._is_known = Memo(self._knows_form)
 
     def __len__(self) -> int:
         return len(self.known) + self.spare_rows
@@ -147,8 +148,7 @@ class Terms:
 
     def knows(self, text: str) -> bool:
         """Whether any term is known, other than the pieces of a word."""
-        terms = itertools.filterfalse(_is_long_piece, self.terms_in(text))
-        return any(self.row_of(term) < len(self.known) for term in terms)
+        return any(map(self._is_known.__getitem__, forms_of(text, self.version)))
 
     def terms_in(self, text: str) -> Iterator[str]:
         for form in forms_of(text, self.version):
@@ -164,6 +164,10 @@ class Terms:
         rows = list(map(self._text_bytes, texts))
         lengths = np.fromiter(map(len, rows), np.int64) // 4
         return Bag.counted(np.frombuffer(b"".join(rows), np.uint32), lengths)
+
+    def _knows_form(self, form: str) -> bool:
+        terms = itertools.filterfalse(_is_long_piece, terms_of(form, self.version))
+        return any(self.row_of(term) < len(self.known) for term in terms)
 
     def _text_bytes(self, text: str) -> bytes:
         return b"".join(map(self._of_chunk.__getitem__, _chunks(text, self.version)))
