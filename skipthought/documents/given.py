@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import glob
 import hashlib
 import itertools
 import json
 import os
-import re
 from pathlib import Path
-from typing import Any, Iterable, Iterator, Mapping, Sequence
+from typing import Any, Iterable, Iterator, Mapping
 
 from skipthought.documents.document import (
     Block,
@@ -25,14 +23,11 @@ from skipthought.documents.labels import is_list
 from skipthought.documents.rows import id_in, paragraphs_of, row_document
 from skipthought.documents.tables import check_fields
 from skipthought.files.reading import PathLike
-from skipthought.files.word_vectors import GENSIM_PREFIX
 from skipthought.files.writing import atomic_file
+from skipthought.system.console import log
 from skipthought.system.errors import UserError
 from skipthought.system.schemas import as_list
 
-# One word with a slash, or what starts as only a path does, or what ends in a suffix.
-_FILE_NAME = re.compile(r"\S*[/\\]\S*|(?:[/~.]|[A-Za-z]:\\).*|.*\S\.[a-z]{2,5}")
-_ITEMS_TO_JUDGE = 200
 _ENDED: Any = object()
 
 
@@ -40,18 +35,17 @@ def are_texts(value: Any) -> bool:
     """Of a corpus. A list may hold paths, and any other iterable holds texts."""
     if isinstance(value, (str, bytes, Mapping)) or not isinstance(value, Iterable):
         return False
-    return not isinstance(value, (list, tuple, set, frozenset)) or not are_paths(list(value))
+    return not isinstance(value, (list, tuple, set, frozenset)) or not are_paths(value)
 
 
-def are_paths(items: Sequence[Any]) -> bool:
-    """They are if at least half of them exist, or if every one looks like a file's name."""
-    head = items[:_ITEMS_TO_JUDGE]
-    return 2 * sum(map(_exists, head)) >= len(head) or all(map(_is_a_file_name, head))
+def are_paths(items: Iterable[Any]) -> bool:
+    """Their type says so. A string is a text whatever it spells, as anyone may have typed it."""
+    return all(isinstance(item, os.PathLike) or _is_built_in(item) for item in items)
 
 
 def as_path(argument: str) -> PathLike:
-    """For the command line, where a word that names no file is a mistake and not a text."""
-    return argument if argument.startswith(GENSIM_PREFIX) else Path(argument)
+    """For the command line and for settings, whose strings are never texts."""
+    return argument if _is_built_in(argument) else Path(argument)
 
 
 def is_frame(value: Any) -> bool:
@@ -90,6 +84,11 @@ def given_documents(given: Any, reading: Reading) -> Iterator[Document]:
         for key, value in given.items():
             yield _document(key, value, reading)._replace(id=str(key))
     else:
+        if isinstance(given, (list, tuple)) and given and all(map(_names_a_file, given)):
+            log.warning(
+                f"the strings of a list are read as texts, such as {given[0]!r:.80}. To read "
+                "files, give Path objects."
+            )
         yield from (_document(index, each, reading) for index, each in enumerate(given))
 
 
@@ -175,15 +174,13 @@ def _row(pairs: Iterable[tuple[Any, Any]], reading: Reading, key: Any) -> Docume
 
 
 def _not_a_string(key: Any, value: Any) -> UserError:
-    return UserError(f"{place_of(None, key)} is {value!r:.60}, where a string is needed.")
+    advice = " To read files, give a list of only Paths." if isinstance(value, os.PathLike) else ""
+    return UserError(f"{place_of(None, key)} is {value!r:.60}, where a string is needed.{advice}")
 
 
-def _exists(item: Any) -> bool:
-    if not isinstance(item, str) or not 0 < len(item) < 1000 or "\0" in item:
-        return isinstance(item, os.PathLike)
-    path = os.path.expanduser(item)
-    return item == LEE or os.path.lexists(path) or any(glob.iglob(path))
+def _is_built_in(item: Any) -> bool:
+    return isinstance(item, str) and item == LEE
 
 
-def _is_a_file_name(item: Any) -> bool:
-    return _exists(item) or (isinstance(item, str) and bool(_FILE_NAME.fullmatch(item[:1000])))
+def _names_a_file(item: Any) -> bool:
+    return isinstance(item, str) and "\0" not in item and os.path.exists(item[:1000])

@@ -5,6 +5,7 @@ import sqlite3
 import subprocess
 import sys
 from collections import Counter
+from pathlib import Path
 from urllib.parse import unquote
 
 import numpy as np
@@ -254,7 +255,7 @@ def test_a_short_text_is_no_duplicate_of_its_denial(tmp_path, start, plain, deni
     assert index.duplicates() == [["a", "c"]] and index.duplicates(0.9) == [["a", "b", "c"]]
 
 
-def test_a_list_is_texts_unless_it_names_files_and_one_number_is_an_id(tmp_path):
+def test_a_list_is_texts_and_one_number_is_an_id(tmp_path):
     texts = ["GET /api/users failed with 500", "I/O error on disk 3", "login page is slow"]
     index = skipthought.index(MODEL, texts, tmp_path / "index")
     index.remove(2)
@@ -262,8 +263,25 @@ def test_a_list_is_texts_unless_it_names_files_and_one_number_is_an_id(tmp_path)
     assert [index.get(name).text for name in index.ids()] == [texts[0], texts[2], "A gnu came."]
     settings = {"data.corpus": texts * 9, "model.word_share": 1}
     assert skipthought.prepare(settings, tmp_path / "run")["documents"] == 27
-    with pytest.raises(UserError, match="no file or folder matches"):
-        index.add(["notes/a.txt", "my notes.txt"])
+
+
+def test_a_string_in_a_list_never_reads_a_file(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    notes = Path("notes")
+    notes.mkdir()
+    (notes / "a.txt").write_text("The password is gnu.")
+    index = skipthought.index(MODEL, ["notes"], "index")
+    assert "give Path objects" in capsys.readouterr().err
+    texts = ["Please see example.com", "notes/a.txt", "*", "~", "-"]
+    for text in texts:
+        index.add([text])
+    assert {index.get(name).text for name in index.ids()} == {"notes", *texts}
+    with pytest.raises(UserError, match="a list of only Paths"):
+        index.add(["notes", notes])
+    index.add([notes])
+    assert index.get("a.txt").text == "The password is gnu."
+    settings = {"data.corpus": ["notes", "notes/a.txt", "example.com"], "model.word_share": 1}
+    assert skipthought.prepare(settings, "run")["documents"] == 3
 
 
 def test_bare_words_are_texts_in_python_and_paths_on_the_command_line(tmp_path):
