@@ -36,8 +36,8 @@ text_fields = click.option(
     "text_fields",
     metavar="NAME",
     multiple=True,
-    help="The field that holds a row's text. Repeat it to join several. Default: text or, for "
-    "INPUT, those that the model was trained on.",
+    help="The field that holds a row's text. Repeat it to join several. Default: text or, with "
+    "a MODEL, those that it was trained on.",
 )
 
 

@@ -16,6 +16,7 @@ from skipthought.search.file_ids import storable
 from skipthought.search.filters import conditions_in
 from skipthought.search.folder import IndexFolder
 from skipthought.search.marking import QueryWords
+from skipthought.search.mentions import named_documents, without_names
 from skipthought.search.passages import PASSAGE_SIZE
 from skipthought.search.ranking import Mode
 from skipthought.search.searching import log_if_nothing, search_state, stored_document
@@ -68,7 +69,8 @@ class Index:
     def missing_words(self, query: str) -> list[str]:
         """Returns the words of a query that no document holds, in any of their forms."""
         (text,) = checked_texts([query])
-        return QueryWords(self._folder.state().snapshot, text).missing
+        snapshot = self._folder.state().snapshot
+        return QueryWords(snapshot, without_names(text, named_documents(snapshot, text))).missing
 
     def ids(self) -> list[str]:
         """Returns the ids of all the documents, sorted."""
@@ -113,7 +115,7 @@ def index(
     documents: Any,
     output: PathLike,
     *,
-    text_field: str | Iterable[str] = "text",
+    text_field: str | Iterable[str] | None = None,
     id_field: str | None = None,
     format: str | None = None,
     encoding: str = "utf-8",
@@ -123,16 +125,17 @@ def index(
 ) -> Index:
     """Makes a new index in the folder `output`.
 
-    `documents` is paths in any format that a corpus can have, a list of texts, a data frame, or a
-    mapping from ids to texts or to rows such as {"text": "…", "title": "…"}. A row's id is its id
-    field or else its line number, and a file's is its relative path. `fields` names the fields to
-    keep beside the title and `url`. `passage_size` is in characters. `exclude` has globs of files
-    or folders to leave out, now and in later changes.
+    `documents` is a path or a list of `Path` objects, in any format that a corpus can have. Or it
+    is a list of texts, a data frame, or a mapping from ids to texts or to rows such as
+    {"text": "…", "title": "…"}. A row's text is in `text_field`, which by default is the model's
+    own fields, or else "text". Its id is its id field or else its line number, and a file's is its
+    relative path. `fields` names the fields to keep beside the title and `url`. `passage_size` is
+    in characters. `exclude` has globs of files or folders to leave out, now and in later changes.
     """
     folder = Path(output).expanduser()
     check_free(folder)
-    options = IndexOptions(text_field, id_field, format, encoding, fields, passage_size, exclude)
-    build_index(as_runtime(model), documents, options, folder)
+    options = (text_field, id_field, format, encoding, fields, passage_size, exclude)
+    build_index(as_runtime(model), documents, dict(zip(IndexOptions._fields, options)), folder)
     return Index(folder)
 
 

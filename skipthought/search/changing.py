@@ -22,11 +22,13 @@ from skipthought.system.errors import UserError, check_choice
 from skipthought.system.schemas import as_list
 
 
-def build_index(runtime: Runtime, documents: Any, options: IndexOptions, folder: Path) -> None:
-    options = options.checked()
+def build_index(runtime: Runtime, documents: Any, given: dict[str, Any], folder: Path) -> None:
+    options = _merge_options({}, given)
+    trained = runtime.reading.text_field if given["text_field"] is None else ()
     with atomic_folder(folder) as partial:
         with new_store(partial, new_head(runtime)) as store:
-            entries = options.entries(documents, store)
+            entries = options.entries(documents, store, trained)
+            options = options._replace(text_field=entries.text_field)
             update_store(store, runtime.encode_documents, entries, (), options.passage_size)
             if entries.has_files and not store.head.documents:
                 raise UserError("The files hold no text to index. Are they the right ones?")

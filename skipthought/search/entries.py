@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Iterable, Iterator, NamedTuple, Sequence
 
@@ -26,6 +28,7 @@ from skipthought.system.schemas import as_list
 
 MAX_FIELD_CHARACTERS = 100_000
 _MANY_LINES = 20
+_ROWS_TO_SEE_FIELDS = 100
 
 
 class IndexOptions(NamedTuple):
@@ -53,11 +56,14 @@ class IndexOptions(NamedTuple):
         exclude = list(dict.fromkeys(filter(None, map(str, as_list(self.exclude)))))
         return self._replace(text_field=texts, encoding=encoding, fields=fields, exclude=exclude)
 
-    def entries(self, documents: Any, store: IndexStore) -> Entries:
+    def entries(self, documents: Any, store: IndexStore, trained: Sequence[str] = ()) -> Entries:
+        """`trained` has a model's fields of text, which take the place of the default one."""
         reading = Reading(list(self.text_field), self.id_field, None, self.format, self.encoding)
         found = read(documents, reading)
         if self.exclude:
             leave_out(found, list(self.exclude), FileIds(store))
+        if trained and trained != reading.text_field and _goes_by_fields(found, trained):
+            found.reading = reading._replace(text_field=trained)
         return Entries(found, list(self.fields or ()), store)
 
 
@@ -71,6 +77,7 @@ class Entries:
         self._kept = [name for name in fields if name != "title"]
         self._file_ids = FileIds(store)
         self._names = self._file_ids.name_files(documents.files)
+        self.text_field = documents.reading.text_field
         self.has_files = bool(documents.files)
         self.fields_met: set[str] = set()
 
@@ -119,6 +126,26 @@ class Entries:
         place = f"{file}:{document.line}"
         name = place if len(self._names) > 1 else str(document.line)
         return name, place, None
+
+
+def _goes_by_fields(documents: Documents, trained: Sequence[str]) -> bool:
+    """It does unless it has no rows, or they lack one of those fields and have the default one."""
+    tables = {
+        file: at for file, at in documents.files.items() if documents.format_of(file) in TABLES
+    }
+    if not all(file.is_file() for file in tables):  # a pipe can be read only once
+        return True
+    # One file at a time, since a failure among several would be reported here and again later.
+    first = dict(itertools.islice(tables.items(), 1))
+    sample = replace(documents, files=first, unreadable={}, is_logged=False)
+    try:
+        names = {
+            name for row in itertools.islice(sample, _ROWS_TO_SEE_FIELDS) for name in row.fields
+        }
+    except UserError:
+        return True
+    lacks_one = not names.issuperset(map(field_key, trained))
+    return bool(names) and not (lacks_one and "text" in names)
 
 
 def _json_value(value: Any, field: str, document: str) -> Any:

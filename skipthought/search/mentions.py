@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Iterable
+
 import regex
 
 from skipthought.search.keys import is_a_code
@@ -31,6 +33,13 @@ def named_documents(snapshot: Snapshot, query: str) -> dict[str, int]:
         if document is not None:
             found[name] = document
     return found
+
+
+def without_names(query: str, names: Iterable[str]) -> str:
+    """An id is no word that a text should hold."""
+    for name in sorted(names, key=len, reverse=True):  # one may be within another
+        query = query.replace(name, " ")
+    return query
 
 
 def _named_by(snapshot: Snapshot, name: str) -> int | None:

@@ -14,7 +14,7 @@ from skipthought.search.columns import spell_value
 from skipthought.search.filters import Condition
 from skipthought.search.folder import State
 from skipthought.search.marking import QueryWords
-from skipthought.search.mentions import named_documents
+from skipthought.search.mentions import named_documents, without_names
 from skipthought.search.ranking import MODES, Mode, Query, Ranked, hit_of, rank_documents
 from skipthought.search.snapshot import Snapshot
 from skipthought.system.console import listed, log
@@ -65,9 +65,7 @@ def search_state(
         ranked = (
             next(found) if is_ranked(query) else _listed_documents(snapshot, conditions, wanted)
         )
-        words = "" if are_examples else query.text
-        for name in named:
-            words = re.sub(rf"(?<![0-9]){re.escape(name)}(?![0-9])", " ", words)
+        words = "" if are_examples else without_names(query.text, named)
         yield Found(ranked.hits, ranked.total, QueryWords(snapshot, words))
 
 

@@ -191,6 +191,34 @@ def test_a_file_keeps_its_id_however_it_is_given(tmp_path, monkeypatch, first, t
     assert index.ids() == before and ids(index, "gnu", mode="bm25") == [before[1]]
 
 
+@pytest.mark.parametrize(
+    "given, options, expected",
+    [
+        ("own.csv", {}, "Gnus\n\nA gnu."),
+        ("own.jsonl", {}, "Gnus\n\nA gnu."),
+        ({"a": {"title": "Gnus", "body": "A gnu.", "text": "No."}}, {}, "Gnus\n\nA gnu."),
+        ("own.csv", {"text_field": "body"}, "A gnu."),
+        ("other.csv", {}, "A cat."),
+        ({"a": {"title": "Cats", "text": "A cat."}}, {}, "A cat."),
+    ],
+)
+def test_rows_are_read_by_the_models_fields_if_they_have_them(
+    tmp_path, monkeypatch, given, options, expected
+):
+    files = {
+        "own.csv": "id,Title,Body\na,Gnus,A gnu.",
+        "own.jsonl": '{"id": "a", "title": "Gnus", "body": "A gnu."}',
+        "other.csv": "id,title,text\na,Cats,A cat.",
+    }
+    monkeypatch.chdir(write(tmp_path, files))
+    bundle = toy.random_bundle(terms=["gnu"], word_share=1)
+    bundle.manifest.provenance["settings"] = {"data.text_field": ["title", "body"]}
+    index = skipthought.index(skipthought.Model(bundle), given, "index", **options)
+    assert index.get("a").text == expected
+    index.sync(given)
+    assert index.get("a").text == expected
+
+
 def test_sync_matches_its_input_and_encodes_only_new_text(tmp_path, monkeypatch, capsys):
     files = {
         "a.md": "# A\n\nA cat.\n# B\n\nA mat.",

@@ -6,8 +6,6 @@ import pytest
 
 import skipthought
 from skipthought import UserError
-from skipthought.search.folder import IndexFolder
-from skipthought.serving import answers
 from tests import toy
 from tests.search.test_index import MODEL
 
@@ -149,7 +147,6 @@ def test_an_id_as_the_query_comes_first_unless_it_is_a_short_number_in_some_text
 )
 def test_an_id_is_found_however_it_is_mentioned(tmp_path, query, expected):
     rows = dict.fromkeys(["#12345", "13404344", "HD-12", "guides/a.md", "77"], "A gnu.")
-    skipthought.index(MODEL, rows, tmp_path)
-    answer = answers.search(IndexFolder(tmp_path), answers.SearchRequest(query=query, mode="bm25"))
-    assert [hit["id"] for hit in answer["hits"]] == expected
-    assert any(map(str.isdigit, "".join(answer["missing_words"]))) == (not expected)
+    index = skipthought.index(MODEL, rows, tmp_path)
+    assert [hit.id for hit in index.search(query, mode="bm25")[0]] == expected
+    assert any(map(str.isdigit, "".join(index.missing_words(query)))) == (not expected)
