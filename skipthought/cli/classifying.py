@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from pathlib import Path
 from typing import Any, Iterable, Iterator
 
@@ -14,6 +15,7 @@ from skipthought.cli.answer_tables import (
     ANSWER_COLUMNS,
     WORDS_COLUMN,
     answered_labels,
+    holds_answers,
     to_fill_in,
     with_answer,
 )
@@ -22,9 +24,9 @@ from skipthought.cli.printing import print_json, print_line
 from skipthought.cli.reading import Input
 from skipthought.corpus.topic_classes import edited_names
 from skipthought.documents.document import Document
-from skipthought.documents.finding import TOPICS_TABLE
-from skipthought.documents.writing import check_table_name, escaped, write_table
-from skipthought.files.reading import MAX_LINE_CHARACTERS
+from skipthought.documents.formats import TOPICS_TABLES
+from skipthought.documents.formulas import guarded
+from skipthought.documents.writing import check_table_name, write_table
 from skipthought.files.writing import table_file
 from skipthought.modeling.familiarity import LEAST_FAMILIARITY
 from skipthought.runtime import Runtime, load_runtime
@@ -32,7 +34,9 @@ from skipthought.storage.outputs import check_output
 from skipthought.system.console import counted, log, printable
 from skipthought.system.errors import UserError
 
-_table_output = click.option("--output", metavar="FILE", help="A .csv, .tsv or .jsonl table.")
+_table_output = click.option(
+    "--output", metavar="FILE", help="A .csv, .tsv, .xlsx or .jsonl table."
+)
 
 
 @main.command
@@ -73,7 +77,7 @@ def classify(
     is_exclusive = runtime.checked_classifier().head.is_exclusive
     listed_labels = top if as_json or is_exclusive else len(runtime.labels)
     given = Input(runtime, **reading, output=output)
-    may_replace = _holds_answers(output)
+    may_replace = holds_answers(Path(output)) if output else False
     _check_table_output(output, as_json, may_replace)
 
     def answered() -> Iterator[tuple[Document, Answer]]:
@@ -91,10 +95,12 @@ def classify(
             )
 
     if output:
-        rows = (with_answer(runtime, row, answer, is_exclusive) for row, answer in answered())
+        found = answered()
+        first = list(itertools.islice(found, 1))
+        rows = (with_answer(runtime, *each, is_exclusive) for each in itertools.chain(first, found))
         added = [*ANSWER_COLUMNS, WORDS_COLUMN] if explain else ANSWER_COLUMNS
         with table_file(Path(output), may_replace) as file:
-            write_table(file, rows, added)
+            write_table(file, rows, added, first[0][0].delimiter if first else ",")
         return
     for row, answer in answered():
         if as_json:
@@ -129,8 +135,9 @@ def suggest(
     _check_table_output(output, as_json, may_replace=False)
     found = suggested_rows(runtime, given.documents, count)
     if output:
+        table = (to_fill_in(runtime, row, guess) for row, guess in found)
         with table_file(Path(output), may_replace=False) as file:
-            write_table(file, (to_fill_in(runtime, row, guess) for row, guess in found))
+            write_table(file, table, delimiter=found[0][0].delimiter)
         log.info(f"Wrote {counted(len(found), 'row')} to label in {output}")
     else:
         rows = ({"id": row.id, "text": row.text, "guess": guess} for row, guess in found)
@@ -169,23 +176,14 @@ def _check_table_output(output: str | None, as_json: bool, may_replace: bool) ->
         raise UserError(f"{output} exists, and may hold your labels. Choose another --output.")
 
 
-def _holds_answers(output: str | None) -> bool:
-    """Whether an earlier `classify` wrote that file."""
-    if not output or not Path(output).is_file():
-        return False
-    with open(output, "rb") as stream:
-        first_line = stream.readline(MAX_LINE_CHARACTERS)
-    return not first_line or all(name.encode() in first_line for name in ANSWER_COLUMNS)
-
-
 def _warn_of_edited_topics(model: str, runtime: Runtime) -> None:
-    table = Path(model).expanduser() / TOPICS_TABLE
     first = runtime.bundles[0].manifest.provenance.get("topics")
-    if first and table.is_file() and edited_names(table, first) != {x: x for x, _ in first}:
-        log.warning(
-            f"{table} has been edited, and this model still gives the first names. To use yours, "
-            f"train the recipe `classify` with --set data.classes={table}."
-        )
+    for table in (Path(model).expanduser() / name for name in TOPICS_TABLES):
+        if first and table.is_file() and edited_names(table, first) != {x: x for x, _ in first}:
+            log.warning(
+                f"{table} has been edited, and this model still gives the first names. To use "
+                f"yours, train the recipe `classify` with --set data.classes={table}."
+            )
 
 
 def _is_under(answer: Answer, min_familiarity: float) -> bool:
@@ -211,4 +209,4 @@ def _print_rows(rows: Iterable[dict[str, Any]], as_json: bool) -> None:
 
 def _as_cell(value: Any) -> str:
     text = ", ".join(value) if isinstance(value, list) else value or ""
-    return escaped(printable(" ".join(text.split())))
+    return guarded(printable(" ".join(text.split())))

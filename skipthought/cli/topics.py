@@ -11,6 +11,7 @@ import skipthought
 from skipthought.cli import options
 from skipthought.cli.options import main
 from skipthought.cli.printing import print_line
+from skipthought.documents.formats import SHEET_FORMATS
 from skipthought.documents.given import as_path
 from skipthought.storage.outputs import check_new_folder
 from skipthought.system.console import log, printable
@@ -27,10 +28,17 @@ from skipthought.system.console import log, printable
 @options.text_fields
 @click.option("--date-field", metavar="NAME", help="Show each topic's share over these dates.")
 @options.document_format
+@click.option(
+    "--table-format", type=click.Choice(SHEET_FORMATS), default="csv", help="Of the two tables."
+)
 @options.encoding
 @click.option("--seed", default=1, help="Another seed shows which topics are firm.")
 def topics(
-    inputs: tuple[str, ...], output: str, text_fields: tuple[str, ...], **given: Any
+    inputs: tuple[str, ...],
+    output: str,
+    text_fields: tuple[str, ...],
+    table_format: str,
+    **given: Any,
 ) -> None:
     """Find and name the topics of some texts, and print each one's number, size and name.
 
@@ -43,7 +51,7 @@ def topics(
     found = skipthought.topics(
         list(map(as_path, inputs)), text_field=text_fields or "text", **given
     )
-    found.save(folder)
+    found.save(folder, table_format=table_format)
     for topic in found.topics:
         print_line(f"{topic.topic}\t{topic.size}\t{printable(topic.name)}")
     log.info(f"Open {folder / 'report.html'} to read the topics")

@@ -1,4 +1,4 @@
-"""Reads the topics.csv of `topics`, with whatever names the user has given them."""
+"""Reads the table of topics that `topics` wrote, with whatever names the user has given them."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Sequence
 
 from skipthought.documents.document import NotATable, Reading
-from skipthought.documents.finding import TOPICS_TABLE
+from skipthought.documents.formats import TOPICS_TABLES
 from skipthought.documents.labels import as_label
 from skipthought.documents.reading import read
 from skipthought.system.console import listed, log
@@ -18,7 +18,7 @@ _READING = Reading(["topic", "name"], plain_format="table", text_option=None, en
 
 def is_topics_table(path: Path, encoding: str) -> bool:
     """Otherwise it is a table of classes, in that encoding."""
-    reading = _READING if path.name == TOPICS_TABLE else _READING._replace(encoding=encoding)
+    reading = _READING if path.name in TOPICS_TABLES else _READING._replace(encoding=encoding)
     rows = read(path, reading, "data.classes", is_logged=False)
     try:
         fields = next((row.fields for row in rows if row.fields), {})

@@ -7,6 +7,8 @@ from pathlib import Path
 from skipthought.files.reading import PathLike
 
 TABLES = ("csv", "jsonl", "xlsx")
+SHEET_FORMATS = ("csv", "xlsx")  # in which `topics` writes its tables
+TOPICS_TABLES = [f"topics.{format}" for format in SHEET_FORMATS]
 FORMATS = (
     *("text", "markdown", "html", "pdf", "docx", "email"),
     *("documents", "jsonl", "csv", "xlsx", "fasttext", "sentences"),

@@ -87,7 +87,7 @@ def _open_book(path: PathLike, archive: zipfile.ZipFile, main: str, root: Elemen
         for string in _elements(archive.open(part), "si")
     ]
     codes = {**BUILTIN_FORMATS, **_LOCAL_FORMATS}
-    layouts = []
+    layouts: list[str | None] = []
     for part in _related(archive, main, "styles").values():
         styles = fromstring(archive.read(part))
         for each in _within(styles, "numFmts"):
@@ -95,8 +95,8 @@ def _open_book(path: PathLike, archive: zipfile.ZipFile, main: str, root: Elemen
         layouts = [codes.get(int(each.get("numFmtId", 0))) for each in _within(styles, "cellXfs")]
     settings = {key: value for child in root for key, value in child.items()}
     epoch = datetime(1904, 1, 1) if settings.get("date1904") in _TRUE else datetime(1899, 12, 30)
-    layouts = [layout or "General" for layout in layouts]
-    return _Book(path, strings, layouts, epoch, settings.get("fullCalcOnLoad") in _TRUE)
+    is_uncalculated = settings.get("fullCalcOnLoad") in _TRUE
+    return _Book(path, strings, [each or "General" for each in layouts], epoch, is_uncalculated)
 
 
 class _Sheet:

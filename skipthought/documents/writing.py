@@ -15,7 +15,6 @@ from skipthought.documents.formulas import guarded, without_guards
 from skipthought.files.writing import atomic_file
 from skipthought.system.errors import UserError
 
-escaped = guarded
 unescaped = without_guards
 # A spreadsheet may cut at any of the delimiters, whichever the file has.
 _NEEDS_QUOTES = re.compile('[\t;,"\r\n]|^[\\s\ufeff]')

@@ -10,12 +10,11 @@ import numpy as np
 
 from skipthought.corpus.text_keys import text_key
 from skipthought.documents.document import Cells, Document, Reading, field_key
-from skipthought.documents.finding import TOPICS_TABLE
-from skipthought.documents.formats import FORMATS
+from skipthought.documents.formats import FORMATS, SHEET_FORMATS
 from skipthought.documents.given import are_texts, given_rows
 from skipthought.documents.reading import read
 from skipthought.documents.rows import with_ids
-from skipthought.documents.writing import write_table
+from skipthought.documents.writing import making_way, write_table
 from skipthought.files.reading import PathLike, text_codec
 from skipthought.files.writing import atomic_folder, write_text
 from skipthought.model import Model, as_runtime
@@ -61,17 +60,25 @@ class Topics:
         self.are_real = are_real
         self._report = report
 
-    def save(self, folder: PathLike) -> None:
-        """Writes documents.csv, topics.csv, report.html and model/ in a new folder."""
+    def save(self, folder: PathLike, *, table_format: str = "csv") -> None:
+        """Writes documents.csv, topics.csv, report.html and model/ in a new folder.
+
+        With the `table_format` xlsx, the two tables are workbooks.
+        """
+        check_choice("table_format", table_format, SHEET_FORMATS)
         path = Path(folder).expanduser()
         check_new_folder(path)
         topics = (
             {"topic": x.topic, "name": x.name, "size": x.size, "words": ", ".join(x.words)}
             for x in self.topics
         )
+        tables: dict[str, Iterable[Cells]] = {
+            "documents": map(_cells_of, self._rows, self.assignments),
+            "topics": (list(topic.items()) for topic in topics),
+        }
         with atomic_folder(path) as partial:
-            write_table(partial / "documents.csv", map(_cells_of, self._rows, self.assignments))
-            write_table(partial / TOPICS_TABLE, (list(topic.items()) for topic in topics))
+            for name, rows in tables.items():
+                write_table(partial / f"{name}.{table_format}", rows, (), self._rows[0].delimiter)
             write_text(partial / "report.html", self._report)
             save_bundles(as_runtime(self.model).bundles, partial / "model")
 
@@ -179,13 +186,9 @@ def _with_numbers(found: Finding, topics: list[Topic]) -> Bundle:
 
 
 def _cells_of(row: Document, topic: int | None) -> Cells:
-    """A column of the input that is called `topic` gets another name."""
-    cells = [
-        (f"input_{name}" if field_key(name) == "topic" else name, value)
-        for name, value in row.cells
-        if field_key(name) != "id"
-    ]
+    cells = [cell for cell in making_way(row.cells, "topic") if field_key(cell[0]) != "id"]
+    ids = [cell for cell in row.cells if field_key(cell[0]) == "id"] or [("id", row.id)]
     is_a_whole_file = row.file and not row.line
     if not row.cells and not row.lacks_text and not is_a_whole_file:
         cells = [("text", row.text)]
-    return [("id", row.id), ("topic", topic), *cells]
+    return [*ids, ("topic", topic), *cells]
