@@ -8,7 +8,7 @@ from typing import Any, Callable, Sequence
 import numpy as np
 
 from skipthought.backends.arrays.ops import ArrayOps
-from skipthought.corpus.labelled import LABELLED_PART, Labelled
+from skipthought.corpus.labelled import Labelled
 from skipthought.documents.document import Reading
 from skipthought.files.reading import PathLike, in_text_chunks
 from skipthought.member import Member, text_chunks
@@ -138,8 +138,10 @@ class Runtime:
 
     def labelled_rows(self) -> Labelled | None:
         """Those of its run, if it has any."""
-        folder = self.run.prepared / LABELLED_PART if self.run else None
-        return Labelled.open(folder) if folder and folder.exists() else None
+        if not self.run or not self.run.labelled.exists():
+            return None
+        labelled = Labelled.open(self.run.labelled)
+        return labelled if labelled.names == self.labels else None  # or they were prepared since
 
     def checked_classifier(self) -> Classifier:
         if not self.classifier:

@@ -22,7 +22,7 @@ def find_bundles(path: PathLike) -> tuple[list[Bundle], Run | None]:
     folder = bundle_folder(path)
     run = Run(Path(path).expanduser().absolute())
     is_run = folder.absolute() == run.model and run.exists()
-    return load_bundles(folder), run if is_run else None
+    return load_bundles(folder), run.of_its_model() if is_run else None
 
 
 def _download_bundle(source: str) -> Path:

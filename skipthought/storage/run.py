@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import json
 import re
+import shutil
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -12,10 +13,12 @@ from typing import Any, Callable, Iterator
 
 import numpy as np
 
+from skipthought.corpus.labelled import LABELLED_PART
 from skipthought.documents.finding import RUN_LOCK, RUN_MARKER
 from skipthought.files.reading import read_json
 from skipthought.files.writing import (
     atomic_file,
+    atomic_folder,
     flush_to_disk,
     folder_made,
     remove,
@@ -23,6 +26,7 @@ from skipthought.files.writing import (
     write_json,
     write_text,
 )
+from skipthought.storage.manifest import MANIFEST
 from skipthought.storage.run_migrations import RUN_FORMAT, migrate_run
 from skipthought.system.console import log
 from skipthought.system.errors import UserError, check_version
@@ -61,6 +65,8 @@ class Run:
         self.model = path / "model"
         self.texts = path / "texts"  # a corpus that was given in Python
         self.out_of_fold = path / "out-of-fold.npz"
+        self.labelled = self.prepared / LABELLED_PART
+        self.earlier = path / "earlier"  # what goes with the model, while other labels are learnt
         self._marker = path / RUN_MARKER
         self._latest = self.checkpoints / "checkpoint"
 
@@ -68,7 +74,7 @@ class Run:
     def parts(self) -> tuple[Path, ...]:
         """What only training may write."""
         files = (self._marker, self.config, self.metrics, self.out_of_fold)
-        return (*files, self.prepared, self.texts, self.checkpoints, self.model)
+        return (*files, self.prepared, self.texts, self.checkpoints, self.model, self.earlier)
 
     def exists(self) -> bool:
         return self._format() is not None
@@ -108,6 +114,8 @@ class Run:
                     write_json(self._marker, {"format_version": RUN_FORMAT})
                 yield
             finally:
+                if not self.has_earlier_model():
+                    remove(self.earlier)
                 if not self.config.exists() and not self.checkpoints.exists():
                     for made in (self.prepared, self.texts, self._marker, Path(lock.lock_file)):
                         with suppress(OSError):
@@ -155,9 +163,33 @@ class Run:
         write_text(self.metrics, "".join(f"{json.dumps(row)}\n" for row in kept))
 
     def discard_training(self) -> None:
-        """Only what is prepared stays. The model goes first, so that a kill leaves a valid run."""
-        for path in (self.model, self.out_of_fold, self.metrics, self._latest, self.checkpoints):
+        """The model stays until a new one replaces it, with the rows that it was scored on."""
+        if self.model.exists() and not self.has_earlier_model():
+            with atomic_folder(self.earlier) as folder:
+                kept = Run(folder)
+                shutil.copyfile(self.model / MANIFEST, folder / MANIFEST)
+                shutil.copytree(self.labelled, kept.labelled)
+                for file in filter(Path.exists, (self.out_of_fold, self.metrics)):
+                    shutil.copyfile(file, folder / file.name)
+        for path in (self._latest, self.out_of_fold, self.metrics, self.checkpoints):
             remove(path)
+
+    def has_earlier_model(self) -> bool:
+        """Whether its model is still the one from before the labels changed."""
+        try:
+            return (self.earlier / MANIFEST).read_bytes() == (self.model / MANIFEST).read_bytes()
+        except FileNotFoundError:
+            return False
+
+    def of_its_model(self) -> Run:
+        """The run with the labelled rows, logits and metrics that its model was made from."""
+        run = Run(self.path)
+        if self.has_earlier_model():
+            kept = Run(self.earlier)
+            run.labelled = kept.labelled
+            run.out_of_fold = kept.out_of_fold
+            run.metrics = kept.metrics
+        return run
 
     def _remove_checkpoints(self, unwanted: Callable[[int], bool]) -> None:
         for file in self.checkpoints.iterdir():

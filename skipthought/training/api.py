@@ -15,7 +15,7 @@ from skipthought.config.parsing import config_yaml
 from skipthought.config.schema import Config
 from skipthought.estimator.plan import Plan
 from skipthought.files.reading import PathLike
-from skipthought.files.writing import write_text
+from skipthought.files.writing import remove, write_text
 from skipthought.model import Model, load
 from skipthought.modeling.classifier import NETWORK
 from skipthought.modeling.weights import Tensors
@@ -116,8 +116,10 @@ def _train(
     check_bundle_target(run.model, "Move your own files out of it: training replaces it.")
     _write_first_config(run, config)
     bundler = Bundler(preparation, run)
-    if bundler.words and not run.progress().step:
+    keeps_earlier = config.trains_network and run.has_earlier_model()
+    if bundler.words and not run.progress().step and not keeps_earlier:
         save_bundles([bundler.without_network()], run.model)
+        remove(run.earlier)
         later = " You can use it while the network trains." if config.trains_network else ""
         log.info(f"The word channel is ready, as the model in {run.model}.{later}")
     plan = None

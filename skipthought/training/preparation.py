@@ -14,8 +14,9 @@ from typing import Any, Callable, Iterator, Sequence
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
+from skipthought.config.parsing import config_yaml
 from skipthought.config.resolving import settings_of, with_overrides
-from skipthought.config.schema import DEFAULT_SIZE, WORD_CHANNEL, Config, DataConfig
+from skipthought.config.schema import DEFAULT_SIZE, FILE_KEYS, WORD_CHANNEL, Config, DataConfig
 from skipthought.corpus.building import build_corpus
 from skipthought.corpus.label_reading import read_labelled
 from skipthought.corpus.labelled import LABELLED_PART, Labelled
@@ -28,7 +29,7 @@ from skipthought.documents.reading import read
 from skipthought.estimator.plan import MIN_DECAY_STEPS, Plan
 from skipthought.files.reading import read_json
 from skipthought.files.word_vectors import WordVectors, read_vectors
-from skipthought.files.writing import remove
+from skipthought.files.writing import remove, write_text
 from skipthought.member import Member
 from skipthought.modeling.network import EMBEDDING, TARGET_EMBEDDING
 from skipthought.modeling.weights import Tensors
@@ -75,10 +76,13 @@ _NOT_IN_THE_CORPUS = {
 _WORD_CHANNEL = "word-channel"
 _TEACHER_VECTORS = "teacher-vectors"
 _PRETRAINED = "pretrained-network"
-_OF_PRETRAINING = (
-    *("model.", "objective.", "embedding.trainable", "data.max_length", "train.batch_size"),
-    *("train.learning_rate", "train.clip_norm", "train.dropout", "train.softmax", "train.sampled"),
-)
+# Files count by their content, and the limits by the number of steps that they come to.
+_NOT_OF_PRETRAINING = {
+    *FILE_KEYS,
+    *("data.label_field", "data.label_separator", "data.id_field", "embedding.expand"),
+    *("train.max_steps", "train.max_epochs", "train.decay_steps", "train.patience"),
+    *("train.checkpoint_every", "train.log_every"),
+}
 _TARGETS = "lessons"
 _UNFINISHED_TARGETS = "unfinished-lessons"
 
@@ -91,7 +95,7 @@ def prepared_plan(run: Run, config: Config) -> Plan:
         if (run.prepared / folder).exists()
     }
     targets = TeacherTargets.open(run.prepared / _TARGETS) if config.distils else None
-    labelled = Labelled.open(run.prepared / LABELLED_PART) if config.data.label_field else None
+    labelled = Labelled.open(run.labelled) if config.data.label_field else None
     return Plan(config, Corpus.of_run(run.prepared), embeddings, targets, labelled)
 
 
@@ -145,7 +149,7 @@ class Preparation:
     def keep_guesses(self, labelled: Labelled) -> None:
         """Beside the labelled rows, where every worker of a cluster finds them."""
         if not self._has_started or self._sources.labels_digest:  # an earlier release's stay
-            labelled.save(self._run.prepared / LABELLED_PART)
+            labelled.save(self._run.labelled)
 
     def teacher_vectors(self, texts: Sequence[str]) -> np.ndarray:
         """Those of the first call are kept, because other labels bring much the same texts."""
@@ -163,7 +167,7 @@ class Preparation:
         settings = settings_of(plan.config).items()
         inputs = {
             **self._embedding_inputs(),
-            **{key: value for key, value in settings if key.startswith(_OF_PRETRAINING)},
+            **{key: value for key, value in settings if key not in _NOT_OF_PRETRAINING},
             "steps": plan.pretraining_steps,
         }
         part = self._cache.part(
@@ -257,6 +261,7 @@ class Preparation:
         if self.config.train.decay_steps == max(self._run.progress().step, MIN_DECAY_STEPS):
             self.config = with_overrides(self.config, {"train.decay_steps": None})  # worked out
         self._run.discard_training()
+        write_text(self._run.config, config_yaml(self.config))
         self._has_started = False
 
     def _was_trained_on(self, name: str) -> bool:
@@ -299,14 +304,16 @@ class Preparation:
 
     def _embedding_inputs(self) -> Inputs:
         config = self.config
+        earlier = starting_model(config)
         return {
             **self._corpus_inputs,
             "embedding.init": self._sources.init,
             "seed": config.seed,
             "size": config.embedding.size or (None if self._sources.vector_file else DEFAULT_SIZE),
-            "start": config.train.start_from,
+            "start": earlier and earlier.fingerprint(),
             "data.queries": self._sources.queries_digest,
-            "limits": Limits.of(config).steps if config.data.label_field else None,
+            "data.id_field": config.data.id_field,
+            "limits": list(Limits.of(config)) if config.embedding.init == WORD_CHANNEL else None,
         }
 
     def _build_embedding(self, side: Corpus, folder: Path) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from skipthought.config.schema import Config
-from skipthought.corpus.labelled import LABELLED_PART, Labelled
+from skipthought.corpus.labelled import Labelled
 from skipthought.corpus.store import Corpus
 from skipthought.files.writing import remove
 from skipthought.storage.bundle import Bundle
@@ -32,7 +32,7 @@ def check_same_sources(run: Run, sources: Sources, before: Inputs) -> None:
 
 
 def check_lost_labels(run: Run, config: Config, labelled: Labelled) -> None:
-    before = Labelled.open(run.prepared / LABELLED_PART).rows.texts
+    before = Labelled.open(run.labelled).rows.texts
     if len(labelled.rows.texts) >= len(before):
         return
     lost = counted(len(set(before) - set(labelled.rows.texts)), "text")

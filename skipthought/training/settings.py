@@ -95,7 +95,7 @@ def has_started(run: Run) -> bool:
     """Whether the run holds something trained, which another corpus or shape would destroy."""
     if not run.exists() or not run.config.exists():
         return False
-    if run.progress().step:
+    if run.progress().step or run.has_earlier_model():
         return True
     if (run.model / VOCABULARY).exists() and not any(run.checkpoints.glob("*")):
         raise UserError(

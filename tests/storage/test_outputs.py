@@ -110,6 +110,19 @@ def test_a_command_does_not_print_into_its_input(folder, command):
     assert b"is the input" in result.stderr and Path("lines.txt").read_text() == "the cat\n"
 
 
+def test_a_later_model_of_a_run_replaces_its_export_but_not_an_edited_card(folder):
+    for name in ("dog", "eel"):
+        write_rows("rows.csv", [(t, c and name + c) for t, c in pile.with_few_labels(90, 30)])
+        train("run", "rows.csv")
+        skipthought.export("run", "shipped")
+        assert skipthought.load("shipped").labels == [name + each for each in pile.NAMES]
+        card = Path("shipped/README.md")
+        if name == "dog":
+            assert "dogant" in card.read_text()
+            card.write_text("Mine")
+    assert card.read_text() == "Mine"
+
+
 def test_a_run_with_the_same_settings_and_other_labels_is_another_run(folder):
     write_rows("rows.csv", [(t, c.upper()) for t, c in pile.with_few_labels(90, 30)])
     train("second", "rows.csv")
