@@ -59,9 +59,8 @@ class QueryWords:
             is_rare = counts[whole] <= most_share * snapshot.passages
             if is_held and is_rare and not is_stop_word(word, snapshot.head.language):
                 telling.update(keys[:1] if counts[whole] else keys)
-        for code in filter(
-            query.__contains__, codes
-        ):  # each word of 3.3.9 may be held, and yet not 3.3.9
+        # Each word of 3.3.9 may be held, and yet not 3.3.9.
+        for code in [code for code in codes if code in query]:
             if code not in held_codes and not any(word in code for word in self.missing):
                 self.missing.append(code)
         chosen = telling or counts  # if all of its words are common, they are all marked

@@ -18,7 +18,7 @@ _WITHIN_PUNCTUATION = regex.compile(r"[#\w](?:.*\w)?", regex.DOTALL)
 def named_documents(snapshot: Snapshot, query: str) -> dict[str, int]:
     """Each by its id as the query has it: all of the query, or else any word with a digit."""
     bare = _WITHIN_PUNCTUATION.search(query)
-    for name in dict.fromkeys([query.strip(), bare[0] if bare else ""]):
+    for name in dict.fromkeys([query.strip(), bare[0]] if bare else []):
         document = None if "".join(name.split()).isalpha() else _named_by(snapshot, name)
         if document is not None and not (_is_short_number(name) and _is_held(snapshot, name)):
             return {name: document}
