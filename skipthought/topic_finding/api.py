@@ -96,7 +96,7 @@ def topics(
     encoding: str = "utf-8",
     seed: int = 1,
 ) -> Topics:
-    """Finds and names the topics of a list of texts, a column, a data frame, or paths.
+    """Finds and names the topics of a list of texts, a column, a data frame, or `Path` objects.
 
     Without `count`, their number is chosen from the texts. The vectors come from `model` or, by
     default, from one that is trained on the texts. `teacher` joins a pretrained encoder to it.
