@@ -82,22 +82,22 @@ def _is_inside_a_table(row: Header, rows: list[Header], known: set[str]) -> bool
         return False
     is_set_apart = above[-1].line < row.line - row.height
     sizes = {each.delimiter: filled_cells(each) for each in rows if each.line == row.line}
-    rivals = [
+    cut = [
         each
         for each in above
-        if filled_cells(each) >= max(sizes[each.delimiter], 2)
+        if filled_cells(each) > 1
         and (sizes[each.delimiter] > 1 or size == 1)
         and (row.is_spaced or not each.is_spaced)
     ]
     if size == 1:
-        return bool(rivals) or not (is_set_apart or above[0].line == above[-1].line)
-    if not rivals:
-        return False
-    # Notes such as `Author,Ann` may be as wide, but share no value with a column under them.
+        return bool(cut) or not (is_set_apart or above[0].line == above[-1].line)
+    # Notes such as `Author,Ann` are cut too, but share no value with a column under them.
     below = (each for each in rows if each.line >= row.line and each.delimiter == row.delimiter)
     values = {cell for each in below for cell in enumerate(each.keys) if cell[1]}
-    recurs = any(values.intersection(enumerate(each.keys)) for each in rivals)
-    return recurs or not is_set_apart or row.is_spaced or _has_number(row.keys)
+    is_like_a_row = _has_number(row.keys) or any(values & set(enumerate(x.keys)) for x in cut)
+    if any(filled_cells(each) >= sizes[each.delimiter] for each in cut):
+        return is_like_a_row or row.is_spaced or not is_set_apart
+    return is_like_a_row and len(cut) > 1 and not is_set_apart  # with a note beside the table
 
 
 def _has_number(cells: Iterable[str]) -> bool:

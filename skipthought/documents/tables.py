@@ -142,7 +142,10 @@ def _csv_records(path: PathLike, lines: Iterator[Line], header: Header) -> Itera
     """A quoted cell may hold line breaks."""
     csv.field_size_limit(MAX_LINE_CHARACTERS)
     width = len(header.keys)
-    below = itertools.islice(lines, header.line, None)
+    below: Iterable[Line] = itertools.islice(lines, header.line, None)
+    if width == 1:  # a second header is then known only by its file's byte-order mark
+        repeated = {f"\ufeff{quote}{header.cells[0]}{quote}" for quote in ("", '"')}
+        below = ((number, "" if line in repeated else line) for number, line in below)
     rows = _split_rows(path, below, header.delimiter if width > 1 else _NO_DELIMITER, width)
     delimiter = header.delimiter if width > 1 and ".tsv" not in str(path).lower()[-8:] else ","
     for number, written in _in_order(path, rows, header):

@@ -81,6 +81,7 @@ def test_a_mistake_is_named_with_its_line(tmp_path, name, content, message):
         "My tickets\n\n,Body,type\n0,Call me back,text",
         "id;Body\n1;Call me, text, or write\n2;Hello, you, there",
         'id,Body\n1,"Send a\n\ntext\nplease"',
+        "Body,type,,\nLate,email,,\nCall me,text,a,note\nHello,email,,",
         "Body\nHello\ntext\nmail",
     ],
 )
@@ -121,6 +122,10 @@ def test_joined_files_are_each_read_by_their_own_header(tmp_path, second):
 def test_a_joined_file_with_other_columns_is_refused(tmp_path, second):
     with pytest.raises(UserError, match="line 3: another header starts here"):
         texts_in(tmp_path / "in.csv", f"id,text,label\n1,a,x\n{second}\n")
+
+
+def test_joined_files_of_one_column_are_known_by_the_mark(tmp_path):
+    assert texts_in(tmp_path / "in.csv", "text\na\n\ufefftext\ntext") == ["a", "", "text"]
 
 
 def test_a_row_whose_cells_happen_to_be_names_is_a_row(tmp_path):

@@ -111,7 +111,7 @@ def test_a_formula_needs_its_saved_value(tmp_path):
     assert cells_of(tmp_path / "a.xlsx") == [["1", "ab"], ["2", "c"]]
 
 
-def test_what_is_hidden_is_left_out_and_what_is_only_filtered_or_folded_is_read(tmp_path, caplog):
+def test_what_is_hidden_is_left_out_and_what_is_only_filtered_or_folded_is_read(tmp_path, capsys):
     sheet = sheet_of(["id", "salary", "text"], *([at, 91000, f"row {at}"] for at in range(2, 7)))
     sheet.column_dimensions["B"].hidden = True
     sheet.auto_filter.ref = "A1:C3"
@@ -119,7 +119,8 @@ def test_what_is_hidden_is_left_out_and_what_is_only_filtered_or_folded_is_read(
     sheet.row_dimensions[3].hidden = sheet.row_dimensions[4].hidden = True
     sheet.row_dimensions.group(5, hidden=True)
     assert cells_of(saved(sheet, tmp_path)) == [[at, f"row {at}"] for at in "2356"]
-    assert "hidden column: B" in caplog.text and "hidden row: 4" in caplog.text
+    log = capsys.readouterr().err
+    assert "hidden column: B" in log and "hidden row: 4" in log
 
 
 def test_a_title_and_a_heading_may_be_merged(tmp_path):
