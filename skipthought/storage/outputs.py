@@ -6,7 +6,8 @@ import os
 from pathlib import Path
 from typing import Iterable
 
-from skipthought.documents.finding import INDEX_DATABASE, TOPICS_TABLE
+from skipthought.documents.finding import INDEX_DATABASE
+from skipthought.documents.formats import TOPICS_TABLES
 from skipthought.files.reading import PathLike
 from skipthought.files.writing import names_in
 from skipthought.storage.manifest import MANIFEST, WEIGHTS
@@ -14,7 +15,7 @@ from skipthought.storage.run import Run
 from skipthought.system.errors import UserError
 
 _INDEX_PARTS = ("model", INDEX_DATABASE, f"{INDEX_DATABASE}-journal")
-_TOPICS_PARTS = ("model", TOPICS_TABLE, "documents.csv", "report.html")
+_TOPICS_PARTS = ("model", *TOPICS_TABLES, "documents.csv", "documents.xlsx", "report.html")
 
 
 def check_output(output: Path, inputs: Iterable[PathLike] = ()) -> None:
@@ -68,7 +69,7 @@ def _owner_of(place: Path) -> str | None:
         return "run"
     if name in _INDEX_PARTS and holds(INDEX_DATABASE):
         return "index"
-    if name in _TOPICS_PARTS and holds(TOPICS_TABLE, f"model/{MANIFEST}"):
+    if name in _TOPICS_PARTS and any(holds(each, f"model/{MANIFEST}") for each in TOPICS_TABLES):
         return "topics"
     if holds(MANIFEST, WEIGHTS) or holds(MANIFEST, f"1/{MANIFEST}"):
         return "model"

@@ -85,3 +85,5 @@ def test_no_cell_is_lost_on_the_way_from_topics_to_a_classifier(given, tmp_path,
     data = {"data.corpus": [documents, round_1], "data.classes": topics.with_suffix(".xlsx")}
     model = skipthought.train("classify", tmp_path / "run", overrides={**pile.SETTINGS, **data})
     assert model.labels == ["007", "é"]
+    done = toy.run_command("classify", found, given, "--output", documents)
+    assert "part of the topics" in done.stderr
