@@ -35,6 +35,7 @@ from skipthought.corpus.store import (
 )
 from skipthought.corpus.text_keys import text_key
 from skipthought.corpus.writer import ALL_TEXT, CorpusWriter, read_texts
+from skipthought.documents.document import Reading
 from skipthought.documents.reading import read
 from skipthought.files.reading import in_text_chunks
 from skipthought.files.writing import write_array, write_json, write_lines, write_text
@@ -66,6 +67,7 @@ def build_corpus(
     tokenizer: AnyTokenizer,
     files: Sequence[Path],
     dev_files: Sequence[Path],
+    reading: Reading,
     side: int,
     teachers_words: Callable[[list[str]], list[str]] | None,
     folder: Path,
@@ -80,7 +82,9 @@ def build_corpus(
     if data.format == "pairs":
         blanks = (count_blank_pairs(pair, data.encoding, key) for key, pair in corpora.items())
         left_out["blank_pairs"] = sum(blanks)
-    streams = {key: _paragraphs(paths, data, side, left_out) for key, paths in corpora.items()}
+    streams = {
+        key: _paragraphs(paths, data, reading, side, left_out) for key, paths in corpora.items()
+    }
     if data.lowercase and tokenizer.version > 1:
         head = next(in_text_chunks(streams[CORPORA[0]], _HEAD, _HEAD, lambda p: len(p.text)), [])
         streams[CORPORA[0]] = itertools.chain(head, streams[CORPORA[0]])
@@ -159,22 +163,24 @@ def build_corpus(
 
 
 def _paragraphs(
-    files: Sequence[Path], data: DataConfig, side: int, left_out: Counter[str]
+    files: Sequence[Path], data: DataConfig, reading: Reading, side: int, left_out: Counter[str]
 ) -> Iterator[Paragraph]:
     if data.format == "pairs":  # all of a side is one document
         for index, text in enumerate(read_side(files, data.encoding, side)):
             yield Paragraph(text, starts_document=index == 0, is_one_sentence=True, is_paired=True)
         return
     seen = set()
-    for document in read(files, data.reading):
+    for document in read(files, reading):
+        paragraphs = document.paragraphs
         if document.is_blank:
             left_out["rows_without_text"] += 1
-        elif data.label_field and document.line and not document.is_split:
-            key = text_key(document.text)  # a labelled row may repeat an unlabelled one
+        elif data.label_field and not document.is_split:
+            paragraphs = list(paragraphs)
+            key = text_key(" ".join(paragraphs))  # a labelled row may repeat a row or a file
             if key in seen:
                 continue
             seen.add(key)
-        for index, text in enumerate(document.paragraphs):
+        for index, text in enumerate(paragraphs):
             yield Paragraph(text, starts_document=index == 0, is_one_sentence=document.is_split)
 
 

@@ -11,7 +11,7 @@ from skipthought.config.schema import DataConfig
 from skipthought.corpus.classes import MAX_LABELS, read_descriptions
 from skipthought.corpus.labelled import Labelled, Rows
 from skipthought.corpus.text_keys import text_key
-from skipthought.documents.document import NotATable, field_key
+from skipthought.documents.document import NotATable, Reading, field_key
 from skipthought.documents.label_names import (
     check_not_flags,
     check_not_joined,
@@ -50,10 +50,11 @@ def read_labelled(
     files: Sequence[Path],
     dev_files: Sequence[Path],
     data: DataConfig,
+    reading: Reading,
     topics: TopicClasses | None = None,
 ) -> Labelled:
     descriptions = {name: name for name in topics.names} if topics else read_descriptions(data)
-    rows, unlabelled = _read_rows(files, data, is_optional=bool(descriptions))
+    rows, unlabelled = _read_rows(files, data, reading, is_optional=bool(descriptions))
     check_not_flags([row.labels or () for row in rows])
     has_several = data.label_separator not in ("auto", None) or _has_several(rows, data)
     no_labels = set() if descriptions else marks_of_no_label(_spellings(rows))
@@ -75,7 +76,7 @@ def read_labelled(
         kept = labels if has_several else [label for (label,) in labels]
         return Rows([row.text for row in rows], list(kept), [row.id for row in rows])
 
-    dev = [_without(row, no_labels, has_several) for row in _dev_rows(dev_files, data)]
+    dev = [_without(row, no_labels, has_several) for row in _dev_rows(dev_files, data, reading)]
     dev = [row for row in dev if row.labels is not None]
     for row in dev:
         _check_dev_row(row, places, has_several)
@@ -113,7 +114,7 @@ def _assigned_rows(texts: list[str], topics: TopicClasses) -> tuple[list[_Row], 
 
 
 def _read_rows(
-    files: Sequence[Path], data: DataConfig, is_optional: bool = False
+    files: Sequence[Path], data: DataConfig, reading: Reading, is_optional: bool = False
 ) -> tuple[list[_Row], Reservoir]:
     """The labelled rows, and a sample of the other rows' texts."""
     rows = []
@@ -122,7 +123,7 @@ def _read_rows(
     kinds: set[str] = set()
     has_labels = set()  # the files that do
     characters = 0
-    documents = read(files, data.reading, is_logged=False)
+    documents = read(files, reading, is_logged=False)
     for document in with_ids(documents):
         if document.cells or document.labels:
             columns.setdefault(document.file, {}).update(dict.fromkeys(document.fields))
@@ -185,9 +186,9 @@ def _check_columns(
             )
 
 
-def _dev_rows(files: Sequence[Path], data: DataConfig) -> list[_Row]:
+def _dev_rows(files: Sequence[Path], data: DataConfig, reading: Reading) -> list[_Row]:
     try:
-        return _read_rows(files, data)[0] if files else []
+        return _read_rows(files, data, reading)[0] if files else []
     except NotATable:
         log.info("data.dev has no labels, so the classifier is scored on rows of data.corpus")
         return []

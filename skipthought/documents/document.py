@@ -60,6 +60,7 @@ class Reading(NamedTuple):
     format: str | None = None  # without one, each file's suffix chooses
     encoding: str = "utf-8"
     plain_format: str = "text"  # of a file that is named by itself, if its suffix says no more
+    in_folders: frozenset[Path] = frozenset()  # named here, but found in a folder or by a glob
     header: Header | None = None  # without one, it is found by the text's fields
     label_separator: str | None = None
     # How the user sets these, for messages. The first is None if the fields' names are fixed.

@@ -29,8 +29,9 @@ INDEX_DATABASE = "index.sqlite"
 TOPICS_TABLE = "topics.csv"
 
 # Raise this when the same files would be chosen or prepared differently. A run keeps the version
-# that it began with: 4 first passed over assets, and 5 links, secrets and dependencies.
-RULES_VERSION = 5
+# that it began with: 4 first passed over assets, and 5 links, secrets and dependencies. From 6, a
+# text file in a folder is one document for a classifier too.
+RULES_VERSION = 6
 
 _MOST_NAMED = 20
 _ASSET = re.compile(r".*\.(s?css|sass|less|[mc]?js|map|svg|eps|webmanifest)|sitemap\.xml.*")

@@ -121,7 +121,8 @@ class Documents:
             return format
         if self.reading.label_field and _is_fasttext(file):
             return "fasttext"
-        return self.reading.plain_format if self._is_named(file) else format
+        is_named = self._is_named(file) and file not in self.reading.in_folders
+        return self.reading.plain_format if is_named else format
 
     def _is_named(self, file: Path) -> bool:
         """Whether the user named it by itself, and not by a folder or a glob."""

@@ -11,11 +11,10 @@ from tempfile import TemporaryFile
 from typing import IO, Any, Iterable, Iterator
 
 from skipthought.documents.document import Cells, field_key
-from skipthought.documents.formulas import guarded, without_guards
+from skipthought.documents.formulas import guarded
 from skipthought.files.writing import atomic_file
 from skipthought.system.errors import UserError
 
-unescaped = without_guards
 # A spreadsheet may cut at any of the delimiters, whichever the file has.
 _NEEDS_QUOTES = re.compile('[\t;,"\r\n]|^[\\s\ufeff]')
 

@@ -34,6 +34,7 @@ from skipthought.runtime import Runtime
 from skipthought.system.console import log
 from skipthought.system.devices import ArrayModule
 from skipthought.system.errors import UserError
+from skipthought.text.repeats import wording
 
 HELD_OUT = "HeldOutRows"
 _DOUBTFUL = 10
@@ -189,9 +190,9 @@ def held_out_task(runtime: Runtime) -> ClassifierTask | None:
 def table_task(
     name: str, texts: list[str], labels: list[list[str]], runtime: Runtime
 ) -> ClassifierTask:
-    labelled = _scored_rows(runtime)
-    learnt = set(labelled.rows.picked(labelled.learnt).texts if labelled else ())
-    seen = sum(text in learnt for text in texts)
+    rows = runtime.labelled_rows()
+    learnt = set(map(wording, rows.rows.picked(rows.learnt).texts if rows else ()))
+    seen = sum(wording(text) in learnt for text in texts) if learnt else 0
     if seen:
         log.warning(
             f"the model learnt from {seen:,} of the {len(texts):,} texts of {name}, which makes "
@@ -200,7 +201,7 @@ def table_task(
     names = list(dict.fromkeys(itertools.chain(runtime.labels, *labels)))
     places = {label: place for place, label in enumerate(names)}
     gold = SeveralLabels(len(names)).targets([[places[label] for label in row] for row in labels])
-    return ClassifierTask(name, texts, gold > 0, names, labelled)
+    return ClassifierTask(name, texts, gold > 0, names, _scored_rows(runtime))
 
 
 def _scored_rows(runtime: Runtime) -> Labelled | None:

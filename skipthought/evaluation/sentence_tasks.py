@@ -27,7 +27,7 @@ from skipthought.regression.solver import fit_and_predict
 from skipthought.system.console import counted, log
 from skipthought.system.devices import ArrayModule
 from skipthought.system.errors import UserError
-from skipthought.text.terms import folded, words_of
+from skipthought.text.repeats import wording
 
 
 class Examples(NamedTuple):
@@ -152,7 +152,7 @@ class ClassesTask(SentenceTask):
     def _group_repeats(self, encode: Encoder) -> np.ndarray | None:
         """Texts are the same if they have the same words, or if the model gives them one vector."""
         texts = [text for (text,) in self.test.texts]
-        keys = [folded(" ".join(words_of(text))) or text for text in texts]
+        keys = list(map(wording, texts))
         _, firsts, by_words = np.unique(_numbered(keys), return_index=True, return_inverse=True)
         vectors = encode(texts)[firsts]
         projections = vectors @ np.random.RandomState(0).standard_normal((vectors.shape[1], 4))

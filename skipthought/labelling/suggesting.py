@@ -10,7 +10,6 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 from skipthought.answering import answers
-from skipthought.corpus.text_keys import text_key
 from skipthought.documents.document import Document
 from skipthought.documents.given import given_rows
 from skipthought.documents.rows import with_ids
@@ -20,6 +19,7 @@ from skipthought.modeling.heads.base import Head
 from skipthought.runtime import Runtime
 from skipthought.system.console import counted, log
 from skipthought.system.errors import UserError, check_count
+from skipthought.text.repeats import wording
 from skipthought.text.typography import visible
 
 MAX_SUGGESTIONS = 5000
@@ -79,18 +79,22 @@ def suggested_rows(
 
 def _unlabelled_rows(documents: Iterable[Document], labelled_texts: list[str]) -> list[Document]:
     """A sample of them, with no text twice."""
-    labelled = set(map(text_key, labelled_texts))
+    labelled = set(map(_key, labelled_texts))
     seen = set(labelled)
     sample = Reservoir(_MOST_CANDIDATES)
     for document in with_ids(documents):
         row = document._replace(blocks=list(document.blocks))
-        key = text_key(row.text)
+        key = _key(row.text)
         if row.labels is not None:
             labelled.add(key)
         elif key not in seen and visible(row.text).strip():
             seen.add(key)
             sample.add(row)
-    return [row for row in sample.items if text_key(row.text) not in labelled]
+    return [row for row in sample.items if _key(row.text) not in labelled]
+
+
+def _key(text: str) -> int:
+    return hash(wording(text))  # so that a large pile is not kept in memory
 
 
 def _margins(probabilities: np.ndarray, head: Head) -> np.ndarray:

@@ -13,6 +13,7 @@ from skipthought.search.blocks import Entry
 from skipthought.search.snapshot import Snapshot
 from skipthought.system.console import progress_bar
 from skipthought.system.errors import UserError
+from skipthought.text.repeats import wording
 from skipthought.text.terms import words_of
 
 _TILE_ROWS = 512
@@ -81,7 +82,7 @@ def _hashed_words(text: str) -> np.ndarray:
 
 def _wording(text: str) -> tuple[bool, int]:
     """Whether it is short, and a hash of its words in any order."""
-    return len(text.encode()) <= _SHORT_TEXT_BYTES, hash(tuple(sorted(words_of(text))))
+    return len(text.encode()) <= _SHORT_TEXT_BYTES, hash(tuple(sorted(wording(text))))
 
 
 def _are_worded_alike(

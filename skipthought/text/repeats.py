@@ -1,4 +1,4 @@
-"""Finds the texts that repeat another, in whole or as a part of it."""
+"""When two texts are the same, and when one is a part of another."""
 
 from __future__ import annotations
 
@@ -6,10 +6,21 @@ from collections import Counter, defaultdict
 from typing import Sequence
 
 import numpy as np
+import regex
 
+from skipthought.text.paragraphs import unbroken
 from skipthought.text.tokens import Tokenizer
 
 _CANDIDATES = 50  # of the texts that share a text's rarest word, the longest are tried
+_TOKENIZER = Tokenizer()
+_MEANINGFUL = regex.compile(r"[\pL\pN\pS#]")  # with symbols, as in C++, C# and an emoji
+
+
+def wording(text: str) -> tuple[str, ...]:
+    """Equal for two texts that differ only in case, punctuation, white space or wrapping."""
+    tokens = _TOKENIZER.tokenize(unbroken("\n".join(text.splitlines())))
+    words = tuple(token for token in tokens if token.isalnum() or _MEANINGFUL.search(token))
+    return words or ("".join(tokens),)
 
 
 def find_originals(texts: Sequence[str]) -> np.ndarray:
@@ -17,8 +28,7 @@ def find_originals(texts: Sequence[str]) -> np.ndarray:
 
     That is the text itself, unless it repeats an earlier one or is a part of a longer one.
     """
-    tokenize = Tokenizer().tokenize
-    words = [[word for word in tokenize(text) if word[0].isalnum()] or [text] for text in texts]
+    words = [[word for word in wording(text) if word[:1].isalnum()] or [text] for text in texts]
     keys = [f" {' '.join(text_words)} " for text_words in words]
     uses = Counter(word for text_words in words for word in set(text_words))
     holders: dict[str, list[int]] = defaultdict(list)

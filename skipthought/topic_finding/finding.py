@@ -21,7 +21,7 @@ from skipthought.storage.bundle import Bundle
 from skipthought.storage.run import Run
 from skipthought.system.console import counted, log
 from skipthought.system.threads import one_blas_thread
-from skipthought.text.terms import folded
+from skipthought.text.repeats import wording
 from skipthought.topic_finding.boilerplate import without_boilerplate
 from skipthought.topic_finding.clustering import (
     Clusters,
@@ -116,8 +116,8 @@ def find_topics(
 
 
 def _distinct(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    """The first of each set that differs only in case, numbers and marks; and each text's set."""
-    sets: dict[str, int] = {}
-    keys = (" ".join(re.findall(r"[^\W\d]+", folded(text))) or text for text in texts)
+    """The first of each set that is the same but for its numbers; and each text's set."""
+    sets: dict[tuple[str, ...], int] = {}
+    keys = (wording(re.sub(r"\d+", " ", text)) for text in texts)
     originals = np.array([sets.setdefault(key, len(sets)) for key in keys])
     return np.unique(originals, return_index=True)[1], originals

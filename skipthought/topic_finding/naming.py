@@ -9,10 +9,12 @@ import numpy as np
 from scipy.sparse import csr_matrix
 from sklearn.preprocessing import normalize
 
+from skipthought.text.repeats import wording
 from skipthought.text.terms import folded, is_unspaced
 from skipthought.topic_finding.clustering import Clusters
 from skipthought.topic_finding.phrases import phrases_in
 from skipthought.topic_finding.word_counts import members
+from skipthought.training.classifier.privacy import held_by_one_text, held_matrix
 
 _WORDS = 10
 _NAME_WORDS = 3
@@ -27,18 +29,18 @@ _EXAMPLE_POOL = 200
 
 class Phrases:
     def __init__(self, texts: Sequence[str]) -> None:
-        places: dict[str, int] = {}  # by the phrase in lower case
+        """It has none that only one text and its copies hold, because names go into the model."""
         spellings: Counter[str] = Counter()
-        rows = []
-        for phrases in map(sorted, phrases_in(texts)):
-            spellings.update(phrases)
-            rows.append({places.setdefault(folded(each), len(places)) for each in phrases})
-        self._keys = list(places)
+
+        def keys_of(phrases: set[str]) -> list[str]:
+            spellings.update(sorted(phrases))
+            return list(map(folded, sorted(phrases)))
+
+        self._held, self._keys = held_matrix(map(keys_of, phrases_in(texts)))
         self._spelt = {folded(each): each for each, _ in reversed(spellings.most_common())}
-        columns = [place for row in rows for place in sorted(row)]
-        ends = np.cumsum([0, *map(len, rows)])
-        shape = (len(rows), len(places) or 1)
-        self._held = csr_matrix((np.ones(len(columns), np.float32), columns, ends), shape)
+        words, _ = held_matrix(map(wording, texts))
+        self._held.data[np.isin(self._held.indices, held_by_one_text(self._held, words))] = 0
+        self._held.eliminate_zeros()
 
     def telling(self, labels: np.ndarray) -> list[list[str]]:
         """For each cluster, the best first, with no word twice."""

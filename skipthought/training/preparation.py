@@ -65,7 +65,7 @@ from skipthought.training.distillation.texts import teachers_words
 from skipthought.training.embedding import build_embedding, check_size
 from skipthought.training.resuming import check_lost_labels, check_same_corpus, check_same_sources
 from skipthought.training.settings import cannot_resume, has_started
-from skipthought.training.sources import find_sources
+from skipthought.training.sources import Sources, find_sources
 from skipthought.training.starting import starting_model
 
 _EMBEDDING_FOLDERS = {EMBEDDING: "embedding", TARGET_EMBEDDING: "target-embedding"}
@@ -112,8 +112,8 @@ class Preparation:
         self._labelled: Labelled | None = None
         self._vectors: WordVectors | None = None
         self._corpus_inputs = self._cache.inputs_of(SIDES[0]) if self._has_started else {}
-        rules = self._corpus_inputs.get("rules", 0) if self._corpus_inputs else RULES_VERSION
-        self._sources = find_sources(config, rules)
+        self._rules = self._corpus_inputs.get("rules", 0) if self._corpus_inputs else RULES_VERSION
+        self._sources = self._found_sources()
         for part in (run.prepared, run.checkpoints):  # training removes what it does not know there
             check_not_read(part, [*self._sources.files, *self._sources.dev_files])
         if self._has_started:
@@ -233,11 +233,19 @@ class Preparation:
         size = np.load(folder / "embedding.npy", mmap_mode="r").shape[1]
         return {"size": size, **read_json(folder / "coverage.json")}
 
+    def _found_sources(self) -> Sources:
+        sources = find_sources(self.config, self._rules)
+        before = self._cache.inputs_of(LABELLED_PART).get("labels")
+        if self._rules < RULES_VERSION and before and before == sources.labels_digest:
+            # The files are unchanged, though a later release may read other text in them.
+            digests = {key: self._corpus_inputs[key] for key in sources.text_digests}
+            return sources._replace(text_digests=digests)
+        return sources
+
     def _read_labelled(self) -> Labelled:
         data = self.config.data
-        return read_labelled(
-            self._sources.files, self._sources.dev_files, data, topic_classes(data)
-        )
+        files, dev_files, reading, *_ = self._sources
+        return read_labelled(files, dev_files, data, reading, topic_classes(data))
 
     def _label_inputs(self) -> Inputs:
         data = self.config.data
@@ -274,7 +282,7 @@ class Preparation:
             fingerprint = self.teacher().fingerprint()
             teacher = [fingerprint, config.teacher.keep, config.teacher.budget]
         return {
-            "rules": RULES_VERSION,
+            "rules": self._rules,
             **self._sources.text_digests,
             **config.data.model_dump(exclude=_NOT_IN_THE_CORPUS),
             "tokenizer": hashlib.sha256(repr(stored_form(tokenizer)).encode()).hexdigest(),
@@ -297,7 +305,14 @@ class Preparation:
             words = partial(teachers_words, self.teacher().lexicon.teacher)  # type: ignore[arg-type]
         for side, name in enumerate(SIDES if config.data.format == "pairs" else SIDES[:1]):
             build = partial(
-                build_corpus, config, tokenizer, sources.files, sources.dev_files, side, words
+                build_corpus,
+                config,
+                tokenizer,
+                sources.files,
+                sources.dev_files,
+                sources.reading,
+                side,
+                words,
             )
             self._cache.part(name, self._corpus_inputs, build)
         self._cache.keep_only(self._corpus_inputs)

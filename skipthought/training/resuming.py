@@ -13,6 +13,7 @@ from skipthought.storage.run import Run
 from skipthought.system.console import counted, listed, log
 from skipthought.system.errors import UserError
 from skipthought.system.schemas import as_list
+from skipthought.text.vocab import hashed, is_hashed
 from skipthought.training.cache import Inputs
 from skipthought.training.settings import cannot_resume, saved_config
 from skipthought.training.sources import Sources
@@ -53,10 +54,14 @@ def check_same_corpus(run: Run, corpus: Corpus, trained: Bundle) -> None:
     recorded = trained.manifest.provenance["corpus"]["train"]
     sides = [(corpus, lexicon.vocabulary), (corpus.decoded, lexicon.decoder_vocabulary)]
     has_other_words = trained.manifest.architecture and any(
-        theirs.tokens[: len(side.vocabulary)]
-        not in (side.vocabulary.tokens, side.vocabulary.stored_tokens(side.counts))
+        _as_hashes(theirs.tokens[: len(side.vocabulary)]) != _as_hashes(side.vocabulary.tokens)
         for side, theirs in sides
     )
     if has_other_words or recorded["tokens"] != corpus.statistics["train"]["tokens"]:
         remove(run.prepared)
         raise cannot_resume(run, "data.corpus now gives another vocabulary or length")
+
+
+def _as_hashes(tokens: list[str]) -> list[str]:
+    """A bundle spells only some of its words."""
+    return [token if is_hashed(token) else hashed(token) for token in tokens]

@@ -8,16 +8,19 @@ from typing import NamedTuple
 
 from skipthought.config.schema import Config, DataConfig, PairFiles
 from skipthought.corpus.text_keys import texts_digest
+from skipthought.documents.document import Reading
 from skipthought.documents.finding import FileFinder, content_digest
 from skipthought.documents.reading import Documents
 from skipthought.files.word_vectors import locate_vectors
 from skipthought.system.console import log
 from skipthought.system.errors import UserError
+from skipthought.system.schemas import as_list
 
 
 class Sources(NamedTuple):
     files: list[Path]
     dev_files: list[Path]
+    reading: Reading  # of both
     vector_file: Path | None
     text_digests: dict[str, str]  # of data.corpus and data.dev
     labels_digest: str | None
@@ -27,14 +30,20 @@ class Sources(NamedTuple):
 
 def find_sources(config: Config, rules: int) -> Sources:
     """`rules` is the version of the rules by which files are found in a folder."""
+    data = config.data
     files, dev_files = _corpus_files(config, rules)
-    queries_digest = content_digest([Path(config.data.queries)]) if config.data.queries else None
+    reading = data.reading
+    if data.label_field and rules >= 6:
+        given = [*as_list(data.corpus), *as_list(data.dev or [])]
+        named = {Path(path).expanduser() for path in given}
+        reading = reading._replace(in_folders=frozenset([*files, *dev_files]) - named)
+    queries_digest = content_digest([Path(data.queries)]) if data.queries else None
     corpora = {"data.corpus": files, "data.dev": dev_files}
     labels_digest = None
-    if config.data.label_field and rules >= 5:  # then the labels may change, and the texts may not
-        classes = [Path(config.data.classes)] if config.data.classes else []
+    if data.label_field and rules >= 5:  # then the labels may change, and the texts may not
+        classes = [Path(data.classes)] if data.classes else []
         labels_digest = content_digest([*files, *dev_files, *classes])
-        text_digests = {key: texts_digest(paths, config.data) for key, paths in corpora.items()}
+        text_digests = {key: texts_digest(paths, reading) for key, paths in corpora.items()}
     else:
         text_digests = {key: content_digest(paths) for key, paths in corpora.items()}
     vector_file = None
@@ -42,7 +51,9 @@ def find_sources(config: Config, rules: int) -> Sources:
     if config.has_pretrained_vectors:
         vector_file = locate_vectors(init, "embedding.init")
         init = content_digest([vector_file])
-    return Sources(files, dev_files, vector_file, text_digests, labels_digest, queries_digest, init)
+    return Sources(
+        files, dev_files, reading, vector_file, text_digests, labels_digest, queries_digest, init
+    )
 
 
 def _corpus_files(config: Config, rules: int) -> tuple[list[Path], list[Path]]:

@@ -20,7 +20,8 @@ ROWS = [
 
 
 def labelled(*files, **settings):
-    return read_labelled(files, [], DataConfig(corpus="-", **{"label_field": "label", **settings}))
+    data = DataConfig(corpus="-", **{"label_field": "label", **settings})
+    return read_labelled(files, [], data, data.reading)
 
 
 def by_text(found):

@@ -33,7 +33,7 @@ def test_prepare_leaves_the_earlier_model_working_and_train_then_replaces_it(tmp
         skipthought.prepare(None, run, overrides={"data.corpus": table(tmp_path / name, rows)})
         assert uses_of(run) == before
     assert skipthought.train(None, run).labels == ["ants", "bees", "cows"]
-    assert skipthought.evaluate(run, controls=False)["examples"]["HeldOutRows"] == 45
+    assert skipthought.evaluate(run, controls=False)["protocol"]["examples"]["HeldOutRows"] == 45
     assert not (run / "earlier").exists()
 
 

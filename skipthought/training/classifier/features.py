@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Any, Callable, Dict, NamedTuple, Sequence
 
 import numpy as np
@@ -10,8 +11,10 @@ from scipy.sparse import csr_matrix, vstack
 from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.backends.arrays.texts import ArrayTexts
 from skipthought.corpus.labelled import Fold, Labelled
+from skipthought.corpus.text_keys import text_key
 from skipthought.member import Member, text_chunks
-from skipthought.modeling.channels.word import SATURATION, TERM_WEIGHTS, WordChannel
+from skipthought.modeling.channels.thought import VOCABULARY
+from skipthought.modeling.channels.word import SATURATION, TERM_WEIGHTS, TERMS, WordChannel
 from skipthought.modeling.classifier import (
     TEACHER_PART,
     TERM_FACTORS,
@@ -21,11 +24,13 @@ from skipthought.modeling.classifier import (
     WORD_PAIRS,
 )
 from skipthought.modeling.weights import Affine
-from skipthought.storage.bundle import Bundle
+from skipthought.storage.bundle import Bundle, Files
 from skipthought.text.bm25 import idf
-from skipthought.text.terms import PIECE_WEIGHT, term_weight
+from skipthought.text.terms import PIECE_WEIGHT, hashed_term, term_weight
+from skipthought.text.vocab import SPECIAL_TOKENS, hashed
 from skipthought.text.word_pairs import common_pairs
 from skipthought.training.channels import Fitted
+from skipthought.training.classifier.privacy import held_by_one_text, held_matrix
 
 Layers = Dict[str, Affine]  # by part
 TeacherVectors = Callable[[Sequence[str]], np.ndarray]
@@ -53,6 +58,10 @@ class Features:
         self.described = np.arange(len(labelled.rows.texts), len(known.texts))
         self.pool = np.arange(len(known.texts), len(texts))
         self.by_part: dict[str, Any] = {}  # [rows, size]
+        self._texts = texts
+        self._distinct = list({text_key(text): row for row, text in enumerate(texts)}.values())
+        self._private_terms: set[int] = set()
+        self._private_words: set[str] | None = None
         if bundle:
             self.pairs = common_pairs(map(bundle.lexicon.mended, dict.fromkeys(texts)))
             self.factors = _term_factors(bundle, self.pairs, len(set(texts)))
@@ -65,7 +74,10 @@ class Features:
                 inputs = ArrayTexts(lexicon, chunk)
                 terms.append(_term_features(inputs, self.factors))
                 vectors.append(channel.vectors(ArrayOps(), inputs))
-            self.by_part = {TERM_PART: vstack(terms, "csr"), VECTOR_PART: np.vstack(vectors)}
+            self.by_part = {
+                TERM_PART: self._without_private_pairs(vstack(terms, "csr")),
+                VECTOR_PART: np.vstack(vectors),
+            }
         if teacher_vectors:
             self.by_part[TEACHER_PART] = teacher_vectors(texts)
 
@@ -86,6 +98,36 @@ class Features:
         """Of each fold's test rows, by its own layers."""
         found = [self.logits(layers, fold.test) for layers, fold in zip(by_fold, folds)]
         return {part: np.vstack([each[part] for each in found]) for part in by_fold[0] if found}
+
+    def unspelt(self, bundle: Bundle) -> Files:
+        """Its terms and vocabulary, with hashes for what only one text and its copies hold."""
+        files = {}
+        if TERMS in bundle.files:
+            terms = enumerate(bundle.files[TERMS])
+            files[TERMS] = [hashed_term(x) if row in self._private_terms else x for row, x in terms]
+        if VOCABULARY in bundle.files:
+            if self._private_words is None:
+                texts = (self._texts[row] for row in self._distinct)
+                held, words = held_matrix(map(bundle.lexicon.tokenizer.tokenize, texts))
+                private = {words[column] for column in held_by_one_text(held, held)}
+                self._private_words = private - set(SPECIAL_TOKENS)
+            tokens = bundle.files[VOCABULARY]
+            files[VOCABULARY] = [hashed(x) if x in self._private_words else x for x in tokens]
+        return files
+
+    def _without_private_pairs(self, features: csr_matrix) -> csr_matrix:
+        """A pair has no hashed form, so it is left out. The private terms are noted."""
+        held = features[self._distinct]
+        private = held_by_one_text(held, held)
+        self._private_terms = set(private[private < self.term_rows].tolist())
+        is_kept = np.ones(len(self.factors), bool)
+        is_kept[private[private >= self.term_rows]] = False
+        self.pairs = dict(itertools.compress(self.pairs.items(), is_kept[self.term_rows :]))
+        self.factors = self.factors[is_kept]
+        kept = features[:, is_kept]
+        lengths = np.sqrt(np.asarray(kept.power(2).sum(axis=1))[:, 0])
+        kept.data /= np.repeat(np.maximum(lengths, 1e-12), np.diff(kept.indptr))
+        return kept
 
     def stored(self, layers: Layers) -> Fitted:
         """Those layers, as a bundle holds them."""

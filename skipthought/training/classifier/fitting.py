@@ -108,9 +108,8 @@ class ClassifierFitter:
             threshold=threshold,
             familiarity=familiarity,
         )
-        return Fitted(
-            {**linear.tensors, **tensors}, {"classifier": shape}, linear.files, provenance
-        )
+        files = {**linear.files, **self._features.unspelt(bundle)}
+        return Fitted({**linear.tensors, **tensors}, {"classifier": shape}, files, provenance)
 
     def _parts(self, bundle: Bundle) -> list[str]:
         """The network is the first, if it has learnt the labels."""
