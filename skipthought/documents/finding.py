@@ -14,7 +14,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Iterable, Iterator, Sequence
 
-from skipthought.documents.formats import format_by_suffix
+from skipthought.documents.formats import SHEET_FORMATS, format_by_suffix
 from skipthought.files.reading import PathLike, open_bytes
 from skipthought.files.word_vectors import GENSIM_PREFIX, require_gensim
 from skipthought.files.writing import is_inside
@@ -26,7 +26,6 @@ GIVEN_TEXTS = "given-texts-"  # starts the name of a file of texts that were giv
 RUN_MARKER = "run.json"
 RUN_LOCK = ".lock"
 INDEX_DATABASE = "index.sqlite"
-TOPICS_TABLE = "topics.csv"
 
 # Raise this when the same files would be chosen or prepared differently. A run keeps the version
 # that it began with: 4 first passed over assets, and 5 links, secrets and dependencies. From 6, a
@@ -46,7 +45,7 @@ _DEPENDENCIES = {"node_modules", "bower_components", "site-packages", "__pycache
 _ENVIRONMENTS = [["pyvenv.cfg"], ["conda-meta"], ["autoload.php", "composer"]]
 _OUTPUTS = [
     [INDEX_DATABASE, "model"],
-    [TOPICS_TABLE, "documents.csv", "model"],
+    *([f"topics.{format}", f"documents.{format}", "model"] for format in SHEET_FORMATS),
     [RUN_MARKER, RUN_LOCK],
     [RUN_MARKER, "config.yaml"],
     ["model.json", "weights.safetensors"],

@@ -53,6 +53,7 @@ def folder(made, tmp_path, monkeypatch):
         ("encode run link.jsonl --output in/../in/a.jsonl", "is the input"),
         ("encode run in/*.jsonl --projector --output in", "holds the input"),
         ("classify run **/a.jsonl --output in/a.jsonl", "is the input"),
+        ("prepare --run-dir run --set data.corpus=run/prepared/corpus/forms.txt", "holds the in"),
         ("export run --output run", "holds the input"),
         ("encode run rows.csv --output run/metrics.jsonl", "part of the run"),
         ("encode plain rows.csv --output run/prepared/corpus/counts.npy", "part of the run"),
