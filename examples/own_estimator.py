@@ -16,7 +16,7 @@ EMBEDDING = 32
 HIDDEN = 64
 
 
-def model_fn(features: dict, mode: str, params: dict) -> tf.estimator.EstimatorSpec:
+def model_fn(features: dict, mode: str, params: dict) -> seq2seq.EstimatorSpec:
     embedding = tf.get_variable("embedding", [params["words"], EMBEDDING], use_resource=True)
     output = tf.get_variable("output", [HIDDEN, params["words"]], use_resource=True)
 
@@ -38,17 +38,17 @@ def model_fn(features: dict, mode: str, params: dict) -> tf.estimator.EstimatorS
         loss += seq2seq.sequence_loss(*scored) / 2
         metrics[f"{side}_first_word"] = tf.metrics.mean(seq2seq.sequence_loss(*scored, "time")[0])
 
-    if mode == tf.estimator.ModeKeys.EVAL:
-        return tf.estimator.EstimatorSpec(mode, loss=loss, eval_metric_ops=metrics)
+    if mode == seq2seq.ModeKeys.EVAL:
+        return seq2seq.EstimatorSpec(mode, loss=loss, eval_metric_ops=metrics)
     step = tf.train.AdamOptimizer(0.01).minimize(loss, tf.train.get_global_step())
-    return tf.estimator.EstimatorSpec(mode, loss=loss, train_op=step)
+    return seq2seq.EstimatorSpec(mode, loss=loss, train_op=step)
 
 
 def main(corpus: str, work: str, steps: str = "300") -> dict:
     run = Path(work, "prepared")
     skipthought.prepare({"data.corpus": corpus, "embedding.init": "random"}, run)
     params = {"words": len(seq2seq.vocabulary(run))}
-    estimator = tf.estimator.Estimator(model_fn, str(Path(work, "checkpoints")), params=params)
+    estimator = seq2seq.Estimator(model_fn, str(Path(work, "checkpoints")), params=params)
     estimator.train(lambda: seq2seq.pair_dataset(run, batch_size=32), max_steps=int(steps))
     return estimator.evaluate(lambda: seq2seq.pair_dataset(run, dev=True))
 

@@ -1,7 +1,11 @@
 """The parts of this framework that fit into a TensorFlow graph of your own.
 
-They work in graph mode, on TensorFlow 1.15 and on 2.15. `examples/own_estimator.py` builds an
-Estimator from them. The names in `__all__` are public.
+They work in graph mode on every runtime, and `examples/own_estimator.py` builds a model from them.
+
+`Estimator`, `EstimatorSpec` and `ModeKeys` are TensorFlow's own on 1.15 and 2.15. Later versions
+have none, so there they are ours. `Estimator(model_fn, model_dir, params=…)` then has
+`train(input_fn, hooks, steps, max_steps)`, `evaluate(input_fn)` and `predict(input_fn)`. A spec
+takes `predictions`, `loss`, `train_op`, `eval_metric_ops` and `scaffold`.
 """
 
 from __future__ import annotations
@@ -18,7 +22,7 @@ from skipthought.system.errors import check_choice
 require_tensorflow("skipthought.seq2seq")
 
 from skipthought.backends.tensorflow.cells import MATH, CellLayer  # noqa: E402
-from skipthought.backends.tensorflow.compat import Tensor, tf  # noqa: E402
+from skipthought.backends.tensorflow.compat import Tensor, estimator, tf  # noqa: E402
 from skipthought.corpus.batches import training_batch  # noqa: E402
 from skipthought.corpus.store import Corpus  # noqa: E402
 from skipthought.estimator.decoders import teacher_forced  # noqa: E402
@@ -30,7 +34,20 @@ from skipthought.modeling.weights import Source, Spec, glorot  # noqa: E402
 from skipthought.storage.run import Run  # noqa: E402
 from skipthought.system.errors import UserError  # noqa: E402
 
-__all__ = ["ConditionalCell", "pair_dataset", "sequence_loss", "teacher_forced", "vocabulary"]
+__all__ = [
+    "ConditionalCell",
+    "Estimator",
+    "EstimatorSpec",
+    "ModeKeys",
+    "pair_dataset",
+    "sequence_loss",
+    "teacher_forced",
+    "vocabulary",
+]
+
+Estimator = estimator.Estimator
+EstimatorSpec = estimator.EstimatorSpec
+ModeKeys = estimator.ModeKeys
 
 _AGGREGATES = {
     "scalar": MaskedLoss.scalar,

@@ -46,9 +46,12 @@ def test_imports_point_one_way():
             assert ORDER.index(part) <= ORDER.index(own), f"{file} imports {module}"
 
 
-def test_one_file_imports_tensorflow():
+def test_only_compat_knows_the_runtime():
     importers = {file for file, module in imports() if module.startswith("tensorflow")}
-    assert importers == {PACKAGE / "backends" / "tensorflow" / "compat.py"}
+    assert {file.name for file in importers} == {"importing.py", "stock_seq2seq.py"}
+    behind = {"importing", "stock_seq2seq", "own_seq2seq", "own_estimator"}
+    users = {file.stem for file, module in imports() if module.rpartition(".")[2] in behind}
+    assert users - behind == {"compat"}
 
 
 def test_only_the_model_takes_the_runtime_out_of_a_model():

@@ -7,16 +7,7 @@ from typing import Any, Callable, Mapping, NamedTuple, Sequence
 import numpy as np
 
 from skipthought.backends.tensorflow.cells import MATH, CellLayer
-from skipthought.backends.tensorflow.compat import (
-    BasicDecoder,
-    BeamSearchDecoder,
-    GreedyEmbeddingHelper,
-    ScheduledEmbeddingTrainingHelper,
-    TrainingHelper,
-    dynamic_decode,
-    seq2seq,
-    tf,
-)
+from skipthought.backends.tensorflow.compat import seq2seq, tf
 from skipthought.backends.tensorflow.ops import GraphOps, Sentences
 from skipthought.estimator.losses import logits
 from skipthought.modeling.architecture import Direction
@@ -39,7 +30,8 @@ def teacher_forced(cell: Any, inputs: Tensor, lengths: Tensor, state: Any) -> Te
 
     The inputs and the outputs are [batch, time, size], and `lengths` is [batch].
     """
-    return dynamic_decode(BasicDecoder(cell, TrainingHelper(inputs, lengths), state)).rnn_output
+    helper = seq2seq.TrainingHelper(inputs, lengths)
+    return seq2seq.dynamic_decode(seq2seq.BasicDecoder(cell, helper, state)).rnn_output
 
 
 def unroll(
@@ -101,16 +93,20 @@ class GraphDecoder:
             return tf.stop_gradient(self._embed(ids))  # keeps the table's gradient sparse
 
         lengths = tf.maximum(_sentences(inputs, mask).lengths, 1)
-        helper = ScheduledEmbeddingTrainingHelper(self._embed(inputs), lengths, embed, sample)
+        helper = seq2seq.ScheduledEmbeddingTrainingHelper(
+            self._embed(inputs), lengths, embed, sample
+        )
         cell = CellLayer(self.weights.cell)
-        steps = dynamic_decode(BasicDecoder(cell, helper, cell.state_from(*self.start)))
+        steps = seq2seq.dynamic_decode(
+            seq2seq.BasicDecoder(cell, helper, cell.state_from(*self.start))
+        )
         return self._token_outputs(tf.gather_nd(steps.rnn_output, tf.where(mask)), mask)
 
     def greedy(self, max_length: int) -> tuple[Tensor, Tensor]:
         """The ids and their log-probabilities, each [batch, 1, time]."""
         cell, state, start = self._predicting_cell()
-        helper = GreedyEmbeddingHelper(self._embed, start, END)
-        steps = dynamic_decode(BasicDecoder(cell, helper, state), max_length)
+        helper = seq2seq.GreedyEmbeddingHelper(self._embed, start, END)
+        steps = seq2seq.dynamic_decode(seq2seq.BasicDecoder(cell, helper, state), max_length)
         log_probs = tf.reduce_max(tf.nn.log_softmax(steps.rnn_output), axis=2)
         return steps.sample_id[:, None], log_probs[:, None]
 
@@ -118,8 +114,8 @@ class GraphDecoder:
         """The ids and their log-probabilities, each [batch, width, time], best first."""
         cell, state, start = self._predicting_cell()
         state = seq2seq.tile_batch(state, width)
-        decoder = BeamSearchDecoder(cell, self._embed, start, END, state, width)
-        steps = dynamic_decode(decoder, max_length)
+        decoder = seq2seq.BeamSearchDecoder(cell, self._embed, start, END, state, width)
+        steps = seq2seq.dynamic_decode(decoder, max_length)
         ids, totals = _trace_back(steps.predicted_ids, steps.scores, steps.parent_ids)
         return ids, totals - tf.pad(totals, [[0, 0], [0, 0], [1, 0]])[:, :, :-1]
 

@@ -6,7 +6,7 @@ import math
 from threading import Event
 from typing import Any, Callable, Dict
 
-from skipthought.backends.tensorflow.compat import estimator, failing_as, quiet, tf
+from skipthought.backends.tensorflow.compat import failing_as, quiet, tf
 from skipthought.estimator.dev import DevEvaluator
 from skipthought.estimator.distribution import Ballot
 from skipthought.estimator.meter import Meter
@@ -77,7 +77,7 @@ class RunState:
         )
 
 
-class LoggingHook(estimator.SessionRunHook):
+class LoggingHook(tf.train.SessionRunHook):
     """Counts the steps, and writes rows of metrics to metrics.jsonl and for TensorBoard."""
 
     def __init__(self, state: RunState) -> None:
@@ -92,7 +92,7 @@ class LoggingHook(estimator.SessionRunHook):
         self._loss = tf.get_collection(tf.GraphKeys.LOSSES)[-1]  # the Estimator puts it there
 
     def before_run(self, context: Any) -> Any:
-        return estimator.SessionRunArgs(self._loss)
+        return tf.train.SessionRunArgs(self._loss)
 
     def after_run(self, context: Any, values: Any) -> None:
         state = self._state
@@ -120,7 +120,7 @@ class LoggingHook(estimator.SessionRunHook):
         self._events.close()
 
 
-class CheckpointHook(estimator.SessionRunHook):
+class CheckpointHook(tf.train.SessionRunHook):
     """Saves a checkpoint, scores it on the dev set, and exports it if it is the best so far."""
 
     def __init__(self, state: RunState, logging: LoggingHook, export: Export) -> None:
@@ -167,7 +167,7 @@ class CheckpointHook(estimator.SessionRunHook):
         state.meter.restart_rate()
 
 
-class StopHook(estimator.SessionRunHook):
+class StopHook(tf.train.SessionRunHook):
     """In a cluster, all workers stop when any one does, and all share an interruption."""
 
     def __init__(

@@ -77,6 +77,7 @@ def model_fn(features: Features, mode: str, params: Params) -> Any:
             metrics.update(OBJECTIVES[name].metrics(loss, batch))
         return estimator.EstimatorSpec(mode, loss=total, eval_metric_ops=metrics)
 
+    total /= tf.distribute.get_strategy().num_replicas_in_sync  # their shares are then summed
     step = train_op(total, features["step"], plan.config.train, plan.embedding_rate_share)
     return estimator.EstimatorSpec(mode, loss=total, train_op=step, scaffold=scaffold)
 
@@ -89,15 +90,13 @@ def make_estimator(params: Params, folder: Path | str, strategy: Any = None) -> 
 
     with nullcontext() if strategy else outside_cluster():
         config = estimator.RunConfig(
-            model_dir=str(folder),
-            save_checkpoints_steps=None,
             save_checkpoints_secs=None,
             save_summary_steps=0,
             log_step_count_steps=None,
             session_config=SESSION_CONFIG,
             train_distribute=strategy,
         )
-    return estimator.Estimator(with_params, config=config)
+    return estimator.Estimator(with_params, str(folder), config)
 
 
 def network_variables(shape: Architecture) -> dict[str, Any]:

@@ -24,13 +24,13 @@ def learning_rate(step: Tensor, peak: float, decay_steps: int) -> Tensor:
 def train_op(
     loss: Tensor, step: Tensor, settings: TrainConfig, embedding_share: float = 1.0
 ) -> Any:
-    """The embedding learns at that share of the rate."""
+    """`loss` is this replica's share. The embedding learns at `embedding_share` of the rate."""
     assert settings.decay_steps
     replicas = tf.distribute.get_strategy().num_replicas_in_sync
     rate = learning_rate(step, settings.learning_rate, settings.decay_steps)
     optimizer = LazyAdam(rate, replicas, embedding_share)
-    # With several replicas, each has its gradient over their number, and these are then summed.
-    gradients, variables = zip(*optimizer.compute_gradients(loss))
+    variables = tf.trainable_variables()
+    gradients = tf.gradients(loss, variables)
     clipped, _ = tf.clip_by_global_norm(
         list(map(_sum_repeated_rows, gradients)), settings.clip_norm / replicas
     )

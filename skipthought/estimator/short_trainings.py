@@ -10,7 +10,7 @@ import numpy as np
 
 from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.backends.arrays.texts import ArrayTexts
-from skipthought.backends.tensorflow.compat import estimator, quiet, tf
+from skipthought.backends.tensorflow.compat import quiet, tf
 from skipthought.config.resolving import with_overrides
 from skipthought.corpus.labelled import SPARE_ROWS
 from skipthought.estimator.input_fn import train_input_fn
@@ -77,7 +77,7 @@ def _train(plan: Plan, steps: int, first_weights: Callable[[], Tensors]) -> Tens
     return hook.weights
 
 
-class _LastWeights(estimator.SessionRunHook):
+class _LastWeights(tf.train.SessionRunHook):
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
 

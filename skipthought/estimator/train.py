@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import closing, nullcontext
 from typing import Any, Callable
 
-from skipthought.backends.tensorflow.compat import RUNTIME, estimator, failing_as, quiet, tf
+from skipthought.backends.tensorflow.compat import RUNTIME, failing_as, quiet, tf, train_in_cluster
 from skipthought.estimator.distribution import Placement
 from skipthought.estimator.hooks import CheckpointHook, Export, LoggingHook, RunState, StopHook
 from skipthought.estimator.input_fn import train_input_fn
@@ -81,9 +81,6 @@ def _run_steps(run: Run, params: Params, placement: Placement, hooks: list[Any])
         if not cluster:
             trainer.train(input_fn, hooks=hooks)
             return
-        # The only way in to a cluster. It has no evaluator: the chief evaluates between steps.
         cluster.greeter.close()  # TensorFlow listens on that port from here on
         with cluster.watching(hooks[-1].agreed_to_stop):
-            estimator.train_and_evaluate(
-                trainer, estimator.TrainSpec(input_fn, hooks=hooks), estimator.EvalSpec(input_fn)
-            )
+            train_in_cluster(trainer, input_fn, hooks)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from types import SimpleNamespace
 from typing import Any, Callable
 
-from skipthought.backends.tensorflow.compat import Layer, Tensor, tf
+from skipthought.backends.tensorflow.compat import Tensor, seq2seq, tf
 from skipthought.modeling.cells import Cell, State
 
 MATH: Any = SimpleNamespace(
@@ -13,7 +13,7 @@ MATH: Any = SimpleNamespace(
 )
 
 
-class CellLayer(Layer):
+class CellLayer(seq2seq.Layer):
     """A GRU or an LSTM, in the form that the seq2seq library runs.
 
     Its state is the cell's own, and last the thought vector's share of the gates. That share never

@@ -1,63 +1,43 @@
-"""TensorFlow 1.15 with tf.contrib, or 2.15 with addons. No other file knows which."""
+"""What differs between the three runtimes. The rest of the package does not know which it is on.
+
+TensorFlow 1.15 has the Estimator and tf.contrib.seq2seq. 2.15 has the Estimator, and the seq2seq of
+addons. Later ones have neither, so `own_estimator.py` and `own_seq2seq.py` stand in.
+"""
 
 from __future__ import annotations
 
-import logging
-import os
-import sys
-import warnings
 from contextlib import contextmanager
-from typing import Any, Callable, Iterator, NamedTuple
+from typing import Any, Callable, Iterator
 
-from skipthought.backends.tensorflow import INSTALL_ADVICE
+from skipthought.backends.tensorflow import INSTALL_ADVICE, own_estimator, own_seq2seq
+from skipthought.backends.tensorflow.importing import (
+    HAS_CONTRIB,
+    HAS_ESTIMATOR,
+    Tensor,
+    quiet,
+    tensorflow,
+    tf,
+)
 from skipthought.system.errors import UserError
 
-os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
-# TensorFlow 1.15 (Python 3.7) is faster with a pool of memory. 2.15 is as fast without
-# one, and would never give it back.
-os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", str(sys.version_info < (3, 8)).lower())
-os.environ.setdefault("TF_ONEDNN_USE_SYSTEM_ALLOCATOR", "1")
+RUNTIME = f"TensorFlow {tensorflow.__version__}"
 
-Tensor = Any
-
-
-@contextmanager
-def quiet() -> Iterator[None]:
-    """Hide deprecation notices, and the false "Object was never used" error."""
-    logger = logging.getLogger("tensorflow")
-    was_disabled = logger.disabled
-    logger.disabled = True
+estimator: Any = own_estimator
+seq2seq: Any = own_seq2seq
+if HAS_ESTIMATOR:
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            yield
-    finally:
-        logger.disabled = was_disabled
+        with quiet():
+            from skipthought.backends.tensorflow import stock_seq2seq
 
-
-with quiet():
-    import tensorflow
-
-    tf = tensorflow.compat.v1
-    _CONTRIB = tensorflow.__version__.startswith("1.")
-    try:
-        if _CONTRIB:
-            seq2seq = tensorflow.contrib.seq2seq
-        else:
-            from tensorflow_addons import seq2seq  # type: ignore[no-redef]
-        Layer = tf.keras.layers.Layer
-        estimator = tf.estimator
+            seq2seq = stock_seq2seq
+            estimator = tf.estimator
     except (ImportError, AttributeError):
         raise UserError(
-            f"TensorFlow {tensorflow.__version__} here lacks the Estimator or seq2seq. "
-            f"{INSTALL_ADVICE}."
+            f"{RUNTIME} does not go with the Estimator or seq2seq here. {INSTALL_ADVICE}."
         ) from None
 
-RUNTIME = f"TensorFlow {tensorflow.__version__}"
 # tf.data and the strategies would rewrite a function and all it calls, which takes many seconds.
 without_autograph = tf.autograph.experimental.do_not_convert()
-Embed = Callable[[Tensor], Tensor]
 
 
 @contextmanager
@@ -73,79 +53,19 @@ def failing_as(kind: type[Exception], folder: object) -> Iterator[None]:
         raise kind(f"TensorFlow failed in {folder}: {reason}") from error
 
 
-# The seq2seq library under tf.contrib's names. There a helper or a decoder takes its inputs when it
-# is made. In addons a helper is called a sampler, and dynamic_decode takes the inputs.
-
-
-class _Deferred(NamedTuple):
-    """A sampler or a decoder of addons, with what dynamic_decode must start it with."""
-
-    part: Any
-    inputs: Tensor
-    options: dict[str, Any]
-
-
-def TrainingHelper(inputs: Tensor, lengths: Tensor) -> Any:
-    if _CONTRIB:
-        return seq2seq.TrainingHelper(inputs, lengths)
-    return _Deferred(seq2seq.TrainingSampler(), inputs, {"sequence_length": lengths})
-
-
-def ScheduledEmbeddingTrainingHelper(
-    inputs: Tensor, lengths: Tensor, embed: Embed, sample: Callable[..., Tensor]
-) -> Any:
-    """`sample` takes the place of the helper's own draws, which a resumed run could not repeat."""
-    if _CONTRIB:
-        helper = seq2seq.ScheduledEmbeddingTrainingHelper(inputs, lengths, embed, 0.0)
-        helper.sample = sample
-        return helper
-    sampler = seq2seq.ScheduledEmbeddingTrainingSampler(0.0, embed)
-    sampler.sample = sample
-    return _Deferred(sampler, inputs, {"sequence_length": lengths})
-
-
-def GreedyEmbeddingHelper(embed: Embed, start: Tensor, end: int) -> Any:
-    if _CONTRIB:
-        return seq2seq.GreedyEmbeddingHelper(embed, start, end)
-    options = {"start_tokens": start, "end_token": end}
-    return _Deferred(seq2seq.GreedyEmbeddingSampler(embed), None, options)
-
-
-def BasicDecoder(cell: Any, helper: Any, state: Any) -> Any:
-    if _CONTRIB:
-        return seq2seq.BasicDecoder(cell, helper, state)
-    options = {**helper.options, "initial_state": state}
-    return _Deferred(seq2seq.BasicDecoder(cell, helper.part), helper.inputs, options)
-
-
-def BeamSearchDecoder(
-    cell: Any, embed: Embed, start: Tensor, end: int, state: Any, width: int
-) -> Any:
-    """It gives each step's scores, ids and parents, [batch, time, beam], not yet traced back."""
-    if _CONTRIB:
-        return _UntracedBeamSearchDecoder(cell, embed, start, end, state, width)
-    options = {"start_tokens": start, "end_token": end, "initial_state": state}
-    return _Deferred(_UntracedBeamSearchDecoder(cell, width, embed), None, options)
-
-
-class _UntracedBeamSearchDecoder(seq2seq.BeamSearchDecoder):  # type: ignore[name-defined]
-    def finalize(self, outputs: Any, final_state: Any, sequence_lengths: Tensor) -> Any:
-        # The stock gather_tree is wrong in addons' graph mode, and drops the scores.
-        return outputs, final_state
-
-
-def dynamic_decode(decoder: Any, max_length: int | None = None) -> Any:
-    """The outputs of every step."""
-    if _CONTRIB:
-        return seq2seq.dynamic_decode(decoder, maximum_iterations=max_length)[0]
-    start = {"decoder_init_input": decoder.inputs, "decoder_init_kwargs": decoder.options}
-    return seq2seq.dynamic_decode(decoder.part, maximum_iterations=max_length, **start)[0]
+def train_in_cluster(trainer: Any, input_fn: Callable[..., Any], hooks: list[Any]) -> None:
+    if not HAS_ESTIMATOR:
+        trainer.train(input_fn, hooks)
+        return
+    # The Estimator's only way in to a cluster. There is no evaluator, so nothing is evaluated.
+    specs = estimator.TrainSpec(input_fn, hooks=hooks), estimator.EvalSpec(input_fn)
+    estimator.train_and_evaluate(trainer, *specs)
 
 
 def without_autotuning(dataset: Any) -> Any:
     """Its thread can miss the signal to stop, and a session then takes up to a minute to close."""
     options = tf.data.Options()
-    if _CONTRIB:
+    if HAS_CONTRIB:
         options.experimental_optimization.autotune = False
     else:
         options.autotune.enabled = False
