@@ -6,13 +6,19 @@ from setuptools import find_packages, setup
 
 HERE = Path(__file__).parent
 
-# Addons cannot be imported beside TensorFlow 1.15, and has no wheel for Windows or for Linux on
-# Arm. The Estimator is gone from 2.16. Everywhere else the package installs without TensorFlow.
+# TensorFlow 1.15 and 2.15 have the Estimator and seq2seq, the second through addons, which has no
+# wheel for Windows or for Linux on Arm. Everywhere else the package brings the current TensorFlow,
+# but for Python 3.8 and Intel Macs, which it has no wheel for.
 X86 = 'platform_machine == "x86_64"'  # Windows calls it AMD64
 TF_1 = f'python_version == "3.7" and ({X86} or platform_machine == "AMD64")'
 TF_2 = (
     f'python_version >= "3.9" and python_version <= "3.11" and ({X86} or sys_platform == "darwin")'
     ' and sys_platform != "win32"'
+)
+TF_CURRENT = (
+    '((python_version >= "3.12" and (sys_platform != "darwin" or platform_machine == "arm64"))'
+    ' or (python_version >= "3.9" and sys_platform != "darwin" and platform_machine != "x86_64"))'
+    ' and platform_machine != "ARM64"'  # Windows on Arm
 )
 FEATURES = {
     "bleu": ["sacrebleu>=2.3"],
@@ -82,11 +88,15 @@ setup(
         f"protobuf<3.21; {TF_1}",
         f"tensorflow==2.15.1; {TF_2}",
         f"tensorflow-addons==0.23.0; {TF_2}",
+        f"tensorflow>=2.20,<3; {TF_CURRENT}",  # 2.20 is the last for Python 3.9
+        f"tensorboard; {TF_CURRENT}",
+        f"numpy<2.6; {TF_CURRENT}",  # TensorFlow 2.22 cannot be imported beside a later one
     ],
     extras_require={
         **FEATURES,
         # CuPy 14 brings its own CUDA, but needs NumPy 2, which TensorFlow 2.15 refuses.
         "gpu": [
+            'tensorflow[and-cuda]; sys_platform == "linux" and python_version >= "3.9"',
             'cupy-cuda12x[ctk]>=14; python_version >= "3.12"',
             'cupy-cuda12x<14; python_version < "3.12"',
         ],

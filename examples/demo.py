@@ -6,9 +6,9 @@ import textwrap
 from pathlib import Path
 
 import numpy as np
-from gensim.test.utils import datapath
 
 import skipthought
+from skipthought.files.lee_corpus import lee_corpus
 
 QUERIES = [
     "Firefighters are battling a bushfire south of Sydney.",
@@ -24,7 +24,7 @@ def show(label: str, text: str) -> None:
 
 def main(run: Path) -> None:
     model = skipthought.load(run)
-    articles = Path(datapath("lee_background.cor")).read_text("utf-8").splitlines()
+    articles = lee_corpus().read_text("utf-8").splitlines()
     sentences = sorted({sentence for article in articles for sentence in model.split(article)})
     vectors = model.encode(sentences)
     np.save(run / "vectors.npy", vectors)

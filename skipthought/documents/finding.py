@@ -9,19 +9,18 @@ import itertools
 import mimetypes
 import os
 import re
-from functools import lru_cache, partial
-from importlib.util import find_spec
+from functools import partial
 from pathlib import Path
 from typing import Iterable, Iterator, Sequence
 
 from skipthought.documents.formats import SHEET_FORMATS, format_by_suffix
+from skipthought.files.lee_corpus import LEE, fetch_lee_corpus
 from skipthought.files.reading import PathLike, open_bytes
-from skipthought.files.word_vectors import GENSIM_PREFIX, require_gensim
+from skipthought.files.word_vectors import GENSIM_PREFIX
 from skipthought.files.writing import is_inside
 from skipthought.system.console import listed, log
 from skipthought.system.errors import UserError
 
-LEE = f"{GENSIM_PREFIX}lee"
 GIVEN_TEXTS = "given-texts-"  # starts the name of a file of texts that were given in Python
 RUN_MARKER = "run.json"
 RUN_LOCK = ".lock"
@@ -85,8 +84,7 @@ class FileFinder:
                 raise UserError(
                     f"{self._key}: {pattern} is unknown. The one built-in corpus is {LEE}."
                 )
-            require_gensim(LEE)
-            return list(filter(None, [lee_corpus()]))
+            return [fetch_lee_corpus()]
         is_a_pipe = os.path.exists(pattern) and not os.path.isdir(pattern)
         if os.path.isfile(pattern) or (self._takes_pipes and (is_a_pipe or pattern == "-")):
             return [Path(pattern)]
@@ -184,15 +182,6 @@ class FileFinder:
             self.unreadable[path] = pattern
             return "binary"
         return None
-
-
-@lru_cache(maxsize=None)
-def lee_corpus() -> Path | None:
-    """300 news articles, one a line, that come with gensim."""
-    gensim = find_spec("gensim")
-    if not gensim or not gensim.origin:
-        return None
-    return Path(gensim.origin).parent / "test" / "test_data" / "lee_background.cor"
 
 
 def content_digest(files: Sequence[Path]) -> str:

@@ -18,10 +18,11 @@ from skipthought.documents.document import (
     is_missing,
     place_of,
 )
-from skipthought.documents.finding import GIVEN_TEXTS, LEE
+from skipthought.documents.finding import GIVEN_TEXTS
 from skipthought.documents.labels import is_list
 from skipthought.documents.rows import id_in, paragraphs_of, row_document
 from skipthought.documents.tables import check_fields
+from skipthought.files.lee_corpus import LEE
 from skipthought.files.reading import PathLike
 from skipthought.files.writing import atomic_file
 from skipthought.system.console import log

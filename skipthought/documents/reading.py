@@ -20,7 +20,7 @@ from skipthought.documents.document import (
     Unreadable,
     one_line,
 )
-from skipthought.documents.finding import GIVEN_TEXTS, FileFinder, lee_corpus
+from skipthought.documents.finding import GIVEN_TEXTS, FileFinder
 from skipthought.documents.formats import TABLES, format_by_suffix
 from skipthought.documents.given import are_paths, given_documents
 from skipthought.documents.labels import labels_in
@@ -31,6 +31,7 @@ from skipthought.documents.rows import row_document, title_in
 from skipthought.documents.tables import read_records
 from skipthought.documents.web_pages import read_html
 from skipthought.documents.word import read_word
+from skipthought.files.lee_corpus import lee_corpus
 from skipthought.files.reading import Item, open_bytes, read_lines
 from skipthought.system.console import counted, listed, log
 from skipthought.system.errors import UserError

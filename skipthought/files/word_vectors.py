@@ -25,6 +25,7 @@ GENSIM_PREFIX = "gensim:"
 _PICKLE_MARK = b"\x80"
 _FASTTEXT_MARK = (793712314).to_bytes(4, "little")
 _HEAD_BYTES = 1 << 17
+_BLOCK_BYTES = 1 << 22
 _HEADER = re.compile(rb"\s*(\d+)[ \t]+(\d+)[ \t]*(?:\r\n?|\n)")
 _NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+|nan|inf)(?:e[+-]?\d+)?", re.IGNORECASE)
 _ROWS_TO_FIND_THE_SIZE = 100
@@ -46,7 +47,10 @@ class WordVectors(NamedTuple):
 
 def require_gensim(purpose: str) -> None:
     if not find_spec("gensim"):
-        raise UserError(f"{purpose} needs gensim, which installs on Python 3.13 and earlier.")
+        raise UserError(
+            f"{purpose} needs gensim, which installs on Python 3.13 and earlier. A file in the "
+            "format of word2vec, GloVe or fastText's .vec needs none."
+        )
 
 
 def locate_vectors(source: str, key: str) -> Path:
@@ -81,10 +85,10 @@ def read_vectors(path: Path) -> WordVectors:
     first_row = head[header.end() if header else 0 :].lstrip().splitlines()[:1]
     if header and _numbers_ending(b"".join(first_row).decode("latin-1")) < min(size, 2):
         _check_promise(path, promised, size, _unpacked_size(path) // (4 * size + 2))
-        vectors = _read_by_gensim(path, is_binary=True)
+        vectors = _read_binary(path, promised, size)
         count = promised
     elif head.startswith(_PICKLE_MARK):
-        vectors = _read_by_gensim(path, is_binary=False)
+        vectors = _read_pickle(path)
         count = 0
     else:
         vectors, count = _read_text(path, promised, size)
@@ -96,23 +100,42 @@ def read_vectors(path: Path) -> WordVectors:
     return vectors
 
 
-def _read_by_gensim(path: Path, is_binary: bool) -> WordVectors:
-    require_gensim(f"The format of {path}")
+def _read_pickle(path: Path) -> WordVectors:
+    require_gensim(f"{path}, which is in gensim's own format,")
     from gensim.models import KeyedVectors
 
     logging.getLogger("gensim").addHandler(logging.NullHandler())
     try:
-        if is_binary:  # the original tool cuts long words in the middle of a character
-            loaded = KeyedVectors.load_word2vec_format(
-                str(path), binary=True, unicode_errors="replace"
-            )
-        else:
-            loaded = KeyedVectors.load(str(path))
+        loaded = KeyedVectors.load(str(path))
         loaded = getattr(loaded, "wv", loaded)
         rows = {word: row for word, row in loaded.key_to_index.items() if word is not None}
         return WordVectors(rows, loaded.vectors)
     except Exception as error:  # unpickling a damaged file can raise anything
         raise UserError(f"{path} is cut off, or is not a file of word vectors ({error}).") from None
+
+
+def _read_binary(path: Path, count: int, size: int) -> WordVectors:
+    """After the header, each row is a word, a space and its floats, and perhaps a line break."""
+    row_pattern = re.compile(rb"\n?([^ ]{0,%d}) (.{%d})" % (_HEAD_BYTES, 4 * size), re.DOTALL)
+    rows: dict[str, int] = {}
+    values = bytearray()
+    with open_bytes(path) as stream:
+        stream.readline()
+        block = b""
+        start = 0
+        for _ in range(count):
+            if len(block) - start < _HEAD_BYTES + 4 * size:
+                block = block[start:] + stream.read(_BLOCK_BYTES + 4 * size)
+                start = 0
+            row = row_pattern.match(block, start)
+            if not row:
+                raise UserError(f"{path} is cut off, or is not a file of word vectors.")
+            start = row.end()
+            word = row[1].decode("utf-8", "replace")  # the original tool cuts long words anywhere
+            if word not in rows:
+                rows[word] = len(rows)
+                values += row[2]
+    return WordVectors(rows, np.frombuffer(values, "<f4").reshape(-1, size))
 
 
 def _read_text(path: Path, promised: int, size: int) -> tuple[WordVectors, int]:

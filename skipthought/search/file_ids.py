@@ -8,7 +8,7 @@ import os
 from pathlib import Path
 from typing import Mapping
 
-from skipthought.documents.finding import LEE
+from skipthought.files.lee_corpus import LEE
 from skipthought.search.store import IndexStore
 
 _IDS_TO_TRY = 50

@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Callable, Iterator
 
 import numpy as np
 
 from skipthought.config.schema import Config
 from skipthought.corpus.store import Corpus
-from skipthought.files.word_vectors import WordVectors, require_gensim
+from skipthought.files.word_vectors import WordVectors
 from skipthought.files.writing import write_array, write_json
-from skipthought.system.console import counted, forecasting, log
 from skipthought.system.errors import UserError
-from skipthought.text.vocab import MAX_TOKENS, SPECIAL_TOKENS
-
-_TOKENS_TO_READ = 30_000_000
-_MAX_EPOCHS = 30
+from skipthought.text.vocab import SPECIAL_TOKENS
+from skipthought.training.word2vec import train_word2vec
 
 
 def check_size(config: Config, vectors: WordVectors) -> WordVectors:
@@ -58,34 +54,3 @@ def build_embedding(
         "share_of_tokens": corpus.counts[found].sum() / corpus.counts[len(SPECIAL_TOKENS) :].sum(),
     }
     write_json(folder / "coverage.json", coverage)
-
-
-def train_word2vec(corpus: Corpus, size: int, seed: int, is_target: bool) -> WordVectors:
-    require_gensim("embedding.init word2vec")
-    from gensim.models import Word2Vec
-
-    tokens = corpus.statistics["train"]["tokens"]
-    epochs = int(np.clip(round(_TOKENS_TO_READ / tokens), 1, _MAX_EPOCHS))
-    side = " on the targets" if is_target else ""
-    log.info(f"Training word2vec{side} for {counted(epochs, 'epoch')}")
-    first_word = len(SPECIAL_TOKENS)
-    # One worker: with more, the vectors differ from run to run.
-    model = Word2Vec(vector_size=size, min_count=1, workers=1, seed=seed, sg=1)
-    model.build_vocab_from_freq(dict(enumerate(corpus.counts[first_word:].tolist(), first_word)))
-    with forecasting("word2vec", epochs * len(corpus.train)) as advance:
-        model.train(_Passes(corpus, advance), total_examples=len(corpus.train), epochs=epochs)
-    rows = {corpus.vocabulary.tokens[word]: row for word, row in model.wv.key_to_index.items()}
-    return WordVectors(rows, model.wv.vectors)
-
-
-class _Passes:
-    """The sentences as lists of ids, which gensim takes as words, as often as it asks."""
-
-    def __init__(self, corpus: Corpus, advance: Callable[[int], None]) -> None:
-        self._corpus = corpus
-        self._advance = advance
-
-    def __iter__(self) -> Iterator[list[int]]:
-        for rows in self._corpus.train.row_blocks():
-            yield from map(np.ndarray.tolist, self._corpus.sentences.each(rows, MAX_TOKENS))
-            self._advance(len(rows))

@@ -1,9 +1,9 @@
 import gzip
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
 
 import skipthought
 from skipthought import UserError
@@ -13,10 +13,12 @@ from tests import toy
 WORDS = ["cat", "Dog", "café", "Cat", "unused"]
 MATRIX = np.random.RandomState(0).normal(size=(5, 3)).astype(np.float32)
 ROWS = "".join(f"{word} {' '.join(map(str, row))}\n" for word, row in zip(WORDS, MATRIX))
-BINARY = b"".join(f"{word} ".encode() + row.tobytes() + b"\n" for word, row in zip(WORDS, MATRIX))
+BINARY_ROWS = [f"{word} ".encode() + row.tobytes() for word, row in zip(WORDS, MATRIX)]
+BINARY = b"".join(row + b"\n" for row in BINARY_ROWS)
 FILES = {
     "word2vec.txt": f"5 3\n{ROWS}".encode(),
     "word2vec.bin": b"5 3\n" + BINARY,
+    "unbroken.bin": b"5 3\n" + b"".join(BINARY_ROWS),
     "glove.txt": ROWS.encode(),
     "fasttext.vec": f"5 3\n{ROWS}".replace("\n", " \n").encode(),
     "windows.txt": f"\ufeff5 3\n{ROWS}".replace("\n", "\r\n").encode(),
@@ -54,13 +56,14 @@ def test_every_file_format_gives_the_same_embedding(tmp_path, name, suffix, pack
 
 @pytest.mark.parametrize("name", ["vectors.kv", "vectors.kv.gz"])
 def test_gensims_own_format_gives_the_same_embedding(tmp_path, name):
-    vectors = KeyedVectors(3)
+    vectors = pytest.importorskip("gensim.models").KeyedVectors(3)
     vectors.add_vectors(WORDS, MATRIX)
     vectors.save(str(tmp_path / name))
     check_embedding(tmp_path, tmp_path / name)
 
 
 def test_a_gensim_name_goes_to_its_downloader(tmp_path, monkeypatch):
+    pytest.importorskip("gensim")
     (tmp_path / "tiny.gz").write_bytes(gzip.compress(FILES["word2vec.txt"]))
 
     def download(name, return_path):
@@ -103,7 +106,14 @@ def test_a_size_other_than_the_files_is_refused_and_low_coverage_warned_of(tmp_p
     assert "coverage is low" in capsys.readouterr().err
 
 
-def test_word2vec_puts_words_of_one_topic_together_and_repeats_itself(tmp_path):
+@pytest.mark.parametrize("has_gensim", [True, False])
+def test_word2vec_puts_words_of_one_topic_together_and_repeats_itself(
+    tmp_path, monkeypatch, has_gensim
+):
+    if has_gensim:
+        pytest.importorskip("gensim")
+    else:
+        monkeypatch.setitem(sys.modules, "gensim", None)
     random = np.random.RandomState(0)
     text = "\n".join(
         " ".join(f"{topic}{number}" for number in random.randint(0, 40, 8)) for topic in "ab" * 300
