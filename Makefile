@@ -1,4 +1,10 @@
-# `make demo` and `make test` make their own environment. PYTHON=… chooses the interpreter.
+# `make demo` and `make test` make their own environment. PYTHON=… chooses the interpreter, and
+# each version that is chosen so gets an environment of its own.
+ifdef PYTHON
+VERSION := $(shell "$(PYTHON)" -c "import sys; print('%d.%d' % sys.version_info[:2])")
+$(if $(VERSION),,$(error PYTHON=$(PYTHON) cannot be run))
+VENV ?= .venv-$(VERSION)
+endif
 VENV ?= .venv
 BIN := $(VENV)/bin
 DEMO := runs/demo
@@ -22,5 +28,5 @@ lint: $(VENV)/installed
 	$(BIN)/mypy skipthought train.py export.py
 
 $(VENV)/installed: setup.py $(wildcard constraints/*.txt)
-	sh scripts/make-venv.sh $(VENV) $(PYTHON)
+	sh scripts/make-venv.sh $(VENV) "$(PYTHON)"
 	touch $@

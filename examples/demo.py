@@ -31,13 +31,14 @@ def main(run: Path) -> None:
     (run / "sentences.txt").write_text("\n".join(sentences) + "\n", "utf-8")
     print(f"\nWrote {len(vectors):,} vectors of size {model.dimension} to {run / 'vectors.npy'}")
 
-    greedy = model.generate(QUERIES, engine="tensorflow", max_length=30)
-    beam = model.generate(QUERIES, engine="tensorflow", max_length=30, method="beam")
+    rules = {"no_unknown": True, "no_repeat_ngram": 2, "max_length": 30}
+    greedy = model.generate(QUERIES, **rules)
+    beam = model.generate(QUERIES, method="beam", length_penalty=1, **rules)
     for index, nearest in enumerate(model.neighbors(sentences, QUERIES, top=3)):
         print(f"\n{QUERIES[index]}\n Nearest by cosine:")
         for neighbor in nearest:
             show(f"{neighbor.cosine:.2f}", neighbor.text)
-        print(" The next sentence, as decoded (⁇ is an unknown word):")
+        print(" The next sentence, as decoded:")
         show("greedy", greedy[index][0].text)
         show("beam", beam[index][0].text)
 

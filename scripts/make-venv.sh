@@ -3,7 +3,7 @@
 set -eu
 venv=$1
 if [ ! -x "$venv/bin/python" ]; then
-  python=${2:-$(sh scripts/find-python.sh 3.11 3.10 3.9 3.7)}  # those that have a TensorFlow
+  python=${2:-$(sh scripts/find-python.sh 3.13 3.12 3.14 3.11 3.10 3.9 3.7)}
   "$python" -m venv "$venv"
 fi
 version=$("$venv/bin/python" -c "import sys; print('%d.%d' % sys.version_info[:2])")

@@ -13,12 +13,9 @@ test -f venv/lib/*/site-packages/skipthought/evaluation/report.html
 test -f venv/lib/*/site-packages/skipthought/serving/page.js
 skipthought --version
 python -c "for n in range(200): print('Boat %d left port. It sank near reef %d.' % (n, n))" >boats.txt
-if python -m pip show --quiet tensorflow 2>/dev/null; then
-  skipthought train --config demo --run-dir network --set train.max_steps=2 \
-    --set data.corpus=boats.txt --set embedding.init=word2vec --set train.kernel=fast
-else
-  skipthought train --run-dir network --set data.corpus=boats.txt 2>&1 | grep "needs TensorFlow"
-fi
+skipthought train --config demo --run-dir network --set train.max_steps=2 \
+  --set data.corpus=boats.txt --set embedding.init=word2vec --set train.kernel=fast
+tensorboard --logdir network --inspect | grep dev_perplexity
 skipthought train --config search --run-dir words --set data.corpus=boats.txt \
   --set data.format=documents --set embedding.size=16 --set train.max_steps=2
 echo "It was late." | skipthought encode words - --output vector.npy

@@ -20,6 +20,7 @@ METHODS = ["any", "astype", "copy", "max", "mean", "reshape", "sum", "transpose"
 OPERATORS = ["add", "sub", "mul", "truediv", "matmul"]
 
 products = []  # the shapes of the matrix products made
+freed = []  # an entry for each time that the pool was emptied
 copies = []  # the shapes of the arrays copied to the CPU
 
 
@@ -93,6 +94,7 @@ def install(monkeypatch):
         **{name: on_device(getattr(np, name)) for name in FUNCTIONS},
         asarray=asarray,
         float32=np.float32,
+        get_default_memory_pool=lambda: SimpleNamespace(free_all_blocks=lambda: freed.append(True)),
         linalg=SimpleNamespace(eigh=on_device(np.linalg.eigh)),
     )
     monkeypatch.setitem(sys.modules, "cupy", cupy)
@@ -102,4 +104,5 @@ def install(monkeypatch):
     )
     products.clear()
     copies.clear()
+    freed.clear()
     return cupy

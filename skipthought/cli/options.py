@@ -6,8 +6,27 @@ from skipthought.cli.exit_codes import Command
 from skipthought.documents.formats import FORMATS
 from skipthought.version import VERSION
 
+_COMMANDS_BY_JOB = {
+    "Train and evaluate": ["train", "prepare", "evaluate"],
+    "Use a model": ["encode", "generate", "score", "neighbors", "tokenize", "info"],
+    "Ship a model": ["export", "expand", "combine"],
+    "Topics and classes": ["topics", "suggest", "classify", "audit"],
+    "Search": ["index", "search", "duplicates", "serve"],
+}
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
+
+class _Group(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for job, names in _COMMANDS_BY_JOB.items():
+            rows = [(name.ljust(width), self.commands[name].get_short_help_str()) for name in names]
+            with formatter.section(job):
+                formatter.write_dl(rows)
+
+
+@click.group(
+    cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "show_default": True}
+)
 @click.version_option(VERSION, prog_name="skipthought")
 def main() -> None:
     """Train a skip-thought sentence encoder on your own text; encode, classify and search.

@@ -69,10 +69,13 @@ def prepare(config: str | None, run_dir: str, assignments: tuple[str, ...]) -> N
     "--controls/--no-controls", default=True, help="Also score encoders with no training."
 )
 @click.option(
-    "--against", metavar="MODEL", multiple=True, help="Score another model, or hf:NAME, beside it."
+    "--against", metavar="MODEL", multiple=True, help="Rank it with another model, or hf:NAME."
 )
 @click.option(
     "--prompts", metavar="YAML", help='For --against: {query: "query: ", document: "passage: "}.'
+)
+@click.option(
+    "--thought-only", is_flag=True, help="Score the encoder's raw vector, as the paper does."
 )
 @click.option("--columns", metavar="TEXT,LABEL", help="Of your own tables; or TEXT,TEXT,SCORE.")
 @click.option(

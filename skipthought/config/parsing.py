@@ -38,28 +38,43 @@ _PACKAGE = Path(__file__).parent.parent
 # A wheel holds a copy of a checkout's configs/.
 _RECIPES = _PACKAGE / "recipes" if (_PACKAGE / "recipes").is_dir() else _PACKAGE.parent / "configs"
 _PROMPTS = "teacher.prompts"  # the one key whose value is a mapping
+_EXTENDS = "extends"
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
-def config_file(source: PathLike) -> PathLike:
-    """A file of that name comes before a recipe. A folder, such as `books/`, does not."""
-    if source == "-":
-        return source
-    path = Path(source).expanduser()
-    if path.exists() and not path.is_dir():
-        return path
+def read_layers(
+    source: PathLike, folder: Path = Path(), extending: tuple[Path, ...] = ()
+) -> tuple[Settings, Settings]:
+    """The settings of a recipe, and those of the files that extend it. Either may be empty."""
+    path, is_recipe = _find_config(source, folder)
+    if path.resolve() in extending:
+        raise UserError(f"{path} extends itself. Remove one `{_EXTENDS}` from the circle.")
+    settings = read_settings(path)
+    base = settings.pop(_EXTENDS, None)
+    if isinstance(base, list):
+        raise UserError(f"{path}: {_EXTENDS} takes one recipe or file.")
+    recipe: Settings = {}
+    file: Settings = {}
+    if base:
+        recipe, file = read_layers(base, path.parent, (*extending, path.resolve()))
+    return ({**recipe, **settings}, file) if is_recipe else (recipe, {**file, **settings})
+
+
+def _find_config(source: PathLike, folder: Path) -> tuple[Path, bool]:
+    """Its file, and whether it is a recipe. A file of that name comes first, but a folder does not.
+
+    A recipe's file, given by its path, is a file like any other.
+    """
+    path = folder / Path(source).expanduser()
+    if source == "-" or (path.exists() and not path.is_dir()):
+        return path, False
     recipes = {file.stem: file for file in sorted(_RECIPES.glob("*.yaml"))}
     if source in recipes:
-        return recipes[str(source)]
+        return recipes[str(source)], True
     raise UserError(
-        f"The config {source} {'is a folder' if path.exists() else 'does not exist'}. Give a YAML "
+        f"The config {path} {'is a folder' if path.exists() else 'does not exist'}. Give a YAML "
         f"file, or one of the recipes: {', '.join(recipes)}."
     )
-
-
-def is_recipe(source: Any) -> bool:
-    """A recipe's file, given by its path, is a file like any other."""
-    return isinstance(source, str) and config_file(source) == _RECIPES / f"{source}.yaml"
 
 
 def read_settings(path: PathLike) -> Settings:
@@ -166,7 +181,8 @@ def _entries(node: yaml.Node, prefix: str, source: str) -> Iterator[tuple[str, y
             sections.add(key)
             yield from _entries(value, f"{key}.", source)
         else:
-            _check_key(key, f"{place}: ")
+            if key != _EXTENDS:
+                _check_key(key, f"{place}: ")
             yield key, value, place
 
 
@@ -195,6 +211,10 @@ def _are_scalars(nodes: Iterable[yaml.Node]) -> bool:
 def _check_key(key: str, place: str) -> None:
     if key in KEYS:
         return
+    if key == _EXTENDS:
+        raise UserError(
+            f"{_EXTENDS} belongs in a YAML file. Name that recipe or file as the config."
+        )
     name = key.rpartition(".")[2]
     guesses = [known for known in KEYS if known.rpartition(".")[2] == name]
     candidates = KEYS if "." in key else _SECTIONS - {key}
@@ -204,7 +224,7 @@ def _check_key(key: str, place: str) -> None:
     choices = (
         f"The keys of {section} are {', '.join(names)}."
         if names
-        else f"The top level has seed, and the sections {', '.join(sorted(_SECTIONS))}."
+        else f"The top level has extends, seed, and the sections {', '.join(sorted(_SECTIONS))}."
     )
     guess = f" Did you mean {guesses[0]}?" if guesses else ""
     raise UserError(f"{place}unknown key {key[:100]}.{guess} {choices}")

@@ -3,15 +3,23 @@
 from __future__ import annotations
 
 import math
+from contextlib import closing, contextmanager
 from threading import Event
-from typing import Any, Callable, Dict
+from typing import Any, Callable, Dict, Iterator, List
 
-from skipthought.backends.tensorflow.compat import failing_as, quiet, tf
-from skipthought.estimator.dev import DevEvaluator
+import numpy as np
+
+from skipthought.backends.tensorflow.compat import failing_as, tf
+from skipthought.config.parsing import config_yaml
+from skipthought.config.resolving import with_overrides
+from skipthought.estimator.dev import score_checkpoint
 from skipthought.estimator.distribution import Ballot
+from skipthought.estimator.events import Events
+from skipthought.estimator.logged import dev_loss_text, logged_values
 from skipthought.estimator.meter import Meter
 from skipthought.estimator.model_fn import network_variables
 from skipthought.estimator.plan import Plan
+from skipthought.files.writing import write_text
 from skipthought.modeling.weights import Tensors
 from skipthought.storage.run import Run
 from skipthought.system.console import log
@@ -19,15 +27,11 @@ from skipthought.system.errors import TrainingError
 from skipthought.system.memory import release_freed_memory
 from skipthought.system.signals import Interruption
 
-Export = Callable[[Tensors, Dict[str, Any]], None]  # takes the weights, and their dev metrics
+# Takes a checkpoint's weights, its dev metrics, whether it is the best, and its samples' losses.
+# Gives the lines of the log that show those samples decoded.
+Export = Callable[[Tensors, Dict[str, Any], bool, np.ndarray], List[str]]
 
 _MAX_LOSS = 700  # for each unit of the objectives' weights; the perplexity would overflow
-_SHOWN_METRICS = {
-    "dev_loss": "dev loss {:.3f}",
-    "dev_accuracy": "the network's accuracy {:.1%}",
-    "dev_perplexity": "perplexity {:.1f}",
-    "dev_teacher_cosine": "cosine with the teacher {:.3f}",
-}
 
 
 class RunState:
@@ -40,6 +44,18 @@ class RunState:
         self.progress = run.progress()
         self.saved_step = self.progress.step
         self.meter = Meter(plan, self.progress)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        first_step = self.progress.step + 1
+        self.events = Events(self.run.checkpoints, first_step)
+        with closing(self.events), self.interruption.listening(), self.meter.running():
+            self.events.add_text("settings", config_yaml(self.plan.config), first_step)
+            yield
+
+    def record(self, row: dict[str, Any]) -> None:
+        self.run.add_metrics(row)
+        self.events.add_metrics(row)
 
     def is_scheduled(self) -> bool:
         return self.plan.is_checkpoint(self.progress.step)
@@ -82,52 +98,46 @@ class LoggingHook(tf.train.SessionRunHook):
 
     def __init__(self, state: RunState) -> None:
         self._state = state
-        with quiet(), tf.Graph().as_default():  # the writer refuses to start in eager mode
-            self._events = tf.summary.FileWriter(str(state.run.checkpoints))
-        # TensorBoard drops the events that a killed run wrote after this step.
-        restart = tf.SessionLog(status=tf.SessionLog.START)
-        self._events.add_session_log(restart, state.progress.step + 1)
 
     def begin(self) -> None:
-        self._loss = tf.get_collection(tf.GraphKeys.LOSSES)[-1]  # the Estimator puts it there
+        self._values = logged_values()
 
     def before_run(self, context: Any) -> Any:
-        return tf.train.SessionRunArgs(self._loss)
+        return tf.train.SessionRunArgs(self._values)
 
     def after_run(self, context: Any, values: Any) -> None:
         state = self._state
-        loss = float(values.results)
-        state.meter.count_step(loss)
-        state.check_finite(loss, "loss")
+        means = {name: float(sum(each)) / len(each) for name, each in values.results.items()}
+        state.meter.count_step(means)
+        state.check_finite(means["loss"], "loss")
         is_logged = state.progress.step % state.plan.config.train.log_every == 0
         if is_logged or state.needs_checkpoint():
-            self.record(state.meter.training_row())
+            state.record(state.meter.training_row())
 
-    def record(self, row: dict[str, Any]) -> None:
-        self._state.run.add_metrics(row)
-        summary = tf.Summary()
-        for name, value in row.items():
-            if isinstance(value, list):
-                for position, item in enumerate(value, 1):
-                    summary.value.add(tag=f"{name}/{position:02}", simple_value=item)
-            elif name != "step":
-                summary.value.add(tag=name, simple_value=value)
-        with failing_as(TrainingError, self._state.run.checkpoints):
-            self._events.add_summary(summary, row["step"])
-            self._events.flush()
 
-    def close(self) -> None:
-        self._events.close()
+class PacingHook(tf.train.SessionRunHook):
+    """Ends the learning rate's decay where train.max_minutes will end the run."""
+
+    def __init__(self, state: RunState) -> None:
+        self._state = state
+
+    def after_run(self, context: Any, values: Any) -> None:
+        state = self._state
+        forecast = state.meter.forecast()
+        if forecast:
+            steps_left, _ = forecast
+            state.plan.decay_steps = state.progress.step + steps_left
+        if state.needs_checkpoint():  # a resumed run keeps to it
+            paced = with_overrides(state.plan.config, {"train.decay_steps": state.plan.decay_steps})
+            write_text(state.run.config, config_yaml(paced))
 
 
 class CheckpointHook(tf.train.SessionRunHook):
-    """Saves a checkpoint, scores it on the dev set, and exports it if it is the best so far."""
+    """Saves a checkpoint, scores it on the dev set, and exports it."""
 
-    def __init__(self, state: RunState, logging: LoggingHook, export: Export) -> None:
+    def __init__(self, state: RunState, export: Export) -> None:
         self._state = state
-        self._logging = logging
         self._export = export
-        self._dev = DevEvaluator(state.plan, state.run.checkpoints)
 
     def begin(self) -> None:
         self._weights = network_variables(self._state.plan.architecture)
@@ -145,25 +155,28 @@ class CheckpointHook(tf.train.SessionRunHook):
         checkpoint = state.run.checkpoint(progress.step)
         release_freed_memory()
         self._saver.save(session, str(checkpoint), write_meta_graph=False, write_state=False)
-        metrics, samples = self._dev.evaluate(checkpoint)
+        metrics, sample_losses = score_checkpoint(state.plan, checkpoint)
         release_freed_memory()
         loss = metrics["dev_loss"]
         row = {**state.meter.stamp(), **metrics}
         state.check_finite(loss, "dev loss")
-        shown = [form.format(row[name]) for name, form in _SHOWN_METRICS.items() if row.get(name)]
         is_compared = not state.plan.is_cross_validated  # then no row is held out to compare on
-        if not is_compared or progress.best_loss is None or loss <= progress.best_loss:
+        is_best = not is_compared or progress.best_loss is None or loss <= progress.best_loss
+        shown = [dev_loss_text(row, state.plan)] if state.plan.dev_weights else []
+        if is_best:
             progress.best_step = progress.step
             progress.best_loss = loss
-            self._export(session.run(self._weights), row)
             shown.append("the best so far" if is_compared else "saved as the model")
+        samples = self._export(session.run(self._weights), row, is_best, sample_losses)
         if is_compared and state.is_scheduled():
             progress.count_evaluation(loss)
-        self._logging.record(row)
+        state.record(row)
+        if samples:
+            state.events.add_text("samples", "\n".join(samples), progress.step)
         state.meter.read_clock()
-        state.run.commit_checkpoint(progress)
+        state.run.commit_checkpoint(progress, state.plan.config.train.keep_checkpoints)
         state.saved_step = progress.step
-        log.info("\n".join([f"Step {progress.step:,}: {', '.join(shown)}", *samples]))
+        log.info("\n".join([f"Step {progress.step:,}: {'; '.join(shown)}", *samples]))
         state.meter.restart_rate()
 
 

@@ -16,6 +16,7 @@ from skipthought.text.vocab import END, PAD, START, word_shares
 _TOKEN_BLOCK = 512
 _VOCABULARY_BLOCK = 256
 _VOCABULARY_PARTS = 8
+_UNEQUAL_WEIGHTS = "Tokens of unequal weight need full_softmax, and not full_softmax_in_blocks"
 
 
 class MaskedLoss(NamedTuple):
@@ -99,7 +100,7 @@ def full_softmax_in_blocks(layer: OutputLayer, states: Tensor, labels: Tensor) -
     """Takes a block of tokens at a time, with its gradient, so all the logits never exist at once.
 
     The vocabulary is cut into parts too, because the allocator clears a large tensor at each use.
-    The gradient is right when every token's loss has the same weight, as in the scalar loss.
+    So every token's loss must have the same weight, as in the scalar loss. Others are refused.
     """
     words, size = map(int, layer.weights.shape)
     sizes = list(map(len, np.array_split(range(words), min(words, _VOCABULARY_PARTS))))
@@ -130,7 +131,10 @@ def full_softmax_in_blocks(layer: OutputLayer, states: Tensor, labels: Tensor) -
                 tf.tensor_scatter_nd_sub(d_weights, rows, states),
                 tf.tensor_scatter_nd_sub(d_bias, rows, tf.ones_like(upstream)),
             ]
-            return [upstream[0] * each for each in gradients]
+            are_equal = tf.reduce_all(tf.equal(upstream, upstream[0]) | tf.is_nan(upstream))
+            with tf.control_dependencies([tf.Assert(are_equal, [_UNEQUAL_WEIGHTS])]):
+                weight = tf.identity(upstream[0])
+            return [weight * each for each in gradients]
 
         label_logits = _label_logits(OutputLayer(weights, bias), states, labels)
         return logs.concat()[:, 0] - label_logits, gradient

@@ -6,6 +6,7 @@ import time
 from contextlib import contextmanager
 from typing import Any, Iterator
 
+from skipthought.estimator.logged import training_loss_text
 from skipthought.estimator.plan import Plan
 from skipthought.storage.run import Progress
 from skipthought.system.console import counted, duration, log, progress_bar
@@ -17,7 +18,7 @@ class Meter:
     def __init__(self, plan: Plan, progress: Progress) -> None:
         self._plan = plan
         self._progress = progress
-        self._losses: list[float] = []
+        self._steps: list[dict[str, float]] = []  # the values of each since the last row
         self._has_forecast = False
 
     @contextmanager
@@ -33,6 +34,11 @@ class Meter:
             f"{counted(round(plan.steps_per_epoch), 'step')}, with an evaluation every "
             f"{plan.checkpoint_every:,}"
         )
+        if step >= plan.decay_steps:
+            log.info(
+                f"The learning rate reached its floor at step {plan.decay_steps:,}. To raise it "
+                "again, set train.decay_steps to the step at which you now plan to end"
+            )
         self._clock_zero = time.perf_counter() - self._progress.seconds
         self._first_step_done: tuple[int, float] | None = None
         self.restart_rate()
@@ -48,39 +54,40 @@ class Meter:
     def restart_rate(self) -> None:
         self._rate_start = time.perf_counter()
 
-    def count_step(self, loss: float) -> None:
+    def count_step(self, values: dict[str, float]) -> None:
         self._progress.step += 1
-        self._losses.append(loss)
+        self._steps.append(values)
         seconds = self.read_clock()
         self._first_step_done = self._first_step_done or (self._progress.step, seconds)
-        forecast = self._forecast()
+        forecast = self.forecast()
         if forecast:
             steps_left, seconds_left = forecast
             self._bar.total = self._progress.step + steps_left
             self._bar.set_postfix_str(
-                f"loss {loss:.2f}, {duration(seconds_left)} left", refresh=False
+                f"training loss {values['loss']:.2f}, {duration(seconds_left)} left", refresh=False
             )
         self._bar.update()
 
     def training_row(self) -> dict[str, Any]:
-        """The mean loss and the rate since the last such row."""
-        steps = len(self._losses)
+        """The means and the rate since the last such row."""
+        steps = len(self._steps)
         step = self._progress.step
         rate = steps * self._plan.batch_size / (time.perf_counter() - self._rate_start)
-        loss = sum(self._losses) / steps
-        self._losses.clear()
+        means = {name: sum(each[name] for each in self._steps) / steps for name in self._steps[0]}
+        self._steps.clear()
         self.restart_rate()
-        forecast = self._forecast()
+        forecast = self.forecast()
         if self._bar.disable or not self._has_forecast:
             left = f"; about {duration(forecast[1])} left" if forecast else ""
-            log.info(f"Step {step:,}: loss {loss:.3f}, {rate:,.0f} sentences/s{left}")
+            loss = training_loss_text(means, self._plan)
+            log.info(f"Step {step:,}: {loss}; {rate:,.0f} sentences/s{left}")
             self._has_forecast = bool(forecast)
-        return {**self.stamp(), "loss": loss, "sentences_per_s": round(rate, 1)}
+        return {**self.stamp(), **means, "sentences_per_s": round(rate, 1)}
 
     def stamp(self) -> dict[str, Any]:
         return {"step": self._progress.step, "seconds": self.read_clock()}
 
-    def _forecast(self) -> tuple[int, float] | None:
+    def forecast(self) -> tuple[int, float] | None:
         """Steps and seconds until the nearest limit. The first step, with start-up, is left out."""
         step = self._progress.step
         seconds = self._progress.seconds

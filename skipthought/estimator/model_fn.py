@@ -11,9 +11,10 @@ from skipthought.backends.tensorflow.compat import estimator, tf, without_autogr
 from skipthought.backends.tensorflow.ops import GraphOps, fill_variables, variables
 from skipthought.estimator.decoders import Decoding, decode, unroll
 from skipthought.estimator.input_fn import Features, sources_of
+from skipthought.estimator.logged import log_value
 from skipthought.estimator.objectives import contrastive, decoders, labels, teacher
 from skipthought.estimator.objectives.batch import Batch
-from skipthought.estimator.optimizer import train_op
+from skipthought.estimator.optimizer import learning_rate, train_op
 from skipthought.estimator.plan import Plan
 from skipthought.modeling.architecture import Architecture
 from skipthought.modeling.network import EMBEDDING, Network
@@ -73,12 +74,15 @@ def model_fn(features: Features, mode: str, params: Params) -> Any:
     if mode == estimator.ModeKeys.EVAL:
         metrics = {}
         for name, loss in losses.items():
-            metrics[name] = loss.metric()
+            metrics[f"dev_{name}_loss"] = loss.metric()
             metrics.update(OBJECTIVES[name].metrics(loss, batch))
         return estimator.EstimatorSpec(mode, loss=total, eval_metric_ops=metrics)
 
+    for name, loss in losses.items():
+        log_value(f"{name}_loss", loss.scalar())
     total /= tf.distribute.get_strategy().num_replicas_in_sync  # their shares are then summed
-    step = train_op(total, features["step"], plan.config.train, plan.embedding_rate_share)
+    rate = learning_rate(features["step"], plan.config.train.learning_rate, batch.decay_steps())
+    step = train_op(total, rate, plan.config.train, plan.embedding_rate_share)
     return estimator.EstimatorSpec(mode, loss=total, train_op=step, scaffold=scaffold)
 
 

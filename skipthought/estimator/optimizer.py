@@ -7,33 +7,35 @@ from typing import Any
 
 from skipthought.backends.tensorflow.compat import Tensor, tf
 from skipthought.config.schema import TrainConfig
+from skipthought.estimator.logged import log_value
 from skipthought.modeling.network import EMBEDDING
 
 _MAX_WARMUP_STEPS = 50
 _FINAL_SHARE = 0.05
 
 
-def learning_rate(step: Tensor, peak: float, decay_steps: int) -> Tensor:
+def learning_rate(step: Tensor, peak: float, decay_steps: Tensor) -> Tensor:
     """A linear warm-up, then a cosine down to a floor that holds after `decay_steps`."""
     step = tf.cast(step, tf.float32)
-    warmup = tf.minimum((step + 1) / max(1, min(_MAX_WARMUP_STEPS, decay_steps // 10)), 1.0)
+    warmup_steps = tf.clip_by_value(tf.floor(decay_steps / 10), 1, _MAX_WARMUP_STEPS)
+    warmup = tf.minimum((step + 1) / warmup_steps, 1.0)
     cosine = (1 + tf.cos(math.pi * tf.minimum(step / decay_steps, 1.0))) / 2
     return peak * warmup * (_FINAL_SHARE + (1 - _FINAL_SHARE) * cosine)
 
 
 def train_op(
-    loss: Tensor, step: Tensor, settings: TrainConfig, embedding_share: float = 1.0
+    loss: Tensor, rate: Tensor, settings: TrainConfig, embedding_share: float = 1.0
 ) -> Any:
     """`loss` is this replica's share. The embedding learns at `embedding_share` of the rate."""
-    assert settings.decay_steps
     replicas = tf.distribute.get_strategy().num_replicas_in_sync
-    rate = learning_rate(step, settings.learning_rate, settings.decay_steps)
     optimizer = LazyAdam(rate, replicas, embedding_share)
     variables = tf.trainable_variables()
     gradients = tf.gradients(loss, variables)
-    clipped, _ = tf.clip_by_global_norm(
+    clipped, norm = tf.clip_by_global_norm(
         list(map(_sum_repeated_rows, gradients)), settings.clip_norm / replicas
     )
+    log_value("learning_rate", rate)
+    log_value("gradient_norm", norm * replicas)
     return optimizer.apply_gradients(zip(clipped, variables), tf.train.get_global_step())
 
 

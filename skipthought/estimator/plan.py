@@ -70,8 +70,9 @@ class Plan:
         limits = [self.max_steps, train.max_epochs and math.ceil(train.max_epochs * epoch)]
         self.last_step = min((int(limit) for limit in limits if limit), default=None)
         size = config.embedding.size or (DEFAULT_SIZE if config.distils else embedding_size)
-        planned = self.last_step if labelled and self.last_step else math.ceil(EPOCHS * epoch)
-        decay_steps = train.decay_steps or max(MIN_DECAY_STEPS, planned)
+        decay_steps = train.decay_steps or self.last_step or math.ceil(EPOCHS * epoch)
+        self.decay_steps = decay_steps
+        self.decays_by_time = bool(train.max_minutes and not train.decay_steps)
         # The run saves these, so that a resume with other limits keeps them.
         self.config = with_overrides(
             config, {"embedding.size": size, "train.decay_steps": decay_steps}
@@ -101,6 +102,13 @@ class Plan:
             **config.model.model_dump(exclude={"word_share"}),
         )
         self._target_ids: list[np.ndarray] = []
+
+    @property
+    def dev_weights(self) -> dict[str, float]:
+        """Of the objectives in the dev loss. A classifier's best checkpoint classifies best."""
+        if self.labelled and not self.is_cross_validated:
+            return {"labels": 1.0}
+        return {name: weight for name, weight in self.objective_weights.items() if name != "labels"}
 
     def label_steps(self, tokens: int) -> int:
         """Enough to learn the labels, unless they would read more than that many tokens."""

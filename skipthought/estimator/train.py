@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
-from contextlib import closing, nullcontext
+from contextlib import nullcontext
 from typing import Any, Callable
 
 from skipthought.backends.tensorflow.compat import RUNTIME, failing_as, quiet, tf, train_in_cluster
 from skipthought.estimator.distribution import Placement
-from skipthought.estimator.hooks import CheckpointHook, Export, LoggingHook, RunState, StopHook
+from skipthought.estimator.hooks import (
+    CheckpointHook,
+    Export,
+    LoggingHook,
+    PacingHook,
+    RunState,
+    StopHook,
+)
 from skipthought.estimator.input_fn import train_input_fn
 from skipthought.estimator.model_fn import Params, make_estimator
 from skipthought.estimator.plan import Plan
@@ -39,9 +46,10 @@ def train_network(
             _run_steps(run, params, placement, [stopping])
         return True
     run.discard_after(progress.step)
-    logging = LoggingHook(state)
-    with state.interruption.listening(), state.meter.running(), closing(logging):
-        hooks = [logging, CheckpointHook(state, logging, export), stopping]
+    hooks = [LoggingHook(state), CheckpointHook(state, export), stopping]
+    if plan.decays_by_time and not cluster:  # whose workers must all have one learning rate
+        hooks.insert(1, PacingHook(state))
+    with state.running():
         _run_steps(run, params, placement, hooks)
     log.info(
         f"Stopped at step {progress.step:,} after {duration(progress.seconds)}: "

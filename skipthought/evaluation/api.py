@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any, Iterable, Mapping, Sequence
 
 from skipthought.documents.given import is_frame
-from skipthought.evaluation.controls import TITLES
-from skipthought.evaluation.finding import find_tasks
-from skipthought.evaluation.scoring import made_by, score_tasks
+from skipthought.evaluation.classification import ClassifierTask
+from skipthought.evaluation.finding import Found, find_tasks
+from skipthought.evaluation.scoring import has_network, made_by, score_tasks
 from skipthought.evaluation.search_tasks import PAIRS
 from skipthought.evaluation.tasks import MODEL
+from skipthought.evaluation.titles import TITLES
 from skipthought.evaluation.verdict import TRANSLATION_ADVICE
 from skipthought.files.reading import PathLike
 from skipthought.files.writing import (
@@ -42,6 +43,7 @@ def evaluate(
     prompts: Mapping[str, str] | None = None,
     columns: str | Sequence[str] = (),
     split: str = "test",
+    thought_only: bool = False,
     encoding: str = "utf-8",
     device: Device | None = None,
 ) -> dict[str, Any]:
@@ -50,9 +52,10 @@ def evaluate(
     `tasks` may also be one table. If it has a classifier's labels, the model classifies it.
     Returns what `results.json` holds. With `output`, writes it and `report.html` in that folder,
     and keeps any earlier ones under a number.
-    `against` names other models of ours, or sentence-transformers models, to score beside it.
+    `against` names other models of ours, or sentence-transformers models, to rank it with.
     `prompts` are for those of the latter that store none, as teacher.prompts has them.
     `columns` names those of your own tables: a text and a label, or two texts and a score.
+    `thought_only` scores the encoder's raw vector, of each model that has a network.
     Without `device`, it runs where a loaded model already is, or else on the CPU.
     """
     check_choice("split", split, ("test", "dev"))
@@ -69,11 +72,15 @@ def evaluate(
     is_dev = split == "dev"
     found = find_tasks(folder, runtime, only, is_dev, encoding, names)
     others = _other_models(against, prompts, runtime)
+    path = None if isinstance(model, Model) else os.fspath(model)
+    if thought_only:
+        _check_thought_only(runtime, found)
 
     def score() -> dict[str, Any]:
-        origin = made_by(runtime, None if isinstance(model, Model) else os.fspath(model))
-        results = {**score_tasks(runtime, found, controls, others, split), "made_by": origin}
-        if list(found.tasks) == [PAIRS] and runtime.members[0].decoders:
+        name = path or "this model"
+        results = score_tasks(runtime, name, found, controls, others, split, thought_only)
+        results["made_by"] = made_by(runtime, path)
+        if list(found.tasks) == [PAIRS] and runtime.members[0].decoders and not others:
             results["verdict"] = [f"Pairs scores only the vectors. {TRANSLATION_ADVICE}"]
         return results
 
@@ -94,6 +101,17 @@ def evaluate(
             write_text(new / "report.html", page)
     log.info(f"Wrote the report {report}, and results.json beside it")
     return results
+
+
+def _check_thought_only(runtime: Runtime, found: Found) -> None:
+    if not has_network(runtime):
+        raise UserError("--thought-only needs a model with a network, and this one has none.")
+    for name, task in found.tasks.items():
+        if isinstance(task, ClassifierTask):
+            raise UserError(
+                f"--thought-only scores vectors, and {name} would score the classifier's answers. "
+                "Choose other tasks with --only."
+            )
 
 
 def _other_models(

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Any, Dict
-
-import numpy as np
+from typing import Any
 
 from skipthought.evaluation import neighbor_check
-from skipthought.evaluation.controls import TITLES
-from skipthought.evaluation.metrics import LEAST_EXAMPLES, Outcome
+from skipthought.evaluation.metrics import (
+    LEAST_EXAMPLES,
+    Outcomes,
+    difference,
+    mean_of_tasks,
+)
 from skipthought.evaluation.search_tasks import PAIRS, PASSAGES
 from skipthought.evaluation.senteval import FIVE
-from skipthought.evaluation.verdict import NO_INTERVAL, standing, verdict, with_interval
+from skipthought.evaluation.standings import ranking_notes, ranking_table
+from skipthought.evaluation.titles import TITLES
+from skipthought.evaluation.verdict import standing, verdict, with_interval
 from skipthought.system.console import counted, listed, printable
 
 MEAN_OF_FIVE = "MeanOfFive"
@@ -19,23 +23,18 @@ _SHOWN_SHARE = 80
 _SHOWN_CONFUSIONS = 3
 _CHECK_QUESTIONS = {PASSAGES: "sentence finds its own passage", PAIRS: "source finds its target"}
 _QUERY_GROUPS = {"asked_for": "had been asked for", "not_asked_for": "had not been asked for"}
-Outcomes = Dict[str, Outcome]  # by task
 
 
 def compare(
     model: Outcomes,
     controls: dict[str, Outcomes],
     hybrid: Outcomes | None = None,
-    seconds: dict[str, float] | None = None,
 ) -> dict[str, Any]:
-    """`controls` may hold other models too. `hybrid` has the search tasks as `search` does them.
-
-    `seconds` is how long each model took to encode, if there are several.
-    """
+    """`controls` may hold other models too. `hybrid` has the search tasks as `search` does them."""
     model = _with_mean_of_five(model)
     controls = {name: _with_mean_of_five(outcomes) for name, outcomes in controls.items()}
     differences = {
-        name: {task: _difference(model[task], outcome) for task, outcome in outcomes.items()}
+        name: {task: difference(model[task], outcome) for task, outcome in outcomes.items()}
         for name, outcomes in controls.items()
     }
     results: dict[str, Any] = {
@@ -44,24 +43,22 @@ def compare(
         "differences": differences,
     }
     over_bm25 = {
-        task: _difference(outcome, controls["bm25"][task])
+        task: difference(outcome, controls["bm25"][task])
         for task, outcome in (hybrid or {}).items()
         if "bm25" in controls
     }
     if hybrid:
         results.update(search=_scores(hybrid), search_over_bm25=over_bm25)
-    if seconds:
-        results["encoding_seconds"] = seconds
-    return {**results, "verdict": verdict(differences, over_bm25, seconds or {})}
+    return {**results, "verdict": verdict(differences, over_bm25)}
 
 
 def table_rows(results: dict[str, Any]) -> list[list[str]]:
-    """A header, then each task's main score for each encoder."""
-    controls = results["controls"]
+    """A header, then each task's main score for the model and each control."""
+    controls = {name: scores for name, scores in results["controls"].items() if name in TITLES}
     columns = {"Model": results["model"]}
     if "search" in results:
         columns["Hybrid"] = results["search"]
-    columns.update({TITLES.get(name, name): scores for name, scores in controls.items()})
+    columns.update({TITLES[name]: scores for name, scores in controls.items()})
 
     def row(task: str, metric: str, comparison: str) -> list[str]:
         cells = (f"{each[task][metric]:.1f}" if task in each else "" for each in columns.values())
@@ -69,22 +66,23 @@ def table_rows(results: dict[str, Any]) -> list[list[str]]:
 
     rows = [["Task", "Metric", *columns, "Over the best control (95%)"]]
     for task, scores in results["model"].items():
-        gaps = [each[task] for each in results["differences"].values() if task in each]
+        gaps = [results["differences"][name][task] for name in controls if task in controls[name]]
         closest = min(gaps, key=lambda gap: (standing(gap), gap["difference"]), default=None)
         main_metric = next(iter(scores))
         rows.append(row(task, main_metric, with_interval(closest) if closest else ""))
         if "macro_f1" in scores:
             rows.append(row(task, "macro_f1", ""))
-    seconds = results.get("encoding_seconds")
-    if seconds:
-        names = ("model" if name == "Model" else name for name in columns)
-        cells = (f"{seconds[name]:.1f}" if name in seconds else "" for name in names)
-        rows.append(["Encoding", "seconds", *cells, ""])
     return rows if controls else [each[:-1] for each in rows]
 
 
 def as_text(results: dict[str, Any]) -> str:
-    rows = table_rows(results)
+    lines = _aligned(table_rows(results))
+    if "ranking" in results:
+        lines += ["", *_aligned(ranking_table(results["ranking"])), ""]
+    return "\n".join([*lines, *notes(results), *results["verdict"]])
+
+
+def _aligned(rows: list[list[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows)]
     lines = [
         "  ".join(
@@ -93,7 +91,7 @@ def as_text(results: dict[str, Any]) -> str:
         )
         for row in rows
     ]
-    return "\n".join([*map(str.rstrip, lines), *notes(results), *results["verdict"]])
+    return list(map(str.rstrip, lines))
 
 
 def notes(results: dict[str, Any]) -> list[str]:
@@ -127,6 +125,10 @@ def notes(results: dict[str, Any]) -> list[str]:
                 f"channel's nDCG@10 went from {group['before']} to {group['after']} by learning "
                 f"the others.{caveat}"
             )
+    if "ranking" in results:
+        lines += ranking_notes(results["ranking"])
+    if protocol.get("thought_only"):
+        lines.append("Each model with a network is scored by its encoder's raw vector alone.")
     return lines
 
 
@@ -178,23 +180,11 @@ def _classifier_notes(name: str, results: dict[str, Any], details: dict[str, Any
 def _with_mean_of_five(outcomes: Outcomes) -> Outcomes:
     if not set(FIVE) <= set(outcomes):
         return outcomes
-    five = [outcomes[task] for task in FIVE]
-    accuracy = float(np.mean([outcome.main for outcome in five]))
-    resampled = np.mean([outcome.resampled for outcome in five], axis=0)
-    return {**outcomes, MEAN_OF_FIVE: Outcome({"accuracy": accuracy}, resampled)}
+    return {**outcomes, MEAN_OF_FIVE: mean_of_tasks("accuracy", [outcomes[task] for task in FIVE])}
 
 
 def _scores(outcomes: Outcomes) -> dict[str, dict[str, float]]:
     return {
         task: {metric: round(float(score), 3) for metric, score in outcome.scores.items()}
         for task, outcome in outcomes.items()
-    }
-
-
-def _difference(model: Outcome, control: Outcome) -> dict[str, Any]:
-    gaps = model.resampled - control.resampled
-    interval = np.array(NO_INTERVAL) if np.isnan(gaps).any() else np.percentile(gaps, [2.5, 97.5])
-    return {
-        "difference": round(model.main - control.main, 3),
-        "interval": interval.round(3).tolist(),
     }

@@ -23,17 +23,6 @@ from skipthought.text.stems import WORDS_TO_JUDGE, language_of
 from skipthought.text.terms import words_of
 from skipthought.text.vocab import SPECIAL_TOKENS
 
-TITLES = {
-    "word_mean": "Mean of word vectors",
-    "whitened_sif": "Whitened SIF",
-    "tfidf": "TF-IDF",
-    "untrained": "Untrained model",
-    "bm25": "BM25",
-    "word_channel": "Without the network",
-    "teacher": "Teacher alone",
-    "without_teacher": "Without the teacher",
-}
-
 
 def controls_for(members: Sequence[Member], encode: Callable[..., Any]) -> dict[str, Encoder]:
     """`encode` gives the model's own vectors. Word vectors are those of its first member."""
@@ -58,6 +47,26 @@ def controls_for(members: Sequence[Member], encode: Callable[..., Any]) -> dict[
     controls["tfidf"] = partial(_tfidf, first)
     controls["untrained"] = _by_channels(members, encode, untrained)
     return controls
+
+
+def thought_controls(members: Sequence[Member], encode: Callable[..., Any]) -> dict[str, Encoder]:
+    """For the encoder's raw vector. `encode` still gives the model's whole ones."""
+    untrained: list[Any] = [each.channel("thought").untrained(each.source) for each in members]
+    ops = ArrayOps(members[0].xp)
+
+    def thoughts(texts: Sequence[str]) -> np.ndarray:
+        blocks = []
+        for member, channel in zip(members, untrained):
+            sentences = ArrayTexts(member.lexicon, texts).sentences
+            encoded = channel.encoder(ops, channel.embedding, sentences)
+            blocks.append(to_cpu(ops.average(encoded.thought, sentences)))
+        return ArrayOps().normalize(np.hstack(blocks))
+
+    controls = controls_for(members, encode)
+    return {
+        **{name: controls[name] for name in ("word_mean", "whitened_sif", "tfidf")},
+        "untrained": lambda texts, _=None: np.vstack(list(map(thoughts, text_chunks(texts)))),
+    }
 
 
 def _by_channels(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Callable, NamedTuple
+from typing import Any, Callable, Dict, NamedTuple
 
 import numpy as np
 from scipy.stats import rankdata
@@ -10,6 +10,7 @@ from scipy.stats import rankdata
 Metric = Callable[[np.ndarray, np.ndarray], float]
 RESAMPLES = 1000
 LEAST_EXAMPLES = 10  # resampling fewer says nothing of how a score would vary
+NO_INTERVAL = (-100.0, 100.0)  # of a task with fewer
 
 
 def share_right(right: np.ndarray) -> Outcome:
@@ -52,6 +53,24 @@ class Outcome(NamedTuple):
     @property
     def main(self) -> float:
         return next(iter(self.scores.values()))
+
+
+Outcomes = Dict[str, Outcome]  # by task
+
+
+def difference(model: Outcome, control: Outcome) -> dict[str, Any]:
+    """With its 95% interval, by a paired bootstrap."""
+    gaps = model.resampled - control.resampled
+    interval = np.array(NO_INTERVAL) if np.isnan(gaps).any() else np.percentile(gaps, [2.5, 97.5])
+    return {
+        "difference": round(model.main - control.main, 3),
+        "interval": interval.round(3).tolist(),
+    }
+
+
+def mean_of_tasks(metric: str, outcomes: list[Outcome]) -> Outcome:
+    mean = float(np.mean([outcome.main for outcome in outcomes]))
+    return Outcome({metric: mean}, np.mean([outcome.resampled for outcome in outcomes], axis=0))
 
 
 def mean_outcome(by_example: dict[str, np.ndarray]) -> Outcome:

@@ -49,7 +49,8 @@ class SearchTask(NamedTuple):
         if contest.has_controls:
             outcomes["bm25"] = judge_ranking(self, by_bm25(self.documents, self.queries))
         counts = {"examples": len(self.queries), "documents": len(self.documents)}
-        return Scored(outcomes, counts, hybrid=self._hybrid(contest))
+        hybrid = self._hybrid(contest) if contest.has_hybrid else None
+        return Scored(outcomes, counts, hybrid=hybrid)
 
     def sample(self) -> Sample:
         return Sample(self.queries, f"sentences of {self.name}")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import io
 from typing import Any, Iterable
 
 import numpy as np
@@ -12,7 +11,10 @@ from sklearn.preprocessing import normalize
 from skipthought.evaluation.comparison import MEAN_OF_FIVE, notes, table_rows
 from skipthought.evaluation.pages import map_places, render_page
 from skipthought.evaluation.senteval import FIVE
+from skipthought.evaluation.standings import ranking_table
 from skipthought.evaluation.tasks import Task
+from skipthought.files.charts import COLOURS, line_chart, position_chart
+from skipthought.model import Model
 from skipthought.runtime import Runtime
 
 # Test scores that others have published, for scale. Each is the task's main metric, × 100.
@@ -25,7 +27,6 @@ _PUBLISHED_ROWS = {
 }
 PUBLISHED = {name: dict(zip(_PUBLISHED_TASKS, scores)) for name, scores in _PUBLISHED_ROWS.items()}
 PUBLISHED["all-MiniLM-L6-v2"] = {"STSBenchmark": 82.0}
-COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7a5195", "#777777")
 _MAP_POINTS = 600
 _SAMPLES = 6
 
@@ -37,13 +38,15 @@ def render_report(runtime: Runtime, results: dict[str, Any], tasks: Iterable[Tas
     chosen = np.random.RandomState(0).permutation(len(texts))[: 4 * _MAP_POINTS]
     texts = [texts[row] for row in chosen]
     groups = groups[chosen]
-    vectors = normalize(runtime.encode(texts))
+    is_raw = results["protocol"]["thought_only"]
+    vectors = normalize(Model.running(runtime).encode(texts, thought_only=is_raw))
     on_test = results["protocol"]["split"] == "test"
     return render_page(
         "evaluation/report.html",
-        info=runtime.info(),
+        info={**runtime.info(), "dimension": vectors.shape[1]},
         results=results,
         table=table_rows(results),
+        ranking=ranking_table(results["ranking"]) if "ranking" in results else None,
         notes=notes(results),
         published={
             name: scores
@@ -66,35 +69,22 @@ def _draw_charts(runtime: Runtime, results: dict[str, Any]) -> dict[str, str]:
             continue
         answered = {"dev": [(point["share"], point["accuracy"]) for point in details["answered"]]}
         title = f"{name}: answering only the surest"
-        charts[title] = _draw_chart(answered, "% of texts answered", "% right")
+        charts[title] = line_chart(answered, "% of texts answered", "% right")
     if rows:
+        has_softmax = any("dev_perplexity" in row for row in rows)
+        softmax = runtime.settings.get("train.softmax")
+        labels = {
+            "loss": f"training, by the {softmax} softmax" if has_softmax else "training",
+            "dev_loss": "dev, by the full softmax" if has_softmax else "dev",
+        }
         curves = {
             label: [(row["step"], row[key]) for row in rows if key in row]
-            for label, key in [("training", "loss"), ("dev", "dev_loss")]
+            for key, label in labels.items()
         }
-        charts["Training"] = _draw_chart(curves, "step", "loss")
+        charts["Training"] = line_chart(curves, "step", "loss")
     if provenance.get("dev_loss_by_position"):
-        curve = list(enumerate(provenance["dev_loss_by_position"], 1))
-        xlabel = "position in the neighbour"
-        charts["Dev loss by position"] = _draw_chart({"dev": curve}, xlabel, "loss")
-    return charts
-
-
-def _draw_chart(curves: dict[str, list[tuple[int, float]]], xlabel: str, ylabel: str) -> str:
-    from matplotlib.figure import Figure  # slow to import, and a word channel has no curves
-
-    figure = Figure(figsize=(5.4, 3.2), tight_layout=True)
-    axes = figure.add_subplot()
-    for label, points in curves.items():
-        colour, marker = (COLOURS[1], "o") if label == "dev" else (COLOURS[0], "")
-        axes.plot(*zip(*points), label=label, color=colour, marker=marker, markersize=3)
-    axes.set(xlabel=xlabel, ylabel=ylabel)
-    axes.spines[["top", "right"]].set_visible(False)
-    if len(curves) > 1:
-        axes.legend(frameon=False)
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=160)
-    return base64.b64encode(picture.getvalue()).decode("ascii")
+        charts["Dev loss by position"] = position_chart(provenance["dev_loss_by_position"])
+    return {title: base64.b64encode(png).decode("ascii") for title, png in charts.items()}
 
 
 def _map_points(texts: list[str], vectors: np.ndarray, groups: np.ndarray) -> list[dict[str, Any]]:

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any, Sequence
 
 import numpy as np
 
 from skipthought.evaluation import protocol
-from skipthought.evaluation.comparison import Outcomes, compare
-from skipthought.evaluation.controls import controls_for
+from skipthought.evaluation.comparison import compare
+from skipthought.evaluation.controls import controls_for, thought_controls
 from skipthought.evaluation.finding import Found
-from skipthought.evaluation.metrics import RESAMPLES
+from skipthought.evaluation.metrics import RESAMPLES, Outcomes
+from skipthought.evaluation.standings import Entry, choice, ranking
 from skipthought.evaluation.tasks import MODEL, Contest, Scored
+from skipthought.evaluation.verdict import CHECKS
 from skipthought.files.hub import is_on_hub
 from skipthought.runtime import Runtime
 from skipthought.storage.manifest import WEIGHTS
@@ -24,8 +27,9 @@ from skipthought.version import VERSION
 class _TimedEncoder:
     """Counts its time, and encodes a text only once for a task."""
 
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, runtime: Runtime, thought_only: bool = False) -> None:
         self._runtime = runtime
+        self._is_raw = thought_only and has_network(runtime)
         self.seconds = 0.0
         self.vectors: dict[tuple[str, str | None], np.ndarray] = {}
         runtime.encode(["a"])  # so that starting up is not counted
@@ -37,23 +41,47 @@ class _TimedEncoder:
         keys = [(text.strip(), prompt_name) for text in texts]
         new = [key for key in dict.fromkeys(keys) if key not in self.vectors]
         start = time.perf_counter()
-        vectors = self._runtime.encode([text for text, _ in new], prompt_name)
+        vectors = self._encode([text for text, _ in new], prompt_name)
         if is_timed:
             self.seconds += time.perf_counter() - start
         self.vectors.update(zip(new, vectors))
         return vectors if len(new) == len(keys) else np.stack([self.vectors[key] for key in keys])
 
+    def _encode(self, texts: list[str], prompt_name: str | None) -> np.ndarray:
+        runtime = self._runtime
+        if not self._is_raw:
+            return runtime.encode(texts, prompt_name)
+        ops = runtime.ops(texts)
+        return runtime.in_chunks(partial(runtime.thoughts, ops, True), texts, ops)
+
+
+def has_network(runtime: Runtime) -> bool:
+    return all(member.manifest.network for member in runtime.members)
+
 
 def score_tasks(
-    runtime: Runtime, found: Found, has_controls: bool, others: dict[str, Runtime], split: str
+    runtime: Runtime,
+    own_name: str,
+    found: Found,
+    has_controls: bool,
+    others: dict[str, Runtime],
+    split: str,
+    thought_only: bool,
 ) -> dict[str, Any]:
-    """What results.json holds, but for what made it."""
-    timed = {name: _TimedEncoder(each) for name, each in {MODEL: runtime, **others}.items()}
-    controls = controls_for(runtime.members, timed[MODEL]) if has_controls else {}
+    """What results.json holds, but for what made it. `own_name` is the model's, in a ranking."""
+    models = {MODEL: runtime, **others}
+    timed = {name: _TimedEncoder(each, thought_only) for name, each in models.items()}
+    controls = {}
+    if has_controls and thought_only:
+        controls = thought_controls(runtime.members, runtime.encode)
+    elif has_controls:
+        controls = controls_for(runtime.members, timed[MODEL])
     contest = Contest(runtime, {MODEL: timed[MODEL], **controls, **timed}, others, has_controls)
     scored: dict[str, Scored] = {}
     for name, task in progress_bar("Evaluating", iterable=found.tasks.items()):
-        scored[name] = task.score(contest)
+        # A skip-thought model is not made for search, so its checks say nothing of an index.
+        has_hybrid = not thought_only and not (name in CHECKS and has_network(runtime))
+        scored[name] = task.score(contest._replace(has_hybrid=has_hybrid))
         for encoder in timed.values():
             encoder.vectors.clear()
         if len(found.tasks) > 2:
@@ -64,18 +92,29 @@ def score_tasks(
         for column, outcome in each.outcomes.items():
             columns.setdefault(column, {})[name] = outcome
     hybrid = {name: each.hybrid for name, each in scored.items() if each.hybrid}
-    seconds = {name: round(encoder.seconds, 2) for name, encoder in timed.items()}
-    is_timed = others and timed[MODEL].seconds
+    seconds = {}
+    if others and timed[MODEL].seconds:  # a classifier is scored by its answers, and not timed
+        seconds = {name: round(encoder.seconds, 2) for name, encoder in timed.items()}
+    entries = [
+        Entry(own_name if name == MODEL else name, each, columns[name], seconds.get(name))
+        for name, each in models.items()
+    ]
+    rows = ranking(entries) if others else []
     details = {name: each.classification for name, each in scored.items() if each.classification}
     optional = {
+        "encoding_seconds": seconds,
+        "ranking": rows,
         "classification": details,
         "queries": runtime.bundles[0].manifest.provenance.get("word_channel", {}).get("queries"),
         "unreadable": found.unreadable,
     }
+    results = compare(columns.pop(MODEL), columns, hybrid)
+    if rows:
+        results["verdict"].append(choice(rows))
     return {
-        **compare(columns.pop(MODEL), columns, hybrid, seconds if is_timed else {}),
+        **results,
         **{key: value for key, value in optional.items() if value},
-        "protocol": _protocol(scored, split),
+        "protocol": {**_protocol(scored, split), "thought_only": thought_only},
     }
 
 

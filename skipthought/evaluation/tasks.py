@@ -21,6 +21,7 @@ class Contest(NamedTuple):
     encoders: dict[str, Encoder]  # the model's, then its controls' and the other models'
     others: dict[str, Runtime]
     has_controls: bool
+    has_hybrid: bool = True  # whether a search task is also ranked as an index would
 
 
 class Scored(NamedTuple):

@@ -4,36 +4,26 @@ from __future__ import annotations
 
 from typing import Any, Dict
 
-from skipthought.evaluation.controls import TITLES
+from skipthought.evaluation.metrics import NO_INTERVAL
 from skipthought.evaluation.neighbor_check import NAME as NEIGHBORS
 from skipthought.evaluation.search_tasks import PAIRS, PASSAGES
+from skipthought.evaluation.titles import TITLES
 
 Gaps = Dict[str, Dict[str, Any]]  # by task: the difference, and its interval
 
-NO_INTERVAL = (-100.0, 100.0)  # of a task with too few examples to resample
 TRANSLATION_ADVICE = "To score the translations, run `generate` with --references."
-_CHECKS = (PASSAGES, PAIRS, NEIGHBORS)
-_CLEARLY_FASTER = 1.5
-_WIDE_INTERVAL = 15  # points
+CHECKS = (PASSAGES, PAIRS, NEIGHBORS)
 _MORE_TRAINING = (
     "Try more text. For a network, also try longer training (train.max_epochs, train.decay_steps) "
     "or, if it has none, pretrained word vectors (embedding.init)."
 )
 
 
-def verdict(
-    differences: dict[str, Gaps], hybrid_over_bm25: Gaps, seconds: dict[str, float]
-) -> list[str]:
-    rivals = {name: _with_intervals(gaps) for name, gaps in differences.items()}
-    controls = {name: gaps for name, gaps in rivals.items() if name in TITLES}
-    sentences = _against_controls(rivals) if controls else []
-    for name in differences:
-        if name not in controls:
-            sentences += _against_one("The model", name, rivals[name])
-    sentences += _against_one("Hybrid search", "BM25", _with_intervals(hybrid_over_bm25))
-    sentences += _advice(controls, hybrid_over_bm25)
-    choices = (name for name in differences if name in seconds)
-    return sentences + [_choice(name, differences[name], seconds) for name in choices]
+def verdict(differences: dict[str, Gaps], hybrid_over_bm25: Gaps) -> list[str]:
+    """Of the model against its controls. Other models have a ranking of their own."""
+    controls = {name: _with_intervals(gaps) for name, gaps in differences.items() if name in TITLES}
+    hybrid = _of_hybrid_search(_with_intervals(hybrid_over_bm25))
+    return [*_against_controls(controls), *hybrid, *_advice(controls, hybrid_over_bm25)]
 
 
 def with_interval(gap: dict[str, Any]) -> str:
@@ -56,7 +46,7 @@ def _against_controls(controls: dict[str, Gaps]) -> list[str]:
     for task in dict.fromkeys(task for gaps in controls.values() for task in gaps):
         standings = {name: standing(gaps[task]) for name, gaps in controls.items() if task in gaps}
         worst = min(standings.values())
-        rivals = ", ".join(TITLES.get(name, name) for name in standings if standings[name] == worst)
+        rivals = ", ".join(TITLES[name] for name in standings if standings[name] == worst)
         if worst > 0:
             ahead.append(task)
         elif worst == 0:
@@ -88,44 +78,20 @@ def _advice(controls: dict[str, Gaps], hybrid_over_bm25: Gaps) -> list[str]:
     if trained and (min(trained) < 0 or (losses and max(trained) < 1)):
         advice.append(_MORE_TRAINING)
     for task, gap in hybrid_over_bm25.items():
-        if standing(gap) < 0 and task not in _CHECKS:
+        if standing(gap) < 0 and task not in CHECKS:
             advice.append(f"For the task {task}, search with --mode bm25.")
-    if hybrid_over_bm25 and set(hybrid_over_bm25) <= set(_CHECKS):
+    if hybrid_over_bm25 and set(hybrid_over_bm25) <= set(CHECKS):
         advice.append("Real queries tell more than this check: give some to `evaluate --tasks`.")
     return advice
 
 
-def _against_one(subject: str, other: str, gaps: Gaps) -> list[str]:
+def _of_hybrid_search(gaps: Gaps) -> list[str]:
     sentences = []
     for verb, tasks in zip(("beats", "is level with", "loses to"), _by_standing(gaps)):
         if tasks:
             margins = (f"{task}, by {with_interval(gaps[task])}" for task in tasks)
-            sentences.append(f"{subject} {verb} {other} on {'; on '.join(margins)}.")
+            sentences.append(f"Hybrid search {verb} BM25 on {'; on '.join(margins)}.")
     return sentences
-
-
-def _choice(other: str, gaps: Gaps, seconds: dict[str, float]) -> str:
-    """Real tasks decide, if there are any. The checks resemble our training, and so favour it."""
-    real = {task: gap for task, gap in gaps.items() if task not in _CHECKS} or gaps
-    wins, _, losses = map(", ".join, _by_standing(real))
-    ratio = max(seconds[other], 0.01) / max(seconds["model"], 0.01)
-    faster, slower = ("this model", other) if ratio >= 1 else (other, "this model")
-    ratio = max(ratio, 1 / ratio)
-    speed = f"In encoding, {faster} is {ratio:.1f} times as fast as {slower}."
-    if ratio < _CLEARLY_FASTER:
-        faster = "either"
-        speed = "They encode about equally fast."
-    if wins and losses:
-        choice = f"Use this model for tasks like {wins}, and {other} for tasks like {losses}."
-    elif wins or losses:
-        choice = f"Use {'this model' if wins else other}: it scores higher, and nowhere lower."
-    else:
-        choice = f"Use {faster}: their scores are level."
-        if any(gap["interval"][1] - gap["interval"][0] > _WIDE_INTERVAL for gap in real.values()):
-            choice = "There are too few examples to choose between them by their scores."
-    if set(real) <= set(_CHECKS):
-        speed += " Only the checks were run, which favour a model trained on this text."
-    return f"{choice} {speed}"
 
 
 def standing(gap: dict[str, Any]) -> int:

@@ -11,6 +11,7 @@ from typing import Iterable, Sequence
 import numpy as np
 
 from skipthought.backends.tensorflow import require_tensorflow
+from skipthought.evaluation.recording import with_latest_scores
 from skipthought.exports.checking import check_vectors
 from skipthought.files.hub import is_on_hub
 from skipthought.files.reading import PathLike, read_json
@@ -60,7 +61,7 @@ def export(model: Model | PathLike, output: PathLike, *, format: str | None = No
         _export_saved_model(runtime, target)
     else:
         _check_same_run(runtime.bundles, target)
-        save_bundles(runtime.bundles, target)
+        save_bundles(with_latest_scores(runtime), target)
 
 
 @showing_log()

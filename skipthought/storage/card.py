@@ -7,7 +7,9 @@ from typing import Any, Sequence
 
 from skipthought.storage.bundle import Bundle
 from skipthought.storage.manifest import Manifest
+from skipthought.system.console import printable
 
+SCORES = "scores"  # their key in the provenance
 _CARD = """\
 ---
 library_name: skipthought
@@ -31,13 +33,21 @@ vectors = model.encode(["One sentence.", "Another."])
 {facts}
 
 `skipthought info` lists every setting, and `skipthought evaluate` scores it on your own data.
-
+{scores}
 ## Limits
 
 It knows the language and the field of its training text, and carries that text's biases. Its
 vocabulary lists the words that the text repeats, names included, and hashes of the others.
 The terms of that text, and of any pretrained
 word vectors or teacher, may apply to it.
+"""
+_SCORES_SECTION = """
+## Scores
+
+Each is × 100, with those of the baselines that took no training. Passages, Neighbors, Pairs and
+HeldOutRows are checks on text that was held out of its own training corpus.
+
+{lines}
 """
 
 
@@ -52,7 +62,20 @@ def model_card(members: Sequence[Bundle]) -> str:
         for member in members
     ]
     dimension = sum(member.dimension for member in members)
-    return _CARD.format(dimension=dimension, facts="\n\nJoined with:\n\n".join(blocks))
+    facts = "\n\nJoined with:\n\n".join(blocks)
+    # A member's scores are not those of a combined model.
+    scores = members[0].manifest.provenance.get(SCORES) if len(members) == 1 else None
+    return _CARD.format(dimension=dimension, facts=facts, scores=_scores(scores) if scores else "")
+
+
+def _scores(scores: dict[str, Any]) -> str:
+    lines = []
+    for task, entry in scores.items():
+        split = ", dev" if entry["split"] == "dev" else ""
+        controls = "".join(f"; {name} {score:.1f}" for name, score in entry["controls"].items())
+        line = f"{task} ({entry['metric']}{split}): {entry['score']:.1f}{controls}"
+        lines.append(f"    {printable(line)}")
+    return _SCORES_SECTION.format(lines="\n".join(lines))
 
 
 def _facts(member: Manifest) -> dict[str, Any]:

@@ -16,13 +16,20 @@ from skipthought.system.errors import UserError
 
 
 def find_bundles(path: PathLike) -> tuple[list[Bundle], Run | None]:
-    """A model's members, and its run if `path` is a run folder."""
+    """A model's members, and its run if `path` is a run folder or one of its checkpoints."""
     if is_on_hub(path):
         return load_bundles(_download_bundle(str(path)), follow_links=True), None
     folder = bundle_folder(path)
+    bundles = load_bundles(folder)
     run = Run(Path(path).expanduser().absolute())
-    is_run = folder.absolute() == run.model and run.exists()
-    return load_bundles(folder), run.of_its_model() if is_run else None
+    if folder.absolute() == run.model and run.exists():
+        return bundles, run.of_its_model()
+    run = Run(folder.absolute().parent.parent)
+    # A classifier's run holds the held-out answers of its best checkpoint alone.
+    is_checkpoint = (
+        folder.absolute().parent == run.checkpoints and not bundles[0].manifest.classifier
+    )
+    return bundles, run if is_checkpoint and run.exists() else None
 
 
 def _download_bundle(source: str) -> Path:

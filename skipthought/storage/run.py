@@ -32,7 +32,7 @@ from skipthought.system.console import log
 from skipthought.system.errors import UserError, check_version
 
 _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, errno.EINVAL)
-_CHECKPOINT_FILE = re.compile(r"model\.ckpt-(\d+)")
+_CHECKPOINT_FILE = re.compile(r"(?:model\.ckpt|step)-(\d+)")  # TensorFlow's files, or their bundle
 
 
 @dataclass
@@ -63,6 +63,7 @@ class Run:
         self.prepared = path / "prepared"
         self.checkpoints = path / "checkpoints"
         self.model = path / "model"
+        self.evaluation = path / "evaluation"
         self.texts = path / "texts"  # a corpus that was given in Python
         self.out_of_fold = path / "out-of-fold.npz"
         self.labelled = self.prepared / LABELLED_PART
@@ -133,6 +134,10 @@ class Run:
     def checkpoint(self, step: int) -> Path:
         return self.checkpoints / f"model.ckpt-{step}"
 
+    def model_at(self, step: int) -> Path:
+        """The bundle of a checkpoint."""
+        return self.checkpoints / f"step-{step}"
+
     def progress(self) -> Progress:
         """As of the last whole checkpoint."""
         if not self._latest.exists():
@@ -143,16 +148,20 @@ class Run:
         except (IndexError, TypeError):
             raise UserError(f"The checkpoint in {self.checkpoints} is damaged.") from None
 
-    def commit_checkpoint(self, progress: Progress) -> None:
-        """Make a checkpoint the one to resume from. Until this, a kill goes back to the last."""
-        previous = self.progress().step
+    def commit_checkpoint(self, progress: Progress, keep: int) -> None:
+        """Make a checkpoint the one to resume from. Until this, a kill goes back to the last.
+
+        Only the latest `keep` stay.
+        """
         checkpoint = self.checkpoint(progress.step)
         for file in self.checkpoints.glob(f"{checkpoint.name}.*"):
             flush_to_disk(file)
         write_json(Path(f"{checkpoint}.json"), asdict(progress))
         # TensorFlow's own index of checkpoints, with a relative path so that the run can move.
         write_text(self._latest, f'model_checkpoint_path: "{checkpoint.name}"\n')
-        self._remove_checkpoints(lambda step: step < previous)
+        names = " ".join(file.name for file in self.checkpoints.glob("*.json"))
+        oldest = min(sorted(map(int, _CHECKPOINT_FILE.findall(names)))[-keep:])
+        self._remove_checkpoints(lambda step: step < oldest)
 
     def discard_after(self, step: int) -> None:
         """Forget what a killed run did after its last whole checkpoint."""

@@ -31,6 +31,7 @@ from skipthought.system.memory import release_freed_memory
 from skipthought.training.bundler import Bundler
 from skipthought.training.expansion import expand_vocabulary
 from skipthought.training.preparation import Preparation, prepared_plan
+from skipthought.training.samples import decoded_samples
 from skipthought.training.settings import (
     ConfigSource,
     has_started,
@@ -38,6 +39,7 @@ from skipthought.training.settings import (
     saved_config,
 )
 from skipthought.training.starting import first_weights
+from skipthought.training.statement import log_model
 from skipthought.training.summary import log_corpus, log_embedding, log_labels, summarize
 
 
@@ -115,6 +117,8 @@ def _train(
     config = preparation.config
     check_bundle_target(run.model, "Move your own files out of it: training replaces it.")
     _write_first_config(run, config)
+    if not config.trains_network:
+        log_model(config, None)
     bundler = Bundler(preparation, run)
     keeps_earlier = config.trains_network and run.has_earlier_model()
     if bundler.words and not run.progress().step and not keeps_earlier:
@@ -128,6 +132,7 @@ def _train(
             preparation.keep_guesses(bundler.classifier.rows_for_network())
         plan = preparation.plan()
         log_embedding(preparation.coverage(), config)
+        log_model(config, plan)
         if not _train_network(run, preparation, plan, bundler, cluster):
             return False
     else:
@@ -145,13 +150,17 @@ def _train_network(
     run: Run, preparation: Preparation, plan: Plan, bundler: Bundler, cluster: Cluster | None
 ) -> bool:
     """Returns False if it was interrupted."""
+    release_freed_memory()
     from skipthought.backends.tensorflow.compat import RUNTIME
     from skipthought.estimator.short_trainings import out_of_fold_logits, pretrain
     from skipthought.estimator.train import train_network
 
-    def export(weights: Tensors, metrics: dict[str, Any]) -> None:
-        bundle = bundler.with_network(plan, weights, {"runtime": RUNTIME, **metrics})
-        save_bundles([bundle], run.model)
+    def export(weights: Tensors, metrics: dict[str, Any], is_best: bool, losses: Any) -> list[str]:
+        bundle = bundler.with_network(plan, weights, {"runtime": RUNTIME, **metrics}, is_best)
+        save_bundles([bundle], run.model_at(metrics["step"]))
+        if is_best:
+            save_bundles([bundle], run.model)
+        return decoded_samples(Model(bundle), plan, losses)
 
     write_text(run.config, config_yaml(plan.config))
     pretrained = None

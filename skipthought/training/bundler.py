@@ -53,7 +53,9 @@ class Bundler:
     def without_network(self) -> Bundle:
         return self._finished(self._words_alone())
 
-    def with_network(self, plan: Plan, weights: Tensors, facts: dict[str, Any]) -> Bundle:
+    def with_network(
+        self, plan: Plan, weights: Tensors, facts: dict[str, Any], is_best: bool
+    ) -> Bundle:
         if not self._constant:
             self._constant = [sif.fit(plan), thought.fit_control(plan)]
             self._constant += [self.words] if self.words else []
@@ -61,7 +63,7 @@ class Bundler:
         parts = [thought.fit(plan, weights), *self._constant]
         facts = {**facts, "corpus": summary}
         bundle = self._bundle(parts, ThoughtChannel.name, plan.config, facts)
-        return self._finished(self._with_word_share(bundle))
+        return self._finished(self._with_word_share(bundle), is_best)
 
     def _words_alone(self) -> Bundle:
         assert self.words
@@ -102,11 +104,11 @@ class Bundler:
         shares = {ThoughtChannel.name: round(1 - share, 12), name: share}
         return bundle.changed(channels={name: share for name, share in shares.items() if share})
 
-    def _finished(self, bundle: Bundle) -> Bundle:
+    def _finished(self, bundle: Bundle, is_best: bool = True) -> Bundle:
         """With its classifier and its teacher, if it has them."""
         if not self.classifier:
             return self._with_teacher(bundle) if self._config.teacher.keep is True else bundle
-        fitted = self.classifier.fit(bundle)
+        fitted = self.classifier.fit(bundle, is_best)
         if TEACHER_PART in fitted.entries["classifier"].parts:
             bundle = self._with_teacher(bundle)
         provenance = {**bundle.manifest.provenance, **fitted.provenance}

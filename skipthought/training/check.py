@@ -12,16 +12,20 @@ from skipthought.evaluation.api import evaluate
 from skipthought.evaluation.classification import HELD_OUT
 from skipthought.evaluation.comparison import as_text
 from skipthought.evaluation.finding import run_checks
+from skipthought.evaluation.recording import with_latest_scores
 from skipthought.evaluation.verdict import TRANSLATION_ADVICE
 from skipthought.generation.decoders import target_log_probs
 from skipthought.member import Member
 from skipthought.model import Model
 from skipthought.runtime import load_runtime
 from skipthought.storage.run import Run
+from skipthought.storage.saving import save_bundles
 from skipthought.system.console import log
 from skipthought.system.devices import Device
 from skipthought.text.vocab import END
 from skipthought.training.summary import log_teachers_fate
+
+_SENTENCES = 200  # the same ones are scored both ways, so few give a steady ratio
 
 
 def log_checks(run: Run, plan: Plan | None, device: Device) -> None:
@@ -30,9 +34,10 @@ def log_checks(run: Run, plan: Plan | None, device: Device) -> None:
     (member,) = runtime.members
     provenance = member.manifest.provenance
     if plan and member.decoders:
+        ratio = _perplexity(member, plan, is_shuffled=True) / _perplexity(member, plan)
         log.info(
-            f"Dev perplexity: {provenance['dev_perplexity']:.1f} with each sentence's own vector, "
-            f"{_perplexity_with_other_thoughts(member, plan):.1f} with another's"
+            f"Dev perplexity: {provenance['dev_perplexity']:.1f}. Decoding from another sentence's "
+            f"vector makes it {ratio:.2f} times as high"
         )
     if "passage_check" in provenance:
         log.info(
@@ -51,7 +56,10 @@ def log_checks(run: Run, plan: Plan | None, device: Device) -> None:
             "alone give a weak model. `suggest` picks rows to label"
         )
     if checks:
-        results = evaluate(Model.running(runtime), output=run.path / "evaluation")
+        results = evaluate(Model.running(runtime), output=run.evaluation)
+        scored = with_latest_scores(runtime)
+        if scored != runtime.bundles:
+            save_bundles(scored, run.model)
         # The other checks are of the vectors, which a classifier or a translator is not for.
         if HELD_OUT in checks or not (runtime.labels or translates):
             log.info(as_text(results))
@@ -59,19 +67,20 @@ def log_checks(run: Run, plan: Plan | None, device: Device) -> None:
         log.info(TRANSLATION_ADVICE)
 
 
-def _perplexity_with_other_thoughts(member: Member, plan: Plan) -> float:
-    """The dev perplexity when each sentence's neighbours are decoded from another's vector."""
+def _perplexity(member: Member, plan: Plan, is_shuffled: bool = False) -> float:
+    """Of some dev sentences' neighbours. If shuffled, each is decoded from another's vector."""
     corpus = plan.corpus
     max_length = plan.config.data.max_length
-    rows, documents = corpus.dev.locate(plan.dev_numbers())
-    others = corpus.sentences.each(np.roll(rows, len(rows) // 2), max_length)
+    numbers = plan.dev_numbers()
+    rows, documents = corpus.dev.locate(numbers[:: math.ceil(len(numbers) / _SENTENCES)])
+    encoded = corpus.sentences.each(np.roll(rows, len(rows) // 2 if is_shuffled else 0), max_length)
     first, end = corpus.dev.spans[documents].T
     log_probs: list[float] = []
     for direction in member.decoders:
         step = 0 if corpus.targets else {"previous": -1, "next": 1}[direction]
         wanted = np.where(end - first > 1, rows + step, rows)  # a lone sentence is its own target
         present = (wanted >= first) & (wanted < end)
-        sources = [ids.tolist() for ids in itertools.compress(others, present)]
+        sources = [ids.tolist() for ids in itertools.compress(encoded, present)]
         targets = [
             [*ids, END] if len(ids) <= max_length else ids[:max_length].tolist()
             for ids in corpus.decoded.sentences.each(wanted[present], max_length + 1)

@@ -14,6 +14,7 @@ from skipthought.modeling.channels.thought import VOCABULARY
 from skipthought.modeling.network import EMBEDDING, EXTRA_VECTORS, WORD_VECTORS, mapping_name
 from skipthought.modeling.weights import Tensors
 from skipthought.storage.bundle import RUN_ID, Bundle
+from skipthought.storage.card import SCORES
 from skipthought.system.console import counted, log
 from skipthought.system.errors import UserError
 from skipthought.text.tokenizers import BUILT_IN, AnyTokenizer
@@ -61,6 +62,7 @@ def expand_vocabulary(bundle: Bundle, source: str, key: str) -> Bundle:
     )
     tokens = [*SPECIAL_TOKENS, *trained_words, *words]
     provenance = {**manifest.provenance, RUN_ID: bundle.run_id()}
+    provenance.pop(SCORES, None)  # they are of the smaller vocabulary
     return bundle.changed({VOCABULARY: tokens}, tensors, expansion=expansion, provenance=provenance)
 
 

@@ -7,10 +7,9 @@ from typing import Any, Container, Iterator, Mapping, Union
 
 from skipthought.config.parsing import (
     Settings,
-    config_file,
     flatten,
-    is_recipe,
     mapping_settings,
+    read_layers,
     read_settings,
 )
 from skipthought.config.resolving import resolve, settings_of, with_overrides
@@ -50,6 +49,8 @@ MAY_CHANGE = {
     "train.sampled_words",
     "train.kernel",
     "train.checkpoint_every",
+    "train.keep_checkpoints",
+    "train.decay_steps",
     "train.log_every",
 }
 # These are worked out at the first start. Left unset, they keep the run's saved values.
@@ -108,18 +109,17 @@ def has_started(run: Run) -> bool:
 
 def _resolve_config(run: Run, source: ConfigSource, overrides: Settings) -> Config:
     """Finds the layers of settings, which `resolve` then joins."""
-    written: Settings = {}
+    recipe: Settings = {}
+    file: Settings = {}
     if source is None and not run.exists() and not overrides:
         raise UserError(
             f"There is no run in {run.path} to resume, and data.corpus is not set. Name your text "
             "in a config, or with --set data.corpus=PATH."
         )
     if source is None:
-        written = read_settings(run.config) if run.exists() and run.config.exists() else {}
+        file = read_settings(run.config) if run.exists() and run.config.exists() else {}
     elif not isinstance(source, Mapping):
-        written = read_settings(config_file(source))
-    recipe = written if is_recipe(source) else {}
-    file = {} if is_recipe(source) else written
+        recipe, file = read_layers(source)
     if has_started(run):
         return _resolve_resumed_config(run, recipe, file, overrides)
     named = {**file, **overrides}

@@ -124,7 +124,7 @@ def test_without_tensorflow_training_says_what_to_install(tmp_path, monkeypatch)
     assert (
         result.returncode == 2
         and "`search` needs none" in result.stderr
-        and "3.11" in result.stderr
+        and "3.14" in result.stderr
     )
     assert not (tmp_path / "run").exists()
 
@@ -134,4 +134,6 @@ def test_each_command_has_its_own_help():
     descriptions = {name: each.get_short_help_str(30) for name, each in main.commands.items()}
     assert len(set(descriptions.values())) == len(descriptions)
     assert re.search(r"^ +export +Write a model to ship", listing, re.MULTILINE)
+    listed = re.findall(r"^  ([a-z]+)  ", listing, re.MULTILINE)
+    assert listed[0] == "train" and sorted(listed) == sorted(main.commands)
     assert "train or resume" in run_command("train", "--help").stdout

@@ -65,6 +65,7 @@ def assert_same_training(run, alone):
 
 
 @pytest.mark.slow
+@pytest.mark.distributed
 def test_two_mirrored_devices_train_as_one_does(pairs, alone, tmp_path, monkeypatch, capsys):
     two = tf.ConfigProto(device_count={"CPU": 2}, allow_soft_placement=True)
     monkeypatch.setattr(distribution, "local_devices", lambda: ["/device:CPU:0", "/device:CPU:1"])
@@ -108,6 +109,7 @@ def start_workers(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.distributed
 def test_two_workers_train_as_one_does_and_a_killed_job_resumes(
     pairs, alone, tmp_path, start_workers
 ):

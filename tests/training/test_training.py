@@ -157,10 +157,9 @@ def test_another_shape_or_corpus_is_refused_and_nothing_changes(run_copy, change
     assert toy.snapshot(run_copy) == before
 
 
-@pytest.mark.slow
 @pytest.mark.skipif(
     not os.environ.get("SKIPTHOUGHT_OTHER_PYTHON"),
-    reason="SKIPTHOUGHT_OTHER_PYTHON should name a Python with the other TensorFlow",
+    reason="SKIPTHOUGHT_OTHER_PYTHON should name a Python with another TensorFlow",
 )
 def test_the_other_runtime_opens_this_ones_bundle_and_checkpoint(run_copy, trained_run, tmp_path):
     other = {"python": os.environ["SKIPTHOUGHT_OTHER_PYTHON"], "check": True}

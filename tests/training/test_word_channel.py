@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
@@ -167,7 +166,6 @@ def test_rows_of_one_sentence_train_both_channels_and_the_word_channel_comes_fir
     assert TOPICS[0, 0] in (tmp_path / "run" / "model" / "terms.txt").read_text().split()
 
 
-@pytest.mark.skipif(not find_spec("gensim"), reason="needs gensim")
 @pytest.mark.parametrize(
     ("settings", "init"),
     [({}, "word-channel"), ({"model.word_share": 0}, "word2vec")],

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Callable
 
+import numpy as np
+
 from skipthought.backends.tensorflow.compat import tf
 from skipthought.backends.tensorflow.ops import GraphOps
 from skipthought.estimator.input_fn import Features
@@ -37,6 +39,11 @@ class Batch:
         """A new stateless seed for each whole number, for use inside a loop."""
         first, step = tf.unstack(self.seed())
         return lambda number: tf.stack([first + tf.cast(number, tf.int64) * 2**40, step])
+
+    def decay_steps(self) -> Tensor:
+        """The plan's, as they are at each step."""
+        steps = tf.py_func(lambda: np.int64(self.plan.decay_steps), [], tf.int64)
+        return tf.cast(tf.reshape(steps, []), tf.float32)
 
     def dropout(self, values: Tensor) -> Tensor:
         rate = self.plan.config.train.dropout

@@ -26,4 +26,4 @@ def loss(batch: Batch) -> MaskedLoss:
 
 
 def metrics(loss: MaskedLoss, batch: Batch) -> dict[str, Any]:
-    return {"dev_contrastive_loss": loss.metric()}
+    return {}

@@ -7,6 +7,7 @@ from typing import Any
 from skipthought.backends.tensorflow.compat import Tensor, tf
 from skipthought.estimator import losses
 from skipthought.estimator.decoders import GraphDecoder
+from skipthought.estimator.logged import log_value
 from skipthought.estimator.objectives.batch import Batch
 from skipthought.modeling.decoder import OutputLayer
 
@@ -27,7 +28,7 @@ def loss(batch: Batch) -> losses.MaskedLoss:
         inputs = features[f"{direction}_inputs"]
         mask = features[f"{direction}_mask"]
         if batch.is_training and settings.scheduled_sampling:
-            progress = tf.cast(features["step"], tf.float32) / settings.decay_steps
+            progress = tf.cast(features["step"], tf.float32) / batch.decay_steps()
             chance = settings.scheduled_sampling * tf.minimum(progress, 1.0)
             outputs.append(decoder.scheduled_outputs(inputs, mask, chance, batch.seed_series()))
         else:
@@ -37,7 +38,11 @@ def loss(batch: Batch) -> losses.MaskedLoss:
     # The decoders share their output layer, so one softmax serves both.
     states = batch.dropout(tf.concat(outputs, 0))
     token_losses = _softmax(batch, weights.output, states, tf.concat(labels, 0))
-    return losses.MaskedLoss.of_tokens(token_losses, tf.concat(masks, 0))
+    joined = losses.MaskedLoss.of_tokens(token_losses, tf.concat(masks, 0))
+    if batch.is_training:
+        for direction, part in _by_direction(joined, batch).items():
+            log_value(f"{direction}_loss", part.scalar())
+    return joined
 
 
 def metrics(loss: losses.MaskedLoss, batch: Batch) -> dict[str, Any]:
@@ -52,10 +57,20 @@ def metrics(loss: losses.MaskedLoss, batch: Batch) -> dict[str, Any]:
     is_first_batch = tf.cast(tf.equal(batch.features["step"], 0), tf.float32)
     mean, update = loss.metric()
     return {
+        **{f"dev_{name}_loss": part.metric() for name, part in _by_direction(loss, batch).items()},
         "dev_perplexity": (tf.exp(tf.cast(mean, tf.float64)), update),
         "dev_loss_by_position": mean_of(loss.by_time(), [width], loss.tokens(0)),
         SAMPLE_LOSSES: mean_of(samples[:, :count], [sides, count], is_first_batch),
     }
+
+
+def _by_direction(loss: losses.MaskedLoss, batch: Batch) -> dict[str, losses.MaskedLoss]:
+    """Empty for pairs, which have one decoder."""
+    directions = batch.network.decoders
+    if len(directions) == 1:
+        return {}
+    parts = (tf.split(each, len(directions)) for each in loss)
+    return dict(zip(directions, map(losses.MaskedLoss, *parts)))
 
 
 def _softmax(batch: Batch, layer: OutputLayer, states: Tensor, labels: Tensor) -> Tensor:

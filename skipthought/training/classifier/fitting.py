@@ -70,13 +70,15 @@ class ClassifierFitter:
         # With held-out rows, it must not learn from guesses that they had a part in.
         return self._labelled._replace(guesses=guesses[:1] if self._labelled.dev.texts else guesses)
 
-    def fit(self, bundle: Bundle) -> Fitted:
+    def fit(self, bundle: Bundle, is_best: bool) -> Fitted:
         """With the bundle's network, if it has learnt the labels."""
         labelled = self._labelled
         parts = self._parts(bundle)
-        if NETWORK in parts and labelled.dev.texts:
-            self._run.add_out_of_fold_logits({NETWORK: _network_logits(bundle, labelled.dev.texts)})
         logits = self._run.out_of_fold_logits()
+        if NETWORK in parts and labelled.dev.texts:
+            logits[NETWORK] = _network_logits(bundle, labelled.dev.texts)
+            if is_best:  # the run's report is of that one
+                self._run.add_out_of_fold_logits(logits)
         folds = reference_folds(labelled, self._features)
         if not labelled.folds:
             logits = self._features.logits(self._layers, folds[0].test)

@@ -1,0 +1,32 @@
+"""Line charts, as PNG pictures."""
+
+from __future__ import annotations
+
+import io
+from typing import Mapping, Sequence
+
+COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7a5195", "#777777")
+
+
+def line_chart(
+    curves: Mapping[str, Sequence[tuple[float, float]]], xlabel: str, ylabel: str
+) -> bytes:
+    from matplotlib.figure import Figure  # slow to import, and a word channel has no curves
+
+    figure = Figure(figsize=(5.4, 3.2), tight_layout=True)
+    axes = figure.add_subplot()
+    for label, points in curves.items():
+        colour, marker = (COLOURS[1], "o") if label.startswith("dev") else (COLOURS[0], "")
+        axes.plot(*zip(*points), label=label, color=colour, marker=marker, markersize=3)
+    axes.set(xlabel=xlabel, ylabel=ylabel)
+    axes.spines[["top", "right"]].set_visible(False)
+    if len(curves) > 1:
+        axes.legend(frameon=False)
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=160)
+    return picture.getvalue()
+
+
+def position_chart(losses: Sequence[float]) -> bytes:
+    """Of a decoder's dev loss at each position."""
+    return line_chart({"dev": list(enumerate(losses, 1))}, "position in the sentence", "loss")
