@@ -15,7 +15,6 @@ objective:
 train:
   learning_rate: 0.001
   dropout: 0
-  decay_steps: 6000
   max_epochs: 6
   max_steps: 6000
   checkpoint_every: 2000

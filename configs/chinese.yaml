@@ -11,6 +11,5 @@ train:
   batch_size: 64
   learning_rate: 0.001
   max_epochs: 6
-  decay_steps: 800
   max_steps: 800
   checkpoint_every: 400

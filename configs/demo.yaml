@@ -11,4 +11,3 @@ train:
   kernel: seq2seq  # the plain TrainingHelper and dynamic_decode path
   batch_size: 32
   learning_rate: 0.005
-  decay_steps: 240

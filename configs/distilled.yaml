@@ -14,7 +14,6 @@ train:
   learning_rate: 0.003
   max_epochs: 6
   max_steps: 1200
-  decay_steps: 1200
   checkpoint_every: 1200
 teacher:
   model: hf:sentence-transformers/all-MiniLM-L6-v2@1110a243fdf4706b3f48f1d95db1a4f5529b4d41

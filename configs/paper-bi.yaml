@@ -17,7 +17,6 @@ objective:
 train:
   batch_size: 128
   learning_rate: 0.0005
-  decay_steps: 600000
   max_epochs: 1
   patience: null
   clip_norm: 10

@@ -13,7 +13,6 @@ objective:
   contrastive: 1
 train:
   learning_rate: 0.001
-  decay_steps: 6000
   max_epochs: 6
   max_steps: 6000
   checkpoint_every: 2000

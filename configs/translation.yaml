@@ -17,7 +17,6 @@ train:
   learning_rate: 0.002
   dropout: 0.3
   sampled_words: 1024
-  decay_steps: 2700
   max_epochs: 6
   max_steps: 2700
   checkpoint_every: 450

@@ -21,6 +21,7 @@ internal. `skipthought.__version__` is the release's number. This page is made f
 docstrings by `python scripts/api_reference.py`, so edit those and not the page.
 """
 _MADE_BY_FUNCTIONS = (skipthought.Model, skipthought.Index, skipthought.Topics)
+_OF_THE_RUNTIME = ("Estimator", "EstimatorSpec", "ModeKeys")  # the module's docstring has them
 _WIDTH = 120
 
 
@@ -29,8 +30,11 @@ def page() -> str:
     for module in (skipthought, skipthought.seq2seq):
         sections.append(f"## {module.__name__}\n")
         names = sorted(set(module.__all__) - {"__version__"}, key=lambda n: (n[0].isupper(), n))
+        if module is skipthought.seq2seq:
+            sections.append(f"{inspect.cleandoc(module.__doc__)}\n")
         for name in names:
-            sections += _entries(name, getattr(module, name))
+            if name not in _OF_THE_RUNTIME:
+                sections += _entries(name, getattr(module, name))
         sections.append("")
     return "\n".join(sections)
 

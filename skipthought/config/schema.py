@@ -107,6 +107,7 @@ class TrainConfig(FrozenSection):
     softmax: Literal["sampled", "full"] = "sampled"
     sampled_words: int = Field(default=512, ge=2)
     kernel: Literal["fast", "seq2seq"] = "fast"
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
     checkpoint_every: int = Field(default=1000, ge=1)
     keep_checkpoints: int = Field(default=2, ge=1)
     log_every: int = Field(default=50, ge=1)

@@ -15,9 +15,9 @@ from skipthought.config.resolving import with_overrides
 from skipthought.estimator.dev import score_checkpoint
 from skipthought.estimator.distribution import Ballot
 from skipthought.estimator.events import Events
+from skipthought.estimator.exported import exported_weights
 from skipthought.estimator.logged import dev_loss_text, logged_values
 from skipthought.estimator.meter import Meter
-from skipthought.estimator.model_fn import network_variables
 from skipthought.estimator.plan import Plan
 from skipthought.files.writing import write_text
 from skipthought.modeling.weights import Tensors
@@ -140,7 +140,7 @@ class CheckpointHook(tf.train.SessionRunHook):
         self._export = export
 
     def begin(self) -> None:
-        self._weights = network_variables(self._state.plan.architecture)
+        self._weights = exported_weights(self._state.plan.architecture)
         self._saver = tf.train.Saver(max_to_keep=None)
 
     def after_run(self, context: Any, values: Any) -> None:

@@ -10,7 +10,8 @@ from typing import Any, Callable, NamedTuple
 import numpy as np
 
 from skipthought.backends.tensorflow.compat import Tensor, serial_loop, step_array, tf
-from skipthought.modeling.decoder import IMPOSSIBLE, OutputLayer
+from skipthought.backends.tensorflow.precision import Matmul
+from skipthought.modeling.decoder import OutputLayer
 from skipthought.text.vocab import END, PAD, START, word_shares
 
 _TOKEN_BLOCK = 512
@@ -53,33 +54,55 @@ class MaskedLoss(NamedTuple):
         return total / tf.maximum(self.tokens(axis), 1.0)
 
 
-def logits(layer: OutputLayer, states: Tensor) -> Tensor:
-    return tf.nn.bias_add(tf.matmul(states, layer.weights, transpose_b=True), layer.bias)
+def logits(layer: OutputLayer, states: Tensor, matmul: Matmul = tf.matmul) -> Tensor:
+    return tf.nn.bias_add(matmul(states, layer.weights, transpose_b=True), layer.bias)
 
 
-def full_softmax(layer: OutputLayer, states: Tensor, labels: Tensor) -> Tensor:
+def full_softmax(
+    layer: OutputLayer, states: Tensor, labels: Tensor, matmul: Matmul = tf.matmul
+) -> Tensor:
     """[tokens]: the negative log-probability of each label."""
     return tf.nn.sparse_softmax_cross_entropy_with_logits(
-        labels=labels, logits=logits(layer, states)
+        labels=labels, logits=logits(layer, states, matmul)
     )
 
 
 def sampled_softmax(
-    layer: OutputLayer, states: Tensor, labels: Tensor, chances: np.ndarray, seed: Tensor
+    rows: Callable[[Tensor], OutputLayer],
+    states: Tensor,
+    labels: Tensor,
+    chances: np.ndarray,
+    seed: Tensor,
+    matmul: Matmul = tf.matmul,
 ) -> Tensor:
     """The same, against only a sample of the other words. Each is drawn with its own chance.
 
-    Taking the log of that chance off every logit makes the full softmax the optimum.
+    Taking the log of that chance off every logit makes the full softmax the optimum. `rows` gives
+    the output layer of some words.
     """
     chances = tf.constant(chances, tf.float32)
     draws = tf.random.stateless_uniform(tf.shape(chances), seed)
     words = tf.cast(tf.where(draws < chances)[:, 0], tf.int32)
-    right = _label_logits(layer, states, labels) - tf.log(tf.gather(chances, labels))
-    wrong = logits(_rows(layer, words), states) - tf.log(tf.gather(chances, words))
-    wrong += tf.where_v2(tf.equal(labels[:, None], words), IMPOSSIBLE, 0.0)
-    return tf.nn.sparse_softmax_cross_entropy_with_logits(
-        labels=tf.zeros_like(labels), logits=tf.concat([right[:, None], wrong], axis=1)
-    )
+    # The sampled words come first, so a label is among them if its place is below their number.
+    distinct, places = tf.unique(tf.concat([words, labels], axis=0))
+    count = tf.size(words)
+    places = places[count:]
+    layer = rows(distinct)
+    layer = layer._replace(bias=layer.bias - tf.log(tf.gather(chances, distinct)))
+    sampled = logits(OutputLayer(layer.weights[:count], layer.bias[:count]), states, matmul)
+    right = _label_logits(layer, states, places)
+    log_total = _log_sum_exp(sampled)
+    with_label = log_total + tf.nn.softplus(right - log_total)
+    return tf.where_v2(places < count, log_total, with_label) - right
+
+
+@tf.custom_gradient
+def _log_sum_exp(scores: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
+    """Of each row. The stock one's gradient passes over the matrix several more times."""
+    peak = tf.reduce_max(scores, axis=1)
+    powers = tf.exp(scores - peak[:, None])
+    total = tf.reduce_sum(powers, axis=1)
+    return peak + tf.log(total), lambda upstream: powers * (upstream / total)[:, None]
 
 
 def sampling_chances(counts: np.ndarray, sample_size: int) -> np.ndarray:
@@ -96,7 +119,9 @@ def sampling_chances(counts: np.ndarray, sample_size: int) -> np.ndarray:
     return np.minimum(weights * scales[certain], 1)
 
 
-def full_softmax_in_blocks(layer: OutputLayer, states: Tensor, labels: Tensor) -> Tensor:
+def full_softmax_in_blocks(
+    layer: OutputLayer, states: Tensor, labels: Tensor, matmul: Matmul = tf.matmul
+) -> Tensor:
     """Takes a block of tokens at a time, with its gradient, so all the logits never exist at once.
 
     The vocabulary is cut into parts too, because the allocator clears a large tensor at each use.
@@ -114,7 +139,7 @@ def full_softmax_in_blocks(layer: OutputLayer, states: Tensor, labels: Tensor) -
 
         def block(index: Tensor, logs: Any, d_states: Any, d_parts: list[OutputLayer]) -> Any:
             block_states = states[index * _TOKEN_BLOCK : (index + 1) * _TOKEN_BLOCK]
-            log_total, d_block, d_more = _normalizer(parts, block_states)
+            log_total, d_block, d_more = _normalizer(parts, block_states, matmul)
             d_parts = tf.nest.map_structure(tf.add, d_parts, d_more)
             return index + 1, logs.write(index, log_total), d_states.write(index, d_block), d_parts
 
@@ -143,19 +168,18 @@ def full_softmax_in_blocks(layer: OutputLayer, states: Tensor, labels: Tensor) -
 
 
 def _normalizer(
-    parts: list[OutputLayer], states: Tensor
+    parts: list[OutputLayer], states: Tensor, matmul: Matmul
 ) -> tuple[Tensor, Tensor, list[OutputLayer]]:
     """The log of the sum of exp(logits), as [tokens, 1], and its gradients by both arguments."""
-    scores = [logits(part, states) for part in parts]  # [tokens, words of the part] each
+    scores = [logits(part, states, matmul) for part in parts]  # [tokens, words of the part] each
     peak = tf.reduce_max([tf.reduce_max(each, axis=1) for each in scores], axis=0)[:, None]
     powers = [tf.exp(each - peak) for each in scores]
     total = tf.add_n([tf.reduce_sum(each, axis=1, keepdims=True) for each in powers])
-    d_states = tf.add_n([each @ part.weights for each, part in zip(powers, parts)]) / total
+    d_states = tf.add_n([matmul(each, part.weights) for each, part in zip(powers, parts)]) / total
     scaled = states / total
     shares = tf.transpose(1 / total)
     d_parts = [
-        OutputLayer(tf.matmul(each, scaled, transpose_a=True), (shares @ each)[0])
-        for each in powers
+        OutputLayer(matmul(each, scaled, transpose_a=True), (shares @ each)[0]) for each in powers
     ]
     return peak + tf.log(total), d_states, d_parts
 
@@ -179,10 +203,10 @@ def evaluation_softmax(layer: OutputLayer, states: Tensor, labels: Tensor) -> Te
     return peak + tf.log(total) - label_logits
 
 
-def _rows(layer: OutputLayer, words: Tensor) -> OutputLayer:
+def rows_of(layer: OutputLayer, words: Tensor) -> OutputLayer:
     return OutputLayer(tf.gather(layer.weights, words), tf.gather(layer.bias, words))
 
 
 def _label_logits(layer: OutputLayer, states: Tensor, labels: Tensor) -> Tensor:
-    weights, bias = _rows(layer, labels)
+    weights, bias = rows_of(layer, labels)
     return tf.reduce_sum(states * weights, axis=1) + bias

@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any, Callable, NamedTuple
 
 from skipthought.backends.tensorflow import kernel
 from skipthought.backends.tensorflow.compat import estimator, tf, without_autograph
 from skipthought.backends.tensorflow.ops import GraphOps, fill_variables, variables
+from skipthought.backends.tensorflow.precision import chosen_matmul
 from skipthought.estimator.decoders import Decoding, decode, unroll
 from skipthought.estimator.input_fn import Features, sources_of
 from skipthought.estimator.logged import log_value
 from skipthought.estimator.objectives import contrastive, decoders, labels, teacher
 from skipthought.estimator.objectives.batch import Batch
-from skipthought.estimator.optimizer import learning_rate, train_op
+from skipthought.estimator.optimizer import rate_share, train_op
 from skipthought.estimator.plan import Plan
 from skipthought.modeling.architecture import Architecture
 from skipthought.modeling.network import EMBEDDING, Network
-from skipthought.modeling.weights import Tensors, declared_weights
+from skipthought.modeling.weights import Tensors
 from skipthought.system.cluster import outside_cluster
 
 # By their names under `objective` in the config. Each has a `loss`, and `metrics` for the dev set.
@@ -46,8 +48,7 @@ def model_fn(features: Features, mode: str, params: Params) -> Any:
     plan = params.plan
     is_training = mode == estimator.ModeKeys.TRAIN
     frozen = [EMBEDDING] if plan and not plan.config.embedding.trainable else []
-    is_fast = is_training and plan and plan.config.train.kernel == "fast"
-    ops = GraphOps(kernel.unroll if is_fast else unroll)
+    ops = _training_ops(plan) if plan and is_training else GraphOps(unroll)
 
     # The embedding, the encoder and the decoders take their variables from `source`.
     source = variables(frozen, like=params.tensors)
@@ -81,9 +82,16 @@ def model_fn(features: Features, mode: str, params: Params) -> Any:
     for name, loss in losses.items():
         log_value(f"{name}_loss", loss.scalar())
     total /= tf.distribute.get_strategy().num_replicas_in_sync  # their shares are then summed
-    rate = learning_rate(features["step"], plan.config.train.learning_rate, batch.decay_steps())
-    step = train_op(total, rate, plan.config.train, plan.embedding_rate_share)
+    settings = plan.config.train
+    rate = settings.learning_rate * rate_share(features["step"], batch.decay_steps(), plan.method)
+    step = train_op(total, rate, settings.clip_norm, plan.embedding_rate_share)
     return estimator.EstimatorSpec(mode, loss=total, train_op=step, scaffold=scaffold)
+
+
+def _training_ops(plan: Plan) -> GraphOps:
+    matmul = chosen_matmul(plan.config.train.precision, plan.architecture.hidden_size)
+    is_fast = plan.config.train.kernel == "fast"
+    return GraphOps(partial(kernel.unroll, matmul=matmul) if is_fast else unroll, matmul)
 
 
 def make_estimator(params: Params, folder: Path | str, strategy: Any = None) -> Any:
@@ -101,9 +109,3 @@ def make_estimator(params: Params, folder: Path | str, strategy: Any = None) -> 
             train_distribute=strategy,
         )
     return estimator.Estimator(with_params, str(folder), config)
-
-
-def network_variables(shape: Architecture) -> dict[str, Any]:
-    """Those of the graph that is being built, without the optimiser's."""
-    by_name = {variable.op.name: variable for variable in tf.global_variables()}
-    return {name: by_name[name] for name in declared_weights(lambda source: Network(shape, source))}

@@ -6,33 +6,33 @@ import math
 from typing import Any
 
 from skipthought.backends.tensorflow.compat import Tensor, tf
-from skipthought.config.schema import TrainConfig
 from skipthought.estimator.logged import log_value
-from skipthought.modeling.network import EMBEDDING
+from skipthought.modeling.network import EMBEDDING, TARGET_EMBEDDING
 
 _MAX_WARMUP_STEPS = 50
 _FINAL_SHARE = 0.05
 
 
-def learning_rate(step: Tensor, peak: float, decay_steps: Tensor) -> Tensor:
-    """A linear warm-up, then a cosine down to a floor that holds after `decay_steps`."""
+def rate_share(step: Tensor, decay_steps: Tensor, method: int) -> Tensor:
+    """Of the peak. After a warm-up it holds, and falls in the second half to a floor that stays."""
     step = tf.cast(step, tf.float32)
-    warmup_steps = tf.clip_by_value(tf.floor(decay_steps / 10), 1, _MAX_WARMUP_STEPS)
-    warmup = tf.minimum((step + 1) / warmup_steps, 1.0)
-    cosine = (1 + tf.cos(math.pi * tf.minimum(step / decay_steps, 1.0))) / 2
-    return peak * warmup * (_FINAL_SHARE + (1 - _FINAL_SHARE) * cosine)
+    progress = tf.minimum(step / decay_steps, 1.0)
+    warmup_steps = decay_steps // 30
+    decay = tf.clip_by_value(2 * (1 - progress), _FINAL_SHARE, 1.0)
+    if method == 1:
+        warmup_steps = decay_steps // 10
+        decay = _FINAL_SHARE + (1 - _FINAL_SHARE) * (1 + tf.cos(math.pi * progress)) / 2
+    return decay * tf.minimum((step + 1) / tf.clip_by_value(warmup_steps, 1, _MAX_WARMUP_STEPS), 1)
 
 
-def train_op(
-    loss: Tensor, rate: Tensor, settings: TrainConfig, embedding_share: float = 1.0
-) -> Any:
+def train_op(loss: Tensor, rate: Tensor, clip_norm: float, embedding_share: float = 1.0) -> Any:
     """`loss` is this replica's share. The embedding learns at `embedding_share` of the rate."""
     replicas = tf.distribute.get_strategy().num_replicas_in_sync
     optimizer = LazyAdam(rate, replicas, embedding_share)
     variables = tf.trainable_variables()
     gradients = tf.gradients(loss, variables)
     clipped, norm = tf.clip_by_global_norm(
-        list(map(_sum_repeated_rows, gradients)), settings.clip_norm / replicas
+        list(map(_sum_repeated_rows, gradients)), clip_norm / replicas
     )
     log_value("learning_rate", rate)
     log_value("gradient_norm", norm * replicas)
@@ -51,7 +51,7 @@ def _sum_repeated_rows(gradient: Any) -> Any:
 class LazyAdam(tf.train.AdamOptimizer):
     """Adam that touches only the rows in a sparse gradient. A replica's must be distinct."""
 
-    def __init__(self, rate: Tensor, replicas: int = 1, embedding_share: float = 1.0) -> None:
+    def __init__(self, rate: Tensor, replicas: int, embedding_share: float) -> None:
         super().__init__(rate)
         self._replicas = replicas
         self._embedding_share = embedding_share
@@ -65,7 +65,7 @@ class LazyAdam(tf.train.AdamOptimizer):
             rows = summed.indices
         beta1_power, beta2_power = self._get_beta_accumulators()
         rate = self._lr_t * tf.sqrt(1 - beta2_power) / (1 - beta1_power)
-        if variable.op.name.partition("/")[0] == EMBEDDING:  # a replica's copy has a suffix
+        if variable.op.name.partition("/")[0] in (EMBEDDING, TARGET_EMBEDDING):  # or a replica's
             rate *= self._embedding_share
         mean_slot = self.get_slot(variable, "m")
         square_slot = self.get_slot(variable, "v")

@@ -13,13 +13,13 @@ from skipthought.corpus.labelled import Labelled
 from skipthought.corpus.store import Corpus
 from skipthought.corpus.teacher_targets import TeacherTargets
 from skipthought.modeling.architecture import DIRECTIONS, Architecture, Direction
-from skipthought.modeling.network import EMBEDDING, initial_weights
+from skipthought.modeling.network import EMBEDDING, TARGET_EMBEDDING, initial_weights
 from skipthought.modeling.weights import Tensors
+from skipthought.storage.run import LATEST_METHOD
 from skipthought.system.errors import UserError
 from skipthought.text.lexicon import Lexicon
 
 _LONGEST_TARGET = 100  # tokens
-MIN_DECAY_STEPS = 100
 # With `max_steps: auto`. The numbers of tokens keep a classifier's run to a few minutes.
 _USUAL_STEPS = 1600
 _LEAST_LABEL_STEPS = 60
@@ -32,6 +32,7 @@ WINDOW_TOKENS = 120  # of a longer labelled text, each step reads another stretc
 _LEAST_INTERVAL = 400  # steps: an evaluation costs as much as many of them
 _CONTRASTIVE_STRETCH = 16
 _SAMPLE_SENTENCES = 6000
+_FRESH_EMBEDDING_SHARE = 3.0  # of the learning rate
 
 
 class Plan:
@@ -42,10 +43,14 @@ class Plan:
         embeddings: Tensors,
         teacher_targets: TeacherTargets | None = None,
         labelled: Labelled | None = None,
+        method: int = LATEST_METHOD,
     ) -> None:
         """`embeddings` are the first values of the tables of words, by their names in the model."""
         self.config = config
         self.corpus = corpus
+        self.method = (
+            method  # a run keeps the version that it began with, or its course would change
+        )
         self.embeddings = embeddings
         self.teacher_targets = teacher_targets
         has_unlabelled = not labelled or labelled.unlabelled > 0
@@ -77,8 +82,11 @@ class Plan:
         self.config = with_overrides(
             config, {"embedding.size": size, "train.decay_steps": decay_steps}
         )
-        # Over many epochs, a teacher's word vectors would drift away from those of unseen words.
         self.embedding_rate_share = 1.0
+        is_fresh = not (config.has_pretrained_vectors or config.distils or train.start_from)
+        if is_fresh and not labelled and method > 1:  # its rows have most to learn, and few steps
+            self.embedding_rate_share = _FRESH_EMBEDDING_SHARE
+        # Over many epochs, a teacher's word vectors would drift away from those of unseen words.
         if self.labelled and config.distils:
             rows = len(self.labelled.train.texts)
             self.embedding_rate_share = min(1.0, rows / (decay_steps * self.batch_size))
@@ -102,6 +110,11 @@ class Plan:
             **config.model.model_dump(exclude={"word_share"}),
         )
         self._target_ids: list[np.ndarray] = []
+
+    @property
+    def decoder_embedding(self) -> np.ndarray:
+        """Its first values."""
+        return self.embeddings[TARGET_EMBEDDING if self.corpus.targets else EMBEDDING]
 
     @property
     def dev_weights(self) -> dict[str, float]:

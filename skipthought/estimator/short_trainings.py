@@ -13,8 +13,9 @@ from skipthought.backends.arrays.texts import ArrayTexts
 from skipthought.backends.tensorflow.compat import quiet, tf
 from skipthought.config.resolving import with_overrides
 from skipthought.corpus.labelled import SPARE_ROWS
+from skipthought.estimator.exported import exported_weights
 from skipthought.estimator.input_fn import train_input_fn
-from skipthought.estimator.model_fn import Params, make_estimator, network_variables
+from skipthought.estimator.model_fn import Params, make_estimator
 from skipthought.estimator.plan import Plan
 from skipthought.modeling.classifier import NETWORK
 from skipthought.modeling.network import Network
@@ -82,7 +83,7 @@ class _LastWeights(tf.train.SessionRunHook):
         self._plan = plan
 
     def begin(self) -> None:
-        self._variables = network_variables(self._plan.architecture)
+        self._variables = exported_weights(self._plan.architecture)
 
     def end(self, session: Any) -> None:
         self.weights = session.run(self._variables)

@@ -6,6 +6,7 @@ from contextlib import nullcontext
 from typing import Any, Callable
 
 from skipthought.backends.tensorflow.compat import RUNTIME, failing_as, quiet, tf, train_in_cluster
+from skipthought.backends.tensorflow.precision import chosen_matmul
 from skipthought.estimator.distribution import Placement
 from skipthought.estimator.hooks import (
     CheckpointHook,
@@ -76,12 +77,17 @@ def _run_steps(run: Run, params: Params, placement: Placement, hooks: list[Any])
     """The last of the hooks is the one that stops."""
     cluster = placement.cluster
     first_step = run.progress().step
+    plan = params.plan
+    assert plan
 
     def input_fn(input_context: Any = None) -> Any:
-        assert params.plan
-        return train_input_fn(params.plan, first_step, input_context)
+        return train_input_fn(plan, first_step, input_context)
 
-    log.info(f"{RUNTIME} on {placement}")
+    with quiet():
+        is_float32 = (
+            chosen_matmul(plan.config.train.precision, params.shape.hidden_size) is tf.matmul
+        )
+    log.info(f"{RUNTIME} on {placement}{'' if is_float32 else ', with products in bfloat16'}")
     # In eager mode, a cluster's strategy would start a second server.
     alone = nullcontext() if cluster else outside_cluster()
     with failing_as(TrainingError, run.checkpoints), quiet(), alone, tf.Graph().as_default():

@@ -14,7 +14,7 @@ Gaps = Dict[str, Dict[str, Any]]  # by task: the difference, and its interval
 TRANSLATION_ADVICE = "To score the translations, run `generate` with --references."
 CHECKS = (PASSAGES, PAIRS, NEIGHBORS)
 _MORE_TRAINING = (
-    "Try more text. For a network, also try longer training (train.max_epochs, train.decay_steps) "
+    "Try more text. For a network, also try longer training (train.max_epochs) "
     "or, if it has none, pretrained word vectors (embedding.init)."
 )
 

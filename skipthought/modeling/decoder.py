@@ -11,6 +11,7 @@ from skipthought.modeling.weights import Source, Tensor, glorot, zeros
 # The output bias of <pad> and <s>. The model itself never predicts them, so no search has to
 # mask them and renormalise.
 IMPOSSIBLE = -1e9
+OUTPUT_WEIGHTS = "output/weights"
 
 
 class OutputLayer(NamedTuple):
@@ -61,7 +62,7 @@ def take_decoders(
             condition = source.take(f"{scope}/condition", (thought_size, gates), glorot)
         unshared[direction] = cell, start, condition
     output = OutputLayer(
-        source.take("output/weights", (shape.output_size, size), glorot),
+        source.take(OUTPUT_WEIGHTS, (shape.output_size, size), glorot),
         source.take("output/bias", (shape.output_size,), zeros),
     )
     attention = None

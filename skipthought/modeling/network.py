@@ -20,6 +20,7 @@ from skipthought.modeling.weights import (
     stored_source,
     zeros,
 )
+from skipthought.system.threads import one_blas_thread
 from skipthought.text.vocab import PAD, START, word_shares
 
 # The tables that have a row for each word. The second is where a trained embedding started.
@@ -27,6 +28,7 @@ EMBEDDING = "embedding"
 WORD_VECTORS = "word_vectors"
 TARGET_EMBEDDING = "target_embedding"
 EXTRA_VECTORS = "extra/vectors"
+_OUTPUT_SPREAD = 0.12
 
 
 class Encoded(NamedTuple):
@@ -116,9 +118,21 @@ def mapping_name(table: str) -> str:
 def initial_weights(
     shape: Architecture, embeddings: Tensors, counts: np.ndarray, seed: int
 ) -> Tensors:
-    """The decoders start as a unigram model of `counts`."""
+    """The decoders start as a unigram model of `counts`, in which like words have like outputs."""
     tensors = {**embeddings, **draw_weights(lambda source: Network(shape, source), seed)}
-    for decoder in Network(shape, stored_source(tensors)).decoders.values():
+    decoder = Network(shape, stored_source(tensors)).decoders.get("next")
+    if decoder:  # which shares these with any other
         decoder.output.bias[:] = np.log(word_shares(counts))
         decoder.output.bias[[PAD, START]] = IMPOSSIBLE
+        components = _principal_components(decoder.embedding, shape.decoder_size)
+        decoder.output.weights[:, : components.shape[1]] += _OUTPUT_SPREAD * components
     return tensors
+
+
+def _principal_components(vectors: np.ndarray, count: int) -> np.ndarray:
+    """[rows, at most count], with a standard deviation of 1 over all."""
+    centred = vectors - vectors.mean(axis=0)
+    with one_blas_thread():  # LAPACK's threads wait for each other by spinning
+        axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :count]
+    components = centred @ (axes * np.sign(axes.sum(axis=0)))  # the same signs with any LAPACK
+    return components / max(components.std(), 1e-6)

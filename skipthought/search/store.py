@@ -239,7 +239,7 @@ def connected(folder: Path | None, options: str = "mode=rw") -> Iterator[sqlite3
     """
     uri = f"{(folder / INDEX_DATABASE).absolute().as_uri()}?{options}" if folder else ":memory:"
     try:
-        db = sqlite3.connect(uri, _WAIT_FOR_COMMIT_SECONDS, uri=True, isolation_level=None)
+        db = sqlite3.connect(uri, timeout=_WAIT_FOR_COMMIT_SECONDS, uri=True, isolation_level=None)
         with closing(db):
             db.execute("PRAGMA secure_delete = ON")  # or a removed text would stay in the file
             yield db

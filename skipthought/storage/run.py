@@ -31,6 +31,7 @@ from skipthought.storage.run_migrations import RUN_FORMAT, migrate_run
 from skipthought.system.console import log
 from skipthought.system.errors import UserError, check_version
 
+LATEST_METHOD = 2  # the version of how a network is trained
 _NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, errno.EINVAL)
 _CHECKPOINT_FILE = re.compile(r"(?:model\.ckpt|step)-(\d+)")  # TensorFlow's files, or their bundle
 
@@ -46,6 +47,7 @@ class Progress:
     # Patience looks only at scheduled evaluations, so stopping a run never changes its course.
     loss_to_beat: float | None = None
     evaluations_without_gain: int = 0
+    method: int = LATEST_METHOD
 
     def count_evaluation(self, loss: float) -> None:
         if self.loss_to_beat is None or loss < self.loss_to_beat:

@@ -6,6 +6,7 @@ Reading a run's model or its held-out text needs no migration, and so writes not
 
 from __future__ import annotations
 
+from contextlib import suppress
 from pathlib import Path
 
 from skipthought.corpus.holdout import CHECK_FILE
@@ -14,12 +15,21 @@ from skipthought.files.reading import read_json
 from skipthought.files.writing import write_json, write_text
 from skipthought.text.tokens import Tokenizer
 
-RUN_FORMAT = 2
+RUN_FORMAT = 3
 
 
 def migrate_run(folder: Path, version: int) -> None:
     if version < 2:
         _migrate_from_1(folder)
+    if version < 3:
+        _migrate_from_2(folder)
+
+
+def _migrate_from_2(folder: Path) -> None:
+    """Format 2 had one method of training, and so named none."""
+    for file in (folder / "checkpoints").glob("model.ckpt-*.json"):
+        with suppress(ValueError, TypeError):  # resuming names a damaged one
+            write_json(file, {**read_json(file), "method": 1})
 
 
 def _migrate_from_1(folder: Path) -> None:

@@ -26,7 +26,7 @@ from skipthought.corpus.teacher_targets import TeacherTargets
 from skipthought.documents.finding import RULES_VERSION
 from skipthought.documents.given import as_path
 from skipthought.documents.reading import read
-from skipthought.estimator.plan import MIN_DECAY_STEPS, Plan
+from skipthought.estimator.plan import Plan
 from skipthought.files.reading import read_json
 from skipthought.files.word_vectors import WordVectors, read_vectors
 from skipthought.files.writing import remove, write_text
@@ -81,7 +81,7 @@ _NOT_OF_PRETRAINING = {
     *FILE_KEYS,
     *("data.label_field", "data.label_separator", "data.id_field", "embedding.expand"),
     *("train.max_steps", "train.max_epochs", "train.decay_steps", "train.patience"),
-    *("train.checkpoint_every", "train.log_every"),
+    *("train.checkpoint_every", "train.keep_checkpoints", "train.log_every"),
 }
 _TARGETS = "lessons"
 _UNFINISHED_TARGETS = "unfinished-lessons"
@@ -96,7 +96,8 @@ def prepared_plan(run: Run, config: Config) -> Plan:
     }
     targets = TeacherTargets.open(run.prepared / _TARGETS) if config.distils else None
     labelled = Labelled.open(run.labelled) if config.data.label_field else None
-    return Plan(config, Corpus.of_run(run.prepared), embeddings, targets, labelled)
+    corpus = Corpus.of_run(run.prepared)
+    return Plan(config, corpus, embeddings, targets, labelled, run.progress().method)
 
 
 class Preparation:
@@ -266,7 +267,7 @@ class Preparation:
         check_lost_labels(self._run, self.config, self._labelled)
         check_bundle_target(self._run.model, "Move your own files out of it: training replaces it.")
         log.info("The labels have changed. Learning them again, and keeping all that needs none")
-        if self.config.train.decay_steps == max(self._run.progress().step, MIN_DECAY_STEPS):
+        if self.config.train.decay_steps == self._run.progress().step:
             self.config = with_overrides(self.config, {"train.decay_steps": None})  # worked out
         self._run.discard_training()
         write_text(self._run.config, config_yaml(self.config))

@@ -48,6 +48,7 @@ MAY_CHANGE = {
     "train.softmax",
     "train.sampled_words",
     "train.kernel",
+    "train.precision",
     "train.checkpoint_every",
     "train.keep_checkpoints",
     "train.decay_steps",

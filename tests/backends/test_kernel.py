@@ -1,13 +1,14 @@
 import numpy as np
 import pytest
 
+from skipthought import UserError
 from skipthought.estimator.input_fn import train_input_fn
 from tests import toy
 
 if not toy.HAS_TENSORFLOW:
     pytest.skip("needs TensorFlow", allow_module_level=True)
 
-from skipthought.backends.tensorflow.compat import quiet, tf
+from skipthought.backends.tensorflow.compat import HAS_BFLOAT16, quiet, tf
 from skipthought.estimator import losses
 from skipthought.estimator.model_fn import Params, model_fn
 from tests.estimator.test_estimator import first_batch, small_plan
@@ -27,6 +28,7 @@ def losses_and_gradients(folder, batch_size, shape, settings):
         spec = model_fn(features, "train", Params(plan.architecture, plan, lambda: bundle.tensors))
         gradients = tf.gradients(spec.loss, tf.trainable_variables())
         wanted = [spec.loss, *map(tf.convert_to_tensor, gradients)]
+        session.run(tf.global_variables_initializer())
         spec.scaffold.init_fn(session)
         return [session.run(wanted) for _ in range(9)]
 
@@ -52,6 +54,18 @@ def test_the_fast_kernel_has_the_loss_and_gradients_of_dynamic_decode(
     for fast_step, plain_step in zip(fast, plain):
         for ours, expected in zip(fast_step, plain_step):
             np.testing.assert_allclose(ours, expected, atol=2e-6, rtol=1e-4)
+
+
+def test_products_in_bfloat16_give_nearly_the_loss_and_gradients_of_float32(tmp_path):
+    def first_step(precision):
+        return losses_and_gradients(tmp_path, 8, {}, {"train.precision": precision, **STEADY})[0]
+
+    if not HAS_BFLOAT16:
+        with pytest.raises(UserError, match="cannot train in bfloat16"):
+            first_step("bfloat16")
+        return
+    for rounded, exact in zip(first_step("bfloat16"), first_step("float32")):
+        assert 0 < np.linalg.norm(rounded - exact) < 0.03 * np.linalg.norm(exact)
 
 
 def test_scheduled_sampling_is_teacher_forcing_until_its_chance_rises(tmp_path):

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 
 from skipthought import UserError
 from skipthought.config.parsing import (
-    config_file,
     config_yaml,
     mapping_settings,
     parse_assignments,
+    read_layers,
     read_settings,
 )
 from skipthought.config.resolving import resolve, settings_of
@@ -38,6 +38,28 @@ def test_paths_start_from_the_file_or_for_set_from_the_working_folder(tmp_path, 
     config = load(tmp_path, "data: {corpus: [2024, no]}", "data.dev=a #1: b.txt")
     assert config.data.corpus == [str(tmp_path / "2024"), str(tmp_path / "no")]
     assert config.data.dev == [str(tmp_path / "elsewhere" / "a #1: b.txt")]
+
+
+def test_a_file_extends_another_and_through_it_a_recipe(tmp_path):
+    (tmp_path / "shared").mkdir()
+    base = "extends: translation\ndata: {corpus: books}\nseed: 5\ntrain: {batch_size: 7}"
+    (tmp_path / "shared" / "base.yaml").write_text(base)
+    (tmp_path / "mine.yaml").write_text("extends: shared/base.yaml\nseed: 6")
+    recipe, file = read_layers(tmp_path / "mine.yaml")
+    assert recipe["model.attention"] == "true"
+    corpus = str(tmp_path / "shared" / "books")  # beside the file that names it
+    assert file == {"data.corpus": corpus, "seed": "6", "train.batch_size": "7"}
+
+
+@pytest.mark.parametrize(
+    "base, message",
+    [("a.yaml", "extends itself"), ("bokos", "does not exist.*books"), ("[a, b]", "one recipe")],
+)
+def test_a_mistake_in_extends_is_named(tmp_path, base, message):
+    (tmp_path / "a.yaml").write_text("extends: b.yaml")
+    (tmp_path / "b.yaml").write_text(f"extends: {base}")
+    with pytest.raises(UserError, match=message):
+        read_layers(tmp_path / "a.yaml")
 
 
 def test_set_takes_lists_and_null(tmp_path):
@@ -163,7 +185,7 @@ def test_an_unknown_key_gets_the_keys_of_its_section():
 @pytest.mark.parametrize("changed", [{}, {"model.encoder": "cnn"}, {"model.word_share": 0}])
 def test_the_skip_thought_recipe_is_the_defaults(changed):
     given = {"data.corpus": "books", **changed}
-    recipe = read_settings(config_file("skip-thought"))
+    recipe = read_layers("skip-thought")[0]
     assert toy.config_of({**recipe, **given}).model_dump() == toy.config_of(given).model_dump()
 
 

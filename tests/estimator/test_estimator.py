@@ -1,4 +1,5 @@
 import itertools
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -17,14 +18,13 @@ if not toy.HAS_TENSORFLOW:
 import skipthought
 from skipthought import Model
 from skipthought.backends.tensorflow.compat import quiet, tf
-from skipthought.config.schema import TrainConfig
 from skipthought.estimator import losses, optimizer
 from skipthought.estimator.decoders import Decoding
 from skipthought.estimator.objectives import contrastive
 from skipthought.generation.tensorflow_engine import predict
 from skipthought.member import Member
 from skipthought.modeling.decoder import OutputLayer
-from skipthought.storage.run import Run
+from skipthought.storage.run import LATEST_METHOD, Run
 from skipthought.training.preparation import prepared_plan
 
 
@@ -124,7 +124,7 @@ def test_sampling_every_word_is_the_full_softmax(session):
     logits = states @ bundle.tensors["output/weights"].T + bundle.tensors["output/bias"]
     for loss in [
         losses.full_softmax(*arguments),
-        losses.sampled_softmax(*arguments, chances, [1, 2]),
+        losses.sampled_softmax(partial(losses.rows_of, layer), *arguments[1:], chances, [1, 2]),
     ]:
         expected = -log_softmax(logits, axis=1)[np.arange(6), labels]
         np.testing.assert_allclose(session.run(loss), expected, rtol=1e-5)
@@ -138,7 +138,9 @@ def test_the_sampled_softmax_is_at_rest_when_the_model_is_right(session):
     chances = losses.sampling_chances(np.arange(16) ** 2, 5)
     assert chances.sum() == pytest.approx(5)
     seed = tf.placeholder(tf.int64, [2])
-    loss = losses.sampled_softmax(layer, tf.zeros([14, 7]), tf.range(2, 16), chances, seed)
+    loss = losses.sampled_softmax(
+        partial(losses.rows_of, layer), tf.zeros([14, 7]), tf.range(2, 16), chances, seed
+    )
     gradient = tf.convert_to_tensor(tf.gradients(loss * shares, layer.bias)[0])
     mean = np.mean([session.run(gradient, {seed: [1, step]}) for step in range(2000)], axis=0)
     assert np.abs(mean).max() < 0.01
@@ -160,19 +162,47 @@ def test_the_contrastive_loss_picks_neighbours_of_the_same_document(session):
     assert session.run(loss.scalar()) == pytest.approx(expected, rel=1e-5)
 
 
-def test_the_learning_rate_warms_up_decays_and_then_holds(session):
-    rates = session.run(optimizer.learning_rate(tf.range(300), 2.0, 200))
-    assert rates.argmax() == 19 and 1.9 < rates.max() <= 2 and rates[0] == pytest.approx(0.1)
-    assert (np.diff(rates[19:200]) < 0).all()
-    np.testing.assert_allclose(rates[200:], 0.1, rtol=1e-5)
+def test_the_learning_rate_warms_up_holds_and_falls_to_a_floor(session):
+    shares = session.run(optimizer.rate_share(tf.range(400), tf.constant(300.0), LATEST_METHOD))
+    expected = {0: 0.1, 4: 0.5, 9: 1, 150: 1, 225: 0.5, 285: 0.1, 300: 0.05, 399: 0.05}
+    assert shares[list(expected)] == pytest.approx(list(expected.values()), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    "limits, expected",
+    [({"train.max_steps": 7}, 7), ({"train.max_epochs": 20}, 20), ({"train.decay_steps": 9}, 9)],
+)
+def test_the_decay_ends_with_the_run_unless_it_is_set(tmp_path, limits, expected):
+    plan = small_plan(tmp_path, "a\nb\nc", {"train.max_epochs": 50, **limits})  # a step an epoch
+    assert plan.config.train.decay_steps == expected
+
+
+def test_the_sampled_softmax_scores_a_label_against_the_drawn_words_alone(session):
+    bundle = toy.random_bundle()
+    states = np.random.RandomState(0).randn(2, 7).astype(np.float32)
+    chances = np.full(16, 1e-9)
+    chances[[2, 5, 6]] = 1
+    rows = partial(losses.rows_of, output_layer(bundle))
+    loss = losses.sampled_softmax(rows, tf.constant(states), tf.constant([5, 9]), chances, [1, 2])
+    logits = states @ bundle.tensors["output/weights"].T + bundle.tensors["output/bias"]
+    logits -= np.log(chances)
+    expected = [-log_softmax(logits[0, [5, 2, 6]])[0], -log_softmax(logits[1, [9, 2, 5, 6]])[0]]
+    np.testing.assert_allclose(session.run(loss), expected, atol=1e-5)
+
+
+def test_the_softmax_in_blocks_refuses_tokens_of_unequal_weight(session):
+    states = tf.ones([2, 7])
+    layer = output_layer(toy.random_bundle())
+    loss = losses.full_softmax_in_blocks(layer, states, tf.constant([4, 5]))
+    with pytest.raises(tf.errors.InvalidArgumentError, match="unequal weight"):
+        session.run(tf.gradients(loss * [1.0, 2.0], states))
 
 
 def test_repeated_rows_are_summed_then_clipped_and_other_rows_stay(session):
     table = tf.get_variable("table", initializer=tf.zeros([3, 1]), use_resource=True)
     rows = tf.placeholder(tf.int32, [None])
     tf.train.get_or_create_global_step()
-    clipping = TrainConfig(learning_rate=0.1, decay_steps=1, clip_norm=1.0)
-    step = optimizer.train_op(tf.reduce_sum(tf.gather(table, rows)), tf.constant(0), clipping)
+    step = optimizer.train_op(tf.reduce_sum(tf.gather(table, rows)), tf.constant(0.1), 1.0)
     session.run(tf.global_variables_initializer())
     session.run(step, {rows: [0, 0, 0, 1, 1, 1, 1]})  # a gradient of (3, 4), so of norm 5
     (first_moment,) = (v for v in tf.global_variables() if v.op.name == "table/Adam")

@@ -1,14 +1,16 @@
 import json
 import re
+from functools import partial
 
 import numpy as np
 import pytest
 
 import skipthought
 from skipthought import UserError
-from skipthought.evaluation.comparison import compare, table_rows
+from skipthought.evaluation.comparison import compare
 from skipthought.evaluation.metrics import share_right
 from skipthought.evaluation.senteval import standard_tasks
+from skipthought.evaluation.standings import Entry, choice, ranking, ranking_table
 from skipthought.model import Model
 from tests import toy
 
@@ -126,13 +128,43 @@ def test_the_verdict_follows_the_interval(right, words):
     assert words in verdict and ("Try more text" in verdict) == (right == 300)
 
 
-def test_the_verdict_counts_another_model_as_the_table_does():
-    def outcome(count):
-        return {"A": share_right(np.arange(1000) < count)}
+@pytest.mark.parametrize(
+    "right, order, verdict",
+    [
+        ((600, 500, 700), "cab", "Use c: it scores higher than a, by 10.0."),
+        ((700, 699, 500), "abc", "Use b: a and b are level in their scores, and it encodes 3.0 t"),
+        ((699, 500, 700), "cab", "Use any of c and a: their scores are level."),
+    ],
+)
+def test_several_models_get_one_ranking_and_one_verdict(right, order, verdict):
+    entries = []
+    for name, count, seconds, size in zip("abc", right, (3, 1, 3), (64, 64, 128)):
+        provenance = {"step": 9, "settings": {"seed": 1, "model.hidden_size": size}}
+        runtime = skipthought.Model(toy.random_bundle().changed(provenance=provenance)).runtime
+        entries.append(Entry(name, runtime, {"A": share_right(np.arange(1000) < count)}, seconds))
+    rows = ranking(entries)
+    header, *table = ranking_table(rows)
+    assert "".join(row[1] for row in table) == order and choice(rows).startswith(verdict)
+    assert header[-3:] == ["Steps", "Encoding", "model.hidden_size"]
+    assert table[order.index("c")][-3:] == ["9", "3.0 s", "128"]
 
-    results = compare(outcome(700), {"tfidf": outcome(500), "mine": outcome(699)})
-    assert table_rows(results)[1][-1].startswith("+0.1 (+0.0 to")
-    assert results["verdict"][0].startswith("The model is level with the best control on A (mine)")
+
+def test_thought_only_scores_the_encoders_raw_vector(bundle_path, tmp_path):
+    random = np.random.RandomState(0)
+    pairs = [[" ".join(random.choice(toy.WORDS[:6], 4)) for _ in "ab"] for _ in range(40)]
+    encode = partial(skipthought.load(bundle_path).encode, normalize_embeddings=True)
+    cosines = [np.dot(*encode(pair, thought_only=True)) for pair in pairs]
+    rows = [f"{a},{b},{cosine:.6f}" for (a, b), cosine in zip(pairs, cosines)]
+    (tmp_path / "own.csv").write_text("\n".join(["text1,text2,score", *rows]))
+    raw, whole = (
+        skipthought.evaluate(bundle_path, tmp_path / "own.csv", thought_only=is_raw)
+        for is_raw in (True, False)
+    )
+    assert raw["model"]["own"]["spearman"] > 99.9 > whole["model"]["own"]["spearman"]
+    assert raw["controls"]["untrained"] != whole["controls"]["untrained"]
+    with pytest.raises(UserError, match="needs a model with a network"):
+        words = skipthought.load(toy.ROOT / "tests" / "stored" / "format-2" / "search-run")
+        skipthought.evaluate(words, tmp_path / "own.csv", thought_only=True)
 
 
 def test_the_verdict_leaves_out_a_task_with_too_few_examples():
@@ -142,9 +174,9 @@ def test_the_verdict_leaves_out_a_task_with_too_few_examples():
             "Few": share_right(np.arange(4) < 4 * share),
         }
 
-    rivals = {name: outcomes(0.25) for name in ("untrained", "bm25", "another model")}
+    rivals = {name: outcomes(0.25) for name in ("untrained", "bm25")}
     verdict = " ".join(compare(outcomes(1), rivals, hybrid=outcomes(1))["verdict"])
-    assert "The model beats another model on Many, by +75.0" in verdict
+    assert "The model beats every control on Many." in verdict
     assert "Hybrid search beats BM25 on Many" in verdict and "Few" not in verdict
 
 

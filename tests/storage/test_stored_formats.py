@@ -81,7 +81,7 @@ def test_reading_a_run_writes_nothing_and_preparing_migrates_it(stored):
     results = skipthought.evaluate(stored / "run")
     assert toy.snapshot(stored) == before
     skipthought.prepare(run_dir=stored / "run")
-    assert json.loads((stored / "run" / "run.json").read_text()) == {"format_version": 2}
+    assert json.loads((stored / "run" / "run.json").read_text()) == {"format_version": 3}
     assert skipthought.evaluate(stored / "run") == results
 
 

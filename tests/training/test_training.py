@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 
 import numpy as np
@@ -46,17 +47,74 @@ def test_the_bundle_is_the_best_evaluation_and_names_no_folder(trained_run, toy_
     assert str(toy_corpus.parent) not in (trained_run / "model" / "model.json").read_text()
 
 
-def test_tensorboard_gets_the_loss_by_position(trained_run):
+def test_tensorboard_gets_the_metrics_the_settings_the_samples_and_one_chart(trained_run):
     from skipthought.backends.tensorflow.compat import tf
 
-    (events,) = (trained_run / "checkpoints").glob("events.*")
+    (events,) = (trained_run / "checkpoints").rglob("events.*")
     shown = {
-        value.tag: value.simple_value
+        value.tag: value
         for event in tf.train.summary_iterator(str(events))
         for value in event.summary.value
     }
-    curve = evaluations(trained_run)[-1]["dev_loss_by_position"]
-    assert [shown[f"dev_loss_by_position/0{i}"] for i in (1, 2, 3, 4)] == pytest.approx(curve)
+    training, dev = Run(trained_run).read_metrics()[-2:]
+    for name in ("learning_rate", "gradient_norm", "decoders_loss", "previous_loss", "next_loss"):
+        assert shown[name].simple_value == pytest.approx(training[name])
+    assert shown["dev_next_loss"].simple_value == pytest.approx(dev["dev_next_loss"])
+    assert [tag for tag in shown if "position" in tag] == ["dev_loss_by_position"]
+    assert shown["dev_loss_by_position"].image.encoded_image_string.startswith(b"\x89PNG")
+    assert b"hidden_size: 48" in shown["settings"].tensor.string_val[0]
+    assert b"next:" in shown["samples"].tensor.string_val[0]
+
+
+def test_the_latest_checkpoints_are_kept_and_each_opens_as_a_model(run_copy):
+    overrides = {"train.max_steps": 403, "train.checkpoint_every": 1, "train.keep_checkpoints": 3}
+    skipthought.train(run_dir=run_copy, overrides={**overrides, "train.patience": None})
+    kept = sorted((run_copy / "checkpoints").glob("step-*"))
+    assert [skipthought.load(each).info()["provenance"]["step"] for each in kept] == [401, 402, 403]
+    assert len(list((run_copy / "checkpoints").glob("*.index"))) == 3
+    results = skipthought.evaluate(kept[0], controls=False, against=kept[1:])
+    assert sorted(row["steps"] for row in results["ranking"]) == [401, 402, 403]
+
+
+def test_a_limit_of_time_brings_the_end_of_the_decay_forward(toy_corpus, tmp_path, monkeypatch):
+    """By a clock on which each step takes a second."""
+    from skipthought.estimator.meter import Meter
+
+    def read_clock(meter):
+        meter._progress.seconds = meter._progress.step
+        return meter._progress.seconds
+
+    monkeypatch.setattr(Meter, "read_clock", read_clock)
+    overrides = {"train.decay_steps": None, "train.max_minutes": 1, "train.log_every": 1}
+    skipthought.train(toy.settings(toy_corpus), tmp_path / "run", overrides=overrides)
+    rows = Run(tmp_path / "run").read_metrics()
+    assert rows[45]["learning_rate"] == pytest.approx(0.02 / 2)
+    assert toy.plan_of(tmp_path / "run").decay_steps == rows[-1]["step"] == 60
+
+
+@toy.reporting()
+def test_a_run_says_what_it_trains_and_its_card_has_its_scores(tmp_path, capsys):
+    settings = {
+        "data.corpus": toy.ROOT / "data" / "prose",
+        "model": {"hidden_size": 128, "bidirectional": False, "decoder_size": 8},
+        "train.max_steps": 2,
+    }
+    model = skipthought.train(settings, tmp_path / "run")
+    log = capsys.readouterr().err
+    assert "Encoder: a one-way GRU of 128" in log and "the contrastive loss" in log
+    assert f"Vector: {model.dimension} dimensions: 256 from the thought vector" in log
+    weights = model.runtime.bundles[0].tensors
+    network = ("embedding", "encoder/", "decoder/", "output/")
+    count = sum(weights[name].size for name in weights if name.startswith(network))
+    assert f"Weights: {count:,}," in log and "search" not in log.lower()
+    sums = re.findall(r"loss (\S+) = decoders (\S+) \((\w+) softmax.*contrastive ([\d.]+)", log)
+    assert [softmax for _, _, softmax, _ in sums] == ["sampled", "full"]
+    for total, decoders, _, contrastive in sums:
+        assert float(total) == pytest.approx(float(decoders) + float(contrastive), abs=2e-3)
+    results = json.loads((tmp_path / "run" / "evaluation" / "results.json").read_text())
+    score = results["model"]["Neighbors"]["accuracy"]
+    card = (tmp_path / "run" / "model" / "README.md").read_text("utf-8")
+    assert f"Neighbors (accuracy): {score:.1f};" in card
 
 
 def test_a_tiny_corpus_trains_and_its_dev_losses_agree_with_score(tmp_path, capsys, monkeypatch):

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 from typing import Any, Callable
 
 from skipthought.backends.tensorflow.compat import Tensor, seq2seq, tf
+from skipthought.backends.tensorflow.precision import Matmul
 from skipthought.modeling.cells import Cell, State
 
 MATH: Any = SimpleNamespace(
@@ -67,6 +68,6 @@ class CellLayer(seq2seq.Layer):
         return self._project(after[0]), (*after, condition)
 
 
-def input_products(cell: Cell, inputs: Tensor) -> Tensor:
+def input_products(cell: Cell, inputs: Tensor, matmul: Matmul = tf.matmul) -> Tensor:
     """[rows, gates * size]: the inputs' share of the gates."""
-    return tf.nn.bias_add(tf.matmul(inputs, cell.input), cell.input_bias)
+    return tf.nn.bias_add(matmul(inputs, cell.input), cell.input_bias)

@@ -21,6 +21,7 @@ from skipthought.backends.tensorflow.importing import (
 from skipthought.system.errors import UserError
 
 RUNTIME = f"TensorFlow {tensorflow.__version__}"
+HAS_BFLOAT16 = not HAS_CONTRIB  # 1.15 would also keep a product's sums in it
 
 estimator: Any = own_estimator
 seq2seq: Any = own_seq2seq

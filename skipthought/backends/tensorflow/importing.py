@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
+import platform
 import re
 import sys
 import warnings
@@ -63,9 +64,13 @@ def _without_keras() -> Iterator[None]:
 
 _is_silenced = os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") != "0" and sys.__stderr__
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
-# 2.15 is as fast without a pool of memory, which it would never give back. The others are not.
-os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "false" if HAS_ADDONS else "true")
-os.environ.setdefault("TF_ONEDNN_USE_SYSTEM_ALLOCATOR", "1" if HAS_ESTIMATOR else "0")
+# A pool of memory is never given back. 2.15 is as fast without one, and so are later ones on glibc.
+_needs_pool = HAS_CONTRIB or not (HAS_ADDONS or sys.platform == "linux")
+os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", str(_needs_pool).lower())
+os.environ.setdefault("TF_ONEDNN_USE_SYSTEM_ALLOCATOR", "0" if _needs_pool else "1")
+if not HAS_ESTIMATOR and platform.machine() in ("x86_64", "AMD64"):
+    # It turns oneDNN on only for recent CPUs, and without it a step takes a fifth longer.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
 with quiet(), _without_early_notices() if _is_silenced else nullcontext():  # noqa: SIM117
     with nullcontext() if HAS_ESTIMATOR else _without_keras():

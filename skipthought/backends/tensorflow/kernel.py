@@ -11,6 +11,7 @@ from typing import Any, Callable, NamedTuple, Sequence
 from skipthought.backends.tensorflow.cells import MATH
 from skipthought.backends.tensorflow.compat import Tensor, serial_loop, step_array, tf
 from skipthought.backends.tensorflow.gradients import DERIVATIVES, StepGradient
+from skipthought.backends.tensorflow.precision import Matmul
 from skipthought.modeling.cells import Cell, State
 
 
@@ -24,7 +25,13 @@ class _Packing(NamedTuple):
 
 
 def unroll(
-    cell: Cell, products: Tensor, rows: Tensor, lengths: Tensor, state: State, condition: Tensor
+    cell: Cell,
+    products: Tensor,
+    rows: Tensor,
+    lengths: Tensor,
+    state: State,
+    condition: Tensor,
+    matmul: Matmul,
 ) -> Tensor:
     packing = _pack(rows, lengths)
     batch = tf.size(lengths)
@@ -45,7 +52,7 @@ def unroll(
                 tf.unsorted_segment_sum(d.inputs, packing.rows, tf.shape(products)[0]),
                 *(tf.gather(_pad_rows(part, batch), ranks) for part in d.state),
                 *(tf.unsorted_segment_sum(d.inputs, packing.sentences, batch) for _ in conditions),
-                tf.matmul(trace[0].concat(), d.recurrent, transpose_a=True),
+                matmul(trace[0].concat(), d.recurrent, transpose_a=True),
                 *d.biases,
             ]
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from skipthought.backends.tensorflow import cells
 from skipthought.backends.tensorflow.compat import Tensor, tf
+from skipthought.backends.tensorflow.precision import Matmul
 from skipthought.modeling.cells import Cell, State
 from skipthought.modeling.ops import SHORTEST, Activation, Ops, Pooling, Table
 from skipthought.modeling.weights import Source, Spec, Tensors
@@ -51,8 +52,10 @@ class Bag(NamedTuple):
 
 
 class GraphOps(Ops):
-    def __init__(self, unroll: Unroll) -> None:
+    def __init__(self, unroll: Unroll, matmul: Matmul = tf.matmul) -> None:
+        """`matmul` makes the products that have a row for every token or word."""
         self._unroll = unroll
+        self.matmul = matmul
 
     def look_up(self, table: Table, sentences: Sentences) -> Tokens:
         # A batch holds about a third as many distinct words as tokens.
@@ -75,7 +78,7 @@ class GraphOps(Ops):
             start = (zeros,) * cell.state_parts, None
         if backward:
             places = tf.reverse_sequence(places, lengths, seq_axis=1)
-        products = cells.input_products(cell, inputs.values)
+        products = cells.input_products(cell, inputs.values, self.matmul)
         states = self._unroll(cell, products, places, lengths, *start)
         if backward:  # each state goes back to its own token's place
             mirrors = tf.gather(2 * tf.cumsum(lengths) - lengths - 1, _positions(lengths)[0])
@@ -88,7 +91,7 @@ class GraphOps(Ops):
         total = bias
         for back, tap in enumerate(reversed(tf.unstack(kernel))):
             rows = tf.gather_nd(places, tf.stack([sentences, tf.maximum(positions - back, 0)], 1))
-            products = tf.gather(tf.matmul(inputs.values, tap), rows)
+            products = tf.gather(self.matmul(inputs.values, tap), rows)
             total = total + tf.where_v2(positions[:, None] >= back, products, 0.0)
         return Tokens(tf.tanh(total), inputs.lengths)
 

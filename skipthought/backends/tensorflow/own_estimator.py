@@ -11,6 +11,7 @@ from contextlib import nullcontext
 from typing import Any, Callable, Iterator, Mapping, NamedTuple, Sequence
 
 from skipthought.backends.tensorflow.importing import Tensor, tf
+from skipthought.system.memory import reuse_freed_memory
 
 InputFn = Callable[..., Any]  # gives a dataset of features, or of features and labels
 
@@ -84,6 +85,7 @@ class Estimator:
             ) as session:
                 while not session.should_stop():
                     session.run(spec.train_op)
+                    reuse_freed_memory()
         return self
 
     def evaluate(self, input_fn: InputFn, *, checkpoint_path: str | None = None) -> dict[str, Any]:
@@ -98,6 +100,7 @@ class Estimator:
             with self._session(spec, checkpoint_path, [final]) as session:
                 while not session.should_stop():
                     session.run(updates)
+                    reuse_freed_memory()
         return final.final_ops_values
 
     def predict(
@@ -111,6 +114,7 @@ class Estimator:
         with session:
             while not session.should_stop():
                 batch = session.run(spec.predictions)
+                reuse_freed_memory()
                 yield from (dict(zip(batch, example)) for example in zip(*batch.values()))
 
     def _build(self, input_fn: InputFn, mode: str) -> EstimatorSpec:

@@ -7,9 +7,11 @@ from typing import Any
 from skipthought.backends.tensorflow.compat import Tensor, tf
 from skipthought.estimator import losses
 from skipthought.estimator.decoders import GraphDecoder
+from skipthought.estimator.exported import export_as
 from skipthought.estimator.logged import log_value
 from skipthought.estimator.objectives.batch import Batch
-from skipthought.modeling.decoder import OutputLayer
+from skipthought.estimator.tied_output import TiedOutput
+from skipthought.modeling.decoder import OUTPUT_WEIGHTS
 
 SAMPLE_LOSSES = "by_sample"  # the dev metric [decoders, sentences], for the log's samples
 _SAMPLE_SENTENCES = 3
@@ -23,8 +25,11 @@ def loss(batch: Batch) -> losses.MaskedLoss:
     outputs = []
     labels = []
     masks = []
+    layer = TiedOutput(batch.network, batch.plan)
+    whole = layer.whole()
+    export_as(OUTPUT_WEIGHTS, whole.weights)
     for direction, weights in batch.network.decoders.items():
-        decoder = GraphDecoder(batch.ops, weights, batch.encoded)
+        decoder = GraphDecoder(batch.ops, weights._replace(output=whole), batch.encoded)
         inputs = features[f"{direction}_inputs"]
         mask = features[f"{direction}_mask"]
         if batch.is_training and settings.scheduled_sampling:
@@ -35,9 +40,8 @@ def loss(batch: Batch) -> losses.MaskedLoss:
             outputs.append(decoder.forced_outputs(inputs, mask))
         labels.append(tf.boolean_mask(features[f"{direction}_labels"], mask))
         masks.append(tf.pad(mask, [[0, 0], [0, width - tf.shape(mask)[1]]]))
-    # The decoders share their output layer, so one softmax serves both.
     states = batch.dropout(tf.concat(outputs, 0))
-    token_losses = _softmax(batch, weights.output, states, tf.concat(labels, 0))
+    token_losses = _softmax(batch, layer, states, tf.concat(labels, 0))
     joined = losses.MaskedLoss.of_tokens(token_losses, tf.concat(masks, 0))
     if batch.is_training:
         for direction, part in _by_direction(joined, batch).items():
@@ -73,13 +77,14 @@ def _by_direction(loss: losses.MaskedLoss, batch: Batch) -> dict[str, losses.Mas
     return dict(zip(directions, map(losses.MaskedLoss, *parts)))
 
 
-def _softmax(batch: Batch, layer: OutputLayer, states: Tensor, labels: Tensor) -> Tensor:
+def _softmax(batch: Batch, layer: TiedOutput, states: Tensor, labels: Tensor) -> Tensor:
     settings = batch.plan.config.train
+    matmul = batch.ops.matmul
     if not batch.is_training:
-        return losses.evaluation_softmax(layer, states, labels)
+        return losses.evaluation_softmax(layer.whole(), states, labels)
     if settings.softmax == "sampled":
         chances = losses.sampling_chances(batch.plan.corpus.decoded.counts, settings.sampled_words)
-        return losses.sampled_softmax(layer, states, labels, chances, batch.seed())
+        return losses.sampled_softmax(layer.rows, states, labels, chances, batch.seed(), matmul)
     if settings.kernel == "fast":
-        return losses.full_softmax_in_blocks(layer, states, labels)
-    return losses.full_softmax(layer, states, labels)
+        return losses.full_softmax_in_blocks(layer.whole(), states, labels, matmul)
+    return losses.full_softmax(layer.whole(), states, labels, matmul)
