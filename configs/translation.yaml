@@ -14,7 +14,7 @@ model:
   attention: true
 train:
   batch_size: 64
-  learning_rate: 0.002
+  learning_rate: 0.004
   dropout: 0.3
   sampled_words: 1024
   max_epochs: 6

@@ -31,6 +31,7 @@ from skipthought.system.signals import Interruption
 # Gives the lines of the log that show those samples decoded.
 Export = Callable[[Tensors, Dict[str, Any], bool, np.ndarray], List[str]]
 
+_INTERRUPTED = "it was interrupted; run the same command to resume"
 _MAX_LOSS = 700  # for each unit of the objectives' weights; the perplexity would overflow
 
 
@@ -75,7 +76,7 @@ class RunState:
         if settings.patience and progress.evaluations_without_gain >= settings.patience:
             return f"the dev loss has not fallen within train.patience ({settings.patience})"
         if self.interruption.requested:
-            return "it was interrupted; run the same command to resume"
+            return _INTERRUPTED
         return None
 
     def may_stop(self) -> bool:
@@ -162,6 +163,8 @@ class CheckpointHook(tf.train.SessionRunHook):
         state.check_finite(loss, "dev loss")
         is_compared = not state.plan.is_cross_validated  # then no row is held out to compare on
         is_best = not is_compared or progress.best_loss is None or loss <= progress.best_loss
+        if state.reason_to_stop() == _INTERRUPTED and state.run.has_earlier_model():
+            is_best = False  # a half-trained classifier must not replace a whole one
         shown = [dev_loss_text(row, state.plan)] if state.plan.dev_weights else []
         if is_best:
             progress.best_step = progress.step
@@ -176,7 +179,7 @@ class CheckpointHook(tf.train.SessionRunHook):
         state.meter.read_clock()
         state.run.commit_checkpoint(progress, state.plan.config.train.keep_checkpoints)
         state.saved_step = progress.step
-        log.info("\n".join([f"Step {progress.step:,}: {'; '.join(shown)}", *samples]))
+        log.info("\n".join([f"Step {progress.step:,}: {'; '.join(shown) or 'saved'}", *samples]))
         state.meter.restart_rate()
 
 

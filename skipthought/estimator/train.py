@@ -52,10 +52,12 @@ def train_network(
         hooks.insert(1, PacingHook(state))
     with state.running():
         _run_steps(run, params, placement, hooks)
+    kept = (
+        f"best model, from step {progress.best_step:,}," if progress.best_step else "earlier model"
+    )
     log.info(
         f"Stopped at step {progress.step:,} after {duration(progress.seconds)}: "
-        f"{state.reason_to_stop()}. The best model, from step {progress.best_step:,}, is in "
-        f"{run.model}"
+        f"{state.reason_to_stop()}. The {kept} is in {run.model}"
     )
     return not state.interruption.requested
 

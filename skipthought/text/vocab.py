@@ -66,9 +66,9 @@ class Vocabulary:
     def can_spell(self, index: int) -> bool:
         return index != UNKNOWN and not is_hashed(self.tokens[index])
 
-    def stored_tokens(self, counts: np.ndarray) -> list[str]:
-        """A word that the corpus held only once may be a name or a password, so it is hashed."""
-        is_rare = counts[len(SPECIAL_TOKENS) :] == 1
+    def stored_tokens(self, is_hidden: np.ndarray) -> list[str]:
+        """With hashes for the words that `is_hidden` marks, by their ids."""
+        is_rare = is_hidden[len(SPECIAL_TOKENS) :]
         words = (hashed(word) if rare else word for word, rare in zip(self.words, is_rare))
         return [*SPECIAL_TOKENS, *words]
 

@@ -74,7 +74,9 @@ def _vector(config: Config, plan: Plan | None) -> str:
         change = "mapped to the teacher's" if shape.projection else "whitened"
         sizes[f"the thought vector, {change}"] = shape.projection or shape.thought_size
     if share and (not plan or config.trains_word_channel):
-        sizes["the word channel, a bag of words"] = config.embedding.size or DEFAULT_SIZE
+        sizes["the word channel, a bag of words"] = (
+            config.embedding.size or DEFAULT_SIZE
+        ) + config.distilled_size
     elif share and plan:
         sizes["a weighted mean of the word vectors"] = plan.architecture.embedding_size
     text = f"{sum(sizes.values())} dimensions"

@@ -39,6 +39,24 @@ def test_search_finds_a_string_that_no_export_spells(run, tmp_path):
     assert index.search(SECRET)[0][0].text == TEXTS[-1]
 
 
+@toy.needs_tensorflow
+def test_a_copy_of_a_document_does_not_make_its_words_common(tmp_path):
+    notes = f"The boat left at noon. My password is {SECRET}."
+    texts = [
+        *documents(20),
+        notes,
+        f"Copy of my notes. {notes}",
+        "Marigold rows.",
+        "Marigold swam.",
+    ]
+    sizes = {"embedding.size": 8, "model.hidden_size": 8, "model.decoder_size": 8}
+    settings = {**sizes, "data.corpus": texts, "data.dev": texts[:4], "train.max_steps": 1}
+    skipthought.train(settings, tmp_path / "run")
+    model = tmp_path / "run" / "model"
+    assert not spelt_in(model)
+    assert all("marigold" in (model / name).read_text() for name in ("vocab.txt", "terms.txt"))
+
+
 def test_an_export_reads_a_hashed_term_even_beside_a_member_that_lacks_it(run, tmp_path):
     settings = {"data.corpus": documents(20), "embedding.size": 8}
     other = skipthought.train("search", tmp_path / "other", overrides=settings)

@@ -1,9 +1,13 @@
 """Until a classifier has learnt its new labels, the earlier one stays and works."""
 
+import os
+import signal
+
 import pytest
 
 import skipthought
 from skipthought import UserError
+from skipthought.storage.run import Run
 from skipthought.training import api
 from tests import toy
 from tests.labelling import pile
@@ -22,6 +26,10 @@ def uses_of(run):
 
 def stop(*_):
     raise KeyboardInterrupt
+
+
+def interrupt(*_):
+    os.kill(os.getpid(), signal.SIGINT)
 
 
 def test_prepare_leaves_the_earlier_model_working_and_train_then_replaces_it(tmp_path):
@@ -49,6 +57,10 @@ def test_an_interrupted_network_leaves_the_earlier_model_working(tmp_path, monke
         patch.setattr(api, "_train_network", stop)
         train(tmp_path, RELABELLED, **NETWORK)
     assert uses_of(run) == before
+    with monkeypatch.context() as patch:  # Ctrl-C in the first step, which saves a checkpoint
+        patch.setattr("skipthought.estimator.hooks.CheckpointHook.before_run", interrupt)
+        skipthought.train(None, run)
+    assert Run(run).progress().step == 1 and uses_of(run) == before
     with pytest.raises(UserError, match="Cannot resume"):
         skipthought.train(None, run, overrides={"model.hidden_size": 6})
     assert skipthought.train(None, run).labels == ["ants", "bees", "cows"]

@@ -44,8 +44,8 @@ def loss(batch: Batch) -> losses.MaskedLoss:
     token_losses = _softmax(batch, layer, states, tf.concat(labels, 0))
     joined = losses.MaskedLoss.of_tokens(token_losses, tf.concat(masks, 0))
     if batch.is_training:
-        for direction, part in _by_direction(joined, batch).items():
-            log_value(f"{direction}_loss", part.scalar())
+        for name, part in _by_direction(joined, batch).items():
+            log_value(f"{name}_loss", part.scalar())
     return joined
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from skipthought.backends.arrays.ops import ArrayOps
 from skipthought.backends.arrays.packing import pack_sentences
+from skipthought.corpus.rare_words import stored_vocabulary
 from skipthought.estimator.plan import Plan
 from skipthought.modeling.architecture import Origin
 from skipthought.modeling.channels.thought import (
@@ -28,9 +29,9 @@ _SAMPLE_TARGETS = 30_000
 def fit(plan: Plan, weights: Tensors) -> Fitted:
     config = plan.config
     corpus = plan.corpus
-    files = {VOCABULARY: corpus.vocabulary.stored_tokens(corpus.counts)}
+    files = {VOCABULARY: stored_vocabulary(corpus)}
     if corpus.targets:
-        files[TARGET_VOCABULARY] = corpus.targets.vocabulary.stored_tokens(corpus.targets.counts)
+        files[TARGET_VOCABULARY] = stored_vocabulary(corpus.targets)
     origin = Origin(seed=config.seed, embedding_was_trained=config.embedding.trainable)
     return Fitted(
         {**weights, **_whitening(plan, weights).tensors(ThoughtChannel.name)},

@@ -70,7 +70,7 @@ class ClassifierFitter:
         # With held-out rows, it must not learn from guesses that they had a part in.
         return self._labelled._replace(guesses=guesses[:1] if self._labelled.dev.texts else guesses)
 
-    def fit(self, bundle: Bundle, is_best: bool) -> Fitted:
+    def fit(self, bundle: Bundle, is_best: bool = True) -> Fitted:
         """With the bundle's network, if it has learnt the labels."""
         labelled = self._labelled
         parts = self._parts(bundle)

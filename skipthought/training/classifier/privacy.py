@@ -10,10 +10,10 @@ from typing import Iterable
 import numpy as np
 from scipy.sparse import csr_matrix
 
+from skipthought.corpus.rare_words import MOST_COPIES
 from skipthought.files.reading import in_blocks
 
 _COPY_SHARE = 0.7  # of a copy's words, which the longer text has too
-_MOST_COPIES = 5  # more texts that are alike but not equal are a form letter
 _BLOCK = 5000
 
 
@@ -36,8 +36,8 @@ def held_by_one_text(items: csr_matrix, words: csr_matrix) -> np.ndarray:
     longest_first = np.argsort(-sizes, kind="stable")
     holders = items[longest_first].tocsc()
     counts = np.diff(holders.indptr)
-    is_private = (counts > 0) & (counts <= _MOST_COPIES)
-    for rank in range(1, _MOST_COPIES):
+    is_private = (counts > 0) & (counts <= MOST_COPIES)
+    for rank in range(1, MOST_COPIES):
         columns = np.flatnonzero(is_private & (counts > rank))
         rows = longest_first[holders.indices[holders.indptr[columns, None] + [0, rank]]]
         pairs, places = np.unique(rows @ [len(sizes), 1], return_inverse=True)

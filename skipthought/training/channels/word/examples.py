@@ -10,6 +10,7 @@ import numpy as np
 from scipy.sparse import csr_matrix, vstack
 
 from skipthought.corpus.contexts import contexts_of
+from skipthought.corpus.rare_words import in_one_sentence
 from skipthought.corpus.store import Corpus, Sentences
 from skipthought.files.reading import in_blocks, in_text_chunks
 from skipthought.modeling.channels.word import SATURATION
@@ -88,8 +89,17 @@ class TermExamples:
         return len(self._spans)
 
     def stored_terms(self, min_count: int) -> list[str]:
-        """A term that only one context holds may be a name or a password, so it is hashed."""
+        """A term that only one context or one sentence holds may be a password, so it is hashed."""
+        numbers, _ = self._sentences_of(self.sample(_CONTEXTS_TO_COUNT))
+        by_sentence = (
+            self._forms_in(block, np.arange(len(block)), len(block))
+            for block in in_blocks(numbers, 10 * _BLOCK)
+        )
+        blocks = ((forms.indices, np.diff(forms.indptr)) for forms in by_sentence)
+        is_private = in_one_sentence(blocks, self._form_count)
+        forms_with = self._form_terms.getnnz(axis=0)
         is_rare = self._contexts_with.round() < max(2, min_count)
+        is_rare |= (forms_with == 1) & (self._form_terms[is_private].getnnz(axis=0) == 1)
         return [
             hashed_term(term) if rare else term for term, rare in zip(self.terms.known, is_rare)
         ]
