@@ -27,6 +27,7 @@ ENVIRONMENTS = {
 PYTORCH_LEARNING_RATES = (0.002, 0.004, 0.008)
 SHARES_OF_PYTORCH_STEPS = (0.55, 0.7, 0.85, 1.0)
 OURS = "This project"
+OURS_BESIDE = "This project, by --beside"
 OURS_TF1 = "This project, TF 1.15"
 
 
@@ -123,6 +124,12 @@ class Benchmark:
             for softmax, theirs in [("sampled", "--steps=10"), ("full", "--softmax=full")]:
                 rates.add(softmax, OURS, *self.training_rate(sys.executable, softmax, first))
                 rates.add_probe(softmax, "PyTorch", self.peer("pytorch", "train", theirs))
+                if self.options.bfloat16:
+                    with_casts = self.peer("pytorch", "train", theirs, "--bfloat16")
+                    rates.add_probe(softmax, "PyTorch, bfloat16", with_casts)
+                if self.options.beside:
+                    beside = self.training_rate(self.options.beside, softmax, first)
+                    rates.add(softmax, OURS_BESIDE, *beside)
                 if self.options.tensorflow_1:
                     tf1 = self.python("tf1")
                     rates.add(softmax, OURS_TF1, *self.training_rate(tf1, softmax, False))
@@ -177,6 +184,8 @@ def main() -> None:
     parser.add_argument(
         "--tensorflow-1", action="store_true", help="also time Google's package, and ours, on 1.15"
     )
+    parser.add_argument("--bfloat16", action="store_true", help="also time PyTorch in bfloat16")
+    parser.add_argument("--beside", help="a Python with another runtime or release, to time too")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--minutes", type=float, default=10, help="PyTorch's time to learn")
     options = parser.parse_args()

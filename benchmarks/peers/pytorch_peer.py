@@ -81,6 +81,7 @@ def main() -> None:
     parser.add_argument("--softmax", choices=["full", "adaptive"], default="adaptive")
     parser.add_argument("--learning-rate", type=float, default=0.001)
     parser.add_argument("--minutes", type=float, default=10)
+    parser.add_argument("--bfloat16", action="store_true", help="by autocast")
     options = parser.parse_args()
     work = options.workload
     torch.manual_seed(1)
@@ -89,7 +90,9 @@ def main() -> None:
 
     def update(batch: Batch) -> None:
         adam.zero_grad()
-        model(batch).mean().backward()
+        with torch.autocast("cpu", torch.bfloat16, enabled=options.bfloat16):
+            loss = model(batch).mean()
+        loss.backward()
         nn.utils.clip_grad_norm_(model.parameters(), 5.0)
         adam.step()
 
