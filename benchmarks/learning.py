@@ -43,8 +43,10 @@ def jobs_of(options: argparse.Namespace) -> dict[str, Job]:
         for side, language in [("source", "de"), ("target", "en")]
     }
     return {
-        "novels": Job("skip-thought", novels, 900, [330, 380, 450, 600]),
-        "default": Job("skip-thought", {"data.corpus": options.novels / "dev"}, None, [360, 420]),
+        "novels": Job("skip-thought", novels, 900, [300, 350, 450, 600]),
+        "default": Job(
+            "skip-thought", {"data.corpus": options.novels / "dev"}, None, [300, 360, 420]
+        ),
         "translation": Job("translation", pairs, None, [None]),
     }
 

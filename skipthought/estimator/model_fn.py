@@ -84,7 +84,7 @@ def model_fn(features: Features, mode: str, params: Params) -> Any:
     total /= tf.distribute.get_strategy().num_replicas_in_sync  # their shares are then summed
     settings = plan.config.train
     rate = settings.learning_rate * rate_share(features["step"], batch.decay_steps(), plan.method)
-    step = train_op(total, rate, settings.clip_norm, plan.embedding_rate_share)
+    step = train_op(total, rate, settings.clip_norm, plan.rate_shares())
     return estimator.EstimatorSpec(mode, loss=total, train_op=step, scaffold=scaffold)
 
 

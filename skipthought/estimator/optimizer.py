@@ -7,7 +7,6 @@ from typing import Any
 
 from skipthought.backends.tensorflow.compat import Tensor, tf
 from skipthought.estimator.logged import log_value
-from skipthought.modeling.network import EMBEDDING, TARGET_EMBEDDING
 
 _MAX_WARMUP_STEPS = 50
 _FINAL_SHARE = 0.05
@@ -25,10 +24,10 @@ def rate_share(step: Tensor, decay_steps: Tensor, method: int) -> Tensor:
     return decay * tf.minimum((step + 1) / tf.clip_by_value(warmup_steps, 1, _MAX_WARMUP_STEPS), 1)
 
 
-def train_op(loss: Tensor, rate: Tensor, clip_norm: float, embedding_share: float = 1.0) -> Any:
-    """`loss` is this replica's share. The embedding learns at `embedding_share` of the rate."""
+def train_op(loss: Tensor, rate: Tensor, clip_norm: float, shares: dict[str, float]) -> Any:
+    """`loss` is this replica's share. The weights in `shares` learn at that share of the rate."""
     replicas = tf.distribute.get_strategy().num_replicas_in_sync
-    optimizer = LazyAdam(rate, replicas, embedding_share)
+    optimizer = LazyAdam(rate, replicas, shares)
     variables = tf.trainable_variables()
     gradients = tf.gradients(loss, variables)
     clipped, norm = tf.clip_by_global_norm(
@@ -51,10 +50,29 @@ def _sum_repeated_rows(gradient: Any) -> Any:
 class LazyAdam(tf.train.AdamOptimizer):
     """Adam that touches only the rows in a sparse gradient. A replica's must be distinct."""
 
-    def __init__(self, rate: Tensor, replicas: int, embedding_share: float) -> None:
+    def __init__(self, rate: Tensor, replicas: int, shares: dict[str, float]) -> None:
         super().__init__(rate)
         self._replicas = replicas
-        self._embedding_share = embedding_share
+        self._shares = shares
+
+    def _rate_of(self, variable: Any) -> Tensor:
+        name = variable.op.name.partition("/replica_")[0]  # a replica's copy has that suffix
+        return self._lr_t * self._shares.get(name, 1.0)
+
+    def _resource_apply_dense(self, gradient: Tensor, variable: Any) -> Any:
+        beta1_power, beta2_power = self._get_beta_accumulators()
+        return tf.raw_ops.ResourceApplyAdam(
+            var=variable.handle,
+            m=self.get_slot(variable, "m").handle,
+            v=self.get_slot(variable, "v").handle,
+            beta1_power=beta1_power,
+            beta2_power=beta2_power,
+            lr=self._rate_of(variable),
+            beta1=self._beta1_t,
+            beta2=self._beta2_t,
+            epsilon=self._epsilon_t,
+            grad=gradient,
+        )
 
     def _resource_apply_sparse_duplicate_indices(
         self, gradient: Tensor, variable: Any, rows: Tensor
@@ -64,9 +82,7 @@ class LazyAdam(tf.train.AdamOptimizer):
             gradient = summed.values
             rows = summed.indices
         beta1_power, beta2_power = self._get_beta_accumulators()
-        rate = self._lr_t * tf.sqrt(1 - beta2_power) / (1 - beta1_power)
-        if variable.op.name.partition("/")[0] in (EMBEDDING, TARGET_EMBEDDING):  # or a replica's
-            rate *= self._embedding_share
+        rate = self._rate_of(variable) * tf.sqrt(1 - beta2_power) / (1 - beta1_power)
         mean_slot = self.get_slot(variable, "m")
         square_slot = self.get_slot(variable, "v")
         mean = self._beta1 * tf.gather(mean_slot, rows) + (1 - self._beta1) * gradient

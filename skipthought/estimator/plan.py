@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 
 import numpy as np
@@ -32,7 +33,7 @@ WINDOW_TOKENS = 120  # of a longer labelled text, each step reads another stretc
 _LEAST_INTERVAL = 400  # steps: an evaluation costs as much as many of them
 _CONTRASTIVE_STRETCH = 16
 _SAMPLE_SENTENCES = 6000
-_FRESH_EMBEDDING_SHARE = 3.0  # of the learning rate
+_FRESH_EMBEDDING_SHARE = 3.0  # of the rate: each row has much to learn, and is seldom met
 
 
 class Plan:
@@ -82,14 +83,6 @@ class Plan:
         self.config = with_overrides(
             config, {"embedding.size": size, "train.decay_steps": decay_steps}
         )
-        self.embedding_rate_share = 1.0
-        is_fresh = not (config.has_pretrained_vectors or config.distils or train.start_from)
-        if is_fresh and not labelled and method > 1:  # its rows have most to learn, and few steps
-            self.embedding_rate_share = _FRESH_EMBEDDING_SHARE
-        # Over many epochs, a teacher's word vectors would drift away from those of unseen words.
-        if self.labelled and config.distils:
-            rows = len(self.labelled.train.texts)
-            self.embedding_rate_share = min(1.0, rows / (decay_steps * self.batch_size))
         objectives = set(self.objective_weights)
         if objectives == {"contrastive"} and not (np.diff(corpus.train.spans) > 1).any():
             raise UserError(
@@ -110,6 +103,26 @@ class Plan:
             **config.model.model_dump(exclude={"word_share"}),
         )
         self._target_ids: list[np.ndarray] = []
+
+    def rate_shares(self) -> dict[str, float]:
+        """The weights that learn faster or slower than the rest, by their names."""
+        config = self.config
+        shape = self.architecture
+        shares = {}
+        if self.labelled and config.distils:
+            # Over many epochs, a teacher's word vectors would drift from those of unseen words.
+            rows = len(self.labelled.train.texts)
+            shares[EMBEDDING] = min(1.0, rows / (self.decay_steps * self.batch_size))
+        if self.method == 1:
+            return shares
+        is_pretrained = config.has_pretrained_vectors or config.distils or config.train.start_from
+        if not is_pretrained and not config.data.label_field:
+            shares = dict.fromkeys([EMBEDDING, TARGET_EMBEDDING], _FRESH_EMBEDDING_SHARE)
+        # Adam moves every weight by about the rate, so a matrix with more inputs moves its outputs
+        # further. A wide thought vector would drown the decoder's own state.
+        for direction, part in itertools.product(shape.decoders, ("start", "condition")):
+            shares[f"decoder/{direction}/{part}"] = min(1, shape.decoder_size / shape.thought_size)
+        return shares
 
     @property
     def decoder_embedding(self) -> np.ndarray:

@@ -198,11 +198,22 @@ def test_the_softmax_in_blocks_refuses_tokens_of_unequal_weight(session):
         session.run(tf.gradients(loss * [1.0, 2.0], states))
 
 
+def test_a_weight_learns_at_its_own_share_of_the_rate(session):
+    """Adam's first step is the rate itself."""
+    weights = {name: tf.get_variable(name, initializer=[0.0], use_resource=True) for name in "abc"}
+    tf.train.get_or_create_global_step()
+    loss = tf.reduce_sum(weights["a"] + weights["b"] + tf.gather(weights["c"], [0]))
+    step = optimizer.train_op(loss, tf.constant(0.1), 9.0, {"b": 0.5, "c": 3})
+    session.run(tf.global_variables_initializer())
+    session.run(step)
+    assert np.ravel(session.run(list(weights.values()))) == pytest.approx([-0.1, -0.05, -0.3], 1e-4)
+
+
 def test_repeated_rows_are_summed_then_clipped_and_other_rows_stay(session):
     table = tf.get_variable("table", initializer=tf.zeros([3, 1]), use_resource=True)
     rows = tf.placeholder(tf.int32, [None])
     tf.train.get_or_create_global_step()
-    step = optimizer.train_op(tf.reduce_sum(tf.gather(table, rows)), tf.constant(0.1), 1.0)
+    step = optimizer.train_op(tf.reduce_sum(tf.gather(table, rows)), tf.constant(0.1), 1.0, {})
     session.run(tf.global_variables_initializer())
     session.run(step, {rows: [0, 0, 0, 1, 1, 1, 1]})  # a gradient of (3, 4), so of norm 5
     (first_moment,) = (v for v in tf.global_variables() if v.op.name == "table/Adam")
