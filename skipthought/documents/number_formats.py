@@ -91,7 +91,7 @@ def _sections(layout: str) -> list[_Section]:
 
 
 def _section_for(number: Decimal, layout: str) -> tuple[list[_Token], bool]:
-    """Also whether it is for negative numbers alone, and so writes any sign itself."""
+    """Also whether it writes a negative number's sign itself. A colour alone would be lost."""
     sections = _sections(layout)[:3]
     if len(sections) > 1 and any(token.code == "@" for token in sections[-1].tokens):
         sections = sections[:-1]
@@ -99,8 +99,13 @@ def _section_for(number: Decimal, layout: str) -> tuple[list[_Token], bool]:
     for section, default in zip(sections, usual):
         sign, bound = section.condition or default
         if _ORDERS[sign](number, bound):
-            return section.tokens, sign in ("<", "<=") and bound <= 0
+            is_marked = _marks(section) - _marks(sections[0]) if default[0] == "<" else True
+            return section.tokens, sign in ("<", "<=") and bound <= 0 and bool(is_marked)
     return sections[-1].tokens, False
+
+
+def _marks(section: _Section) -> set[str]:
+    return {text for code, text in section.tokens if not code and text.strip()}
 
 
 def _general(number: Decimal) -> str:

@@ -37,6 +37,7 @@ _NO_DELIMITER = "\x1f"  # for a table of one column, whose texts may hold bare c
 _QUOTED_CELLS = re.compile(r'"(?:[^"\t]|"")*"\t"')
 _JSON = json.JSONDecoder(strict=False)  # which allows a bare tab in a string
 _ROWS_TO_FIND_A_FIELD = 1000
+_MISREAD_MARK = "\ufeff".encode().decode("cp1252")
 _MOST_PADDED = 1000  # columns. In a wider table, the empty cells that end a row are left off
 
 _Row = Tuple[int, List[str]]  # with the number of its first line
@@ -229,6 +230,11 @@ def _split_rows(
 
 
 def _header(path: PathLike, rows: list[Header], reading: Reading) -> Header:
+    if rows and "".join(rows[0].cells[:1]).startswith(_MISREAD_MARK):
+        raise UserError(
+            f"{path} starts with {_MISREAD_MARK}, so UTF-8 was read as another encoding, which "
+            "garbles letters such as é. Open the original table as UTF-8, and save it again."
+        )
     matches = [row for row in rows if not _missing(reading, row.keys)]
     header = header_among(matches, rows, reading.text_field)
     if header:

@@ -119,7 +119,11 @@ class Column:
         values = {
             text: agreed_value(text, readings[text], conventions, subject) for text in readings
         }
-        are_codes = read is amount_readings and self._are_codes(values)
+        are_codes = False
+        if read is amount_readings:
+            written = {text: values[text] for text in values if text not in self._numbers}
+            self._check_not_versions(written)
+            are_codes = _have_twins(written) or any(map(_CODE.search, values))
         if others:
             log.warning(
                 f"{counted(len(others), 'value')} of {self.field!r} cannot be compared with its "
@@ -128,17 +132,17 @@ class Column:
         self._scale = Scale(read, conventions, values, are_codes)
         return self._scale
 
-    def _are_codes(self, amounts: dict[str, Decimal]) -> bool:
-        """They are if zeros or letters tell them apart. 3.1 and 3.10 have no order either."""
-        firsts: dict[Decimal, str] = {}
-        has_twins = False
-        for text, amount in amounts.items():
-            first = text if text in self._numbers else firsts.setdefault(amount, text)
-            if first != text and str(amounts[first]) != str(amount) and not unit_of(text + first):
-                if amount != amount.to_integral_value():
-                    raise self._unordered(f"holds both {first} and {text}, as versions would")
-                has_twins = True
-        return has_twins or any(map(_CODE.search, amounts))
+    def _check_not_versions(self, amounts: dict[str, Decimal]) -> None:
+        """Amounts have one number of decimals, or none that ends in a zero. 3.9 and 3.10 do not."""
+        shortest: dict[int, tuple[int, str]] = {}  # the decimals and the text, by the whole part
+        fractions = (
+            text for text in amounts if amounts[text] != int(amounts[text]) and not unit_of(text)
+        )
+        for text in sorted(fractions, key=lambda text: _decimals(amounts[text])):
+            amount = amounts[text]
+            decimals, first = shortest.setdefault(int(amount), (_decimals(amount), text))
+            if _decimals(amount) > decimals and str(amount).endswith("0"):
+                raise self._unordered(f"holds both {first} and {text}, as versions would")
 
     def _unordered(self, cause: str) -> Unordered:
         return Unordered(
@@ -159,6 +163,16 @@ class Column:
         units = sorted(set(map(unit_of, texts)) - {""})
         if len(units) > 1:
             raise UserError(f"{self.field!r} cannot be compared across the units {listed(units)}.")
+
+
+def _decimals(amount: Decimal) -> int:
+    return -int(amount.as_tuple().exponent)
+
+
+def _have_twins(amounts: dict[str, Decimal]) -> bool:
+    """Whether zeros alone tell two apart, as they do 2 and 2.0."""
+    plain = [amount for text, amount in amounts.items() if not unit_of(text)]
+    return len(set(map(str, plain))) > len(set(plain))
 
 
 def spell_value(value: Any) -> str:

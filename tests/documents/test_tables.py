@@ -41,6 +41,12 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, name, content):
     assert texts_in(tmp_path / name, content) == TEXTS
 
 
+def test_a_table_that_a_spreadsheet_garbled_is_refused(tmp_path):
+    garbled = f"\ufeff{CLEAN}".encode().decode("cp1252")
+    with pytest.raises(UserError, match="read as another encoding"):
+        texts_in(tmp_path / "in.csv", garbled)
+
+
 def test_bare_quotes_between_tabs_do_not_join_rows(tmp_path):
     rows = ['"Never', "again", 'a 5"', '"Yes" she said']
     content = "text\tid\n" + "".join(f"{text}\t{number}\n" for number, text in enumerate(rows))

@@ -45,7 +45,7 @@ def test_a_copy_of_a_document_does_not_make_its_words_common(tmp_path):
     texts = [
         *documents(20),
         notes,
-        f"Copy of my notes. {notes}",
+        *[f"Fwd {number}: my password is {SECRET}.".upper() for number in range(7)],
         "Marigold rows.",
         "Marigold swam.",
     ]

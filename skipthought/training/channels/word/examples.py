@@ -10,7 +10,8 @@ import numpy as np
 from scipy.sparse import csr_matrix, vstack
 
 from skipthought.corpus.contexts import contexts_of
-from skipthought.corpus.rare_words import in_one_sentence
+from skipthought.corpus.rare_words import in_one_phrase
+from skipthought.corpus.splitting import Numbered
 from skipthought.corpus.store import Corpus, Sentences
 from skipthought.files.reading import in_blocks, in_text_chunks
 from skipthought.modeling.channels.word import SATURATION
@@ -60,6 +61,7 @@ class TermExamples:
         sample = self.sample(_CONTEXTS_TO_COUNT)
 
         self._form_count = len(forms)
+        self._words = Numbered.of([[form.casefold() for form in forms]]).ids  # of each form
         uses = sum(np.asarray(block.sum(axis=0))[0] for block in self._form_blocks(sample))
         self.terms = _commonest_terms(forms, np.asarray(uses), earlier, words)
         self._form_terms = _form_terms(forms, self.terms)
@@ -89,17 +91,19 @@ class TermExamples:
         return len(self._spans)
 
     def stored_terms(self, min_count: int) -> list[str]:
-        """A term that only one context or one sentence holds may be a password, so it is hashed."""
+        """A term that only one context or one phrase holds may be a password, so it is hashed."""
         numbers, _ = self._sentences_of(self.sample(_CONTEXTS_TO_COUNT))
         by_sentence = (
             self._forms_in(block, np.arange(len(block)), len(block))
             for block in in_blocks(numbers, 10 * _BLOCK)
         )
-        blocks = ((forms.indices, np.diff(forms.indptr)) for forms in by_sentence)
-        is_private = in_one_sentence(blocks, self._form_count)
-        forms_with = self._form_terms.getnnz(axis=0)
+        blocks = ((self._words[forms.indices], np.diff(forms.indptr)) for forms in by_sentence)
+        is_private = in_one_phrase(blocks, self._form_count)
+        form_words = csr_matrix((np.ones(self._form_count), (self._words, range(self._form_count))))
+        word_terms = form_words @ self._form_terms
+        private_with = word_terms[is_private[: word_terms.shape[0]]].getnnz(axis=0)
         is_rare = self._contexts_with.round() < max(2, min_count)
-        is_rare |= (forms_with == 1) & (self._form_terms[is_private].getnnz(axis=0) == 1)
+        is_rare |= (word_terms.getnnz(axis=0) == 1) & (private_with == 1)
         return [
             hashed_term(term) if rare else term for term, rare in zip(self.terms.known, is_rare)
         ]
