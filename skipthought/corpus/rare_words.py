@@ -16,7 +16,8 @@ _REACH = 2  # words on each side
 def in_one_phrase(blocks: Iterable[tuple[np.ndarray, np.ndarray]], size: int) -> np.ndarray:
     """Whether each of `size` ids is rare and always has the same words round it.
 
-    So a copy of its sentence, even in a reply, does not count. A block has some sentences' ids, joined, and their lengths.
+    So a copy of its sentence, even in a reply, does not count. A block has some sentences' ids,
+    joined, and their lengths.
     """
     codes = np.random.RandomState(0).randint(1, 2**62, size, np.int64).astype(np.uint64)
     holder = np.zeros(size, np.uint64)  # the hash of some phrase that holds the id

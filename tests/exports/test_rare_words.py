@@ -66,11 +66,14 @@ def test_an_export_reads_a_hashed_term_even_beside_a_member_that_lacks_it(run, t
     np.testing.assert_allclose(vectors, both.encode(TEXTS[-2:]), atol=1e-5)
 
 
-def test_a_later_model_spells_a_term_once_it_has_met_it_again(run, tmp_path):
-    settings = {"data.corpus": [*documents(9), f"It was {SECRET}."], "train.start_from": run}
+@pytest.mark.parametrize(
+    "added, stored", [([], hashed(SECRET)), ([f"It was {SECRET}."], SECRET)], ids=["same", "more"]
+)
+def test_a_later_model_spells_a_term_only_once_it_has_another_use(run, tmp_path, added, stored):
+    settings = {"data.corpus": [*TEXTS, *added], "train.start_from": run}
     skipthought.train({**settings, "data.dev": TEXTS[:4]}, tmp_path)
     terms = (tmp_path / "model" / "terms.txt").read_text().split()
-    assert terms.count(SECRET) == 1 and hashed(SECRET) not in terms
+    assert [term for term in terms if term in (SECRET, hashed(SECRET))] == [stored]
 
 
 @toy.needs_tensorflow
