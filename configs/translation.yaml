@@ -19,4 +19,4 @@ train:
   sampled_words: 1024
   max_epochs: 6
   max_steps: 2700
-  checkpoint_every: 450
+  checkpoint_every: 900

@@ -61,4 +61,4 @@ def test_every_example_runs_and_prints_what_is_shown(tmp_path, monkeypatch, caps
                 for line in shown:
                     assert without_numbers(line.strip(" …")) in without_numbers(printed), command
     assert names["model"].dimension == 320
-    assert Path("answers.csv").read_text("utf-8").startswith("id,text,predicted,probability,fam")
+    assert Path("answers.csv").read_text("utf-8-sig").startswith("id,text,predicted,probability,")

@@ -18,6 +18,7 @@ from skipthought.estimator.objectives import contrastive, decoders, labels, teac
 from skipthought.estimator.objectives.batch import Batch
 from skipthought.estimator.optimizer import rate_share, train_op
 from skipthought.estimator.plan import Plan
+from skipthought.estimator.randomness import Randomness
 from skipthought.modeling.architecture import Architecture
 from skipthought.modeling.network import EMBEDDING, Network
 from skipthought.modeling.weights import Tensors
@@ -46,14 +47,11 @@ class Params(NamedTuple):
 @without_autograph
 def model_fn(features: Features, mode: str, params: Params) -> Any:
     plan = params.plan
-    is_training = mode == estimator.ModeKeys.TRAIN
     frozen = [EMBEDDING] if plan and not plan.config.embedding.trainable else []
-    ops = _training_ops(plan) if plan and is_training else GraphOps(unroll)
 
     # The embedding, the encoder and the decoders take their variables from `source`.
     source = variables(frozen, like=params.tensors)
     network = Network(params.shape, source)
-    encoded = network.encode(ops, sources_of(features))  # the thought vectors
 
     def initialize(_: Any, session: Any) -> None:
         weights = params.first_weights() if params.first_weights else params.tensors
@@ -63,11 +61,17 @@ def model_fn(features: Features, mode: str, params: Params) -> Any:
 
     if mode == estimator.ModeKeys.PREDICT:
         assert params.decoding
+        encoded = network.encode(GraphOps(unroll), sources_of(features))
         predictions = {"thought": encoded.thought, **decode(network, encoded, params.decoding)}
         return estimator.EstimatorSpec(mode, predictions=predictions, scaffold=scaffold)
 
     assert plan
-    batch = Batch(features, plan, is_training, ops, network, encoded)
+    settings = plan.config.train
+    is_training = mode == estimator.ModeKeys.TRAIN
+    random = Randomness(plan.config.seed, features["step"], settings.dropout if is_training else 0)
+    ops = _training_ops(plan, random) if is_training else GraphOps(unroll)
+    encoded = network.encode(ops, sources_of(features))  # the thought vectors
+    batch = Batch(features, plan, is_training, ops, network, encoded, random)
     weights = plan.objective_weights
     losses = {name: OBJECTIVES[name].loss(batch) for name in weights}
     total = sum(weight * losses[name].scalar() for name, weight in weights.items())
@@ -82,16 +86,18 @@ def model_fn(features: Features, mode: str, params: Params) -> Any:
     for name, loss in losses.items():
         log_value(f"{name}_loss", loss.scalar())
     total /= tf.distribute.get_strategy().num_replicas_in_sync  # their shares are then summed
-    settings = plan.config.train
     rate = settings.learning_rate * rate_share(features["step"], batch.decay_steps(), plan.method)
     step = train_op(total, rate, settings.clip_norm, plan.rate_shares())
     return estimator.EstimatorSpec(mode, loss=total, train_op=step, scaffold=scaffold)
 
 
-def _training_ops(plan: Plan) -> GraphOps:
+def _training_ops(plan: Plan, random: Randomness) -> GraphOps:
     matmul = chosen_matmul(plan.config.train.precision, plan.architecture.hidden_size)
     is_fast = plan.config.train.kernel == "fast"
-    return GraphOps(partial(kernel.unroll, matmul=matmul) if is_fast else unroll, matmul)
+    run_cell = partial(kernel.unroll, matmul=matmul) if is_fast else unroll
+    if plan.config.has_pairs and plan.method > 1:  # a translator overfits far sooner
+        return GraphOps(run_cell, matmul, random.dropout)
+    return GraphOps(run_cell, matmul)
 
 
 def make_estimator(params: Params, folder: Path | str, strategy: Any = None) -> Any:

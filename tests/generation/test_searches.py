@@ -241,7 +241,7 @@ def test_an_ensemble_averages_its_members_probabilities(tmp_path):
     (found,) = both.generate("a", **by("beam", beam_size=40, n_best=5, max_length=3))
     assert_found(found, brute_force(both, "a", 3)[:5])
     with pytest.raises(UserError, match="differ in their vocabulary"):
-        skipthought.combine([members[0], model_of(0, ["b", "a"])], tmp_path / "both").generate("a")
+        skipthought.combine([members[0], model_of(0, ["b", "a"])], tmp_path / "mixed").generate("a")
 
 
 @pytest.mark.parametrize("direction, order", [("next", 1), ("previous", -1)])

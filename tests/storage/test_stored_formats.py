@@ -107,6 +107,17 @@ def test_a_run_of_format_2_resumes_as_it_would_have_gone_on(tmp_path):
     assert losses == pytest.approx(EXPECTED_2["losses"], abs=1e-3)
 
 
+@toy.needs_tensorflow
+def test_a_run_folder_of_format_3_resumes_as_it_would_have_gone_on(tmp_path):
+    stored = shutil.copytree(STORED.with_name("run-3"), tmp_path / "stored")
+    expected = json.loads((stored / "expected.json").read_text("utf-8"))
+    vectors = skipthought.load(stored / "run" / "checkpoints" / "step-10").encode(TEXTS)
+    np.testing.assert_allclose(vectors, expected["vectors"], atol=1e-5)
+    skipthought.train(run_dir=stored / "run", overrides={"train.max_steps": 14})
+    losses = [row["loss"] for row in Run(stored / "run").read_metrics() if "loss" in row]
+    assert losses == pytest.approx(expected["losses"], abs=1e-3)
+
+
 def test_an_index_of_format_1_gives_its_hits_and_can_be_changed(tmp_path):
     index = skipthought.load_index(shutil.copytree(STORED_2 / "index", tmp_path / "index"))
     names = [name for name, _ in EXPECTED_2["hits"]]

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 # Only NumPy's own OpenBLAS starts with the old kernels, as on a CPU that it does not know.
@@ -26,6 +27,7 @@ CPU = Path("/proc/cpuinfo")
 
 
 @pytest.mark.skipif(not CPU.exists() or "avx2" not in CPU.read_text(), reason="needs AVX2 on Linux")
+@pytest.mark.skipif(np.__version__ >= "2", reason="only the OpenBLAS of NumPy 1 falls back")
 @pytest.mark.parametrize(
     "setting, expected",
     [

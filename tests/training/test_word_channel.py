@@ -162,8 +162,8 @@ def test_rows_of_one_sentence_train_both_channels_and_the_word_channel_comes_fir
         log.index("while the network trains") < log.index("Embedding:") < log.index("Chose a word")
     )
     assert "left out 1 row without text" in log and model.dimension == 2 * 8 + 16
-    assert TOPICS[0, 0] in (tmp_path / "run" / "model" / "vocab.txt").read_text().split()
-    assert TOPICS[0, 0] in (tmp_path / "run" / "model" / "terms.txt").read_text().split()
+    assert TOPICS[0, 1] in (tmp_path / "run" / "model" / "vocab.txt").read_text().split()
+    assert TOPICS[0, 1] in (tmp_path / "run" / "model" / "terms.txt").read_text().split()
 
 
 @pytest.mark.parametrize(

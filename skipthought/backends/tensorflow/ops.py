@@ -52,16 +52,25 @@ class Bag(NamedTuple):
 
 
 class GraphOps(Ops):
-    def __init__(self, unroll: Unroll, matmul: Matmul = tf.matmul) -> None:
-        """`matmul` makes the products that have a row for every token or word."""
+    def __init__(
+        self,
+        unroll: Unroll,
+        matmul: Matmul = tf.matmul,
+        dropout: Callable[[Tensor], Tensor] = tf.identity,
+    ) -> None:
+        """`matmul` makes the products that have a row for every token or word.
+
+        `dropout` is for the word vectors.
+        """
         self._unroll = unroll
         self.matmul = matmul
+        self._dropout = dropout
 
     def look_up(self, table: Table, sentences: Sentences) -> Tokens:
         # A batch holds about a third as many distinct words as tokens.
         distinct, rows = tf.unique(tf.reshape(sentences.ids, [-1]))
         rows = tf.reshape(rows, tf.shape(sentences.ids))
-        return Tokens(tf.gather(table.own, distinct), sentences.lengths, rows)
+        return Tokens(self._dropout(tf.gather(table.own, distinct)), sentences.lengths, rows)
 
     def recur(
         self,

@@ -35,12 +35,14 @@ def loss(batch: Batch) -> losses.MaskedLoss:
         if batch.is_training and settings.scheduled_sampling:
             progress = tf.cast(features["step"], tf.float32) / batch.decay_steps()
             chance = settings.scheduled_sampling * tf.minimum(progress, 1.0)
-            outputs.append(decoder.scheduled_outputs(inputs, mask, chance, batch.seed_series()))
+            outputs.append(
+                decoder.scheduled_outputs(inputs, mask, chance, batch.random.seed_series())
+            )
         else:
             outputs.append(decoder.forced_outputs(inputs, mask))
         labels.append(tf.boolean_mask(features[f"{direction}_labels"], mask))
         masks.append(tf.pad(mask, [[0, 0], [0, width - tf.shape(mask)[1]]]))
-    states = batch.dropout(tf.concat(outputs, 0))
+    states = batch.random.dropout(tf.concat(outputs, 0))
     token_losses = _softmax(batch, layer, states, tf.concat(labels, 0))
     joined = losses.MaskedLoss.of_tokens(token_losses, tf.concat(masks, 0))
     if batch.is_training:
@@ -84,7 +86,9 @@ def _softmax(batch: Batch, layer: TiedOutput, states: Tensor, labels: Tensor) ->
         return losses.evaluation_softmax(layer.whole(), states, labels)
     if settings.softmax == "sampled":
         chances = losses.sampling_chances(batch.plan.corpus.decoded.counts, settings.sampled_words)
-        return losses.sampled_softmax(layer.rows, states, labels, chances, batch.seed(), matmul)
+        return losses.sampled_softmax(
+            layer.rows, states, labels, chances, batch.random.seed(), matmul
+        )
     if settings.kernel == "fast":
         return losses.full_softmax_in_blocks(layer.whole(), states, labels, matmul)
     return losses.full_softmax(layer.whole(), states, labels, matmul)

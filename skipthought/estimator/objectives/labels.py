@@ -38,9 +38,12 @@ def _logits(batch: Batch) -> Tensor:
     ids, lengths, _ = sources_of(source_features(features["label_ids"], features["label_lengths"]))
     ids = tf.boolean_mask(ids, tf.sequence_mask(lengths))  # [tokens]
     if batch.is_training:
-        is_dropped = tf.random.stateless_uniform(tf.shape(ids), batch.seed()) < _WORD_DROPOUT
+        is_dropped = tf.random.stateless_uniform(tf.shape(ids), batch.random.seed()) < _WORD_DROPOUT
         ids = tf.where_v2(is_dropped & tf.not_equal(ids, END), UNKNOWN, ids)
-    words = batch.dropout(tf.gather(network.embedding.own, ids))
+    words = batch.random.dropout(tf.gather(network.embedding.own, ids))
     by_sentence = network.encoder.read(batch.ops, Tokens(words, lengths)).thought
     by_row = batch.ops.average(by_sentence, Sentences(None, lengths, features["label_owners"]))
-    return tf.matmul(batch.dropout(by_row), network.label_layer.weights) + network.label_layer.bias
+    return (
+        tf.matmul(batch.random.dropout(by_row), network.label_layer.weights)
+        + network.label_layer.bias
+    )
