@@ -18,5 +18,5 @@ train:
   dropout: 0.3
   sampled_words: 1024
   max_epochs: 6
-  max_steps: 2700
-  checkpoint_every: 900
+  max_steps: 2250
+  checkpoint_every: 450
