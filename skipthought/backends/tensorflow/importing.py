@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import os
-import platform
 import re
 import sys
 import warnings
@@ -68,9 +67,9 @@ os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 _needs_pool = HAS_CONTRIB or not (HAS_ADDONS or sys.platform == "linux")
 os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", str(_needs_pool).lower())
 os.environ.setdefault("TF_ONEDNN_USE_SYSTEM_ALLOCATOR", "0" if _needs_pool else "1")
-if not HAS_ESTIMATOR and platform.machine() in ("x86_64", "AMD64"):
-    # It turns oneDNN on only for recent CPUs, and without it a step takes a fifth longer.
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+if not HAS_ESTIMATOR:
+    # oneDNN's kernels are faster, but on 2.22 memory then grows by over a megabyte a step.
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 with quiet(), _without_early_notices() if _is_silenced else nullcontext():  # noqa: SIM117
     with nullcontext() if HAS_ESTIMATOR else _without_keras():

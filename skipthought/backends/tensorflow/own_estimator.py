@@ -11,9 +11,11 @@ from contextlib import nullcontext
 from typing import Any, Callable, Iterator, Mapping, NamedTuple, Sequence
 
 from skipthought.backends.tensorflow.importing import Tensor, tf
-from skipthought.system.memory import reuse_freed_memory
+from skipthought.system.memory import release_freed_memory, reuse_freed_memory
 
 InputFn = Callable[..., Any]  # gives a dataset of features, or of features and labels
+_STEPS_TO_RELEASE = 25
+_BATCHES_TO_RELEASE = 2  # in evaluation, which runs beside a training's memory
 
 
 class ModeKeys:
@@ -83,9 +85,7 @@ class Estimator:
                 log_step_count_steps=self.config.log_step_count_steps,
                 config=session_config,
             ) as session:
-                while not session.should_stop():
-                    session.run(spec.train_op)
-                    reuse_freed_memory()
+                _run_to_the_end(session, spec.train_op, _STEPS_TO_RELEASE)
         return self
 
     def evaluate(self, input_fn: InputFn, *, checkpoint_path: str | None = None) -> dict[str, Any]:
@@ -98,9 +98,7 @@ class Estimator:
             updates = tf.group([update for _, update in metrics.values()])
             final = tf.train.FinalOpsHook({**values, "global_step": step})
             with self._session(spec, checkpoint_path, [final]) as session:
-                while not session.should_stop():
-                    session.run(updates)
-                    reuse_freed_memory()
+                _run_to_the_end(session, updates, _BATCHES_TO_RELEASE)
         return final.final_ops_values
 
     def predict(
@@ -152,6 +150,17 @@ class Estimator:
             ),
         )
         return tf.train.MonitoredSession(creator, hooks)
+
+
+def _run_to_the_end(session: Any, operation: Any, runs_to_release: int) -> None:
+    """Tensors of ever new sizes leave holes in the heap, which are given back now and then."""
+    runs = 0
+    while not session.should_stop():
+        session.run(operation)
+        runs += 1
+        reuse_freed_memory()
+        if runs % runs_to_release == 0:
+            release_freed_memory()
 
 
 def _session_target(strategy: Any, config: Any) -> tuple[str, Any]:
