@@ -68,7 +68,7 @@ _needs_pool = HAS_CONTRIB or not (HAS_ADDONS or sys.platform == "linux")
 os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", str(_needs_pool).lower())
 os.environ.setdefault("TF_ONEDNN_USE_SYSTEM_ALLOCATOR", "0" if _needs_pool else "1")
 if not HAS_ESTIMATOR:
-    # oneDNN's kernels are faster, but on 2.22 memory then grows by over a megabyte a step.
+    # With oneDNN's kernels, the memory of 2.22 grows by over a megabyte at every step.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 with quiet(), _without_early_notices() if _is_silenced else nullcontext():  # noqa: SIM117
