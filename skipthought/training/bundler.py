@@ -57,7 +57,7 @@ class Bundler:
         self, plan: Plan, weights: Tensors, facts: dict[str, Any], is_best: bool
     ) -> Bundle:
         if not self._constant:
-            self._constant = [sif.fit(plan), thought.fit_control(plan)]
+            self._constant = [sif.fit(plan), thought.fit_untrained(plan)]
             self._constant += [self.words] if self.words else []
         summary = summarize(plan.corpus, plan.config, self._preparation.coverage())
         parts = [thought.fit(plan, weights), *self._constant]

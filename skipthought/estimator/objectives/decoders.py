@@ -11,7 +11,7 @@ from skipthought.estimator.exported import export_as
 from skipthought.estimator.logged import log_value
 from skipthought.estimator.objectives.batch import Batch
 from skipthought.estimator.tied_output import TiedOutput
-from skipthought.modeling.decoder import OUTPUT_WEIGHTS
+from skipthought.modeling.decoder import OUTPUT_WEIGHTS, OutputLayer
 
 SAMPLE_LOSSES = "by_sample"  # the dev metric [decoders, sentences], for the log's samples
 _SAMPLE_SENTENCES = 3
@@ -43,7 +43,7 @@ def loss(batch: Batch) -> losses.MaskedLoss:
         labels.append(tf.boolean_mask(features[f"{direction}_labels"], mask))
         masks.append(tf.pad(mask, [[0, 0], [0, width - tf.shape(mask)[1]]]))
     states = batch.random.dropout(tf.concat(outputs, 0))
-    token_losses = _softmax(batch, layer, states, tf.concat(labels, 0))
+    token_losses = _softmax(batch, layer, whole, states, tf.concat(labels, 0))
     joined = losses.MaskedLoss.of_tokens(token_losses, tf.concat(masks, 0))
     if batch.is_training:
         for name, part in _by_direction(joined, batch).items():
@@ -79,16 +79,18 @@ def _by_direction(loss: losses.MaskedLoss, batch: Batch) -> dict[str, losses.Mas
     return dict(zip(directions, map(losses.MaskedLoss, *parts)))
 
 
-def _softmax(batch: Batch, layer: TiedOutput, states: Tensor, labels: Tensor) -> Tensor:
+def _softmax(
+    batch: Batch, layer: TiedOutput, whole: OutputLayer, states: Tensor, labels: Tensor
+) -> Tensor:
     settings = batch.plan.config.train
     matmul = batch.ops.matmul
     if not batch.is_training:
-        return losses.evaluation_softmax(layer.whole(), states, labels)
+        return losses.evaluation_softmax(whole, states, labels)
     if settings.softmax == "sampled":
         chances = losses.sampling_chances(batch.plan.corpus.decoded.counts, settings.sampled_words)
         return losses.sampled_softmax(
             layer.rows, states, labels, chances, batch.random.seed(), matmul
         )
     if settings.kernel == "fast":
-        return losses.full_softmax_in_blocks(layer.whole(), states, labels, matmul)
-    return losses.full_softmax(layer.whole(), states, labels, matmul)
+        return losses.full_softmax_in_blocks(whole, states, labels, matmul)
+    return losses.full_softmax(whole, states, labels, matmul)

@@ -28,22 +28,22 @@ _SAMPLE_TARGETS = 30_000
 
 def fit(plan: Plan, weights: Tensors) -> Fitted:
     config = plan.config
-    corpus = plan.corpus
-    files = {VOCABULARY: stored_vocabulary(corpus)}
-    if corpus.targets:
-        files[TARGET_VOCABULARY] = stored_vocabulary(corpus.targets)
     origin = Origin(seed=config.seed, embedding_was_trained=config.embedding.trainable)
     return Fitted(
         {**weights, **_whitening(plan, weights).tensors(ThoughtChannel.name)},
         {"architecture": plan.architecture, "origin": origin},
-        files,
+        {},
         {"teacher": plan.teacher_targets.teacher} if plan.teacher_targets else {},
     )
 
 
-def fit_control(plan: Plan) -> Fitted:
-    """It is stored, so that the untrained control needs none of the user's text."""
-    return Fitted(_whitening(plan, plan.untrained_weights()).tensors(UNTRAINED))
+def fit_untrained(plan: Plan) -> Fitted:
+    """The vocabularies, and the untrained control's whitening, so that it needs no corpus later."""
+    corpus = plan.corpus
+    files = {VOCABULARY: stored_vocabulary(corpus)}
+    if corpus.targets:
+        files[TARGET_VOCABULARY] = stored_vocabulary(corpus.targets)
+    return Fitted(_whitening(plan, plan.untrained_weights()).tensors(UNTRAINED), {}, files)
 
 
 def _whitening(plan: Plan, weights: Tensors) -> Whitening:
