@@ -10,7 +10,7 @@ from typing import Any, Callable, NamedTuple
 import numpy as np
 
 from skipthought.backends.tensorflow.compat import Tensor, serial_loop, step_array, tf
-from skipthought.backends.tensorflow.precision import Matmul
+from skipthought.backends.tensorflow.precision import FLOAT32, Matmul
 from skipthought.modeling.decoder import OutputLayer
 from skipthought.text.vocab import END, PAD, START, word_shares
 
@@ -54,12 +54,12 @@ class MaskedLoss(NamedTuple):
         return total / tf.maximum(self.tokens(axis), 1.0)
 
 
-def logits(layer: OutputLayer, states: Tensor, matmul: Matmul = tf.matmul) -> Tensor:
+def logits(layer: OutputLayer, states: Tensor, matmul: Matmul = FLOAT32) -> Tensor:
     return tf.nn.bias_add(matmul(states, layer.weights, transpose_b=True), layer.bias)
 
 
 def full_softmax(
-    layer: OutputLayer, states: Tensor, labels: Tensor, matmul: Matmul = tf.matmul
+    layer: OutputLayer, states: Tensor, labels: Tensor, matmul: Matmul = FLOAT32
 ) -> Tensor:
     """[tokens]: the negative log-probability of each label."""
     return tf.nn.sparse_softmax_cross_entropy_with_logits(
@@ -73,7 +73,7 @@ def sampled_softmax(
     labels: Tensor,
     chances: np.ndarray,
     seed: Tensor,
-    matmul: Matmul = tf.matmul,
+    matmul: Matmul = FLOAT32,
 ) -> Tensor:
     """The same, against only a sample of the other words. Each is drawn with its own chance.
 
@@ -120,7 +120,7 @@ def sampling_chances(counts: np.ndarray, sample_size: int) -> np.ndarray:
 
 
 def full_softmax_in_blocks(
-    layer: OutputLayer, states: Tensor, labels: Tensor, matmul: Matmul = tf.matmul
+    layer: OutputLayer, states: Tensor, labels: Tensor, matmul: Matmul = FLOAT32
 ) -> Tensor:
     """Takes a block of tokens at a time, with its gradient, so all the logits never exist at once.
 
@@ -135,7 +135,8 @@ def full_softmax_in_blocks(
         states: Tensor, weights: Tensor, bias: Tensor
     ) -> tuple[Tensor, Callable[[Tensor], list[Tensor]]]:
         blocks = (tf.size(labels) - 1) // _TOKEN_BLOCK + 1
-        parts = list(map(OutputLayer, tf.split(weights, sizes), tf.split(bias, sizes)))
+        rounded = tf.split(matmul.rounded(weights), sizes)  # once, and not for each block
+        parts = list(map(OutputLayer, rounded, tf.split(bias, sizes)))
 
         def block(index: Tensor, logs: Any, d_states: Any, d_parts: list[OutputLayer]) -> Any:
             block_states = states[index * _TOKEN_BLOCK : (index + 1) * _TOKEN_BLOCK]
@@ -143,7 +144,7 @@ def full_softmax_in_blocks(
             d_parts = tf.nest.map_structure(tf.add, d_parts, d_more)
             return index + 1, logs.write(index, log_total), d_states.write(index, d_block), d_parts
 
-        zeros = tf.nest.map_structure(tf.zeros_like, parts)
+        zeros = tf.nest.map_structure(lambda part: tf.zeros(part.shape), parts)
         first = (0, step_array(blocks, 1), step_array(blocks, size), zeros)
         _, logs, d_states, d_parts = serial_loop(blocks, block, first)
 
@@ -179,7 +180,8 @@ def _normalizer(
     scaled = states / total
     shares = tf.transpose(1 / total)
     d_parts = [
-        OutputLayer(matmul(each, scaled, transpose_a=True), (shares @ each)[0]) for each in powers
+        OutputLayer(matmul(each, scaled, transpose_a=True), matmul(shares, each)[0])
+        for each in powers
     ]
     return peak + tf.log(total), d_states, d_parts
 

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from typing import Any, Callable
 
 from skipthought.backends.tensorflow.compat import RUNTIME, failing_as, quiet, tf, train_in_cluster
-from skipthought.backends.tensorflow.precision import chosen_matmul
+from skipthought.backends.tensorflow.precision import FLOAT32, chosen_matmul
 from skipthought.estimator.distribution import Placement
 from skipthought.estimator.hooks import (
     CheckpointHook,
@@ -86,9 +86,7 @@ def _run_steps(run: Run, params: Params, placement: Placement, hooks: list[Any])
         return train_input_fn(plan, first_step, input_context)
 
     with quiet():
-        is_float32 = (
-            chosen_matmul(plan.config.train.precision, params.shape.hidden_size) is tf.matmul
-        )
+        is_float32 = chosen_matmul(plan.config.train.precision, params.shape.hidden_size) is FLOAT32
     log.info(f"{RUNTIME} on {placement}{'' if is_float32 else ', with products in bfloat16'}")
     # In eager mode, a cluster's strategy would start a second server.
     alone = nullcontext() if cluster else outside_cluster()

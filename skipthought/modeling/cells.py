@@ -47,6 +47,11 @@ class Gru(NamedTuple):
     def state_parts(self) -> int:
         return 1
 
+    @property
+    def biases(self) -> State:
+        """Those that act inside a step."""
+        return (self.recurrent_bias,)
+
     def step(
         self, math: Math, inputs: Tensor, recurrent: Tensor, state: State
     ) -> tuple[State, State]:
@@ -82,6 +87,10 @@ class Lstm(NamedTuple):
     @property
     def state_parts(self) -> int:
         return 2
+
+    @property
+    def biases(self) -> State:
+        return ()
 
     def step(
         self, math: Math, inputs: Tensor, recurrent: Tensor, state: State

@@ -38,7 +38,7 @@ class OnnxOps(Ops):
         operator, order, attributes = _OPERATORS[type(cell)]
         gates = np.arange(len(cell.input_bias)).reshape(-1, size)[order].ravel()
         # Only the GRU's candidate has a recurrent bias, and it is the last gate in both orders.
-        recurrent_bias = np.concatenate([np.zeros(len(gates)), *cell[3:]])[-len(gates) :]
+        recurrent_bias = np.concatenate([np.zeros(len(gates)), *cell.biases])[-len(gates) :]
         states = op(
             operator,
             inputs.values,

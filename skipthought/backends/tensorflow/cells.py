@@ -6,7 +6,7 @@ from types import SimpleNamespace
 from typing import Any, Callable
 
 from skipthought.backends.tensorflow.compat import Tensor, seq2seq, tf
-from skipthought.backends.tensorflow.precision import Matmul
+from skipthought.backends.tensorflow.precision import FLOAT32, Matmul
 from skipthought.modeling.cells import Cell, State
 
 MATH: Any = SimpleNamespace(
@@ -68,6 +68,6 @@ class CellLayer(seq2seq.Layer):
         return self._project(after[0]), (*after, condition)
 
 
-def input_products(cell: Cell, inputs: Tensor, matmul: Matmul = tf.matmul) -> Tensor:
+def input_products(cell: Cell, inputs: Tensor, matmul: Matmul = FLOAT32) -> Tensor:
     """[rows, gates * size]: the inputs' share of the gates."""
     return tf.nn.bias_add(matmul(inputs, cell.input), cell.input_bias)

@@ -73,10 +73,10 @@ def without_autotuning(dataset: Any) -> Any:
     return dataset.with_options(options)
 
 
-def step_array(steps: Tensor, width: int) -> Any:
+def step_array(steps: Tensor, width: int, dtype: Any = tf.float32) -> Any:
     """Holds a [rows, width] tensor for each step of a loop, with any number of rows."""
     return tf.TensorArray(
-        tf.float32, steps, element_shape=[None, width], infer_shape=False, clear_after_read=False
+        dtype, steps, element_shape=[None, width], infer_shape=False, clear_after_read=False
     )
 
 

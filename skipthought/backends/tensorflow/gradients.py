@@ -9,8 +9,8 @@ from skipthought.modeling.cells import Gru, Lstm, State
 
 
 class StepGradient(NamedTuple):
-    inputs: Tensor  # [rows, gates * size]
-    recurrent: Tensor  # [rows, gates * size]: of the recurrent product
+    inputs: State  # [rows, size] for each gate
+    recurrent: State  # the same, of the recurrent product
     state: State  # of the state before the step, apart from its way through that product
     biases: State  # of the cell's weights that follow `recurrent`
 
@@ -29,8 +29,8 @@ def _gru(before: State, gates: State, upstream: State) -> StepGradient:
     d_update = _through_sigmoid(update, d_hidden * (before[0] - candidate))
     d_candidate_recurrent = d_candidate * reset
     return StepGradient(
-        tf.concat([d_reset, d_update, d_candidate], axis=1),
-        tf.concat([d_reset, d_update, d_candidate_recurrent], axis=1),
+        (d_reset, d_update, d_candidate),
+        (d_reset, d_update, d_candidate_recurrent),
         (d_kept,),
         (tf.reduce_sum(d_candidate_recurrent, axis=0),),
     )
@@ -40,13 +40,12 @@ def _lstm(before: State, gates: State, upstream: State) -> StepGradient:
     input_gate, forget_gate, candidate, output_gate, tanh_memory = gates
     d_hidden, d_memory = upstream
     d_memory += _through_tanh(tanh_memory, d_hidden * output_gate)
-    by_gate = [
+    d_gates = (
         _through_sigmoid(input_gate, d_memory * candidate),
         _through_sigmoid(forget_gate, d_memory * before[1]),
         _through_tanh(candidate, d_memory * input_gate),
         _through_sigmoid(output_gate, d_hidden * tanh_memory),
-    ]
-    d_gates = tf.concat(by_gate, axis=1)
+    )
     return StepGradient(d_gates, d_gates, (tf.zeros_like(d_hidden), d_memory * forget_gate), ())
 
 

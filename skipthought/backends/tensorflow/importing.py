@@ -67,9 +67,6 @@ os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 _needs_pool = HAS_CONTRIB or not (HAS_ADDONS or sys.platform == "linux")
 os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", str(_needs_pool).lower())
 os.environ.setdefault("TF_ONEDNN_USE_SYSTEM_ALLOCATOR", "0" if _needs_pool else "1")
-if not HAS_ESTIMATOR:
-    # With oneDNN's kernels, the memory of 2.22 grows by over a megabyte at every step.
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 with quiet(), _without_early_notices() if _is_silenced else nullcontext():  # noqa: SIM117
     with nullcontext() if HAS_ESTIMATOR else _without_keras():

@@ -11,17 +11,30 @@ from typing import Any, Callable, NamedTuple, Sequence
 from skipthought.backends.tensorflow.cells import MATH
 from skipthought.backends.tensorflow.compat import Tensor, serial_loop, step_array, tf
 from skipthought.backends.tensorflow.gradients import DERIVATIVES, StepGradient
-from skipthought.backends.tensorflow.precision import Matmul
+from skipthought.backends.tensorflow.ops import token_positions
+from skipthought.backends.tensorflow.precision import Matmul, shortfall
 from skipthought.modeling.cells import Cell, State
+
+_ROW_STEP = 4  # a step runs a multiple of this many rows, so that its product has few shapes
 
 
 class _Packing(NamedTuple):
+    """A step's last few rows may be padding. Nothing reads their outputs."""
+
     order: Tensor  # [batch]: the sentences, longest first
     live: Tensor  # [steps]: how many of them each step runs
     starts: Tensor  # [steps]: where each step's tokens start
-    sentences: Tensor  # [tokens]: the sentence of each packed token
-    rows: Tensor  # [tokens]: its row of the input products
-    places: Tensor  # [tokens]: its place when tokens go sentence after sentence
+    sentences: Tensor  # [packed tokens]: the sentence of each
+    rows: Tensor  # [packed tokens]: the row of each in the input products
+    places: Tensor  # [real tokens], sentence after sentence: the place of each among the packed
+
+
+class _Trace(NamedTuple):
+    """What the gradient needs of each step, as arrays."""
+
+    factors: Any  # the state as the recurrent product took it
+    before: list[Any]  # the state
+    gates: list[Any]
 
 
 def unroll(
@@ -36,106 +49,134 @@ def unroll(
     packing = _pack(rows, lengths)
     batch = tf.size(lengths)
     conditions = [] if condition is None else [condition]
-    weights = [tf.identity(weight) for weight in cell[2:]]  # the recurrent ones
+    weights = [tf.identity(weight) for weight in (cell.recurrent, *cell.biases)]
 
     @tf.custom_gradient
     def run(products: Tensor, *others: Tensor) -> tuple[Tensor, Callable[[Tensor], list[Tensor]]]:
         read = type(cell)(None, None, *others[-len(weights) :])
         in_order = [tf.gather(each, packing.order) for each in others[: -len(weights)]]
-        packed, trace = _forward(packing, read, products, in_order)
+        packed, trace = _forward(packing, read, products, in_order, matmul)
 
         def gradient(upstream: Tensor) -> list[Tensor]:
-            upstream = tf.gather(tf.convert_to_tensor(upstream), packing.places)
-            d = _backward(packing, read, trace, upstream)
+            upstream = tf.convert_to_tensor(upstream)
+            upstream = tf.unsorted_segment_sum(upstream, packing.places, tf.size(packing.rows))
+            d = _backward(packing, read, trace, upstream, matmul)
             ranks = tf.invert_permutation(packing.order)
+
+            def inputs_by(owners: Tensor, count: Tensor) -> Tensor:
+                sums = [tf.unsorted_segment_sum(gate, owners, count) for gate in d.inputs]
+                return tf.concat(sums, axis=1)
+
             return [
-                tf.unsorted_segment_sum(d.inputs, packing.rows, tf.shape(products)[0]),
+                inputs_by(packing.rows, tf.shape(products)[0]),
                 *(tf.gather(_pad_rows(part, batch), ranks) for part in d.state),
-                *(tf.unsorted_segment_sum(d.inputs, packing.sentences, batch) for _ in conditions),
-                matmul(trace[0].concat(), d.recurrent, transpose_a=True),
+                *(inputs_by(packing.sentences, batch) for _ in conditions),
+                *d.recurrent,
                 *d.biases,
             ]
 
-        return tf.gather(packed, tf.invert_permutation(packing.places)), gradient
+        return tf.gather(packed, packing.places), gradient
 
     return run(products, *state, *conditions, *weights)
 
 
 def _pack(rows: Tensor, lengths: Tensor) -> _Packing:
-    longest_first, order = tf.nn.top_k(lengths, tf.size(lengths))
-    is_live = tf.range(tf.maximum(longest_first[0], 1))[:, None] < longest_first  # [steps, batch]
-    live = tf.reduce_sum(tf.cast(is_live, tf.int32), axis=1)
-    steps, ranks = tf.unstack(tf.cast(tf.where(is_live), tf.int32), axis=1)
+    batch = tf.size(lengths)
+    longest_first, order = tf.nn.top_k(lengths, batch)
+    is_real = tf.range(tf.maximum(longest_first[0], 1))[:, None] < longest_first  # [steps, batch]
+    live = tf.reduce_sum(tf.cast(is_real, tf.int32), axis=1)
+    live = tf.clip_by_value(live + shortfall(live, _ROW_STEP), 1, batch)
+    starts = tf.cumsum(live, exclusive=True)
+    steps, ranks = token_positions(live)
     sentences = tf.gather(order, ranks)
+    owners, positions = token_positions(lengths)
     return _Packing(
         order,
         live,
-        tf.cumsum(live, exclusive=True),
+        starts,
         sentences,
         tf.gather_nd(rows, tf.stack([sentences, steps], axis=1)),
-        tf.gather(tf.cumsum(lengths, exclusive=True), sentences) + steps,
+        tf.gather(starts, positions) + tf.gather(tf.invert_permutation(order), owners),
     )
 
 
 def _forward(
-    packing: _Packing, cell: Cell, products: Tensor, start: Sequence[Tensor]
-) -> tuple[Tensor, list[Any]]:
-    """The packed outputs, and a trace of each step: the state before it, and then its gates.
-
-    `start` is the first state, and then the condition if there is one.
-    """
+    packing: _Packing, cell: Cell, products: Tensor, start: Sequence[Tensor], matmul: Matmul
+) -> tuple[Tensor, _Trace]:
+    """The packed outputs. `start` is the first state, and then the condition if there is one."""
     size = int(cell.recurrent.shape[0])
     steps = tf.size(packing.live)
-    first_state = list(start[: cell.state_parts])
+    recurrent = matmul.rounded(cell.recurrent)
     conditions = start[cell.state_parts :]
 
-    def step(time: Tensor, state: State, outputs: Any, trace: list[Any]) -> tuple[Any, ...]:
+    def step(time: Tensor, state: State, outputs: Any, trace: _Trace) -> tuple[Any, ...]:
         first = packing.starts[time]
         live = packing.live[time]
-        before = tuple(part[:live] for part in state)
+        before = [part[:live] for part in state]
         inputs = tf.gather(products, packing.rows[first : first + live])
         for condition in conditions:
             inputs += condition[:live]
-        after, gates = cell.step(MATH, inputs, tf.matmul(before[0], cell.recurrent), before)
-        trace = [array.write(time, value) for array, value in zip(trace, (*before, *gates))]
+        factor = matmul.rounded(before[0])
+        after, gates = cell.step(MATH, inputs, tf.cast(factor @ recurrent, tf.float32), before)
+        values = _Trace(factor, before, list(gates))
+        trace = tf.nest.map_structure(lambda array, value: array.write(time, value), trace, values)
         return time + 1, list(after), outputs.write(time, after[0]), trace
 
-    traced = cell.state_parts + DERIVATIVES[type(cell)].gate_count
-    outputs, *trace = (step_array(steps, size) for _ in range(1 + traced))
-    _, _, outputs, trace = serial_loop(steps, step, (0, first_state, outputs, trace))
+    trace = _Trace(
+        step_array(steps + 1, size, matmul.dtype),
+        [step_array(steps, size) for _ in range(cell.state_parts)],
+        [step_array(steps, size) for _ in range(DERIVATIVES[type(cell)].gate_count)],
+    )
+    first = (0, list(start[: cell.state_parts]), step_array(steps, size), trace)
+    _, _, outputs, trace = serial_loop(steps, step, first)
     return outputs.concat(), trace
 
 
-def _backward(packing: _Packing, cell: Cell, trace: list[Any], upstream: Tensor) -> StepGradient:
-    """The gradients of all steps together. That of the state is the first state's."""
-    parts = cell.state_parts
-    gates = int(cell.recurrent.shape[1])
+def _backward(
+    packing: _Packing, cell: Cell, trace: _Trace, upstream: Tensor, matmul: Matmul
+) -> StepGradient:
+    """The gradients of all steps together: of the first state, and of the recurrent weights."""
+    size, width = map(int, cell.recurrent.shape)
     steps = tf.size(packing.live)
-    transposed = tf.transpose(cell.recurrent)  # once: a product that transposes is far slower
+    # Once, because a product that transposes is far slower.
+    transposed = tf.transpose(matmul.rounded(cell.recurrent))
 
     def step(
-        done: Tensor, d_inputs: Any, d_recurrent: Any, carried: list[Tensor]
+        done: Tensor, d_inputs: list[Any], d_factors: Any, d_state: list[Tensor], d_biases: Any
     ) -> tuple[Any, ...]:
         time = steps - 1 - done
         first = packing.starts[time]
         live = packing.live[time]
-        traced = tuple(array.read(time) for array in trace)
-        d_after = [_pad_rows(part, live) for part in carried[:parts]]
+        before = tuple(array.read(time) for array in trace.before)
+        gates = tuple(array.read(time) for array in trace.gates)
+        d_after = [_pad_rows(part, live) for part in d_state]
         d_after[0] += upstream[first : first + live]
-        d = DERIVATIVES[type(cell)].of_step(traced[:parts], traced[parts:], tuple(d_after))
-        d_biases = [total + more for total, more in zip(carried[parts:], d.biases)]
-        carried = [d.state[0] + tf.matmul(d.recurrent, transposed), *d.state[1:], *d_biases]
-        d_inputs = d_inputs.write(time, d.inputs)
-        d_recurrent = d_recurrent.write(time, d.recurrent)
-        return done + 1, d_inputs, d_recurrent, carried
+        d = DERIVATIVES[type(cell)].of_step(before, gates, tuple(d_after))
+        d_factor = tf.concat([matmul.rounded(gate) for gate in d.recurrent], axis=1)
+        return (
+            done + 1,
+            [array.write(time, gate) for array, gate in zip(d_inputs, d.inputs)],
+            d_factors.write(time, d_factor),
+            [d.state[0] + tf.cast(d_factor @ transposed, tf.float32), *d.state[1:]],
+            [total + more for total, more in zip(d_biases, d.biases)],
+        )
 
-    no_rows = upstream[: packing.starts[0]]
-    carried = [no_rows] * parts + [tf.zeros_like(bias) for bias in cell[3:]]
-    first = (0, step_array(steps, gates), step_array(steps, gates), carried)
-    _, d_inputs, d_recurrent, carried = serial_loop(steps, step, first)
-    return StepGradient(
-        d_inputs.concat(), d_recurrent.concat(), tuple(carried[:parts]), tuple(carried[parts:])
+    def joined(array: Any, columns: int) -> Tensor:
+        """With the padding that `matmul` would otherwise make a copy to add."""
+        padding = tf.zeros([shortfall(tf.size(packing.rows)), columns], matmul.dtype)
+        return array.write(steps, padding).concat()
+
+    first = (
+        0,
+        [step_array(steps, size) for _ in range(width // size)],
+        step_array(steps + 1, width, matmul.dtype),
+        [upstream[: packing.starts[0]]] * cell.state_parts,  # no rows yet
+        [tf.zeros_like(bias) for bias in cell.biases],
     )
+    _, d_inputs, d_factors, d_state, d_biases = serial_loop(steps, step, first)
+    d_recurrent = matmul(joined(trace.factors, size), joined(d_factors, width), transpose_a=True)
+    d_inputs = tuple(array.concat() for array in d_inputs)
+    return StepGradient(d_inputs, (d_recurrent,), tuple(d_state), tuple(d_biases))
 
 
 def _pad_rows(values: Tensor, rows: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ import numpy as np
 
 from skipthought.backends.tensorflow import cells
 from skipthought.backends.tensorflow.compat import Tensor, tf
-from skipthought.backends.tensorflow.precision import Matmul
+from skipthought.backends.tensorflow.precision import FLOAT32, Matmul
 from skipthought.modeling.cells import Cell, State
 from skipthought.modeling.ops import SHORTEST, Activation, Ops, Pooling, Table
 from skipthought.modeling.weights import Source, Spec, Tensors
@@ -55,7 +55,7 @@ class GraphOps(Ops):
     def __init__(
         self,
         unroll: Unroll,
-        matmul: Matmul = tf.matmul,
+        matmul: Matmul = FLOAT32,
         dropout: Callable[[Tensor], Tensor] = tf.identity,
     ) -> None:
         """`matmul` makes the products that have a row for every token or word.
@@ -90,13 +90,13 @@ class GraphOps(Ops):
         products = cells.input_products(cell, inputs.values, self.matmul)
         states = self._unroll(cell, products, places, lengths, *start)
         if backward:  # each state goes back to its own token's place
-            mirrors = tf.gather(2 * tf.cumsum(lengths) - lengths - 1, _positions(lengths)[0])
+            mirrors = tf.gather(2 * tf.cumsum(lengths) - lengths - 1, token_positions(lengths)[0])
             states = tf.gather(states, mirrors - tf.range(tf.size(mirrors)))
         return Tokens(states, lengths)
 
     def convolve(self, kernel: Tensor, bias: Tensor, inputs: Tokens) -> Tokens:
         places = inputs.places()
-        sentences, positions = _positions(inputs.lengths)
+        sentences, positions = token_positions(inputs.lengths)
         total = bias
         for back, tap in enumerate(reversed(tf.unstack(kernel))):
             rows = tf.gather_nd(places, tf.stack([sentences, tf.maximum(positions - back, 0)], 1))
@@ -109,7 +109,7 @@ class GraphOps(Ops):
 
     def pool(self, parts: Sequence[tuple[Tokens, Pooling]]) -> Tensor:
         lengths = parts[0][0].lengths
-        sentences = _positions(lengths)[0]
+        sentences = token_positions(lengths)[0]
         ends = tf.cumsum(lengths)
         pools = {
             "first": lambda values: tf.gather(values, ends - lengths),
@@ -189,6 +189,6 @@ def fill_variables(session: Any, source: Source, tensors: Any) -> None:
             session.run(copy.initializer, {copy.initializer.inputs[1]: np.asarray(tensors[name])})
 
 
-def _positions(lengths: Tensor) -> list[Tensor]:
+def token_positions(lengths: Tensor) -> list[Tensor]:
     """The sentence and the position of each real token."""
     return tf.unstack(tf.cast(tf.where(tf.sequence_mask(lengths)), tf.int32), axis=1)

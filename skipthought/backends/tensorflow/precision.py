@@ -4,22 +4,53 @@ from __future__ import annotations
 
 import time
 from functools import lru_cache
-from typing import Any, Callable
+from typing import Any
 
 from skipthought.backends.tensorflow.compat import HAS_BFLOAT16, RUNTIME, Tensor, tf
 from skipthought.system.errors import UserError
 
-Matmul = Callable[..., Tensor]  # with the arguments of tf.matmul
-
 _LEAST_WEIGHTS = 50_000  # of a recurrent matrix. With fewer, the casts cost more than is saved
 _CLEARLY_FASTER = 1.2
 _TRIALS = 8
+_SIZE_STEP = 64
 
 
-def bfloat16_matmul(left: Tensor, right: Tensor, **options: Any) -> Tensor:
-    """Its gradients' products are in bfloat16 too. The weights stay in float32."""
-    product = tf.matmul(tf.cast(left, tf.bfloat16), tf.cast(right, tf.bfloat16), **options)
-    return tf.cast(product, tf.float32)
+class Matmul:
+    """tf.matmul in some precision, with its gradients. It takes and gives float32.
+
+    oneDNN compiles and keeps a kernel for each shape that it meets, at about a megabyte each. So
+    a size that varies from step to step is padded with zeros to one of a few.
+    """
+
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+
+    def __call__(
+        self, left: Tensor, right: Tensor, transpose_a: bool = False, transpose_b: bool = False
+    ) -> Tensor:
+        sides = [(left, int(transpose_a)), (right, 1 - transpose_b)]
+        padded = [_padded(self.rounded(side)) for side, _ in sides]
+        product = tf.matmul(*padded, transpose_a, transpose_b)
+        product = tf.slice(product, [0, 0], [tf.shape(side)[axis] for side, axis in sides])
+        product.set_shape([side.shape[axis] for side, axis in sides])
+        return tf.cast(product, tf.float32)
+
+    def rounded(self, values: Tensor) -> Tensor:
+        return tf.cast(values, self.dtype)
+
+
+def shortfall(size: Tensor, step: int = _SIZE_STEP) -> Tensor:
+    """What `size` lacks of a multiple of `step`."""
+    return -size % step
+
+
+def _padded(matrix: Tensor) -> Tensor:
+    sizes = zip(matrix.shape.as_list(), tf.unstack(tf.shape(matrix)))
+    return tf.pad(matrix, [[0, 0 if fixed else shortfall(size)] for fixed, size in sizes])
+
+
+FLOAT32 = Matmul(tf.float32)
+BFLOAT16 = Matmul(tf.bfloat16)
 
 
 def chosen_matmul(precision: str, hidden_size: int) -> Matmul:
@@ -28,7 +59,7 @@ def chosen_matmul(precision: str, hidden_size: int) -> Matmul:
     if precision == "auto":
         is_faster = hidden_size**2 >= _LEAST_WEIGHTS and _is_bfloat16_faster()
         precision = "bfloat16" if is_faster else "float32"
-    return bfloat16_matmul if precision == "bfloat16" else tf.matmul
+    return BFLOAT16 if precision == "bfloat16" else FLOAT32
 
 
 @lru_cache(maxsize=None)
@@ -39,7 +70,7 @@ def _is_bfloat16_faster() -> bool:
     has_gpu = bool(tf.config.experimental.list_physical_devices("GPU"))
     if not HAS_BFLOAT16 or has_gpu or not get_host_cpu_features().get("avx512bf16"):
         return False
-    return _seconds_of(tf.matmul) > _CLEARLY_FASTER * _seconds_of(bfloat16_matmul)
+    return _seconds_of(FLOAT32) > _CLEARLY_FASTER * _seconds_of(BFLOAT16)
 
 
 def _seconds_of(matmul: Matmul) -> float:
