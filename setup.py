@@ -43,11 +43,18 @@ setup(
     long_description=(HERE / "README.md").read_text("utf-8"),
     long_description_content_type="text/markdown",
     license="MIT",
-    packages=[*find_packages(include=["skipthought", "skipthought.*"]), "skipthought.recipes"],
-    package_dir={"skipthought": "skipthought", "skipthought.recipes": "configs"},
+    packages=[
+        *find_packages(include=["skipthought", "skipthought.*"]),
+        "skipthought.config.recipes",
+    ],
+    package_dir={"skipthought": "skipthought", "skipthought.config.recipes": "configs"},
     package_data={
-        "skipthought": ["py.typed", "*/*.html", "serving/page.*", "text/*.yaml"],
-        "skipthought.recipes": ["*.yaml"],
+        "skipthought": [
+            "py.typed",
+            "text/*.yaml",
+            *(f"**/*.{kind}" for kind in ("html", "css", "js")),
+        ],
+        "skipthought.config.recipes": ["*.yaml"],
     },
     python_requires=">=3.7",
     install_requires=[
@@ -56,6 +63,7 @@ setup(
         'gensim>=4.2,<5; python_version < "3.9"',
         # Earlier ones cannot be imported beside SciPy 1.13. It has no wheel for Python 3.14.
         'gensim>=4.3.3,<5; python_version >= "3.9" and python_version < "3.14"',
+        'importlib-metadata>=3.6; python_version < "3.10"',
         "jinja2>=3.1",
         "loky>=3.4",
         "markdown-it-py>=2.2",

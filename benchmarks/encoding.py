@@ -16,7 +16,7 @@ from measuring import measure, print_table, ratios, spread
 import skipthought
 from skipthought.documents.document import Reading
 from skipthought.documents.reading import read
-from skipthought.member import Member
+from skipthought.model.member import Member
 from skipthought.text.vocab import END
 
 CHECKED_LINES = 2000

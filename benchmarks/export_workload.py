@@ -12,7 +12,7 @@ from peers.workload import BATCH, EMBEDDING, HIDDEN, MAX_LENGTH, VOCABULARY
 from skipthought.config.schema import TrainConfig
 from skipthought.corpus.batches import dev_sample, training_batch
 from skipthought.corpus.store import Corpus, Split
-from skipthought.storage.run import Run
+from skipthought.model.storage.run import Run
 from skipthought.training.preparation import prepared_plan
 from skipthought.training.settings import saved_config
 

@@ -18,11 +18,11 @@ from encoding import CHECKED_LINES, pytorch_peer
 from measuring import print_table, ratios, spread
 
 import skipthought
-from skipthought.backends.arrays.ops import ArrayOps
-from skipthought.backends.arrays.packing import pack_sentences
-from skipthought.files.reading import in_chunks, read_lines
-from skipthought.member import CHUNK_SENTENCES
-from skipthought.system.devices import to_cpu
+from skipthought.base.devices import to_cpu
+from skipthought.base.reading import in_chunks, read_lines
+from skipthought.model.member import CHUNK_SENTENCES
+from skipthought.network.arrays.ops import ArrayOps
+from skipthought.network.arrays.packing import pack_sentences
 
 DEVICE = "cuda"
 

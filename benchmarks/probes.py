@@ -11,7 +11,7 @@ from pathlib import Path
 
 def matrix_rate() -> float:
     """The best float32 GFLOP/s of TensorFlow's large matrix product."""
-    from skipthought.backends.tensorflow.compat import tf
+    from skipthought.network.tensorflow.compat import tf
 
     size = 3072
     seconds = []
@@ -44,7 +44,7 @@ def start_seconds() -> float:
     import skipthought  # noqa: F401
 
     start = time.perf_counter()
-    from skipthought.backends.compiled.products import float_panels, product
+    from skipthought.network.compiled.products import float_panels, product
 
     product(np.ones((8, 8)), float_panels(np.ones((8, 8))))
     return time.perf_counter() - start
@@ -54,8 +54,8 @@ def peak_rate() -> float:
     """The best GFLOP/s on all cores of NumPy's large product, or of ours within the cache."""
     import numpy as np
 
-    from skipthought.backends.compiled.products import float_panels, product
-    from skipthought.system.threads import in_parallel
+    from skipthought.base.threads import in_parallel
+    from skipthought.network.compiled.products import float_panels, product
 
     large = np.ones((2048, 2048), np.float32)
     rows = large[:128, :256].copy()

@@ -20,8 +20,8 @@ def encoder(kind: str, name: str):
         from sentence_transformers import SentenceTransformer
 
         return SentenceTransformer(name)
-    from skipthought.model import Model, load
-    from skipthought.storage.pretrained import read_pretrained
+    from skipthought.model.api import Model, load
+    from skipthought.teachers.reading import read_pretrained
 
     if kind == RUNNER:
         return Model(read_pretrained(f"hf:{name}", "teacher"))

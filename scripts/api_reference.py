@@ -10,7 +10,7 @@ from typing import Any, Iterator
 
 import skipthought
 import skipthought.seq2seq
-from skipthought.langchain import LangChainEmbeddings
+from skipthought.model.langchain import LangChainEmbeddings
 
 PAGE = Path(__file__).parent.parent / "docs" / "reference" / "api.md"
 _INTRODUCTION = """\

@@ -10,7 +10,7 @@ PATH=$work/venv/bin:$PATH
 pip install --quiet "$2"
 test -f venv/lib/*/site-packages/skipthought/py.typed
 test -f venv/lib/*/site-packages/skipthought/evaluation/report.html
-test -f venv/lib/*/site-packages/skipthought/serving/page.js
+test -f venv/lib/*/site-packages/skipthought/apps/serve/page.js
 skipthought --version
 python -c "for n in range(200): print('Boat %d left port. It sank near reef %d.' % (n, n))" >boats.txt
 skipthought train --config demo --run-dir network --set train.max_steps=2 \

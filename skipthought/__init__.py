@@ -3,21 +3,21 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from skipthought.exports.api import combine, expand, export
-from skipthought.model import Model, load
+from skipthought.base.blas import choose_kernels
+from skipthought.base.errors import ExportError, TrainingError, UserError
+from skipthought.model.api import Model, load
+from skipthought.model.storage.old_pickles import register_old_names
 from skipthought.results import Hit, Hypothesis, Neighbor, Prediction, Score, StoredDocument, Topic
-from skipthought.search.api import Index, index, load_index
-from skipthought.storage.old_pickles import register_old_names
-from skipthought.system.blas import choose_kernels
-from skipthought.system.errors import ExportError, TrainingError, UserError
 from skipthought.version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from skipthought.apps.classify.auditing import audit
+    from skipthought.apps.classify.suggesting import suggest
+    from skipthought.apps.search.api import Index, index, load_index
+    from skipthought.apps.topics.api import Topics, topics
     from skipthought.evaluation.api import evaluate
-    from skipthought.labelling.auditing import audit
-    from skipthought.labelling.suggesting import suggest
+    from skipthought.model.exports.api import combine, expand, export
     from skipthought.scikit_learn import SkipThoughtClassifier, SkipThoughtTransformer
-    from skipthought.topic_finding.api import Topics, topics
     from skipthought.training.api import prepare, train
 
 __all__ = [
@@ -56,15 +56,15 @@ choose_kernels()
 
 # Imported on first use, so that encoding starts quickly.
 _LATE = {
-    "SkipThoughtClassifier": "scikit_learn",
-    "audit": "labelling.auditing",
-    "suggest": "labelling.suggesting",
-    "SkipThoughtTransformer": "scikit_learn",
+    **dict.fromkeys(["prepare", "train"], "training.api"),
     "evaluate": "evaluation.api",
-    "prepare": "training.api",
-    "train": "training.api",
-    "Topics": "topic_finding.api",
-    "topics": "topic_finding.api",
+    **dict.fromkeys(["combine", "expand", "export"], "model.exports.api"),
+    "SkipThoughtTransformer": "scikit_learn",
+    "SkipThoughtClassifier": "scikit_learn",
+    "audit": "apps.classify.auditing",
+    "suggest": "apps.classify.suggesting",
+    **dict.fromkeys(["Index", "index", "load_index"], "apps.search.api"),
+    **dict.fromkeys(["Topics", "topics"], "apps.topics.api"),
 }
 
 

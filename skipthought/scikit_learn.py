@@ -8,15 +8,15 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
-from skipthought.backends.arrays.ops import ArrayOps
+from skipthought.base.console import listed
+from skipthought.base.devices import Device
+from skipthought.base.errors import UserError
+from skipthought.base.reading import PathLike
 from skipthought.documents.document import Reading
 from skipthought.documents.given import check_aligned, given_documents
 from skipthought.documents.labels import as_label, is_list, label_key
-from skipthought.files.reading import PathLike
-from skipthought.model import Model, as_runtime
-from skipthought.system.console import listed
-from skipthought.system.devices import Device
-from skipthought.system.errors import UserError
+from skipthought.model.api import Model, as_runtime
+from skipthought.network.arrays.ops import ArrayOps
 from skipthought.training.api import train_classifier
 
 

@@ -8,6 +8,7 @@ have none, so there they are ours. `Estimator(model_fn, model_dir, params=…)` 
 takes `predictions`, `loss`, `train_op`, `eval_metric_ops` and `scaffold`.
 """
 
+# ruff: noqa: E402
 from __future__ import annotations
 
 import itertools
@@ -16,23 +17,37 @@ from typing import Any, Iterator
 
 import numpy as np
 
-from skipthought.backends.tensorflow import require_tensorflow
-from skipthought.system.errors import check_choice
+from skipthought.base.errors import check_choice
+from skipthought.network.tensorflow import require_tensorflow
 
 require_tensorflow("skipthought.seq2seq")
 
-from skipthought.backends.tensorflow.cells import MATH, CellLayer  # noqa: E402
-from skipthought.backends.tensorflow.compat import Tensor, estimator, tf  # noqa: E402
-from skipthought.corpus.batches import training_batch  # noqa: E402
-from skipthought.corpus.store import Corpus  # noqa: E402
-from skipthought.estimator.decoders import teacher_forced  # noqa: E402
-from skipthought.estimator.input_fn import pair_batches  # noqa: E402
-from skipthought.estimator.losses import MaskedLoss  # noqa: E402
-from skipthought.files.reading import PathLike, in_blocks  # noqa: E402
-from skipthought.modeling.cells import CELLS  # noqa: E402
-from skipthought.modeling.weights import Source, Spec, glorot  # noqa: E402
-from skipthought.storage.run import Run  # noqa: E402
-from skipthought.system.errors import UserError  # noqa: E402
+from skipthought.base.errors import UserError
+from skipthought.base.reading import (
+    PathLike,
+    in_blocks,
+)
+from skipthought.corpus.batches import training_batch
+from skipthought.corpus.store import Corpus
+from skipthought.estimator.decoders import teacher_forced
+from skipthought.estimator.input_fn import pair_batches
+from skipthought.estimator.losses import MaskedLoss
+from skipthought.model.storage.run import Run
+from skipthought.network.cells import CELLS
+from skipthought.network.tensorflow.cells import (
+    MATH,
+    CellLayer,
+)
+from skipthought.network.tensorflow.compat import (
+    Tensor,
+    estimator,
+    tf,
+)
+from skipthought.network.weights import (
+    Source,
+    Spec,
+    glorot,
+)
 
 __all__ = [
     "ConditionalCell",

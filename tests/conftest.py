@@ -8,8 +8,8 @@ from huggingface_hub import get_hf_file_metadata, hf_hub_url
 from hypothesis import settings
 
 import skipthought
+from skipthought.base.console import showing_log
 from skipthought.evaluation import report
-from skipthought.system.console import showing_log
 from skipthought.training import check
 from tests import toy
 

@@ -10,7 +10,7 @@ if not toy.HAS_TENSORFLOW:
     pytest.skip("needs TensorFlow", allow_module_level=True)
 
 from skipthought import seq2seq
-from skipthought.backends.tensorflow.compat import quiet, tf
+from skipthought.network.tensorflow.compat import quiet, tf
 
 
 @pytest.mark.parametrize("by, axis", [("scalar", None), ("batch", 1), ("time", 0)])

@@ -17,12 +17,11 @@ from click.testing import CliRunner
 from skipthought.cli.options import main
 from skipthought.config.resolving import resolve
 from skipthought.evaluation.controls import controls_for
-from skipthought.modeling.architecture import Architecture, Origin
-from skipthought.modeling.channels.word import TermShape
-from skipthought.modeling.decoder import IMPOSSIBLE
-from skipthought.storage.bundle import Bundle
-from skipthought.storage.manifest import Manifest
-from skipthought.storage.run import Run
+from skipthought.model.storage.bundle import Bundle
+from skipthought.model.storage.manifest import Manifest
+from skipthought.model.storage.run import Run
+from skipthought.network.architecture import Architecture, Origin
+from skipthought.network.decoder import IMPOSSIBLE
 from skipthought.text.terms import terms_of
 from skipthought.text.tokenizers import stored_form
 from skipthought.text.tokens import Tokenizer
@@ -31,6 +30,7 @@ from skipthought.training import check
 from skipthought.training.expansion import expand_vocabulary
 from skipthought.training.preparation import prepared_plan
 from skipthought.training.settings import saved_config
+from skipthought.word_channel.channel import TermShape
 
 ROOT = Path(__file__).parent.parent
 LOG_CHECKS = check.log_checks
@@ -191,7 +191,7 @@ def expanded_bundle(folder, **shape):
 
 
 def checkpoint_variables(run):
-    from skipthought.backends.tensorflow.compat import tf
+    from skipthought.network.tensorflow.compat import tf
 
     reader = tf.train.load_checkpoint(str(run / "checkpoints"))
     return {name: reader.get_tensor(name) for name in reader.get_variable_to_shape_map()}

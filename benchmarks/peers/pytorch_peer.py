@@ -52,6 +52,9 @@ class Peer(nn.Module):
             self.head = nn.AdaptiveLogSoftmaxWithLoss(
                 HIDDEN, VOCABULARY, [1000, 5000], head_bias=True
             )
+            # Under autocast it fails, unless its logits are made floats again.
+            for layer in (self.head.head, *self.head.tail):
+                layer.register_forward_hook(lambda _, inputs, logits: logits.float())
         else:
             self.head = nn.Linear(HIDDEN, VOCABULARY)
 
@@ -73,7 +76,7 @@ class Peer(nn.Module):
         labels = torch.cat([side.labels for side in sides])
         if isinstance(self.head, nn.Linear):
             return nn.functional.cross_entropy(self.head(states), labels, reduction="none")
-        return -self.head(states, labels).output
+        return -self.head(states.float(), labels).output
 
 
 def main() -> None:

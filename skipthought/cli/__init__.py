@@ -1,6 +1,6 @@
 """The `skipthought` command: it parses, calls the API, and prints. Each file adds its commands."""
 
-from skipthought.cli import classifying, generation, searching, topics, vectors  # noqa: F401
+from skipthought.cli import generation, vectors  # noqa: F401
 from skipthought.cli.models import export
 from skipthought.cli.options import main
 from skipthought.cli.training import train

@@ -9,9 +9,9 @@ from typing import Any
 
 import click
 
-from skipthought.system.console import showing_log, without_controls
-from skipthought.system.errors import ExportError, TrainingError, UserError
-from skipthought.system.signals import exiting_on_termination
+from skipthought.base.console import showing_log, without_controls
+from skipthought.base.errors import ExportError, TrainingError, UserError
+from skipthought.base.signals import exiting_on_termination
 
 _BAD_PATH = (errno.EACCES, errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG, errno.ELOOP)
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

@@ -11,14 +11,14 @@ from typing import Any
 import click
 
 import skipthought
+from skipthought.base.console import counted, log, progress_bar
+from skipthought.base.errors import UserError
+from skipthought.base.reading import read_line_pairs, read_lines
 from skipthought.cli import options
 from skipthought.cli.options import main
 from skipthought.cli.printing import print_json, print_line, with_progress
 from skipthought.cli.reading import check_printing
-from skipthought.files.reading import read_line_pairs, read_lines
 from skipthought.generation.bleu import Bleu
-from skipthought.system.console import counted, log, progress_bar
-from skipthought.system.errors import UserError
 
 
 @main.command

@@ -6,11 +6,11 @@ import click
 import yaml
 
 import skipthought
+from skipthought.base.console import log
 from skipthought.cli import options
 from skipthought.cli.options import main
 from skipthought.cli.printing import print_json, print_line
-from skipthought.exports.api import EXPORT_FORMATS
-from skipthought.system.console import log
+from skipthought.model.exports.api import EXPORT_FORMATS
 
 
 @main.command

@@ -1,5 +1,10 @@
 """The group of commands, and the arguments and options that several of them share."""
 
+import itertools
+from importlib import import_module
+from importlib.util import find_spec
+from typing import List, Optional
+
 import click
 
 from skipthought.cli.exit_codes import Command
@@ -13,15 +18,32 @@ _COMMANDS_BY_JOB = {
     "Topics and classes": ["topics", "suggest", "classify", "audit"],
     "Search": ["index", "search", "duplicates", "serve"],
 }
+# The folder of `apps/` whose commands.py adds each of these.
+_APPLICATIONS = {
+    **dict.fromkeys(["suggest", "classify", "audit"], "classify"),
+    **dict.fromkeys(["index", "search", "duplicates", "serve"], "search"),
+    "topics": "topics",
+}
 
 
 class _Group(click.Group):
+    def get_command(self, ctx: click.Context, cmd_name: str) -> Optional[click.Command]:
+        if cmd_name in _APPLICATIONS and find_spec("skipthought.apps"):
+            import_module(f"skipthought.apps.{_APPLICATIONS[cmd_name]}.commands")
+        return super().get_command(ctx, cmd_name)
+
+    def list_commands(self, ctx: click.Context) -> List[str]:
+        names = itertools.chain(*_COMMANDS_BY_JOB.values())
+        return [name for name in names if self.get_command(ctx, name)]
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        width = max(map(len, self.commands))
+        width = max(map(len, self.list_commands(ctx)))
         for job, names in _COMMANDS_BY_JOB.items():
-            rows = [(name.ljust(width), self.commands[name].get_short_help_str()) for name in names]
-            with formatter.section(job):
-                formatter.write_dl(rows)
+            commands = [self.commands[name] for name in names if name in self.commands]
+            rows = [(f"{each.name:{width}}", each.get_short_help_str()) for each in commands]
+            if rows:
+                with formatter.section(job):
+                    formatter.write_dl(rows)
 
 
 @click.group(

@@ -7,9 +7,9 @@ from typing import Any, Callable, Iterable, Iterator
 
 import click
 
-from skipthought.files.reading import in_text_chunks
-from skipthought.member import CHUNK_SENTENCES
-from skipthought.system.console import progress_bar
+from skipthought.base.console import progress_bar
+from skipthought.base.reading import in_text_chunks
+from skipthought.model.member import CHUNK_SENTENCES
 
 
 def with_progress(

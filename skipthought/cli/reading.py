@@ -5,15 +5,15 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Iterable, Iterator, Sequence
 
+from skipthought.base.console import log
+from skipthought.base.reading import PathLike
 from skipthought.cli.printing import with_progress
 from skipthought.documents.document import Document
 from skipthought.documents.given import as_path
 from skipthought.documents.reading import read
 from skipthought.documents.rows import with_ids
-from skipthought.files.reading import PathLike
-from skipthought.runtime import Runtime
-from skipthought.storage.outputs import check_not_read, check_output
-from skipthought.system.console import log
+from skipthought.model.runtime import Runtime
+from skipthought.model.storage.outputs import check_not_read, check_output
 
 
 class Input:

@@ -9,13 +9,13 @@ from typing import Any
 import click
 
 import skipthought
+from skipthought.base.console import without_controls
+from skipthought.base.errors import UserError
 from skipthought.cli import options
 from skipthought.cli.options import main
 from skipthought.cli.printing import print_line
 from skipthought.config.parsing import parse_assignments, parse_prompts
-from skipthought.storage.run import Run
-from skipthought.system.console import without_controls
-from skipthought.system.errors import UserError
+from skipthought.model.storage.run import Run
 
 _config = click.option(
     "--config",

@@ -10,14 +10,14 @@ from typing import Any, Callable
 
 import click
 
+from skipthought.base.console import log, printable
+from skipthought.base.errors import UserError
+from skipthought.base.vector_files import save_for_projector, save_vectors, write_tsv
 from skipthought.cli import options
 from skipthought.cli.options import main
 from skipthought.cli.printing import print_json, print_line
 from skipthought.cli.reading import Input
-from skipthought.files.vector_files import save_for_projector, save_vectors, write_tsv
-from skipthought.model import load
-from skipthought.system.console import log, printable
-from skipthought.system.errors import UserError
+from skipthought.model.api import load
 
 
 @main.command

@@ -15,6 +15,10 @@ from typing import Any, Dict, Iterable, Iterator, Mapping
 import yaml
 from pydantic import ValidationError
 
+from skipthought.base.errors import UserError
+from skipthought.base.hub import HUB_PREFIX
+from skipthought.base.reading import PathLike, whole_text
+from skipthought.base.word_vectors import GENSIM_PREFIX
 from skipthought.config.schema import (
     BUILT_IN_VECTORS,
     CORPORA,
@@ -24,19 +28,14 @@ from skipthought.config.schema import (
     Config,
 )
 from skipthought.documents.given import as_path
-from skipthought.files.hub import HUB_PREFIX
-from skipthought.files.reading import PathLike, whole_text
-from skipthought.files.word_vectors import GENSIM_PREFIX
-from skipthought.system.errors import UserError
 from skipthought.text.tokenizers import BUILT_IN
 
 Settings = Dict[str, Any]
 
 MAX_CONFIG_CHARACTERS = 1_000_000
 _SECTIONS = {key.split(".")[0] for key in KEYS if "." in key}
-_PACKAGE = Path(__file__).parent.parent
-# A wheel holds a copy of a checkout's configs/.
-_RECIPES = _PACKAGE / "recipes" if (_PACKAGE / "recipes").is_dir() else _PACKAGE.parent / "configs"
+_PACKED = Path(__file__).with_name("recipes")  # a wheel holds a copy of a checkout's configs/
+_RECIPES = _PACKED if _PACKED.is_dir() else Path(__file__).parents[2] / "configs"
 _PROMPTS = "teacher.prompts"  # the one key whose value is a mapping
 _EXTENDS = "extends"
 _NULLS = ("", "~", "null", "Null", "NULL")

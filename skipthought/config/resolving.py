@@ -6,11 +6,11 @@ from typing import Any, Iterator
 
 from pydantic import ValidationError
 
+from skipthought.base.errors import UserError
+from skipthought.base.schemas import as_list
 from skipthought.config.parsing import Settings, explain, flatten
 from skipthought.config.schema import CORPORA, WORD_CHANNEL, Config
 from skipthought.documents.document import field_key
-from skipthought.system.errors import UserError
-from skipthought.system.schemas import as_list
 
 
 def resolve(defaults: Settings, recipe: Settings, file: Settings, overrides: Settings) -> Config:

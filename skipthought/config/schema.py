@@ -5,11 +5,11 @@ from typing import Any, Dict, Iterator, List, Optional, Tuple, Union
 from pydantic import BeforeValidator, Field, field_validator
 from typing_extensions import Annotated, Literal
 
+from skipthought.base.reading import text_codec
+from skipthought.base.schemas import FrozenSection, as_list, one_of
 from skipthought.documents.document import Reading
 from skipthought.documents.formats import FORMATS
-from skipthought.files.reading import text_codec
-from skipthought.modeling.architecture import CellName, EncoderName, Layers, Poolings
-from skipthought.system.schemas import FrozenSection, as_list, one_of
+from skipthought.network.architecture import CellName, EncoderName, Layers, Poolings
 from skipthought.text.vocab import MAX_TOKENS
 
 CORPORA = ("data.corpus", "data.dev")

@@ -12,6 +12,10 @@ from typing import Any, Callable, Iterator, Sequence
 
 import numpy as np
 
+from skipthought.base.console import counted
+from skipthought.base.errors import UserError
+from skipthought.base.reading import in_text_chunks
+from skipthought.base.writing import write_array, write_json, write_lines, write_text
 from skipthought.config.schema import CORPORA, Config, DataConfig
 from skipthought.corpus.batches import training_batch
 from skipthought.corpus.contexts import (
@@ -37,10 +41,6 @@ from skipthought.corpus.text_keys import text_key
 from skipthought.corpus.writer import ALL_TEXT, CorpusWriter, read_texts
 from skipthought.documents.document import Reading
 from skipthought.documents.reading import read
-from skipthought.files.reading import in_text_chunks
-from skipthought.files.writing import write_array, write_json, write_lines, write_text
-from skipthought.system.console import counted
-from skipthought.system.errors import UserError
 from skipthought.text.casing import is_turkic
 from skipthought.text.tokenizers import AnyTokenizer
 from skipthought.text.vocab import (

@@ -10,9 +10,9 @@ from typing import Callable, NamedTuple
 
 import numpy as np
 
+from skipthought.base.reading import read_json
+from skipthought.base.writing import write_json
 from skipthought.corpus.store import SIDES, Split
-from skipthought.files.reading import read_json
-from skipthought.files.writing import write_json
 from skipthought.text.bags import ranges
 
 MAX_CONTEXT_SENTENCES = 20

@@ -6,9 +6,9 @@ from collections import Counter
 from pathlib import Path
 from typing import Iterator, Sequence
 
-from skipthought.files.reading import read_line_pairs
-from skipthought.system.console import counted
-from skipthought.system.errors import UserError
+from skipthought.base.console import counted
+from skipthought.base.errors import UserError
+from skipthought.base.reading import read_line_pairs
 
 
 def read_side(files: Sequence[Path], encoding: str, side: int) -> Iterator[str]:

@@ -15,7 +15,7 @@ from typing import Callable, Iterable, Iterator, NamedTuple, Sequence
 import loky
 import numpy as np
 
-from skipthought.files.reading import in_text_chunks
+from skipthought.base.reading import in_text_chunks
 from skipthought.text.bags import ranges
 from skipthought.text.sentences import split_sentences
 from skipthought.text.terms import chunk_forms

@@ -7,8 +7,8 @@ from typing import Iterator
 
 import numpy as np
 
-from skipthought.files.reading import read_json
-from skipthought.files.writing import write_json, write_text
+from skipthought.base.reading import read_json
+from skipthought.base.writing import write_json, write_text
 from skipthought.text.bags import ranges
 from skipthought.text.tokenizers import (
     DEFINITION_FILE,

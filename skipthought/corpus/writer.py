@@ -8,9 +8,9 @@ from typing import Iterable
 
 import numpy as np
 
+from skipthought.base.console import progress_bar
 from skipthought.corpus.splitting import Numbered, Paragraph, split_paragraphs
 from skipthought.corpus.store import FORM_FILES, OFFSET_TYPE, TOKEN_FILES, TOKEN_TYPE
-from skipthought.system.console import progress_bar
 from skipthought.text.tokenizers import AnyTokenizer
 
 ALL_TEXT = "sentences.txt"  # kept only until the held-out sentences have been chosen

@@ -9,9 +9,9 @@ from typing import Any
 
 import webencodings
 
+from skipthought.base.errors import UserError
+from skipthought.base.reading import PathLike, text_codec
 from skipthought.documents.document import Reading, Unreadable
-from skipthought.files.reading import PathLike, text_codec
-from skipthought.system.errors import UserError
 
 # The standard reads each as a wider encoding than Python's codec of that name does.
 _WIDER = {

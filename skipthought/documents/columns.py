@@ -10,14 +10,14 @@ from typing import Iterable, Sequence
 
 import numpy as np
 
+from skipthought.base.console import listed, log
+from skipthought.base.errors import UserError
+from skipthought.base.reading import read_lines
 from skipthought.documents.document import Header, Reading, as_number
 from skipthought.documents.formats import table_format
 from skipthought.documents.headers import DELIMITERS, HEADER_LINES, header_among
 from skipthought.documents.labels import label_key
 from skipthought.documents.tables import first_rows, read_records
-from skipthought.files.reading import read_lines
-from skipthought.system.console import listed, log
-from skipthought.system.errors import UserError
 
 # In each list, the first name outranks all the others.
 _TEXTS = "text sentence review comment tweet message question utterance body content description"

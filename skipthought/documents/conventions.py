@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Mapping, TypeVar
 
-from skipthought.system.errors import UserError
+from skipthought.base.errors import UserError
 
 Value = TypeVar("Value")
 

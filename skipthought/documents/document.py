@@ -10,7 +10,7 @@ from typing import Any, Iterable, Mapping, NamedTuple, Sequence, Tuple
 import numpy as np
 from typing_extensions import Literal
 
-from skipthought.system.errors import UserError
+from skipthought.base.errors import UserError
 
 USUAL_FIELDS = ("url",)  # which an index keeps without being asked
 PLAIN_NUMBER = re.compile(r"[+-]?\d*[.,]?\d+(e[+-]?\d+)?")

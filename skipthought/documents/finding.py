@@ -13,13 +13,13 @@ from functools import partial
 from pathlib import Path
 from typing import Iterable, Iterator, Sequence
 
+from skipthought.base.console import listed, log
+from skipthought.base.errors import UserError
+from skipthought.base.lee_corpus import LEE, fetch_lee_corpus
+from skipthought.base.reading import PathLike, open_bytes
+from skipthought.base.word_vectors import GENSIM_PREFIX
+from skipthought.base.writing import is_inside
 from skipthought.documents.formats import SHEET_FORMATS, format_by_suffix
-from skipthought.files.lee_corpus import LEE, fetch_lee_corpus
-from skipthought.files.reading import PathLike, open_bytes
-from skipthought.files.word_vectors import GENSIM_PREFIX
-from skipthought.files.writing import is_inside
-from skipthought.system.console import listed, log
-from skipthought.system.errors import UserError
 
 GIVEN_TEXTS = "given-texts-"  # starts the name of a file of texts that were given in Python
 RUN_MARKER = "run.json"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from skipthought.files.reading import PathLike
+from skipthought.base.reading import PathLike
 
 TABLES = ("csv", "jsonl", "xlsx")
 SHEET_FORMATS = ("csv", "xlsx")  # in which `topics` writes its tables

@@ -9,6 +9,12 @@ import os
 from pathlib import Path
 from typing import Any, Iterable, Iterator, Mapping
 
+from skipthought.base.console import log
+from skipthought.base.errors import UserError
+from skipthought.base.lee_corpus import LEE
+from skipthought.base.reading import PathLike
+from skipthought.base.schemas import as_list
+from skipthought.base.writing import atomic_file
 from skipthought.documents.document import (
     Block,
     Document,
@@ -22,12 +28,6 @@ from skipthought.documents.finding import GIVEN_TEXTS
 from skipthought.documents.labels import is_list
 from skipthought.documents.rows import id_in, paragraphs_of, row_document
 from skipthought.documents.tables import check_fields
-from skipthought.files.lee_corpus import LEE
-from skipthought.files.reading import PathLike
-from skipthought.files.writing import atomic_file
-from skipthought.system.console import log
-from skipthought.system.errors import UserError
-from skipthought.system.schemas import as_list
 
 _ENDED: Any = object()
 

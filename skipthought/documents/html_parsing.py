@@ -8,9 +8,9 @@ import itertools
 import re
 from typing import Any, Iterator
 
+from skipthought.base.reading import PathLike
 from skipthought.documents.charsets import codec_of
 from skipthought.documents.document import Unreadable
-from skipthought.files.reading import PathLike
 
 _HEAD_SIZE = 4096  # in which a page names its encoding and its kind
 _CHARSET = re.compile(r"""(?:charset|encoding)\s*=\s*["']?([\w.:-]+)""", re.I)

@@ -7,12 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Container, Dict, Iterator
 
+from skipthought.base.console import listed, log
+from skipthought.base.errors import UserError
 from skipthought.documents.columns import column_key
 from skipthought.documents.document import Document, Reading, as_number
 from skipthought.documents.reading import read
 from skipthought.documents.rows import id_in
-from skipthought.system.console import listed, log
-from skipthought.system.errors import UserError
 
 MAX_ROWS = 1_000_000
 _ID_COLUMNS = {

@@ -8,10 +8,10 @@ from collections import Counter
 from decimal import Decimal
 from typing import Iterable, Sequence
 
+from skipthought.base.console import counted, listed, log
+from skipthought.base.errors import UserError
 from skipthought.documents.document import PLAIN_NUMBER
 from skipthought.documents.labels import NAMED_SEPARATORS, label_key, unbracketed
-from skipthought.system.console import counted, listed, log
-from skipthought.system.errors import UserError
 
 _MOST_NUMBERED_CLASSES = 20  # more different fractions than this are measurements
 _MOST_MISSPELLINGS = 10  # that are named

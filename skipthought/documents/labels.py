@@ -10,9 +10,9 @@ from typing import Any, Iterator, Mapping
 
 import numpy as np
 
+from skipthought.base.errors import UserError
 from skipthought.documents.document import Reading, field_key, is_missing
 from skipthought.documents.formulas import ERRORS, without_guards
-from skipthought.system.errors import UserError
 from skipthought.text.typography import visible
 
 MAX_LABEL_CHARACTERS = 200

@@ -12,12 +12,12 @@ from email.message import Message
 from email.utils import parsedate_to_datetime
 from typing import Any
 
+from skipthought.base.console import log
+from skipthought.base.reading import PathLike
 from skipthought.documents.charsets import checked_text, codec_of, decoded
 from skipthought.documents.document import Block, Page, Reading, Unreadable
 from skipthought.documents.web_pages import decoded_markup, html_page
 from skipthought.documents.whole_files import file_content
-from skipthought.files.reading import PathLike
-from skipthought.system.console import log
 
 _ENCODED_WORDS = re.compile(r"=\?[^?\s]+\?[bq]\?[^?]*\?=(?:\s*=\?[^?\s]+\?[bq]\?[^?]*\?=)*", re.I)
 _ENCRYPTED_TYPES = ("multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime")

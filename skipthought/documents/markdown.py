@@ -12,9 +12,9 @@ from typing import Any, Iterable, Iterator
 import regex
 import yaml
 
+from skipthought.base.reading import PathLike
 from skipthought.documents.document import Block, Page, Reading, Unreadable
 from skipthought.documents.web_pages import html_page, opens_hidden_element, read_markup
-from skipthought.files.reading import PathLike
 
 _FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(.*?)\n(?:\1|\.\.\.)[ \t]*(?:\n|$)", re.DOTALL)
 _SETTING = re.compile(r"""["']?([\w.-]+)["']?[ \t]*(?::(?!\S)|=)(.*)""")

@@ -6,11 +6,11 @@ import threading
 from contextlib import closing
 from typing import Any
 
+from skipthought.base.console import log
+from skipthought.base.errors import require_extra
+from skipthought.base.reading import PathLike
 from skipthought.documents.document import Block, Page, Reading, Unreadable
 from skipthought.documents.whole_files import file_content
-from skipthought.files.reading import PathLike
-from skipthought.system.console import log
-from skipthought.system.errors import require_extra
 
 MAX_PDF_PAGES = 10_000
 _LOCK = threading.Lock()  # PDFium allows only one thread at a time

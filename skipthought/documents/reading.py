@@ -11,6 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Callable, Iterable, Iterator
 
+from skipthought.base.console import counted, listed, log
+from skipthought.base.errors import UserError
+from skipthought.base.lee_corpus import lee_corpus
+from skipthought.base.reading import Item, open_bytes, read_lines
 from skipthought.documents.document import (
     Block,
     Document,
@@ -31,10 +35,6 @@ from skipthought.documents.rows import row_document, title_in
 from skipthought.documents.tables import read_records
 from skipthought.documents.web_pages import read_html
 from skipthought.documents.word import read_word
-from skipthought.files.lee_corpus import lee_corpus
-from skipthought.files.reading import Item, open_bytes, read_lines
-from skipthought.system.console import counted, listed, log
-from skipthought.system.errors import UserError
 from skipthought.text.paragraphs import paragraphs
 
 _PAGE_READERS = {

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any, Iterable, Iterator, Mapping
 
+from skipthought.base.errors import UserError
 from skipthought.documents.document import (
     Block,
     Cells,
@@ -18,7 +19,6 @@ from skipthought.documents.document import (
     text_in,
 )
 from skipthought.documents.labels import labels_in
-from skipthought.system.errors import UserError
 from skipthought.text.paragraphs import paragraphs
 
 _USUAL_ID_FIELDS = ("_id", "id")

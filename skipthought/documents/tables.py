@@ -8,6 +8,9 @@ import json
 import re
 from typing import Any, Iterable, Iterator, List, NamedTuple, Tuple
 
+from skipthought.base.console import listed
+from skipthought.base.errors import UserError
+from skipthought.base.reading import MAX_LINE_CHARACTERS, PathLike, read_lines
 from skipthought.documents.document import (
     Cells,
     Header,
@@ -29,9 +32,6 @@ from skipthought.documents.headers import (
     is_another_header,
     possible_headers,
 )
-from skipthought.files.reading import MAX_LINE_CHARACTERS, PathLike, read_lines
-from skipthought.system.console import listed
-from skipthought.system.errors import UserError
 
 _NO_DELIMITER = "\x1f"  # for a table of one column, whose texts may hold bare commas
 _QUOTED_CELLS = re.compile(r'"(?:[^"\t]|"")*"\t"')

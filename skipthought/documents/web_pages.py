@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any, Iterator
 
+from skipthought.base.reading import PathLike, open_bytes, text_codec, whole_text
 from skipthought.documents.charsets import checked_text
 from skipthought.documents.document import Block, Page, Reading, Unreadable
 from skipthought.documents.html_parsing import (
@@ -15,7 +16,6 @@ from skipthought.documents.html_parsing import (
     parse,
     with_ancestors,
 )
-from skipthought.files.reading import PathLike, open_bytes, text_codec, whole_text
 
 _UNSEEN = {
     *("title", "script", "style", "template", "noscript", "noframes", "noembed", "iframe", "svg"),

@@ -7,10 +7,10 @@ import zipfile
 from contextlib import contextmanager
 from typing import Iterator
 
+from skipthought.base.console import printable
+from skipthought.base.errors import UserError
+from skipthought.base.reading import PathLike, open_bytes
 from skipthought.documents.document import Unreadable
-from skipthought.files.reading import PathLike, open_bytes
-from skipthought.system.console import printable
-from skipthought.system.errors import UserError
 
 MAX_FILE_BYTES = 200_000_000
 MAX_UNPACKED_BYTES = 100_000_000

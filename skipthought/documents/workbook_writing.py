@@ -13,7 +13,7 @@ from typing import IO, Iterable
 
 from openpyxl.utils import get_column_letter
 
-from skipthought.system.errors import UserError
+from skipthought.base.errors import UserError
 
 # Excel's limits.
 MAX_ROWS = 1_048_576

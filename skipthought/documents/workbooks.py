@@ -18,13 +18,13 @@ from openpyxl.styles.numbers import BUILTIN_FORMATS
 from openpyxl.utils import column_index_from_string, get_column_letter, range_boundaries
 from openpyxl.utils.escape import unescape
 
+from skipthought.base.console import counted, listed, log, printable
+from skipthought.base.errors import UserError
+from skipthought.base.reading import PathLike
 from skipthought.documents.document import Merged, Shown
 from skipthought.documents.formulas import ERRORS, unguarded
 from skipthought.documents.number_formats import shown_number, shown_text
 from skipthought.documents.whole_files import checked_archive, file_content
-from skipthought.files.reading import PathLike
-from skipthought.system.console import counted, listed, log, printable
-from skipthought.system.errors import UserError
 
 MAX_CELLS = 50_000_000
 _LAST_COLUMN = 16_384

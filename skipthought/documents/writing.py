@@ -10,10 +10,10 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any, Iterable, Iterator
 
+from skipthought.base.errors import UserError
+from skipthought.base.writing import atomic_file
 from skipthought.documents.document import Cells, field_key
 from skipthought.documents.formulas import guarded
-from skipthought.files.writing import atomic_file
-from skipthought.system.errors import UserError
 
 # A spreadsheet may cut at any of the delimiters, whichever the file has.
 _NEEDS_QUOTES = re.compile('[\t;,"\r\n]|^[\\s\ufeff]')

@@ -6,16 +6,16 @@ from typing import Any, Callable, Mapping, NamedTuple, Sequence
 
 import numpy as np
 
-from skipthought.backends.tensorflow.cells import MATH, CellLayer
-from skipthought.backends.tensorflow.compat import seq2seq, tf
-from skipthought.backends.tensorflow.ops import GraphOps, Sentences
 from skipthought.estimator.losses import logits
-from skipthought.modeling.architecture import Direction
-from skipthought.modeling.cells import Cell, State
-from skipthought.modeling.decoder import IMPOSSIBLE, Decoder
-from skipthought.modeling.network import Encoded, Network
-from skipthought.modeling.ops import Table
-from skipthought.modeling.weights import Tensor
+from skipthought.network.architecture import Direction
+from skipthought.network.cells import Cell, State
+from skipthought.network.decoder import IMPOSSIBLE, Decoder
+from skipthought.network.network import Encoded, Network
+from skipthought.network.ops import Table
+from skipthought.network.tensorflow.cells import MATH, CellLayer
+from skipthought.network.tensorflow.compat import seq2seq, tf
+from skipthought.network.tensorflow.ops import GraphOps, Sentences
+from skipthought.network.weights import Tensor
 from skipthought.text.vocab import END, START
 
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from skipthought.backends.tensorflow.compat import tf
+from skipthought.base.cluster import Cluster
+from skipthought.base.console import counted, log
+from skipthought.base.errors import UserError
 from skipthought.estimator.plan import Plan
-from skipthought.system.cluster import Cluster
-from skipthought.system.console import counted, log
-from skipthought.system.errors import UserError
+from skipthought.network.tensorflow.compat import tf
 
 
 def local_devices() -> list[str]:

@@ -6,9 +6,9 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
-from skipthought.backends.tensorflow.compat import failing_as, quiet, tf
-from skipthought.files.charts import position_chart
-from skipthought.system.errors import TrainingError
+from skipthought.base.charts import position_chart
+from skipthought.base.errors import TrainingError
+from skipthought.network.tensorflow.compat import failing_as, quiet, tf
 
 # The charts of the tab "Custom scalars", each with a pattern of the metrics that it compares.
 _COMPARISONS = {

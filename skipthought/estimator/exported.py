@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from skipthought.backends.tensorflow.compat import Tensor, tf
-from skipthought.modeling.architecture import Architecture
-from skipthought.modeling.network import Network
-from skipthought.modeling.weights import declared_weights
+from skipthought.network.architecture import Architecture
+from skipthought.network.network import Network
+from skipthought.network.tensorflow.compat import Tensor, tf
+from skipthought.network.weights import declared_weights
 
 _COLLECTION = "exported"
 

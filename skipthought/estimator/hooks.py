@@ -9,7 +9,11 @@ from typing import Any, Callable, Dict, Iterator, List
 
 import numpy as np
 
-from skipthought.backends.tensorflow.compat import failing_as, tf
+from skipthought.base.console import log
+from skipthought.base.errors import TrainingError
+from skipthought.base.memory import release_freed_memory
+from skipthought.base.signals import Interruption
+from skipthought.base.writing import write_text
 from skipthought.config.parsing import config_yaml
 from skipthought.config.resolving import with_overrides
 from skipthought.estimator.dev import score_checkpoint
@@ -19,13 +23,9 @@ from skipthought.estimator.exported import exported_weights
 from skipthought.estimator.logged import dev_loss_text, logged_values
 from skipthought.estimator.meter import Meter
 from skipthought.estimator.plan import Plan
-from skipthought.files.writing import write_text
-from skipthought.modeling.weights import Tensors
-from skipthought.storage.run import Run
-from skipthought.system.console import log
-from skipthought.system.errors import TrainingError
-from skipthought.system.memory import release_freed_memory
-from skipthought.system.signals import Interruption
+from skipthought.model.storage.run import Run
+from skipthought.network.tensorflow.compat import failing_as, tf
+from skipthought.network.weights import Tensors
 
 # Takes a checkpoint's weights, its dev metrics, whether it is the best, and its samples' losses.
 # Gives the lines of the log that show those samples decoded.

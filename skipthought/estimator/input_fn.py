@@ -7,13 +7,13 @@ from typing import Any, Callable, Dict, Iterator, Sequence
 
 import numpy as np
 
-from skipthought.backends.tensorflow.compat import Tensor, tf, without_autograph, without_autotuning
-from skipthought.backends.tensorflow.ops import Sentences
+from skipthought.apps.classify.label_input import dev_rows, training_rows, with_labels
+from skipthought.base.reading import in_blocks, in_chunks
 from skipthought.corpus.batches import read_windows
 from skipthought.corpus.store import Corpus, Split
-from skipthought.estimator.label_input import dev_rows, training_rows, with_labels
 from skipthought.estimator.plan import Plan
-from skipthought.files.reading import in_blocks, in_chunks
+from skipthought.network.tensorflow.compat import Tensor, tf, without_autograph, without_autotuning
+from skipthought.network.tensorflow.ops import Sentences
 from skipthought.text.vocab import END, PAD, START
 
 Features = Dict[str, Tensor]

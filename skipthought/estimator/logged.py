@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from skipthought.backends.tensorflow.compat import Tensor, tf
 from skipthought.estimator.plan import Plan
+from skipthought.network.tensorflow.compat import Tensor, tf
 
 _COLLECTION = "logged"
 _BESIDE_A_DEV_LOSS = {

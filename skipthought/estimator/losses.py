@@ -9,9 +9,9 @@ from typing import Any, Callable, NamedTuple
 
 import numpy as np
 
-from skipthought.backends.tensorflow.compat import Tensor, serial_loop, step_array, tf
-from skipthought.backends.tensorflow.precision import FLOAT32, Matmul
-from skipthought.modeling.decoder import OutputLayer
+from skipthought.network.decoder import OutputLayer
+from skipthought.network.tensorflow.compat import Tensor, serial_loop, step_array, tf
+from skipthought.network.tensorflow.precision import FLOAT32, Matmul
 from skipthought.text.vocab import END, PAD, START, word_shares
 
 _TOKEN_BLOCK = 512

@@ -6,10 +6,10 @@ import time
 from contextlib import contextmanager
 from typing import Any, Iterator
 
+from skipthought.base.console import counted, duration, log, progress_bar
 from skipthought.estimator.logged import training_loss_text
 from skipthought.estimator.plan import Plan
-from skipthought.storage.run import Progress
-from skipthought.system.console import counted, duration, log, progress_bar
+from skipthought.model.storage.run import Progress
 
 
 class Meter:

@@ -7,22 +7,24 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Callable, NamedTuple
 
-from skipthought.backends.tensorflow import kernel
-from skipthought.backends.tensorflow.compat import estimator, tf, without_autograph
-from skipthought.backends.tensorflow.ops import GraphOps, fill_variables, variables
-from skipthought.backends.tensorflow.precision import chosen_matmul
+from skipthought.apps.classify import objective as labels
+from skipthought.base.cluster import outside_cluster
 from skipthought.estimator.decoders import Decoding, decode, unroll
 from skipthought.estimator.input_fn import Features, sources_of
 from skipthought.estimator.logged import log_value
-from skipthought.estimator.objectives import contrastive, decoders, labels, teacher
+from skipthought.estimator.objectives import contrastive, decoders
 from skipthought.estimator.objectives.batch import Batch
 from skipthought.estimator.optimizer import rate_share, train_op
 from skipthought.estimator.plan import Plan
 from skipthought.estimator.randomness import Randomness
-from skipthought.modeling.architecture import Architecture
-from skipthought.modeling.network import EMBEDDING, Network
-from skipthought.modeling.weights import Tensors
-from skipthought.system.cluster import outside_cluster
+from skipthought.network.architecture import Architecture
+from skipthought.network.network import EMBEDDING, Network
+from skipthought.network.tensorflow import kernel
+from skipthought.network.tensorflow.compat import estimator, tf, without_autograph
+from skipthought.network.tensorflow.ops import GraphOps, fill_variables, variables
+from skipthought.network.tensorflow.precision import chosen_matmul
+from skipthought.network.weights import Tensors
+from skipthought.teachers import objective as teacher
 
 # By their names under `objective` in the config. Each has a `loss`, and `metrics` for the dev set.
 OBJECTIVES: dict[str, Any] = {

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from skipthought.backends.tensorflow.compat import Tensor, tf
 from skipthought.estimator.logged import log_value
+from skipthought.network.tensorflow.compat import Tensor, tf
 
 _MAX_WARMUP_STEPS = 50
 _FINAL_SHARE = 0.05

@@ -7,18 +7,18 @@ import math
 
 import numpy as np
 
+from skipthought.apps.classify.labelled import Labelled
+from skipthought.base.errors import UserError
 from skipthought.config.resolving import with_overrides
 from skipthought.config.schema import DEFAULT_SIZE, EPOCHS, Config
 from skipthought.corpus.batches import dev_sample, training_batch
-from skipthought.corpus.labelled import Labelled
 from skipthought.corpus.store import Corpus
-from skipthought.corpus.teacher_targets import TeacherTargets
-from skipthought.modeling.architecture import DIRECTIONS, Architecture, Direction
-from skipthought.modeling.network import EMBEDDING, TARGET_EMBEDDING, initial_weights
-from skipthought.modeling.weights import Tensors
-from skipthought.storage.run import LATEST_METHOD
-from skipthought.system.errors import UserError
-from skipthought.text.lexicon import Lexicon
+from skipthought.model.lexicon import Lexicon
+from skipthought.model.storage.run import LATEST_METHOD
+from skipthought.network.architecture import DIRECTIONS, Architecture, Direction
+from skipthought.network.network import EMBEDDING, TARGET_EMBEDDING, initial_weights
+from skipthought.network.weights import Tensors
+from skipthought.teachers.targets import TeacherTargets
 
 _LONGEST_TARGET = 100  # tokens
 # With `max_steps: auto`. The numbers of tokens keep a classifier's run to a few minutes.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Callable
 
-from skipthought.backends.tensorflow.compat import Tensor, tf
+from skipthought.network.tensorflow.compat import Tensor, tf
 
 _SEEDS_A_STEP = 256
 

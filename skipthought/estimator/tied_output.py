@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from skipthought.backends.tensorflow.compat import Tensor, tf
 from skipthought.estimator.losses import rows_of
 from skipthought.estimator.plan import Plan
-from skipthought.modeling.decoder import OutputLayer
-from skipthought.modeling.network import Network
+from skipthought.network.decoder import OutputLayer
+from skipthought.network.network import Network
+from skipthought.network.tensorflow.compat import Tensor, tf
 
 _EMBEDDING_LENGTH = 1.25  # as the map sees it, so that it learns at one pace from any word vectors
 

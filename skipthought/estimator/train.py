@@ -5,8 +5,10 @@ from __future__ import annotations
 from contextlib import nullcontext
 from typing import Any, Callable
 
-from skipthought.backends.tensorflow.compat import RUNTIME, failing_as, quiet, tf, train_in_cluster
-from skipthought.backends.tensorflow.precision import FLOAT32, chosen_matmul
+from skipthought.base.cluster import Cluster, outside_cluster
+from skipthought.base.console import duration, log
+from skipthought.base.errors import TrainingError
+from skipthought.base.signals import Interruption
 from skipthought.estimator.distribution import Placement
 from skipthought.estimator.hooks import (
     CheckpointHook,
@@ -19,12 +21,10 @@ from skipthought.estimator.hooks import (
 from skipthought.estimator.input_fn import train_input_fn
 from skipthought.estimator.model_fn import Params, make_estimator
 from skipthought.estimator.plan import Plan
-from skipthought.modeling.weights import Tensors
-from skipthought.storage.run import Run
-from skipthought.system.cluster import Cluster, outside_cluster
-from skipthought.system.console import duration, log
-from skipthought.system.errors import TrainingError
-from skipthought.system.signals import Interruption
+from skipthought.model.storage.run import Run
+from skipthought.network.tensorflow.compat import RUNTIME, failing_as, quiet, tf, train_in_cluster
+from skipthought.network.tensorflow.precision import FLOAT32, chosen_matmul
+from skipthought.network.weights import Tensors
 
 
 def train_network(

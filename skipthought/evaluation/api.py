@@ -6,29 +6,29 @@ import os
 from pathlib import Path
 from typing import Any, Iterable, Mapping, Sequence
 
-from skipthought.documents.given import is_frame
-from skipthought.evaluation.classification import ClassifierTask
-from skipthought.evaluation.finding import Found, find_tasks
-from skipthought.evaluation.scoring import has_network, made_by, score_tasks
-from skipthought.evaluation.search_tasks import PAIRS
-from skipthought.evaluation.tasks import MODEL
-from skipthought.evaluation.titles import TITLES
-from skipthought.evaluation.verdict import TRANSLATION_ADVICE
-from skipthought.files.reading import PathLike
-from skipthought.files.writing import (
+from skipthought.apps.classify.evaluation import ClassifierTask
+from skipthought.base.console import log, showing_log
+from skipthought.base.devices import Device
+from skipthought.base.errors import UserError, check_choice
+from skipthought.base.reading import PathLike
+from skipthought.base.writing import (
     atomic_files,
     folder_made,
     keeping_earlier,
     write_json,
     write_text,
 )
-from skipthought.model import Model, as_runtime
-from skipthought.runtime import Runtime
-from skipthought.storage.outputs import check_output
-from skipthought.storage.pretrained import is_pretrained, read_pretrained
-from skipthought.system.console import log, showing_log
-from skipthought.system.devices import Device
-from skipthought.system.errors import UserError, check_choice
+from skipthought.documents.given import is_frame
+from skipthought.evaluation.finding import Found, find_tasks
+from skipthought.evaluation.scoring import has_network, made_by, score_tasks
+from skipthought.evaluation.search_tasks import PAIRS
+from skipthought.evaluation.tasks import MODEL
+from skipthought.evaluation.titles import TITLES
+from skipthought.evaluation.verdict import TRANSLATION_ADVICE
+from skipthought.model.api import Model, as_runtime
+from skipthought.model.runtime import Runtime
+from skipthought.model.storage.outputs import check_output
+from skipthought.teachers.reading import is_pretrained, read_pretrained
 
 
 @showing_log()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from skipthought.base.console import counted, listed, printable
 from skipthought.evaluation import neighbor_check
 from skipthought.evaluation.metrics import (
     LEAST_EXAMPLES,
@@ -16,7 +17,6 @@ from skipthought.evaluation.senteval import FIVE
 from skipthought.evaluation.standings import ranking_notes, ranking_table
 from skipthought.evaluation.titles import TITLES
 from skipthought.evaluation.verdict import standing, verdict, with_interval
-from skipthought.system.console import counted, listed, printable
 
 MEAN_OF_FIVE = "MeanOfFive"
 _SHOWN_SHARE = 80

@@ -10,14 +10,14 @@ import numpy as np
 import Stemmer
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
-from skipthought.backends.arrays.ops import ArrayOps
-from skipthought.backends.arrays.texts import ArrayTexts
+from skipthought.base.devices import to_cpu
 from skipthought.evaluation.tasks import Encoder
-from skipthought.member import Member, text_chunks
-from skipthought.modeling.channels.base import Channel
-from skipthought.modeling.layout import join_channels, join_members
-from skipthought.modeling.network import first_embedding
-from skipthought.system.devices import to_cpu
+from skipthought.model.layout import join_channels, join_members
+from skipthought.model.member import Member, text_chunks
+from skipthought.model.texts import ArrayTexts
+from skipthought.network.arrays.ops import ArrayOps
+from skipthought.network.channels import Channel
+from skipthought.network.network import first_embedding
 from skipthought.text.bm25 import damping, idf
 from skipthought.text.stems import WORDS_TO_JUDGE, language_of
 from skipthought.text.terms import words_of

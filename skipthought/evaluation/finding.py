@@ -6,20 +6,20 @@ from functools import partial
 from pathlib import Path
 from typing import Iterable, NamedTuple, Sequence
 
+from skipthought.apps.classify.evaluation import HELD_OUT, held_out_task
+from skipthought.apps.search.file_ids import storable
+from skipthought.base.console import log
+from skipthought.base.errors import UserError
 from skipthought.corpus.contexts import read_pair_check, read_passage_check
 from skipthought.corpus.holdout import read_check_text
 from skipthought.corpus.store import SIDES
 from skipthought.documents.formats import table_files
-from skipthought.evaluation.classification import HELD_OUT, held_out_task
 from skipthought.evaluation.neighbor_check import NeighborCheck
 from skipthought.evaluation.search_tasks import PAIRS, PASSAGES, check_task, search_tasks
 from skipthought.evaluation.senteval import standard_tasks
 from skipthought.evaluation.tables import read_table_task
 from skipthought.evaluation.tasks import Task, TaskReader
-from skipthought.runtime import Runtime
-from skipthought.search.file_ids import storable
-from skipthought.system.console import log
-from skipthought.system.errors import UserError
+from skipthought.model.runtime import Runtime
 
 
 class Found(NamedTuple):

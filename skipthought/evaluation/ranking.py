@@ -10,18 +10,18 @@ import numpy as np
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import safe_sparse_dot
 
+from skipthought.apps.search.blocks import Entry
+from skipthought.apps.search.filters import Condition
+from skipthought.apps.search.folder import new_head
+from skipthought.apps.search.passages import sections_of
+from skipthought.apps.search.ranking import Query, rank_documents
+from skipthought.apps.search.snapshot import Snapshot
+from skipthought.apps.search.store import new_store
+from skipthought.apps.search.updating import update_store
 from skipthought.documents.document import Block
 from skipthought.evaluation.controls import by_bm25
 from skipthought.evaluation.metrics import Outcome, mean_outcome
 from skipthought.evaluation.tasks import MODEL, Contest, Encoder, Sample, Scored
-from skipthought.search.blocks import Entry
-from skipthought.search.filters import Condition
-from skipthought.search.folder import new_head
-from skipthought.search.passages import sections_of
-from skipthought.search.ranking import Query, rank_documents
-from skipthought.search.snapshot import Snapshot
-from skipthought.search.store import new_store
-from skipthought.search.updating import update_store
 
 _DEPTH = 100
 _TOP = 10

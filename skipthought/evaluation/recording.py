@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from contextlib import suppress
 
+from skipthought.base.reading import read_json
 from skipthought.evaluation.titles import TITLES
-from skipthought.files.reading import read_json
-from skipthought.runtime import Runtime
-from skipthought.storage.bundle import RUN_ID, Bundle
-from skipthought.storage.card import SCORES
-from skipthought.storage.manifest import WEIGHTS
+from skipthought.model.runtime import Runtime
+from skipthought.model.storage.bundle import RUN_ID, Bundle
+from skipthought.model.storage.card import SCORES
+from skipthought.model.storage.manifest import WEIGHTS
 
 
 def with_latest_scores(runtime: Runtime) -> list[Bundle]:

@@ -8,14 +8,14 @@ from typing import Any, Iterable
 import numpy as np
 from sklearn.preprocessing import normalize
 
+from skipthought.base.charts import COLOURS, line_chart, position_chart
 from skipthought.evaluation.comparison import MEAN_OF_FIVE, notes, table_rows
 from skipthought.evaluation.pages import map_places, render_page
 from skipthought.evaluation.senteval import FIVE
 from skipthought.evaluation.standings import ranking_table
 from skipthought.evaluation.tasks import Task
-from skipthought.files.charts import COLOURS, line_chart, position_chart
-from skipthought.model import Model
-from skipthought.runtime import Runtime
+from skipthought.model.api import Model
+from skipthought.model.runtime import Runtime
 
 # Test scores that others have published, for scale. Each is the task's main metric, × 100.
 _PUBLISHED_TASKS = ("SICKRelatedness", "MRPC", *FIVE, MEAN_OF_FIVE, "STSBenchmark")

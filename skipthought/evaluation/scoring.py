@@ -9,6 +9,8 @@ from typing import Any, Sequence
 
 import numpy as np
 
+from skipthought.base.console import log, progress_bar
+from skipthought.base.hub import is_on_hub
 from skipthought.evaluation import protocol
 from skipthought.evaluation.comparison import compare
 from skipthought.evaluation.controls import controls_for, thought_controls
@@ -17,10 +19,8 @@ from skipthought.evaluation.metrics import RESAMPLES, Outcomes
 from skipthought.evaluation.standings import Entry, choice, ranking
 from skipthought.evaluation.tasks import MODEL, Contest, Scored
 from skipthought.evaluation.verdict import CHECKS
-from skipthought.files.hub import is_on_hub
-from skipthought.runtime import Runtime
-from skipthought.storage.manifest import WEIGHTS
-from skipthought.system.console import log, progress_bar
+from skipthought.model.runtime import Runtime
+from skipthought.model.storage.manifest import WEIGHTS
 from skipthought.version import VERSION
 
 

@@ -6,6 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import Dict, Iterable, Optional, Tuple
 
+from skipthought.apps.search.blocks import Entry, Passage
+from skipthought.apps.search.entries import Entries
+from skipthought.base.console import counted, log
+from skipthought.base.errors import UserError
 from skipthought.corpus.contexts import PassageCheck
 from skipthought.documents.document import Reading
 from skipthought.documents.formats import table_files
@@ -13,10 +17,6 @@ from skipthought.documents.judgements import Judgements, gain_in, lists_queries,
 from skipthought.documents.reading import read
 from skipthought.evaluation.ranking import SearchTask
 from skipthought.evaluation.tasks import TaskReader
-from skipthought.search.blocks import Entry, Passage
-from skipthought.search.entries import Entries
-from skipthought.system.console import counted, log
-from skipthought.system.errors import UserError
 
 PASSAGES = "Passages"
 PAIRS = "Pairs"

@@ -12,6 +12,9 @@ from scipy import sparse
 from sklearn.metrics import f1_score
 from sklearn.preprocessing import normalize
 
+from skipthought.base.console import counted, log
+from skipthought.base.devices import ArrayModule
+from skipthought.base.errors import UserError
 from skipthought.evaluation import protocol
 from skipthought.evaluation.metrics import (
     Metric,
@@ -22,11 +25,8 @@ from skipthought.evaluation.metrics import (
     share_right,
     spearman,
 )
+from skipthought.evaluation.regression import fit_and_predict
 from skipthought.evaluation.tasks import MODEL, Contest, Encoder, Sample, Scored, labelled_sample
-from skipthought.regression.solver import fit_and_predict
-from skipthought.system.console import counted, log
-from skipthought.system.devices import ArrayModule
-from skipthought.system.errors import UserError
 from skipthought.text.repeats import wording
 
 

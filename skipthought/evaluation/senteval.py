@@ -8,6 +8,8 @@ from typing import Callable, Iterable, Sequence
 
 import numpy as np
 
+from skipthought.base.errors import UserError
+from skipthought.base.reading import read_line_pairs, read_lines
 from skipthought.documents.document import as_number
 from skipthought.evaluation.sentence_tasks import (
     ClassesTask,
@@ -16,8 +18,6 @@ from skipthought.evaluation.sentence_tasks import (
     SimilarityTask,
 )
 from skipthought.evaluation.tasks import Task, TaskReader
-from skipthought.files.reading import read_line_pairs, read_lines
-from skipthought.system.errors import UserError
 
 FIVE = ("MR", "CR", "SUBJ", "MPQA", "TREC")
 _LATIN_1 = "latin-1"  # as those five are distributed, and as SentEval reads them

@@ -6,11 +6,11 @@ from typing import Any, Dict, NamedTuple
 
 import numpy as np
 
+from skipthought.base.console import duration, printable
 from skipthought.config.schema import KEYS
 from skipthought.evaluation.metrics import Outcome, Outcomes, difference, mean_of_tasks
 from skipthought.evaluation.verdict import CHECKS, standing, with_interval
-from skipthought.runtime import Runtime
-from skipthought.system.console import duration, printable
+from skipthought.model.runtime import Runtime
 
 Row = Dict[str, Any]
 

@@ -9,19 +9,19 @@ from typing import Any, Sequence
 
 import numpy as np
 
+from skipthought.apps.classify.evaluation import table_task
+from skipthought.base.console import counted, listed, log
+from skipthought.base.errors import UserError
+from skipthought.base.schemas import as_list
 from skipthought.documents.columns import by_layout, by_names
 from skipthought.documents.document import Document, NotATable, Reading, as_number, field_key
 from skipthought.documents.label_names import check_distinct_numbers, check_not_flags, joined_label
 from skipthought.documents.labels import label_key
 from skipthought.documents.reading import read
-from skipthought.evaluation.classification import table_task
 from skipthought.evaluation.protocol import LEAST_FOR_FOLDS
 from skipthought.evaluation.sentence_tasks import ClassesTask, Examples, SimilarityTask
 from skipthought.evaluation.tasks import Task
-from skipthought.runtime import Runtime
-from skipthought.system.console import counted, listed, log
-from skipthought.system.errors import UserError
-from skipthought.system.schemas import as_list
+from skipthought.model.runtime import Runtime
 
 MAX_LABELS = 100
 MAX_TASK_LINES = 1_000_000

@@ -8,7 +8,7 @@ import numpy as np
 from typing_extensions import Protocol
 
 from skipthought.evaluation.metrics import Outcome
-from skipthought.runtime import Runtime
+from skipthought.model.runtime import Runtime
 
 Encoder = Callable[..., Any]  # from texts, and perhaps a prompt's name, to a dense or sparse matrix
 MODEL = "model"  # the name of its own column

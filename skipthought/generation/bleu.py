@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import regex
 
-from skipthought.system.errors import require_extra
+from skipthought.base.errors import require_extra
 from skipthought.text.tokens import UNSPACED_SCRIPTS
 
 _CHUNK_SENTENCES = 2000

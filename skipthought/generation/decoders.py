@@ -6,12 +6,12 @@ from typing import Callable, Sequence, TypeVar
 
 import numpy as np
 
-from skipthought.backends.arrays.decoder import ArrayDecoder, Ensemble, Stepper, teacher_forced
-from skipthought.backends.arrays.packing import longest_first
-from skipthought.member import Member
-from skipthought.modeling.architecture import DIRECTIONS, Direction
-from skipthought.system.errors import UserError, check_choice
-from skipthought.system.threads import in_parallel
+from skipthought.base.errors import UserError, check_choice
+from skipthought.base.threads import in_parallel
+from skipthought.model.member import Member
+from skipthought.network.architecture import DIRECTIONS, Direction
+from skipthought.network.arrays.decoder import ArrayDecoder, Ensemble, Stepper, teacher_forced
+from skipthought.network.arrays.packing import longest_first
 
 Result = TypeVar("Result")
 Sentences = Sequence[Sequence[int]]

@@ -7,9 +7,9 @@ from typing import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from skipthought.backends.arrays.decoder import Stepper
-from skipthought.backends.tensorflow import require_tensorflow
-from skipthought.files.reading import in_text_chunks
+from skipthought.base.console import counted, log
+from skipthought.base.errors import UserError
+from skipthought.base.reading import in_text_chunks
 from skipthought.generation.beam import beam_search
 from skipthought.generation.best_first import best_first_search
 from skipthought.generation.decoders import check_decoders, in_batches
@@ -17,10 +17,10 @@ from skipthought.generation.options import Options
 from skipthought.generation.paths import greedy_search, sample_paths
 from skipthought.generation.rules import Rules, rules_for
 from skipthought.generation.tree import Node, Tree
-from skipthought.member import Member
+from skipthought.model.member import Member
+from skipthought.network.arrays.decoder import Stepper
+from skipthought.network.tensorflow import require_tensorflow
 from skipthought.results import Hypothesis
-from skipthought.system.console import counted, log
-from skipthought.system.errors import UserError
 from skipthought.text.vocab import END, MAX_TOKENS, UNKNOWN_TOKEN
 
 _CHUNK_HYPOTHESES = 8192

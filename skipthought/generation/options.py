@@ -5,9 +5,9 @@ from typing import Any, Callable, Iterable, List, Optional
 from pydantic import BeforeValidator, Field, ValidationError
 from typing_extensions import Annotated, Literal
 
+from skipthought.base.errors import UserError
+from skipthought.base.schemas import Section, as_list
 from skipthought.config.parsing import explain
-from skipthought.system.errors import UserError
-from skipthought.system.schemas import Section, as_list
 from skipthought.text.vocab import MAX_TOKENS
 
 # A source's index and the tokens so far, to the tokens that may follow; or None for any.

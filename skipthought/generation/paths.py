@@ -6,7 +6,7 @@ from typing import Callable, Sequence
 
 import numpy as np
 
-from skipthought.files.reading import in_chunks
+from skipthought.base.reading import in_chunks
 from skipthought.generation.options import Options
 from skipthought.generation.tree import FORBIDDEN, Node, Tree
 

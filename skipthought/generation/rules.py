@@ -10,9 +10,9 @@ from typing import Callable, Iterable, NamedTuple, Optional, Sequence, Tuple
 
 import numpy as np
 
+from skipthought.base.errors import UserError
 from skipthought.generation.options import AllowedTokens, Options
-from skipthought.system.errors import UserError
-from skipthought.text.lexicon import Lexicon
+from skipthought.model.lexicon import Lexicon
 from skipthought.text.vocab import END, SPECIAL_TOKENS, UNKNOWN, UNKNOWN_TOKEN
 
 Ids = Tuple[int, ...]

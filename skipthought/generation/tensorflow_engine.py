@@ -8,11 +8,11 @@ from typing import Sequence
 
 import numpy as np
 
-from skipthought.backends.tensorflow.compat import quiet
 from skipthought.estimator.decoders import Decoding
 from skipthought.estimator.input_fn import predict_input_fn
 from skipthought.estimator.model_fn import Params, make_estimator
-from skipthought.member import Member
+from skipthought.model.member import Member
+from skipthought.network.tensorflow.compat import quiet
 
 _MAX_LOGITS = 1 << 25
 

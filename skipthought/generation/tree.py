@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, Sequence
 
 import numpy as np
 
-from skipthought.backends.arrays.decoder import Stepper
+from skipthought.base.devices import module_of, to_cpu
 from skipthought.generation.rules import Ids, Rules
-from skipthought.modeling.decoder import IMPOSSIBLE
-from skipthought.system.devices import module_of, to_cpu
+from skipthought.network.arrays.decoder import Stepper
+from skipthought.network.decoder import IMPOSSIBLE
 from skipthought.text.vocab import END, SPECIAL_TOKENS, START
 
 FORBIDDEN = IMPOSSIBLE / 2  # any score at or below this

@@ -7,7 +7,7 @@ from typing import Any, Iterable, Iterator
 
 import regex
 
-from skipthought.files.reading import in_text_chunks
+from skipthought.base.reading import in_text_chunks
 from skipthought.text.syntok_splitting import CERTAIN_END
 
 # Text with no blank lines is taken in pieces of this size, so that memory stays flat.

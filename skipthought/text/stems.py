@@ -9,7 +9,7 @@ from typing import Any, Iterable, Sequence
 
 import Stemmer
 
-from skipthought.system.errors import UserError
+from skipthought.base.errors import UserError
 from skipthought.text.spelling import unaccented, ungrouped
 from skipthought.text.terms import folded, parts_of
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from typing import Any, Callable, Sequence
 
-from skipthought.system.errors import UserError, require_extra
+from skipthought.base.errors import UserError, require_extra
 from skipthought.text.casing import lowercased
 from skipthought.text.sentences import LATEST_VERSION, sentences_of
 from skipthought.text.tokens import MAX_CHARACTERS, Tokenizer

@@ -15,7 +15,7 @@ from typing import Any, Iterator, Sequence
 import numpy as np
 import regex
 
-from skipthought.system.errors import check_version
+from skipthought.base.errors import check_version
 from skipthought.text.bags import Bag
 from skipthought.text.memo import Memo
 from skipthought.text.spelling import (

@@ -12,10 +12,10 @@ from typing import Mapping, Sequence, Union
 from pydantic import Field
 from typing_extensions import Literal
 
-from skipthought.files.hub import download, is_on_hub
-from skipthought.files.reading import read_lines
-from skipthought.system.errors import UserError, check_version
-from skipthought.system.schemas import Section
+from skipthought.base.errors import UserError, check_version
+from skipthought.base.hub import download, is_on_hub
+from skipthought.base.reading import read_lines
+from skipthought.base.schemas import Section
 from skipthought.text.sentences import LATEST_VERSION
 from skipthought.text.subwords import SubwordTokenizer, checked_definition
 from skipthought.text.tokens import Tokenizer

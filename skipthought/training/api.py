@@ -10,24 +10,24 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Iterable, Mapping
 
-from skipthought.backends.tensorflow import require_tensorflow
+from skipthought.apps.classify.classifier import NETWORK
+from skipthought.base.cluster import Cluster, configured_cluster
+from skipthought.base.console import log, showing_log
+from skipthought.base.devices import Device, device_module
+from skipthought.base.errors import UserError
+from skipthought.base.memory import release_freed_memory
+from skipthought.base.reading import PathLike
+from skipthought.base.writing import remove, write_text
 from skipthought.config.parsing import config_yaml
 from skipthought.config.schema import Config
 from skipthought.estimator.plan import Plan
-from skipthought.files.reading import PathLike
-from skipthought.files.writing import remove, write_text
-from skipthought.model import Model, load
-from skipthought.modeling.classifier import NETWORK
-from skipthought.modeling.weights import Tensors
-from skipthought.storage.loading import load_bundles
-from skipthought.storage.outputs import check_output
-from skipthought.storage.run import Run
-from skipthought.storage.saving import check_bundle_target, save_bundles
-from skipthought.system.cluster import Cluster, configured_cluster
-from skipthought.system.console import log, showing_log
-from skipthought.system.devices import Device, device_module
-from skipthought.system.errors import UserError
-from skipthought.system.memory import release_freed_memory
+from skipthought.model.api import Model, load
+from skipthought.model.storage.loading import load_bundles
+from skipthought.model.storage.outputs import check_output
+from skipthought.model.storage.run import Run
+from skipthought.model.storage.saving import check_bundle_target, save_bundles
+from skipthought.network.tensorflow import require_tensorflow
+from skipthought.network.weights import Tensors
 from skipthought.training.bundler import Bundler
 from skipthought.training.expansion import expand_vocabulary
 from skipthought.training.preparation import Preparation, prepared_plan
@@ -151,9 +151,9 @@ def _train_network(
 ) -> bool:
     """Returns False if it was interrupted."""
     release_freed_memory()
-    from skipthought.backends.tensorflow.compat import RUNTIME
-    from skipthought.estimator.short_trainings import out_of_fold_logits, pretrain
+    from skipthought.apps.classify.short_trainings import out_of_fold_logits, pretrain
     from skipthought.estimator.train import train_network
+    from skipthought.network.tensorflow.compat import RUNTIME
 
     def export(weights: Tensors, metrics: dict[str, Any], is_best: bool, losses: Any) -> list[str]:
         bundle = bundler.with_network(plan, weights, {"runtime": RUNTIME, **metrics}, is_best)

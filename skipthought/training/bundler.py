@@ -5,30 +5,31 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
+from skipthought.apps.classify.classifier import TEACHER_PART
+from skipthought.apps.classify.fitting import ClassifierFitter
+from skipthought.base.hub import is_on_hub
 from skipthought.config.resolving import settings_of
 from skipthought.config.schema import FILE_KEYS, Config
 from skipthought.corpus.contexts import PassageCheck, read_passage_check
 from skipthought.estimator.plan import Plan
 from skipthought.evaluation.ranking import judge_ranking
 from skipthought.evaluation.search_tasks import check_task
-from skipthought.files.hub import is_on_hub
-from skipthought.member import Member
-from skipthought.modeling.channels.sif import SifChannel
-from skipthought.modeling.channels.teacher import TeacherChannel
-from skipthought.modeling.channels.thought import ThoughtChannel
-from skipthought.modeling.channels.word import WordChannel
-from skipthought.modeling.classifier import TEACHER_PART
-from skipthought.modeling.weights import Tensors
-from skipthought.storage.bundle import RUN_ID, Bundle
-from skipthought.storage.manifest import Manifest
-from skipthought.storage.run import Run
-from skipthought.storage.saving import stored_run_ids
+from skipthought.model.member import Member
+from skipthought.model.storage.bundle import RUN_ID, Bundle
+from skipthought.model.storage.fitted import Fitted
+from skipthought.model.storage.manifest import Manifest
+from skipthought.model.storage.run import Run
+from skipthought.model.storage.saving import stored_run_ids
+from skipthought.network.channels import SifChannel, ThoughtChannel
+from skipthought.network.weights import Tensors
+from skipthought.teachers import keeping as teacher
+from skipthought.teachers.channel import TeacherChannel
 from skipthought.text.tokenizers import stored_form
-from skipthought.training.channels import Fitted, sif, teacher, thought
-from skipthought.training.classifier.fitting import ClassifierFitter
+from skipthought.training.channels import fit_sif, fit_thought, fit_untrained
 from skipthought.training.preparation import Preparation
 from skipthought.training.summary import summarize
 from skipthought.version import VERSION
+from skipthought.word_channel.channel import WordChannel
 
 _EVEN_SHARE = 0.5
 _SHARES = (_EVEN_SHARE, 0.6, 0.7, 0.8, 0.9, 0.95)
@@ -57,10 +58,10 @@ class Bundler:
         self, plan: Plan, weights: Tensors, facts: dict[str, Any], is_best: bool
     ) -> Bundle:
         if not self._constant:
-            self._constant = [sif.fit(plan), thought.fit_untrained(plan)]
+            self._constant = [fit_sif(plan), fit_untrained(plan)]
             self._constant += [self.words] if self.words else []
         summary = summarize(plan.corpus, plan.config, self._preparation.coverage())
-        parts = [thought.fit(plan, weights), *self._constant]
+        parts = [fit_thought(plan, weights), *self._constant]
         facts = {**facts, "corpus": summary}
         bundle = self._bundle(parts, ThoughtChannel.name, plan.config, facts)
         return self._finished(self._with_word_share(bundle), is_best)

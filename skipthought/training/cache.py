@@ -8,10 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Callable, Dict, Iterable
 
-from skipthought.files.reading import read_json
-from skipthought.files.writing import atomic_folder, remove, remove_partials, write_json
-from skipthought.storage.run import Run
-from skipthought.system.console import log
+from skipthought.base.console import log
+from skipthought.base.reading import read_json
+from skipthought.base.writing import atomic_folder, remove, remove_partials, write_json
+from skipthought.model.storage.run import Run
 
 Inputs = Dict[str, Any]
 

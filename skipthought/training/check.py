@@ -7,21 +7,21 @@ import math
 
 import numpy as np
 
+from skipthought.apps.classify.evaluation import HELD_OUT
+from skipthought.base.console import log
+from skipthought.base.devices import Device
 from skipthought.estimator.plan import Plan
 from skipthought.evaluation.api import evaluate
-from skipthought.evaluation.classification import HELD_OUT
 from skipthought.evaluation.comparison import as_text
 from skipthought.evaluation.finding import run_checks
 from skipthought.evaluation.recording import with_latest_scores
 from skipthought.evaluation.verdict import TRANSLATION_ADVICE
 from skipthought.generation.decoders import target_log_probs
-from skipthought.member import Member
-from skipthought.model import Model
-from skipthought.runtime import load_runtime
-from skipthought.storage.run import Run
-from skipthought.storage.saving import save_bundles
-from skipthought.system.console import log
-from skipthought.system.devices import Device
+from skipthought.model.api import Model
+from skipthought.model.member import Member
+from skipthought.model.runtime import load_runtime
+from skipthought.model.storage.run import Run
+from skipthought.model.storage.saving import save_bundles
 from skipthought.text.vocab import END
 from skipthought.training.summary import log_teachers_fate
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from skipthought.base.errors import UserError
+from skipthought.base.word_vectors import WordVectors
+from skipthought.base.writing import write_array, write_json
 from skipthought.config.schema import Config
 from skipthought.corpus.store import Corpus
-from skipthought.files.word_vectors import WordVectors
-from skipthought.files.writing import write_array, write_json
-from skipthought.system.errors import UserError
 from skipthought.text.vocab import SPECIAL_TOKENS
 from skipthought.training.word2vec import train_word2vec
 

@@ -7,16 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from skipthought.files.word_vectors import locate_vectors, read_vectors
-from skipthought.modeling.architecture import Expansion
-from skipthought.modeling.channels.sif import WORD_WEIGHTS, with_expanded_words
-from skipthought.modeling.channels.thought import VOCABULARY
-from skipthought.modeling.network import EMBEDDING, EXTRA_VECTORS, WORD_VECTORS, mapping_name
-from skipthought.modeling.weights import Tensors
-from skipthought.storage.bundle import RUN_ID, Bundle
-from skipthought.storage.card import SCORES
-from skipthought.system.console import counted, log
-from skipthought.system.errors import UserError
+from skipthought.base.console import counted, log
+from skipthought.base.errors import UserError
+from skipthought.base.word_vectors import locate_vectors, read_vectors
+from skipthought.model.storage.bundle import RUN_ID, Bundle
+from skipthought.model.storage.card import SCORES
+from skipthought.network.architecture import Expansion
+from skipthought.network.channels import VOCABULARY, WORD_WEIGHTS, with_expanded_words
+from skipthought.network.network import EMBEDDING, EXTRA_VECTORS, WORD_VECTORS, mapping_name
+from skipthought.network.weights import Tensors
 from skipthought.text.tokenizers import BUILT_IN, AnyTokenizer
 from skipthought.text.vocab import SPECIAL_TOKENS, UNKNOWN, UNKNOWN_MARK
 

@@ -14,59 +14,55 @@ from typing import Any, Callable, Iterator, Sequence
 import numpy as np
 from safetensors.numpy import load_file, save_file
 
+from skipthought.apps.classify.label_reading import read_labelled
+from skipthought.apps.classify.labelled import LABELLED_PART, Labelled
+from skipthought.apps.classify.teacher_vectors import save_teacher_vectors, stored_teacher_vectors
+from skipthought.apps.classify.topic_labels import topic_classes
+from skipthought.apps.search.entries import Entries
+from skipthought.base.console import log
+from skipthought.base.devices import Device, device_module
+from skipthought.base.memory import release_freed_memory
+from skipthought.base.reading import read_json
+from skipthought.base.schemas import as_list
+from skipthought.base.word_vectors import WordVectors, read_vectors
+from skipthought.base.writing import remove, write_text
 from skipthought.config.parsing import config_yaml
 from skipthought.config.resolving import settings_of, with_overrides
 from skipthought.config.schema import DEFAULT_SIZE, FILE_KEYS, WORD_CHANNEL, Config, DataConfig
 from skipthought.corpus.building import build_corpus
-from skipthought.corpus.label_reading import read_labelled
-from skipthought.corpus.labelled import LABELLED_PART, Labelled
-from skipthought.corpus.queries import Queries, read_queries
 from skipthought.corpus.store import SIDES, Corpus
-from skipthought.corpus.teacher_targets import TeacherTargets
 from skipthought.documents.finding import RULES_VERSION
 from skipthought.documents.given import as_path
 from skipthought.documents.reading import read
 from skipthought.estimator.plan import Plan
-from skipthought.files.reading import read_json
-from skipthought.files.word_vectors import WordVectors, read_vectors
-from skipthought.files.writing import remove, write_text
-from skipthought.member import Member
-from skipthought.modeling.network import EMBEDDING, TARGET_EMBEDDING
-from skipthought.modeling.weights import Tensors
-from skipthought.search.entries import Entries
-from skipthought.storage.bundle import Bundle
-from skipthought.storage.loading import load_bundles
-from skipthought.storage.manifest import WEIGHTS
-from skipthought.storage.outputs import check_not_read
-from skipthought.storage.run import Run
-from skipthought.storage.saving import check_bundle_target
-from skipthought.system.console import log
-from skipthought.system.devices import Device, device_module
-from skipthought.system.memory import release_freed_memory
-from skipthought.system.schemas import as_list
+from skipthought.model.member import Member
+from skipthought.model.storage.bundle import Bundle
+from skipthought.model.storage.fitted import Fitted
+from skipthought.model.storage.loading import load_bundles
+from skipthought.model.storage.manifest import WEIGHTS
+from skipthought.model.storage.outputs import check_not_read
+from skipthought.model.storage.run import Run
+from skipthought.model.storage.saving import check_bundle_target
+from skipthought.network.network import EMBEDDING, TARGET_EMBEDDING
+from skipthought.network.weights import Tensors
+from skipthought.teachers.distilling import make_teacher_targets, teachers_words
+from skipthought.teachers.keeping import read_teacher
+from skipthought.teachers.targets import TeacherTargets
 from skipthought.text.sentences import LATEST_VERSION
 from skipthought.text.tokenizers import AnyTokenizer, new_tokenizer, stored_form
 from skipthought.training.cache import Cache, Inputs
-from skipthought.training.channels import Fitted
-from skipthought.training.channels.teacher import read_teacher
-from skipthought.training.channels.word.fitting import (
-    Limits,
-    open_word_channel,
-    train_word_channel,
-    word_vectors,
-)
-from skipthought.training.classifier.teacher_vectors import (
-    save_teacher_vectors,
-    stored_teacher_vectors,
-)
-from skipthought.training.classifier.topic_labels import topic_classes
-from skipthought.training.distillation.targets import make_teacher_targets
-from skipthought.training.distillation.texts import teachers_words
 from skipthought.training.embedding import build_embedding, check_size
 from skipthought.training.resuming import check_lost_labels, check_same_corpus, check_same_sources
 from skipthought.training.settings import cannot_resume, has_started
 from skipthought.training.sources import Sources, find_sources
 from skipthought.training.starting import starting_model
+from skipthought.word_channel.fitting import (
+    Limits,
+    open_word_channel,
+    train_word_channel,
+    word_vectors,
+)
+from skipthought.word_channel.query_files import Queries, read_queries
 
 _EMBEDDING_FOLDERS = {EMBEDDING: "embedding", TARGET_EMBEDDING: "target-embedding"}
 _NOT_IN_THE_CORPUS = {

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from skipthought.apps.classify.labelled import Labelled
+from skipthought.base.console import counted, listed, log
+from skipthought.base.errors import UserError
+from skipthought.base.schemas import as_list
+from skipthought.base.writing import remove
 from skipthought.config.schema import Config
-from skipthought.corpus.labelled import Labelled
 from skipthought.corpus.store import Corpus
-from skipthought.files.writing import remove
-from skipthought.storage.bundle import Bundle
-from skipthought.storage.run import Run
-from skipthought.system.console import counted, listed, log
-from skipthought.system.errors import UserError
-from skipthought.system.schemas import as_list
+from skipthought.model.storage.bundle import Bundle
+from skipthought.model.storage.run import Run
 from skipthought.text.vocab import hashed, is_hashed
 from skipthought.training.cache import Inputs
 from skipthought.training.settings import cannot_resume, saved_config

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from skipthought.estimator.plan import Plan
-from skipthought.model import Model
+from skipthought.model.api import Model
 
 
 def decoded_samples(model: Model, plan: Plan, losses: np.ndarray) -> list[str]:

@@ -5,6 +5,9 @@ from __future__ import annotations
 from contextlib import contextmanager
 from typing import Any, Container, Iterator, Mapping, Union
 
+from skipthought.base.console import log
+from skipthought.base.errors import UserError
+from skipthought.base.reading import PathLike
 from skipthought.config.parsing import (
     Settings,
     flatten,
@@ -16,11 +19,8 @@ from skipthought.config.resolving import resolve, settings_of, with_overrides
 from skipthought.config.schema import CORPORA, FILE_KEYS, KEYS, Config
 from skipthought.documents.finding import GIVEN_TEXTS
 from skipthought.documents.given import are_texts, save_texts
-from skipthought.files.reading import PathLike
-from skipthought.modeling.channels.thought import VOCABULARY
-from skipthought.storage.run import Run
-from skipthought.system.console import log
-from skipthought.system.errors import UserError
+from skipthought.model.storage.run import Run
+from skipthought.network.channels import VOCABULARY
 from skipthought.training.starting import (
     earlier_model,
     inherited_settings,

@@ -6,15 +6,15 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from skipthought.base.console import log
+from skipthought.base.errors import UserError
+from skipthought.base.schemas import as_list
+from skipthought.base.word_vectors import locate_vectors
 from skipthought.config.schema import Config, DataConfig, PairFiles
 from skipthought.corpus.text_keys import texts_digest
 from skipthought.documents.document import Reading
 from skipthought.documents.finding import FileFinder, content_digest
 from skipthought.documents.reading import Documents
-from skipthought.files.word_vectors import locate_vectors
-from skipthought.system.console import log
-from skipthought.system.errors import UserError
-from skipthought.system.schemas import as_list
 
 
 class Sources(NamedTuple):

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from skipthought.base.errors import UserError
+from skipthought.base.hub import is_on_hub
 from skipthought.config.schema import KEYS, Config
 from skipthought.estimator.plan import Plan
-from skipthought.files.hub import is_on_hub
-from skipthought.member import Member
-from skipthought.modeling.architecture import Architecture
-from skipthought.modeling.network import Network
-from skipthought.modeling.weights import Tensors, stored_source
-from skipthought.storage.bundle import Bundle
-from skipthought.storage.locating import bundle_folder, find_bundles
-from skipthought.system.errors import UserError
+from skipthought.model.member import Member
+from skipthought.model.storage.bundle import Bundle
+from skipthought.model.storage.locating import bundle_folder, find_bundles
+from skipthought.network.architecture import Architecture
+from skipthought.network.network import Network
+from skipthought.network.weights import Tensors, stored_source
 from skipthought.text.tokenizers import BUILT_IN
 from skipthought.text.vocab import SPECIAL_TOKENS, UNKNOWN, Vocabulary
 

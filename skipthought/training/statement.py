@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from skipthought.base.console import log
 from skipthought.config.schema import DEFAULT_SIZE, Config
 from skipthought.estimator.plan import Plan
-from skipthought.modeling.architecture import Architecture
-from skipthought.modeling.network import Network
-from skipthought.modeling.weights import weight_count
-from skipthought.system.console import log
+from skipthought.network.architecture import Architecture
+from skipthought.network.network import Network
+from skipthought.network.weights import weight_count
 
 _OBJECTIVES = {
     "decoders": "the decoders' cross-entropy",

@@ -5,10 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
+from skipthought.apps.classify.labelled import Labelled
+from skipthought.base.console import counted, log
 from skipthought.config.schema import Config
-from skipthought.corpus.labelled import Labelled
 from skipthought.corpus.store import Corpus
-from skipthought.system.console import counted, log
 
 
 def summarize(

@@ -8,10 +8,10 @@ from typing import Callable, Iterator
 
 import numpy as np
 
+from skipthought.base.compiling import compiled
+from skipthought.base.console import counted, forecasting, log
+from skipthought.base.word_vectors import WordVectors
 from skipthought.corpus.store import Corpus
-from skipthought.files.word_vectors import WordVectors
-from skipthought.system.compiling import compiled
-from skipthought.system.console import counted, forecasting, log
 from skipthought.text.vocab import MAX_TOKENS, SPECIAL_TOKENS
 
 _TOKENS_TO_READ = 30_000_000

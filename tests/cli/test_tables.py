@@ -7,8 +7,8 @@ import pytest
 
 import skipthought
 from tests import toy
-from tests.labelling import pile
-from tests.training.test_labels import train
+from tests.apps.classify import pile
+from tests.apps.classify.test_labels import train
 
 ROWS = pile.rows(90, 1)
 HEADER = ["_id", "id", "text", "guess", "topic", "input_topic", "note"]

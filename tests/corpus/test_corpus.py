@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 
 import skipthought
 from skipthought import UserError
+from skipthought.base import reading
 from skipthought.corpus import splitting
 from skipthought.corpus.batches import training_batch
 from skipthought.corpus.holdout import hold_out
 from skipthought.corpus.store import Corpus
-from skipthought.files import reading
 from tests.toy import ROOT, snapshot
 
 DOCUMENTS = [

@@ -10,8 +10,8 @@ import skipthought
 from skipthought.documents.document import Reading
 from skipthought.documents.reading import read
 from tests import toy
-from tests.training.test_labels import WORDS_ALONE
-from tests.training.test_word_channel import documents
+from tests.apps.classify.test_labels import WORDS_ALONE
+from tests.word_channel.test_word_channel import documents
 
 FRAME = pd.DataFrame(
     {

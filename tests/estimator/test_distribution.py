@@ -16,9 +16,9 @@ if not toy.HAS_TENSORFLOW:
 
 import skipthought
 from skipthought import UserError
-from skipthought.backends.tensorflow.compat import quiet, tf
 from skipthought.estimator import distribution, model_fn
-from skipthought.storage.run import Run
+from skipthought.model.storage.run import Run
+from skipthought.network.tensorflow.compat import quiet, tf
 from tests.estimator.test_estimator import first_batch, small_plan
 from tests.toy import checkpoint_variables
 

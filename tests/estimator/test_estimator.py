@@ -17,14 +17,14 @@ if not toy.HAS_TENSORFLOW:
 
 import skipthought
 from skipthought import Model
-from skipthought.backends.tensorflow.compat import quiet, tf
 from skipthought.estimator import losses, optimizer
 from skipthought.estimator.decoders import Decoding
 from skipthought.estimator.objectives import contrastive
 from skipthought.generation.tensorflow_engine import predict
-from skipthought.member import Member
-from skipthought.modeling.decoder import OutputLayer
-from skipthought.storage.run import LATEST_METHOD, Run
+from skipthought.model.member import Member
+from skipthought.model.storage.run import LATEST_METHOD, Run
+from skipthought.network.decoder import OutputLayer
+from skipthought.network.tensorflow.compat import quiet, tf
 from skipthought.training.preparation import prepared_plan
 
 

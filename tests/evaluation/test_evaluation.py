@@ -11,7 +11,7 @@ from skipthought.evaluation.comparison import compare
 from skipthought.evaluation.metrics import share_right
 from skipthought.evaluation.senteval import standard_tasks
 from skipthought.evaluation.standings import Entry, choice, ranking, ranking_table
-from skipthought.model import Model
+from skipthought.model.api import Model
 from tests import toy
 
 GOOD = "the cat sat"

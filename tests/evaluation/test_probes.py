@@ -11,8 +11,8 @@ from sklearn.preprocessing import normalize
 from skipthought.evaluation import protocol
 from skipthought.evaluation.metrics import share_right
 from skipthought.evaluation.neighbor_check import NeighborCheck
+from skipthought.evaluation.regression import fit_and_predict
 from skipthought.evaluation.sentence_tasks import ClassesTask, Examples, RelatednessTask
-from skipthought.regression.solver import fit_and_predict
 
 
 def blobs(count, classes, size=12):

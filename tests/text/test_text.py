@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from syntok import segmenter
 from syntok.tokenizer import Tokenizer as SyntokTokenizer
 
-from skipthought.files.writing import write_lines
+from skipthought.base.writing import write_lines
 from skipthought.text.paragraphs import paragraphs
 from skipthought.text.sentences import split_sentences
 from skipthought.text.tokens import Tokenizer

@@ -13,7 +13,7 @@ import pytest
 
 import skipthought
 from skipthought import UserError
-from skipthought.storage.run import Run
+from skipthought.model.storage.run import Run
 from tests import toy
 
 pytestmark = toy.needs_tensorflow

@@ -9,7 +9,7 @@ import skipthought
 from skipthought import UserError
 from skipthought.text.vocab import hashed
 from tests import toy
-from tests.training.test_word_channel import TOPICS, documents
+from tests.word_channel.test_word_channel import TOPICS, documents
 
 
 def test_a_word_channel_keeps_its_topics_and_gains_those_of_the_new_text(tmp_path):

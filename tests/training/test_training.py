@@ -8,7 +8,7 @@ import pytest
 
 import skipthought
 from skipthought import UserError
-from skipthought.storage.run import Run
+from skipthought.model.storage.run import Run
 from tests import toy
 from tests.toy import checkpoint_variables
 
@@ -48,7 +48,7 @@ def test_the_bundle_is_the_best_evaluation_and_names_no_folder(trained_run, toy_
 
 
 def test_tensorboard_gets_the_metrics_the_settings_the_samples_and_one_chart(trained_run):
-    from skipthought.backends.tensorflow.compat import tf
+    from skipthought.network.tensorflow.compat import tf
 
     (events,) = (trained_run / "checkpoints").rglob("events.*")
     shown = {

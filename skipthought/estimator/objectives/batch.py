@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skipthought.backends.tensorflow.compat import tf
-from skipthought.backends.tensorflow.ops import GraphOps
 from skipthought.estimator.input_fn import Features
 from skipthought.estimator.plan import Plan
 from skipthought.estimator.randomness import Randomness
-from skipthought.modeling.network import Encoded, Network
-from skipthought.modeling.weights import Tensor
+from skipthought.network.network import Encoded, Network
+from skipthought.network.tensorflow.compat import tf
+from skipthought.network.tensorflow.ops import GraphOps
+from skipthought.network.weights import Tensor
 
 
 @dataclass

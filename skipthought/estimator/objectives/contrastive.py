@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from skipthought.backends.tensorflow.compat import tf
 from skipthought.estimator.losses import MaskedLoss
 from skipthought.estimator.objectives.batch import Batch
-from skipthought.modeling.decoder import IMPOSSIBLE
+from skipthought.network.decoder import IMPOSSIBLE
+from skipthought.network.tensorflow.compat import tf
 
 TEMPERATURE = 0.1
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
-from skipthought.backends.tensorflow.compat import Tensor, tf
 from skipthought.estimator import losses
 from skipthought.estimator.decoders import GraphDecoder
 from skipthought.estimator.exported import export_as
 from skipthought.estimator.logged import log_value
 from skipthought.estimator.objectives.batch import Batch
 from skipthought.estimator.tied_output import TiedOutput
-from skipthought.modeling.decoder import OUTPUT_WEIGHTS, OutputLayer
+from skipthought.network.decoder import OUTPUT_WEIGHTS, OutputLayer
+from skipthought.network.tensorflow.compat import Tensor, tf
 
 SAMPLE_LOSSES = "by_sample"  # the dev metric [decoders, sentences], for the log's samples
 _SAMPLE_SENTENCES = 3

@@ -1,0 +1,1 @@
+"""The applications. They stand on the framework, which works without them."""

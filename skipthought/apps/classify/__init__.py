@@ -1,0 +1,1 @@
+"""The classifier: its labels, its training, its answers and its scores."""

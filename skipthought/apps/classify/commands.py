@@ -1,0 +1,212 @@
+"""The commands of a classifier: classify, suggest and audit."""
+
+from __future__ import annotations
+
+import itertools
+from pathlib import Path
+from typing import Any, Iterable, Iterator
+
+import click
+
+import skipthought
+from skipthought.apps.classify.answer_tables import (
+    ANSWER_COLUMNS,
+    WORDS_COLUMN,
+    answered_labels,
+    holds_answers,
+    to_fill_in,
+    with_answer,
+)
+from skipthought.apps.classify.answering import Answer, answers
+from skipthought.apps.classify.familiarity import LEAST_FAMILIARITY
+from skipthought.apps.classify.topic_classes import edited_names
+from skipthought.base.console import counted, log, printable
+from skipthought.base.errors import UserError
+from skipthought.base.writing import table_file
+from skipthought.cli import options
+from skipthought.cli.options import main
+from skipthought.cli.printing import print_json, print_line
+from skipthought.cli.reading import Input
+from skipthought.documents.document import Document
+from skipthought.documents.formats import TOPICS_TABLES
+from skipthought.documents.formulas import guarded
+from skipthought.documents.writing import check_table_name, write_table
+from skipthought.model.runtime import Runtime, load_runtime
+from skipthought.model.storage.outputs import check_output
+
+_table_output = click.option(
+    "--output", metavar="FILE", help="A .csv, .tsv, .xlsx or .jsonl table."
+)
+
+
+@main.command
+@options.model
+@options.input_lines
+@options.text_fields
+@click.option("--top", default=1, help="How many of the likeliest labels to give.")
+@click.option("--explain", is_flag=True, help="Add the words that spoke most for each answer.")
+@click.option(
+    "--min-familiarity",
+    default=LEAST_FAMILIARITY,
+    help="A text that is less like the labelled rows gets no answer. 0 answers every text.",
+)
+@_table_output
+@options.as_json
+@options.device
+@options.encoding
+def classify(
+    model: str,
+    top: int,
+    explain: bool,
+    min_familiarity: float,
+    output: str | None,
+    as_json: bool,
+    device: Any,
+    **reading: Any,
+) -> None:
+    """Print the answer and its probability for each line, or for each row of a table.
+
+    A blank or unfamiliar text gets a blank line. --output writes the input's own table, with the
+    answers beside its rows. With --json, each answer has its row's id or number.
+    """
+    if output and top != 1:
+        raise UserError("--output writes each row's answer. For the --top likeliest, use --json.")
+    runtime = load_runtime(model, device)
+    _warn_of_edited_topics(model, runtime)
+    list(answers(runtime, [], top, explain, min_familiarity))  # a mistake is met before any input
+    is_exclusive = runtime.checked_classifier().head.is_exclusive
+    listed_labels = top if as_json or is_exclusive else len(runtime.labels)
+    given = Input(runtime, **reading, output=output)
+    may_replace = holds_answers(Path(output)) if output else False
+    _check_table_output(output, as_json, may_replace)
+
+    def answered() -> Iterator[tuple[Document, Answer]]:
+        unfamiliar = 0
+        for rows in given.rows("Classifying"):
+            texts = [row.text for row in rows]
+            found = answers(runtime, texts, listed_labels, explain, min_familiarity)
+            for row, answer in zip(rows, found):
+                unfamiliar += bool(answer["labels"]) and _is_under(answer, min_familiarity)
+                yield row, answer
+        if unfamiliar:
+            log.info(
+                f"No answer for {counted(unfamiliar, 'text')} unlike the labelled rows. "
+                "--min-familiarity 0 answers them all."
+            )
+
+    if output:
+        found = answered()
+        first = list(itertools.islice(found, 1))
+        rows = (with_answer(runtime, *each, is_exclusive) for each in itertools.chain(first, found))
+        added = [*ANSWER_COLUMNS, WORDS_COLUMN] if explain else ANSWER_COLUMNS
+        with table_file(Path(output), may_replace) as file:
+            write_table(file, rows, added, first[0][0].delimiter if first else ",")
+        return
+    for row, answer in answered():
+        if as_json:
+            print_json({"id": row.id, **answer})
+        else:
+            print_line("" if _is_under(answer, min_familiarity) else _as_line(answer, top))
+
+
+@main.command
+@options.model
+@options.input_lines
+@click.option("--count", default=50, help="How many rows to pick.")
+@_table_output
+@options.as_json
+@options.text_fields
+@options.device
+@options.encoding
+def suggest(
+    model: str, count: int, output: str | None, as_json: bool, device: Any, **reading: Any
+) -> None:
+    """Pick the unlabelled rows that are most worth labelling.
+
+    MODEL may have no labels yet. --output writes the rows with an empty column to fill in. Then add
+    that table to data.corpus, and train again.
+    """
+
+    from skipthought.apps.classify.suggesting import suggested_rows
+
+    runtime = load_runtime(model, device)
+    _warn_of_edited_topics(model, runtime)
+    given = Input(runtime, **reading, with_labels=True, output=output)
+    _check_table_output(output, as_json, may_replace=False)
+    found = suggested_rows(runtime, given.documents, count)
+    if output:
+        table = (to_fill_in(runtime, row, guess) for row, guess in found)
+        with table_file(Path(output), may_replace=False) as file:
+            write_table(file, table, delimiter=found[0][0].delimiter)
+        log.info(f"Wrote {counted(len(found), 'row')} to label in {output}")
+    else:
+        rows = ({"id": row.id, "text": row.text, "guess": guess} for row, guess in found)
+        _print_rows(rows, as_json)
+
+
+@main.command
+@click.argument("run", metavar="MODEL")
+@click.option("--count", default=50, help="The most rows to list.")
+@_table_output
+@options.as_json
+def audit(run: str, count: int, output: str | None, as_json: bool) -> None:
+    """List the training rows whose labels are likeliest to be wrong. MODEL is a run folder.
+
+    Each has its id, its text, its label, and the label that the other rows suggest.
+    """
+    if output:
+        check_output(Path(output))
+    _check_table_output(output, as_json, may_replace=False)
+    rows = skipthought.audit(run, count=count)
+    if output:
+        with table_file(Path(output), may_replace=False) as file:
+            write_table(file, (list(row.items()) for row in rows))
+    else:
+        if not as_json:
+            log.info("Each line has a row's id, its text, its label, and the label suggested")
+        _print_rows(rows, as_json)
+
+
+def _check_table_output(output: str | None, as_json: bool, may_replace: bool) -> None:
+    if output and as_json:
+        raise UserError("Give --output or --json, and not both. --output may end in .jsonl.")
+    if output:
+        check_table_name(Path(output))
+    if output and not may_replace and Path(output).exists():
+        raise UserError(f"{output} exists, and may hold your labels. Choose another --output.")
+
+
+def _warn_of_edited_topics(model: str, runtime: Runtime) -> None:
+    first = runtime.bundles[0].manifest.provenance.get("topics")
+    for table in (Path(model).expanduser() / name for name in TOPICS_TABLES):
+        if first and table.is_file() and edited_names(table, first) != {x: x for x, _ in first}:
+            log.warning(
+                f"{table} has been edited, and this model still gives the first names. To use "
+                f"yours, train the recipe `classify` with --set data.classes={table}."
+            )
+
+
+def _is_under(answer: Answer, min_familiarity: float) -> bool:
+    return answer["familiarity"] is not None and answer["familiarity"] < min_familiarity
+
+
+def _as_line(answer: Answer, top: int) -> str:
+    """The answer's labels or, if `top` asks for several, the likeliest."""
+    shown = answer["labels"][:top] if top > 1 else answered_labels(answer)
+    cells = [f"{_as_cell(each['label'])}\t{each['probability']:.3f}" for each in shown]
+    if shown and "words" in answer:
+        cells.append(_as_cell([each["word"] for each in answer["words"]]))
+    return "\t".join(cells)
+
+
+def _print_rows(rows: Iterable[dict[str, Any]], as_json: bool) -> None:
+    for row in rows:
+        if as_json:
+            print_json(row)
+        else:
+            print_line("\t".join(map(_as_cell, row.values())))
+
+
+def _as_cell(value: Any) -> str:
+    text = ", ".join(value) if isinstance(value, list) else value or ""
+    return guarded(printable(" ".join(text.split())))

@@ -1,0 +1,197 @@
+"""Joins a classifier's parts: their scales, its threshold, its familiarity, and its teacher."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from skipthought.apps.classify.calibration import calibrated_scales, scaled_sum
+from skipthought.apps.classify.classifier import (
+    NETWORK,
+    TEACHER_PART,
+    ClassifierShape,
+    mixed_probabilities,
+)
+from skipthought.apps.classify.familiarity_fitting import fit_familiarity, reference_folds
+from skipthought.apps.classify.features import Features, TeacherVectors
+from skipthought.apps.classify.guessing import with_guesses
+from skipthought.apps.classify.heads import HEADS, f1_scores
+from skipthought.apps.classify.labelled import SPARE_ROWS, Labelled
+from skipthought.apps.classify.linear import LinearFitter
+from skipthought.apps.classify.naive_bayes import with_naive_bayes
+from skipthought.base.errors import UserError
+from skipthought.base.memory import release_freed_memory
+from skipthought.base.threads import one_blas_thread
+from skipthought.model.member import Member, text_chunks
+from skipthought.model.storage.bundle import Bundle
+from skipthought.model.storage.fitted import Fitted
+from skipthought.model.storage.run import Run
+from skipthought.network.arrays.ops import ArrayOps
+
+_MOST_LOST_WITHOUT_TEACHER = 1.0  # points
+_MOST_SOFT_SHARE = 0.04
+_SOFT_ROWS = 20
+_FACTORS = np.linspace(0.5, 1.2, 71)
+
+
+class ClassifierFitter:
+    """The linear parts are fitted once, and then joined with the network of each checkpoint."""
+
+    def __init__(
+        self,
+        bundle: Bundle | None,
+        labelled: Labelled,
+        run: Run,
+        teacher_vectors: TeacherVectors | None,
+        keeps_teacher: bool | str,
+    ) -> None:
+        """`bundle` has the word channel, if the model has one. `keeps_teacher` is teacher.keep."""
+        self._labelled = labelled
+        self._head = labelled.head
+        self._run = run
+        self._keeps_teacher = keeps_teacher
+        with one_blas_thread():  # the result would otherwise depend on the number of cores
+            self._features = Features(bundle, labelled, teacher_vectors)
+            by_fold = LinearFitter(self._features, self._head).fit(labelled.learnt, labelled.folds)
+            self._guessed = with_guesses(labelled, self._features, by_fold)
+            by_fold = [each.layers for each in self._guessed] or by_fold
+            logits = self._features.out_of_fold_logits(by_fold, labelled.folds)
+            self._layers, logits = with_naive_bayes(
+                labelled, self._features, self._guessed, by_fold[-1], logits
+            )
+        release_freed_memory()
+        run.add_out_of_fold_logits(logits)
+
+    def rows_for_network(self) -> Labelled:
+        """It learns from the same guesses as the linear parts."""
+        guesses = [each.rows for each in self._guessed]
+        # With held-out rows, it must not learn from guesses that they had a part in.
+        return self._labelled._replace(guesses=guesses[:1] if self._labelled.dev.texts else guesses)
+
+    def fit(self, bundle: Bundle, is_best: bool = True) -> Fitted:
+        """With the bundle's network, if it has learnt the labels."""
+        labelled = self._labelled
+        parts = self._parts(bundle)
+        logits = self._run.out_of_fold_logits()
+        if NETWORK in parts and labelled.dev.texts:
+            logits[NETWORK] = _network_logits(bundle, labelled.dev.texts)
+            if is_best:  # the run's report is of that one
+                self._run.add_out_of_fold_logits(logits)
+        folds = reference_folds(labelled, self._features)
+        if not labelled.folds:
+            logits = self._features.logits(self._layers, folds[0].test)
+        provenance: dict[str, Any] = {}
+        if TEACHER_PART in parts:
+            is_kept, provenance = self._teachers_worth(logits, parts)
+            parts = [part for part in parts if is_kept or part != TEACHER_PART]
+        scales, joined, threshold = self._calibrated(logits, parts)
+        if len(labelled.spare):
+            scales, joined = self._on_spare_rows(bundle, parts, scales, logits)
+        soft_share = _soft_share(labelled)
+        probabilities = mixed_probabilities(ArrayOps(), self._head, joined, soft_share)
+        if len(labelled.spare) and self._head.is_exclusive:
+            # Unlike a score, this does not fall because hard rows were picked for labelling.
+            expected = 100 * float(probabilities.max(axis=1).mean())
+            provenance["expected_accuracy"] = round(expected, 1)
+        linear = self._features.stored(
+            {part: layer for part, layer in self._layers.items() if part in parts}
+        )
+        familiarity, tensors = fit_familiarity(
+            labelled, self._features, folds, parts, probabilities
+        )
+        shape = ClassifierShape(
+            **linear.entries,
+            labels=labelled.names,
+            head=labelled.head_name,
+            parts=dict(zip(parts, scales)),
+            soft_share=soft_share,
+            threshold=threshold,
+            familiarity=familiarity,
+        )
+        files = {**linear.files, **self._features.unspelt(bundle)}
+        return Fitted({**linear.tensors, **tensors}, {"classifier": shape}, files, provenance)
+
+    def _parts(self, bundle: Bundle) -> list[str]:
+        """The network is the first, if it has learnt the labels."""
+        architecture = bundle.manifest.architecture
+        if architecture and architecture.labels:
+            return [NETWORK, *self._layers]
+        if not self._layers:
+            raise UserError("With no labelled rows, a classifier needs model.word_share above 0.")
+        return list(self._layers)
+
+    def _calibrated(
+        self, logits: dict[str, np.ndarray], parts: list[str]
+    ) -> tuple[list[float], np.ndarray, float]:
+        """The parts' scales, the sum of their scaled logits, and the threshold."""
+        stacked = np.stack([logits[part] for part in parts])
+        targets = self._head.targets(self._labelled.scored.labels)
+        scales = calibrated_scales(stacked[:, : len(targets)], targets, self._head)
+        joined = scaled_sum(stacked, scales)
+        probabilities = self._head.probabilities(ArrayOps(), joined[: len(targets)])
+        return scales, joined, self._head.fitted_threshold(probabilities, targets)
+
+    def _on_spare_rows(
+        self, bundle: Bundle, parts: list[str], scales: list[float], by_fold: dict[str, np.ndarray]
+    ) -> tuple[list[float], np.ndarray]:
+        """The stored model's scales, and its joined logits of the spare rows."""
+        rows = self._labelled.spare
+        logits = self._features.logits(self._layers, self._features.pool[rows])
+        if NETWORK in parts:
+            logits[NETWORK] = _network_logits(bundle, [self._labelled.pool[row] for row in rows])
+        stacked = np.stack([logits[part] for part in parts])
+        if NETWORK in parts and self._head.is_exclusive:
+            factor = self._cooling(stacked, scales, by_fold[SPARE_ROWS])
+            scales = [round(scale * factor, 4) for scale in scales]
+        return scales, scaled_sum(stacked, scales)
+
+    def _cooling(self, spare: np.ndarray, scales: list[float], by_fold: np.ndarray) -> float:
+        """The factor of all the scales that makes the model as sure as with the folds' networks.
+
+        The scales were fitted to those. The stored network has trained for longer, and is surer.
+        """
+        stored, *linear = spare
+
+        def confidence(network: np.ndarray, factor: float = 1) -> float:
+            joined = factor * scaled_sum(np.stack([network, *linear]), scales)
+            return self._head.probabilities(ArrayOps(), joined).max(axis=1).mean()
+
+        wanted = np.mean(list(map(confidence, by_fold)))
+        return float(min(_FACTORS, key=lambda factor: abs(confidence(stored, factor) - wanted)))
+
+    def _teachers_worth(
+        self, logits: dict[str, np.ndarray], parts: list[str]
+    ) -> tuple[bool, dict[str, Any]]:
+        """Whether to keep it, and the scores that decided. With nothing to score, it is kept."""
+        labelled = self._labelled
+        if self._keeps_teacher != "auto":
+            return bool(self._keeps_teacher), {}
+        others = [part for part in parts if part != TEACHER_PART]
+        if not labelled.folds or not others:
+            return True, {"teacher_scores": {}}
+        gold = self._head.targets(labelled.scored.labels) > 0
+        scores = {}
+        for name, chosen in [("kept", parts), ("dropped", others)]:
+            _, joined, threshold = self._calibrated(logits, chosen)
+            head = HEADS[labelled.head_name](len(labelled.names), threshold)
+            probabilities = head.probabilities(ArrayOps(), joined)
+            micro_f1, _ = f1_scores(gold, head.decisions(ArrayOps(), probabilities) > 0)
+            scores[name] = round(100 * micro_f1, 1)
+        is_kept = scores["kept"] - scores["dropped"] > _MOST_LOST_WITHOUT_TEACHER
+        return is_kept, {"teacher_scores": scores}
+
+
+def _soft_share(labelled: Labelled) -> float:
+    """It fades with more labels. Fitted on held-out rows, it was too low for new text."""
+    if not labelled.head.is_exclusive:
+        return 0.0
+    return round(min(_MOST_SOFT_SHARE, _SOFT_ROWS / (1 + len(labelled.learnt))), 4)
+
+
+def _network_logits(bundle: Bundle, texts: list[str]) -> np.ndarray:
+    member = Member(bundle)
+    layer = member.network.label_layer
+    assert layer
+    thoughts = np.vstack([member.thoughts(chunk, ArrayOps()) for chunk in text_chunks(texts)])
+    return thoughts @ layer.weights + layer.bias

@@ -1,0 +1,118 @@
+"""An index's folder: its latest state, with the model that belongs to it."""
+
+from __future__ import annotations
+
+import threading
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Iterator, NamedTuple
+
+from skipthought.apps.search.migrations import (
+    file_marks,
+    migrate_index,
+    migrated_copy,
+    needs_migration,
+)
+from skipthought.apps.search.snapshot import Snapshot
+from skipthought.apps.search.store import (
+    MODEL_FOLDER,
+    IndexHead,
+    IndexStore,
+    UnusableIndex,
+    changing_store,
+    damaged,
+    reading_store,
+)
+from skipthought.base.errors import UserError
+from skipthought.base.reading import PathLike
+from skipthought.documents.finding import INDEX_DATABASE
+from skipthought.model.runtime import Runtime, load_runtime
+from skipthought.model.storage.manifest import WEIGHTS
+from skipthought.text.stems import latin_language_of
+
+
+class State(NamedTuple):
+    runtime: Runtime
+    snapshot: Snapshot
+
+
+class IndexFolder:
+    """Several threads may use it."""
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = Path(path).expanduser().absolute()
+        self._lock = threading.RLock()
+        if not is_index(self.path):
+            problem = "is not an index" if self.path.exists() else "does not exist"
+            raise UserError(f"{path} {problem}. Make one with `skipthought index`.")
+        self._loaded: tuple[list[int], Runtime] | None = None
+        self._state: State | None = None
+        self._old_marks: object = None
+        self.runtime()
+
+    def runtime(self) -> Runtime:
+        if needs_migration(self.path):
+            return self.state().runtime if self._state else self._runtime_with(None)
+        with reading_store(self.path) as store:
+            return self._runtime_with(store.head.model)
+
+    def document_count(self) -> int:
+        if needs_migration(self.path):
+            return self.state().snapshot.head.documents
+        with reading_store(self.path) as store:
+            return store.head.documents
+
+    def state(self) -> State:
+        with self._lock:
+            if needs_migration(self.path):
+                marks = file_marks(self.path)
+                if not self._state or marks != self._old_marks:
+                    runtime = self._runtime_with(None)
+                    with migrated_copy(self.path, new_head(runtime)) as store:
+                        self._state = State(self._runtime_with(store.head.model), Snapshot(store))
+                        self._old_marks = marks
+                return self._state
+            with reading_store(self.path) as store:
+                self._old_marks = None
+                earlier = self._state.snapshot if self._state else None
+                if not self._state or store.head != self._state.snapshot.head:
+                    runtime = self._runtime_with(store.head.model)
+                    self._state = State(runtime, Snapshot(store, earlier))
+                return self._state
+
+    @contextmanager
+    def changing(self) -> Iterator[tuple[IndexStore, Runtime]]:
+        if needs_migration(self.path):
+            migrate_index(self.path, new_head(self._runtime_with(None)))
+        with changing_store(self.path) as store:
+            yield store, self._runtime_with(store.head.model)
+
+    def _runtime_with(self, checksums: list[int] | None) -> Runtime:
+        """Loads it again if the one in memory has other weights, or if none are named."""
+        with self._lock:
+            if not self._loaded or self._loaded[0] != checksums:
+                try:
+                    runtime = load_runtime(self.path / MODEL_FOLDER)
+                except UserError as error:
+                    raise UnusableIndex(f"Cannot use the index {self.path}: {error}") from None
+                self._loaded = _checksums(runtime), runtime
+            if checksums and self._loaded[0] != checksums:
+                raise damaged(self.path, "its model is not the one that its vectors came from")
+            return self._loaded[1]
+
+
+def is_index(path: PathLike) -> bool:
+    return (Path(path).expanduser() / INDEX_DATABASE).is_file()
+
+
+def new_head(runtime: Runtime) -> IndexHead:
+    """The language comes from the model, so that no change to the documents can alter it."""
+    bundle = runtime.bundles[0]
+    lexicon = bundle.lexicon
+    words = lexicon.terms.known if lexicon.terms else lexicon.vocabulary.words
+    language = bundle.manifest.provenance.get("word_channel", {}).get("language")
+    return IndexHead(model=_checksums(runtime), language=language or latin_language_of(words))
+
+
+def _checksums(runtime: Runtime) -> list[int]:
+    return [bundle.fingerprint()[WEIGHTS] for bundle in runtime.bundles]

@@ -1,0 +1,143 @@
+"""A query's words: those that no document holds, and where the others stand in a passage."""
+
+from __future__ import annotations
+
+import bisect
+import itertools
+import unicodedata
+from typing import Iterator, NamedTuple
+
+import regex
+
+from skipthought.apps.search.keys import is_a_code
+from skipthought.apps.search.snapshot import Snapshot
+from skipthought.results import Hit
+from skipthought.text.bm25 import idf
+from skipthought.text.spelling import GROUPED_NUMBER
+from skipthought.text.stop_words import is_stop_word
+from skipthought.text.terms import LETTER, UNSPACED, chunk_forms, is_unspaced
+
+# A character of a script without spaces, or a number, a word or a symbol.
+_UNIT = regex.compile(
+    rf"(?V1)({UNSPACED}\p{{M}}*)|{GROUPED_NUMBER}|{LETTER}+(?:\+\+|#(?!{LETTER}))?|\p{{So}}"
+)
+_CHARACTER = regex.compile(r"\X")
+_BARE_END = regex.compile(r"(?<!\p{P})\n")  # as of a heading or a cell
+# Marking "of" or 的 would say nothing. These are the shares of passages that such words are in.
+_COMMON_WORD = 0.6
+_COMMON_CHARACTER = 0.2
+_SHORT_WORD = 4
+_NEAR_SPACE = 30  # characters, within which an excerpt ends at a word
+
+
+class Mark(NamedTuple):
+    start: int
+    end: int
+    key: int
+
+
+class QueryWords:
+    def __init__(self, snapshot: Snapshot, query: str) -> None:
+        self._keys = snapshot.keys
+        words = {query[start:end]: is_single for start, end, is_single in _word_spans(query)}
+        counts = snapshot.postings.holders(key for word in words for key in self._stem_keys(word))
+        chunks = filter(is_a_code, query.split())
+        codes = list(filter(is_a_code, itertools.chain.from_iterable(map(chunk_forms, chunks))))
+        held_codes = {form for form, (_, count) in snapshot.holding(codes).items() if count}
+        self.missing = []
+        telling = set()
+        for word, is_single in words.items():
+            keys = self._stem_keys(word)
+            whole, *parts = keys
+            has_its_parts = parts and not is_a_code(word) and all(map(counts.__getitem__, parts))
+            is_held = counts[whole] or has_its_parts or word in held_codes
+            if not is_held and not (is_unspaced(word) and not is_single):
+                self.missing.append(word)
+            most_share = _COMMON_WORD if len(word) <= _SHORT_WORD else 1
+            if is_single and word not in query.split():  # a character within a longer word
+                most_share = _COMMON_CHARACTER
+            is_rare = counts[whole] <= most_share * snapshot.passages
+            if is_held and is_rare and not is_stop_word(word, snapshot.head.language):
+                telling.update(keys[:1] if counts[whole] else keys)
+        # Each word of 3.3.9 may be held, and yet not 3.3.9.
+        for code in [code for code in codes if code in query]:
+            if code not in held_codes and not any(word in code for word in self.missing):
+                self.missing.append(code)
+        chosen = telling or counts  # if all of its words are common, they are all marked
+        self._idfs = {key: idf(snapshot.passages, counts[key]) for key in chosen}
+
+    def marked(self, text: str) -> list[str]:
+        """The whole text in parts, which are plain and marked in turn. The first is plain."""
+        return _split_at_marks(text, self._find_marks(text), 0, len(text))
+
+    def excerpt(self, hit: Hit, width: int) -> list[str]:
+        """The same, of the stretch that has the most of the query's rare words."""
+        blocks = [" ".join(block.split()) for block in hit.text.split("\n\n") if block.strip()]
+        while len(blocks) > 1 and blocks[0] in (hit.title, hit.section):  # which are shown above
+            del blocks[0]
+        text = _BARE_END.sub(" · ", "\n".join(blocks)).replace("\n", " ")
+        marks = self._find_marks(text)
+        starts = [mark.start for mark in marks]
+        first = 0
+        last = 0
+        best = 0.0
+        for at, mark in enumerate(marks):
+            inside = marks[at : bisect.bisect(starts, mark.start + 0.7 * width)]
+            worth = sum(self._idfs[key] for key in {each.key for each in inside})
+            if worth > best + 1e-9:
+                first = mark.start
+                last = inside[-1].end
+                best = worth
+        lead = max(0, width - (last - first)) // 3
+        start = max(0, min(first - lead, len(text) - width))
+        start, end = _whole_words(text, start, start + width, first, last)
+        parts = _split_at_marks(text, marks, start, end)
+        if start:
+            parts[0] = f"…{parts[0]}"
+        if end < len(text):
+            parts[-1] += "…"
+        return parts
+
+    def _stem_keys(self, word: str) -> list[int]:
+        return self._keys.stem_keys(unicodedata.normalize("NFKC", word))
+
+    def _find_marks(self, text: str) -> list[Mark]:
+        return [
+            Mark(start, end, key)
+            for start, end, _ in _word_spans(text)
+            for key in self._stem_keys(text[start:end])
+            if key in self._idfs
+        ]
+
+
+def heading_of(hit: Hit) -> str:
+    return " › ".join(filter(None, dict.fromkeys([hit.title, hit.section])))
+
+
+def _word_spans(text: str) -> Iterator[tuple[int, int, bool]]:
+    """Each word, and whether it is one character of a script without spaces, which pair up too."""
+    units = list(_UNIT.finditer(text))
+    for unit, following in itertools.zip_longest(units, units[1:]):
+        yield unit.start(), unit.end(), bool(unit[1])
+        if unit[1] and following and following[1] and following.start() == unit.end():
+            yield unit.start(), following.end(), False
+
+
+def _whole_words(text: str, start: int, end: int, first: int, last: int) -> tuple[int, int]:
+    """Moves the ends inward to spaces or, failing that, so that no character is cut in half."""
+    bounds = [0, *(character.end() for character in _CHARACTER.finditer(text, 0, end + 50))]
+    space = text.find(" ", start - 1, min(start + _NEAR_SPACE, first)) if start else -1
+    start = space + 1 if space >= 0 else bounds[bisect.bisect(bounds, start) - 1]
+    space = text.rfind(" ", max(end - _NEAR_SPACE, last), end + 1) if end < len(text) else -1
+    return start, space if space > start else bounds[bisect.bisect(bounds, end) - 1]
+
+
+def _split_at_marks(text: str, marks: list[Mark], start: int, end: int) -> list[str]:
+    cuts = [start]
+    for mark in marks:
+        if start <= mark.start and mark.end <= end:
+            if len(cuts) > 1 and mark.start <= cuts[-1]:
+                cuts[-1] = max(cuts[-1], mark.end)
+            else:
+                cuts += [mark.start, mark.end]
+    return [text[first:last] for first, last in zip(cuts, [*cuts[1:], end])]

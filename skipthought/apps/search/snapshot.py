@@ -1,0 +1,188 @@
+"""One state of an index, in memory. It never changes, so searches can run side by side."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any, Iterable, Iterator, Sequence
+
+import numpy as np
+
+from skipthought.apps.search.blocks import Entry, PassageBlock, id_hash
+from skipthought.apps.search.columns import Column
+from skipthought.apps.search.cosines import Cosines, Sketch, mean_and_spread
+from skipthought.apps.search.filters import Condition, documents_meeting
+from skipthought.apps.search.keys import is_a_code, keys_of, respellings
+from skipthought.apps.search.postings import Postings
+from skipthought.apps.search.store import IndexStore
+from skipthought.base.console import listed
+from skipthought.base.errors import UserError
+from skipthought.base.threads import in_parallel
+from skipthought.network.arrays.ops import ArrayOps
+
+_CACHED_FILTERS = 256
+# A sketch takes about a second to make, so only a large index that is searched often gets one.
+_NUMBERS_TO_SKETCH = 10_000_000
+_SEARCHES_TO_SKETCH = 20
+
+
+class Snapshot:
+    """Documents and passages are numbered through all the blocks, with the dead ones."""
+
+    def __init__(self, store: IndexStore, earlier: Snapshot | None = None) -> None:
+        """It reads and checks every part, but for those that the earlier state has already."""
+        store.check_places()
+        self.head = store.head
+        self.keys = keys_of(self.head.language)
+        blocks = self.head.blocks
+        keys = [(number, *part) for number in blocks for part in blocks[number].items()]
+        kept = earlier._parts if earlier else {}
+        new = [key for key in keys if key not in kept]
+        found = {**kept, **dict(zip(new, store.parts([key[:2] for key in new])))}
+        self._parts: dict[tuple[int, str, int], bytes] = {key: found[key] for key in keys}
+        by_name = (
+            {name: found[at, name, crc] for name, crc in blocks[at].items()} for at in blocks
+        )
+        self._blocks = [PassageBlock(parts.__getitem__) for parts in by_name]
+        self._vectors = [block.vectors for block in self._blocks]
+        self._first_passages = np.cumsum([0, *map(len, self._vectors)])
+        self._first_documents = np.cumsum([0, *(len(block.live) for block in self._blocks)])
+        self.sizes = self._join_arrays("sizes").astype(np.int64)
+        self.firsts = np.cumsum(self.sizes) - self.sizes  # each document's first passage
+        self.live_documents = self._join_arrays("live").astype(bool)
+        self.live = np.repeat(self.live_documents, self.sizes)
+        self.passages = int(self.live.sum())
+        self.postings = Postings(self._blocks, self._first_passages, self.live)
+        self._headers: list[Any] | None = None
+        self._id_hashes: np.ndarray | None = None
+        self._columns: dict[str, Column] = {}
+        self._filters: dict[tuple[Condition, ...], np.ndarray] = {}
+        self._sketch: Sketch | None = None
+        self._searches = itertools.count(1)
+
+    def sketch(self) -> Sketch | None:
+        """For a search with one query. Other searches go on without it while it is being made."""
+        is_large = sum(vectors.size for vectors in self._vectors) >= _NUMBERS_TO_SKETCH
+        if is_large and next(self._searches) == _SEARCHES_TO_SKETCH:
+            self._sketch = Sketch(self._vectors, self.live)
+        return self._sketch
+
+    def of_live(self, values: np.ndarray) -> np.ndarray:
+        """`values` has one for each passage."""
+        return values if self.passages == len(values) else values[self.live]
+
+    def cosines(self, queries: np.ndarray) -> list[Cosines]:
+        cosines = np.empty((len(queries), len(self.live)), np.float32)
+
+        def multiply(block: int) -> None:
+            start, end = self._first_passages[block : block + 2]
+            cosines[:, start:end] = queries @ self._vectors[block].T
+
+        # BLAS's own threads would wait for each other when several searches run at once.
+        in_parallel(multiply, range(len(self._vectors)))
+        return [Cosines(row, *mean_and_spread(self.of_live(row))) for row in cosines]
+
+    def vectors(self, passages: np.ndarray) -> np.ndarray:
+        vectors = np.empty((len(passages), self._vectors[0].shape[1]), np.float32)
+        for block, places, within in _by_block(self._first_passages, passages):
+            vectors[places] = self._vectors[block][within]
+        return vectors
+
+    def document_vectors(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Block by block, the live documents and the mean direction of each one's passages."""
+        for block, vectors, first in zip(self._blocks, self._vectors, self._first_documents):
+            sums = np.add.reduceat(vectors, block.firsts) if block.sizes.max() > 1 else vectors
+            yield first + np.flatnonzero(block.live), ArrayOps().normalize(sums[block.live])
+
+    def entry(self, document: int, passage: int | None = None) -> Entry:
+        """With all its passages, or with only that one."""
+        block = _block_of(self._first_documents, document)
+        place = None if passage is None else passage - self._first_passages[block]
+        return self._blocks[block].entry(document - self._first_documents[block], place)
+
+    def ids(self, documents: np.ndarray) -> list[str]:
+        ids = np.empty(len(documents), object)
+        for block, places, within in _by_block(self._first_documents, documents):
+            ids[places] = [name for name, _, _ in self._blocks[block].headers(within.tolist())]
+        return ids.tolist()
+
+    def named(self, name: str) -> int | None:
+        """The document with that id or, failing that, with that id in another case."""
+        if self._id_hashes is None:
+            hashes = itertools.chain.from_iterable(block.id_hashes() for block in self._blocks)
+            self._id_hashes = np.fromiter(hashes, np.int64)
+        (found,) = (self._id_hashes == id_hash(name)).nonzero()
+        if not len(found):
+            return None
+        ids = dict(zip(self.ids(found), found.tolist()))
+        alike = (number for each, number in ids.items() if each.lower() == name.lower())
+        return ids.get(name, next(alike, None))
+
+    def holding(self, forms: Iterable[str]) -> dict[str, tuple[int, int]]:
+        """For each form, the key by which a passage holds it, and how many do."""
+        found = self._rarest_keys(forms)
+        lacking = [form for form, (_, count) in found.items() if not count and is_a_code(form)]
+        for form in lacking:
+            others = self._rarest_keys(respellings(form)).values()
+            found[form] = max([found[form], *others], key=lambda each: each[1])
+        return found
+
+    def _rarest_keys(self, forms: Iterable[str]) -> dict[str, tuple[int, int]]:
+        keys = {form: self.keys.whole_keys(form) for form in dict.fromkeys(forms)}
+        counts = self.postings.holders(itertools.chain.from_iterable(keys.values()))
+        rarest = {form: min(keys[form], key=counts.__getitem__) for form in keys}
+        return {form: (key, counts[key]) for form, key in rarest.items()}
+
+    def headers(self) -> list[Any]:
+        """Each document's id, title and fields, or None if it is dead."""
+        if self._headers is None:
+            self._headers = [header for block in self._blocks for header in block.headers()]
+        return self._headers
+
+    def field_names(self) -> list[str]:
+        headers = list(filter(None, self.headers()))
+        titles = ["title"] if any(title for _, title, _ in headers) else []
+        kept = sorted({name for *_, fields in headers for name in fields})
+        return list(dict.fromkeys(["id", *titles, *(self.head.reading.get("fields") or ()), *kept]))
+
+    def column(self, field: str) -> Column:
+        if field not in self._columns:
+            if field != "id" and field not in self.field_names():
+                raise UserError(
+                    f"The index has no field {field[:80]!r}. It has "
+                    f"{listed(self.field_names(), 20)}. To keep another, index with --field."
+                )
+            values = (
+                (number, {**header[2], "id": header[0], "title": header[1]}.get(field))
+                for number, header in enumerate(self.headers())
+                if header
+            )
+            self._columns[field] = Column(field, values)
+        return self._columns[field]
+
+    def allowed(self, conditions: Sequence[Condition]) -> np.ndarray:
+        """[passages]: those of the live documents that meet them all."""
+        is_allowed = self._filters.get(tuple(conditions))
+        if is_allowed is None:
+            live = self.live_documents
+            is_met = live & documents_meeting(conditions, self.column, len(live))
+            if len(self._filters) >= _CACHED_FILTERS:
+                self._filters = {}
+            is_allowed = self._filters[tuple(conditions)] = np.repeat(is_met, self.sizes)
+        return is_allowed
+
+    def _join_arrays(self, name: str) -> np.ndarray:
+        return np.concatenate([np.zeros(0, "<u4"), *(block.array(name) for block in self._blocks)])
+
+
+def _block_of(firsts: np.ndarray, numbers: np.ndarray | int) -> Any:
+    return np.searchsorted(firsts, numbers, "right") - 1
+
+
+def _by_block(
+    firsts: np.ndarray, numbers: np.ndarray
+) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    """Each block that has some of the numbers, their places, and their numbers within it."""
+    blocks = _block_of(firsts, numbers)
+    for block in set(blocks.tolist()):
+        places = np.flatnonzero(blocks == block)
+        yield block, places, numbers[places] - firsts[block]

@@ -1,0 +1,168 @@
+"""What each route takes, and what it answers."""
+
+import base64
+from dataclasses import asdict
+from typing import Any, Dict, List, Optional, Union
+
+from pydantic import BaseModel, Field, model_validator
+from starlette.exceptions import HTTPException
+from typing_extensions import Literal
+
+from skipthought.apps.classify.familiarity import LEAST_FAMILIARITY
+from skipthought.apps.search import searching
+from skipthought.apps.search.columns import spell_value
+from skipthought.apps.search.filters import Condition, conditions_in
+from skipthought.apps.search.folder import IndexFolder, State
+from skipthought.apps.search.marking import QueryWords, heading_of
+from skipthought.apps.search.passages import PASSAGE_SIZE
+from skipthought.apps.search.ranking import Mode
+from skipthought.base.errors import MAX_COUNT, UserError
+from skipthought.base.schemas import Section, as_list
+from skipthought.model.api import Model
+from skipthought.results import StoredDocument
+
+MAX_TEXTS = 2048
+MAX_QUERY_CHARACTERS = 10_000
+MAX_HITS = 1000
+_MODEL_ID = "skipthought"
+_EXCERPT_CHARACTERS = 280
+_MOST_VALUES = 100  # of a field, that the page offers to choose among
+Answer = Dict[str, Any]
+Served = Union[Model, IndexFolder]
+
+
+class EmbeddingsRequest(BaseModel):
+    input: Union[str, List[Any]]
+    model: str = _MODEL_ID
+    encoding_format: Optional[Literal["float", "base64"]] = None
+    dimensions: Optional[int] = None
+    prompt_name: Optional[str] = None
+
+
+class ClassifyRequest(Section):
+    input: Union[str, List[str]]
+    top: int = Field(default=1, ge=1, le=MAX_HITS)
+    min_familiarity: float = LEAST_FAMILIARITY
+
+
+class SearchRequest(Section):
+    query: Optional[str] = Field(default=None, max_length=MAX_QUERY_CHARACTERS)
+    like: Optional[str] = None  # the id of a document, in place of a query
+    top: int = Field(default=10, ge=1, le=MAX_HITS)
+    offset: int = Field(default=0, ge=0, le=MAX_COUNT)
+    mode: Mode = "hybrid"
+    where: Union[str, List[str]] = []
+    mark: bool = False
+    only_matches: bool = False
+
+    @model_validator(mode="after")
+    def _check(self) -> "SearchRequest":
+        subjects = (self.query is not None) + (self.like is not None)
+        if subjects > 1 or not (subjects or self.where):
+            raise ValueError("A search takes either query or like, or where alone")
+        return self
+
+
+class DocumentRequest(Section):
+    id: str
+    query: str = Field(default="", max_length=MAX_QUERY_CHARACTERS)  # whose words to mark
+
+
+def embeddings(source: Served, asked: EmbeddingsRequest) -> Answer:
+    texts = _texts_in(asked.input)
+    model = _model_of(source)
+    if not all(isinstance(text, str) for text in texts):
+        raise UserError(
+            "input must be text, and not token ids. In LangChain's OpenAIEmbeddings, set "
+            "check_embedding_ctx_length=False."
+        )
+    if asked.dimensions is not None and not 1 <= asked.dimensions <= model.dimension:
+        raise UserError(f"dimensions should be from 1 to this model's {model.dimension:,}.")
+    vectors = model.encode(texts, truncate_dim=asked.dimensions, prompt_name=asked.prompt_name)
+    if asked.encoding_format == "base64":
+        rows = [base64.b64encode(vector.astype("<f4").tobytes()).decode() for vector in vectors]
+    else:
+        rows = vectors.tolist()
+    data = [{"object": "embedding", "index": at, "embedding": row} for at, row in enumerate(rows)]
+    words = sum(len(text.split()) for text in texts)
+    usage = {"prompt_tokens": words, "total_tokens": words}
+    return {"object": "list", "data": data, "model": asked.model, "usage": usage}
+
+
+def models(source: Served) -> Answer:
+    return {"object": "list", "data": [one_model(source, _MODEL_ID)]}
+
+
+def one_model(_: Served, name: str) -> Answer:
+    if name != _MODEL_ID:
+        raise HTTPException(404, f"This server has only the model {_MODEL_ID!r}.")
+    return {"id": name, "object": "model", "created": 0, "owned_by": "skipthought"}
+
+
+def classify(source: Served, asked: ClassifyRequest) -> Answer:
+    options = asked.model_dump(exclude={"input"})
+    return {"data": _model_of(source).answer(_texts_in(asked.input), **options)}
+
+
+def search(folder: IndexFolder, asked: SearchRequest) -> Answer:
+    state = folder.state()
+    query = asked.query or ""
+    conditions = conditions_in(asked.where)
+    if asked.like is not None:
+        example = _document(state, asked.like)
+        query = f"{example.title or ''}\n\n{example.text[:PASSAGE_SIZE]}"
+        conditions.append(Condition("id", "!=", spell_value(asked.like), is_exact=True))
+    options = (asked.top, asked.offset, asked.mode, conditions, asked.only_matches)
+    (found,) = searching.search_state(state, [query], *options, are_examples=asked.like is not None)
+    answer = searching.as_answer(asked.query or "", found)
+    if asked.like is not None:
+        answer["like"] = {"id": example.id, "title": example.title}
+    if asked.mark:
+        for shown, hit in zip(answer["hits"], found.hits):
+            shown["parts"] = found.words.marked(hit.text)
+            shown["heading"] = found.words.marked(heading_of(hit))
+            shown["excerpt"] = found.words.excerpt(hit, _EXCERPT_CHARACTERS)
+    return answer
+
+
+def document(folder: IndexFolder, asked: DocumentRequest) -> Answer:
+    state = folder.state()
+    answer = asdict(_document(state, asked.id))
+    if asked.query:
+        words = QueryWords(state.snapshot, asked.query)
+        answer["parts"] = words.marked(answer["text"])
+        answer["heading"] = words.marked(answer["title"] or "")
+    return answer
+
+
+def about(folder: IndexFolder) -> Answer:
+    """Each field has its values, or None if there are too many to choose among."""
+    snapshot = folder.state().snapshot
+    fields = {}
+    for name in snapshot.field_names():
+        column = snapshot.column(name).documents
+        is_a_choice = len(column) <= _MOST_VALUES and name not in ("id", "title", "url")
+        fields[name] = sorted(filter(None, column)) if is_a_choice else None
+    return {
+        "documents": snapshot.head.documents,
+        "fields": fields,
+        "longest_query": MAX_QUERY_CHARACTERS,
+    }
+
+
+def _document(state: State, name: str) -> StoredDocument:
+    found = searching.stored_document(state, name)
+    if not found:
+        raise UserError(f"The index has no document {name[:80]!r}.")
+    return found
+
+
+def _model_of(source: Served) -> Model:
+    return Model.running(source.runtime()) if isinstance(source, IndexFolder) else source
+
+
+def _texts_in(given: Any) -> List[Any]:
+    texts = as_list(given)
+    if not 1 <= len(texts) <= MAX_TEXTS:
+        raise UserError(f"input should have from 1 to {MAX_TEXTS:,} texts.")
+    return texts

@@ -1,0 +1,119 @@
+"""From distinct texts to their topics, and to a classifier of those topics."""
+
+from __future__ import annotations
+
+import re
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Mapping, NamedTuple, Sequence
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from skipthought.apps.classify.fitting import ClassifierFitter
+from skipthought.apps.classify.labelled import NO_ROWS, Labelled, Rows
+from skipthought.apps.topics.boilerplate import without_boilerplate
+from skipthought.apps.topics.clustering import Clusters, broader_groups, find_clusters
+from skipthought.apps.topics.halves import Words, has_real_clusters
+from skipthought.apps.topics.naming import Phrases, distinct_names, typical_rows
+from skipthought.base.console import counted, log
+from skipthought.base.threads import one_blas_thread
+from skipthought.model.layout import join_channels
+from skipthought.model.member import Member
+from skipthought.model.runtime import Runtime
+from skipthought.model.storage.bundle import Bundle
+from skipthought.model.storage.run import Run
+from skipthought.network.arrays.ops import ArrayOps
+from skipthought.text.repeats import wording
+from skipthought.training.bundler import Bundler
+from skipthought.training.preparation import Preparation
+from skipthought.training.settings import locked_with_config
+from skipthought.word_channel.channel import WordChannel
+
+LEAST_TEXTS = 20
+_CHARACTERS = 10_000_000  # that are read in all, though at least the next number of each text
+_LEAST_CHARACTERS = 1000
+_SETTINGS = {"embedding.size": 256, "train.max_steps": 200}
+_TEACHERS_SHARE = 0.7  # of a cosine
+
+
+class Finding(NamedTuple):
+    """`rows` are the places, among the texts, of those that were clustered."""
+
+    labels: np.ndarray  # [texts]
+    rows: np.ndarray
+    clusters: Clusters
+    words: list[list[str]]  # this and the next three have an item for each topic
+    names: list[str]
+    groups: list[str]
+    examples: list[list[int]]  # places among the texts
+    are_real: bool
+    bundle: Bundle
+
+
+def find_topics(
+    texts: Sequence[str],
+    count: int | None,
+    model: Runtime | None,
+    overrides: Mapping[str, Any],
+) -> Finding:
+    """`overrides` are settings of the model that is trained on the texts."""
+    limit = max(_LEAST_CHARACTERS, _CHARACTERS // len(texts))
+    cleaned = without_boilerplate(texts, limit)
+    rows, originals = _distinct(cleaned)
+    if len(rows) < max(LEAST_TEXTS, count or 0):  # then what they share is all that they say
+        cleaned = [text[:limit] for text in texts]
+        rows = originals = np.arange(len(texts))
+    prose = [cleaned[row] for row in rows]
+    overrides = {**_SETTINGS, **overrides, "data.corpus": iter(prose)}
+    with TemporaryDirectory() as folder:
+        run = Run(Path(folder) / "run")
+        with locked_with_config("search", overrides, run) as config:
+            preparation = Preparation(run, config)
+            bundle = Bundler(preparation, run).without_network()
+            encode = partial(Member(bundle).channel_vectors, WordChannel.name)
+            vectors = model.encode(prose) if model else encode(prose)
+            teacher = preparation.teacher_vectors if config.teacher.model else None
+            if teacher:
+                shares = [1 - _TEACHERS_SHARE, _TEACHERS_SHARE]
+                vectors = join_channels(ArrayOps(), [vectors, teacher(prose)], shares)
+
+            log.info(f"Clustering {counted(len(prose), 'different text')}")
+            words = Words.of(prose)
+            # The result would otherwise depend on the number of cores.
+            with one_blas_thread(), threadpool_limits(1, "openmp"):
+                clusters = find_clusters(vectors, words, count, config.seed)
+                are_real = has_real_clusters(words, config.seed)
+            phrases = Phrases(prose)
+            telling = phrases.telling(clusters.labels)
+            names = distinct_names(telling)
+
+            log.info(f"Training a classifier of the {len(names)} topics")
+            labels = clusters.labels[originals]
+            examples = Rows(
+                [text[: 2 * limit] for text in texts], labels.tolist(), [""] * len(texts)
+            )
+            labelled = Labelled(names, examples, NO_ROWS, 0).split()
+            fitted = ClassifierFitter(bundle, labelled, run, teacher, True).fit(bundle)
+    groups = broader_groups(clusters)
+    group_names = distinct_names(phrases.telling(groups[clusters.labels]))
+    return Finding(
+        labels,
+        rows,
+        clusters,
+        telling,
+        names,
+        [group_names[group] for group in groups],
+        [rows[each].tolist() for each in typical_rows(clusters, words.whole)],
+        are_real,
+        bundle.changed(fitted.files, fitted.tensors, **fitted.entries),
+    )
+
+
+def _distinct(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """The first of each set that is the same but for its numbers; and each text's set."""
+    sets: dict[tuple[str, ...], int] = {}
+    keys = (wording(re.sub(r"\d+", " ", text)) for text in texts)
+    originals = np.array([sets.setdefault(key, len(sets)) for key in keys])
+    return np.unique(originals, return_index=True)[1], originals

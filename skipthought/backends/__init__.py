@@ -1,1 +1,0 @@
-"""The ops of `modeling/ops.py`, implemented for arrays, for TensorFlow and for ONNX."""

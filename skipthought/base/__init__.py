@@ -1,0 +1,1 @@
+"""What all the rest stands on: errors, the console, threads, devices, files and plug-ins."""

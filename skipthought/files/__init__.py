@@ -1,1 +1,0 @@
-"""Reading lines and bytes, and writing results whole or not at all."""

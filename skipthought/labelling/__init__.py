@@ -1,1 +1,0 @@
-"""Help with labelling: which rows to label, and which labels to doubt."""

@@ -1,0 +1,278 @@
+"""A trained model: raw text in; vectors, labels, scores and sentences out."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from functools import partial
+from typing import Any, Iterable, Iterator
+
+import numpy as np
+
+from skipthought.apps.classify.answering import answers
+from skipthought.apps.classify.familiarity import LEAST_FAMILIARITY
+from skipthought.base.console import counted, log
+from skipthought.base.devices import Device
+from skipthought.base.errors import UserError, check_choice, check_count
+from skipthought.base.reading import PathLike, in_text_chunks
+from skipthought.documents.given import checked_texts, given_rows
+from skipthought.documents.rows import with_ids
+from skipthought.generation.decoders import check_decoders, target_log_probs
+from skipthought.model.langchain import LangChainEmbeddings, register_with_langchain
+from skipthought.model.member import CHUNK_SENTENCES
+from skipthought.model.runtime import Runtime, load_runtime
+from skipthought.model.storage.bundle import Bundle
+from skipthought.network.architecture import Direction
+from skipthought.results import Hypothesis, Neighbor, Prediction, Score
+from skipthought.text.terms import folded, words_of
+
+
+class Model(LangChainEmbeddings):
+    """A trained encoder. Get one from `skipthought.load` or `skipthought.train`."""
+
+    def __init__(self, *bundles: Bundle, device: Device = "cpu") -> None:
+        self.runtime = Runtime(bundles, None, device)
+        register_with_langchain()
+
+    @classmethod
+    def running(cls, runtime: Runtime) -> Model:
+        model = cls()
+        model.runtime = runtime
+        return model
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(Model, device=self.device), tuple(self.runtime.bundles)
+
+    def __deepcopy__(self, memo: object) -> Model:
+        return self  # it never changes, and scikit-learn copies its parameters at every fit
+
+    @property
+    def device(self) -> Device:
+        """Where the model computes: "cpu" or "gpu"."""
+        return self.runtime.device
+
+    @property
+    def dimension(self) -> int:
+        """The size of the vectors that `encode` returns."""
+        return self.runtime.dimension
+
+    @property
+    def labels(self) -> list[str]:
+        """The labels that `classify` chooses among. It is empty if the model cannot classify."""
+        return list(self.runtime.labels)
+
+    def info(self) -> dict[str, Any]:
+        """Returns a dictionary that says what the model is, and how it was trained."""
+        return self.runtime.info()
+
+    def encode(
+        self,
+        sentences: str | Iterable[str],
+        *,
+        thought_only: bool = False,
+        normalize_embeddings: bool = False,
+        batch_size: int | None = None,
+        show_progress_bar: bool | None = False,
+        convert_to_numpy: bool = True,
+        truncate_dim: int | None = None,
+        prompt_name: str | None = None,
+        approximate: bool = False,
+    ) -> Any:
+        """Returns float32 vectors of unit length, as (texts, dimension). One string gives one.
+
+        A text may be a sentence, a passage or a whole document. A blank one gets zeros. A data
+        frame is read by the columns that the model was trained on.
+        `thought_only` gives instead the encoder's own output, as the decoders get it; only
+        then does `normalize_embeddings` change anything. `batch_size` never changes a vector.
+        `truncate_dim` keeps only that many of the strongest directions, again at unit length.
+        Without `convert_to_numpy`, several texts give a list of vectors. `prompt_name` may be
+        "query" or "document", for a model that keeps a teacher with such prompts. `approximate`
+        runs a GRU, an LSTM or a teacher in eight bits, for speed. It changes the vectors a little.
+        """
+        if truncate_dim is not None:
+            check_count("truncate_dim", truncate_dim)
+            if thought_only:
+                raise UserError("truncate_dim applies to whole vectors, and not with thought_only.")
+        if batch_size is not None:
+            check_count("batch_size", batch_size)
+        runtime = self.runtime
+        if prompt_name:
+            check_choice("prompt_name", prompt_name, runtime.prompt_names())
+        texts = self._texts(sentences)
+        ops = runtime.ops(texts, batch_size, approximate)
+        if thought_only:
+            compute = partial(runtime.thoughts, ops, normalize_embeddings)
+        else:
+            compute = partial(runtime.vectors, ops, prompt_name, truncate_dim)
+        vectors = runtime.in_chunks(compute, texts, ops, is_shown=bool(show_progress_bar))
+        if isinstance(sentences, str):
+            return vectors[0]
+        return vectors if convert_to_numpy else list(vectors)
+
+    def answer(
+        self,
+        texts: str | Iterable[str],
+        *,
+        top: int = 1,
+        explain: bool = False,
+        min_familiarity: float = LEAST_FAMILIARITY,
+    ) -> list[dict[str, Any]]:
+        """Returns, for each text, what `classify --json` prints.
+
+        `answer` is the list of labels that the model decides on. It is empty for a blank text, and
+        for one whose `familiarity` is under `min_familiarity`. `labels` are the `top` likeliest.
+        With `explain`, `words` are those that spoke most for the answer.
+        """
+        given = [texts] if isinstance(texts, str) else texts
+        rows = list(with_ids(given_rows(given, self.runtime.reading.without_labels())))
+        found = answers(self.runtime, (row.text for row in rows), top, explain, min_familiarity)
+        return [{"id": row.id, **answer} for answer, row in zip(found, rows)]
+
+    def classify(self, texts: str | Iterable[str], *, top: int = 1) -> list[list[Prediction]]:
+        """Returns, for each text, the `top` likeliest labels, however unfamiliar the text is.
+
+        A blank text gets none. The probabilities are calibrated: of the labels that have 0.9,
+        about 90% are right.
+        """
+        found = answers(self.runtime, checked_texts(texts, self.runtime.reading), top, False, 0)
+        return [[Prediction(**label) for label in answer["labels"]] for answer in found]
+
+    def split(self, text: str) -> list[str]:
+        """Returns the sentences of a text, as this model's training would find them."""
+        if not isinstance(text, str):
+            raise UserError(f"split takes one string, and was given {text!r:.60}.")
+        return self.runtime.members[0].lexicon.tokenizer.split(text)
+
+    def tokenize(self, sentences: str | Iterable[str], *, ids: bool = False) -> list[Any]:
+        """Returns each text's tokens and terms, for a SavedModel, or their ids, for ONNX.
+
+        One string gives one list.
+        """
+        shared = self.runtime.shared_ids
+        texts = self._texts(sentences)
+        rows: list[Any] = shared.ids(texts) if ids else shared.tokens(texts)
+        return rows[0] if isinstance(sentences, str) else rows
+
+    def neighbors(
+        self, corpus: Iterable[str], queries: str | Iterable[str], *, top: int = 5
+    ) -> list[list[Neighbor]]:
+        """Returns, for each query, the `top` texts of `corpus` by cosine, the nearest first."""
+        check_count("top", top)
+        if isinstance(corpus, str):
+            raise UserError("corpus should be the sentences to search, not one string or a path.")
+        queries = self._texts(queries)
+        has_terms = all(member.lexicon.terms for member in self.runtime.members)
+
+        def vectors(texts: list[str], prompt_name: str) -> np.ndarray:
+            found = self.encode(texts, prompt_name=prompt_name)
+            if not has_terms:  # texts of unknown words all get much the same vector: a false match
+                found[[row for row, text in enumerate(texts) if not self.runtime.knows(text)]] = 0
+            return found
+
+        chunks = in_text_chunks(checked_texts(corpus, self.runtime.reading), CHUNK_SENTENCES)
+        encoded_chunks = ((texts, vectors(texts, "document")) for texts in chunks)
+        found = nearest(vectors(queries, "query"), encoded_chunks, top)
+        for query, row in zip(queries, found):
+            if not self.runtime.knows(query):  # then only the same word is a true match
+                words = set(words_of(folded(query)))
+                row[:] = [each for each in row if words.intersection(words_of(folded(each.text)))]
+                if not row:
+                    log.warning(f"nothing matches {query[:80]!r}: the model knows no word of it.")
+        return found
+
+    def score(
+        self,
+        sources: str | Iterable[str],
+        targets: str | Iterable[str],
+        *,
+        direction: Direction = "next",
+    ) -> list[Score]:
+        """Returns how likely each target is as its source's next or previous sentence."""
+        members = self.runtime.members
+        check_decoders(members, direction)
+        sources = self._texts(sources)
+        targets = self._texts(targets)
+        if len(sources) != len(targets):
+            raise UserError(
+                f"There are {counted(len(sources), 'source')} and "
+                f"{counted(len(targets), 'target')}. Give one target for each source."
+            )
+        scores = []
+        for start in range(0, len(sources), CHUNK_SENTENCES):
+            chunk = slice(start, start + CHUNK_SENTENCES)
+            source_ids = [member.lexicon.sentence_ids(sources[chunk]) for member in members]
+            target_ids = members[0].lexicon.target_ids(targets[chunk])
+            scored = target_log_probs(members, direction, source_ids, target_ids)
+            scores += [Score(sum(each), each) for each in scored]
+        return scores
+
+    def generate(self, sources: str | Iterable[str], **options: Any) -> list[list[Hypothesis]]:
+        """Returns hypotheses for each source's next or previous sentence, or its translation.
+
+        - `method` is "greedy" (the default), "beam", "best-first" or "sample".
+        - Any method takes direction, engine, story, min_length, max_length, repetition_penalty,
+          no_repeat_ngram, no_unknown, prefix and allowed_tokens.
+        - Beam takes beam_size, n_best, length_penalty and phrases.
+        - Best-first takes max_expansions, n_best and length_penalty.
+        - Sample takes samples, temperature, top_k, top_p and seed.
+
+        `skipthought generate --help` explains them. One that does not suit the method is an error.
+        """
+        stream = self.generate_stream(self._texts(sources), **options)
+        return [hypotheses for _, hypotheses in stream]
+
+    def generate_stream(
+        self, sources: str | Iterable[str], **options: Any
+    ) -> Iterator[tuple[str, list[Hypothesis]]]:
+        """As `generate`, but in bounded memory. Yields each source with its hypotheses."""
+        # Imported here, so that encoding starts quickly.
+        from skipthought.generation.generator import Generator
+        from skipthought.generation.options import checked_options
+
+        generator = Generator(self.runtime.members, checked_options(**options))
+        return generator.stream(checked_texts(sources))
+
+    def _texts(self, given: Any) -> list[str]:
+        return list(checked_texts(given, self.runtime.reading))
+
+
+def load(path: PathLike, *, device: Device = "cpu") -> Model:
+    """Opens a bundle, the best model of a run folder, or `hf:owner/name`.
+
+    This imports no TensorFlow.
+    """
+    return Model.running(load_runtime(path, device))
+
+
+def as_runtime(model: Model | PathLike, device: Device | None = None) -> Runtime:
+    """What a function of the public API hands on, for the model or the path that it was given."""
+    if isinstance(model, (str, os.PathLike)):
+        return load_runtime(model, device or "cpu")
+    if not isinstance(model, Model):
+        raise UserError(f"Give a loaded model or its path, and not a {type(model).__name__}.")
+    runtime = model.runtime
+    if device in (None, runtime.device):
+        return runtime
+    return Runtime(runtime.bundles, runtime.run, device or "cpu")
+
+
+def nearest(
+    queries: np.ndarray, chunks: Iterable[tuple[list[str], np.ndarray]], top: int
+) -> list[list[Neighbor]]:
+    """`chunks` are lines with their unit-length vectors.
+
+    A line or a query with nothing in it matches nothing.
+    """
+    found: list[list[Neighbor]] = [[] for _ in queries]
+    start = 0
+    for texts, vectors in chunks:
+        rows = np.flatnonzero(vectors.any(axis=1) & [bool(text.strip()) for text in texts])
+        for query, best in itertools.compress(zip(queries, found), queries.any(axis=1)):
+            # Rounded, so that equal lines tie and keep their order.
+            cosines = (vectors @ query).astype(float).round(6)
+            closest = rows[np.argsort(-cosines[rows], kind="stable")[:top]].tolist()
+            best += [Neighbor(start + row, texts[row], float(cosines[row])) for row in closest]
+            best.sort(key=lambda neighbor: -neighbor.cosine)
+            del best[top:]
+        start += len(texts)
+    return found

@@ -1,0 +1,152 @@
+"""Opening a bundle that may have come from anywhere: it runs no code, and reads nothing outside."""
+
+from __future__ import annotations
+
+import json
+import os
+import struct
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Iterator, Mapping, NamedTuple
+
+import numpy as np
+from pydantic import ValidationError
+from safetensors import SafetensorError, safe_open
+
+from skipthought.base.errors import UserError
+from skipthought.base.reading import read_json
+from skipthought.model.storage import checksums
+from skipthought.model.storage.bundle import Bundle, Files
+from skipthought.model.storage.manifest import MANIFEST, WEIGHTS, Combination, Manifest
+from skipthought.model.storage.migrations import current_manifest, current_tensors, format_of
+from skipthought.network.network import EXTRA_VECTORS
+from skipthought.network.weights import Spec, Tensors
+from skipthought.text.subwords import checked_definition
+from skipthought.text.vocab import read_tokens
+
+MAX_MANIFEST_BYTES = 10_000_000
+MAX_COPIED_BYTES = 100_000_000  # of the table of expanded words
+_DTYPES = {"F32": "<f4", "I8": "i1"}
+
+
+def load_bundles(path: Path, follow_links: bool = False) -> list[Bundle]:
+    """`follow_links` is for a folder whose links were made on this machine, as in a hub's cache."""
+    while True:
+        identity = path.stat()
+        try:
+            reader = BundleReader(path, follow_links)
+            return [reader.read_member(folder) for folder in reader.member_folders()]
+        except UserError:
+            # Training may have put a better model in its place between two of its files.
+            if os.path.samestat(identity, path.stat()):
+                raise
+
+
+class BundleReader(NamedTuple):
+    root: Path
+    follow_links: bool
+
+    def member_folders(self) -> list[Path]:
+        """The root or, for a combined model, the folders of its members."""
+        with self._checked(self.root / MANIFEST) as file:
+            content = _read_json(file)
+            format_of(content, self.root)
+            count = Combination.model_validate(content).members if "members" in content else 0
+        if not count:
+            return [self.root]
+        return [self.root / str(number) for number in range(1, count + 1)]
+
+    def read_member(self, folder: Path) -> Bundle:
+        with self._checked(folder / MANIFEST) as file:
+            content = _read_json(file)
+            version = format_of(content, folder)
+            sums = content.pop(checksums.KEY, None)
+            manifest = current_manifest(content, version)
+        files = self._read_text_files(folder, manifest)
+        specs = manifest.tensor_specs()
+        with self._checked(folder / WEIGHTS) as file:
+            as_stored = _read_weights(file, specs)
+            tensors = current_tensors(as_stored, version, manifest)
+            for name, spec in specs.items():
+                tensor = tensors.get(name)
+                if tensor is None or tensor.shape != spec.shape or tensor.dtype != spec.dtype:
+                    raise ValueError(f"{name} should be {spec.dtype} of shape {spec.shape}")
+        bundle = Bundle(manifest, files, tensors)
+        if isinstance(sums, dict):
+            for name, checksum in checksums.checksums(content, files, as_stored).items():
+                if sums.get(name) != checksum:
+                    raise UserError(
+                        f"{folder / name} has been edited or damaged: its checksum is wrong. Copy "
+                        f"or export the model again, or, to use it as it is, remove "
+                        f'"{checksums.KEY}" from {MANIFEST}.'
+                    )
+        return bundle
+
+    def _read_text_files(self, folder: Path, manifest: Manifest) -> Files:
+        files = {}
+        for name, size in manifest.text_files().items():
+            with self._checked(folder / name) as file:
+                if size is None:
+                    files[name] = [checked_definition(file.read_text("utf-8-sig"), str(file))]
+                    continue
+                files[name] = read_tokens(file)
+                if len(files[name]) != size:
+                    raise ValueError(f"it should list {size:,} tokens")
+        return files
+
+    @contextmanager
+    def _checked(self, file: Path) -> Iterator[Path]:
+        """Names the file in whatever goes wrong with it."""
+        is_inside = self.root.resolve() in Path(os.path.realpath(file)).parents
+        if not is_inside and not self.follow_links:
+            raise UserError(
+                f"{file} is a link to something outside the bundle. If you trust it, copy the "
+                "bundle with its links followed (cp -rL), or load it as hf:OWNER/NAME."
+            )
+        try:
+            if not file.is_file():  # reading a pipe would never end
+                raise ValueError("there is no such file")
+            yield file
+        except UserError:
+            raise
+        except (OSError, ValueError, RecursionError, SafetensorError) as error:
+            reason = getattr(error, "strerror", None) or error
+            if isinstance(error, ValidationError):
+                problem = error.errors()[0]
+                reason = f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}".lstrip(": ")
+            raise UserError(
+                f"{file} is missing or damaged ({reason}). Copy or export the model again."
+            ) from None
+
+
+def _read_json(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > MAX_MANIFEST_BYTES:
+        raise ValueError(f"it is over the limit of {MAX_MANIFEST_BYTES:,} bytes")
+    content = read_json(path)
+    if not isinstance(content, dict):
+        raise ValueError("it is not a JSON object")
+    return content
+
+
+def _read_weights(path: Path, specs: Mapping[str, Spec]) -> Tensors:
+    """They are copied, so that writing over the file cannot change a loaded model.
+
+    Only a large table of expanded words is mapped, because a text needs just a few of its rows.
+    """
+    safe_open(str(path), "numpy")  # which checks the file
+    tensors = {}
+    with open(path, "rb") as stream:
+        (header_size,) = struct.unpack("<Q", stream.read(8))
+        header = json.loads(stream.read(header_size))
+        for name in specs:
+            entry = header.get(name, {})
+            if entry.get("dtype") not in _DTYPES:
+                continue
+            start, end = (8 + header_size + offset for offset in entry["data_offsets"])
+            if name == EXTRA_VECTORS and end - start > MAX_COPIED_BYTES:
+                content = np.asarray(np.memmap(stream, np.uint8, "r", start, end - start))
+            else:
+                stream.seek(start)
+                content = np.fromfile(stream, np.uint8, end - start)
+            tensors[name] = content.view(_DTYPES[entry["dtype"]]).reshape(entry["shape"])
+    return tensors

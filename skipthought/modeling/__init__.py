@@ -1,1 +1,0 @@
-"""What a model computes, written once against the ops and on no framework."""

@@ -1,0 +1,183 @@
+"""A faster way than dynamic_decode to run a cell over its inputs, for training.
+
+It sorts the rows longest first and packs their tokens, so that each step runs only the rows that
+are still going. The recurrent weights' gradient is one large product after the loop.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Callable, NamedTuple, Sequence
+
+from skipthought.network.cells import Cell, State
+from skipthought.network.tensorflow.cells import MATH
+from skipthought.network.tensorflow.compat import Tensor, serial_loop, step_array, tf
+from skipthought.network.tensorflow.gradients import DERIVATIVES, StepGradient
+from skipthought.network.tensorflow.ops import token_positions
+from skipthought.network.tensorflow.precision import Matmul, shortfall
+
+_ROW_STEP = 4  # a step runs a multiple of this many rows, so that its product has few shapes
+
+
+class _Packing(NamedTuple):
+    """A step's last few rows may be padding. Nothing reads their outputs."""
+
+    order: Tensor  # [batch]: the sentences, longest first
+    live: Tensor  # [steps]: how many of them each step runs
+    starts: Tensor  # [steps]: where each step's tokens start
+    sentences: Tensor  # [packed tokens]: the sentence of each
+    rows: Tensor  # [packed tokens]: the row of each in the input products
+    places: Tensor  # [real tokens], sentence after sentence: the place of each among the packed
+
+
+class _Trace(NamedTuple):
+    """What the gradient needs of each step, as arrays."""
+
+    factors: Any  # the state as the recurrent product took it
+    before: list[Any]  # the state
+    gates: list[Any]
+
+
+def unroll(
+    cell: Cell,
+    products: Tensor,
+    rows: Tensor,
+    lengths: Tensor,
+    state: State,
+    condition: Tensor,
+    matmul: Matmul,
+) -> Tensor:
+    packing = _pack(rows, lengths)
+    batch = tf.size(lengths)
+    conditions = [] if condition is None else [condition]
+    weights = [tf.identity(weight) for weight in (cell.recurrent, *cell.biases)]
+
+    @tf.custom_gradient
+    def run(products: Tensor, *others: Tensor) -> tuple[Tensor, Callable[[Tensor], list[Tensor]]]:
+        read = type(cell)(None, None, *others[-len(weights) :])
+        in_order = [tf.gather(each, packing.order) for each in others[: -len(weights)]]
+        packed, trace = _forward(packing, read, products, in_order, matmul)
+
+        def gradient(upstream: Tensor) -> list[Tensor]:
+            upstream = tf.convert_to_tensor(upstream)
+            upstream = tf.unsorted_segment_sum(upstream, packing.places, tf.size(packing.rows))
+            d = _backward(packing, read, trace, upstream, matmul)
+            ranks = tf.invert_permutation(packing.order)
+
+            def inputs_by(owners: Tensor, count: Tensor) -> Tensor:
+                sums = [tf.unsorted_segment_sum(gate, owners, count) for gate in d.inputs]
+                return tf.concat(sums, axis=1)
+
+            return [
+                inputs_by(packing.rows, tf.shape(products)[0]),
+                *(tf.gather(_pad_rows(part, batch), ranks) for part in d.state),
+                *(inputs_by(packing.sentences, batch) for _ in conditions),
+                *d.recurrent,
+                *d.biases,
+            ]
+
+        return tf.gather(packed, packing.places), gradient
+
+    return run(products, *state, *conditions, *weights)
+
+
+def _pack(rows: Tensor, lengths: Tensor) -> _Packing:
+    batch = tf.size(lengths)
+    longest_first, order = tf.nn.top_k(lengths, batch)
+    is_real = tf.range(tf.maximum(longest_first[0], 1))[:, None] < longest_first  # [steps, batch]
+    live = tf.reduce_sum(tf.cast(is_real, tf.int32), axis=1)
+    live = tf.clip_by_value(live + shortfall(live, _ROW_STEP), 1, batch)
+    starts = tf.cumsum(live, exclusive=True)
+    steps, ranks = token_positions(live)
+    sentences = tf.gather(order, ranks)
+    owners, positions = token_positions(lengths)
+    return _Packing(
+        order,
+        live,
+        starts,
+        sentences,
+        tf.gather_nd(rows, tf.stack([sentences, steps], axis=1)),
+        tf.gather(starts, positions) + tf.gather(tf.invert_permutation(order), owners),
+    )
+
+
+def _forward(
+    packing: _Packing, cell: Cell, products: Tensor, start: Sequence[Tensor], matmul: Matmul
+) -> tuple[Tensor, _Trace]:
+    """The packed outputs. `start` is the first state, and then the condition if there is one."""
+    size = int(cell.recurrent.shape[0])
+    steps = tf.size(packing.live)
+    recurrent = matmul.rounded(cell.recurrent)
+    conditions = start[cell.state_parts :]
+
+    def step(time: Tensor, state: State, outputs: Any, trace: _Trace) -> tuple[Any, ...]:
+        first = packing.starts[time]
+        live = packing.live[time]
+        before = [part[:live] for part in state]
+        inputs = tf.gather(products, packing.rows[first : first + live])
+        for condition in conditions:
+            inputs += condition[:live]
+        factor = matmul.rounded(before[0])
+        after, gates = cell.step(MATH, inputs, tf.cast(factor @ recurrent, tf.float32), before)
+        values = _Trace(factor, before, list(gates))
+        trace = tf.nest.map_structure(lambda array, value: array.write(time, value), trace, values)
+        return time + 1, list(after), outputs.write(time, after[0]), trace
+
+    trace = _Trace(
+        step_array(steps + 1, size, matmul.dtype),
+        [step_array(steps, size) for _ in range(cell.state_parts)],
+        [step_array(steps, size) for _ in range(DERIVATIVES[type(cell)].gate_count)],
+    )
+    first = (0, list(start[: cell.state_parts]), step_array(steps, size), trace)
+    _, _, outputs, trace = serial_loop(steps, step, first)
+    return outputs.concat(), trace
+
+
+def _backward(
+    packing: _Packing, cell: Cell, trace: _Trace, upstream: Tensor, matmul: Matmul
+) -> StepGradient:
+    """The gradients of all steps together: of the first state, and of the recurrent weights."""
+    size, width = map(int, cell.recurrent.shape)
+    steps = tf.size(packing.live)
+    # Once, because a product that transposes is far slower.
+    transposed = tf.transpose(matmul.rounded(cell.recurrent))
+
+    def step(
+        done: Tensor, d_inputs: list[Any], d_factors: Any, d_state: list[Tensor], d_biases: Any
+    ) -> tuple[Any, ...]:
+        time = steps - 1 - done
+        first = packing.starts[time]
+        live = packing.live[time]
+        before = tuple(array.read(time) for array in trace.before)
+        gates = tuple(array.read(time) for array in trace.gates)
+        d_after = [_pad_rows(part, live) for part in d_state]
+        d_after[0] += upstream[first : first + live]
+        d = DERIVATIVES[type(cell)].of_step(before, gates, tuple(d_after))
+        d_factor = tf.concat([matmul.rounded(gate) for gate in d.recurrent], axis=1)
+        return (
+            done + 1,
+            [array.write(time, gate) for array, gate in zip(d_inputs, d.inputs)],
+            d_factors.write(time, d_factor),
+            [d.state[0] + tf.cast(d_factor @ transposed, tf.float32), *d.state[1:]],
+            [total + more for total, more in zip(d_biases, d.biases)],
+        )
+
+    def joined(array: Any, columns: int) -> Tensor:
+        """With the padding that `matmul` would otherwise make a copy to add."""
+        padding = tf.zeros([shortfall(tf.size(packing.rows)), columns], matmul.dtype)
+        return array.write(steps, padding).concat()
+
+    first = (
+        0,
+        [step_array(steps, size) for _ in range(width // size)],
+        step_array(steps + 1, width, matmul.dtype),
+        [upstream[: packing.starts[0]]] * cell.state_parts,  # no rows yet
+        [tf.zeros_like(bias) for bias in cell.biases],
+    )
+    _, d_inputs, d_factors, d_state, d_biases = serial_loop(steps, step, first)
+    d_recurrent = matmul(joined(trace.factors, size), joined(d_factors, width), transpose_a=True)
+    d_inputs = tuple(array.concat() for array in d_inputs)
+    return StepGradient(d_inputs, (d_recurrent,), tuple(d_state), tuple(d_biases))
+
+
+def _pad_rows(values: Tensor, rows: Tensor) -> Tensor:
+    return tf.pad(values, [[0, rows - tf.shape(values)[0]], [0, 0]])

@@ -1,1 +1,0 @@
-"""Fitting linear classifiers on arrays, for training and for evaluation alike."""

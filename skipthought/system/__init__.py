@@ -1,1 +1,0 @@
-"""The process and its machine: errors, the console, signals, threads, devices and the cluster."""

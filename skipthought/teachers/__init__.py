@@ -1,0 +1,1 @@
+"""Pretrained encoders: reading them, running them, keeping them and distilling them."""

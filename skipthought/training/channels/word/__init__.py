@@ -1,1 +1,0 @@
-"""Training the word channel, with NumPy and SciPy alone."""

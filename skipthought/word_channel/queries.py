@@ -1,0 +1,106 @@
+"""Trains the word channel further, on people's queries and the documents that answered them."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_matrix, vstack
+
+from skipthought.base.console import forecasting, log
+from skipthought.base.reading import in_blocks
+from skipthought.evaluation.ranking import SearchTask, judge_ranking
+from skipthought.network.arrays.ops import ArrayOps
+from skipthought.text.repeats import find_originals
+from skipthought.word_channel.examples import TermExamples
+from skipthought.word_channel.loss import answering_gradient, loss_and_gradient
+from skipthought.word_channel.query_files import Queries
+from skipthought.word_channel.sparse import ByTerm
+from skipthought.word_channel.table import TermTable
+
+_EPOCHS = 10
+_BATCH = 64
+_LEAST_STEPS = 30
+_MOST_STEPS = 1000
+_STEP_SHARE = 0.3
+_HARD_WRONG_ANSWERS = 4
+_HARD_DEPTH = 30  # a query gets that many, from among its best hits
+_HELD_OUT_SHARE = 0.2
+_MOST_HELD_OUT = 1000
+# Each step also goes over some of the corpus again, which protects documents that no query names.
+_REHEARSED_CONTEXTS = 256
+_REHEARSAL_WEIGHT = 0.3
+
+
+def learn_queries(
+    table: TermTable, examples: TermExamples, queries: Queries, random: np.random.Generator
+) -> tuple[TermTable, dict[str, Any]]:
+    """The table after all the queries, and what learning most of them did for the rest."""
+    log.info(f"Learning from {len(queries.texts):,} queries")
+    asked, documents = map(examples.weighted_terms, (queries.texts, queries.documents))
+    learner = _Learner(examples, asked, documents, queries.answers)
+    groups = find_originals(queries.texts)
+    distinct = np.random.RandomState(0).permutation(np.unique(groups))
+    held = distinct[: min(int(_HELD_OUT_SHARE * len(distinct)), _MOST_HELD_OUT)]
+    learnt = np.flatnonzero(~np.isin(groups, held))
+    facts: dict[str, Any] = {"count": len(groups), "unknown_ids": len(queries.unknown_ids)}
+    if len(held):
+        trial = learner.trained(table, learnt, random)
+        known = {document for query in learnt for document in queries.answers[query]}
+        is_known = np.array([not known.isdisjoint(queries.answers[query]) for query in held])
+        for name, scored in [("asked_for", held[is_known]), ("not_asked_for", held[~is_known])]:
+            if len(scored):
+                before, after = (learner.ndcg(each, scored) for each in (table, trial))
+                facts[name] = {"queries": len(scored), "before": before, "after": after}
+    return learner.trained(table, np.arange(len(groups)), random), facts
+
+
+class _Learner(NamedTuple):
+    examples: TermExamples
+    queries: csr_matrix  # [queries, terms]
+    documents: csr_matrix  # [documents, terms]
+    answers: list[list[int]]
+
+    def trained(
+        self, table: TermTable, chosen: np.ndarray, random: np.random.Generator
+    ) -> TermTable:
+        table = table.restarted(_STEP_SHARE)
+        epoch = math.ceil(len(chosen) / _BATCH)
+        steps = int(np.clip(_EPOCHS * epoch, _LEAST_STEPS, _MOST_STEPS))
+        order = np.concatenate(
+            [random.permutation(chosen) for _ in range(math.ceil(steps / epoch))]
+        )
+        with forecasting("Queries", steps) as advance:
+            for step, batch in enumerate(in_blocks(order, min(_BATCH, len(chosen)))[:steps]):
+                if step % math.ceil(steps / 5) == 0:  # the hardest wrong answers change slowly
+                    unit = ArrayOps().normalize(table.sums(ByTerm.of(self.documents)))
+                self._step(table, batch, unit, random)
+                advance()
+        return table
+
+    def ndcg(self, table: TermTable, chosen: np.ndarray) -> float:
+        sides = (self.queries[chosen], self.documents)
+        queries, documents = (ArrayOps().normalize(table.sums(ByTerm.of(side))) for side in sides)
+        gains = [dict.fromkeys(self.answers[query], 1.0) for query in chosen]
+        task = SearchTask("", [""] * len(documents), [""] * len(queries), gains)
+        return round(judge_ranking(task, lambda block: queries[block] @ documents.T).main, 1)
+
+    def _step(
+        self, table: TermTable, batch: np.ndarray, unit: np.ndarray, random: np.random.Generator
+    ) -> None:
+        depth = min(_HARD_DEPTH, len(unit))
+        scores = table.sums(ByTerm.of(self.queries[batch])) @ unit.T
+        hits = np.argpartition(scores, -depth)[:, -depth:]
+        picks = random.integers(0, depth, (len(batch), _HARD_WRONG_ANSWERS))
+        right = [random.choice(self.answers[query]) for query in batch]
+        documents = np.union1d(right, np.take_along_axis(hits, picks, axis=1))
+        is_right = np.array([np.isin(documents, self.answers[query]) for query in batch])
+        asked = vstack([self.queries[batch], self.documents[documents]], "csr")
+        d_asked = answering_gradient(table.sums(ByTerm.of(asked)), is_right)
+        rehearsal = self.examples.batch(_REHEARSED_CONTEXTS, random)
+        rehearsed = self.examples.weighted(vstack(rehearsal, "csr"))
+        bm25 = self.examples.bm25(rehearsal)
+        _, d_rehearsed = loss_and_gradient(table.sums(ByTerm.of(rehearsed)), bm25)
+        gradients = [d_asked, _REHEARSAL_WEIGHT * d_rehearsed]
+        table.update(ByTerm.of(vstack([asked, rehearsed], "csr")), np.vstack(gradients))

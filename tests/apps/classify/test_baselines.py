@@ -1,0 +1,59 @@
+"""The classifiers that the report sets beside the model's, against scikit-learn's own."""
+
+import numpy as np
+import pytest
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, PredefinedSplit
+from sklearn.pipeline import make_pipeline
+
+import skipthought
+from skipthought.apps.classify.baselines import tuned_guesses
+from skipthought.apps.classify.labelled import Fold
+from tests import toy
+from tests.apps.classify.test_labels import WORDS_ALONE, table, train
+from tests.evaluation.test_probes import blobs
+from tests.word_channel.test_word_channel import made_up_words
+
+TUNING = {"C": [2, 16, 128], "class_weight": [None, "balanced"]}
+
+
+def uneven_rows(count, seed):
+    """Each text has two words of its class among ten others, and one class is far the largest."""
+    random = np.random.RandomState(seed)
+    words = np.reshape(made_up_words(6 * 12, seed=6), (6, 12))
+    labels = random.choice(5, count, p=[0.4, 0.15, 0.15, 0.15, 0.15])
+    texts = [[*random.choice(words[label], 2), *random.choice(words[5], 10)] for label in labels]
+    return [(" ".join(text), f"class {label}") for text, label in zip(texts, labels)]
+
+
+def test_the_tuned_regression_is_that_of_a_grid_search():
+    features, labels = blobs(700, 4)
+    labels[:120] = 0
+    fold_of = np.arange(300) % 5
+    folds = [Fold(np.flatnonzero(fold_of != n), np.flatnonzero(fold_of == n)) for n in range(5)]
+    plain = LogisticRegression(tol=1e-8, max_iter=5000)
+    search = GridSearchCV(plain, TUNING, cv=PredefinedSplit(fold_of)).fit(
+        features[:300], labels[:300]
+    )
+    ours = tuned_guesses([lambda _: features], labels[:300], folds, np, 400)
+    assert np.mean(ours == search.predict(features[300:])) > 0.98
+
+
+def test_the_controls_do_as_well_as_scikit_learn_with_all_the_labels(tmp_path):
+    rows = uneven_rows(60, seed=0)
+    test = uneven_rows(1000, seed=1)
+    train(tmp_path, rows, **WORDS_ALONE)
+    other = skipthought.Model(
+        toy.random_bundle(made_up_words(72, seed=6), embedding_size=64, word_share=1)
+    )
+    results = skipthought.evaluate(
+        tmp_path / "run", table(tmp_path / "test.csv", test), against=other
+    )
+    regression = GridSearchCV(LogisticRegression(max_iter=1000), TUNING)
+    for name, features in [
+        ("tfidf", TfidfVectorizer(sublinear_tf=True)),
+        ("Other model 1", skipthought.SkipThoughtTransformer(other)),
+    ]:
+        theirs = make_pipeline(features, regression).fit(*zip(*rows)).score(*zip(*test))
+        assert results["controls"][name]["test"]["accuracy"] == pytest.approx(100 * theirs, abs=3)

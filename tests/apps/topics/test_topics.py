@@ -1,0 +1,183 @@
+"""`topics`, on texts whose subjects are known."""
+
+import csv
+import json
+import random
+import shutil
+
+import pandas
+import pytest
+from sklearn.metrics import normalized_mutual_info_score
+
+import skipthought
+from skipthought import UserError
+from skipthought.apps.topics.boilerplate import without_boilerplate
+from skipthought.apps.topics.phrases import phrases_in
+from tests import toy
+
+SUBJECTS = {
+    "sea": "boat harbour sail anchor tide mast captain voyage deck reef",
+    "food": "soup onion recipe oven butter flour pepper stew garlic pastry",
+    "music": "violin chord melody piano concert rhythm choir drum tempo sonata",
+    "law": "judge verdict appeal lawyer court statute witness jury trial contract",
+}
+SIGNATURES = [f"Kind regards from {name}, of the northern desk." for name in ("Acme", "Zenith")]
+TRACE = "\n".join(f"\tat org.shop.Basket.step{n}(Basket.java:{n})" for n in range(12))
+HOSTILE = "</title><img src=x onerror=alert(1)> =boat harbour sail anchor"
+
+
+def text_on(subject, chance):
+    words = chance.sample(SUBJECTS[subject].split(), 6)
+    return "The {} and the {} of a {} with {}, {} or {}.".format(*words)
+
+
+@pytest.fixture(scope="module")
+def pile(tmp_path_factory):
+    """A signature and a stack trace cut across the subjects, and one text has 60 copies."""
+    chance = random.Random(0)
+    rows = []
+    for number in range(200):
+        subject = list(SUBJECTS)[number % 4]
+        text = f"{text_on(subject, chance)}\n{chance.choice(SIGNATURES)}"
+        text += f"\n{TRACE}" if chance.random() < 0.3 else ""
+        month = 1 if subject == "sea" else chance.randint(1, 6)
+        rows.append({"body": text, "subject": subject, "day": f"{month}/28/2024", "topic": "=x"})
+    rows += [rows[0]] * 60 + [{**rows[0], "body": HOSTILE}, {**rows[0], "body": " "}]
+    folder = tmp_path_factory.mktemp("topics")
+    pandas.DataFrame(rows).to_csv(folder / "pile.csv", index=False)
+    options = ["--text-field=body", "--date-field=day", "--output", folder / "found"]
+    toy.run_command("topics", folder / "pile.csv", *options, check=True)
+    return folder
+
+
+def table(path):
+    with open(path, encoding="utf-8-sig", newline="") as stream:
+        return list(csv.DictReader(stream))
+
+
+def test_the_subjects_are_found_and_named_whatever_else_the_texts_share(pile):
+    *rows, blank = table(pile / "found" / "documents.csv")
+    assert list(blank) == ["id", "topic", "body", "subject", "day", "input_topic"]
+    assert (blank["id"], blank["topic"], blank["input_topic"]) == ("262", "", "'=x")
+    pairs = [(row["subject"], row["topic"]) for row in rows]
+    assert normalized_mutual_info_score(*zip(*pairs)) > 0.95
+    topics = table(pile / "found" / "topics.csv")
+    assert [int(topic["size"]) for topic in topics] == [111, 50, 50, 50]
+    for subject, number in set(pairs):
+        name = topics[int(number)]["name"]
+        assert set(name.replace(",", "").split()) - {"and", "the", "or", "of", "a", "with"} <= set(
+            SUBJECTS[subject].split()
+        )
+
+
+def test_the_order_of_the_rows_changes_nothing_and_a_count_is_kept(pile):
+    texts = pandas.read_csv(pile / "pile.csv")["body"]
+    found = skipthought.topics(texts[::-1])
+    stored = [row["topic"] for row in table(pile / "found" / "documents.csv")]
+    assert ["" if each is None else str(each) for each in found.assignments[::-1]] == stored
+    assert found.are_real and len(set(found.topics[0].examples)) == 5
+    assert len({topic.name for topic in skipthought.topics(texts, count=9).topics}) == 9
+
+
+def test_new_texts_are_assigned_and_edited_names_train_a_classifier(pile, tmp_path):
+    chance = random.Random(1)
+    new = [text_on(subject, chance) for subject in SUBJECTS]
+    pandas.DataFrame({"body": new}).to_csv(tmp_path / "new.csv", index=False)
+    printed = toy.run_command("classify", pile / "found", tmp_path / "new.csv", "--json").stdout
+    names = [json.loads(line)["labels"][0]["label"] for line in printed.splitlines()]
+    assert all(name.split(",")[0].split()[0] in SUBJECTS[at] for name, at in zip(names, SUBJECTS))
+
+    folder = shutil.copytree(pile / "found", tmp_path / "found")
+    topics = pandas.read_csv(folder / "topics.csv")
+    topics["name"] = topics["name"].map(dict(zip(names, ["fun", "fun", "music", ""])))
+    topics[::-1].to_csv(folder / "topics.csv", index=False)
+    assert "has been edited" in toy.run_command("classify", folder, tmp_path / "new.csv").stderr
+    frame = pandas.read_csv(pile / "pile.csv")[:200]
+    settings = {"data.corpus": frame["body"], "data.classes": folder / "topics.csv"}
+    settings["model.word_share"] = 1
+    model = skipthought.train("classify", tmp_path / "a", overrides=settings, labels=[None] * 200)
+    assert model.labels == ["fun", "music"]
+    assert [found[0].label for found in model.classify(new[:3])] == ["fun", "fun", "music"]
+    topics.assign(size=7).to_csv(folder / "other.csv", index=False)
+    with pytest.raises(UserError, match="not one of the 4 topics that were found in this folder"):
+        foreign = {**settings, "data.classes": folder / "other.csv"}
+        skipthought.train("classify", tmp_path / "c", overrides=foreign, labels=[None] * 200)
+    labels = ["lunch" if subject == "food" else None for subject in frame["subject"]]
+    model = skipthought.train("classify", tmp_path / "b", overrides=settings, labels=labels)
+    assert [found[0].label for found in model.classify(new[:3])] == ["fun", "lunch", "music"]
+
+
+def test_a_large_pile_is_clustered_by_a_sample_and_assigned_whole(pile, monkeypatch):
+    monkeypatch.setattr("skipthought.apps.topics.api._MOST_CLUSTERED", 100)
+    frame = pandas.read_csv(pile / "pile.csv")[:200]
+    found = skipthought.topics(frame, text_field="body", count=4, teacher=toy.TEACHERS / "bert")
+    assert normalized_mutual_info_score(frame["subject"], found.assignments) > 0.8
+
+
+def test_words_at_random_are_said_to_have_no_clusters(tmp_path):
+    chance = random.Random(0)
+    words = ["".join(chance.choices("abcdefghij", k=6)) for _ in range(300)]
+    found = skipthought.topics([" ".join(chance.sample(words, 12)) for _ in range(400)], count=5)
+    found.save(tmp_path)
+    assert not found.are_real and "no real clusters" in (tmp_path / "report.html").read_text(
+        "utf-8"
+    )
+
+
+@pytest.mark.parametrize(
+    "options, message",
+    [
+        ({"count": 31}, "31 topics are too many for 30 different texts"),
+        ({"date_field": "when"}, "No row has the field 'when'"),
+        ({"date_field": "text"}, "cannot be read as a date"),
+        ({"date_field": "day"}, "day first or month first"),
+        ({"text_field": "day"}, "at least 20 different texts"),
+    ],
+)
+def test_a_mistake_gets_a_clear_message(options, message):
+    frame = pandas.DataFrame({"text": [f"Text {n}." for n in range(30)], "day": "01/02/2024"})
+    with pytest.raises(UserError, match=message):
+        skipthought.topics(frame, **options)
+
+
+def test_a_folder_that_holds_anything_is_never_replaced(pile):
+    result = toy.run_command("topics", pile / "pile.csv", "--output", pile / "found")
+    assert "is not empty" in result.stderr
+
+
+def test_boilerplate_goes_but_a_text_is_never_emptied():
+    texts = [f"My {word} is gone today. {SIGNATURES[0]}\n{TRACE}" for word in "abcdef"]
+    cleaned = without_boilerplate([*texts, SIGNATURES[0]], 1000)
+    assert cleaned[0] == "My a is gone today." and cleaned[-1] == SIGNATURES[0]
+
+
+def test_chinese_phrases_are_whole_words_and_no_stop_words():
+    chance = random.Random(0)
+    words = ["图书馆", "火车站", "退款", "信用卡", "密码", "快递员", "因为", "我们"]
+    fillers = "的了在是和把就也都很到去来看说"
+    texts = [
+        "".join(chance.choice(fillers) + each for each in chance.sample(words, 3))
+        for _ in range(300)
+    ]
+    assert set().union(*phrases_in(texts)) == set(words[:6])
+
+
+@pytest.mark.browser
+def test_the_report_works_by_keyboard_on_a_phone_and_asks_for_nothing(pile):
+    sync_api = pytest.importorskip("playwright.sync_api")
+    with sync_api.sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 360, "height": 700})
+        requests = []
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto((pile / "found" / "report.html").as_uri())
+        page.locator("#map").focus()
+        assert page.locator("#point a").inner_text().startswith("0. ")
+        page.keyboard.press("ArrowDown")
+        assert page.locator("#point a").inner_text().startswith("1. ")
+        assert page.locator("circle", has_text=HOSTILE).count() == 1
+        page.locator("#topic-0 summary").click()
+        shares = page.locator("#topic-0 td:last-child").all_inner_texts()
+        assert float(shares[0][:-1]) > 50 and set(shares[1:]) == {"0.0%"}
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        assert len(requests) == 1 and not page.locator("img").count()
