@@ -3,7 +3,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from skipthought.base.blas import choose_kernels
 from skipthought.base.errors import ExportError, TrainingError, UserError
 from skipthought.model.api import Model, load
 from skipthought.model.storage.old_pickles import register_old_names
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
     from skipthought.apps.topics.api import Topics, topics
     from skipthought.evaluation.api import evaluate
     from skipthought.model.exports.api import combine, expand, export
+    from skipthought.plugins import register_encoder, register_objective
     from skipthought.scikit_learn import SkipThoughtClassifier, SkipThoughtTransformer
     from skipthought.training.api import prepare, train
 
@@ -46,17 +46,19 @@ __all__ = [
     "load",
     "load_index",
     "prepare",
+    "register_encoder",
+    "register_objective",
     "suggest",
     "topics",
     "train",
 ]
 
 register_old_names()
-choose_kernels()
 
 # Imported on first use, so that encoding starts quickly.
 _LATE = {
     **dict.fromkeys(["prepare", "train"], "training.api"),
+    **dict.fromkeys(["register_encoder", "register_objective"], "plugins"),
     "evaluate": "evaluation.api",
     **dict.fromkeys(["combine", "expand", "export"], "model.exports.api"),
     "SkipThoughtTransformer": "scikit_learn",

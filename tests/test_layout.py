@@ -1,17 +1,15 @@
 import ast
+import shutil
+import subprocess
+import sys
 
-from tests.toy import ROOT
+from tests import toy
 
-PACKAGE = ROOT / "skipthought"
-# Each part may import only those before it.
-ORDER = """
-    version results system files text documents modeling config corpus backends storage member
-    regression estimator generation nearest runtime answering langchain model search seq2seq
-    evaluation training labelling topic_finding scikit_learn exports serving __init__ cli __main__
-""".split()  # noqa: SIM905
+PACKAGE = toy.ROOT / "skipthought"
 
 
 def imports():
+    """Those inside functions and under TYPE_CHECKING count too."""
     for file in PACKAGE.rglob("*.py"):
         for node in ast.walk(ast.parse(file.read_text("utf-8"))):
             if isinstance(node, ast.Import):
@@ -23,27 +21,36 @@ def imports():
 
 
 def file_of(module):
-    path = ROOT.joinpath(*module.split("."))
+    path = toy.ROOT.joinpath(*module.split("."))
     return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
 
 
 def test_no_files_import_each_other_in_a_circle():
-    """Imports inside functions and under TYPE_CHECKING count too."""
-    needs = {file: set() for file in PACKAGE.rglob("*.py")}
+    """But for the list of public names, which imports each on its first use."""
+    needs = {file: set() for file in PACKAGE.rglob("*.py") if file != PACKAGE / "__init__.py"}
     for file, module in imports():
-        needs[file] |= {file_of(module)} & needs.keys()
+        if file in needs:
+            needs[file] |= {file_of(module)} & needs.keys()
     while needs:
         free = {file for file, imported in needs.items() if not imported}
         assert free, f"There is a circle among {sorted(map(str, needs))}"
         needs = {file: imported - free for file, imported in needs.items() if file not in free}
 
 
-def test_imports_point_one_way():
-    for file, module in imports():
-        package, part, *_ = [*module.split("."), "__init__"]
-        if package == "skipthought":
-            own = file.relative_to(PACKAGE).parts[0].replace(".py", "")
-            assert ORDER.index(part) <= ORDER.index(own), f"{file} imports {module}"
+def test_the_framework_imports_no_application():
+    importers = {
+        f"{file.relative_to(PACKAGE)} imports {module}"
+        for file, module in imports()
+        if module.startswith("skipthought.apps")
+        and PACKAGE / "apps" not in file.parents
+        and file != PACKAGE / "__init__.py"
+    }
+    assert not sorted(importers)
+
+
+def test_importing_the_package_loads_no_application():
+    program = "import sys, skipthought; print([m for m in sys.modules if 'thought.apps' in m])"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "[]"
 
 
 def test_only_compat_knows_the_runtime():
@@ -54,9 +61,23 @@ def test_only_compat_knows_the_runtime():
     assert users - behind == {"compat"}
 
 
-def test_only_the_model_takes_the_runtime_out_of_a_model():
-    """All others are handed one, or load one."""
-    for file in set(PACKAGE.rglob("*.py")) - {PACKAGE / "model.py"}:
-        for node in ast.walk(ast.parse(file.read_text("utf-8"))):
-            if isinstance(node, ast.Attribute) and node.attr == "runtime":
-                assert "model" not in ast.dump(node.value).lower(), file
+@toy.needs_tensorflow
+def test_the_framework_does_its_whole_job_with_the_applications_deleted(tmp_path, toy_corpus):
+    shutil.copytree(PACKAGE, tmp_path / "skipthought", ignore=shutil.ignore_patterns("apps"))
+    program = f"""
+import click.testing, os, skipthought
+from skipthought.cli import main
+assert os.path.dirname(skipthought.__file__) == os.path.join(os.getcwd(), "skipthought")
+settings = {toy.settings(str(toy_corpus))!r}
+skipthought.train(settings, "run", overrides={{"train.max_steps": 3, "model.word_share": 0.5}})
+model = skipthought.train(None, "run", overrides={{"train.max_steps": 6}})
+assert model.info()["provenance"]["step"] == 6
+assert model.encode(["a b", "c"]).shape == (2, model.dimension)
+assert len(model.generate(["a b"], max_length=3)) == 1
+assert skipthought.evaluate("run")["model"]
+for format in ("bundle", "onnx", "savedmodel"):
+    skipthought.export(model, format, format=format)
+print(click.testing.CliRunner().invoke(main, ["--help"]).output)
+"""
+    printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
+    assert "Ship a model" in printed and "duplicates" not in printed

@@ -10,8 +10,7 @@ import ctypes
 import os
 import sys
 from contextlib import suppress
-
-from threadpoolctl import ThreadpoolController
+from functools import lru_cache
 
 _SETTING = "OPENBLAS_CORETYPE"
 _FALLBACKS = (b"Katmai", b"Prescott")
@@ -22,12 +21,15 @@ _KERNELS = {
 }
 
 
+@lru_cache(maxsize=None)
 def choose_kernels() -> None:
-    """OpenBLAS reads its setting only as it starts, so it is started again."""
+    """OpenBLAS reads its setting only as it starts, so the first job starts it again."""
     # A product that another thread is making would not survive the change.
     is_alone = len(sys._current_frames()) == 1  # which counts daemons too
     if sys.platform != "linux" or _SETTING in os.environ or not is_alone:
         return
+    from threadpoolctl import ThreadpoolController
+
     for info in ThreadpoolController().select(internal_api="openblas").info():
         library = ctypes.PyDLL(info["filepath"])
         if not hasattr(library, "gotoblas_dynamic_quit"):  # it was built for one CPU

@@ -17,6 +17,9 @@ from skipthought.base.errors import UserError
 
 Part = TypeVar("Part")
 
+PLUGIN_ADVICE = (
+    "If a plug-in adds it, run `skipthought --plugin FILE COMMAND …`, or import the plug-in first."
+)
 _ENTRY_POINTS = "skipthought.plugins"
 _APPLICATIONS = "skipthought.apps"
 
@@ -28,9 +31,10 @@ class Registry(Generic[Part]):
         self._parts: dict[str, Part] = {}
 
     def register(self, name: str) -> Callable[[Any], Any]:
+        if not isinstance(name, str) or not name.isidentifier():
+            raise UserError(f"Name the {self._kind} with letters, digits and _, not {name!r}.")
+
         def add(part: Any) -> Any:
-            if not isinstance(name, str) or not name.isidentifier():
-                raise UserError(f"Name the {self._kind} with letters, digits and _, not {name!r}.")
             # A notebook's cell may run twice, and that registers the same part again.
             if name in self._parts and _origin(self._parts[name]) != _origin(part):
                 raise UserError(f"The {self._kind} {name} exists already. Choose another name.")
@@ -46,8 +50,7 @@ class Registry(Generic[Part]):
         if name not in self:
             raise UserError(
                 f"The {self._kind} {name[:100]!r} is not registered. Those that are: "
-                f"{', '.join(self._parts) or 'none'}. If a plug-in has it, give that to "
-                "`skipthought --plugin`, or import it first."
+                f"{', '.join(self._parts) or 'none'}. {PLUGIN_ADVICE}"
             )
         return self._parts[name]
 

@@ -3,10 +3,12 @@
 import itertools
 from importlib import import_module
 from importlib.util import find_spec
-from typing import List, Optional
+from typing import Any, List, Optional
 
 import click
 
+from skipthought.base.errors import UserError
+from skipthought.base.registry import load_plugin
 from skipthought.cli.exit_codes import Command
 from skipthought.documents.formats import FORMATS
 from skipthought.version import VERSION
@@ -26,7 +28,24 @@ _APPLICATIONS = {
 }
 
 
+def _plugin_option(hidden: bool) -> Any:
+    def load(_: click.Context, __: click.Parameter, sources: List[str]) -> None:
+        try:
+            for source in sources:
+                load_plugin(source)
+        except UserError as error:
+            raise click.UsageError(str(error)) from None
+
+    meaning = "Import this first, for its encoders and objectives. May be repeated."
+    options: Any = {"multiple": True, "expose_value": False, "callback": load, "hidden": hidden}
+    return click.option("--plugin", metavar="FILE_OR_MODULE", help=meaning, **options)
+
+
 class _Group(click.Group):
+    def add_command(self, cmd: click.Command, name: Optional[str] = None) -> None:
+        """--plugin may also follow the command's name, as it must for train.py and export.py."""
+        super().add_command(_plugin_option(hidden=True)(cmd), name)
+
     def get_command(self, ctx: click.Context, cmd_name: str) -> Optional[click.Command]:
         if cmd_name in _APPLICATIONS and find_spec("skipthought.apps"):
             import_module(f"skipthought.apps.{_APPLICATIONS[cmd_name]}.commands")
@@ -50,6 +69,7 @@ class _Group(click.Group):
     cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "show_default": True}
 )
 @click.version_option(VERSION, prog_name="skipthought")
+@_plugin_option(hidden=False)
 def main() -> None:
     """Train a skip-thought sentence encoder on your own text; encode, classify and search.
 

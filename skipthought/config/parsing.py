@@ -18,6 +18,7 @@ from pydantic import ValidationError
 from skipthought.base.errors import UserError
 from skipthought.base.hub import HUB_PREFIX
 from skipthought.base.reading import PathLike, whole_text
+from skipthought.base.registry import PLUGIN_ADVICE
 from skipthought.base.word_vectors import GENSIM_PREFIX
 from skipthought.config.schema import (
     BUILT_IN_VECTORS,
@@ -26,6 +27,7 @@ from skipthought.config.schema import (
     KEYS,
     OPTIONAL_KEYS,
     Config,
+    plugin_keys,
 )
 from skipthought.documents.given import as_path
 from skipthought.text.tokenizers import BUILT_IN
@@ -120,7 +122,7 @@ def mapping_settings(mapping: Mapping[str, Any]) -> Settings:
 def flatten(mapping: Mapping[str, Any]) -> Settings:
     settings = {}
     for key, value in mapping.items():
-        if key in (*_SECTIONS, *CORPORA) and isinstance(value, Mapping):
+        if isinstance(value, Mapping) and (key in CORPORA or _is_section(key)):
             settings.update(flatten({f"{key}.{inner}": item for inner, item in value.items()}))
         else:
             settings[str(key)] = value
@@ -176,7 +178,7 @@ def _entries(node: yaml.Node, prefix: str, source: str) -> Iterator[tuple[str, y
         key = prefix + (name.value if isinstance(name, yaml.ScalarNode) else "?")
         if key in sections:
             raise UserError(f"{place}: the section {key} appears twice. Merge the two.")
-        if key in _SECTIONS or (key in CORPORA and isinstance(value, yaml.MappingNode)):
+        if _is_section(key) or (key in CORPORA and isinstance(value, yaml.MappingNode)):
             sections.add(key)
             yield from _entries(value, f"{key}.", source)
         else:
@@ -207,26 +209,35 @@ def _are_scalars(nodes: Iterable[yaml.Node]) -> bool:
     return all(isinstance(node, yaml.ScalarNode) for node in nodes)
 
 
+def _is_section(key: str) -> bool:
+    if key in _SECTIONS or key in (*KEYS, _EXTENDS):
+        return key in _SECTIONS
+    return any(known.startswith(f"{key}.") for known in plugin_keys())
+
+
 def _check_key(key: str, place: str) -> None:
-    if key in KEYS:
+    if key in KEYS or key in plugin_keys():
         return
     if key == _EXTENDS:
         raise UserError(
             f"{_EXTENDS} belongs in a YAML file. Name that recipe or file as the config."
         )
+    keys = [*KEYS, *plugin_keys()]
+    sections = {known.partition(".")[0] for known in keys if "." in known}
     name = key.rpartition(".")[2]
-    guesses = [known for known in KEYS if known.rpartition(".")[2] == name]
-    candidates = KEYS if "." in key else _SECTIONS - {key}
+    guesses = [known for known in keys if known.rpartition(".")[2] == name]
+    candidates = keys if "." in key else sections - {key}
     guesses += difflib.get_close_matches(key[:100], candidates, cutoff=0.8)
     section = key.partition(".")[0]
-    names = [known.partition(".")[2] for known in KEYS if known.startswith(f"{section}.")]
+    names = [known.partition(".")[2] for known in keys if known.startswith(f"{section}.")]
     choices = (
         f"The keys of {section} are {', '.join(names)}."
         if names
-        else f"The top level has extends, seed, and the sections {', '.join(sorted(_SECTIONS))}."
+        else f"The top level has extends, seed, and the sections {', '.join(sorted(sections))}."
     )
     guess = f" Did you mean {guesses[0]}?" if guesses else ""
-    raise UserError(f"{place}unknown key {key[:100]}.{guess} {choices}")
+    advice = f" {PLUGIN_ADVICE}" if not guesses and (section == "objective" or not names) else ""
+    raise UserError(f"{place}unknown key {key[:100]}.{guess} {choices}{advice}")
 
 
 def _with_absolute_paths(settings: Settings, base: Path) -> Settings:

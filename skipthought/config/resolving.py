@@ -9,8 +9,9 @@ from pydantic import ValidationError
 from skipthought.base.errors import UserError
 from skipthought.base.schemas import as_list
 from skipthought.config.parsing import Settings, explain, flatten
-from skipthought.config.schema import CORPORA, WORD_CHANNEL, Config
+from skipthought.config.schema import CORPORA, OBJECTIVES, WORD_CHANNEL, Config
 from skipthought.documents.document import field_key
+from skipthought.network.encoders import ENCODERS
 
 
 def resolve(defaults: Settings, recipe: Settings, file: Settings, overrides: Settings) -> Config:
@@ -22,6 +23,7 @@ def resolve(defaults: Settings, recipe: Settings, file: Settings, overrides: Set
     if given.get("objective.labels") is None:
         given.pop("objective.labels", None)
     config = _validated({**_dependent_defaults(_validated(given)), **given})
+    config = config.model_copy(update=_plugin_sections(config))
     for problem in _contradictions(config):
         raise UserError(f"{problem}.")
     return config
@@ -33,6 +35,24 @@ def with_overrides(config: Config, overrides: Settings) -> Config:
 
 def settings_of(config: Config) -> Settings:
     return flatten(config.model_dump())
+
+
+def _plugin_sections(config: Config) -> dict[str, Any]:
+    """The checked settings of each part that is used. A run saves their defaults too."""
+    of_plugins = config.objective.model_extra or {}
+    parts = [(ENCODERS, config.model.encoder), *((OBJECTIVES, name) for name in of_plugins)]
+    sections = {}
+    for registry, name in parts:
+        try:
+            settings = config.part_settings(registry, name)
+        except ValidationError as error:
+            raise UserError(f"{name}.{explain(error, depth=1)}") from None
+        if settings:
+            sections[name] = settings.model_dump(mode="json")
+    for name in (config.model_extra or {}).keys() - sections.keys():
+        use = f"model.encoder={name}" if name in ENCODERS else f"objective.{name}"
+        raise UserError(f"The settings under {name} need {use} to be set.")
+    return sections
 
 
 def _dependent_defaults(config: Config) -> Settings:

@@ -2,14 +2,16 @@
 
 from typing import Any, Dict, Iterator, List, Optional, Tuple, Union
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator
 from typing_extensions import Annotated, Literal
 
 from skipthought.base.reading import text_codec
+from skipthought.base.registry import Registry
 from skipthought.base.schemas import FrozenSection, as_list, one_of
 from skipthought.documents.document import Reading
 from skipthought.documents.formats import FORMATS
-from skipthought.network.architecture import CellName, EncoderName, Layers, Poolings
+from skipthought.network.architecture import CellName, Layers, Poolings
+from skipthought.network.encoders import ENCODERS
 from skipthought.text.vocab import MAX_TOKENS
 
 CORPORA = ("data.corpus", "data.dev")
@@ -20,6 +22,7 @@ DEFAULT_SIZE = 300
 _MOST_DISTILLED = 256
 EPOCHS = 3
 _AUTO_WEIGHT = 0.3
+OBJECTIVES: Registry[Any] = Registry("objective")
 
 
 Text = Annotated[str, Field(min_length=1)]
@@ -73,7 +76,7 @@ class EmbeddingConfig(FrozenSection):
 
 
 class ModelConfig(FrozenSection):
-    encoder: EncoderName = "gru"
+    encoder: Text = "gru"
     layers: Layers = 1
     hidden_size: int = Field(default=512, ge=2, le=8192)
     bidirectional: bool = True
@@ -86,6 +89,9 @@ class ModelConfig(FrozenSection):
 
 
 class ObjectiveConfig(FrozenSection):
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: Dict[str, Weight]  # those of plug-ins
+
     decoders: Union[Weight, Literal["auto"]] = 1.0
     contrastive: Union[Weight, Literal["auto"]] = 1.0
     teacher: Weight = 1.0  # counts only with a teacher to learn from
@@ -121,6 +127,8 @@ class TeacherConfig(FrozenSection):
 
 
 class Config(FrozenSection):
+    model_config = ConfigDict(extra="allow")  # a section for each plug-in's part that has settings
+
     seed: int = Field(default=1, ge=0, lt=2**31)
     data: DataConfig
     embedding: EmbeddingConfig = Field(default_factory=EmbeddingConfig)
@@ -128,6 +136,11 @@ class Config(FrozenSection):
     objective: ObjectiveConfig = Field(default_factory=ObjectiveConfig)
     train: TrainConfig = Field(default_factory=TrainConfig)
     teacher: TeacherConfig = Field(default_factory=TeacherConfig)
+
+    def part_settings(self, registry: Registry[Any], name: str) -> Any:
+        """A registered part's own, as the class that it declared. None if it declared none."""
+        declared = getattr(registry[name], "Settings", None)
+        return declared and declared(**(self.model_extra or {}).get(name, {}))
 
     @property
     def has_pretrained_vectors(self) -> bool:
@@ -177,6 +190,15 @@ def _fields() -> Iterator[Tuple[str, Any]]:
             yield key, field.annotation
             if key in CORPORA:
                 yield from ((f"{key}.{side}", str) for side in PairFiles.model_fields)
+
+
+def plugin_keys() -> List[str]:
+    """The settings that the registered parts add to KEYS."""
+    keys = [f"objective.{name}" for name in OBJECTIVES.all()]
+    for name, part in [*ENCODERS.all().items(), *OBJECTIVES.all().items()]:
+        if hasattr(part, "Settings"):
+            keys += [f"{name}.{field}" for field in part.Settings.model_fields]
+    return [key for key in keys if key not in KEYS]
 
 
 KEYS = [key for key, _ in _fields()]

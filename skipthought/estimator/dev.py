@@ -10,7 +10,7 @@ import numpy as np
 
 from skipthought.estimator.input_fn import eval_input_fn
 from skipthought.estimator.model_fn import Params, make_estimator
-from skipthought.estimator.objectives.decoders import SAMPLE_LOSSES
+from skipthought.estimator.objectives import SAMPLE_LOSSES
 from skipthought.estimator.plan import Plan
 
 
@@ -21,11 +21,12 @@ class DevScores(NamedTuple):
 
 def score_checkpoint(plan: Plan, checkpoint: Path) -> DevScores:
     """On one device, however many train."""
+    if not plan.dev_objectives:
+        return DevScores({"dev_loss": 0}, np.empty((0, 0)))
     with TemporaryDirectory() as for_its_own_events:
         estimator = make_estimator(Params(plan.architecture, plan), for_its_own_events)
         found = estimator.evaluate(lambda: eval_input_fn(plan), checkpoint_path=str(checkpoint))
-    if plan.is_cross_validated:  # no labelled row is held out
-        del found["dev_accuracy"], found["dev_labels_loss"]
+    sample_losses = found.pop(SAMPLE_LOSSES, np.empty((0, 0))).T
     terms = (weight * float(found[f"dev_{name}_loss"]) for name, weight in plan.dev_weights.items())
     metrics: dict[str, Any] = {"dev_loss": sum(terms)}
     for name, value in found.items():
@@ -33,4 +34,4 @@ def score_checkpoint(plan: Plan, checkpoint: Path) -> DevScores:
             metrics[name] = np.trim_zeros(value, "b").astype(float).round(4).tolist()
         elif name.startswith("dev_"):
             metrics[name] = float(value)
-    return DevScores(metrics, found.get(SAMPLE_LOSSES, np.empty((0, 0))).T)
+    return DevScores(metrics, sample_losses)

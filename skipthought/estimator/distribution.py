@@ -69,7 +69,7 @@ class Placement:
         return tf.distribute.MirroredStrategy(self._devices)
 
 
-class Ballot:
+class SharedFlags:
     """Tells every worker of a cluster which flags any of them has raised."""
 
     def __init__(self, flags: int) -> None:
@@ -78,5 +78,5 @@ class Ballot:
         copies = strategy.extended.call_for_each_replica(lambda: tf.identity(self._flags))
         self._sums = strategy.reduce(tf.distribute.ReduceOp.SUM, copies, axis=None)
 
-    def cast(self, session: Any, *flags: bool) -> np.ndarray:
+    def share(self, session: Any, *flags: bool) -> np.ndarray:
         return session.run(self._sums, {self._flags: flags}) > 0

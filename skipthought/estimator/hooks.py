@@ -16,12 +16,11 @@ from skipthought.base.signals import Interruption
 from skipthought.base.writing import write_text
 from skipthought.config.parsing import config_yaml
 from skipthought.config.resolving import with_overrides
+from skipthought.estimator.collected import exported_weights, logged_values
 from skipthought.estimator.dev import score_checkpoint
-from skipthought.estimator.distribution import Ballot
+from skipthought.estimator.distribution import SharedFlags
 from skipthought.estimator.events import Events
-from skipthought.estimator.exported import exported_weights
-from skipthought.estimator.logged import dev_loss_text, logged_values
-from skipthought.estimator.meter import Meter
+from skipthought.estimator.meter import Meter, loss_text
 from skipthought.estimator.plan import Plan
 from skipthought.model.storage.run import Run
 from skipthought.network.tensorflow.compat import failing_as, tf
@@ -45,6 +44,7 @@ class RunState:
         self.progress = run.progress()
         self.saved_step = self.progress.step
         self.meter = Meter(plan, self.progress)
+        self.is_stopped_by_hook = False
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -75,6 +75,8 @@ class RunState:
             return "train.max_minutes is reached"
         if settings.patience and progress.evaluations_without_gain >= settings.patience:
             return f"the dev loss has not fallen within train.patience ({settings.patience})"
+        if self.is_stopped_by_hook:
+            return "a hook asked to stop"
         if self.interruption.requested:
             return _INTERRUPTED
         return None
@@ -108,6 +110,7 @@ class LoggingHook(tf.train.SessionRunHook):
 
     def after_run(self, context: Any, values: Any) -> None:
         state = self._state
+        state.is_stopped_by_hook = context.stop_requested  # the user's hooks run before this one
         means = {name: float(sum(each)) / len(each) for name, each in values.results.items()}
         state.meter.count_step(means)
         state.check_finite(means["loss"], "loss")
@@ -161,11 +164,11 @@ class CheckpointHook(tf.train.SessionRunHook):
         loss = metrics["dev_loss"]
         row = {**state.meter.stamp(), **metrics}
         state.check_finite(loss, "dev loss")
-        is_compared = not state.plan.is_cross_validated  # then no row is held out to compare on
+        is_compared = state.plan.compares_checkpoints
         is_best = not is_compared or progress.best_loss is None or loss <= progress.best_loss
         if state.reason_to_stop() == _INTERRUPTED and state.run.has_earlier_model():
-            is_best = False  # a half-trained classifier must not replace a whole one
-        shown = [dev_loss_text(row, state.plan)] if state.plan.dev_weights else []
+            is_best = False  # a half-trained model must not replace a whole one
+        shown = [loss_text(row, state.plan, is_dev=True)] if state.plan.dev_weights else []
         if is_best:
             progress.best_step = progress.step
             progress.best_loss = loss
@@ -197,7 +200,7 @@ class StopHook(tf.train.SessionRunHook):
         self.agreed_to_stop = Event()  # after which the other workers may go
 
     def begin(self) -> None:
-        self._ballot = Ballot(flags=2) if self._is_in_cluster else None
+        self._flags = SharedFlags(flags=2) if self._is_in_cluster else None
 
     def after_create_session(self, session: Any, coordinator: Any) -> None:
         if self._has_started:  # the Estimator has gone back to a checkpoint, and the hooks have not
@@ -212,9 +215,9 @@ class StopHook(tf.train.SessionRunHook):
             context.request_stop()
 
     def _all_stop(self, session: Any) -> bool:
-        if not self._ballot:
+        if not self._flags:
             return self._may_stop()
-        stop, interrupted = self._ballot.cast(
+        stop, interrupted = self._flags.share(
             session, self._may_stop(), self._interruption.requested
         )
         if interrupted:

@@ -7,7 +7,6 @@ from typing import Any, Callable, Dict, Iterator, Sequence
 
 import numpy as np
 
-from skipthought.apps.classify.label_input import dev_rows, training_rows, with_labels
 from skipthought.base.reading import in_blocks, in_chunks
 from skipthought.corpus.batches import read_windows
 from skipthought.corpus.store import Corpus, Split
@@ -37,10 +36,7 @@ def train_input_fn(plan: Plan, first_step: int, context: Any = None) -> tf.data.
             yield from ((step, parts[replica]) for replica in local_replicas)
 
     pairs = pair_batches(plan.corpus, plan.corpus.train, batches, plan.config.data.max_length)
-    if not plan.labelled:
-        return pairs
-    rows = training_rows(plan, first_step, replicas, local_replicas)
-    return with_labels(pairs, rows, plan.labelled.head)
+    return _numbered(pairs, local_replicas, replicas)
 
 
 def eval_input_fn(plan: Plan) -> tf.data.Dataset:
@@ -48,9 +44,14 @@ def eval_input_fn(plan: Plan) -> tf.data.Dataset:
     max_length = plan.config.data.max_length
     batches = in_blocks(plan.dev_numbers(), _DEV_BATCH_SIZE)
     pairs = pair_batches(corpus, corpus.dev, lambda: enumerate(batches), max_length)
-    if not plan.labelled:
-        return pairs
-    return with_labels(pairs, dev_rows(plan, len(batches)), plan.labelled.head)
+    return _numbered(pairs, range(len(batches)), len(batches))
+
+
+def _numbered(batches: tf.data.Dataset, parts: range, count: int) -> tf.data.Dataset:
+    """Says which part each batch is of a step, or of the dev set, for an objective's own input."""
+    numbers = tf.data.Dataset.range(parts.start, parts.stop).repeat()
+    merge = without_autograph(lambda batch, part: {**batch, "part": part, "parts": count})
+    return without_autotuning(tf.data.Dataset.zip((batches, numbers)).map(merge))
 
 
 def pair_batches(

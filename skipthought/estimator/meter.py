@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any, Iterator
 
 from skipthought.base.console import counted, duration, log, progress_bar
-from skipthought.estimator.logged import training_loss_text
+from skipthought.estimator.model_fn import objectives_of
 from skipthought.estimator.plan import Plan
 from skipthought.model.storage.run import Progress
 
@@ -79,7 +79,7 @@ class Meter:
         forecast = self.forecast()
         if self._bar.disable or not self._has_forecast:
             left = f"; about {duration(forecast[1])} left" if forecast else ""
-            loss = training_loss_text(means, self._plan)
+            loss = loss_text(means, self._plan)
             log.info(f"Step {step:,}: {loss}; {rate:,.0f} sentences/s{left}")
             self._has_forecast = bool(forecast)
         return {**self.stamp(), **means, "sentences_per_s": round(rate, 1)}
@@ -100,3 +100,18 @@ class Meter:
         left = [(last_step - step) * pace] if last_step else []
         left += [max(0, 60 * minutes - seconds)] if minutes else []
         return (round(min(left) / pace), min(left)) if left else None
+
+
+def loss_text(row: dict[str, Any], plan: Plan, is_dev: bool = False) -> str:
+    """A row's loss as the sum that it is."""
+    prefix = "dev_" if is_dev else ""
+    weights = plan.dev_weights if is_dev else plan.objective_weights
+    terms = []
+    for objective in objectives_of(plan, weights):
+        weight = weights[objective.name]
+        factor = "" if weight == 1 else f"{weight:g} × "
+        term = f"{factor}{objective.name} {row[f'{prefix}{objective.name}_loss']:.3f}"
+        note = objective.note(row, is_dev)
+        terms.append(f"{term} ({note})" if note else term)
+    total = row[f"{prefix}loss"]
+    return f"{'dev' if is_dev else 'training'} loss {total:.3f} = {' + '.join(terms)}"

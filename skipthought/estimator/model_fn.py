@@ -5,15 +5,16 @@ from __future__ import annotations
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from typing import Any, Callable, NamedTuple
+from typing import Any, Callable, Iterable, NamedTuple
 
-from skipthought.apps.classify import objective as labels
+import skipthought.teachers.objective  # noqa: F401  (it registers itself)
 from skipthought.base.cluster import outside_cluster
+from skipthought.config.schema import OBJECTIVES
+from skipthought.estimator.collected import log_value
 from skipthought.estimator.decoders import Decoding, decode, unroll
 from skipthought.estimator.input_fn import Features, sources_of
-from skipthought.estimator.logged import log_value
-from skipthought.estimator.objectives import contrastive, decoders
-from skipthought.estimator.objectives.batch import Batch
+from skipthought.estimator.losses import MaskedLoss
+from skipthought.estimator.objectives import Batch
 from skipthought.estimator.optimizer import rate_share, train_op
 from skipthought.estimator.plan import Plan
 from skipthought.estimator.randomness import Randomness
@@ -23,16 +24,9 @@ from skipthought.network.tensorflow import kernel
 from skipthought.network.tensorflow.compat import estimator, tf, without_autograph
 from skipthought.network.tensorflow.ops import GraphOps, fill_variables, variables
 from skipthought.network.tensorflow.precision import chosen_matmul
-from skipthought.network.weights import Tensors
-from skipthought.teachers import objective as teacher
+from skipthought.network.weights import Tensors, drawn
+from skipthought.plugins import Objective
 
-# By their names under `objective` in the config. Each has a `loss`, and `metrics` for the dev set.
-OBJECTIVES: dict[str, Any] = {
-    "decoders": decoders,
-    "contrastive": contrastive,
-    "teacher": teacher,
-    "labels": labels,
-}
 SESSION_CONFIG = tf.ConfigProto(allow_soft_placement=True)
 
 
@@ -54,10 +48,13 @@ def model_fn(features: Features, mode: str, params: Params) -> Any:
     # The embedding, the encoder and the decoders take their variables from `source`.
     source = variables(frozen, like=params.tensors)
     network = Network(params.shape, source)
+    of_objectives = variables()
 
     def initialize(_: Any, session: Any) -> None:
         weights = params.first_weights() if params.first_weights else params.tensors
         fill_variables(session, source, weights)
+        if plan:
+            fill_variables(session, of_objectives, drawn(of_objectives.specs, plan.config.seed))
 
     scaffold = tf.train.Scaffold(init_fn=initialize)
 
@@ -73,16 +70,16 @@ def model_fn(features: Features, mode: str, params: Params) -> Any:
     random = Randomness(plan.config.seed, features["step"], settings.dropout if is_training else 0)
     ops = _training_ops(plan, random) if is_training else GraphOps(unroll)
     encoded = network.encode(ops, sources_of(features))  # the thought vectors
-    batch = Batch(features, plan, is_training, ops, network, encoded, random)
+    batch = Batch(features, plan, is_training, ops, network, encoded, random, of_objectives)
     weights = plan.objective_weights
-    losses = {name: OBJECTIVES[name].loss(batch) for name in weights}
-    total = sum(weight * losses[name].scalar() for name, weight in weights.items())
+    objectives = objectives_of(plan, weights if is_training else plan.dev_objectives)
+    losses = {each.name: MaskedLoss(*each.loss(batch)) for each in objectives}
+    total = sum(weights[name] * loss.scalar() for name, loss in losses.items())
 
     if mode == estimator.ModeKeys.EVAL:
         metrics = {}
-        for name, loss in losses.items():
-            metrics[f"dev_{name}_loss"] = loss.metric()
-            metrics.update(OBJECTIVES[name].metrics(loss, batch))
+        for objective in objectives:
+            metrics.update(_dev_metrics(objective, losses[objective.name], batch))
         return estimator.EstimatorSpec(mode, loss=total, eval_metric_ops=metrics)
 
     for name, loss in losses.items():
@@ -91,6 +88,19 @@ def model_fn(features: Features, mode: str, params: Params) -> Any:
     rate = settings.learning_rate * rate_share(features["step"], batch.decay_steps(), plan.method)
     step = train_op(total, rate, settings.clip_norm, plan.rate_shares())
     return estimator.EstimatorSpec(mode, loss=total, train_op=step, scaffold=scaffold)
+
+
+def objectives_of(plan: Plan, names: Iterable[str]) -> list[Objective]:
+    return [OBJECTIVES[name](name, plan.config) for name in names]
+
+
+def _dev_metrics(objective: Objective, loss: MaskedLoss, batch: Batch) -> dict[str, Any]:
+    """By their names in metrics.jsonl."""
+    metrics = {}
+    for name, metric in {"loss": loss.metric(), **objective.metrics(loss, batch)}.items():
+        key = name if name.startswith("dev_") else f"dev_{objective.name}_{name}"
+        metrics[key] = metric if isinstance(metric, tuple) else tf.metrics.mean(metric)
+    return metrics
 
 
 def _training_ops(plan: Plan, random: Randomness) -> GraphOps:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from skipthought.estimator.logged import log_value
+from skipthought.estimator.collected import log_value
 from skipthought.network.tensorflow.compat import Tensor, tf
 
 _MAX_WARMUP_STEPS = 50

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import nullcontext
-from typing import Any, Callable
+from typing import Any, Callable, Sequence
 
 from skipthought.base.cluster import Cluster, outside_cluster
 from skipthought.base.console import duration, log
@@ -33,6 +33,7 @@ def train_network(
     first_weights: Callable[[], Tensors],
     export: Export,
     cluster: Cluster | None,
+    own_hooks: Sequence[Any] = (),
 ) -> bool:
     """Starts or resumes, and returns False if it was interrupted."""
     state = RunState(run, plan)
@@ -47,9 +48,9 @@ def train_network(
             _run_steps(run, params, placement, [stopping])
         return True
     run.discard_after(progress.step)
-    hooks = [LoggingHook(state), CheckpointHook(state, export), stopping]
+    hooks = [*own_hooks, LoggingHook(state), CheckpointHook(state, export), stopping]
     if plan.decays_by_time and not cluster:  # whose workers must all have one learning rate
-        hooks.insert(1, PacingHook(state))
+        hooks.insert(-2, PacingHook(state))
     with state.running():
         _run_steps(run, params, placement, hooks)
     kept = (
@@ -63,7 +64,11 @@ def train_network(
 
 
 def follow_chief(
-    run: Run, plan: Plan, first_weights: Callable[[], Tensors], cluster: Cluster
+    run: Run,
+    plan: Plan,
+    first_weights: Callable[[], Tensors],
+    cluster: Cluster,
+    own_hooks: Sequence[Any],
 ) -> None:
     """Any other worker of a cluster only steps. The chief writes, and decides when to stop."""
     first_step = run.progress().step
@@ -71,7 +76,7 @@ def follow_chief(
     stopping = StopHook(lambda: False, interruption, is_in_cluster=True)
     with interruption.listening():
         params = Params(plan.architecture, plan, first_weights)
-        _run_steps(run, params, Placement(plan, cluster), [stopping])
+        _run_steps(run, params, Placement(plan, cluster), [*own_hooks, stopping])
     log.info(f"The chief stopped at step {first_step + stopping.steps:,}")
 
 

@@ -77,7 +77,7 @@ def ranking_table(rows: list[Row]) -> list[list[str]]:
             **{key: _as_setting(row["settings"], key) for key in keys},
         }
 
-    keys = [key for key in KEYS if any(key in row["settings"] for row in rows)]
+    keys = _keys_of([row["settings"] for row in rows])
     by_model = [cells(rank, row) for rank, row in enumerate(rows, 1)]
     header = [name for name in by_model[0] if any(each[name] for each in by_model)]
     return [list(map(str.strip, header)), *([each[name] for name in header] for each in by_model)]
@@ -126,12 +126,21 @@ def _deciding_tasks(outcomes: Outcomes) -> list[str]:
     return [task for task in real if not np.isnan(outcomes[task].resampled).any()] or real
 
 
+def _keys_of(settings: list[dict[str, Any]]) -> list[str]:
+    """In the schema's order, and then those of plug-ins."""
+    named = dict.fromkeys(key for each in settings for key in each)
+    return [key for key in KEYS if key in named] + [key for key in named if key not in KEYS]
+
+
 def _differing_keys(settings: list[dict[str, Any]]) -> list[str]:
     """A pretrained encoder records no settings, and an earlier release fewer."""
     return [
         key
-        for key in KEYS
-        if len({repr(each[key]) for each in settings if key in each}) > 1
+        for key in _keys_of(settings)
+        if len(
+            {repr(each.get(key)) for each in settings if key in each or (each and key not in KEYS)}
+        )
+        > 1
         and key not in _NOT_OF_THE_MODEL
     ]
 

@@ -6,7 +6,8 @@ from typing import Iterable, Sequence
 
 import numpy as np
 
-from skipthought.model.storage.design import CHANNELS, Design
+from skipthought.model.channels import CHANNELS
+from skipthought.model.storage.design import Design
 from skipthought.network.ops import Ops, Texts
 from skipthought.network.weights import Source, Tensor
 

@@ -9,9 +9,9 @@ import numpy as np
 from skipthought.apps.classify.classifier import Judgement
 from skipthought.base.devices import ArrayModule, to_cpu
 from skipthought.base.reading import in_text_chunks
+from skipthought.model.channels import CHANNELS
 from skipthought.model.layout import Layout
 from skipthought.model.storage.bundle import Bundle
-from skipthought.model.storage.design import CHANNELS
 from skipthought.model.storage.manifest import Manifest
 from skipthought.model.texts import ArrayTexts
 from skipthought.network.architecture import Direction

@@ -9,6 +9,7 @@ import numpy as np
 
 from skipthought.apps.classify.classifier import Classifier
 from skipthought.apps.classify.labelled import Labelled
+from skipthought.base.blas import choose_kernels
 from skipthought.base.compiling import can_compile
 from skipthought.base.console import progress_bar
 from skipthought.base.devices import Device, device_module, to_cpu
@@ -17,11 +18,11 @@ from skipthought.base.reading import PathLike, in_text_chunks
 from skipthought.base.schemas import as_list
 from skipthought.base.threads import in_parallel
 from skipthought.documents.document import Reading
+from skipthought.model.channels import CHANNELS
 from skipthought.model.layout import join_members, strongest_axes
 from skipthought.model.member import Member, text_chunks
 from skipthought.model.shared_ids import SharedIds
 from skipthought.model.storage.bundle import Bundle
-from skipthought.model.storage.design import CHANNELS
 from skipthought.model.storage.locating import find_bundles
 from skipthought.model.storage.run import Run
 from skipthought.network.arrays.ops import ArrayOps
@@ -40,6 +41,7 @@ class Runtime:
         self, bundles: Sequence[Bundle], run: Run | None = None, device: Device = "cpu"
     ) -> None:
         """A combined model has several bundles. `run` is the folder that it was loaded from."""
+        choose_kernels()
         self.bundles = list(bundles)
         self.run = run
         self.device = device

@@ -1,18 +1,16 @@
 """The settings that fix the names and shapes of a model's weights."""
 
-from typing import List, NamedTuple, Optional, Tuple
+from typing import Any, Dict, List, NamedTuple, Optional, Tuple
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_serializer
 from typing_extensions import Annotated, Literal
 
 from skipthought.base.schemas import Section, as_list, one_of
 from skipthought.network.cells import CELLS
-from skipthought.network.encoders import ENCODERS
 
 Direction = Literal["previous", "next"]
 DIRECTIONS: Tuple[Direction, ...] = ("previous", "next")
 
-EncoderName = Annotated[str, one_of(ENCODERS)]
 CellName = Annotated[str, one_of(CELLS)]
 Layers = Annotated[int, Field(ge=1, le=8)]
 Poolings = Annotated[
@@ -25,7 +23,8 @@ class Architecture(Section):
 
     vocab_size: int = Field(ge=1)
     embedding_size: int = Field(ge=1)
-    encoder: EncoderName
+    encoder: str
+    encoder_settings: Dict[str, Any] = {}  # those that a plug-in declares
     layers: Layers
     hidden_size: int = Field(ge=1)
     bidirectional: bool
@@ -38,6 +37,14 @@ class Architecture(Section):
     target_vocab_size: Optional[int] = Field(default=None, ge=1)  # for pairs
     projection: Optional[int] = Field(default=None, ge=1)  # the size of a teacher's vectors, if any
     labels: Optional[int] = Field(default=None, ge=2)  # how many, if it was trained on them
+
+    @model_serializer(mode="wrap")
+    def _without_empty_settings(self, serialize: Any) -> Any:
+        """A stored model's checksum is of what it holds, and few hold these."""
+        fields = serialize(self)
+        if not self.encoder_settings:
+            fields.pop("encoder_settings", None)
+        return fields
 
     @property
     def output_size(self) -> int:

@@ -1,22 +1,25 @@
-"""The encoders, by the names that model.encoder takes.
+"""The encoders, by the names that model.encoder takes. docs/extending.md says what one is.
 
-Each is one layer. It is made from (source, scope, input_size, size, bidirectional), and called with
-(ops, tokens). It returns its states in parts, each with the end at which it has read the sentence.
+These return their states in parts, each with the end at which it has read the sentence.
 """
 
 from __future__ import annotations
 
 from functools import partial
-from typing import Any, Callable, Dict
+from typing import Any
 
+from skipthought.base.registry import Registry
 from skipthought.network.cells import Cell, Gru, Lstm
 from skipthought.network.ops import Ops, Pooling, Tokens
 from skipthought.network.weights import Source, glorot, zeros
 
+ENCODERS: Registry[Any] = Registry("encoder")
 WIDTHS = (3, 4, 5)
 
 
 class RecurrentLayer:
+    """A recurrent cell that reads a sentence forward, or one for each direction."""
+
     def __init__(
         self,
         cell: type[Cell],
@@ -40,7 +43,10 @@ class RecurrentLayer:
         return parts
 
 
+@ENCODERS.register("cnn")
 class ConvolutionalLayer:
+    """Convolutions of several widths, side by side, as in Gan et al. (2017)."""
+
     def __init__(
         self, source: Source, scope: str, input_size: int, size: int, bidirectional: bool
     ) -> None:
@@ -59,8 +65,5 @@ class ConvolutionalLayer:
         return [(ops.convolve(kernel, bias, inputs), "last") for kernel, bias in self.filters]
 
 
-ENCODERS: Dict[str, Callable[..., Any]] = {
-    "gru": partial(RecurrentLayer, Gru),
-    "lstm": partial(RecurrentLayer, Lstm),
-    "cnn": ConvolutionalLayer,
-}
+ENCODERS.register("gru")(partial(RecurrentLayer, Gru))
+ENCODERS.register("lstm")(partial(RecurrentLayer, Lstm))

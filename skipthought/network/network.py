@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from skipthought.base.threads import one_blas_thread
 from skipthought.network.architecture import Architecture, Direction, Expansion, NetworkEntry
 from skipthought.network.decoder import IMPOSSIBLE, Decoder, take_decoders
 from skipthought.network.encoders import ENCODERS
-from skipthought.network.ops import Ops, Sentences, Table, Tokens
+from skipthought.network.ops import Ops, Pooling, Sentences, Table, Tokens
 from skipthought.network.weights import (
     Affine,
     Source,
@@ -39,13 +39,16 @@ class Encoded(NamedTuple):
 class Encoder:
     def __init__(self, shape: Architecture, source: Source) -> None:
         self._pooling = shape.pooling
+        layer = ENCODERS[shape.encoder]
+        settings = [layer.Settings(**shape.encoder_settings)] if hasattr(layer, "Settings") else []
         self.layers = [
-            ENCODERS[shape.encoder](
+            layer(
                 source,
                 f"encoder/layer{depth + 1}" if depth else "encoder",
                 shape.hidden_size if depth else shape.embedding_size,
                 shape.hidden_size,
                 shape.bidirectional,
+                *settings,
             )
             for depth in range(shape.layers)
         ]
@@ -55,15 +58,19 @@ class Encoder:
 
     def read(self, ops: Ops, words: Tokens) -> Encoded:
         """The thought vector holds each pooling in turn, and within it each part of the states."""
-        parts = self.layers[0](ops, words)
+        parts = _in_parts(self.layers[0](ops, words))
         for layer in self.layers[1:]:
-            parts = layer(ops, ops.join_tokens([states for states, _ in parts]))
+            parts = _in_parts(layer(ops, ops.join_tokens([states for states, _ in parts])))
         pooled = [
             (states, end if pooling == "last" else pooling)
             for pooling in self._pooling
             for states, end in parts
         ]
         return Encoded(ops.pool(pooled), [states for states, _ in parts])
+
+
+def _in_parts(states: Any) -> list[tuple[Tokens, Pooling]]:
+    return states if isinstance(states, list) else [(states, "last")]
 
 
 class Network:

@@ -34,13 +34,15 @@ class Source:
     def __init__(self, fetch: Callable[[str, Spec], Tensor]) -> None:
         self._fetch = fetch
         self.taken: dict[str, Tensor] = {}
+        self.specs: dict[str, Spec] = {}
 
     def take(
         self, name: str, shape: Shape, draw: Draw | None = None, dtype: str = "float32"
     ) -> Tensor:
         """Parts that take the same name share one weight."""
         if name not in self.taken:
-            self.taken[name] = self._fetch(name, Spec(shape, draw, dtype))
+            self.specs[name] = Spec(tuple(shape), draw, dtype)
+            self.taken[name] = self._fetch(name, self.specs[name])
         return self.taken[name]
 
 
@@ -62,20 +64,28 @@ def weight_count(build: Callable[[Source], object]) -> int:
 
 
 def draw_weights(build: Callable[[Source], object], seed: int) -> Tensors:
-    """First values, drawn with NumPy so that both TensorFlow runtimes start from the same model.
+    """First values, drawn with NumPy so that every runtime starts from the same model.
 
     A bundle stores only the seed of its untrained control, so these draws must never change.
     """
+    return drawn(declared_weights(build), seed)
+
+
+def drawn(specs: Mapping[str, Spec], seed: int) -> Tensors:
     random = np.random.RandomState(seed)
     return {
         name: spec.draw(spec.shape, random).astype(np.float32)
-        for name, spec in declared_weights(build).items()
+        for name, spec in specs.items()
         if spec.draw
     }
 
 
 def zeros(shape: Shape, _: np.random.RandomState) -> np.ndarray:
     return np.zeros(shape)
+
+
+def ones(shape: Shape, _: np.random.RandomState) -> np.ndarray:
+    return np.ones(shape)
 
 
 def glorot(shape: Shape, random: np.random.RandomState) -> np.ndarray:

@@ -8,9 +8,11 @@ from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Iterable, Mapping
+from typing import Any, Iterable, Mapping, Sequence
 
 from skipthought.apps.classify.classifier import NETWORK
+from skipthought.apps.classify.plan import LabelPlan
+from skipthought.base.blas import choose_kernels
 from skipthought.base.cluster import Cluster, configured_cluster
 from skipthought.base.console import log, showing_log
 from skipthought.base.devices import Device, device_module
@@ -52,6 +54,7 @@ def prepare(
     labels: Iterable[Any] | None = None,
 ) -> dict[str, Any]:
     """Makes the token ids, vocabulary and initial word vectors, and returns their statistics."""
+    choose_kernels()
     run = _run_in(run_dir)
     with locked_with_config(config, overrides or {}, run, labels) as settings:
         preparation = _prepared_corpus(run, settings)
@@ -76,28 +79,32 @@ def train(
     overrides: Mapping[str, Any] | None = None,
     labels: Iterable[Any] | None = None,
     device: Device = "cpu",
+    hooks: Sequence[Any] = (),
 ) -> Model:
     """Prepares the corpus if need be, trains or resumes in `run_dir`, and returns the best model.
 
     `config` is a YAML file, a recipe's name or a mapping. `overrides` is `--set`, as in
     {"train.max_steps": 100}. data.corpus may be the texts themselves, such as a pandas column.
     `labels` is then a column with a label, or None, for each of them, to train a classifier.
-    `device` is where a teacher runs. TensorFlow finds its own GPUs.
+    `device` is where a teacher runs. TensorFlow finds its own GPUs. `hooks` are your own
+    `tf.train.SessionRunHook`s. If one asks to stop, the run saves that step and ends.
     """
+    choose_kernels()
     device_module(device)  # so that a missing GPU is met before the work
     cluster = configured_cluster()
     run = _run_in(run_dir)
     if cluster and not cluster.is_chief:
-        _follow(run, cluster)
+        _follow(run, cluster, hooks)
         return load(run_dir)
     leading = cluster.leading() if cluster else nullcontext()
     with leading, locked_with_config(config, overrides or {}, run, labels) as settings:
-        _train(run, settings, cluster, device)
+        _train(run, settings, cluster, device, hooks)
         return load(run.path)
 
 
 def train_classifier(texts: Any, labels: Any, overrides: Mapping[str, Any]) -> Model:
     """The recipe `classify`, with no report, in a folder that is then removed."""
+    choose_kernels()
     with TemporaryDirectory() as folder:
         run = Run(Path(folder) / "run")
         overrides = {**overrides, "data.corpus": texts}
@@ -108,9 +115,16 @@ def train_classifier(texts: Any, labels: Any, overrides: Mapping[str, Any]) -> M
 
 
 def _train(
-    run: Run, config: Config, cluster: Cluster | None, device: Device, is_checked: bool = True
+    run: Run,
+    config: Config,
+    cluster: Cluster | None,
+    device: Device,
+    hooks: Sequence[Any] = (),
+    is_checked: bool = True,
 ) -> bool:
     """Returns False if it was interrupted."""
+    if hooks and not config.trains_network:
+        raise UserError("hooks need a network, and model.word_share=1 trains none.")
     if config.trains_network:
         require_tensorflow("Training a network", " The recipe `search` needs none.")
     preparation = _prepared_corpus(run, config, device)
@@ -133,7 +147,7 @@ def _train(
         plan = preparation.plan()
         log_embedding(preparation.coverage(), config)
         log_model(config, plan)
-        if not _train_network(run, preparation, plan, bundler, cluster):
+        if not _train_network(run, preparation, plan, bundler, cluster, hooks):
             return False
     else:
         write_text(run.config, config_yaml(config))
@@ -147,7 +161,12 @@ def _train(
 
 
 def _train_network(
-    run: Run, preparation: Preparation, plan: Plan, bundler: Bundler, cluster: Cluster | None
+    run: Run,
+    preparation: Preparation,
+    plan: Plan,
+    bundler: Bundler,
+    cluster: Cluster | None,
+    hooks: Sequence[Any],
 ) -> bool:
     """Returns False if it was interrupted."""
     release_freed_memory()
@@ -164,13 +183,13 @@ def _train_network(
 
     write_text(run.config, config_yaml(plan.config))
     pretrained = None
-    if plan.pretraining_steps and not run.progress().step:
+    if isinstance(plan, LabelPlan) and plan.pretraining_steps and not run.progress().step:
         pretrained = preparation.pretrained(plan, partial(pretrain, plan))
     weights_for = partial(first_weights, pretrained=pretrained)
     is_validated = run.progress().step and NETWORK in run.out_of_fold_logits()
-    if plan.is_cross_validated and not is_validated:
+    if isinstance(plan, LabelPlan) and plan.is_cross_validated and not is_validated:
         run.add_out_of_fold_logits(out_of_fold_logits(plan, weights_for))
-    if not train_network(run, plan, partial(weights_for, plan), export, cluster):
+    if not train_network(run, plan, partial(weights_for, plan), export, cluster, hooks):
         return False
     embedding = plan.config.embedding
     if embedding.expand:
@@ -180,7 +199,7 @@ def _train_network(
     return True
 
 
-def _follow(run: Run, cluster: Cluster) -> None:
+def _follow(run: Run, cluster: Cluster, hooks: Sequence[Any]) -> None:
     """A worker takes the chief's settings, whatever it was given."""
     require_tensorflow("Training in a cluster")
     cluster.wait_for_chief()
@@ -192,7 +211,7 @@ def _follow(run: Run, cluster: Cluster) -> None:
     from skipthought.estimator.train import follow_chief
 
     plan = prepared_plan(run, saved_config(run))
-    follow_chief(run, plan, partial(first_weights, plan), cluster)
+    follow_chief(run, plan, partial(first_weights, plan), cluster, hooks)
 
 
 def _write_first_config(run: Run, settings: Config) -> None:

@@ -16,6 +16,7 @@ from safetensors.numpy import load_file, save_file
 
 from skipthought.apps.classify.label_reading import read_labelled
 from skipthought.apps.classify.labelled import LABELLED_PART, Labelled
+from skipthought.apps.classify.plan import LabelPlan
 from skipthought.apps.classify.teacher_vectors import save_teacher_vectors, stored_teacher_vectors
 from skipthought.apps.classify.topic_labels import topic_classes
 from skipthought.apps.search.entries import Entries
@@ -91,9 +92,11 @@ def prepared_plan(run: Run, config: Config) -> Plan:
         if (run.prepared / folder).exists()
     }
     targets = TeacherTargets.open(run.prepared / _TARGETS) if config.distils else None
-    labelled = Labelled.open(run.labelled) if config.data.label_field else None
     corpus = Corpus.of_run(run.prepared)
-    return Plan(config, corpus, embeddings, targets, labelled, run.progress().method)
+    arguments = (config, corpus, embeddings, targets, run.progress().method)
+    if config.data.label_field:
+        return LabelPlan(Labelled.open(run.labelled), *arguments)
+    return Plan(*arguments)
 
 
 class Preparation:
@@ -159,7 +162,7 @@ class Preparation:
         part = self._cache.part(_TEACHER_VECTORS, self._corpus_inputs, build)
         return stored_teacher_vectors(part, teacher, texts)
 
-    def pretrained(self, plan: Plan, train: Callable[[], Tensors]) -> Tensors:
+    def pretrained(self, plan: LabelPlan, train: Callable[[], Tensors]) -> Tensors:
         """The network's weights after it has trained on the text alone."""
         settings = settings_of(plan.config).items()
         inputs = {

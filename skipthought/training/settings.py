@@ -151,9 +151,9 @@ def _resolve_resumed_config(
     config = resolve(
         saved, _without(recipe, fixed), _without(file, unset), _without(overrides, unset)
     )
-    changes = {key: value for key, value in settings_of(config).items() if value != saved[key]}
+    changes = {key: value for key, value in settings_of(config).items() if value != saved.get(key)}
     refused = [
-        f"{key} is {saved[key]} there and {value} here"
+        f"{key} is {saved.get(key)} there and {value} here"
         for key, value in _without(changes, MAY_CHANGE).items()
     ]
     if refused:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from skipthought.apps.classify.plan import LabelPlan
 from skipthought.base.errors import UserError
 from skipthought.base.hub import is_on_hub
 from skipthought.config.schema import KEYS, Config
@@ -71,15 +72,19 @@ def teacher_settings(model: Bundle, source: str) -> dict[str, Any]:
 
 def network_settings(model: Bundle) -> dict[str, Any]:
     shape = model.manifest.shape.model_dump() if model.manifest.architecture else {}
-    return {f"model.{name}": value for name, value in shape.items() if f"model.{name}" in KEYS}
+    own = shape.get("encoder_settings", {})
+    return {
+        **{f"model.{name}": value for name, value in shape.items() if f"model.{name}" in KEYS},
+        **{f"{shape['encoder']}.{name}": value for name, value in own.items()},
+    }
 
 
 def _check_shape(model: Bundle, shape: Architecture) -> None:
     ours, theirs = (each.model_dump(exclude=_MAY_DIFFER) for each in (shape, model.manifest.shape))
     changes = [
-        f"{key} is {theirs[key]} there and {ours[key]} here"
+        f"{key} is {theirs.get(key)} there and {ours[key]} here"
         for key in ours
-        if ours[key] != theirs[key]
+        if ours[key] != theirs.get(key)
     ]
     if changes:
         raise UserError(f"train.start_from has another shape: {'; '.join(changes)}.")
@@ -109,7 +114,7 @@ def first_weights(plan: Plan, pretrained: Tensors | None = None) -> Tensors:
         _copy_rows(table, earlier, vocabulary, earlier_vocabulary)
     tables = {id(table) for table, *_ in by_word}
     classifier = model.manifest.classifier
-    names = plan.labelled and plan.labelled.names
+    names = isinstance(plan, LabelPlan) and plan.labelled.names
     if ours.label_layer and not (classifier and classifier.labels == names):
         tables.update(map(id, ours.label_layer))  # other labels start afresh
     return {

@@ -6,15 +6,10 @@ from skipthought.base.console import log
 from skipthought.config.schema import DEFAULT_SIZE, Config
 from skipthought.estimator.plan import Plan
 from skipthought.network.architecture import Architecture
+from skipthought.network.cells import CELLS
 from skipthought.network.network import Network
 from skipthought.network.weights import weight_count
 
-_OBJECTIVES = {
-    "decoders": "the decoders' cross-entropy",
-    "contrastive": "the contrastive loss, which picks a sentence's neighbours from its batch",
-    "teacher": "the distance from the teacher's vectors",
-    "labels": "the cross-entropy of the labels",
-}
 _POOLINGS = {"last": "last", "mean": "mean", "max": "maximum"}
 
 
@@ -39,7 +34,10 @@ def log_model(config: Config, plan: Plan | None) -> None:
 
 def _encoder(shape: Architecture) -> str:
     kind = f"{shape.encoder.upper()} of {shape.hidden_size}"
-    if shape.encoder != "cnn":
+    if shape.encoder not in (*CELLS, "cnn"):
+        own = "".join(f", with {name}={value}" for name, value in shape.encoder_settings.items())
+        kind = f"plug-in `{shape.encoder}` of {shape.hidden_size}{own}"
+    if shape.encoder in CELLS:
         kind = f"{'bidirectional' if shape.bidirectional else 'one-way'} {kind}"
     layers = f" in {shape.layers} layers" if shape.layers > 1 else ""
     poolings = " and the ".join(_POOLINGS[name] for name in shape.pooling)
@@ -60,10 +58,15 @@ def _decoders(shape: Architecture) -> str:
 
 
 def _objectives(plan: Plan) -> str:
-    return "; ".join(
-        f"{_OBJECTIVES[name]} (objective.{name}={weight:g})"
-        for name, weight in plan.objective_weights.items()
-    )
+    from skipthought.estimator.model_fn import objectives_of  # which imports TensorFlow
+
+    terms = []
+    for objective in objectives_of(plan, plan.objective_weights):
+        name = objective.name
+        line = (objective.__doc__ or name).strip().splitlines()[0].rstrip(".")
+        weight = plan.objective_weights[name]
+        terms.append(f"{line[0].lower()}{line[1:]} (objective.{name}={weight:g})")
+    return "; ".join(terms)
 
 
 def _vector(config: Config, plan: Plan | None) -> str:

@@ -20,6 +20,8 @@ if sys.argv[1] != "kept":
 if sys.argv[1] == "beside a daemon":
     threading.Thread(target=threading.Event().wait, daemon=True).start()
 import skipthought
+assert library.gotoblas_corename() == before
+skipthought.Model()
 np.testing.assert_allclose(matrix @ matrix, product, rtol=1e-5)
 print(before.decode(), library.gotoblas_corename().decode(), "OPENBLAS_CORETYPE" in os.environ)
 """

@@ -19,7 +19,7 @@ import skipthought
 from skipthought import Model
 from skipthought.estimator import losses, optimizer
 from skipthought.estimator.decoders import Decoding
-from skipthought.estimator.objectives import contrastive
+from skipthought.estimator.objectives import TEMPERATURE, Contrastive
 from skipthought.generation.tensorflow_engine import predict
 from skipthought.model.member import Member
 from skipthought.model.storage.run import LATEST_METHOD, Run
@@ -154,9 +154,9 @@ def test_the_contrastive_loss_picks_neighbours_of_the_same_document(session):
         encoded=SimpleNamespace(thought=tf.constant(thoughts)),
         features={"row": tf.constant(rows), "document": tf.constant(documents)},
     )
-    loss = contrastive.loss(batch)
+    loss = Contrastive.loss(None, batch)
     unit = normalize(thoughts - thoughts.mean(axis=0))
-    logits = unit @ unit.T / contrastive.TEMPERATURE
+    logits = unit @ unit.T / TEMPERATURE
     np.fill_diagonal(logits, -np.inf)
     expected = -log_softmax(logits, axis=1)[[0, 1, 3, 4], [1, 0, 4, 3]].mean()
     assert session.run(loss.scalar()) == pytest.approx(expected, rel=1e-5)

@@ -13,7 +13,7 @@ from typing_extensions import Annotated
 from skipthought.apps.classify.familiarity import LEAST_FAMILIARITY, Familiarity, FamiliarityShape
 from skipthought.apps.classify.heads import HEADS, USUAL_THRESHOLD, Head, OneLabel
 from skipthought.base.schemas import Section, one_of
-from skipthought.model.storage.design import CHANNELS
+from skipthought.model.channels import CHANNELS
 from skipthought.network.channels import Channel, ThoughtChannel
 from skipthought.network.network import take_label_layer
 from skipthought.network.ops import Ops, Table, Texts

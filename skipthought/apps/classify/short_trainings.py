@@ -8,14 +8,16 @@ from typing import Any, Callable
 
 import numpy as np
 
+import skipthought.apps.classify.objective  # noqa: F401  (it registers itself)
 from skipthought.apps.classify.classifier import NETWORK
 from skipthought.apps.classify.labelled import SPARE_ROWS
+from skipthought.apps.classify.plan import LabelPlan
 from skipthought.base.cluster import outside_cluster
 from skipthought.base.console import counted, forecasting, log
 from skipthought.base.errors import TrainingError
 from skipthought.base.memory import release_freed_memory
 from skipthought.config.resolving import with_overrides
-from skipthought.estimator.exported import exported_weights
+from skipthought.estimator.collected import exported_weights
 from skipthought.estimator.input_fn import train_input_fn
 from skipthought.estimator.model_fn import Params, make_estimator
 from skipthought.estimator.plan import Plan
@@ -28,7 +30,7 @@ from skipthought.network.weights import Tensors, stored_source
 _FOLD_TOKENS = 130_000
 
 
-def pretrain(plan: Plan) -> Tensors:
+def pretrain(plan: LabelPlan) -> Tensors:
     """Skip-thought first and the labels afterwards, as Dai and Le (2015) have it."""
     steps = plan.pretraining_steps
     log.info(f"Training the network on the text alone, for {counted(steps, 'step')}")
@@ -38,10 +40,9 @@ def pretrain(plan: Plan) -> Tensors:
 
 
 def out_of_fold_logits(
-    plan: Plan, first_weights: Callable[[Plan], Tensors]
+    plan: LabelPlan, first_weights: Callable[[Plan], Tensors]
 ) -> dict[str, np.ndarray]:
     """Of each scored row by a network that never saw its label, and of the spare rows by each."""
-    assert plan.labelled
     steps = plan.label_steps(_FOLD_TOKENS)
     steps = min(plan.last_step or steps, steps)
     overrides = {f"objective.{name}": 0 for name in plan.objective_weights if name != "labels"}
@@ -54,7 +55,7 @@ def out_of_fold_logits(
     logits = []
     with forecasting("Cross-validation", len(folds)) as advance:
         for fold in folds:
-            fold_plan = Plan(config, plan.corpus, plan.embeddings, plan.teacher_targets, fold)
+            fold_plan = LabelPlan(fold, config, plan.corpus, plan.embeddings, plan.teacher_targets)
             weights = _train(fold_plan, steps, partial(first_weights, fold_plan))
             network = Network(fold_plan.architecture, stored_source(weights))
             assert network.label_layer

@@ -1,6 +1,6 @@
 """A whole model: a network, a table of terms or a teacher, and the channels that they make."""
 
-from typing import Any, Dict, Optional, Type
+from typing import Any, Dict, Optional
 
 from pydantic import Field, model_validator
 from typing_extensions import Annotated
@@ -8,17 +8,12 @@ from typing_extensions import Annotated
 from skipthought.apps.classify.classifier import NETWORK, WORD_PAIRS, Classifier, ClassifierShape
 from skipthought.base.errors import UserError
 from skipthought.base.schemas import Section, one_of
+from skipthought.model.channels import CHANNELS
 from skipthought.network.architecture import Architecture, Expansion, NetworkEntry, Origin
-from skipthought.network.channels import Channel, SifChannel, ThoughtChannel
 from skipthought.network.weights import Source, Spec, declared_weights
 from skipthought.teachers.bert import TeacherShape
-from skipthought.teachers.channel import TeacherChannel
-from skipthought.word_channel.channel import TermShape, WordChannel
+from skipthought.word_channel.channel import TermShape
 
-# By their names in model.json. The blocks of a vector stand in this order.
-CHANNELS: Dict[str, Type[Channel]] = {
-    channel.name: channel for channel in (ThoughtChannel, SifChannel, WordChannel, TeacherChannel)
-}
 ChannelName = Annotated[str, one_of(CHANNELS)]
 Share = Annotated[float, Field(gt=0, le=1)]
 

@@ -6,6 +6,7 @@ from typing import Any, Callable, NamedTuple, Sequence
 
 import numpy as np
 
+from skipthought.base.errors import UserError
 from skipthought.network.cells import Cell, State
 from skipthought.network.ops import SHORTEST, Activation, Ops, Pooling, Table
 from skipthought.network.tensorflow import cells
@@ -185,6 +186,8 @@ def variables(frozen: Sequence[str] = (), like: Tensors | None = None) -> Source
 def fill_variables(session: Any, source: Source, tensors: Any) -> None:
     """The values are fed. Constants would be copied into the graph, which fails at 2 GB."""
     for name, variable in source.taken.items():
+        if name not in tensors:
+            raise UserError(f"The weight {name} has no first value. Give `take` one, as `glorot`.")
         for copy in getattr(variable, "values", [variable]):  # one on each device, if mirrored
             session.run(copy.initializer, {copy.initializer.inputs[1]: np.asarray(tensors[name])})
 
