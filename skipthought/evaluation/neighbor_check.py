@@ -9,7 +9,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import safe_sparse_dot
 
 from skipthought.evaluation.metrics import Outcome, share_right
-from skipthought.evaluation.tasks import Contest, Encoder, Sample, Scored
+from skipthought.evaluation.tasks import ComparedModels, Encoder, Sample, Scored
 
 NAME = "Neighbors"
 CANDIDATES = 100
@@ -33,8 +33,8 @@ class NeighborCheck:
             candidates.append([query + 1, *np.argpartition(order, max(0, rivals - 1))[:rivals]])
         self._candidates = np.array(candidates)  # the true one first
 
-    def score(self, contest: Contest) -> Scored:
-        outcomes = {name: self.run(encode) for name, encode in contest.encoders.items()}
+    def score(self, compared: ComparedModels) -> Scored:
+        outcomes = {name: self.run(encode) for name, encode in compared.encoders.items()}
         return Scored(outcomes, {}, {"neighbor_check": self.protocol()})
 
     def sample(self) -> Sample:

@@ -21,7 +21,7 @@ from skipthought.apps.search.updating import update_store
 from skipthought.documents.document import Block
 from skipthought.evaluation.controls import by_bm25
 from skipthought.evaluation.metrics import Outcome, mean_outcome
-from skipthought.evaluation.tasks import MODEL, Contest, Encoder, Sample, Scored
+from skipthought.evaluation.tasks import MODEL, ComparedModels, Encoder, Sample, Scored
 
 _DEPTH = 100
 _TOP = 10
@@ -41,15 +41,15 @@ class SearchTask(NamedTuple):
     itself: dict[int, int] = {}  # the queries that are documents too, and must not find themselves
     titles: Sequence[str | None] = ()  # the documents', with which their texts begin
 
-    def score(self, contest: Contest) -> Scored:
+    def score(self, compared: ComparedModels) -> Scored:
         outcomes = {
             name: judge_ranking(self, self._by_cosine(encode, is_fitted=name == "tfidf"))
-            for name, encode in contest.encoders.items()
+            for name, encode in compared.encoders.items()
         }
-        if contest.has_controls:
+        if compared.has_controls:
             outcomes["bm25"] = judge_ranking(self, by_bm25(self.documents, self.queries))
         counts = {"examples": len(self.queries), "documents": len(self.documents)}
-        hybrid = self._hybrid(contest) if contest.has_hybrid else None
+        hybrid = self._hybrid(compared) if compared.has_hybrid else None
         return Scored(outcomes, counts, hybrid=hybrid)
 
     def sample(self) -> Sample:
@@ -66,17 +66,17 @@ class SearchTask(NamedTuple):
             queries = normalize(encode(self.queries, "query"))
         return lambda block: safe_sparse_dot(queries[block], documents.T, dense_output=True)
 
-    def _hybrid(self, contest: Contest) -> Outcome:
+    def _hybrid(self, compared: ComparedModels) -> Outcome:
         """As an index of the task's documents would rank them."""
         # The other models have no hybrid, so its time is left out.
-        encode = partial(contest.encoders[MODEL], is_timed=False)
+        encode = partial(compared.encoders[MODEL], is_timed=False)
         # Equal documents go by their ids, so those are drawn at random.
         names = [str(name) for name in np.random.RandomState(0).permutation(len(self.documents))]
         entries = (
             Entry(name, sections_of([Block(text)]), title)
             for name, text, title in itertools.zip_longest(names, self.documents, self.titles)
         )
-        with new_store(None, new_head(contest.runtime)) as store:
+        with new_store(None, new_head(compared.runtime)) as store:
             with_text = (entry for entry in entries if entry.passages)
             update_store(store, partial(encode, prompt_name="document"), with_text)
             snapshot = Snapshot(store)
@@ -84,7 +84,7 @@ class SearchTask(NamedTuple):
         for number, itself in self.itself.items():
             queries[number] = Query(self.queries[number], [Condition("id", "!=", names[itself])])
         encode = partial(encode, prompt_name="query")
-        members = contest.runtime.members
+        members = compared.runtime.members
         found = rank_documents(snapshot, members, encode, queries, "hybrid", slice(_DEPTH))
         places = dict(zip(names, itertools.count()))
         rankings = ([places[hit.id] for hit in ranked.hits] for ranked in found)

@@ -17,7 +17,7 @@ from skipthought.evaluation.controls import controls_for, thought_controls
 from skipthought.evaluation.finding import Found
 from skipthought.evaluation.metrics import RESAMPLES, Outcomes
 from skipthought.evaluation.standings import Entry, choice, ranking
-from skipthought.evaluation.tasks import MODEL, Contest, Scored
+from skipthought.evaluation.tasks import MODEL, ComparedModels, Scored
 from skipthought.evaluation.verdict import CHECKS
 from skipthought.model.runtime import Runtime
 from skipthought.model.storage.manifest import WEIGHTS
@@ -76,12 +76,14 @@ def score_tasks(
         controls = thought_controls(runtime.members, runtime.encode)
     elif has_controls:
         controls = controls_for(runtime.members, timed[MODEL])
-    contest = Contest(runtime, {MODEL: timed[MODEL], **controls, **timed}, others, has_controls)
+    compared = ComparedModels(
+        runtime, {MODEL: timed[MODEL], **controls, **timed}, others, has_controls
+    )
     scored: dict[str, Scored] = {}
     for name, task in progress_bar("Evaluating", iterable=found.tasks.items()):
         # A skip-thought model is not made for search, so its checks say nothing of an index.
         has_hybrid = not thought_only and not (name in CHECKS and has_network(runtime))
-        scored[name] = task.score(contest._replace(has_hybrid=has_hybrid))
+        scored[name] = task.score(compared._replace(has_hybrid=has_hybrid))
         for encoder in timed.values():
             encoder.vectors.clear()
         if len(found.tasks) > 2:

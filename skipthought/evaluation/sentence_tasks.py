@@ -26,7 +26,14 @@ from skipthought.evaluation.metrics import (
     spearman,
 )
 from skipthought.evaluation.regression import fit_and_predict
-from skipthought.evaluation.tasks import MODEL, Contest, Encoder, Sample, Scored, labelled_sample
+from skipthought.evaluation.tasks import (
+    MODEL,
+    ComparedModels,
+    Encoder,
+    Sample,
+    Scored,
+    labelled_sample,
+)
 from skipthought.text.repeats import wording
 
 
@@ -49,10 +56,10 @@ class SentenceTask(ABC):
     @abstractmethod
     def judge(self, predictions: np.ndarray) -> Outcome: ...
 
-    def score(self, contest: Contest) -> Scored:
+    def score(self, compared: ComparedModels) -> Scored:
         outcomes = {
-            name: self.judge(self.predict(encode, contest.runtime.xp))
-            for name, encode in contest.encoders.items()
+            name: self.judge(self.predict(encode, compared.runtime.xp))
+            for name, encode in compared.encoders.items()
         }
         return Scored(outcomes, {"examples": len(self.test.gold)})
 
@@ -119,10 +126,10 @@ class ClassesTask(SentenceTask):
     groups_repeats: bool = False
     groups: np.ndarray | None = None  # numbers the test examples, and repeated ones alike
 
-    def score(self, contest: Contest) -> Scored:
+    def score(self, compared: ComparedModels) -> Scored:
         if self.groups_repeats:
-            self.groups = self._group_repeats(contest.encoders[MODEL])
-        scored = super().score(contest)
+            self.groups = self._group_repeats(compared.encoders[MODEL])
+        scored = super().score(compared)
         if self.groups is not None:
             scored.counts["repeated_rows"] = len(self.groups) - int(self.groups.max()) - 1
         return scored

@@ -14,8 +14,8 @@ Encoder = Callable[..., Any]  # from texts, and perhaps a prompt's name, to a de
 MODEL = "model"  # the name of its own column
 
 
-class Contest(NamedTuple):
-    """The columns of a table of scores."""
+class ComparedModels(NamedTuple):
+    """A model and all that is scored beside it, each as a column of the results."""
 
     runtime: Runtime
     encoders: dict[str, Encoder]  # the model's, then its controls' and the other models'
@@ -44,7 +44,7 @@ class Task(Protocol):
     @property
     def name(self) -> str: ...
 
-    def score(self, contest: Contest) -> Scored: ...
+    def score(self, compared: ComparedModels) -> Scored: ...
 
     def sample(self) -> Sample: ...
 

@@ -26,7 +26,7 @@ from skipthought.base.devices import ArrayModule
 from skipthought.base.errors import UserError
 from skipthought.evaluation.metrics import Outcome, resampled, share_right
 from skipthought.evaluation.protocol import LEAST_FOR_FOLDS, folds_of
-from skipthought.evaluation.tasks import MODEL, Contest, Sample, Scored, labelled_sample
+from skipthought.evaluation.tasks import MODEL, ComparedModels, Sample, Scored, labelled_sample
 from skipthought.model.runtime import Runtime
 from skipthought.network.arrays.ops import ArrayOps
 from skipthought.text.repeats import wording
@@ -46,26 +46,26 @@ class ClassifierTask(NamedTuple):
     labelled: Labelled | None  # the run's rows, which the other classifiers learn from
     out_of_fold: Mapping[str, np.ndarray] = {}  # each part's logits, if the model learnt the texts
 
-    def score(self, contest: Contest) -> Scored:
-        runtime = contest.runtime
+    def score(self, compared: ComparedModels) -> Scored:
+        runtime = compared.runtime
         classifier = runtime.checked_classifier()
         head = classifier.head
         logits = self._scaled_logits(runtime)
         ops = ArrayOps()
         probabilities = classifier.probabilities(ops, sum(logits.values()))
         decided = {MODEL: head.decisions(ops, probabilities)}
-        if contest.has_controls:
+        if compared.has_controls:
             decided["tfidf"] = self._baseline(tfidf_features, head, runtime.xp)
-        if contest.has_controls and NETWORK in logits and len(logits) > 1:
+        if compared.has_controls and NETWORK in logits and len(logits) > 1:
             without_network = head.probabilities(ops, self._without_network(runtime, logits))
             decided["word_channel"] = head.decisions(ops, without_network)
-        for name, other in contest.others.items():
+        for name, other in compared.others.items():
             if other.classifier and other.labels == runtime.labels:
                 decided[name] = other.classifier.head.decisions(
                     ops, other.probabilities(self.texts)
                 )
                 continue
-            featurize = partial(vector_features, contest.encoders[name])
+            featurize = partial(vector_features, compared.encoders[name])
             decided[name] = self._baseline(featurize, head, runtime.xp)
             if decided[name] is None:
                 raise UserError(
