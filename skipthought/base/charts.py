@@ -1,9 +1,11 @@
-"""Line charts, as PNG pictures."""
+"""Line charts as PNG pictures, and maps of vectors."""
 
 from __future__ import annotations
 
 import io
 from typing import Mapping, Sequence
+
+import numpy as np
 
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7a5195", "#777777")
 
@@ -30,3 +32,17 @@ def line_chart(
 def position_chart(losses: Sequence[float]) -> bytes:
     """Of a decoder's dev loss at each position."""
     return line_chart({"dev": list(enumerate(losses, 1))}, "position in the sentence", "loss")
+
+
+def map_places(vectors: np.ndarray) -> np.ndarray:
+    """[texts, 2], from 0 to 1, by t-SNE. It is empty if the texts are too few."""
+    from sklearn.manifold import TSNE  # slow to import, and training draws no map
+    from sklearn.preprocessing import minmax_scale
+
+    if len(vectors) < 5:
+        return np.zeros((0, 2))
+    perplexity = min(20, (len(vectors) - 1) / 3)
+    layout = TSNE(
+        perplexity=perplexity, angle=0.8, init="random", learning_rate=100, random_state=0
+    )
+    return minmax_scale(layout.fit_transform(vectors))

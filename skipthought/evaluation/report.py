@@ -8,9 +8,9 @@ from typing import Any, Iterable
 import numpy as np
 from sklearn.preprocessing import normalize
 
-from skipthought.base.charts import COLOURS, line_chart, position_chart
+from skipthought.base.charts import COLOURS, line_chart, map_places, position_chart
+from skipthought.base.pages import render_page
 from skipthought.evaluation.comparison import MEAN_OF_FIVE, notes, table_rows
-from skipthought.evaluation.pages import map_places, render_page
 from skipthought.evaluation.senteval import FIVE
 from skipthought.evaluation.standings import ranking_table
 from skipthought.evaluation.tasks import Task

@@ -8,8 +8,9 @@ import numpy as np
 
 from skipthought.apps.topics.finding import Finding
 from skipthought.apps.topics.timeline import Timeline
+from skipthought.base.charts import map_places
 from skipthought.base.console import printable
-from skipthought.evaluation.pages import map_places, render_page
+from skipthought.base.pages import render_page
 from skipthought.results import Topic
 
 NO_CLUSTERS = (
