@@ -8,9 +8,8 @@ from typing import Any, Iterable, Sequence
 
 import numpy as np
 
-from skipthought.apps.topics.finding import LEAST_TEXTS, Finding, find_topics
-from skipthought.apps.topics.report import NO_CLUSTERS, render_topics
-from skipthought.apps.topics.timeline import read_dates, timeline_of
+from skipthought.apps.topics.report import NO_CLUSTERS, read_dates, render_topics, timeline_of
+from skipthought.apps.topics.topic_model import LEAST_TEXTS, TopicModel, fit_topic_model
 from skipthought.base.console import counted, log, showing_log
 from skipthought.base.errors import UserError, check_choice
 from skipthought.base.reading import PathLike, text_codec
@@ -122,14 +121,14 @@ def topics(
     overrides: dict[str, Any] = {"seed": seed, "data.text_field": fields}
     if teacher:
         overrides.update({"teacher.model": os.fspath(teacher), "teacher.keep": True})
-    found = find_topics(clustered, count, runtime, overrides)
+    found = fit_topic_model(clustered, count, runtime, overrides)
 
     labels = dict(zip(sample, found.labels.tolist()))
     others = [key for key in distinct if key not in labels]
     if others:
         log.info(f"Assigning the other {counted(len(others), 'text')}")
-        chances = Runtime([found.bundle]).probabilities([distinct[key] for key in others])
-        labels.update(zip(others, chances.argmax(axis=1).tolist()))
+        probabilities = Runtime([found.bundle]).probabilities([distinct[key] for key in others])
+        labels.update(zip(others, probabilities.argmax(axis=1).tolist()))
     sizes = np.bincount([labels[key] for key in keys if key])
     order = np.argsort(-sizes, kind="stable")
     numbers = np.argsort(order)
@@ -172,14 +171,14 @@ def _check_enough(texts: int, count: int | None, has_whole_files: bool) -> None:
         )
 
 
-def _topic(found: Finding, label: int, number: int, size: int, texts: Sequence[str]) -> Topic:
+def _topic(found: TopicModel, label: int, number: int, size: int, texts: Sequence[str]) -> Topic:
     examples = [texts[row] for row in found.examples[label]]
     return Topic(
         number, found.names[label], size, found.words[label], examples, found.groups[label]
     )
 
 
-def _with_numbers(found: Finding, topics: list[Topic]) -> Bundle:
+def _with_numbers(found: TopicModel, topics: list[Topic]) -> Bundle:
     """The model keeps each topic's first name and its size, for when topics.csv is edited."""
     first = [[topic.name, topic.size] for topic in topics]
     return found.bundle.changed(provenance={**found.bundle.manifest.provenance, "topics": first})

@@ -1,18 +1,26 @@
-"""Puts each text in a cluster, by its vector, its neighbours and its words."""
+"""Puts each text in a cluster, by its vector, its neighbours and its words, and tests the clusters.
+
+k-means divides even noise. Only if the clusters are real does one half of a text foretell the
+cluster of the other. Each text is judged by the words of other texts.
+"""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import warnings
+from typing import NamedTuple, Sequence
 
 import numpy as np
 from scipy.cluster.hierarchy import cut_tree, ward
 from scipy.sparse import csr_matrix, hstack
 from scipy.special import softmax
+from sklearn.cluster import KMeans
+from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
+from sklearn.metrics import cohen_kappa_score, mutual_info_score
 from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
 
 from skipthought.apps.classify.spreading import neighbor_graph
-from skipthought.apps.topics.halves import Words, information_in
-from skipthought.apps.topics.word_counts import k_means, log_ratios, members, word_prior
+from skipthought.text.terms import folded, forms_of
 
 _COUNTS = (2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 20, 25, 32, 40, 50)  # that are tried
 _TEXTS_A_TOPIC = 8  # on average, at least
@@ -24,6 +32,12 @@ _STARTS = 10  # of k-means, whose consensus is far steadier than the best of the
 _REFINING_ROUNDS = 6
 _COSINE_WEIGHT = 1.5  # beside the words' evidence
 _NEIGHBORS_SHARE = 0.6
+_FOLDS = 10  # for few texts, half of which would teach too little
+_MANY_TEXTS = 2000
+_TRIAL_CLUSTERS = 8
+_LEAST_KAPPA = 0.04
+_NOISE = 0.75  # over the root of the number of texts, it is two standard errors of kappa
+_PRIOR_WORDS = 0.3  # of a usual cluster's, which are spread as in all the texts
 
 
 class Clusters(NamedTuple):
@@ -91,11 +105,13 @@ def _refined(
     """
     cosines = _left_out_cosines(labels, vectors)
     evidence = _COSINE_WEIGHT * cosines / (cosines.std() + 1e-9) + _left_out_words(labels, words)
-    chances = by_itself = softmax(evidence, axis=1)
+    probabilities = by_itself = softmax(evidence, axis=1)
     for _ in range(_REFINING_ROUNDS):
-        chances = _NEIGHBORS_SHARE * (graph @ chances) + (1 - _NEIGHBORS_SHARE) * by_itself
+        probabilities = (
+            _NEIGHBORS_SHARE * (graph @ probabilities) + (1 - _NEIGHBORS_SHARE) * by_itself
+        )
     # A large cluster would otherwise swallow the small ones beside it.
-    return (chances / np.sqrt(chances.mean(axis=0) + 1e-9)).argmax(axis=1)
+    return (probabilities / np.sqrt(probabilities.mean(axis=0) + 1e-9)).argmax(axis=1)
 
 
 def _left_out_cosines(labels: np.ndarray, vectors: np.ndarray) -> np.ndarray:
@@ -122,3 +138,83 @@ def _left_out_words(labels: np.ndarray, words: csr_matrix) -> np.ndarray:
     ratios = np.log(others / totals / shares[columns])
     scores[np.arange(len(labels)), labels] = np.bincount(rows, ratios, len(labels))
     return scores / np.sqrt(np.maximum(lengths, 1))[:, None]
+
+
+class Words(NamedTuple):
+    """[texts, words], with a 1 for each word that a text has. A word needs two texts to count."""
+
+    whole: csr_matrix
+    first: csr_matrix
+    second: csr_matrix  # less those of the first half, or a repeated word would agree with itself
+
+    @classmethod
+    def of(cls, texts: Sequence[str]) -> Words:
+        forms = [forms_of(folded(text)) or [text] for text in texts]
+        counter = CountVectorizer(analyzer=list, binary=True, dtype=np.float32)
+        whole = counter.fit_transform(forms)
+        first = counter.transform(each[: len(each) // 2] for each in forms)
+        uses = whole.getnnz(axis=0)
+        is_shared = uses >= min(2, uses.max())
+        return cls(whole[:, is_shared], first[:, is_shared], (whole - first)[:, is_shared])
+
+
+def information_in(labels: np.ndarray, words: Words) -> float:
+    """What one half says of the other's cluster, in nats, less what it would say by chance."""
+    sides = _sides(words, _FOLDS if len(labels) < _MANY_TEXTS else 2)
+    first, second = np.hstack([_guesses(words, rows, labels[rows]) for rows in sides])
+    if not len(first):
+        return 0.0
+    by_chance = [mutual_info_score(first, np.roll(second, shift)) for shift in range(1, 6)]
+    return mutual_info_score(first, second) - np.mean(by_chance)
+
+
+def has_real_clusters(words: Words, seed: int) -> bool:
+    """It makes clusters of its own, since those that were found have seen the judged texts."""
+    guesses = []
+    for rows in _sides(words):
+        weighted = TfidfTransformer().fit_transform(words.whole[rows])
+        axes, strengths, _ = randomized_svd(weighted, _TRIAL_CLUSTERS, random_state=seed)
+        count = min(_TRIAL_CLUSTERS, len(axes) // 4)
+        guesses.append(_guesses(words, rows, k_means(normalize(axes * strengths), count, seed, 3)))
+    first, second = np.hstack(guesses)
+    if len({*first, *second}) < 2:
+        return False
+    return cohen_kappa_score(first, second) >= max(_LEAST_KAPPA, _NOISE / len(first) ** 0.5)
+
+
+def _sides(words: Words, folds: int = 2) -> list[np.ndarray]:
+    """For each fold, whether each text is known. The others are judged."""
+    return [np.arange(words.whole.shape[0]) % folds != fold for fold in range(folds)]
+
+
+def _guesses(words: Words, is_known: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """[2, other texts]: the cluster of each half, by the known texts' `labels`."""
+    weights = log_ratios((members(labels).T @ words.whole[is_known]).toarray()).T
+    is_judged = ~is_known & (words.first.getnnz(axis=1) > 0) & (words.second.getnnz(axis=1) > 0)
+    return np.array([(half[is_judged] @ weights).argmax(axis=1) for half in words[1:]])
+
+
+def members(labels: np.ndarray, count: int = 0) -> csr_matrix:
+    """[texts, clusters], with a 1 for each text's cluster."""
+    ones = np.ones(len(labels), np.float32)
+    shape = (len(labels), count or labels.max() + 1)
+    return csr_matrix((ones, labels, np.arange(len(labels) + 1)), shape)
+
+
+def k_means(points: np.ndarray | csr_matrix, count: int, seed: int, tries: int) -> np.ndarray:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # that equal points leave some clusters empty
+        return KMeans(count, n_init=tries, max_iter=40, random_state=seed).fit_predict(points)
+
+
+def log_ratios(counts: np.ndarray) -> np.ndarray:
+    """[clusters, words]: how much likelier a word is in a cluster than in all the texts."""
+    shares, prior = word_prior(counts)
+    ratios = (counts + prior * shares) / (counts.sum(axis=1, keepdims=True) + prior) / shares
+    return np.where(counts.any(axis=0), np.log(ratios), 0)
+
+
+def word_prior(counts: np.ndarray) -> tuple[np.ndarray, float]:
+    """Each word's share of all the words, and how many words that is worth."""
+    total = max(float(counts.sum()), 1)
+    return np.maximum(counts.sum(axis=0), 1e-3) / total, _PRIOR_WORDS * total / len(counts)

@@ -12,7 +12,7 @@ from sklearn.metrics import normalized_mutual_info_score
 import skipthought
 from skipthought import UserError
 from skipthought.apps.topics.boilerplate import without_boilerplate
-from skipthought.apps.topics.phrases import phrases_in
+from skipthought.apps.topics.naming import phrases_in
 from tests import toy
 
 SUBJECTS = {

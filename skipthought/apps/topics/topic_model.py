@@ -14,8 +14,13 @@ from threadpoolctl import threadpool_limits
 from skipthought.apps.classify.fitting import ClassifierFitter
 from skipthought.apps.classify.labelled import NO_ROWS, Labelled, Rows
 from skipthought.apps.topics.boilerplate import without_boilerplate
-from skipthought.apps.topics.clustering import Clusters, broader_groups, find_clusters
-from skipthought.apps.topics.halves import Words, has_real_clusters
+from skipthought.apps.topics.clustering import (
+    Clusters,
+    Words,
+    broader_groups,
+    find_clusters,
+    has_real_clusters,
+)
 from skipthought.apps.topics.naming import Phrases, distinct_names, typical_rows
 from skipthought.base.console import counted, log
 from skipthought.base.threads import one_blas_thread
@@ -38,7 +43,7 @@ _SETTINGS = {"embedding.size": 256, "train.max_steps": 200}
 _TEACHERS_SHARE = 0.7  # of a cosine
 
 
-class Finding(NamedTuple):
+class TopicModel(NamedTuple):
     """`rows` are the places, among the texts, of those that were clustered."""
 
     labels: np.ndarray  # [texts]
@@ -52,12 +57,12 @@ class Finding(NamedTuple):
     bundle: Bundle
 
 
-def find_topics(
+def fit_topic_model(
     texts: Sequence[str],
     count: int | None,
     model: Runtime | None,
     overrides: Mapping[str, Any],
-) -> Finding:
+) -> TopicModel:
     """`overrides` are settings of the model that is trained on the texts."""
     limit = max(_LEAST_CHARACTERS, _CHARACTERS // len(texts))
     cleaned = without_boilerplate(texts, limit)
@@ -98,7 +103,7 @@ def find_topics(
             fitted = ClassifierFitter(bundle, labelled, run, teacher, True).fit(bundle)
     groups = broader_groups(clusters)
     group_names = distinct_names(phrases.telling(groups[clusters.labels]))
-    return Finding(
+    return TopicModel(
         labels,
         rows,
         clusters,
