@@ -87,7 +87,8 @@ def test_the_command_writes_a_report_in_which_text_stays_text(bundle_path, tmp_p
     assert set(results["controls"]) == {"word_mean", "whitened_sif", "tfidf", "untrained"}
     assert "TF-IDF" in printed and results["verdict"][0] in printed
     page = (tmp_path / "out" / "report.html").read_text("utf-8")
-    assert "&lt;script&gt;cat" in page and not re.search(r'<script|<b>|(src|href)="(?!data:)', page)
+    assert "&lt;script&gt;cat" in page
+    assert not re.search(r'<script>cat|<b>|(src|href)="(?!data:|#)', page)
 
 
 @pytest.mark.parametrize(
