@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import skipthought
-from skipthought.base.lee_corpus import lee_corpus
+from skipthought.documents.files import lee_corpus
 
 QUERIES = [
     "Firefighters are battling a bushfire south of Sydney.",

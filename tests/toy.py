@@ -22,7 +22,6 @@ from skipthought.model.storage.manifest import Manifest
 from skipthought.model.storage.run import Run
 from skipthought.network.architecture import Architecture, Origin
 from skipthought.network.decoder import IMPOSSIBLE
-from skipthought.text.terms import terms_of
 from skipthought.text.tokenizers import stored_form
 from skipthought.text.tokens import Tokenizer
 from skipthought.text.vocab import PAD, SPECIAL_TOKENS, START
@@ -31,6 +30,7 @@ from skipthought.training.expansion import expand_vocabulary
 from skipthought.training.preparation import prepared_plan
 from skipthought.training.settings import saved_config
 from skipthought.word_channel.channel import TermShape
+from skipthought.word_channel.terms import terms_of
 
 ROOT = Path(__file__).parent.parent
 LOG_CHECKS = check.log_checks

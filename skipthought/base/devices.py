@@ -1,4 +1,4 @@
-"""Where arrays live: NumPy's on the CPU, or CuPy's on a GPU.
+"""Where arrays live, NumPy's on the CPU or CuPy's on a GPU, and how their memory is given back.
 
 Array code asks an array for its module, `xp`, and makes new arrays with that. Token ids and
 results stay on the CPU.
@@ -6,6 +6,7 @@ results stay on the CPU.
 
 from __future__ import annotations
 
+import ctypes
 import sys
 from typing import Any
 
@@ -16,6 +17,10 @@ from skipthought.base.errors import UserError, check_choice
 
 Device = Literal["cpu", "gpu"]
 ArrayModule = Any
+_LIBC = ctypes.CDLL(None) if sys.platform == "linux" else None
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
+_LARGEST_REUSED = 32 << 20  # bytes: the most that glibc's own threshold grows to
 
 
 def device_module(device: Device) -> ArrayModule:
@@ -51,3 +56,22 @@ def to_cpu(array: Any) -> np.ndarray:
 def _first_line(error: Exception) -> str:
     lines = (line.strip(" =") for line in str(error).splitlines())
     return next(filter(None, lines), type(error).__name__)
+
+
+def release_freed_memory() -> None:
+    """Otherwise one phase's memory would be added on top of what the last has freed."""
+    cupy = sys.modules.get("cupy")
+    if cupy:  # TensorFlow cannot take from its pool
+        cupy.get_default_memory_pool().free_all_blocks()
+    if _LIBC and hasattr(_LIBC, "malloc_trim"):
+        _LIBC.malloc_trim(0)
+
+
+def reuse_freed_memory() -> None:
+    """Undoes what TensorFlow 2.22 sets during a step: that every tensor over 128 kB is mapped anew.
+
+    The kernel's clearing of those pages would be a quarter of the time.
+    """
+    if _LIBC and hasattr(_LIBC, "mallopt"):
+        _LIBC.mallopt(_M_MMAP_THRESHOLD, _LARGEST_REUSED)
+        _LIBC.mallopt(_M_TRIM_THRESHOLD, 2 * _LARGEST_REUSED)

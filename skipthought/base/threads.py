@@ -1,8 +1,10 @@
-"""Running jobs on a thread for each core."""
+"""Using the CPU well: a thread for each core, and the right kernels of OpenBLAS."""
 
 from __future__ import annotations
 
+import ctypes
 import os
+import sys
 import threading
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +19,13 @@ Result = TypeVar("Result")
 
 _LOCK = threading.RLock()
 _CORES: list[int] = []  # BLAS's threads at each depth of the holder's nested limits
+_KERNEL_SETTING = "OPENBLAS_CORETYPE"
+_FALLBACKS = (b"Katmai", b"Prescott")
+# The best first, each with the CPU's flags that it needs.
+_KERNELS = {
+    "SkylakeX": {"avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl"},
+    "Haswell": {"avx2", "fma"},
+}
 
 
 def in_parallel(
@@ -88,3 +97,33 @@ def _blas() -> ThreadpoolController:
 def _pool(process: int) -> ThreadPoolExecutor:
     """It is kept, since starting threads would slow each search. A fork needs a new one."""
     return ThreadPoolExecutor(os.cpu_count())
+
+
+@lru_cache(maxsize=None)
+def choose_kernels() -> None:
+    """Gives NumPy's OpenBLAS the kernels of this CPU, if it did not recognise it.
+
+    TensorFlow holds NumPy at a version whose OpenBLAS falls back, on a newer CPU, to kernels that
+    are six times slower. OpenBLAS reads its setting only as it starts, so this starts it again.
+    """
+    # A product that another thread is making would not survive the change.
+    is_alone = len(sys._current_frames()) == 1  # which counts daemons too
+    if sys.platform != "linux" or _KERNEL_SETTING in os.environ or not is_alone:
+        return
+    for info in ThreadpoolController().select(internal_api="openblas").info():
+        library = ctypes.PyDLL(info["filepath"])
+        if not hasattr(library, "gotoblas_dynamic_quit"):  # it was built for one CPU
+            continue
+        library.gotoblas_corename.restype = ctypes.c_char_p
+        for name, needed in _KERNELS.items():  # an old OpenBLAS may lack the first
+            if library.gotoblas_corename() in _FALLBACKS and needed <= _cpu_flags():
+                os.environ[_KERNEL_SETTING] = name
+                library.gotoblas_dynamic_quit()
+                library.gotoblas_dynamic_init()
+                del os.environ[_KERNEL_SETTING]
+
+
+def _cpu_flags() -> set[str]:
+    with suppress(OSError), open("/proc/cpuinfo") as lines:
+        return set(next((line for line in lines if line.startswith("flags")), "").split())
+    return set()

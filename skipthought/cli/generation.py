@@ -16,8 +16,7 @@ from skipthought.base.errors import UserError
 from skipthought.base.reading import read_line_pairs, read_lines
 from skipthought.cli import options
 from skipthought.cli.options import main
-from skipthought.cli.printing import print_json, print_line, with_progress
-from skipthought.cli.reading import check_printing
+from skipthought.cli.streams import check_printing, print_json, print_line, with_progress
 from skipthought.generation.bleu import Bleu
 
 

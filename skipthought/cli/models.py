@@ -9,7 +9,7 @@ import skipthought
 from skipthought.base.console import log
 from skipthought.cli import options
 from skipthought.cli.options import main
-from skipthought.cli.printing import print_json, print_line
+from skipthought.cli.streams import print_json, print_line
 from skipthought.model.exports.api import EXPORT_FORMATS
 
 

@@ -10,7 +10,7 @@ import click
 from skipthought.base.errors import UserError
 from skipthought.base.registry import load_plugin
 from skipthought.cli.exit_codes import Command
-from skipthought.documents.formats import FORMATS
+from skipthought.documents.files import FORMATS
 from skipthought.version import VERSION
 
 _COMMANDS_BY_JOB = {

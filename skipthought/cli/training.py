@@ -13,7 +13,7 @@ from skipthought.base.console import without_controls
 from skipthought.base.errors import UserError
 from skipthought.cli import options
 from skipthought.cli.options import main
-from skipthought.cli.printing import print_line
+from skipthought.cli.streams import print_line
 from skipthought.config.parsing import parse_assignments, parse_prompts
 from skipthought.model.storage.run import Run
 

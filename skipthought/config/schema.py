@@ -9,7 +9,7 @@ from skipthought.base.reading import text_codec
 from skipthought.base.registry import Registry
 from skipthought.base.schemas import FrozenSection, as_list, one_of
 from skipthought.documents.document import Reading
-from skipthought.documents.formats import FORMATS
+from skipthought.documents.files import FORMATS
 from skipthought.network.architecture import CellName, Layers, Poolings
 from skipthought.network.encoders import ENCODERS
 from skipthought.text.vocab import MAX_TOKENS

@@ -14,20 +14,21 @@ import numpy as np
 
 from skipthought.base.console import counted
 from skipthought.base.errors import UserError
-from skipthought.base.reading import in_text_chunks
+from skipthought.base.reading import in_text_chunks, read_line_pairs
 from skipthought.base.writing import write_array, write_json, write_lines, write_text
 from skipthought.config.schema import CORPORA, Config, DataConfig
 from skipthought.corpus.batches import training_batch
-from skipthought.corpus.contexts import (
+from skipthought.corpus.holdout import (
+    CHECK_FILE,
+    check_spans,
     contexts_of,
     held_out_contexts,
+    hold_out,
     hold_out_queries,
+    without,
     write_held_out_side,
     write_passage_check,
 )
-from skipthought.corpus.holdout import CHECK_FILE, check_spans, hold_out, without
-from skipthought.corpus.pairs import count_blank_pairs, read_side
-from skipthought.corpus.splitting import Paragraph
 from skipthought.corpus.store import (
     DOCUMENTS,
     FOR_TEACHER,
@@ -37,12 +38,12 @@ from skipthought.corpus.store import (
     Split,
     save_tokenizer,
 )
-from skipthought.corpus.text_keys import text_key
-from skipthought.corpus.writer import ALL_TEXT, CorpusWriter, read_texts
+from skipthought.corpus.writer import ALL_TEXT, CorpusWriter, Paragraph, read_texts
 from skipthought.documents.document import Reading
 from skipthought.documents.reading import read
-from skipthought.text.casing import is_turkic
+from skipthought.text.repeats import text_key
 from skipthought.text.tokenizers import AnyTokenizer
+from skipthought.text.typography import is_turkic
 from skipthought.text.vocab import (
     END,
     MAX_TOKENS,
@@ -258,3 +259,23 @@ def _renumber(path: Path, ids: np.ndarray) -> None:
         for block in iter(lambda: stream.read(_BLOCK_TOKENS * TOKEN_TYPE.itemsize), b""):
             stream.seek(-len(block), 1)
             stream.write(ids[np.frombuffer(block, TOKEN_TYPE)].tobytes())
+
+
+def read_side(files: Sequence[Path], encoding: str, side: int) -> Iterator[str]:
+    """The sources (0) or the targets (1). A pair with a blank side is left out."""
+    return (pair[side] for pair in _line_pairs(files, encoding) if all(map(str.strip, pair)))
+
+
+def count_blank_pairs(files: Sequence[Path], encoding: str, key: str) -> int:
+    """Also finds unequal or empty files, long before tokenising would."""
+    whole = Counter(all(map(str.strip, pair)) for pair in _line_pairs(files, encoding))
+    if whole[True] < 2:
+        raise UserError(
+            f"{key}: found {counted(whole[True], 'pair')} with text on both sides, and "
+            f"{whole[False]:,} without. At least 2 are needed."
+        )
+    return whole[False]
+
+
+def _line_pairs(files: Sequence[Path], encoding: str) -> Iterator[tuple[str, str]]:
+    return read_line_pairs(files[0], files[1], encoding, "data.encoding")

@@ -14,7 +14,7 @@ from skipthought.base.console import listed, log
 from skipthought.base.errors import UserError
 from skipthought.base.reading import read_lines
 from skipthought.documents.document import Header, Reading, as_number
-from skipthought.documents.formats import table_format
+from skipthought.documents.files import table_format
 from skipthought.documents.headers import DELIMITERS, HEADER_LINES, header_among
 from skipthought.documents.labels import label_key
 from skipthought.documents.tables import first_rows, read_records

@@ -11,7 +11,6 @@ from typing import Any, Iterable, Iterator, Mapping
 
 from skipthought.base.console import log
 from skipthought.base.errors import UserError
-from skipthought.base.lee_corpus import LEE
 from skipthought.base.reading import PathLike
 from skipthought.base.schemas import as_list
 from skipthought.base.writing import atomic_file
@@ -24,10 +23,9 @@ from skipthought.documents.document import (
     is_missing,
     place_of,
 )
-from skipthought.documents.finding import GIVEN_TEXTS
+from skipthought.documents.files import GIVEN_TEXTS, LEE
 from skipthought.documents.labels import is_list
-from skipthought.documents.rows import id_in, paragraphs_of, row_document
-from skipthought.documents.tables import check_fields
+from skipthought.documents.tables import check_fields, id_in, paragraphs_of, row_document
 
 _ENDED: Any = object()
 

@@ -9,7 +9,7 @@ import re
 from typing import Iterable, Sequence, Tuple
 
 from skipthought.documents.document import PLAIN_NUMBER, Header, field_key
-from skipthought.documents.formulas import unguarded
+from skipthought.text.formulas import unguarded
 
 DELIMITERS = "\t;,"
 HEADER_LINES = 100  # titles and notes may stand above the header

@@ -12,7 +12,7 @@ from skipthought.base.errors import UserError
 from skipthought.documents.columns import column_key
 from skipthought.documents.document import Document, Reading, as_number
 from skipthought.documents.reading import read
-from skipthought.documents.rows import id_in
+from skipthought.documents.tables import id_in
 
 MAX_ROWS = 1_000_000
 _ID_COLUMNS = {

@@ -13,7 +13,6 @@ from typing import Any, Callable, Iterable, Iterator
 
 from skipthought.base.console import counted, listed, log
 from skipthought.base.errors import UserError
-from skipthought.base.lee_corpus import lee_corpus
 from skipthought.base.reading import Item, open_bytes, read_lines
 from skipthought.documents.document import (
     Block,
@@ -24,15 +23,19 @@ from skipthought.documents.document import (
     Unreadable,
     one_line,
 )
-from skipthought.documents.finding import GIVEN_TEXTS, FileFinder
-from skipthought.documents.formats import TABLES, format_by_suffix
+from skipthought.documents.files import (
+    GIVEN_TEXTS,
+    TABLES,
+    FileFinder,
+    format_by_suffix,
+    lee_corpus,
+)
 from skipthought.documents.given import are_paths, given_documents
 from skipthought.documents.labels import labels_in
 from skipthought.documents.mail import read_email
 from skipthought.documents.markdown import read_markdown
 from skipthought.documents.pdf import read_pdf
-from skipthought.documents.rows import row_document, title_in
-from skipthought.documents.tables import read_records
+from skipthought.documents.tables import read_records, row_document, title_in
 from skipthought.documents.web_pages import read_html
 from skipthought.documents.word import read_word
 from skipthought.text.paragraphs import paragraphs

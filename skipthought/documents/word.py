@@ -14,12 +14,10 @@ from skipthought.base.console import log, printable
 from skipthought.base.reading import PathLike
 from skipthought.documents.charsets import checked_text
 from skipthought.documents.document import Block, Page, Reading, Unreadable
-from skipthought.documents.html_parsing import declared_codec
 from skipthought.documents.mail import part_blocks
-from skipthought.documents.web_pages import decoded_markup, html_page
+from skipthought.documents.web_pages import declared_codec, decoded_markup, html_page
 from skipthought.documents.whole_files import MAX_UNPACKED_BYTES, checked_archive, file_content
-from skipthought.documents.word_styles import Styles, attribute, setting
-from skipthought.documents.word_text import paragraph_text
+from skipthought.documents.word_text import Styles, attribute, paragraph_text, setting
 
 _OTHER_PARTS = ("diagramData", "footnotes", "endnotes", "header", "footer")
 _LEFT_OUT = ("del", "moveFrom", "rt")  # text that was deleted or moved away, and a ruby's gloss

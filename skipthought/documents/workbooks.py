@@ -22,9 +22,9 @@ from skipthought.base.console import counted, listed, log, printable
 from skipthought.base.errors import UserError
 from skipthought.base.reading import PathLike
 from skipthought.documents.document import Merged, Shown
-from skipthought.documents.formulas import ERRORS, unguarded
 from skipthought.documents.number_formats import shown_number, shown_text
 from skipthought.documents.whole_files import checked_archive, file_content
+from skipthought.text.formulas import ERRORS, unguarded
 
 MAX_CELLS = 50_000_000
 _LAST_COLUMN = 16_384

@@ -10,8 +10,8 @@ from typing import Any, Callable, Dict, Iterator, List
 import numpy as np
 
 from skipthought.base.console import log
+from skipthought.base.devices import release_freed_memory
 from skipthought.base.errors import TrainingError
-from skipthought.base.memory import release_freed_memory
 from skipthought.base.signals import Interruption
 from skipthought.base.writing import write_text
 from skipthought.config.parsing import config_yaml

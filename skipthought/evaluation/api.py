@@ -19,11 +19,10 @@ from skipthought.base.writing import (
     write_text,
 )
 from skipthought.documents.given import is_frame
-from skipthought.evaluation.finding import Found, find_tasks
+from skipthought.evaluation.discovery import Found, find_tasks
 from skipthought.evaluation.scoring import has_network, made_by, score_tasks
 from skipthought.evaluation.search_tasks import PAIRS
-from skipthought.evaluation.tasks import MODEL
-from skipthought.evaluation.titles import TITLES
+from skipthought.evaluation.tasks import MODEL, TITLES
 from skipthought.evaluation.verdict import TRANSLATION_ADVICE
 from skipthought.model.api import Model, as_runtime
 from skipthought.model.runtime import Runtime

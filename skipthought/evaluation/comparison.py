@@ -15,7 +15,7 @@ from skipthought.evaluation.metrics import (
 from skipthought.evaluation.search_tasks import PAIRS, PASSAGES
 from skipthought.evaluation.senteval import FIVE
 from skipthought.evaluation.standings import ranking_notes, ranking_table
-from skipthought.evaluation.titles import TITLES
+from skipthought.evaluation.tasks import TITLES
 from skipthought.evaluation.verdict import standing, verdict, with_interval
 
 MEAN_OF_FIVE = "MeanOfFive"

@@ -18,9 +18,9 @@ from skipthought.model.texts import ArrayTexts
 from skipthought.network.arrays.ops import ArrayOps
 from skipthought.network.channels import Channel
 from skipthought.network.network import first_embedding
-from skipthought.text.bm25 import damping, idf
+from skipthought.text.bags import damping, idf
+from skipthought.text.forms import words_of
 from skipthought.text.stems import WORDS_TO_JUDGE, language_of
-from skipthought.text.terms import words_of
 from skipthought.text.vocab import SPECIAL_TOKENS
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any, Callable, Dict, NamedTuple
 
 import numpy as np
-from scipy.stats import rankdata
 
 Metric = Callable[[np.ndarray, np.ndarray], float]
 RESAMPLES = 1000
@@ -35,6 +34,8 @@ def pearson(gold: np.ndarray, predictions: np.ndarray) -> float:
 
 
 def spearman(gold: np.ndarray, predictions: np.ndarray) -> float:
+    from scipy.stats import rankdata  # slow to import, and an export scores nothing
+
     # Rounded, so that the cosines of identical pairs tie whatever their last bits.
     return pearson(rankdata(gold), rankdata(predictions.round(5)))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 
 from skipthought.base.reading import read_json
-from skipthought.evaluation.titles import TITLES
+from skipthought.evaluation.tasks import TITLES
 from skipthought.model.runtime import Runtime
 from skipthought.model.storage.bundle import RUN_ID, Bundle
 from skipthought.model.storage.card import SCORES

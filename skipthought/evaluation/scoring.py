@@ -11,10 +11,10 @@ import numpy as np
 
 from skipthought.base.console import log, progress_bar
 from skipthought.base.hub import is_on_hub
-from skipthought.evaluation import protocol
+from skipthought.evaluation import sentence_tasks
 from skipthought.evaluation.comparison import compare
 from skipthought.evaluation.controls import controls_for, thought_controls
-from skipthought.evaluation.finding import Found
+from skipthought.evaluation.discovery import Found
 from skipthought.evaluation.metrics import RESAMPLES, Outcomes
 from skipthought.evaluation.standings import Entry, choice, ranking
 from skipthought.evaluation.tasks import MODEL, ComparedModels, Scored
@@ -123,8 +123,8 @@ def score_tasks(
 def _protocol(scored: dict[str, Scored], split: str) -> dict[str, Any]:
     settings: dict[str, Any] = {
         "split": split,
-        "folds": protocol.FOLDS,
-        "C": protocol.STRENGTHS.tolist(),
+        "folds": sentence_tasks.FOLDS,
+        "C": sentence_tasks.STRENGTHS.tolist(),
         "bootstrap_resamples": RESAMPLES,
     }
     for key in ("examples", "documents", "repeated_rows"):

@@ -10,9 +10,9 @@ from skipthought.apps.search.blocks import Entry, Passage
 from skipthought.apps.search.entries import Entries
 from skipthought.base.console import counted, log
 from skipthought.base.errors import UserError
-from skipthought.corpus.contexts import PassageCheck
+from skipthought.corpus.holdout import PassageCheck
 from skipthought.documents.document import Reading
-from skipthought.documents.formats import table_files
+from skipthought.documents.files import table_files
 from skipthought.documents.judgements import Judgements, gain_in, lists_queries, read_judgements
 from skipthought.documents.reading import read
 from skipthought.evaluation.ranking import SearchTask

@@ -15,11 +15,19 @@ from skipthought.base.errors import UserError
 from skipthought.base.schemas import as_list
 from skipthought.documents.columns import by_layout, by_names
 from skipthought.documents.document import Document, NotATable, Reading, as_number, field_key
-from skipthought.documents.label_names import check_distinct_numbers, check_not_flags, joined_label
-from skipthought.documents.labels import label_key
+from skipthought.documents.labels import (
+    check_distinct_numbers,
+    check_not_flags,
+    joined_label,
+    label_key,
+)
 from skipthought.documents.reading import read
-from skipthought.evaluation.protocol import LEAST_FOR_FOLDS
-from skipthought.evaluation.sentence_tasks import ClassesTask, Examples, SimilarityTask
+from skipthought.evaluation.sentence_tasks import (
+    LEAST_FOR_FOLDS,
+    ClassesTask,
+    Examples,
+    SimilarityTask,
+)
 from skipthought.evaluation.tasks import Task
 from skipthought.model.runtime import Runtime
 

@@ -10,6 +10,17 @@ from typing_extensions import Protocol
 from skipthought.evaluation.metrics import Outcome
 from skipthought.model.runtime import Runtime
 
+# The controls' titles in a table, by their names in results.json.
+TITLES = {
+    "word_mean": "Mean of word vectors",
+    "whitened_sif": "Whitened SIF",
+    "tfidf": "TF-IDF",
+    "untrained": "Untrained model",
+    "bm25": "BM25",
+    "word_channel": "Without the network",
+    "teacher": "Teacher alone",
+    "without_teacher": "Without the teacher",
+}
 Encoder = Callable[..., Any]  # from texts, and perhaps a prompt's name, to a dense or sparse matrix
 MODEL = "model"  # the name of its own column
 

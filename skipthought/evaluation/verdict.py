@@ -7,7 +7,7 @@ from typing import Any, Dict
 from skipthought.evaluation.metrics import NO_INTERVAL
 from skipthought.evaluation.neighbor_check import NAME as NEIGHBORS
 from skipthought.evaluation.search_tasks import PAIRS, PASSAGES
-from skipthought.evaluation.titles import TITLES
+from skipthought.evaluation.tasks import TITLES
 
 Gaps = Dict[str, Dict[str, Any]]  # by task: the difference, and its interval
 

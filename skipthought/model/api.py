@@ -16,7 +16,7 @@ from skipthought.base.devices import Device
 from skipthought.base.errors import UserError, check_choice, check_count
 from skipthought.base.reading import PathLike, in_text_chunks
 from skipthought.documents.given import checked_texts, given_rows
-from skipthought.documents.rows import with_ids
+from skipthought.documents.tables import with_ids
 from skipthought.generation.decoders import check_decoders, target_log_probs
 from skipthought.model.langchain import LangChainEmbeddings, register_with_langchain
 from skipthought.model.member import CHUNK_SENTENCES
@@ -24,7 +24,7 @@ from skipthought.model.runtime import Runtime, load_runtime
 from skipthought.model.storage.bundle import Bundle
 from skipthought.network.architecture import Direction
 from skipthought.results import Hypothesis, Neighbor, Prediction, Score
-from skipthought.text.terms import folded, words_of
+from skipthought.text.forms import folded, words_of
 
 
 class Model(LangChainEmbeddings):

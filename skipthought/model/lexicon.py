@@ -8,11 +8,9 @@ from typing import ClassVar, Iterable
 
 from skipthought.base.console import counted, log
 from skipthought.teachers.tokens import TeacherTokenizer
-from skipthought.text.memo import Memo
 from skipthought.text.paragraphs import unbroken
-from skipthought.text.terms import Terms
 from skipthought.text.tokenizers import AnyTokenizer
-from skipthought.text.tokens import MAX_CHARACTERS, Tokenizer
+from skipthought.text.tokens import MAX_CHARACTERS, Memo, Tokenizer
 from skipthought.text.vocab import (
     END,
     MAX_TOKENS,
@@ -21,6 +19,7 @@ from skipthought.text.vocab import (
     UNKNOWN_TOKEN,
     Vocabulary,
 )
+from skipthought.word_channel.terms import Terms
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,13 @@ import numpy as np
 
 from skipthought.apps.classify.classifier import Classifier
 from skipthought.apps.classify.labelled import Labelled
-from skipthought.base.blas import choose_kernels
 from skipthought.base.compiling import can_compile
 from skipthought.base.console import progress_bar
 from skipthought.base.devices import Device, device_module, to_cpu
 from skipthought.base.errors import UserError
 from skipthought.base.reading import PathLike, in_text_chunks
 from skipthought.base.schemas import as_list
-from skipthought.base.threads import in_parallel
+from skipthought.base.threads import choose_kernels, in_parallel
 from skipthought.documents.document import Reading
 from skipthought.model.channels import CHANNELS
 from skipthought.model.layout import join_members, strongest_axes

@@ -13,7 +13,6 @@ import numpy as np
 from skipthought.apps.classify.word_pairs import pair_rules, pairs_in
 from skipthought.base.errors import UserError
 from skipthought.model.lexicon import Lexicon
-from skipthought.text.terms import hashed_term, spare_row, term_rules
 from skipthought.text.vocab import (
     END,
     HASH_MARK,
@@ -25,6 +24,7 @@ from skipthought.text.vocab import (
     UNKNOWN_MARK,
     Vocabulary,
 )
+from skipthought.word_channel.terms import hashed_term, spare_row, term_rules
 
 NO_ID = -1
 

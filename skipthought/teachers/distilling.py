@@ -21,8 +21,8 @@ from skipthought.model.member import Member
 from skipthought.network.arrays.ops import ArrayOps
 from skipthought.teachers.targets import TeacherTargets
 from skipthought.teachers.tokens import TeacherTokenizer
+from skipthought.text.forms import folded
 from skipthought.text.subwords import tokens_by_id
-from skipthought.text.terms import folded
 from skipthought.text.tokens import UNSPACED_SCRIPTS
 
 _MOST_WORDS = 30_000

@@ -1,11 +1,14 @@
-"""Bags of ids: how often each id occurs in each text."""
+"""Bags of ids, which say how often each id occurs in each text, and BM25's weights for them."""
 
 from __future__ import annotations
 
 import itertools
-from typing import NamedTuple, Sequence
+from typing import Any, NamedTuple, Sequence
 
 import numpy as np
+
+K1 = 1.5
+B = 0.75
 
 
 class Bag(NamedTuple):
@@ -59,3 +62,12 @@ def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     joined = np.repeat(starts - np.cumsum(lengths) + lengths, lengths)
     joined += np.arange(len(joined))
     return joined
+
+
+def idf(texts: int, texts_with_term: Any) -> Any:
+    return np.log(1 + (texts - texts_with_term + 0.5) / (texts_with_term + 0.5))
+
+
+def damping(relative_lengths: np.ndarray) -> np.ndarray:
+    """A term counts count / (count + this) times in a text of that length, over the mean length."""
+    return K1 * (1 - B + B * relative_lengths)

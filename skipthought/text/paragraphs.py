@@ -8,8 +8,9 @@ from typing import Any, Iterable, Iterator
 import regex
 
 from skipthought.base.reading import in_text_chunks
-from skipthought.text.syntok_splitting import CERTAIN_END
 
+# Full stops that need no space or capital after them, which syntok would wait for.
+CERTAIN_END = r"""[。！？｡।॥؟۔։።]++(?:\s*+[”’」』）》】)]|["'](?=\s|$))*+"""
 # Text with no blank lines is taken in pieces of this size, so that memory stays flat.
 MAX_PARAGRAPH_CHARACTERS = 100_000
 _LAST_END = regex.compile(rf"""{CERTAIN_END}|\p{{Ll}}{{4}}[.!?]["”’']?\s""", regex.REVERSE)

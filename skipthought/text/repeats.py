@@ -2,18 +2,29 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections import Counter, defaultdict
 from typing import Sequence
 
 import numpy as np
 import regex
 
+from skipthought.text.formulas import without_guards
 from skipthought.text.paragraphs import unbroken
 from skipthought.text.tokens import Tokenizer
 
 _CANDIDATES = 50  # of the texts that share a text's rarest word, the longest are tried
 _TOKENIZER = Tokenizer()
 _MEANINGFUL = regex.compile(r"[\pL\pN\pS#]")  # with symbols, as in C++, C# and an emoji
+
+
+def text_key(text: str) -> bytes:
+    """A row's identity, which survives a trip through a table. Runs store it, so it cannot change.
+
+    Rows that differ by a mark may have different labels. To compare texts, use `wording`.
+    """
+    plain = " ".join(without_guards(text).split())
+    return hashlib.blake2b(plain.encode("utf-8", "replace"), digest_size=8).digest()
 
 
 def wording(text: str) -> tuple[str, ...]:

@@ -10,8 +10,7 @@ from typing import Any, Iterable, Sequence
 import Stemmer
 
 from skipthought.base.errors import UserError
-from skipthought.text.spelling import unaccented, ungrouped
-from skipthought.text.terms import folded, parts_of
+from skipthought.text.forms import folded, parts_of, unaccented, ungrouped
 
 WORDS_TO_JUDGE = 3000
 # Each of these scripts has one stemmer, so an index of several languages can use them all.

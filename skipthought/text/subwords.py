@@ -9,10 +9,9 @@ from functools import lru_cache, partial
 from typing import Any, Callable, Sequence
 
 from skipthought.base.errors import UserError, require_extra
-from skipthought.text.casing import lowercased
 from skipthought.text.sentences import LATEST_VERSION, sentences_of
 from skipthought.text.tokens import MAX_CHARACTERS, Tokenizer
-from skipthought.text.typography import plain_typography
+from skipthought.text.typography import lowercased, plain_typography
 from skipthought.text.vocab import UNKNOWN_MARK
 
 # Vocabulary files and a SavedModel's input separate tokens by white space.

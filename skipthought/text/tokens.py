@@ -6,15 +6,23 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
-from typing import Any, Sequence
+from typing import Any, Callable, Dict, Sequence, TypeVar
 
 import regex
 
-from skipthought.text.casing import lowercased, lowercasing_steps
-from skipthought.text.memo import Memo
 from skipthought.text.sentences import LATEST_VERSION, sentences_of
-from skipthought.text.typography import cleaning_steps, plain_typography, visible
+from skipthought.text.typography import (
+    cleaning_steps,
+    lowercased,
+    lowercasing_steps,
+    plain_typography,
+    visible,
+)
 
+Result = TypeVar("Result")
+
+_COMMON_LENGTH = 40  # only shorter stretches of text are worth remembering
+_MOST_WORDS = 1 << 17
 MAX_CHARACTERS = 100_000  # of one sentence: the rest is not tokenised
 
 UNSPACED_SCRIPTS = (
@@ -41,6 +49,21 @@ _PLAIN_WORD = re.compile(r'("?)([A-Za-z]+)([,.;:!?]?)("?)')
 _UNSPACED = regex.compile(rf"[{UNSPACED_SCRIPTS}\u3000-\u303f\uff00-\uffef]")
 _JOINS_LEFT = regex.compile(rf"(?iV1){_CLITIC}|[.,;:!?%)\]}}/-]|\.\.\.")
 _JOINS_RIGHT = regex.compile(r"[(\[{$£¿¡/-]|\w+'")
+
+
+class Memo(Dict[str, Result]):
+    """What a function gives for each word. Looking one up is much quicker than in an lru_cache."""
+
+    def __init__(self, function: Callable[[str], Result]) -> None:
+        self._function = function
+
+    def __missing__(self, word: str) -> Result:
+        result = self._function(word)
+        if len(self) >= _MOST_WORDS:
+            self.clear()
+        if len(word) < _COMMON_LENGTH:
+            self[word] = result
+        return result
 
 
 @dataclass(frozen=True)

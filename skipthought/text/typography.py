@@ -1,4 +1,4 @@
-"""One spelling for the characters that people and programs write in many ways."""
+"""One spelling for the characters that people and programs write in many ways, and lower case."""
 
 from __future__ import annotations
 
@@ -40,6 +40,13 @@ _SPELLINGS = [
 _PLAIN = re.compile(r"(?:(?!''|\.{4}|-{3}|-[lrLR][rR][bB]-)[ -_a-~])*")
 
 COMPOSING_STEP = {"step": "normalize", "form": "NFC"}
+_DOTTED_CAPITAL = regex.compile("İ")
+# In Turkish, I is the capital of ı. A word in plain ASCII is taken for a foreign one if it is very
+# short, or has a letter that does not go with ı, as "It" and "Internet" do.
+_DOTLESS_CAPITAL = regex.compile(
+    r"(?<![\pL']\pL?)(?:[A-Za-z]{1,2}|[A-Za-z]*[EeiQqWwXx][A-Za-z]*)(?!\pL)(*SKIP)(*FAIL)|I"
+)
+_LEAST_DOTLESS_SHARE = 0.005  # about a tenth of what Turkish has
 
 
 def plain_typography(text: str) -> str:
@@ -71,3 +78,29 @@ def cleaning_steps(with_typography: bool) -> list[dict[str, Any]]:
     ]
     typography = [replacing(_TYPOGRAPHY), *spellings] if with_typography else []
     return [replacing(_INVISIBLE), COMPOSING_STEP, *typography]
+
+
+def is_turkic(sample: str) -> bool:
+    return sample.count("ı") + sample.count("İ") > _LEAST_DOTLESS_SHARE * len(sample)
+
+
+def lowercased(text: str, version: int, turkic: bool) -> str:
+    for pattern, letter in _replacements(version, turkic):
+        text = pattern.sub(letter, text)
+    return unicodedata.normalize("NFC", text.lower())
+
+
+def lowercasing_steps(version: int, turkic: bool) -> list[dict[str, Any]]:
+    """What `lowercased` does, as data for other programs."""
+    replacing = [
+        {"step": "replace_pattern", "pattern": pattern.pattern, "with": letter}
+        for pattern, letter in _replacements(version, turkic)
+    ]
+    return [*replacing, {"step": "lowercase"}, COMPOSING_STEP]
+
+
+def _replacements(version: int, turkic: bool) -> list[tuple[Any, str]]:
+    replacements = [(_DOTLESS_CAPITAL, "ı")] if turkic else []
+    if version > 1:
+        replacements.append((_DOTTED_CAPITAL, "i"))
+    return replacements

@@ -12,13 +12,12 @@ from typing import Any, Iterable, Mapping, Sequence
 
 from skipthought.apps.classify.classifier import NETWORK
 from skipthought.apps.classify.plan import LabelPlan
-from skipthought.base.blas import choose_kernels
 from skipthought.base.cluster import Cluster, configured_cluster
 from skipthought.base.console import log, showing_log
-from skipthought.base.devices import Device, device_module
+from skipthought.base.devices import Device, device_module, release_freed_memory
 from skipthought.base.errors import UserError
-from skipthought.base.memory import release_freed_memory
 from skipthought.base.reading import PathLike
+from skipthought.base.threads import choose_kernels
 from skipthought.base.writing import remove, write_text
 from skipthought.config.parsing import config_yaml
 from skipthought.config.schema import Config

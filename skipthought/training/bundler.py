@@ -10,7 +10,7 @@ from skipthought.apps.classify.fitting import ClassifierFitter
 from skipthought.base.hub import is_on_hub
 from skipthought.config.resolving import settings_of
 from skipthought.config.schema import FILE_KEYS, Config
-from skipthought.corpus.contexts import PassageCheck, read_passage_check
+from skipthought.corpus.holdout import PassageCheck, read_passage_check
 from skipthought.estimator.plan import Plan
 from skipthought.evaluation.ranking import judge_ranking
 from skipthought.evaluation.search_tasks import check_task

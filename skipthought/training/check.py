@@ -13,7 +13,7 @@ from skipthought.base.devices import Device
 from skipthought.estimator.plan import Plan
 from skipthought.evaluation.api import evaluate
 from skipthought.evaluation.comparison import as_text
-from skipthought.evaluation.finding import run_checks
+from skipthought.evaluation.discovery import run_checks
 from skipthought.evaluation.recording import with_latest_scores
 from skipthought.evaluation.verdict import TRANSLATION_ADVICE
 from skipthought.generation.decoders import target_log_probs

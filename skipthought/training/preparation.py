@@ -21,8 +21,7 @@ from skipthought.apps.classify.teacher_vectors import save_teacher_vectors, stor
 from skipthought.apps.classify.topic_labels import topic_classes
 from skipthought.apps.search.entries import Entries
 from skipthought.base.console import log
-from skipthought.base.devices import Device, device_module
-from skipthought.base.memory import release_freed_memory
+from skipthought.base.devices import Device, device_module, release_freed_memory
 from skipthought.base.reading import read_json
 from skipthought.base.schemas import as_list
 from skipthought.base.word_vectors import WordVectors, read_vectors
@@ -32,7 +31,7 @@ from skipthought.config.resolving import settings_of, with_overrides
 from skipthought.config.schema import DEFAULT_SIZE, FILE_KEYS, WORD_CHANNEL, Config, DataConfig
 from skipthought.corpus.building import build_corpus
 from skipthought.corpus.store import SIDES, Corpus
-from skipthought.documents.finding import RULES_VERSION
+from skipthought.documents.files import RULES_VERSION
 from skipthought.documents.given import as_path
 from skipthought.documents.reading import read
 from skipthought.estimator.plan import Plan
@@ -63,7 +62,7 @@ from skipthought.word_channel.fitting import (
     train_word_channel,
     word_vectors,
 )
-from skipthought.word_channel.query_files import Queries, read_queries
+from skipthought.word_channel.queries import Queries, read_queries
 
 _EMBEDDING_FOLDERS = {EMBEDDING: "embedding", TARGET_EMBEDDING: "target-embedding"}
 _NOT_IN_THE_CORPUS = {

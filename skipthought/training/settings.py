@@ -17,7 +17,7 @@ from skipthought.config.parsing import (
 )
 from skipthought.config.resolving import resolve, settings_of, with_overrides
 from skipthought.config.schema import CORPORA, FILE_KEYS, KEYS, Config
-from skipthought.documents.finding import GIVEN_TEXTS
+from skipthought.documents.files import GIVEN_TEXTS
 from skipthought.documents.given import are_texts, save_texts
 from skipthought.model.storage.run import Run
 from skipthought.network.channels import VOCABULARY

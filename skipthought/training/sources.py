@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Sequence
 
 from skipthought.base.console import log
 from skipthought.base.errors import UserError
 from skipthought.base.schemas import as_list
 from skipthought.base.word_vectors import locate_vectors
 from skipthought.config.schema import Config, DataConfig, PairFiles
-from skipthought.corpus.text_keys import texts_digest
 from skipthought.documents.document import Reading
-from skipthought.documents.finding import FileFinder, content_digest
-from skipthought.documents.reading import Documents
+from skipthought.documents.files import FileFinder, content_digest
+from skipthought.documents.reading import Documents, read
+from skipthought.text.repeats import text_key
 
 
 class Sources(NamedTuple):
@@ -43,7 +44,7 @@ def find_sources(config: Config, rules: int) -> Sources:
     if data.label_field and rules >= 5:  # then the labels may change, and the texts may not
         classes = [Path(data.classes)] if data.classes else []
         labels_digest = content_digest([*files, *dev_files, *classes])
-        text_digests = {key: texts_digest(paths, reading) for key, paths in corpora.items()}
+        text_digests = {key: _texts_digest(paths, reading) for key, paths in corpora.items()}
     else:
         text_digests = {key: content_digest(paths) for key, paths in corpora.items()}
     vector_file = None
@@ -88,3 +89,10 @@ def _files_named(
 def _identity(file: Path) -> object:
     facts = file.stat()
     return (facts.st_dev, facts.st_ino) if facts.st_ino else file.resolve()
+
+
+def _texts_digest(files: Sequence[Path], reading: Reading) -> str:
+    """It changes with the texts, but not with their labels, their order or their repeats."""
+    documents = read(files, reading.without_labels(), is_logged=False)
+    keys = {text_key(document.text) for document in documents if not document.is_blank}
+    return hashlib.sha256(b"".join(sorted(keys))).hexdigest()

@@ -11,17 +11,18 @@ from scipy.sparse import csr_matrix, vstack
 
 from skipthought.base.errors import UserError
 from skipthought.base.reading import in_blocks, in_text_chunks
-from skipthought.corpus.contexts import contexts_of
+from skipthought.corpus.holdout import contexts_of
 from skipthought.corpus.rare_words import in_one_phrase
-from skipthought.corpus.splitting import Numbered
 from skipthought.corpus.store import Corpus, Sentences
-from skipthought.text.bags import ranges
-from skipthought.text.bm25 import damping, idf
-from skipthought.text.terms import PIECE_WEIGHT, Terms, forms_of, hashed_term, term_weight, terms_of
+from skipthought.corpus.writer import Numbered
+from skipthought.model.storage.bundle import Bundle
+from skipthought.network.weights import stored_source
+from skipthought.text.bags import damping, idf, ranges
+from skipthought.text.forms import forms_of
 from skipthought.text.vocab import MAX_TOKENS
-from skipthought.word_channel.channel import SATURATION
-from skipthought.word_channel.earlier import Earlier
-from skipthought.word_channel.sparse import ByTerm
+from skipthought.word_channel.channel import SATURATION, WordChannel
+from skipthought.word_channel.table import ByTerm
+from skipthought.word_channel.terms import PIECE_WEIGHT, Terms, hashed_term, term_weight, terms_of
 
 SPARE_ROWS = 8192
 # The usual number of terms makes 45 MB at 512 dimensions. A script with many characters, such as
@@ -40,6 +41,45 @@ _LEFT_OUT_CHANCE = 0.9
 _QUERY_DROPOUT = 0.2
 _LONE_SENTENCE_DROPOUT = 0.3
 _PAIR_DROPOUT = 0.1
+
+
+class Earlier(NamedTuple):
+    """What an earlier model's word channel tells of the text that it was trained on."""
+
+    terms: Sequence[str]
+    contexts: int
+    contexts_with: np.ndarray  # [terms]
+    channel: WordChannel
+
+    @classmethod
+    def of(cls, model: Bundle | None, size: int) -> Earlier | None:
+        """None if there is no model, or it has no trained word channel."""
+        if not model or not model.manifest.terms or not model.lexicon.terms:
+            return None
+        channel = WordChannel(model.manifest.terms, stored_source(model.tensors))
+        terms = model.lexicon.terms.known
+        theirs = model.manifest.terms.size
+        if theirs != size:
+            raise UserError(f"embedding.size is {size}, but that of train.start_from is {theirs}.")
+        contexts = model.manifest.provenance.get("word_channel", {}).get("passages", 1)
+        idfs = channel.weights[: len(terms)] / list(map(term_weight, terms))
+        # BM25's idf, solved for the number of contexts that hold the term.
+        return cls(terms, contexts, np.maximum((contexts + 1) / np.exp(idfs) - 0.5, 0), channel)
+
+    def rows_in(self, terms: Terms) -> np.ndarray:
+        by_hash = Terms(list(map(hashed_term, terms.known)), terms.spare_rows)
+        return np.array(list(map(by_hash.row_of, self.terms)))
+
+    def table(self, terms: Terms) -> np.ndarray:
+        """[terms, size]: its vectors in the new rows, and zeros for the new terms."""
+        whole, scales = self.channel.own
+        count = len(self.terms)
+        table = np.zeros((len(terms), whole.shape[1]), np.float32)
+        rows = self.rows_in(terms)
+        table[rows] = whole[:count]
+        table[rows] *= scales[:count, None]
+        table[len(terms.known) :] = 0
+        return table
 
 
 class Batch(NamedTuple):

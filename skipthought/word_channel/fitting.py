@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, Sequence
 
 import numpy as np
 from safetensors.numpy import load_file, save
-from scipy.sparse import csr_matrix, vstack
+from scipy.sparse import csr_matrix, diags, vstack
 
-from skipthought.base.console import counted, forecasting, log
-from skipthought.base.reading import read_json
+from skipthought.base.console import counted, forecasting, log, progress_bar
+from skipthought.base.reading import in_blocks, read_json
 from skipthought.base.threads import one_blas_thread, side_by_side
 from skipthought.base.word_vectors import WordVectors
 from skipthought.base.writing import atomic_file, write_json, write_lines
@@ -24,8 +24,9 @@ from skipthought.model.storage.manifest import WEIGHTS
 from skipthought.network.arrays.ops import ArrayOps
 from skipthought.network.weights import stored_source
 from skipthought.teachers.targets import TeacherTargets
+from skipthought.text.bags import idf
+from skipthought.text.forms import TERMS_VERSION
 from skipthought.text.stems import latin_language_of
-from skipthought.text.terms import TERMS_VERSION, Terms
 from skipthought.text.vocab import read_tokens
 from skipthought.word_channel.channel import (
     DISTILLED,
@@ -35,14 +36,11 @@ from skipthought.word_channel.channel import (
     TermVectors,
     WordChannel,
 )
-from skipthought.word_channel.distilling import distilled_vectors
-from skipthought.word_channel.earlier import Earlier
-from skipthought.word_channel.examples import SPARE_ROWS, Batch, PairExamples, TermExamples
-from skipthought.word_channel.loss import loss_and_gradient
-from skipthought.word_channel.queries import learn_queries
-from skipthought.word_channel.query_files import Queries
-from skipthought.word_channel.sparse import ByTerm
-from skipthought.word_channel.table import TermTable
+from skipthought.word_channel.examples import SPARE_ROWS, Batch, Earlier, PairExamples, TermExamples
+from skipthought.word_channel.loss import imitation_gradient, loss_and_gradient
+from skipthought.word_channel.queries import Queries, learn_queries
+from skipthought.word_channel.table import ByTerm, TermTable
+from skipthought.word_channel.terms import Terms
 
 _BATCH_CONTEXTS = 256
 _EPOCHS = 10
@@ -180,3 +178,32 @@ def _train_table(
             if limits.minutes and time.perf_counter() - started > 60 * limits.minutes:
                 break
     return table, step
+
+
+_DISTILLING_EPOCHS = 2
+_DISTILLING_BATCH = 2048
+_DISTILLING_RATE = 0.2
+_MAX_IDF = 9.0
+
+
+def distilled_vectors(
+    targets: TeacherTargets, examples: TermExamples, random: np.random.Generator
+) -> np.ndarray:
+    """[terms, directions]. A term starts at the mean of the teacher's vectors of its words."""
+    texts = examples.weighted_terms(targets.texts)
+    # They learn better if each term weighs by its idf among the targets, not in the corpus.
+    longer = texts[targets.words :]
+    idfs = np.minimum(idf(longer.shape[0], longer.getnnz(axis=0)), _MAX_IDF)
+    ratios = (examples.kinds * idfs / examples.weights).astype(np.float32)
+    texts = texts @ diags(ratios)
+    words = texts[: targets.words]
+    vectors = targets.vectors[: targets.words].astype(np.float32)
+    vectors -= vectors.mean(axis=0) if len(vectors) else 0  # or a sum would be mostly that mean
+    totals = np.maximum(np.asarray(words.sum(axis=0)).T, np.float32(1e-6))
+    table = TermTable.of(words.T @ vectors / totals, _DISTILLING_RATE)
+    order = np.concatenate([random.permutation(texts.shape[0]) for _ in range(_DISTILLING_EPOCHS)])
+    batches = in_blocks(order, _DISTILLING_BATCH)
+    for rows in progress_bar("Learning from the teacher", iterable=batches, unit=" steps"):
+        batch = ByTerm.of(texts[rows])
+        table.update(batch, imitation_gradient(table.sums(batch), targets.vectors[rows]))
+    return table.sums(ByTerm.of(diags(ratios, format="csr")))

@@ -1,24 +1,28 @@
-"""Trains the word channel further, on people's queries and the documents that answered them."""
+"""Trains the word channel further on `data.queries`: people's queries, and what answered them."""
 
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, Callable, Iterable, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_matrix, vstack
 
-from skipthought.base.console import forecasting, log
-from skipthought.base.reading import in_blocks
+from skipthought.base.console import counted, forecasting, listed, log
+from skipthought.base.errors import UserError
+from skipthought.base.reading import Reservoir, in_blocks
+from skipthought.config.schema import DataConfig
+from skipthought.documents.judgements import read_judgements
 from skipthought.evaluation.ranking import SearchTask, judge_ranking
 from skipthought.network.arrays.ops import ArrayOps
 from skipthought.text.repeats import find_originals
 from skipthought.word_channel.examples import TermExamples
 from skipthought.word_channel.loss import answering_gradient, loss_and_gradient
-from skipthought.word_channel.query_files import Queries
-from skipthought.word_channel.sparse import ByTerm
-from skipthought.word_channel.table import TermTable
+from skipthought.word_channel.table import ByTerm, TermTable
 
+MAX_ANSWER_CHARACTERS = 200_000_000
+_MOST_OTHER_DOCUMENTS = 20_000  # of those that answer no query, as wrong answers
 _EPOCHS = 10
 _BATCH = 64
 _LEAST_STEPS = 30
@@ -31,6 +35,53 @@ _MOST_HELD_OUT = 1000
 # Each step also goes over some of the corpus again, which protects documents that no query names.
 _REHEARSED_CONTEXTS = 256
 _REHEARSAL_WEIGHT = 0.3
+
+
+class Queries(NamedTuple):
+    texts: list[str]
+    answers: list[list[int]]  # each query's documents
+    documents: list[str]
+    unknown_ids: list[str]
+
+
+def read_queries(data: DataConfig, documents: Callable[[], Iterable[tuple[str, str]]]) -> Queries:
+    """`documents` reads the corpus's ids and texts."""
+    ids = {name for name, _ in documents()}
+    judgements = read_judgements(Path(data.queries or ""), data.encoding, ids)
+    asked = {query: [n for n in gains if gains[n] > 0] for query, gains in judgements.items()}
+    wanted = {name for names in asked.values() for name in names}
+    answers: dict[str, str] = {}
+    others = Reservoir(_MOST_OTHER_DOCUMENTS)
+    characters = 0
+    for name, text in documents():
+        if name in answers:
+            raise UserError(f"data.queries: two documents have the id {name[:80]!r}.")
+        if name not in wanted:
+            others.add(text)
+            continue
+        answers[name] = text
+        characters += len(text)
+        if characters > MAX_ANSWER_CHARACTERS:
+            raise UserError(
+                f"data.queries: their documents are over the limit of {MAX_ANSWER_CHARACTERS:,} "
+                "characters. Give a sample of the queries."
+            )
+    unknown = sorted(wanted - answers.keys())
+    if not answers:
+        raise UserError(
+            f"data.queries: no id, such as {listed(unknown, 1)}, is that of a document. Theirs are "
+            f"such as {listed(sorted(ids), 1)}. Name the corpus's field of ids with data.id_field."
+        )
+    if unknown:
+        log.warning(
+            f"data.queries: left out {counted(len(unknown), 'id')} that no document with text has: "
+            + listed(unknown)
+        )
+    places = {name: place for place, name in enumerate(answers)}
+    known = {query: [places[n] for n in names if n in places] for query, names in asked.items()}
+    texts = [query for query in known if known[query]]
+    all_documents = [*answers.values(), *others.items]
+    return Queries(texts, [known[query] for query in texts], all_documents, unknown)
 
 
 def learn_queries(

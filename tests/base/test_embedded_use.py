@@ -42,12 +42,12 @@ threading.Thread(target=late).start()
 def test_a_daemonic_worker_splits_a_long_text_by_itself(tmp_path):
     program = """
 import multiprocessing
-from skipthought.corpus import splitting
+from skipthought.corpus import writer
 from skipthought.text.tokens import Tokenizer
 def count(_):
-    splitting._JOB_CHARACTERS = 10
-    paragraphs = [splitting.Paragraph("A cat sat. A gnu ran.", True, False)] * 5
-    parts = splitting.split_paragraphs(paragraphs, Tokenizer(), False)
+    writer._JOB_CHARACTERS = 10
+    paragraphs = [writer.Paragraph("A cat sat. A gnu ran.", True, False)] * 5
+    parts = writer.split_paragraphs(paragraphs, Tokenizer(), False)
     return sum(len(part.texts) for part in parts)
 if __name__ == "__main__":
     with multiprocessing.Pool(1) as pool:

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import skipthought
 from skipthought import UserError
 from skipthought.base import reading
-from skipthought.corpus import splitting
+from skipthought.corpus import writer
 from skipthought.corpus.batches import training_batch
 from skipthought.corpus.holdout import hold_out
 from skipthought.corpus.store import Corpus
@@ -168,7 +168,7 @@ def test_dev_text_is_not_trained_on_even_from_inside_the_corpus_folder(tmp_path)
 
 
 def test_worker_processes_give_the_same_corpus(tmp_path, monkeypatch):
-    monkeypatch.setattr(splitting, "_JOB_CHARACTERS", 30)
+    monkeypatch.setattr(writer, "_JOB_CHARACTERS", 30)
     prepare(tmp_path, write(tmp_path / "in.txt", f"{A_DOCUMENT_A_LINE}\n" * 9), format="documents")
     assert documents_in(tmp_path) == TOKENISED * 9
 

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.preprocessing import normalize
 
-from skipthought.evaluation import protocol
+from skipthought.evaluation import sentence_tasks
 from skipthought.evaluation.metrics import share_right
 from skipthought.evaluation.neighbor_check import NeighborCheck
 from skipthought.evaluation.regression import fit_and_predict
@@ -37,7 +37,7 @@ def lookup(features):
 
 
 def searched(features, labels, folds):
-    return GridSearchCV(plain(), {"C": protocol.STRENGTHS}, cv=PredefinedSplit(folds)).fit(
+    return GridSearchCV(plain(), {"C": sentence_tasks.STRENGTHS}, cv=PredefinedSplit(folds)).fit(
         features, labels
     )
 
@@ -56,9 +56,9 @@ def test_probabilities_match_scikit_learn(classes, matrix):
 
 
 def test_cross_validation_chooses_the_strength_inside_each_training_part(monkeypatch):
-    monkeypatch.setattr(protocol, "FOLDS", 4)
+    monkeypatch.setattr(sentence_tasks, "FOLDS", 4)
     features, labels = blobs(240, 2)
-    folds = protocol.folds_of(labels)
+    folds = sentence_tasks.folds_of(labels)
     expected = np.empty(240, int)
     for fold in range(4):
         rest = folds != fold
@@ -74,17 +74,17 @@ def test_fixed_splits_match_scikit_learn_and_never_read_the_test_labels(has_dev)
     features, labels = blobs(700, 3)
     train, dev, test = np.split(np.arange(700), [200, 400])
     if has_dev:
-        fitted = [plain(c).fit(features[train], labels[train]) for c in protocol.STRENGTHS]
+        fitted = [plain(c).fit(features[train], labels[train]) for c in sentence_tasks.STRENGTHS]
         best = max(fitted, key=lambda model: model.score(features[dev], labels[dev]))
     else:
-        best = searched(features[train], labels[train], protocol.folds_of(labels[train]))
+        best = searched(features[train], labels[train], sentence_tasks.folds_of(labels[train]))
     parts = [examples(test, np.zeros(700, int)), examples(train, labels), examples(dev, labels)]
     guesses = ClassesTask("toy", *parts[: 2 + has_dev]).predict(lookup(features))
     assert np.mean(guesses == best.predict(features[test])) > 0.99
 
 
 def test_relatedness_matches_a_softmax_over_spread_scores(monkeypatch):
-    monkeypatch.setattr(protocol, "STRENGTHS", np.array([8.0]))
+    monkeypatch.setattr(sentence_tasks, "STRENGTHS", np.array([8.0]))
     vectors, _ = blobs(600, 2)
     u = vectors[:300]
     v = vectors[300:]

@@ -8,7 +8,7 @@ import pytest
 
 import skipthought
 from skipthought import UserError
-from skipthought.cli import reading
+from skipthought.cli import streams
 from tests import toy
 from tests.apps.classify import pile
 
@@ -156,7 +156,7 @@ def test_an_onnx_export_leaves_no_stale_companion_and_takes_no_file_of_the_users
     ],
 )
 def test_a_file_that_appears_meanwhile_is_not_replaced(folder, monkeypatch, command, file):
-    read = reading.read
+    read = streams.read
 
     def reading_slowly(*arguments, **options):
         documents = read(*arguments, **options)
@@ -169,7 +169,7 @@ def test_a_file_that_appears_meanwhile_is_not_replaced(folder, monkeypatch, comm
         documents.values = values()
         return documents
 
-    monkeypatch.setattr(reading, "read", reading_slowly)
+    monkeypatch.setattr(streams, "read", reading_slowly)
     result = toy.run_command(*command.split())
     assert result.returncode == 2 and "meanwhile" in result.stderr
     assert Path(file).read_text() == "Mine" and not list(folder.glob(".partial*"))

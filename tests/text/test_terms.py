@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skipthought.text import sentences
-from skipthought.text.terms import Terms, chunk_forms, forms_of, terms_of
+from skipthought.text.forms import chunk_forms, forms_of
 from skipthought.text.typography import plain_typography
+from skipthought.word_channel.terms import Terms, terms_of
 
 
 def words(text):

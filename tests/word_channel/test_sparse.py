@@ -1,7 +1,7 @@
 import numpy as np
 from scipy import sparse
 
-from skipthought.word_channel.sparse import ByTerm
+from skipthought.word_channel.table import ByTerm
 
 TEXTS = sparse.random(9, 40, 0.1, "csr", np.float32, random_state=0)
 TABLE, VECTORS = (np.random.RandomState(rows).randn(rows, 19).astype("f4") for rows in (40, 9))

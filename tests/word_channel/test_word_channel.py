@@ -11,7 +11,7 @@ from sklearn.preprocessing import normalize
 
 import skipthought
 from skipthought import UserError
-from skipthought.corpus.contexts import read_passage_check
+from skipthought.corpus.holdout import read_passage_check
 from skipthought.corpus.store import Corpus
 from skipthought.word_channel.examples import TermExamples
 from skipthought.word_channel.loss import loss_and_gradient

@@ -10,7 +10,7 @@ from skipthought.base.errors import UserError
 from skipthought.base.reading import MAX_LINE_CHARACTERS
 from skipthought.base.schemas import as_list
 from skipthought.documents.document import Cells, Document, field_key
-from skipthought.documents.formats import table_format
+from skipthought.documents.files import table_format
 from skipthought.documents.labels import as_label
 from skipthought.documents.tables import first_rows
 from skipthought.documents.writing import making_way

@@ -11,7 +11,7 @@ from skipthought.base.errors import UserError, check_count
 from skipthought.model.member import text_chunks
 from skipthought.model.runtime import Runtime
 from skipthought.network.arrays.ops import ArrayOps
-from skipthought.text.terms import LETTER, UNSPACED
+from skipthought.text.forms import LETTER, UNSPACED
 from skipthought.text.typography import visible
 
 Answer = Dict[str, Any]

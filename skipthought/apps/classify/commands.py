@@ -25,14 +25,13 @@ from skipthought.base.errors import UserError
 from skipthought.base.writing import table_file
 from skipthought.cli import options
 from skipthought.cli.options import main
-from skipthought.cli.printing import print_json, print_line
-from skipthought.cli.reading import Input
+from skipthought.cli.streams import Input, print_json, print_line
 from skipthought.documents.document import Document
-from skipthought.documents.formats import TOPICS_TABLES
-from skipthought.documents.formulas import guarded
+from skipthought.documents.files import TOPICS_TABLES
 from skipthought.documents.writing import check_table_name, write_table
 from skipthought.model.runtime import Runtime, load_runtime
 from skipthought.model.storage.outputs import check_output
+from skipthought.text.formulas import guarded
 
 _table_output = click.option(
     "--output", metavar="FILE", help="A .csv, .tsv, .xlsx or .jsonl table."

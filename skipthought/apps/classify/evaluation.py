@@ -25,7 +25,7 @@ from skipthought.base.console import log
 from skipthought.base.devices import ArrayModule
 from skipthought.base.errors import UserError
 from skipthought.evaluation.metrics import Outcome, resampled, share_right
-from skipthought.evaluation.protocol import LEAST_FOR_FOLDS, folds_of
+from skipthought.evaluation.sentence_tasks import LEAST_FOR_FOLDS, folds_of
 from skipthought.evaluation.tasks import MODEL, ComparedModels, Sample, Scored, labelled_sample
 from skipthought.model.runtime import Runtime
 from skipthought.network.arrays.ops import ArrayOps

@@ -19,7 +19,6 @@ from skipthought.apps.classify.classifier import (
 from skipthought.apps.classify.labelled import Fold, Labelled
 from skipthought.apps.classify.privacy import held_by_one_text, held_matrix
 from skipthought.apps.classify.word_pairs import common_pairs
-from skipthought.corpus.text_keys import text_key
 from skipthought.model.member import Member, text_chunks
 from skipthought.model.storage.bundle import Bundle, Files
 from skipthought.model.storage.fitted import Fitted
@@ -27,10 +26,11 @@ from skipthought.model.texts import ArrayTexts
 from skipthought.network.arrays.ops import ArrayOps
 from skipthought.network.channels import VOCABULARY
 from skipthought.network.weights import Affine
-from skipthought.text.bm25 import idf
-from skipthought.text.terms import PIECE_WEIGHT, hashed_term, term_weight
+from skipthought.text.bags import idf
+from skipthought.text.repeats import text_key
 from skipthought.text.vocab import SPECIAL_TOKENS, hashed
 from skipthought.word_channel.channel import SATURATION, TERM_WEIGHTS, TERMS, WordChannel
+from skipthought.word_channel.terms import PIECE_WEIGHT, hashed_term, term_weight
 
 Layers = Dict[str, Affine]  # by part
 TeacherVectors = Callable[[Sequence[str]], np.ndarray]

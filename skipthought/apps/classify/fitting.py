@@ -20,8 +20,8 @@ from skipthought.apps.classify.heads import HEADS, f1_scores
 from skipthought.apps.classify.labelled import SPARE_ROWS, Labelled
 from skipthought.apps.classify.linear import LinearFitter
 from skipthought.apps.classify.naive_bayes import with_naive_bayes
+from skipthought.base.devices import release_freed_memory
 from skipthought.base.errors import UserError
-from skipthought.base.memory import release_freed_memory
 from skipthought.base.threads import one_blas_thread
 from skipthought.model.member import Member, text_chunks
 from skipthought.model.storage.bundle import Bundle

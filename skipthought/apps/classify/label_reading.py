@@ -15,17 +15,17 @@ from skipthought.base.errors import UserError
 from skipthought.base.reading import Reservoir
 from skipthought.base.schemas import as_list
 from skipthought.config.schema import DataConfig
-from skipthought.corpus.text_keys import text_key
 from skipthought.documents.document import NotATable, Reading, field_key
-from skipthought.documents.label_names import (
+from skipthought.documents.labels import (
     check_not_flags,
     check_not_joined,
+    label_key,
     label_names,
     marks_of_no_label,
 )
-from skipthought.documents.labels import label_key
 from skipthought.documents.reading import read
-from skipthought.documents.rows import with_ids
+from skipthought.documents.tables import with_ids
+from skipthought.text.repeats import text_key
 
 MAX_LABELLED_CHARACTERS = 200_000_000
 MAX_ROWS_TIMES_LABELS = 100_000_000

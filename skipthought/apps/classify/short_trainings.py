@@ -14,8 +14,8 @@ from skipthought.apps.classify.labelled import SPARE_ROWS
 from skipthought.apps.classify.plan import LabelPlan
 from skipthought.base.cluster import outside_cluster
 from skipthought.base.console import counted, forecasting, log
+from skipthought.base.devices import release_freed_memory
 from skipthought.base.errors import TrainingError
-from skipthought.base.memory import release_freed_memory
 from skipthought.config.resolving import with_overrides
 from skipthought.estimator.collected import exported_weights
 from skipthought.estimator.input_fn import train_input_fn

@@ -16,7 +16,7 @@ from skipthought.base.errors import UserError, check_count
 from skipthought.base.reading import PathLike, Reservoir
 from skipthought.documents.document import Document
 from skipthought.documents.given import given_rows
-from skipthought.documents.rows import with_ids
+from skipthought.documents.tables import with_ids
 from skipthought.model.api import Model, as_runtime
 from skipthought.model.runtime import Runtime
 from skipthought.text.repeats import wording

@@ -11,9 +11,9 @@ from skipthought.base.console import forecasting
 from skipthought.base.devices import to_cpu
 from skipthought.base.reading import in_chunks
 from skipthought.base.writing import write_array
-from skipthought.corpus.text_keys import text_key
 from skipthought.model.member import Member
 from skipthought.teachers.distilling import learning_ops
+from skipthought.text.repeats import text_key
 
 _KEYS = "keys.npy"
 _VECTORS = "vectors.npy"

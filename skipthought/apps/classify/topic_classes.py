@@ -8,7 +8,7 @@ from typing import Any, Sequence
 from skipthought.base.console import listed, log
 from skipthought.base.errors import UserError
 from skipthought.documents.document import NotATable, Reading
-from skipthought.documents.formats import TOPICS_TABLES
+from skipthought.documents.files import TOPICS_TABLES
 from skipthought.documents.labels import as_label
 from skipthought.documents.reading import read
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import Iterable
 
-from skipthought.text.terms import words_of
+from skipthought.text.forms import words_of
 
 _JOINER = "␣"
 _EDGE = "|"

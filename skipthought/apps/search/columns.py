@@ -9,12 +9,17 @@ from decimal import Decimal
 from email.utils import getaddresses
 from typing import Any, Callable, Dict, Iterable, NamedTuple
 
+from skipthought.apps.search.dates_and_amounts import (
+    Date,
+    agreed_value,
+    amount_readings,
+    date_readings,
+    shared_conventions,
+    unit_of,
+)
 from skipthought.base.console import counted, listed, log
 from skipthought.base.errors import UserError
-from skipthought.documents.amounts import amount_readings, unit_of
-from skipthought.documents.conventions import agreed_value, shared_conventions
-from skipthought.documents.dates import Date, date_readings
-from skipthought.text.terms import folded
+from skipthought.text.forms import folded
 
 Reader = Callable[[str], Dict[str, Any]]
 _SAMPLE = 200  # values, which show a field's kind

@@ -19,7 +19,7 @@ from skipthought.base.errors import UserError
 from skipthought.base.reading import in_chunks
 from skipthought.cli import options
 from skipthought.cli.options import main
-from skipthought.cli.printing import print_json, print_line
+from skipthought.cli.streams import print_json, print_line
 from skipthought.documents.document import Document, NotATable, Reading
 from skipthought.documents.given import as_path
 from skipthought.documents.reading import read

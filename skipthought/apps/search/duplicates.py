@@ -13,8 +13,8 @@ from skipthought.apps.search.blocks import Entry
 from skipthought.apps.search.snapshot import Snapshot
 from skipthought.base.console import progress_bar
 from skipthought.base.errors import UserError
+from skipthought.text.forms import words_of
 from skipthought.text.repeats import wording
-from skipthought.text.terms import words_of
 
 _TILE_ROWS = 512
 _ROUNDING = 1e-6  # so that equal documents pass a threshold of 1

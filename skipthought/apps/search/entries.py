@@ -23,7 +23,7 @@ from skipthought.base.errors import UserError, check_choice
 from skipthought.base.reading import text_codec
 from skipthought.base.schemas import as_list
 from skipthought.documents.document import Document, Reading, field_key, is_missing
-from skipthought.documents.formats import FORMATS, TABLES
+from skipthought.documents.files import FORMATS, TABLES
 from skipthought.documents.reading import Documents, read
 
 MAX_FIELD_CHARACTERS = 100_000

@@ -12,9 +12,10 @@ from skipthought.apps.search.postings import HELD, STEMS, TERMS, WeightedKey
 from skipthought.apps.search.snapshot import Snapshot
 from skipthought.model.member import Member
 from skipthought.teachers.channel import TeacherChannel
-from skipthought.text.bm25 import K1, idf
+from skipthought.text.bags import K1, idf
+from skipthought.text.forms import forms_of
 from skipthought.text.stop_words import is_stop_word
-from skipthought.text.terms import PIECE_WEIGHT, forms_of
+from skipthought.word_channel.terms import PIECE_WEIGHT
 
 _LEAST_SHARE_OF_PIECES = 0.35  # fewer are in a long passage by chance
 

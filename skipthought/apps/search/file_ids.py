@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Mapping
 
 from skipthought.apps.search.store import IndexStore
-from skipthought.base.lee_corpus import LEE
+from skipthought.documents.files import LEE
 
 _IDS_TO_TRY = 50
 

@@ -9,12 +9,11 @@ from typing import Callable, Iterable, Mapping, NamedTuple, Sequence
 import numpy as np
 
 from skipthought.apps.search.columns import Column, Unordered, spell_value
+from skipthought.apps.search.dates_and_amounts import amount_readings, date_readings
 from skipthought.base.errors import UserError
 from skipthought.base.schemas import as_list
-from skipthought.documents.amounts import amount_readings
-from skipthought.documents.dates import date_readings
 from skipthought.documents.document import field_key
-from skipthought.text.terms import folded
+from skipthought.text.forms import folded
 
 MAX_CONDITIONS = 100
 _CONDITION = re.compile(r"([^=<>!]+)(!=|<=|>=|==?|<|>)(.*)", re.DOTALL)

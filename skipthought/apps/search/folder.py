@@ -25,7 +25,7 @@ from skipthought.apps.search.store import (
 )
 from skipthought.base.errors import UserError
 from skipthought.base.reading import PathLike
-from skipthought.documents.finding import INDEX_DATABASE
+from skipthought.documents.files import INDEX_DATABASE
 from skipthought.model.runtime import Runtime, load_runtime
 from skipthought.model.storage.manifest import WEIGHTS
 from skipthought.text.stems import latin_language_of

@@ -7,9 +7,9 @@ import zlib
 from array import array
 from functools import lru_cache
 
-from skipthought.text.memo import Memo
 from skipthought.text.stems import stem_of, stems_of
-from skipthought.text.terms import PIECE_MARK, Terms
+from skipthought.text.tokens import Memo
+from skipthought.word_channel.terms import PIECE_MARK, Terms
 
 # A key is a hash, with its kind in the two lowest bits.
 WORD, PIECE, STEM = range(3)

@@ -12,10 +12,9 @@ import regex
 from skipthought.apps.search.keys import is_a_code
 from skipthought.apps.search.snapshot import Snapshot
 from skipthought.results import Hit
-from skipthought.text.bm25 import idf
-from skipthought.text.spelling import GROUPED_NUMBER
+from skipthought.text.bags import idf
+from skipthought.text.forms import GROUPED_NUMBER, LETTER, UNSPACED, chunk_forms, is_unspaced
 from skipthought.text.stop_words import is_stop_word
-from skipthought.text.terms import LETTER, UNSPACED, chunk_forms, is_unspaced
 
 # A character of a script without spaces, or a number, a word or a symbol.
 _UNIT = regex.compile(

@@ -8,7 +8,7 @@ import regex
 
 from skipthought.apps.search.keys import is_a_code
 from skipthought.apps.search.snapshot import Snapshot
-from skipthought.text.terms import LETTER
+from skipthought.text.forms import LETTER
 
 _SHORT_NUMBER = 4  # digits, as in a year, an error's code or a row's number
 _WORD = regex.compile(rf"(?V1)#?{LETTER}+(?:[._\-]+{LETTER}+)*")

@@ -35,7 +35,7 @@ from skipthought.apps.search.store import (
 )
 from skipthought.base.console import log
 from skipthought.base.errors import UserError
-from skipthought.documents.finding import INDEX_DATABASE
+from skipthought.documents.files import INDEX_DATABASE
 
 _OLD_TABLES = ("state", "blocks", "vectors", "postings", "passages", "documents")
 _FILES = (INDEX_DATABASE, f"{INDEX_DATABASE}-wal", f"{INDEX_DATABASE}-journal")

@@ -10,7 +10,7 @@ import regex
 from skipthought.apps.search.blocks import Entry, Passage
 from skipthought.base.errors import UserError
 from skipthought.documents.document import Block, one_line
-from skipthought.text.syntok_splitting import CERTAIN_END
+from skipthought.text.paragraphs import CERTAIN_END
 
 PASSAGE_SIZE = 3000
 LEAST_PASSAGE_SIZE = 100

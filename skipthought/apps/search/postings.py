@@ -8,7 +8,7 @@ import numpy as np
 
 from skipthought.apps.search.blocks import COUNT_BITS, PassageBlock
 from skipthought.base.compiling import compiled
-from skipthought.text.bm25 import damping
+from skipthought.text.bags import damping
 
 # How a key's count in a passage is scored: by BM25 over terms or over stems, or as 1 if it is held.
 TERMS, STEMS, HELD = range(3)

@@ -22,7 +22,7 @@ from skipthought.apps.search.keys import passage_keys_of
 from skipthought.base.errors import UserError, check_version
 from skipthought.base.schemas import Section
 from skipthought.base.threads import in_parallel
-from skipthought.documents.finding import INDEX_DATABASE
+from skipthought.documents.files import INDEX_DATABASE
 from skipthought.text.paragraphs import unbroken
 
 INDEX_FORMAT = 3

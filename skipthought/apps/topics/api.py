@@ -15,12 +15,11 @@ from skipthought.base.errors import UserError, check_choice
 from skipthought.base.reading import PathLike, text_codec
 from skipthought.base.schemas import as_list
 from skipthought.base.writing import atomic_folder, write_text
-from skipthought.corpus.text_keys import text_key
 from skipthought.documents.document import Cells, Document, Reading, field_key
-from skipthought.documents.formats import FORMATS, SHEET_FORMATS
+from skipthought.documents.files import FORMATS, SHEET_FORMATS
 from skipthought.documents.given import are_texts, given_rows
 from skipthought.documents.reading import read
-from skipthought.documents.rows import with_ids
+from skipthought.documents.tables import with_ids
 from skipthought.documents.writing import making_way, write_table
 from skipthought.model.api import Model, as_runtime
 from skipthought.model.runtime import Runtime
@@ -28,6 +27,7 @@ from skipthought.model.storage.bundle import Bundle
 from skipthought.model.storage.outputs import check_new_folder
 from skipthought.model.storage.saving import save_bundles
 from skipthought.results import Topic
+from skipthought.text.repeats import text_key
 from skipthought.text.typography import visible
 
 MAX_TOPICS = 1000

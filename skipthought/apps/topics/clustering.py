@@ -20,7 +20,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from skipthought.apps.classify.spreading import neighbor_graph
-from skipthought.text.terms import folded, forms_of
+from skipthought.text.forms import folded, forms_of
 
 _COUNTS = (2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 20, 25, 32, 40, 50)  # that are tried
 _TEXTS_A_TOPIC = 8  # on average, at least

@@ -11,8 +11,8 @@ import skipthought
 from skipthought.base.console import log, printable
 from skipthought.cli import options
 from skipthought.cli.options import main
-from skipthought.cli.printing import print_line
-from skipthought.documents.formats import SHEET_FORMATS
+from skipthought.cli.streams import print_line
+from skipthought.documents.files import SHEET_FORMATS
 from skipthought.documents.given import as_path
 from skipthought.model.storage.outputs import check_new_folder
 

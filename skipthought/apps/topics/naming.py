@@ -13,9 +13,9 @@ from sklearn.preprocessing import normalize
 
 from skipthought.apps.classify.privacy import held_by_one_text, held_matrix
 from skipthought.apps.topics.clustering import Clusters, members
+from skipthought.text.forms import folded, is_unspaced
 from skipthought.text.repeats import wording
 from skipthought.text.stop_words import stop_words_among
-from skipthought.text.terms import folded, is_unspaced
 from skipthought.text.tokens import UNSPACED_SCRIPTS
 
 _WORDS = 10

@@ -8,13 +8,16 @@ from typing import Any, Callable, NamedTuple, Sequence
 
 import numpy as np
 
+from skipthought.apps.search.dates_and_amounts import (
+    agreed_value,
+    date_readings,
+    shared_conventions,
+)
 from skipthought.apps.topics.topic_model import TopicModel
 from skipthought.base.charts import map_places
 from skipthought.base.console import counted, listed, log, printable
 from skipthought.base.errors import UserError
 from skipthought.base.pages import render_page
-from skipthought.documents.conventions import agreed_value, shared_conventions
-from skipthought.documents.dates import date_readings
 from skipthought.documents.document import Document, field_key
 from skipthought.results import Topic
 

@@ -22,10 +22,10 @@ from skipthought.network.channels import TARGET_VOCABULARY, VOCABULARY
 from skipthought.network.weights import Tensors, stored_source
 from skipthought.teachers.channel import TEACHER_TOKENIZER
 from skipthought.teachers.tokens import TeacherTokenizer
-from skipthought.text.terms import Terms
 from skipthought.text.tokenizers import stored_tokenizer
 from skipthought.text.vocab import Vocabulary
 from skipthought.word_channel.channel import TERMS
+from skipthought.word_channel.terms import Terms
 
 Files = Dict[str, List[str]]  # the lines of each text file, by its name
 RUN_ID = "run"  # its key in the provenance

@@ -9,8 +9,7 @@ from typing import Iterable
 from skipthought.base.errors import UserError
 from skipthought.base.reading import PathLike
 from skipthought.base.writing import names_in
-from skipthought.documents.finding import INDEX_DATABASE
-from skipthought.documents.formats import TOPICS_TABLES
+from skipthought.documents.files import INDEX_DATABASE, TOPICS_TABLES
 from skipthought.model.storage.manifest import MANIFEST, WEIGHTS
 from skipthought.model.storage.run import Run
 

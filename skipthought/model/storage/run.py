@@ -27,7 +27,7 @@ from skipthought.base.writing import (
     write_json,
     write_text,
 )
-from skipthought.documents.finding import RUN_LOCK, RUN_MARKER
+from skipthought.documents.files import RUN_LOCK, RUN_MARKER
 from skipthought.model.storage.manifest import MANIFEST
 from skipthought.model.storage.run_migrations import RUN_FORMAT, migrate_run
 

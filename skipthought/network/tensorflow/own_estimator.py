@@ -10,7 +10,7 @@ import os
 from contextlib import nullcontext
 from typing import Any, Callable, Iterator, Mapping, NamedTuple, Sequence
 
-from skipthought.base.memory import release_freed_memory, reuse_freed_memory
+from skipthought.base.devices import release_freed_memory, reuse_freed_memory
 from skipthought.network.tensorflow.importing import Tensor, tf
 
 InputFn = Callable[..., Any]  # gives a dataset of features, or of features and labels

@@ -17,7 +17,8 @@ from hypothesis import strategies as st
 import skipthought
 from skipthought import Model, UserError
 from skipthought.apps.search import passages, postings, snapshot, updating
-from skipthought.text.terms import forms_of, terms_of
+from skipthought.text.forms import forms_of
+from skipthought.word_channel.terms import terms_of
 from tests import toy
 
 WORDS = ["cat", "cats", "mat", "zebra", "gnu", "NullPointer", "café"]

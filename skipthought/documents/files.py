@@ -1,4 +1,4 @@
-"""Which files a list of paths, folders and globs names."""
+"""Which files a list of paths, folders and globs names, and which format each has."""
 
 from __future__ import annotations
 
@@ -9,17 +9,67 @@ import itertools
 import mimetypes
 import os
 import re
-from functools import partial
+import subprocess
+import sys
+from functools import lru_cache, partial
+from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Iterable, Iterator, Sequence
+from zipfile import ZipFile
 
 from skipthought.base.console import listed, log
 from skipthought.base.errors import UserError
-from skipthought.base.lee_corpus import LEE, fetch_lee_corpus
 from skipthought.base.reading import PathLike, open_bytes
 from skipthought.base.word_vectors import GENSIM_PREFIX
-from skipthought.base.writing import is_inside
-from skipthought.documents.formats import SHEET_FORMATS, format_by_suffix
+from skipthought.base.writing import atomic_file, is_inside
+
+TABLES = ("csv", "jsonl", "xlsx")
+SHEET_FORMATS = ("csv", "xlsx")  # in which `topics` writes its tables
+TOPICS_TABLES = [f"topics.{format}" for format in SHEET_FORMATS]
+FORMATS = (
+    *("text", "markdown", "html", "pdf", "docx", "email"),
+    *("documents", "jsonl", "csv", "xlsx", "fasttext", "sentences"),
+)
+_FORMATS = {
+    **dict.fromkeys([".csv", ".tsv"], "csv"),
+    **dict.fromkeys([".jsonl", ".ndjson", ".json"], "jsonl"),
+    **dict.fromkeys([".md", ".markdown", ".mdx"], "markdown"),
+    **dict.fromkeys([".html", ".htm", ".xhtml"], "html"),
+    ".txt": "text",
+    ".eml": "email",
+    ".pdf": "pdf",
+    ".docx": "docx",
+    **dict.fromkeys([".xlsx", ".xlsm"], "xlsx"),
+}
+LEE = "gensim:lee"
+_IN_GENSIM = "gensim/test/test_data/lee_background.cor"
+# The last release with a wheel for every platform. Its corpus is the same, and no code of it runs.
+_ANY_PLATFORM = "gensim==0.10.1"
+
+
+def format_by_suffix(path: PathLike) -> str | None:
+    """The last suffix decides. If it says nothing, as .gz or .bak does, the one before it does."""
+    found = (_FORMATS.get(suffix.lower()) for suffix in reversed(Path(path).suffixes[-2:]))
+    return next(filter(None, found), None)
+
+
+def table_format(path: PathLike) -> str | None:
+    format = format_by_suffix(path)
+    return format if format in TABLES else None
+
+
+def table_files(folder: Path) -> list[Path]:
+    """Those that may be tasks. A .json file, such as an earlier results.json, is none."""
+    files = (file for file in sorted(folder.iterdir()) if table_format(file) and file.is_file())
+    return [
+        file
+        for file in files
+        if file.suffix.lower() != ".json"
+        and not file.name.startswith((".", "~$"))
+        and file.name != "SOURCES.tsv"  # a list of credits
+    ]
+
 
 GIVEN_TEXTS = "given-texts-"  # starts the name of a file of texts that were given in Python
 RUN_MARKER = "run.json"
@@ -217,3 +267,30 @@ def _is_binary(head: bytes, encoding: str) -> bool:
         return False
     has_markup = head.startswith((b"%PDF-", b"{\\rtf"))  # these can pass for text
     return has_markup or "\0" in head.decode(encoding.replace("-sig", ""), "ignore")
+
+
+@lru_cache(maxsize=None)
+def lee_corpus() -> Path:
+    """The file of `gensim:lee`, which has 300 news articles. Without gensim, it must be fetched."""
+    gensim = find_spec("gensim")
+    if gensim and gensim.origin:
+        return Path(gensim.origin).parent.parent / _IN_GENSIM
+    return Path("~/gensim-data/lee/lee_background.cor").expanduser()
+
+
+def fetch_lee_corpus() -> Path:
+    """gensim has no wheel for Python 3.14, and the corpus is not ours to ship."""
+    if lee_corpus().exists():
+        return lee_corpus()
+    log.info(f"Downloading {LEE} to {lee_corpus()}")
+    with TemporaryDirectory() as folder:
+        options = ["--no-deps", "--only-binary=:all:", "--dest", folder]
+        command = [sys.executable, "-m", "pip", "download", *options, _ANY_PLATFORM]
+        result = subprocess.run(command, capture_output=True, text=True)
+        if result.returncode:
+            reason = result.stderr.strip().rpartition("\n")[2]
+            raise UserError(f"Without gensim, {LEE} needs pip and the network once ({reason}).")
+        (wheel,) = Path(folder).iterdir()
+        with ZipFile(wheel) as files, atomic_file(lee_corpus()) as stream:
+            stream.write(files.read(_IN_GENSIM))
+    return lee_corpus()

@@ -1,17 +1,20 @@
-"""A command's INPUT, and the check of its --output."""
+"""A command's INPUT, its progress and what it prints."""
 
 from __future__ import annotations
 
+import json
 from pathlib import Path
-from typing import Iterable, Iterator, Sequence
+from typing import Any, Callable, Iterable, Iterator, Sequence
 
-from skipthought.base.console import log
-from skipthought.base.reading import PathLike
-from skipthought.cli.printing import with_progress
+import click
+
+from skipthought.base.console import log, progress_bar
+from skipthought.base.reading import PathLike, in_text_chunks
 from skipthought.documents.document import Document
 from skipthought.documents.given import as_path
 from skipthought.documents.reading import read
-from skipthought.documents.rows import with_ids
+from skipthought.documents.tables import with_ids
+from skipthought.model.member import CHUNK_SENTENCES
 from skipthought.model.runtime import Runtime
 from skipthought.model.storage.outputs import check_not_read, check_output
 
@@ -61,3 +64,20 @@ class Input:
 def check_printing(inputs: Iterable[PathLike]) -> None:
     """With `>> INPUT`, a command would read its own output, and never end."""
     check_not_read(Path("/dev/stdout"), inputs)
+
+
+def with_progress(
+    description: str, lines: Iterable[Any], length: Callable[[Any], int] = len
+) -> Iterator[list[Any]]:
+    with progress_bar(description, unit=" lines", delay=2) as bar:
+        for chunk in in_text_chunks(lines, CHUNK_SENTENCES, length=length):
+            yield chunk
+            bar.update(len(chunk))
+
+
+def print_line(line: str) -> None:
+    click.echo(line.encode("utf-8", "replace"))  # whatever the locale
+
+
+def print_json(value: Any) -> None:
+    print_line(json.dumps(value, ensure_ascii=False))

@@ -1,4 +1,8 @@
-"""Dates as people and programs write them. One that could be read two ways is refused."""
+"""Dates and amounts, as people and programs write them.
+
+A column is read by the one convention that fits all its values. A value that could still be read
+two ways is refused.
+"""
 
 from __future__ import annotations
 
@@ -7,10 +11,13 @@ import unicodedata
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any, Mapping, NamedTuple, TypeVar
+
+import regex
 
 from skipthought.base.errors import UserError
 
+Value = TypeVar("Value")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = (
     r"(?P<name>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
@@ -50,6 +57,38 @@ _FIRST_SHORT_YEAR = 69  # 1969, as in POSIX
 _MISTYPED_YEARS = range(2, 1000)  # programs write the year 1 for "never"
 _PARTS = ("year", "month", "day", "hour", "minute", "second")
 _TO_THE_DAY = 3
+
+
+def shared_conventions(readings: Mapping[str, Mapping[str, Value]], subject: str) -> list[str]:
+    """`readings` has what each text is under each convention that allows it."""
+    shared: list[str] = []
+    deciding = ""
+    for text, by_convention in readings.items():
+        left = [name for name in shared or by_convention if name in by_convention]
+        if not left:
+            raise UserError(
+                f"{subject} mixes two ways of writing: {deciding!r} is written {shared[0]}, and "
+                f"{text!r} {next(iter(by_convention))}. Write them all alike."
+            )
+        if left != shared:
+            shared = left
+            deciding = text
+    return shared
+
+
+def agreed_value(
+    text: str, readings: Mapping[str, Value], conventions: list[str], subject: str
+) -> Value:
+    """By those conventions or, if none of them allows the text, by the ones that do."""
+    names = [name for name in conventions if name in readings] or list(readings)
+    first = readings[names[0]]
+    for other in names:
+        if readings[other] != first:
+            raise UserError(
+                f"{subject}: {text!r} can be read {names[0]} or {other}. Write dates as "
+                "2024-01-31, and amounts as 1200 or 1.2."
+            )
+    return first
 
 
 class Date(NamedTuple):
@@ -119,3 +158,47 @@ def _date_of(written: dict[str, str]) -> Date:
     offset = None if hours is None else timezone(timedelta(hours=hours))
     start = datetime(**{"month": 1, "day": 1, **parts}, tzinfo=offset)
     return Date(start, len(parts), Decimal(f"0.{written['fraction'] or 0}"), "" if offset else zone)
+
+
+# ISO 4217's codes, and RMB. Any other letters make a value a code, such as INV100.
+_CURRENCIES = """
+    AED AFN ALL AMD ANG AOA ARS AUD AWG AZN BAM BBD BDT BGN BHD BIF BMD BND BOB BRL BSD BTN BWP
+    BYN BZD CAD CDF CHF CLP CNY COP CRC CUC CUP CVE CZK DJF DKK DOP DZD EGP ERN ETB EUR FJD FKP
+    GBP GEL GHS GIP GMD GNF GTQ GYD HKD HNL HRK HTG HUF IDR ILS INR IQD IRR ISK JMD JOD JPY KES
+    KGS KHR KMF KPW KRW KWD KYD KZT LAK LBP LKR LRD LSL LYD MAD MDL MGA MKD MMK MNT MOP MRU MUR
+    MVR MWK MXN MYR MZN NAD NGN NIO NOK NPR NZD OMR PAB PEN PGK PHP PKR PLN PYG QAR RMB RON RSD
+    RUB RWF SAR SBD SCR SDG SEK SGD SHP SLE SLL SOS SRD SSP STN SVC SYP SZL THB TJS TMT TND TOP
+    TRY TTD TWD TZS UAH UGX USD UYU UZS VED VES VND VUV WST XAF XCD XCG XOF XPF YER ZAR ZMW ZWG
+    ZWL
+"""
+_UNIT = regex.compile(r"(?:\b[A-Z]{1,2})?\p{Sc}|%|(?<![A-Za-z])([A-Z]{3})(?![A-Za-z-])")
+_RAISED_DIGIT = regex.compile(r"\p{No}")  # NFKC would make 10² into 102
+_LONGEST = 100
+_MARKS = {"with a decimal point": (".", ","), "with a decimal comma": (",", ".")}
+_AMOUNT_LAYOUTS = {
+    name: re.compile(
+        rf"[+-]?(?:[1-9]\d{{0,2}}(?:[{group} '’]\d\d\d?)*[{group} '’]\d{{3}}|\d+|(?=[{point}]\d))"
+        rf"(?:[{point}]\d*)?(?:[eE][+-]?\d{{1,3}})?"
+    )
+    for name, (point, group) in _MARKS.items()
+}
+
+
+def amount_readings(text: str) -> dict[str, Decimal]:
+    """The number that it is under each convention that allows it."""
+    if len(text) > _LONGEST or _RAISED_DIGIT.search(text):
+        return {}
+    text = unicodedata.normalize("NFKC", text)  # for full-width digits
+    bare = " ".join(text.replace(unit_of(text), "", 1).replace("−", "-").split())
+    bare = re.sub(r"^\((.*)\)$|^- (.*)", lambda negative: f"-{negative[1] or negative[2]}", bare)
+    return {
+        name: Decimal(re.sub(f"[{group} '’]", "", bare).replace(point, "."))
+        for name, (point, group) in _MARKS.items()
+        if _AMOUNT_LAYOUTS[name].fullmatch(bare)
+    }
+
+
+def unit_of(text: str) -> str:
+    """Such as $, EUR or %. It is empty if there is none."""
+    unit = _UNIT.search(unicodedata.normalize("NFKC", text))
+    return unit[0] if unit and (not unit[1] or unit[1] in _CURRENCIES) else ""
