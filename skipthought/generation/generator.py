@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import itertools
 import secrets
-from typing import Iterable, Iterator, Sequence
+import tempfile
+from typing import TYPE_CHECKING, Iterable, Iterator, Sequence
 
 import numpy as np
 
 from skipthought.base.console import counted, log
 from skipthought.base.errors import UserError
 from skipthought.base.reading import in_text_chunks
-from skipthought.generation.beam import beam_search
-from skipthought.generation.best_first import best_first_search
 from skipthought.generation.decoders import check_decoders, in_batches
-from skipthought.generation.options import Options
-from skipthought.generation.paths import greedy_search, sample_paths
-from skipthought.generation.rules import Rules, rules_for
+from skipthought.generation.rules import Options, Rules, rules_for
+from skipthought.generation.searches import (
+    beam_search,
+    best_first_search,
+    greedy_search,
+    sample_paths,
+)
 from skipthought.generation.tree import Node, Tree
 from skipthought.model.member import Member
 from skipthought.network.arrays.decoder import Stepper
@@ -23,7 +27,11 @@ from skipthought.network.tensorflow import require_tensorflow
 from skipthought.results import Hypothesis
 from skipthought.text.vocab import END, MAX_TOKENS, UNKNOWN_TOKEN
 
+if TYPE_CHECKING:
+    from skipthought.estimator.decoders import Decoding
+
 _CHUNK_HYPOTHESES = 8192
+_MAX_LOGITS = 1 << 25
 
 
 class Generator:
@@ -47,7 +55,7 @@ class Generator:
         self._ran_out: list[int] = []
 
     def stream(self, sources: Iterable[str]) -> Iterator[tuple[str, list[Hypothesis]]]:
-        """In the sources' order, holding only a chunk of them at a time."""
+        """Each source with its hypotheses, in order. Only a chunk is held at a time."""
         options = self._options
         first = 0
         unanswered = 0
@@ -73,7 +81,7 @@ class Generator:
             )
 
     def _write_stories(self, texts: list[str], first: int, length: int) -> list[list[Hypothesis]]:
-        """In reading order. The prefix and the phrases shape only the first sentence written."""
+        """Each story in reading order. The prefix and phrases shape only the first sentence."""
         stories: list[list[Hypothesis]] = [[] for _ in texts]
         latest = dict(enumerate(texts, first))
         rules = self._rules
@@ -114,7 +122,6 @@ class Generator:
 
     def _search_in_tensorflow(self, texts: list[str]) -> list[list[Hypothesis]]:
         from skipthought.estimator.decoders import Decoding, read_hypotheses
-        from skipthought.generation.tensorflow_engine import predict
 
         options = self._options
         beam_size = options.beam_size if options.method == "beam" else None
@@ -156,3 +163,26 @@ class Generator:
             attention=attention,
             alignment=alignment,
         )
+
+
+def predict(
+    member: Member, sources: Sequence[Sequence[int]], decoding: Decoding
+) -> list[dict[str, np.ndarray]]:
+    """Runs the Estimator's predict mode, from a bundle alone. Only this imports TensorFlow."""
+    from skipthought.estimator.input_fn import predict_input_fn
+    from skipthought.estimator.model_fn import Params, make_estimator
+    from skipthought.network.tensorflow.compat import quiet
+
+    shape = member.manifest.shape
+    # The graph gets rows, after the vocabulary's, for only those expanded words that are met.
+    words = np.unique([*range(shape.vocab_size), *itertools.chain.from_iterable(sources)])
+    _, tensors = member.with_whole_tables(words)
+    sources = [np.searchsorted(words, source).tolist() for source in sources]
+
+    # Greedy decoding keeps every step's logits; beam search keeps several copies of one step's.
+    copies = 4 * decoding.beam_size if decoding.beam_size else decoding.max_length
+    batch_size = int(np.clip(_MAX_LOGITS // (copies * shape.output_size), 1, 128))
+    params = Params(shape, decoding=decoding, tensors=tensors)
+    with quiet(), tempfile.TemporaryDirectory() as no_checkpoints:
+        estimator = make_estimator(params, no_checkpoints)
+        return list(estimator.predict(lambda: predict_input_fn(sources, batch_size)))

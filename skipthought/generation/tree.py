@@ -32,7 +32,7 @@ class Node(NamedTuple):
         return self.ids[-1:] == (END,)
 
 
-class Choices(NamedTuple):
+class Candidates(NamedTuple):
     """The tokens that could follow a node."""
 
     parent: Node
@@ -53,14 +53,14 @@ class Choices(NamedTuple):
             parent.total + float(self.scores[place]),
         )
 
-    def only(self, places: np.ndarray) -> Choices:
+    def only(self, places: np.ndarray) -> Candidates:
         return self._replace(
             ids=self.ids[places], log_probs=self.log_probs[places], scores=self.scores[places]
         )
 
 
 class Tree:
-    """One for a batch of sources. `numbers` are their places in the whole input."""
+    """The tree of a batch of sources. `numbers` are their places in the whole input."""
 
     def __init__(self, decoder: Stepper, rules: Rules, numbers: Sequence[int]) -> None:
         self._decoder = decoder
@@ -69,16 +69,16 @@ class Tree:
         self.numbers = numbers
         self.roots = [Node(source, state) for source, state in enumerate(decoder.first_state)]
 
-    def expand(self, nodes: Sequence[Node]) -> list[Choices]:
+    def expand(self, nodes: Sequence[Node]) -> list[Candidates]:
         """The tokens stand in the order of their ids, so the special ones have their own places."""
         step = self._decoder.step(
             np.array([node.source for node in nodes]),
             np.array([node.ids[-1] if node.ids else START for node in nodes]),
             np.stack([node.state for node in nodes]),
         )
-        ids, log_probs = self._candidates(nodes, step.log_probs)
+        ids, log_probs = self._shortlist(nodes, step.log_probs)
         return [
-            Choices(
+            Candidates(
                 node,
                 step.state[row],
                 () if step.attention is None else (step.attention[row],),
@@ -89,7 +89,7 @@ class Tree:
             for row, node in enumerate(nodes)
         ]
 
-    def _candidates(self, nodes: Sequence[Node], log_probs: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _shortlist(self, nodes: Sequence[Node], log_probs: Any) -> tuple[np.ndarray, np.ndarray]:
         """Some ids and their columns. A GPU sends only those that the search could choose."""
         xp = module_of(log_probs)
         size = log_probs.shape[1]
@@ -124,7 +124,7 @@ class Tree:
     def to_beat(self, best_leaves: list[Node]) -> float:
         return self.score(best_leaves[-1]) if len(best_leaves) == self.options.n_best else -np.inf
 
-    def largest_divisor(self, length: int) -> float:
+    def max_length_divisor(self, length: int) -> float:
         """A node's total over this is the most that any leaf at or below it can score."""
         penalty = self.options.length_penalty
         return max(length**penalty, self.options.max_length**penalty)

@@ -227,7 +227,7 @@ class Model(LangChainEmbeddings):
         """As `generate`, but in bounded memory. Yields each source with its hypotheses."""
         # Imported here, so that encoding starts quickly.
         from skipthought.generation.generator import Generator
-        from skipthought.generation.options import checked_options
+        from skipthought.generation.rules import checked_options
 
         generator = Generator(self.runtime.members, checked_options(**options))
         return generator.stream(checked_texts(sources))

@@ -20,7 +20,7 @@ from skipthought import Model
 from skipthought.estimator import losses, optimizer
 from skipthought.estimator.decoders import Decoding
 from skipthought.estimator.objectives import TEMPERATURE, Contrastive
-from skipthought.generation.tensorflow_engine import predict
+from skipthought.generation.generator import predict
 from skipthought.model.member import Member
 from skipthought.model.storage.run import LATEST_METHOD, Run
 from skipthought.network.decoder import OutputLayer
