@@ -11,13 +11,14 @@ from skipthought.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from skipthought.apps.classify.auditing import audit
+    from skipthought.apps.classify.scikit_learn import SkipThoughtClassifier
     from skipthought.apps.classify.suggesting import suggest
     from skipthought.apps.search.api import Index, index, load_index
     from skipthought.apps.topics.api import Topics, topics
     from skipthought.evaluation.api import evaluate
     from skipthought.model.exports.api import combine, expand, export
     from skipthought.plugins import register_encoder, register_objective
-    from skipthought.scikit_learn import SkipThoughtClassifier, SkipThoughtTransformer
+    from skipthought.scikit_learn import SkipThoughtTransformer
     from skipthought.training.api import prepare, train
 
 __all__ = [
@@ -62,7 +63,7 @@ _LATE = {
     "evaluate": "evaluation.api",
     **dict.fromkeys(["combine", "expand", "export"], "model.exports.api"),
     "SkipThoughtTransformer": "scikit_learn",
-    "SkipThoughtClassifier": "scikit_learn",
+    "SkipThoughtClassifier": "apps.classify.scikit_learn",
     "audit": "apps.classify.auditing",
     "suggest": "apps.classify.suggesting",
     **dict.fromkeys(["Index", "index", "load_index"], "apps.search.api"),

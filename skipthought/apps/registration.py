@@ -2,3 +2,35 @@
 
 It is imported when a registry is first listed, so it must itself be quick to import.
 """
+
+from typing import Any
+
+from skipthought.evaluation.tasks import CHECKS, TABLE_TASKS
+from skipthought.model.runtime import OPENERS
+from skipthought.model.storage.card import CARD_FACTS
+
+
+@OPENERS.register("classifier")
+def _open_classifier(runtime: Any) -> Any:
+    from skipthought.apps.classify.classifier import Classifier
+
+    return Classifier(runtime)
+
+
+@CARD_FACTS.register("classifier")
+def _list_labels(manifest: Any) -> Any:
+    return {"Labels": manifest.classifier.get("labels")}
+
+
+@CHECKS.register("HeldOutRows")
+def _score_held_out_rows(runtime: Any) -> Any:
+    from skipthought.apps.classify.evaluation import held_out_task
+
+    return held_out_task(runtime)
+
+
+@TABLE_TASKS.register("classifier")
+def _score_labelled_table(*arguments: Any) -> Any:
+    from skipthought.apps.classify.evaluation import table_task
+
+    return table_task(*arguments)

@@ -6,7 +6,6 @@ import os
 from pathlib import Path
 from typing import Any, Iterable, Mapping, Sequence
 
-from skipthought.apps.classify.evaluation import ClassifierTask
 from skipthought.base.console import log, showing_log
 from skipthought.base.devices import Device
 from skipthought.base.errors import UserError, check_choice
@@ -106,7 +105,7 @@ def _check_thought_only(runtime: Runtime, found: Found) -> None:
     if not has_network(runtime):
         raise UserError("--thought-only needs a model with a network, and this one has none.")
     for name, task in found.tasks.items():
-        if isinstance(task, ClassifierTask):
+        if getattr(task, "scores_answers", False):
             raise UserError(
                 f"--thought-only scores vectors, and {name} would score the classifier's answers. "
                 "Choose other tasks with --only."

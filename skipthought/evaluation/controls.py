@@ -13,8 +13,8 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from skipthought.base.devices import to_cpu
 from skipthought.evaluation.tasks import Encoder
 from skipthought.model.layout import join_channels, join_members
+from skipthought.model.lexicon import ArrayTexts
 from skipthought.model.member import Member, text_chunks
-from skipthought.model.texts import ArrayTexts
 from skipthought.network.arrays.ops import ArrayOps
 from skipthought.network.channels import Channel
 from skipthought.network.network import first_embedding

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Iterable, NamedTuple, Sequence
 
-from skipthought.apps.classify.evaluation import HELD_OUT, held_out_task
 from skipthought.apps.search.file_ids import storable
 from skipthought.base.console import log
 from skipthought.base.errors import UserError
@@ -17,8 +16,8 @@ from skipthought.evaluation.neighbor_check import NeighborCheck
 from skipthought.evaluation.search_tasks import PAIRS, PASSAGES, check_task, search_tasks
 from skipthought.evaluation.senteval import standard_tasks
 from skipthought.evaluation.tables import read_table_task
-from skipthought.evaluation.tasks import Task, TaskReader
-from skipthought.model.runtime import Runtime
+from skipthought.evaluation.tasks import CHECKS, TABLE_TASKS, Task, TaskReader
+from skipthought.model.runtime import Runtime, classifier_of
 
 
 class Found(NamedTuple):
@@ -42,11 +41,11 @@ def find_tasks(
         )
     readers = _task_readers(folder, runtime, encoding, columns) if folder else {}
     standard = standard_tasks(folder) if folder else {}
-    for name in readers.keys() & {HELD_OUT, NeighborCheck.name, PAIRS, PASSAGES}:
+    for name in readers.keys() & {*CHECKS.all(), NeighborCheck.name, PAIRS, PASSAGES}:
         raise UserError(f"The task {name} has the name of a built-in check. Rename it.")
-    if runtime.labels and only is None and (readers or HELD_OUT in checks):
-        # The checks of a classifier's vectors must be asked for.
-        checks = {name: check for name, check in checks.items() if name == HELD_OUT}
+    own = {name: check for name, check in checks.items() if name in CHECKS}
+    if only is None and (readers or own) and classifier_of(runtime):
+        checks = own  # those of a classifier's vectors must be asked for
     names = _choose_names([*readers, *checks], only)
     found = Found({}, {})
     for name in names:
@@ -77,7 +76,7 @@ def run_checks(runtime: Runtime) -> dict[str, Task]:
     pairs = read_pair_check(runtime.run.prepared)
     stretches = read_check_text(folder)
     checks: list[Task | None] = [
-        held_out_task(runtime),
+        *(check(runtime) for check in CHECKS.all().values()),
         check_task(passages) if passages else None,
         check_task(pairs)._replace(name=PAIRS) if pairs else None,
         NeighborCheck(stretches) if stretches else None,
@@ -89,7 +88,8 @@ def _task_readers(
     folder: Path, runtime: Runtime, encoding: str, columns: Sequence[str]
 ) -> dict[str, TaskReader]:
     def read_table(file: Path, dev: bool) -> Task:
-        return read_table_task(file, encoding, columns, runtime)
+        own = (read(runtime, file, encoding, columns) for read in TABLE_TASKS.all().values())
+        return next(filter(None, own), None) or read_table_task(file, encoding, columns)
 
     if folder.is_file():
         return {folder.stem: partial(read_table, folder)}

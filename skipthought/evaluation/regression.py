@@ -12,12 +12,11 @@ from typing import Any, Iterator
 
 import numpy as np
 from scipy import sparse
+from typing_extensions import Protocol
 
-from skipthought.apps.classify.heads import Head, OneLabel, problem_sums
 from skipthought.base.devices import ArrayModule, module_of, to_cpu
 from skipthought.base.reading import in_blocks
 from skipthought.network.arrays.ops import ArrayOps
-from skipthought.network.ops import Ops
 from skipthought.network.weights import Affine
 
 USUAL_STRENGTH = 16.0  # C
@@ -28,11 +27,10 @@ _MAX_CELLS = 1 << 23  # of one working array
 _LABEL_CELLS = 1 << 21  # the same with several labels, whose sparse features are far wider
 
 
-class _TwoLabels(OneLabel):
-    """Two labels need only one logit."""
+class Head(Protocol):
+    is_exclusive: bool  # whether a row has exactly one label
 
-    def probabilities(self, ops: Ops, logits: Any) -> Any:
-        return 0.5 + 0.5 * module_of(logits).tanh(0.5 * logits)
+    def balance(self, targets: np.ndarray) -> np.ndarray: ...
 
 
 def fit_and_predict(
@@ -52,7 +50,6 @@ def fit_and_predict(
     design, spread, _ = _design_matrix(features, trains_on.any(axis=1), xp)
     is_binary = targets.shape[1] == 2
     targets = (targets[:, 1:] if is_binary else targets).astype(np.float32)
-    head = (_TwoLabels if is_binary else OneLabel)(targets.shape[1])
     per_set = max(design.shape) * targets.shape[1] * len(strengths)
     at_once = max(1, _MAX_CELLS // per_set)
     for start in range(0, trains_on.shape[1], at_once):
@@ -60,7 +57,7 @@ def fit_and_predict(
         masks = np.repeat(sets, len(strengths), axis=1).astype(np.float32)
         penalties = np.tile(1 / strengths, sets.shape[1]).astype(np.float32)
         problems = map(xp.asarray, (targets[:, :, None], masks[:, None], penalties))
-        probabilities = to_cpu(_solve(head, design, spread, *problems)[0])
+        probabilities = to_cpu(_solve(True, design, spread, *problems)[0])
         if is_binary:
             probabilities = np.concatenate([1 - probabilities, probabilities], axis=1)
         yield from np.split(probabilities, sets.shape[1], axis=2)
@@ -79,14 +76,18 @@ def fit_weights(
     targets = targets.astype(np.float32)
     if head.is_exclusive:
         problems = (targets[:, :, None], balance[:, :, None], np.array([1 / strength], "f4"))
-        solution = _solve(head, design, spread, *problems, iterations)[1][:, :, 0]
+        solution = _solve(head.is_exclusive, design, spread, *problems, iterations)[1][:, :, 0]
     else:  # each label is a problem of its own
         solutions = []
         iterations = min(iterations, _ITERATIONS_A_LABEL)
-        for labels in in_blocks(np.arange(head.count), max(1, _LABEL_CELLS // max(design.shape))):
+        for labels in in_blocks(
+            np.arange(targets.shape[1]), max(1, _LABEL_CELLS // max(design.shape))
+        ):
             penalties = np.full(len(labels), 1 / strength, "f4")
             problems = (targets[:, None, labels], balance[:, None, labels], penalties)
-            solutions.append(_solve(head, design, spread, *problems, iterations)[1][:, 0])
+            solutions.append(
+                _solve(head.is_exclusive, design, spread, *problems, iterations)[1][:, 0]
+            )
         solution = np.hstack(solutions)
     weights = solution[:-1]
     bias = solution[-1]
@@ -119,7 +120,7 @@ def _design_matrix(
 
 
 def _solve(
-    head: Head,
+    is_exclusive: bool,
     design: Any,
     spread: np.ndarray,
     targets: np.ndarray,
@@ -132,7 +133,6 @@ def _solve(
     Every array is [rows or columns of the design, logits, problems], or broadcasts to it.
     """
     xp = module_of(targets)
-    ops = ArrayOps(xp)
     rows, columns = design.shape
     shape = (targets.shape[1], len(penalties))
     counts = masks.sum(axis=0)
@@ -140,26 +140,26 @@ def _solve(
     penalty = xp.asarray(is_penalised[:, None, None], xp.float32) * penalties
     weights = xp.zeros((columns, *shape), np.float32)
     usual_curvature: Any = 0.1  # p(1 - p), at a typical example
-    if not head.is_exclusive:  # a rare label starts from its odds, where the loss is flatter
+    if not is_exclusive:  # a rare label starts from its odds, where the loss is flatter
         shares = ((targets * masks).sum(axis=0) + 0.5) / (counts + 1)
         weights[-1] = xp.log(shares / (1 - shares))
         usual_curvature = 0.3 * shares * (1 - shares)
     scale = (1 / (usual_curvature * counts * spread[:, None, None] + penalty)).astype(np.float32)
     direction = xp.zeros((columns, *shape), np.float32)
     logits = xp.zeros((rows, *shape), np.float32) + weights[-1]
-    probabilities = head.probabilities(ops, logits)
+    probabilities = _probabilities(logits, is_exclusive)
     last_gradient = direction
     last_size = xp.full(shape[1], np.inf, np.float32)
     for _ in range(iterations):
         errors = ((probabilities - targets) * masks).reshape(rows, -1)
         gradient = (design.T @ errors).reshape(weights.shape) + penalty * weights
         scaled = scale * gradient
-        size = problem_sums(gradient, scaled)
+        size = _problem_sums(gradient, scaled)
         is_unconverged = size > _TOLERANCE * counts[0] * 0.1
         if not is_unconverged.any():
             break
         # Polak-Ribière's share of the last direction.
-        beta = xp.maximum(0, (size - problem_sums(last_gradient, scaled)) / last_size)
+        beta = xp.maximum(0, (size - _problem_sums(last_gradient, scaled)) / last_size)
         direction = beta * direction - scaled
         last_gradient = gradient
         last_size = size + 1e-30
@@ -167,22 +167,42 @@ def _solve(
         change = (design @ direction.reshape(columns, -1)).reshape(logits.shape)
         masked = change * masks
         penalised = penalty * direction
-        slope = problem_sums(gradient, direction)
-        stiffness = problem_sums(penalised, direction)
-        curvature = head.curvatures(probabilities, change, masks) + stiffness
+        slope = _problem_sums(gradient, direction)
+        stiffness = _problem_sums(penalised, direction)
+        curvature = _curvatures(probabilities, change, masks, is_exclusive) + stiffness
         step = xp.where(is_unconverged, -slope / xp.maximum(curvature, 1e-30), 0)  # Newton's
         for _ in range(20):
             new_logits = logits + step * change
-            new_probabilities = head.probabilities(ops, new_logits)
-            slope_rise = problem_sums(new_probabilities - probabilities, masked) + step * stiffness
+            new_probabilities = _probabilities(new_logits, is_exclusive)
+            slope_rise = _problem_sums(new_probabilities - probabilities, masked) + step * stiffness
             overshot = abs(slope_rise) > 1.5 * abs(slope)
             if not overshot.any():
                 break
             step = xp.where(overshot, step / 2, step)
         else:
             new_logits = logits + step * change
-            new_probabilities = head.probabilities(ops, new_logits)
+            new_probabilities = _probabilities(new_logits, is_exclusive)
         weights += step * direction
         logits = new_logits
         probabilities = new_probabilities
     return probabilities, weights
+
+
+def _probabilities(logits: Any, is_exclusive: bool) -> Any:
+    xp = module_of(logits)
+    if is_exclusive and logits.shape[1] == 1:  # two labels need only one logit
+        return 0.5 + 0.5 * xp.tanh(0.5 * logits)
+    return ArrayOps(xp).activate("softmax" if is_exclusive else "sigmoid", logits)
+
+
+def _curvatures(probabilities: Any, change: Any, weights: Any, is_exclusive: bool) -> Any:
+    """For each problem, the second derivative of its loss along a change of the logits."""
+    if not is_exclusive:
+        return _problem_sums(probabilities * (1 - probabilities) * weights * change, change)
+    expected = (probabilities * change).sum(axis=1, keepdims=True)
+    squares = _problem_sums(probabilities * (change * weights), change)
+    return squares - _problem_sums(expected * weights, expected)
+
+
+def _problem_sums(first: Any, second: Any) -> Any:
+    return module_of(first).einsum("rkp,rkp->p", first, second)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any, Callable, NamedTuple, Optional, Sequence
 
 import numpy as np
 from typing_extensions import Protocol
 
+from skipthought.base.registry import Registry
 from skipthought.evaluation.metrics import Outcome
 from skipthought.model.runtime import Runtime
 
@@ -62,6 +64,10 @@ class Task(Protocol):
 
 # Reads a task, given whether to score its dev split. It gives None if there is no such split.
 TaskReader = Callable[[bool], Optional[Task]]
+# The applications' own tasks. Each gives None for a model, or a table, that is not for it. A check
+# needs only the model's run. A table's reader takes its path, its encoding and the chosen columns.
+CHECKS: Registry[Callable[[Runtime], Task | None]] = Registry("check")
+TABLE_TASKS: Registry[Callable[[Runtime, Path, str, Sequence[str]], Task | None]] = Registry("task")
 
 
 def labelled_sample(name: str, texts: Sequence[str], labels: np.ndarray) -> Sample:

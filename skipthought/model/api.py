@@ -9,8 +9,6 @@ from typing import Any, Iterable, Iterator
 
 import numpy as np
 
-from skipthought.apps.classify.answering import answers
-from skipthought.apps.classify.familiarity import LEAST_FAMILIARITY
 from skipthought.base.console import counted, log
 from skipthought.base.devices import Device
 from skipthought.base.errors import UserError, check_choice, check_count
@@ -20,11 +18,13 @@ from skipthought.documents.tables import with_ids
 from skipthought.generation.decoders import check_decoders, target_log_probs
 from skipthought.model.langchain import LangChainEmbeddings, register_with_langchain
 from skipthought.model.member import CHUNK_SENTENCES
-from skipthought.model.runtime import Runtime, load_runtime
+from skipthought.model.runtime import OPENERS, Classifying, Runtime, classifier_of, load_runtime
 from skipthought.model.storage.bundle import Bundle
 from skipthought.network.architecture import Direction
 from skipthought.results import Hypothesis, Neighbor, Prediction, Score
 from skipthought.text.forms import folded, words_of
+
+LEAST_FAMILIARITY = 0.02
 
 
 class Model(LangChainEmbeddings):
@@ -32,6 +32,7 @@ class Model(LangChainEmbeddings):
 
     def __init__(self, *bundles: Bundle, device: Device = "cpu") -> None:
         self.runtime = Runtime(bundles, None, device)
+        self._opened: Classifying | None = None
         register_with_langchain()
 
     @classmethod
@@ -59,7 +60,8 @@ class Model(LangChainEmbeddings):
     @property
     def labels(self) -> list[str]:
         """The labels that `classify` chooses among. It is empty if the model cannot classify."""
-        return list(self.runtime.labels)
+        self._opened = self._opened or classifier_of(self.runtime)
+        return list(self._opened.labels) if self._opened else []
 
     def info(self) -> dict[str, Any]:
         """Returns a dictionary that says what the model is, and how it was trained."""
@@ -125,7 +127,9 @@ class Model(LangChainEmbeddings):
         """
         given = [texts] if isinstance(texts, str) else texts
         rows = list(with_ids(given_rows(given, self.runtime.reading.without_labels())))
-        found = answers(self.runtime, (row.text for row in rows), top, explain, min_familiarity)
+        found = self._classifier().answers(
+            (row.text for row in rows), top=top, explain=explain, min_familiarity=min_familiarity
+        )
         return [{"id": row.id, **answer} for answer, row in zip(found, rows)]
 
     def classify(self, texts: str | Iterable[str], *, top: int = 1) -> list[list[Prediction]]:
@@ -134,7 +138,7 @@ class Model(LangChainEmbeddings):
         A blank text gets none. The probabilities are calibrated: of the labels that have 0.9,
         about 90% are right.
         """
-        found = answers(self.runtime, checked_texts(texts, self.runtime.reading), top, False, 0)
+        found = self._classifier().answers(checked_texts(texts, self.runtime.reading), top=top)
         return [[Prediction(**label) for label in answer["labels"]] for answer in found]
 
     def split(self, text: str) -> list[str]:
@@ -231,6 +235,10 @@ class Model(LangChainEmbeddings):
 
         generator = Generator(self.runtime.members, checked_options(**options))
         return generator.stream(checked_texts(sources))
+
+    def _classifier(self) -> Classifying:
+        self._opened = self._opened or OPENERS["classifier"](self.runtime)
+        return self._opened
 
     def _texts(self, given: Any) -> list[str]:
         return list(checked_texts(given, self.runtime.reading))

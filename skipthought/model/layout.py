@@ -6,8 +6,7 @@ from typing import Iterable, Sequence
 
 import numpy as np
 
-from skipthought.model.channels import CHANNELS
-from skipthought.model.storage.design import Design
+from skipthought.model.storage.manifest import CHANNELS, Manifest
 from skipthought.network.ops import Ops, Texts
 from skipthought.network.weights import Source, Tensor
 
@@ -18,9 +17,11 @@ class Layout:
     A cosine of two vectors is then the channels' cosines, averaged by their shares.
     """
 
-    def __init__(self, design: Design, source: Source) -> None:
-        self.shares = {name: design.channels[name] for name in CHANNELS if name in design.channels}
-        entries = design.entries()
+    def __init__(self, manifest: Manifest, source: Source) -> None:
+        self.shares = {
+            name: manifest.channels[name] for name in CHANNELS if name in manifest.channels
+        }
+        entries = manifest.entries()
         self.channels = {name: CHANNELS[name](entries[name], source) for name in self.shares}
         self.size = sum(channel.size for channel in self.channels.values())
 

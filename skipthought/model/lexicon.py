@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import ClassVar, Iterable
+from typing import ClassVar, Iterable, Sequence
+
+import numpy as np
 
 from skipthought.base.console import counted, log
-from skipthought.teachers.tokens import TeacherTokenizer
+from skipthought.network.arrays.packing import Packed
+from skipthought.teachers.tokens import Subwords, TeacherTokenizer
+from skipthought.text.bags import Bag
 from skipthought.text.paragraphs import unbroken
 from skipthought.text.tokenizers import AnyTokenizer
 from skipthought.text.tokens import MAX_CHARACTERS, Memo, Tokenizer
@@ -21,6 +26,8 @@ from skipthought.text.vocab import (
 )
 from skipthought.word_channel.terms import Terms
 
+_END = np.int32(END).tobytes()
+
 
 @dataclass(frozen=True)
 class Lexicon:
@@ -30,8 +37,6 @@ class Lexicon:
     decoder_size: int  # how many of those tokens the decoders know: not the expanded ones
     terms: Terms | None  # of a word channel
     teacher: TeacherTokenizer | None
-    # Of a classifier: each known pair of words, with its row after the terms'.
-    pairs: dict[str, int]
 
     sentence_mark: ClassVar[str | None] = SENTENCE_MARK  # between sentences, in an export's input
 
@@ -117,3 +122,54 @@ class Lexicon:
 @lru_cache(maxsize=2)
 def _chunk_ids(tokenizer: Tokenizer, vocabulary: Vocabulary) -> Memo[bytes]:
     return Memo(lambda chunk: vocabulary.id_bytes(tokenizer.chunk_tokens(chunk)))
+
+
+class ArrayTexts:
+    """Raw texts in the forms that the channels read. Each is made only if it is asked for."""
+
+    def __init__(
+        self, lexicon: Lexicon, texts: Sequence[str], prompt_name: str | None = None
+    ) -> None:
+        self._lexicon = lexicon
+        self._texts = texts
+        self._prompt_name = prompt_name
+        self._ids: list[list[bytes]] | None = None
+        self._sentences: Packed | None = None
+        self._terms: Bag | None = None
+
+    @property
+    def sentences(self) -> Packed:
+        if self._sentences is None:
+            texts = self._sentence_ids()
+            sentences = list(itertools.chain.from_iterable(texts))
+            ids = np.frombuffer(_END.join([*sentences, b""]), np.int32)  # each ends in </s>
+            self._sentences = Packed(ids, _lengths(sentences) + 1)
+            self._sentences.per_text = np.fromiter(map(len, texts), np.int64)
+        return self._sentences
+
+    @property
+    def words(self) -> Bag:
+        texts = list(map(b"".join, self._sentence_ids()))
+        return Bag.counted(np.frombuffer(b"".join(texts), np.int32), _lengths(texts))
+
+    @property
+    def terms(self) -> Bag:
+        assert self._lexicon.terms
+        if self._terms is None:
+            self._terms = self._lexicon.terms.bag(list(map(self._lexicon.mended, self._texts)))
+        return self._terms
+
+    @property
+    def subwords(self) -> Subwords:
+        assert self._lexicon.teacher
+        return self._lexicon.teacher.subwords(self._texts, self._prompt_name)
+
+    def _sentence_ids(self) -> list[list[bytes]]:
+        """The ids of each sentence of each text."""
+        if self._ids is None:
+            self._ids = self._lexicon.id_bytes_in(self._texts)
+        return self._ids
+
+
+def _lengths(id_bytes: list[bytes]) -> np.ndarray:
+    return np.fromiter(map(len, id_bytes), np.int64) // 4

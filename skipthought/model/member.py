@@ -6,14 +6,12 @@ from typing import Any, Iterable, Iterator, Sequence
 
 import numpy as np
 
-from skipthought.apps.classify.classifier import Judgement
-from skipthought.base.devices import ArrayModule, to_cpu
+from skipthought.base.devices import ArrayModule
 from skipthought.base.reading import in_text_chunks
-from skipthought.model.channels import CHANNELS
 from skipthought.model.layout import Layout
+from skipthought.model.lexicon import ArrayTexts
 from skipthought.model.storage.bundle import Bundle
-from skipthought.model.storage.manifest import Manifest
-from skipthought.model.texts import ArrayTexts
+from skipthought.model.storage.manifest import CHANNELS, Manifest
 from skipthought.network.architecture import Direction
 from skipthought.network.arrays.ops import ArrayOps, table_rows
 from skipthought.network.channels import WORD_WEIGHTS, Channel
@@ -36,7 +34,6 @@ class Member:
         self.xp = xp
         self.source = stored_source(bundle.tensors, xp.asarray)
         self.layout = Layout(self.manifest, self.source)
-        self.classifier = self.manifest.take_classifier(self.source)
 
     @property
     def network(self) -> Network:
@@ -60,24 +57,6 @@ class Member:
         channel = self.channel(name)
         inputs = (ArrayTexts(self.lexicon, chunk) for chunk in text_chunks(texts))
         return np.vstack([channel.vectors(ArrayOps(), each) for each in inputs])
-
-    def judge(self, texts: Sequence[str], ops: ArrayOps) -> Judgement:
-        assert self.classifier
-        judgement = self.classifier.judge(ops, ArrayTexts(self.lexicon, texts))
-        return Judgement(*(None if each is None else to_cpu(each) for each in judgement))
-
-    def part_logits(self, texts: Sequence[str]) -> dict[str, np.ndarray]:
-        """Those of each part of the classifier, before its scale."""
-        assert self.classifier
-        found: dict[str, list[np.ndarray]] = {part: [] for part in self.classifier.shape.parts}
-        for chunk in text_chunks(texts):
-            inputs = ArrayTexts(self.lexicon, chunk)
-            ops = ArrayOps(self.xp)
-            blocks = self.classifier.block_vectors(ops, inputs)
-            for part, logits in found.items():
-                products, step, bias = self.classifier.logits(part, ops, inputs, blocks)
-                logits.append(to_cpu(products * step + bias))
-        return {part: np.vstack(logits) for part, logits in found.items()}
 
     def thoughts(self, texts: Sequence[str], ops: ArrayOps) -> Any:
         """The encoder's own output for each text, averaged over its sentences."""

@@ -3,29 +3,31 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any, Callable, Sequence
+from typing import Any, Callable, Iterable, Iterator, Sequence
 
 import numpy as np
+from typing_extensions import Protocol
 
-from skipthought.apps.classify.classifier import Classifier
-from skipthought.apps.classify.labelled import Labelled
 from skipthought.base.compiling import can_compile
 from skipthought.base.console import progress_bar
 from skipthought.base.devices import Device, device_module, to_cpu
 from skipthought.base.errors import UserError
 from skipthought.base.reading import PathLike, in_text_chunks
+from skipthought.base.registry import Registry
 from skipthought.base.schemas import as_list
 from skipthought.base.threads import choose_kernels, in_parallel
 from skipthought.documents.document import Reading
-from skipthought.model.channels import CHANNELS
 from skipthought.model.layout import join_members, strongest_axes
 from skipthought.model.member import Member, text_chunks
-from skipthought.model.shared_ids import SharedIds
+from skipthought.model.shared_ids import ExtraTerms, SharedIds
 from skipthought.model.storage.bundle import Bundle
 from skipthought.model.storage.locating import find_bundles
+from skipthought.model.storage.manifest import CHANNELS
 from skipthought.model.storage.run import Run
 from skipthought.network.arrays.ops import ArrayOps
 from skipthought.network.cells import CELLS
+from skipthought.network.ops import Ops
+from skipthought.network.weights import Source, Tensor
 from skipthought.teachers.tokens import DOCUMENT_PROMPTS
 
 # Characters, times the square of the hidden size. Less is encoded before Numba would have started.
@@ -46,8 +48,7 @@ class Runtime:
         self.device = device
         self.xp = device_module(device)
         self.members = [Member(bundle, self.xp) for bundle in bundles]
-        self.classifier = self.members[0].classifier if len(bundles) == 1 else None
-        self.labels = list(self.classifier.shape.labels) if self.classifier else []
+        self.has_classifier = len(bundles) == 1 and bundles[0].manifest.classifier is not None
         self.dimension = sum(member.layout.size for member in self.members)
         self._axes: Any = None  # made when `truncate_dim` first needs them
         self._shared_ids: SharedIds | None = None
@@ -72,7 +73,10 @@ class Runtime:
 
     @property
     def shared_ids(self) -> SharedIds:
-        self._shared_ids = self._shared_ids or SharedIds([each.lexicon for each in self.members])
+        if not self._shared_ids:
+            classifier = classifier_of(self)
+            lexicons = [member.lexicon for member in self.members]
+            self._shared_ids = SharedIds(lexicons, classifier.extra_terms if classifier else None)
         return self._shared_ids
 
     def info(self) -> dict[str, Any]:
@@ -137,27 +141,6 @@ class Runtime:
         thoughts = self.xp.hstack([member.thoughts(texts, ops) for member in self.members])
         return ops.normalize(thoughts) if is_normalized else thoughts
 
-    def labelled_rows(self) -> Labelled | None:
-        """Those of its run, if it has any."""
-        if not self.run or not self.run.labelled.exists():
-            return None
-        labelled = Labelled.open(self.run.labelled)
-        return labelled if labelled.names == self.labels else None  # or they were prepared since
-
-    def checked_classifier(self) -> Classifier:
-        if not self.classifier:
-            raise UserError(
-                "This model cannot classify. Only one that the recipe `classify` trained can, "
-                "unless it was then combined with another."
-            )
-        return self.classifier
-
-    def probabilities(self, texts: Sequence[str]) -> np.ndarray:
-        """[texts, labels]"""
-        ops = self.ops(texts)
-        judge = self.members[0].judge
-        return self.in_chunks(lambda chunk: judge(chunk, ops).probabilities, texts, ops)
-
     def ops(
         self, texts: Sequence[str], batch_size: int | None = None, approximate: bool = False
     ) -> ArrayOps:
@@ -183,6 +166,30 @@ class Runtime:
         teachers = filter(None, (member.manifest.teacher for member in self.members))
         stored = (name for teacher in teachers for name in teacher.prompts if name)
         return list(dict.fromkeys(["query", *DOCUMENT_PROMPTS, *stored]))
+
+
+class Classifying(Protocol):
+    """What `Model` and the exports ask of the application's classifier, which holds a `Runtime`."""
+
+    labels: list[str]
+    extra_terms: ExtraTerms
+
+    def probabilities(self, texts: Sequence[str]) -> np.ndarray: ...
+
+    def answers(self, texts: Iterable[str], **options: Any) -> Iterator[dict[str, Any]]: ...
+
+    def graph_outputs(self, ops: Ops, source: Source, texts: Any) -> dict[str, Tensor]:
+        """`texts` also has the bag `with_extra_terms`."""
+
+
+# Each opens what a bundle carries, under the name of its entry in model.json.
+OPENERS: Registry[Callable[[Runtime], Classifying]] = Registry("application")
+
+
+def classifier_of(runtime: Runtime) -> Classifying | None:
+    """Without the application, a stored classifier is only an encoder."""
+    can_open = runtime.has_classifier and "classifier" in OPENERS
+    return OPENERS["classifier"](runtime) if can_open else None
 
 
 def load_runtime(path: PathLike, device: Device = "cpu") -> Runtime:

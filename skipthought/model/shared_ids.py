@@ -6,11 +6,10 @@ A text gives its words, with a mark between sentences, and then its terms, each 
 from __future__ import annotations
 
 import itertools
-from typing import Any, Sequence
+from typing import Any, Callable, NamedTuple, Sequence
 
 import numpy as np
 
-from skipthought.apps.classify.word_pairs import pair_rules, pairs_in
 from skipthought.base.errors import UserError
 from skipthought.model.lexicon import Lexicon
 from skipthought.text.vocab import (
@@ -29,8 +28,16 @@ from skipthought.word_channel.terms import hashed_term, spare_row, term_rules
 NO_ID = -1
 
 
+class ExtraTerms(NamedTuple):
+    """Terms that an application reads beside the word channel's."""
+
+    rows: dict[str, int] = {}  # which follow those of the word channel's
+    found_in: Callable[[str], list[str]] = lambda _: []
+    rules: dict[str, Any] = {}
+
+
 class SharedIds:
-    def __init__(self, members: Sequence[Lexicon]) -> None:
+    def __init__(self, members: Sequence[Lexicon], extra: ExtraTerms | None = None) -> None:
         readers = [member for member in members if member.vocabulary.words]
         self._reader = readers[0] if readers else None  # of words, for the networks
         self._terms = [member.terms for member in members if member.terms]
@@ -45,8 +52,9 @@ class SharedIds:
         self._known = dict.fromkeys(term for terms in self._terms for term in terms.known)
         self._spare_rows = self._terms[0].spare_rows if self._terms else 0
         spare = (f"?{row}" for row in range(self._spare_rows))
-        self._pairs = members[0].pairs if len(members) == 1 else {}
-        marked = [TERM_MARK + term for term in itertools.chain(self._known, spare, self._pairs)]
+        self._extra = extra or ExtraTerms()
+        terms = itertools.chain(self._known, spare, self._extra.rows)
+        marked = [TERM_MARK + term for term in terms]
         self._marks = [self.sentence_mark] if self.sentence_mark else []
         self.vocabulary = Vocabulary([*self._words, *self._marks, *marked])
 
@@ -77,8 +85,8 @@ class SharedIds:
                 "spare_rows": self._spare_rows,
                 **term_rules(self._terms[0].version),
             }
-        if self._pairs:
-            rules["terms"].update(pair_rules())
+        if self._extra.rows:
+            rules["terms"].update(self._extra.rules)
         return rules
 
     def word_ids(self, member: Lexicon) -> np.ndarray:
@@ -87,12 +95,12 @@ class SharedIds:
         ids += [END for _ in self._marks]
         return np.array(ids + [NO_ID] * (len(self.vocabulary) - len(ids)), np.int64)
 
-    def term_rows(self, member: Lexicon, with_pairs: bool = False) -> np.ndarray:
-        """[vocabulary]: each id's row in that member's table of terms, or in its classifier's."""
+    def term_rows(self, member: Lexicon, with_extra: bool = False) -> np.ndarray:
+        """[vocabulary]: each id's row in that member's table of terms."""
         assert member.terms
         spare = range(len(member.terms.known), len(member.terms))
         rows = [*map(member.terms.row_of, self._known), *spare]
-        rows += [row if with_pairs else NO_ID for row in self._pairs.values()]
+        rows += [row if with_extra else NO_ID for row in self._extra.rows.values()]
         return np.array([NO_ID] * (len(self.vocabulary) - len(rows)) + rows, np.int64)
 
     def _words_of(self, sentences: list[list[str]]) -> list[str]:
@@ -115,8 +123,8 @@ class SharedIds:
             return stored if stored in self._known else f"?{spare_row(stored, self._spare_rows)}"
 
         terms = list(map(spelt, self._terms[0].terms_in(text))) if self._terms else []
-        pairs = [pair for pair in pairs_in(text) if pair in self._pairs] if self._pairs else []
-        return [TERM_MARK + term for term in terms + pairs]
+        extra = [term for term in self._extra.found_in(text) if term in self._extra.rows]
+        return [TERM_MARK + term for term in terms + extra]
 
 
 def _no_shared_input(reason: str) -> UserError:

@@ -23,7 +23,7 @@ WORD_WEIGHTS = "word_weights"
 
 class Channel(ABC):
     name: str  # among the channels of model.json
-    entry: str  # the field of the `Design` that describes it
+    entry: str  # the field of the `Manifest` that describes it
     size: int
 
     @abstractmethod

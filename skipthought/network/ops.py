@@ -52,9 +52,6 @@ class Texts(Protocol):
     def terms(self) -> Bag: ...
 
     @property
-    def terms_and_pairs(self) -> Bag: ...
-
-    @property
     def subwords(self) -> Subwords:
         raise ExportError("Only arrays can run a teacher.")
 

@@ -6,8 +6,7 @@ Centring or whitening its vectors on the corpus gained nothing.
 from __future__ import annotations
 
 from skipthought.config.schema import Config
-from skipthought.model.storage.bundle import Bundle
-from skipthought.model.storage.fitted import Fitted
+from skipthought.model.storage.bundle import Bundle, Fitted
 from skipthought.model.storage.locating import find_bundles
 from skipthought.teachers.reading import kept_teacher, read_pretrained, with_prompts
 

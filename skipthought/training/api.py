@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Iterable, Mapping, Sequence
 
-from skipthought.apps.classify.classifier import NETWORK
+from skipthought.apps.classify.parts import NETWORK
 from skipthought.apps.classify.plan import LabelPlan
 from skipthought.base.cluster import Cluster, configured_cluster
 from skipthought.base.console import log, showing_log

@@ -5,8 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from skipthought.apps.classify.classifier import TEACHER_PART
 from skipthought.apps.classify.fitting import ClassifierFitter
+from skipthought.apps.classify.parts import TEACHER_PART
 from skipthought.base.hub import is_on_hub
 from skipthought.config.resolving import settings_of
 from skipthought.config.schema import FILE_KEYS, Config
@@ -15,8 +15,7 @@ from skipthought.estimator.plan import Plan
 from skipthought.evaluation.ranking import judge_ranking
 from skipthought.evaluation.search_tasks import check_task
 from skipthought.model.member import Member
-from skipthought.model.storage.bundle import RUN_ID, Bundle
-from skipthought.model.storage.fitted import Fitted
+from skipthought.model.storage.bundle import RUN_ID, Bundle, Fitted
 from skipthought.model.storage.manifest import Manifest
 from skipthought.model.storage.run import Run
 from skipthought.model.storage.saving import stored_run_ids
@@ -110,7 +109,7 @@ class Bundler:
         if not self.classifier:
             return self._with_teacher(bundle) if self._config.teacher.keep is True else bundle
         fitted = self.classifier.fit(bundle, is_best)
-        if TEACHER_PART in fitted.entries["classifier"].parts:
+        if TEACHER_PART in fitted.entries["classifier"]["parts"]:
             bundle = self._with_teacher(bundle)
         provenance = {**bundle.manifest.provenance, **fitted.provenance}
         return bundle.changed(fitted.files, fitted.tensors, **fitted.entries, provenance=provenance)

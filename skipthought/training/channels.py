@@ -8,7 +8,7 @@ import numpy as np
 
 from skipthought.corpus.rare_words import stored_vocabulary
 from skipthought.estimator.plan import Plan
-from skipthought.model.storage.fitted import Fitted
+from skipthought.model.storage.bundle import Fitted
 from skipthought.network.architecture import Origin
 from skipthought.network.arrays.ops import ArrayOps
 from skipthought.network.arrays.packing import pack_sentences

@@ -50,7 +50,7 @@ def log_checks(run: Run, plan: Plan | None, device: Device) -> None:
         log_teachers_fate(provenance["teacher_scores"], bool(member.manifest.teacher))
     checks = run_checks(runtime)
     translates = bool(plan and plan.config.has_pairs and member.decoders)
-    if runtime.labels and HELD_OUT not in checks:
+    if runtime.has_classifier and HELD_OUT not in checks:
         log.info(
             "No labelled row was scored, so the accuracy is unknown. Without a teacher, names "
             "alone give a weak model. `suggest` picks rows to label"
@@ -61,7 +61,7 @@ def log_checks(run: Run, plan: Plan | None, device: Device) -> None:
         if scored != runtime.bundles:
             save_bundles(scored, run.model)
         # The other checks are of the vectors, which a classifier or a translator is not for.
-        if HELD_OUT in checks or not (runtime.labels or translates):
+        if HELD_OUT in checks or not (runtime.has_classifier or translates):
             log.info(as_text(results))
     if translates:
         log.info(TRANSLATION_ADVICE)

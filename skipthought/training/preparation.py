@@ -36,8 +36,7 @@ from skipthought.documents.given import as_path
 from skipthought.documents.reading import read
 from skipthought.estimator.plan import Plan
 from skipthought.model.member import Member
-from skipthought.model.storage.bundle import Bundle
-from skipthought.model.storage.fitted import Fitted
+from skipthought.model.storage.bundle import Bundle, Fitted
 from skipthought.model.storage.loading import load_bundles
 from skipthought.model.storage.manifest import WEIGHTS
 from skipthought.model.storage.outputs import check_not_read

@@ -115,7 +115,7 @@ def first_weights(plan: Plan, pretrained: Tensors | None = None) -> Tensors:
     tables = {id(table) for table, *_ in by_word}
     classifier = model.manifest.classifier
     names = isinstance(plan, LabelPlan) and plan.labelled.names
-    if ours.label_layer and not (classifier and classifier.labels == names):
+    if ours.label_layer and not (classifier and classifier["labels"] == names):
         tables.update(map(id, ours.label_layer))  # other labels start afresh
     return {
         name: value if id(value) in tables else model.tensors.get(name, value)

@@ -18,8 +18,7 @@ from skipthought.base.word_vectors import WordVectors
 from skipthought.base.writing import atomic_file, write_json, write_lines
 from skipthought.config.schema import DEFAULT_SIZE, Config
 from skipthought.corpus.store import Corpus
-from skipthought.model.storage.bundle import Bundle
-from skipthought.model.storage.fitted import Fitted
+from skipthought.model.storage.bundle import Bundle, Fitted
 from skipthought.model.storage.manifest import WEIGHTS
 from skipthought.network.arrays.ops import ArrayOps
 from skipthought.network.weights import stored_source

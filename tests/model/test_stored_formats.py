@@ -14,6 +14,7 @@ import yaml
 
 import skipthought
 from skipthought import UserError
+from skipthought.apps.classify.classifier import Classifier
 from skipthought.model.storage.run import Run
 from tests import toy
 
@@ -161,7 +162,7 @@ def test_a_classifier_of_format_5_gives_its_vectors_and_answers():
     expected = json.loads((folder / "expected.json").read_text("utf-8"))
     model = skipthought.load(folder / "run")
     np.testing.assert_allclose(model.encode(expected["texts"]), expected["vectors"], atol=1e-5)
-    probabilities = model.runtime.probabilities(expected["texts"])
+    probabilities = Classifier(model.runtime).probabilities(expected["texts"])
     np.testing.assert_allclose(probabilities, expected["probabilities"], atol=1e-4)
     found = model.answer(expected["texts"])
     assert [[each["answer"], each["familiarity"]] for each in found] == expected["answers"]

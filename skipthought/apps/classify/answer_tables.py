@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from skipthought.apps.classify.answering import Answer
+from skipthought.apps.classify.classifier import Answer
 from skipthought.base.errors import UserError
 from skipthought.base.reading import MAX_LINE_CHARACTERS
 from skipthought.base.schemas import as_list
@@ -57,7 +57,7 @@ def to_fill_in(runtime: Runtime, row: Document, guess: Any) -> Cells:
     cells = [cell for cell in _cells_of(runtime, row) if field_key(cell[0]) not in keys]
     if "id" not in (field_key(name) for name, _ in cells):
         cells.insert(0, ("id", row.id))
-    if runtime.labels:
+    if runtime.has_classifier:
         cells = [*making_way(cells, "guess"), ("guess", guess)]
     # A model that was trained without labels may pick a row that has one.
     labels = (label if as_label(label) else None for label in map(row.fields.get, keys))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from skipthought.apps.classify.calibration import calibrated_scales, scaled_sum
+from skipthought.apps.classify.classifier import Classifier
 from skipthought.apps.classify.features import Features
 from skipthought.apps.classify.labelled import folds_of_every_row
 from skipthought.apps.classify.linear import LinearFitter
@@ -27,8 +28,9 @@ def audit(model: Model | PathLike, *, count: int = 50) -> list[dict[str, Any]]:
     """
     check_count("count", count)
     runtime = as_runtime(model)
-    head = runtime.checked_classifier().head
-    labelled = runtime.labelled_rows()
+    classifier = Classifier(runtime)
+    head = classifier.head
+    labelled = classifier.labelled_rows()
     if not labelled:
         raise UserError(
             "audit needs the run folder, which holds the labelled rows. A bundle has none."

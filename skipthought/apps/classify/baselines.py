@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from functools import lru_cache, partial
-from typing import Any, Callable, Iterable, NamedTuple, Sequence
+from typing import Any, Callable, NamedTuple, Sequence
 
 import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
@@ -26,7 +26,7 @@ Features = Callable[[np.ndarray], Any]  # from the rows to learn from, to the fe
 
 class _Trial(NamedTuple):
     features: Features
-    is_balanced: bool
+    is_balanced: bool  # several labels always are
     strength: float = USUAL_STRENGTH
 
 
@@ -60,71 +60,42 @@ def tuned_decisions(
     xp: ArrayModule,
     new_rows: int = 0,
 ) -> np.ndarray:
-    """[rows, labels], for that many rows after the labelled ones, or else for the folds' tests."""
-    if head.is_exclusive:
-        return head.targets(
-            tuned_guesses(choices, targets.argmax(axis=1), folds, xp, new_rows).tolist()
-        )
+    """[rows, labels], for that many rows after the labelled ones, or else for the folds' tests.
+
+    The folds choose the features and whether to balance the classes, and then the strength.
+    """
+    targets = targets.astype(np.float32)
     gold = np.vstack([targets[fold.test] for fold in folds]) > 0
 
     def probabilities(trial: _Trial, fold: Fold) -> np.ndarray:
         features = trial.features(fold.train)
-        layer = fit_weights(features[fold.train], targets[fold.train], head, trial.strength)
-        return head.probabilities(ArrayOps(), features[fold.test] @ layer.weights + layer.bias)
+        known = targets[fold.train]
+        if not head.is_exclusive:
+            layer = fit_weights(features[fold.train], known, head, trial.strength)
+            return head.probabilities(ArrayOps(), features[fold.test] @ layer.weights + layer.bias)
+        weights = head.balance(known) if trial.is_balanced else np.ones((len(known), 1))
+        tested = [(0, len(fold.test)), (0, 0)]  # these rows have no weight
+        problem = (np.pad(known, tested), np.pad(weights, tested), np.array([trial.strength]))
+        (found,) = fit_and_predict(features[np.concatenate(fold)], *problem, xp)
+        return found[len(known) :, :, 0]
 
     @lru_cache(maxsize=None)
-    def out_of_fold(trial: _Trial) -> tuple[np.ndarray, float]:
+    def out_of_fold(trial: _Trial) -> tuple[np.ndarray, Head]:
         found = np.vstack([probabilities(trial, fold) for fold in folds])
-        threshold = head.fitted_threshold(found, gold)
-        return found > threshold, threshold
+        tuned = type(head)(head.count, head.fitted_threshold(found, gold))
+        return tuned.decisions(ArrayOps(), found) > 0, tuned
 
-    def best_of(trials: Iterable[_Trial]) -> _Trial:
-        return max(trials, key=lambda trial: sum(f1_scores(gold, out_of_fold(trial)[0])))
+    def score(trial: _Trial) -> float:
+        micro_f1, macro_f1 = f1_scores(gold, out_of_fold(trial)[0])
+        return micro_f1 if head.is_exclusive else micro_f1 + macro_f1
 
-    best = best_of(_Trial(features, is_balanced=True) for features in choices)
-    best = best_of(best._replace(strength=strength) for strength in _STRENGTHS)
-    decisions, threshold = out_of_fold(best)
+    counts = targets.sum(axis=0)
+    is_uneven = head.is_exclusive and counts.max() >= _UNEVEN * counts[counts > 0].min()
+    balancings = [False, True] if is_uneven else [False]
+    best = max(itertools.starmap(_Trial, itertools.product(choices, balancings)), key=score)
+    best = max((best._replace(strength=strength) for strength in _STRENGTHS), key=score)
+    decisions, tuned = out_of_fold(best)
     if not new_rows:
         return decisions
     every_row = Fold(np.arange(len(targets)), len(targets) + np.arange(new_rows))
-    return probabilities(best, every_row) > threshold
-
-
-def tuned_guesses(
-    choices: Sequence[Features],
-    labels: np.ndarray,
-    folds: Sequence[Fold],
-    xp: ArrayModule,
-    new_rows: int = 0,
-) -> np.ndarray:
-    """Labels for that many rows after the labelled ones, or else for the folds' test rows.
-
-    The folds choose the features and whether to balance the classes, and then the strength.
-    """
-    counts = np.unique(labels, return_counts=True)[1]
-    balancings = [False, True] if counts.max() >= _UNEVEN * counts.min() else [False]
-    gold = np.concatenate([labels[fold.test] for fold in folds])
-
-    def guess_labels(trial: _Trial, fold: Fold) -> np.ndarray:
-        known = labels[fold.train]
-        shares = 1 / np.bincount(known)[known] if trial.is_balanced else np.ones(len(known))
-        weights = np.append(shares / shares.mean(), np.zeros(len(fold.test)))[:, None]
-        targets = np.eye(labels.max() + 1)[np.append(known, np.zeros_like(fold.test))]
-        features = trial.features(fold.train)[np.concatenate(fold)]
-        (probabilities,) = fit_and_predict(
-            features, targets, weights, np.array([trial.strength]), xp
-        )
-        return probabilities[len(known) :, :, 0].argmax(axis=1)
-
-    @lru_cache(maxsize=None)
-    def out_of_fold(trial: _Trial) -> np.ndarray:
-        return np.concatenate([guess_labels(trial, fold) for fold in folds])
-
-    def best_of(trials: Iterable[_Trial]) -> _Trial:
-        return max(trials, key=lambda trial: np.sum(out_of_fold(trial) == gold))
-
-    best = best_of(itertools.starmap(_Trial, itertools.product(choices, balancings)))
-    best = best_of(best._replace(strength=strength) for strength in _STRENGTHS)
-    if not new_rows:
-        return out_of_fold(best)
-    return guess_labels(best, Fold(np.arange(len(labels)), len(labels) + np.arange(new_rows)))
+    return tuned.decisions(ArrayOps(), probabilities(best, every_row)) > 0

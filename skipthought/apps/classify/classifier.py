@@ -1,150 +1,182 @@
-"""The classifier. Several parts each give logits for the labels, and a weighted sum joins them.
+"""A stored classifier: it holds a model, and gives probabilities, answers and their reasons."""
 
-The network reads word order, and the word channel's terms hold every word of a text. They make
-different mistakes, so their sum is better than either.
-"""
+from __future__ import annotations
 
-from typing import Any, Dict, List, NamedTuple, Optional, Tuple
+from functools import partial
+from typing import Any, Dict, Iterable, Iterator, Sequence
 
 import numpy as np
-from pydantic import Field
-from typing_extensions import Annotated
+import regex
 
-from skipthought.apps.classify.familiarity import LEAST_FAMILIARITY, Familiarity, FamiliarityShape
-from skipthought.apps.classify.heads import HEADS, USUAL_THRESHOLD, Head, OneLabel
-from skipthought.base.schemas import Section, one_of
-from skipthought.model.channels import CHANNELS
-from skipthought.network.channels import Channel, ThoughtChannel
-from skipthought.network.network import take_label_layer
-from skipthought.network.ops import Ops, Table, Texts
-from skipthought.network.weights import Affine, Source, Tensor
-from skipthought.teachers.channel import TeacherChannel
-from skipthought.word_channel.channel import SATURATION, WordChannel
+from skipthought.apps.classify.labelled import Labelled
+from skipthought.apps.classify.parts import (
+    WORD_PAIRS,
+    ClassifierShape,
+    Judgement,
+    PairTexts,
+    Parts,
+    pair_terms,
+)
+from skipthought.base.devices import to_cpu
+from skipthought.base.errors import UserError, check_count
+from skipthought.model.api import LEAST_FAMILIARITY
+from skipthought.model.member import text_chunks
+from skipthought.model.runtime import Runtime
+from skipthought.model.storage.bundle import Bundle
+from skipthought.model.storage.loading import reason_of
+from skipthought.model.storage.manifest import check_tensors
+from skipthought.network.arrays.ops import ArrayOps
+from skipthought.network.ops import Ops
+from skipthought.network.weights import Source, Tensor, declared_weights
+from skipthought.text.forms import LETTER, UNSPACED
+from skipthought.text.typography import visible
 
-NETWORK = "network"
-TERM_PART = "terms"
-TERM_LOGITS = "classifier/terms/weights"
-TERM_FACTORS = "classifier/terms/factors"
-WORD_PAIRS = "word-pairs.txt"
-_ROUNDING = 1e-6
-_SOFTNESS = 1 / 3
-VECTOR_PART = "vectors"
-TEACHER_PART = "teacher"
-# The parts that read a channel's block of the vector, and their channels.
-BLOCK_PARTS = {
-    VECTOR_PART: WordChannel.name,
-    TEACHER_PART: TeacherChannel.name,
-    "distilled": WordChannel.name,  # as format 4 names the first
-}
+Answer = Dict[str, Any]
 
-
-PartName = Annotated[str, one_of([NETWORK, TERM_PART, *BLOCK_PARTS])]
-
-
-class ClassifierShape(Section):
-    labels: List[str] = Field(min_length=2)
-    head: Annotated[str, one_of(HEADS)] = OneLabel.name
-    # Each part's scale. They are fitted on held-out rows, which calibrates the probabilities.
-    parts: Dict[PartName, float] = Field(min_length=1)
-    soft_share: float = Field(default=0.0, ge=0, le=1)  # see `mixed_probabilities`
-    threshold: float = Field(default=USUAL_THRESHOLD, gt=0, lt=1)
-    familiarity: Optional[FamiliarityShape] = None
-    word_pairs: int = Field(default=0, ge=0)  # how many have rows, after those of the terms
-    term_step: float = 1.0  # the terms' weights are whole numbers times this
-
-
-class Judgement(NamedTuple):
-    probabilities: Tensor  # [texts, labels]
-    familiarity: Tensor  # [texts, 1]; None for a model of format 4
+_WORD = regex.compile(rf"(?V1){UNSPACED}\p{{M}}*|{LETTER}+(?:['’]{LETTER}+)*|\p{{So}}")
+_SHOWN_WORDS = 5
+_TRIED_WORDS = 30  # each costs a reading of the whole text
 
 
 class Classifier:
-    def __init__(self, shape: ClassifierShape, entries: Dict[str, Any], source: Source) -> None:
-        """`entries` are those of the model's channels."""
-        self.shape = shape
-        count = len(shape.labels)
-        self.head = HEADS[shape.head](count, shape.threshold)
-        self._layers: Dict[str, Any] = {}
-        self._blocks: Dict[str, Channel] = {}
+    def __init__(self, runtime: Runtime) -> None:
+        if not runtime.has_classifier:
+            raise UserError(
+                "This model cannot classify. Only one that the recipe `classify` trained can, "
+                "unless it was then combined with another."
+            )
+        (member,) = runtime.members
+        self.runtime = runtime
+        self.shape = _checked_shape(member.bundle)
+        self.labels = self.shape.labels
+        self.extra_terms = pair_terms(member.lexicon, member.bundle.files.get(WORD_PAIRS, []))
+        self._lexicon = member.lexicon
+        self.parts = Parts(self.shape, member.manifest.entries(), member.source)
+        self.head = self.parts.head
 
-        def channel(name: str) -> Channel:
-            if name not in self._blocks:
-                self._blocks[name] = CHANNELS[name](entries[name], source)
-            return self._blocks[name]
+    def labelled_rows(self) -> Labelled | None:
+        """Those of its run, if it has any."""
+        run = self.runtime.run
+        if not run or not run.labelled.exists():
+            return None
+        labelled = Labelled.open(run.labelled)
+        return labelled if labelled.names == self.labels else None  # or they were prepared since
 
-        self._familiarity = None
-        if shape.familiarity:
-            size = channel(shape.familiarity.channel).size if shape.familiarity.channel else 0
-            self._familiarity = Familiarity(shape.familiarity, size, source)
-        for part in shape.parts:
-            if part == NETWORK:
-                network = entries[ThoughtChannel.name]
-                self._thought = ThoughtChannel(network, source)
-                self._layers[part] = take_label_layer(network.shape, source)
-                continue
-            if part == TERM_PART:
-                rows = entries[WordChannel.name].rows + shape.word_pairs
-                self._factors = source.take(TERM_FACTORS, (rows,))
-                weights = source.take(TERM_LOGITS, (rows, count), dtype="int8")
-            else:
-                name = BLOCK_PARTS[part]
-                weights = source.take(f"classifier/{part}/weights", (channel(name).size, count))
-            self._layers[part] = Affine(weights, source.take(f"classifier/{part}/bias", (count,)))
+    def judge(self, texts: Sequence[str]) -> Judgement:
+        ops = self.runtime.ops(texts)
 
-    def judge(self, ops: Ops, texts: Texts) -> Judgement:
-        blocks = self.block_vectors(ops, texts)
-        logits = []
-        scales = []
-        for part, scale in self.shape.parts.items():
-            products, step, bias = self.logits(part, ops, texts, blocks)
-            logits += [products, bias]
-            scales += [scale * step, scale]
-        probabilities = self.probabilities(ops, ops.add(logits, scales))
-        if not self._familiarity:
-            return Judgement(probabilities, None)
-        vectors = blocks.get(self._familiarity.shape.channel or "")
-        return Judgement(probabilities, self._familiarity.of(ops, texts, probabilities, vectors))
+        def side_by_side(chunk: list[str]) -> Any:
+            judgement = self.parts.judge(ops, PairTexts(self._lexicon, chunk, self.extra_terms))
+            return self.runtime.xp.hstack([each for each in judgement if each is not None])
 
-    def probabilities(self, ops: Ops, logits: Tensor) -> Tensor:
-        """From the scaled sum of the parts' logits."""
-        return mixed_probabilities(ops, self.head, logits, self.shape.soft_share)
+        found = self.runtime.in_chunks(side_by_side, texts, ops)
+        probabilities, familiarity = np.split(found, [len(self.labels)], axis=1)
+        return Judgement(probabilities, familiarity if self.shape.familiarity else None)
 
-    def decisions(
-        self, ops: Ops, judgement: Judgement, least_familiarity: float = LEAST_FAMILIARITY
-    ) -> Tensor:
-        """[texts, labels]: 1 for each label of the answer, and otherwise 0."""
-        decisions = self.head.decisions(ops, judgement.probabilities)
-        if judgement.familiarity is None:
-            return decisions
-        least = np.full(1, least_familiarity - _ROUNDING, np.float32)
-        is_unfamiliar = ops.activate("step", ops.add([least, judgement.familiarity], [1.0, -1.0]))
-        return ops.activate("step", ops.add([decisions, is_unfamiliar], [1.0, -1.0]))
+    def probabilities(self, texts: Sequence[str]) -> np.ndarray:
+        """[texts, labels]"""
+        return self.judge(texts).probabilities
 
-    def block_vectors(self, ops: Ops, texts: Texts) -> Dict[str, Tensor]:
-        """Of each channel that it reads."""
-        return {name: channel.vectors(ops, texts) for name, channel in self._blocks.items()}
+    def part_logits(self, texts: Sequence[str]) -> dict[str, np.ndarray]:
+        """Those of each part, before its scale."""
+        ops = ArrayOps(self.runtime.xp)
+        found: dict[str, list[np.ndarray]] = {part: [] for part in self.shape.parts}
+        for chunk in text_chunks(texts):
+            inputs = PairTexts(self._lexicon, chunk, self.extra_terms)
+            blocks = self.parts.block_vectors(ops, inputs)
+            for part, logits in found.items():
+                products, step, bias = self.parts.logits(part, ops, inputs, blocks)
+                logits.append(to_cpu(products * step + bias))
+        return {part: np.vstack(logits) for part, logits in found.items()}
 
-    def logits(
-        self, part: str, ops: Ops, texts: Texts, blocks: Dict[str, Tensor]
-    ) -> Tuple[Tensor, float, Tensor]:
-        """A part's logits are the first of these times the second, plus the third."""
-        weights, bias = self._layers[part]
-        if part == TERM_PART:
-            bag = texts.terms_and_pairs
-            sums = ops.sum_bag(Table(weights), self._factors, bag, SATURATION, unit=True)
-            return sums, self.shape.term_step, bias
-        if part == NETWORK:
-            encoded = self._thought.encoder(ops, self._thought.embedding, texts.sentences)
-            features = ops.average(encoded.thought, texts.sentences)
-        else:
-            features = blocks[BLOCK_PARTS[part]]
-        return ops.project(features, 0.0, weights), 1.0, bias
+    def graph_outputs(self, ops: Ops, source: Source, texts: Any) -> dict[str, Tensor]:
+        """`source` has whole tables, with rows for any expanded words."""
+        manifest = self.runtime.bundles[0].manifest.model_copy(update={"expansion": None})
+        parts = Parts(self.shape, manifest.entries(), source)
+        judgement = parts.judge(ops, texts)
+        outputs = {
+            "probabilities": judgement.probabilities,
+            "decisions": parts.decisions(ops, judgement, LEAST_FAMILIARITY),
+            "familiarity": judgement.familiarity,
+        }
+        return {name: value for name, value in outputs.items() if value is not None}
+
+    def answers(
+        self,
+        texts: Iterable[str],
+        top: int = 1,
+        explain: bool = False,
+        min_familiarity: float = LEAST_FAMILIARITY,
+    ) -> Iterator[Answer]:
+        check_count("top", top)
+        if not 0 <= min_familiarity <= 1:
+            raise UserError(f"min_familiarity should be from 0 to 1, and is {min_familiarity}.")
+        labels = self.labels
+        for chunk in text_chunks(texts):
+            judgement = self.judge(chunk)
+            decisions = self.parts.decisions(ArrayOps(), judgement, min_familiarity)
+            counts = (decisions > 0).sum(axis=1).tolist()  # an answer's labels are the likeliest
+            orders = np.argsort(-judgement.probabilities, axis=1, kind="stable")[
+                :, : max(top, *counts)
+            ]
+            chances = _rounded(np.take_along_axis(judgement.probabilities, orders, axis=1))
+            familiarities = (
+                None if judgement.familiarity is None else _rounded(judgement.familiarity)
+            )
+            for row, (text, order) in enumerate(zip(chunk, orders.tolist())):
+                is_blank = not text[:1].isalnum() and not visible(text).strip()
+                chosen = [] if is_blank else order[: counts[row]]
+                likeliest = zip([] if is_blank else order[:top], chances[row])
+                answer = {
+                    "answer": [labels[place] for place in chosen],
+                    "familiarity": familiarities and (0.0 if is_blank else familiarities[row][0]),
+                    "labels": [
+                        {"label": labels[at], "probability": each} for at, each in likeliest
+                    ],
+                }
+                if explain:
+                    answer["words"] = _telling_words(self, text, chosen)
+                yield answer
 
 
-def mixed_probabilities(ops: Ops, head: Head, logits: Tensor, soft_share: float) -> Tensor:
-    """That share is at a higher temperature, as a few sure answers to new text are still wrong."""
-    probabilities = head.probabilities(ops, logits)
-    if not soft_share:
-        return probabilities
-    soft = head.probabilities(ops, ops.add([logits], [_SOFTNESS]))
-    return ops.add([probabilities, soft], [1 - soft_share, soft_share])
+def _checked_shape(bundle: Bundle) -> ClassifierShape:
+    """The framework has checked only the checksums of what it carries."""
+    try:
+        shape = ClassifierShape.model_validate(bundle.manifest.classifier)
+        shape.check_against(bundle.manifest)
+        specs = declared_weights(partial(Parts, shape, bundle.manifest.entries()))
+        check_tensors(bundle.tensors, specs)
+        if len(bundle.files.get(WORD_PAIRS, [])) != shape.word_pairs:
+            raise ValueError(f"{WORD_PAIRS} should list {shape.word_pairs:,} pairs")
+    except ValueError as error:
+        raise UserError(
+            f"This model's classifier is damaged ({reason_of(error)}). Copy or export it again."
+        ) from None
+    return shape
+
+
+def _telling_words(classifier: Classifier, text: str, chosen: list[int]) -> list[dict[str, Any]]:
+    """A word's weight is how far the answer's probability falls without it."""
+
+    def chances(texts: Sequence[str]) -> np.ndarray:
+        return classifier.probabilities(texts)[:, chosen]
+
+    words = list({word.lower(): word for word in reversed(_WORD.findall(text))}.values())
+    if not words or not chosen:
+        return []
+    if len(words) > _TRIED_WORDS:  # then only those that speak most for it by themselves
+        order = np.argsort(-chances(words).max(axis=1), kind="stable")
+        words = [words[at] for at in order[:_TRIED_WORDS]]
+    whole, *others = chances([text, *(_without(text, word) for word in words)])
+    falls = (whole - np.array(others)).max(axis=1)
+    best = np.argsort(-falls, kind="stable")[:_SHOWN_WORDS]
+    return [{"word": words[at], "weight": _rounded(falls[at])} for at in best if falls[at] > 1e-6]
+
+
+def _without(text: str, word: str) -> str:
+    return _WORD.sub(lambda found: "" if found[0].lower() == word.lower() else found[0], text)
+
+
+def _rounded(values: np.ndarray) -> Any:
+    """As Python's floats."""
+    return values.astype(float).round(6).tolist()

@@ -17,8 +17,7 @@ from skipthought.apps.classify.answer_tables import (
     to_fill_in,
     with_answer,
 )
-from skipthought.apps.classify.answering import Answer, answers
-from skipthought.apps.classify.familiarity import LEAST_FAMILIARITY
+from skipthought.apps.classify.classifier import Answer, Classifier
 from skipthought.apps.classify.topic_classes import edited_names
 from skipthought.base.console import counted, log, printable
 from skipthought.base.errors import UserError
@@ -29,6 +28,7 @@ from skipthought.cli.streams import Input, print_json, print_line
 from skipthought.documents.document import Document
 from skipthought.documents.files import TOPICS_TABLES
 from skipthought.documents.writing import check_table_name, write_table
+from skipthought.model.api import LEAST_FAMILIARITY
 from skipthought.model.runtime import Runtime, load_runtime
 from skipthought.model.storage.outputs import check_output
 from skipthought.text.formulas import guarded
@@ -72,9 +72,10 @@ def classify(
         raise UserError("--output writes each row's answer. For the --top likeliest, use --json.")
     runtime = load_runtime(model, device)
     _warn_of_edited_topics(model, runtime)
-    list(answers(runtime, [], top, explain, min_familiarity))  # a mistake is met before any input
-    is_exclusive = runtime.checked_classifier().head.is_exclusive
-    listed_labels = top if as_json or is_exclusive else len(runtime.labels)
+    classifier = Classifier(runtime)
+    list(classifier.answers([], top, explain, min_familiarity))  # to meet a mistake at once
+    is_exclusive = classifier.head.is_exclusive
+    listed_labels = top if as_json or is_exclusive else len(classifier.labels)
     given = Input(runtime, **reading, output=output)
     may_replace = holds_answers(Path(output)) if output else False
     _check_table_output(output, as_json, may_replace)
@@ -83,7 +84,7 @@ def classify(
         unfamiliar = 0
         for rows in given.rows("Classifying"):
             texts = [row.text for row in rows]
-            found = answers(runtime, texts, listed_labels, explain, min_familiarity)
+            found = classifier.answers(texts, listed_labels, explain, min_familiarity)
             for row, answer in zip(rows, found):
                 unfamiliar += bool(answer["labels"]) and _is_under(answer, min_familiarity)
                 yield row, answer

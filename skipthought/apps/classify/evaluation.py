@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import itertools
 from functools import partial
-from typing import Any, Callable, Mapping, NamedTuple
+from pathlib import Path
+from typing import Any, Callable, Mapping, NamedTuple, Sequence
 
 import numpy as np
 from scipy.stats import binomtest
 
 from skipthought.apps.classify.baselines import tfidf_features, tuned_decisions, vector_features
 from skipthought.apps.classify.calibration import calibrated_scales, cross_fitted, scaled_sum
-from skipthought.apps.classify.classifier import NETWORK
+from skipthought.apps.classify.classifier import Classifier
 from skipthought.apps.classify.heads import Head, SeveralLabels, f1_scores
 from skipthought.apps.classify.labelled import Fold, Labelled
 from skipthought.apps.classify.mistakes import (
@@ -21,11 +22,22 @@ from skipthought.apps.classify.mistakes import (
     confusions,
     doubtful_rows,
 )
-from skipthought.base.console import log
+from skipthought.apps.classify.parts import NETWORK
+from skipthought.base.console import counted, listed, log
 from skipthought.base.devices import ArrayModule
 from skipthought.base.errors import UserError
+from skipthought.base.schemas import as_list
+from skipthought.documents.columns import by_layout, by_names
+from skipthought.documents.document import Document, NotATable, field_key
+from skipthought.documents.labels import (
+    check_distinct_numbers,
+    check_not_flags,
+    joined_label,
+    label_key,
+)
 from skipthought.evaluation.metrics import Outcome, resampled, share_right
 from skipthought.evaluation.sentence_tasks import LEAST_FOR_FOLDS, folds_of
+from skipthought.evaluation.tables import only_label, read_rows
 from skipthought.evaluation.tasks import MODEL, ComparedModels, Sample, Scored, labelled_sample
 from skipthought.model.runtime import Runtime
 from skipthought.network.arrays.ops import ArrayOps
@@ -45,25 +57,25 @@ class ClassifierTask(NamedTuple):
     names: list[str]  # the model's labels, and then any others that the texts have
     labelled: Labelled | None  # the run's rows, which the other classifiers learn from
     out_of_fold: Mapping[str, np.ndarray] = {}  # each part's logits, if the model learnt the texts
+    scores_answers: bool = True  # and not vectors
 
     def score(self, compared: ComparedModels) -> Scored:
         runtime = compared.runtime
-        classifier = runtime.checked_classifier()
+        classifier = Classifier(runtime)
         head = classifier.head
-        logits = self._scaled_logits(runtime)
+        logits = self._scaled_logits(classifier)
         ops = ArrayOps()
-        probabilities = classifier.probabilities(ops, sum(logits.values()))
+        probabilities = classifier.parts.probabilities(ops, sum(logits.values()))
         decided = {MODEL: head.decisions(ops, probabilities)}
         if compared.has_controls:
             decided["tfidf"] = self._baseline(tfidf_features, head, runtime.xp)
         if compared.has_controls and NETWORK in logits and len(logits) > 1:
-            without_network = head.probabilities(ops, self._without_network(runtime, logits))
+            without_network = head.probabilities(ops, self._without_network(classifier, logits))
             decided["word_channel"] = head.decisions(ops, without_network)
         for name, other in compared.others.items():
-            if other.classifier and other.labels == runtime.labels:
-                decided[name] = other.classifier.head.decisions(
-                    ops, other.probabilities(self.texts)
-                )
+            rival = Classifier(other) if other.has_classifier else None
+            if rival and rival.labels == classifier.labels:
+                decided[name] = rival.head.decisions(ops, rival.probabilities(self.texts))
                 continue
             featurize = partial(vector_features, compared.encoders[name])
             decided[name] = self._baseline(featurize, head, runtime.xp)
@@ -119,22 +131,21 @@ class ClassifierTask(NamedTuple):
         details["confusions"] = confusions(self.texts, gold, guesses, confidence)
         return details, calibration_error(confidence, is_right)
 
-    def _scaled_logits(self, runtime: Runtime) -> dict[str, np.ndarray]:
-        classifier = runtime.checked_classifier()
+    def _scaled_logits(self, classifier: Classifier) -> dict[str, np.ndarray]:
         scales = classifier.shape.parts
-        by_part = self.out_of_fold or runtime.members[0].part_logits(self.texts)
+        by_part = self.out_of_fold or classifier.part_logits(self.texts)
         if self.name != HELD_OUT:
             return {part: scale * by_part[part] for part, scale in scales.items()}
         # The model's own scales were fitted on these very rows.
         logits = np.stack([by_part[part] for part in scales])
         return dict(zip(scales, cross_fitted(logits, self.gold, classifier.head)))
 
-    def _without_network(self, runtime: Runtime, logits: dict[str, np.ndarray]) -> np.ndarray:
+    def _without_network(self, classifier: Classifier, logits: dict[str, np.ndarray]) -> np.ndarray:
         """The sum of the other parts, at the scales that they would have by themselves."""
-        classifier = runtime.checked_classifier()
         parts = [part for part in logits if part != NETWORK]
         scaled = np.stack([logits[part] for part in parts])
-        stored = runtime.run.out_of_fold_logits() if runtime.run else {}
+        run = classifier.runtime.run
+        stored = run.out_of_fold_logits() if run else {}
         if not self.labelled or not stored.keys() >= set(parts):
             return scaled.sum(axis=0)
         if self.name == HELD_OUT:
@@ -169,12 +180,15 @@ class ClassifierTask(NamedTuple):
 
 def held_out_task(runtime: Runtime) -> ClassifierTask | None:
     """None without a run's labelled rows, and while its cross-validation is unfinished."""
-    labelled = _scored_rows(runtime)
-    if not labelled or not runtime.run or not runtime.classifier:
+    if not runtime.has_classifier or not runtime.run:
+        return None
+    classifier = Classifier(runtime)
+    labelled = classifier.labelled_rows()
+    if not labelled or not labelled.folds:
         return None
     logits = runtime.run.out_of_fold_logits()
-    if not logits.keys() >= runtime.classifier.shape.parts.keys():
-        if runtime.classifier.shape.familiarity:
+    if not logits.keys() >= classifier.shape.parts.keys():
+        if classifier.shape.familiarity:
             return None
         logits = {}  # a model of format 4 never learnt its held-out rows
     texts, labels, _ = labelled.scored
@@ -183,25 +197,106 @@ def held_out_task(runtime: Runtime) -> ClassifierTask | None:
 
 
 def table_task(
-    name: str, texts: list[str], labels: list[list[str]], runtime: Runtime
-) -> ClassifierTask:
-    rows = runtime.labelled_rows()
-    learnt = set(map(wording, rows.rows.picked(rows.learnt).texts if rows else ()))
+    runtime: Runtime, path: Path, encoding: str, columns: Sequence[str]
+) -> ClassifierTask | None:
+    """None for a model that cannot classify, and for a table of two texts and a score."""
+    if not runtime.has_classifier:
+        return None
+    classifier = Classifier(runtime)
+    rows = _table_rows(classifier, path, encoding, columns)
+    if rows is None:
+        return None
+    is_exclusive = classifier.head.is_exclusive
+    labelled = (row for row in rows if row.labels or (row.labels == [] and not is_exclusive))
+    whole = [row for row in labelled if not row.is_blank]
+    labels = _checked_labels(classifier, path, whole)
+    if len(whole) < len(rows):
+        left_out = counted(len(rows) - len(whole), "row")
+        log.info(f"{path.name}: left out {left_out} without a text or a label")
+    texts = [row.text for row in whole]
+    own = classifier.labelled_rows()
+    learnt = set(map(wording, own.rows.picked(own.learnt).texts if own else ()))
     seen = sum(wording(text) in learnt for text in texts) if learnt else 0
     if seen:
         log.warning(
-            f"the model learnt from {seen:,} of the {len(texts):,} texts of {name}, which makes "
-            "its scores there too good."
+            f"the model learnt from {seen:,} of the {len(texts):,} texts of {path.stem}, which "
+            "makes its scores there too good."
         )
-    names = list(dict.fromkeys(itertools.chain(runtime.labels, *labels)))
+    names = list(dict.fromkeys(itertools.chain(classifier.labels, *labels)))
     places = {label: place for place, label in enumerate(names)}
     gold = SeveralLabels(len(names)).targets([[places[label] for label in row] for row in labels])
-    return ClassifierTask(name, texts, gold > 0, names, _scored_rows(runtime))
+    return ClassifierTask(path.stem, texts, gold > 0, names, own if own and own.folds else None)
 
 
-def _scored_rows(runtime: Runtime) -> Labelled | None:
-    labelled = runtime.labelled_rows()
-    return labelled if labelled and labelled.folds else None
+def _table_rows(
+    classifier: Classifier, path: Path, encoding: str, columns: Sequence[str]
+) -> list[Document] | None:
+    """By the columns that the model was trained on, or else by those that any task would have."""
+    own = classifier.runtime.reading._replace(encoding=encoding, plain_format="table")
+    try:
+        rows = [] if columns else read_rows(path, own)
+    except NotATable:
+        rows = []
+    if any(row.labels for row in rows):
+        return rows
+    trained_on = [*own.text_field, *as_list(own.label_field or "label")]
+    reading = by_names(path, encoding, columns or trained_on)
+    if reading and (not columns or _has_labels_of(classifier, read_rows(path, reading))):
+        return read_rows(path, reading)
+    named = by_names(path, encoding, columns)
+    if rows and not named:
+        raise UserError(
+            f"{path} has no labels under {trained_on[-1]!r}. Name the text's and the label's "
+            "columns with --columns TEXT,LABEL."
+        )
+    reading = named or by_layout(path, encoding, columns)
+    if len(reading.text_field) == 2:
+        return None
+    if not named and not columns and reading.header and any(reading.header.cells):
+        present = {field_key(cell) for cell in reading.header.cells}
+        missing = next((name for name in trained_on if field_key(name) not in present), "label")
+        raise UserError(
+            f"{path} has no column {missing!r}. Its columns are {listed(reading.header.cells)}. "
+            "Name the text's and the label's with --columns TEXT,LABEL."
+        )
+    return read_rows(path, reading)
+
+
+def _has_labels_of(classifier: Classifier, rows: list[Document]) -> bool:
+    known = set(map(label_key, classifier.labels))
+    is_known = [label_key(label) in known for row in rows for label in row.labels or ()]
+    return 2 * sum(is_known) > len(is_known)
+
+
+def _checked_labels(classifier: Classifier, path: Path, rows: list[Document]) -> list[list[str]]:
+    """Each row's labels, as the model spells them."""
+    names = {label_key(name): name for name in classifier.labels}
+    labels = [[names.get(label_key(label), label) for label in row.labels or ()] for row in rows]
+    gold = list(itertools.chain.from_iterable(labels))
+    check_not_flags(labels)
+    for row in rows if classifier.head.is_exclusive else ():
+        only_label(row)
+    unknown = [label for label in gold if label_key(label) not in names]
+    if unknown:
+        check_distinct_numbers([*classifier.labels, *dict.fromkeys(unknown)])
+    if not _has_labels_of(classifier, rows):
+        found = listed(sorted(set(gold)), 20) or "none"
+        raise UserError(
+            f"{path} does not have the model's labels. It has {found}, and the model has "
+            f"{listed(classifier.labels, 20)}. Rename them, or give another table."
+        )
+    joined = joined_label(unknown, classifier.labels)
+    if joined:
+        raise UserError(
+            f"{path}: the label {joined[0]!r} seems to be several, joined by {joined[1]!r}. Write "
+            'them as the training rows did, or as a list such as ["a", "b"].'
+        )
+    if unknown:
+        log.warning(
+            f"{path.name} has {counted(len(unknown), 'row')} with a label that the model lacks, "
+            f"which count as mistakes: {listed(sorted(set(unknown)))}"
+        )
+    return labels
 
 
 def _wilson_interval(is_right: np.ndarray) -> list[float]:

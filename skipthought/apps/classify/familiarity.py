@@ -9,7 +9,6 @@ from skipthought.network.ops import Ops, Table, Texts
 from skipthought.network.weights import Source, Tensor
 from skipthought.word_channel.channel import SATURATION
 
-LEAST_FAMILIARITY = 0.02
 CENTRES = "classifier/familiarity/centres"
 TERM_SIDES = "classifier/familiarity/sides"  # 1 first for a term of the training rows, else second
 SIDE_WEIGHTS = "classifier/familiarity/weights"

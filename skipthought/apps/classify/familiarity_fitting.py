@@ -6,7 +6,6 @@ from typing import Any, Sequence
 
 import numpy as np
 
-from skipthought.apps.classify.classifier import BLOCK_PARTS, TEACHER_PART, TERM_PART, VECTOR_PART
 from skipthought.apps.classify.familiarity import (
     CENTRES,
     CONTRAST,
@@ -17,6 +16,7 @@ from skipthought.apps.classify.familiarity import (
 )
 from skipthought.apps.classify.features import Features
 from skipthought.apps.classify.labelled import Fold, Labelled
+from skipthought.apps.classify.parts import BLOCK_PARTS, TEACHER_PART, TERM_PART, VECTOR_PART
 from skipthought.base.threads import one_blas_thread
 from skipthought.network.arrays.ops import ArrayOps
 from skipthought.network.weights import Tensors

@@ -8,21 +8,21 @@ from typing import Any, Callable, Dict, NamedTuple, Sequence
 import numpy as np
 from scipy.sparse import csr_matrix, vstack
 
-from skipthought.apps.classify.classifier import (
+from skipthought.apps.classify.labelled import Fold, Labelled
+from skipthought.apps.classify.parts import (
     TEACHER_PART,
     TERM_FACTORS,
     TERM_LOGITS,
     TERM_PART,
     VECTOR_PART,
     WORD_PAIRS,
+    PairTexts,
+    common_pairs,
+    pair_terms,
 )
-from skipthought.apps.classify.labelled import Fold, Labelled
 from skipthought.apps.classify.privacy import held_by_one_text, held_matrix
-from skipthought.apps.classify.word_pairs import common_pairs
 from skipthought.model.member import Member, text_chunks
-from skipthought.model.storage.bundle import Bundle, Files
-from skipthought.model.storage.fitted import Fitted
-from skipthought.model.texts import ArrayTexts
+from skipthought.model.storage.bundle import Bundle, Files, Fitted
 from skipthought.network.arrays.ops import ArrayOps
 from skipthought.network.channels import VOCABULARY
 from skipthought.network.weights import Affine
@@ -66,12 +66,12 @@ class Features:
             self.pairs = common_pairs(map(bundle.lexicon.mended, dict.fromkeys(texts)))
             self.factors = _term_factors(bundle, self.pairs, len(set(texts)))
             self.term_rows = len(self.factors) - len(self.pairs)
-            lexicon = bundle.changed({WORD_PAIRS: list(self.pairs)}).lexicon
+            pairs = pair_terms(bundle.lexicon, self.pairs)
             channel = Member(bundle).channel(WordChannel.name)
             terms = []
             vectors = []
             for chunk in text_chunks(texts):
-                inputs = ArrayTexts(lexicon, chunk)
+                inputs = PairTexts(bundle.lexicon, chunk, pairs)
                 terms.append(_term_features(inputs, self.factors))
                 vectors.append(channel.vectors(ArrayOps(), inputs))
             self.by_part = {
@@ -154,8 +154,8 @@ def _term_factors(bundle: Bundle, pairs: dict[str, int], text_count: int) -> np.
     return np.sqrt(np.concatenate(squares)).astype(np.float32)
 
 
-def _term_features(texts: ArrayTexts, factors: np.ndarray) -> csr_matrix:
-    bag = texts.terms_and_pairs
+def _term_features(texts: PairTexts, factors: np.ndarray) -> csr_matrix:
+    bag = texts.with_extra_terms
     shares = bag.shares(factors, SATURATION, unit=True).astype(np.float32)
     ends = np.append(0, bag.sizes.cumsum())
     return csr_matrix((shares, bag.ids, ends), (len(bag.sizes), len(factors)))

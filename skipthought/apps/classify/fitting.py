@@ -7,12 +7,6 @@ from typing import Any
 import numpy as np
 
 from skipthought.apps.classify.calibration import calibrated_scales, scaled_sum
-from skipthought.apps.classify.classifier import (
-    NETWORK,
-    TEACHER_PART,
-    ClassifierShape,
-    mixed_probabilities,
-)
 from skipthought.apps.classify.familiarity_fitting import fit_familiarity, reference_folds
 from skipthought.apps.classify.features import Features, TeacherVectors
 from skipthought.apps.classify.guessing import with_guesses
@@ -20,12 +14,17 @@ from skipthought.apps.classify.heads import HEADS, f1_scores
 from skipthought.apps.classify.labelled import SPARE_ROWS, Labelled
 from skipthought.apps.classify.linear import LinearFitter
 from skipthought.apps.classify.naive_bayes import with_naive_bayes
+from skipthought.apps.classify.parts import (
+    NETWORK,
+    TEACHER_PART,
+    ClassifierShape,
+    mixed_probabilities,
+)
 from skipthought.base.devices import release_freed_memory
 from skipthought.base.errors import UserError
 from skipthought.base.threads import one_blas_thread
 from skipthought.model.member import Member, text_chunks
-from skipthought.model.storage.bundle import Bundle
-from skipthought.model.storage.fitted import Fitted
+from skipthought.model.storage.bundle import Bundle, Fitted
 from skipthought.model.storage.run import Run
 from skipthought.network.arrays.ops import ArrayOps
 
@@ -110,7 +109,9 @@ class ClassifierFitter:
             familiarity=familiarity,
         )
         files = {**linear.files, **self._features.unspelt(bundle)}
-        return Fitted({**linear.tensors, **tensors}, {"classifier": shape}, files, provenance)
+        return Fitted(
+            {**linear.tensors, **tensors}, {"classifier": shape.model_dump()}, files, provenance
+        )
 
     def _parts(self, bundle: Bundle) -> list[str]:
         """The network is the first, if it has learnt the labels."""

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skipthought.apps.classify.classifier import TEACHER_PART, VECTOR_PART
 from skipthought.apps.classify.features import Examples, Features, Layers
 from skipthought.apps.classify.labelled import Labelled, Rows
+from skipthought.apps.classify.parts import TEACHER_PART, VECTOR_PART
 from skipthought.apps.classify.spreading import neighbor_graph, spread, surest_rows
 from skipthought.base.console import counted, log
 from skipthought.base.threads import side_by_side

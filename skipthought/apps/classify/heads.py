@@ -7,7 +7,6 @@ from typing import Any, Dict, Sequence, Type
 
 import numpy as np
 
-from skipthought.base.devices import module_of
 from skipthought.network.ops import Ops
 from skipthought.network.weights import Tensor
 
@@ -53,18 +52,6 @@ class Head(ABC):
     def decisions(self, ops: Ops, probabilities: Tensor) -> Tensor:
         """1 for each label that a row is given, and otherwise 0."""
 
-    @abstractmethod
-    def curvatures(self, probabilities: Any, change: Any, weights: Any) -> Any:
-        """The second derivative of the weighted loss along a change of the logits.
-
-        For the solver, whose arrays are [rows, labels, problems]. It gives one for each problem.
-        """
-
-
-def problem_sums(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The sum of their products, for each problem."""
-    return module_of(first).einsum("rkp,rkp->p", first, second)
-
 
 def f1_scores(gold: np.ndarray, decisions: np.ndarray) -> tuple[float, float]:
     """Micro-F1, and macro-F1 over the labels that some row has. Both are [rows, labels] of bools.
@@ -98,11 +85,6 @@ class OneLabel(Head):
 
     def decisions(self, ops: Ops, probabilities: Tensor) -> Tensor:
         return ops.activate("hardmax", probabilities)
-
-    def curvatures(self, probabilities: Any, change: Any, weights: Any) -> Any:
-        expected = (probabilities * change).sum(axis=1, keepdims=True)
-        squares = problem_sums(probabilities * (change * weights), change)
-        return squares - problem_sums(expected * weights, expected)
 
 
 class SeveralLabels(Head):
@@ -145,9 +127,6 @@ class SeveralLabels(Head):
     def decisions(self, ops: Ops, probabilities: Tensor) -> Tensor:
         threshold = np.full(1, self.threshold, np.float32)
         return ops.activate("step", ops.add([probabilities, threshold], [1.0, -1.0]))
-
-    def curvatures(self, probabilities: Any, change: Any, weights: Any) -> Any:
-        return problem_sums(probabilities * (1 - probabilities) * weights * change, change)
 
 
 HEADS: Dict[str, Type[Head]] = {head.name: head for head in (OneLabel, SeveralLabels)}

@@ -10,10 +10,10 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from skipthought.apps.classify.calibration import calibrated_scales
-from skipthought.apps.classify.classifier import TERM_PART
 from skipthought.apps.classify.features import Examples, Features, Layers
 from skipthought.apps.classify.guessing import Guessed
 from skipthought.apps.classify.labelled import Labelled
+from skipthought.apps.classify.parts import TERM_PART
 from skipthought.network.weights import Affine
 
 _SMOOTHING = 0.1

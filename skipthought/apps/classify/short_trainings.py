@@ -9,8 +9,8 @@ from typing import Any, Callable
 import numpy as np
 
 import skipthought.apps.classify.objective  # noqa: F401  (it registers itself)
-from skipthought.apps.classify.classifier import NETWORK
 from skipthought.apps.classify.labelled import SPARE_ROWS
+from skipthought.apps.classify.parts import NETWORK
 from skipthought.apps.classify.plan import LabelPlan
 from skipthought.base.cluster import outside_cluster
 from skipthought.base.console import counted, forecasting, log
@@ -21,7 +21,7 @@ from skipthought.estimator.collected import exported_weights
 from skipthought.estimator.input_fn import train_input_fn
 from skipthought.estimator.model_fn import Params, make_estimator
 from skipthought.estimator.plan import Plan
-from skipthought.model.texts import ArrayTexts
+from skipthought.model.lexicon import ArrayTexts
 from skipthought.network.arrays.ops import ArrayOps
 from skipthought.network.network import Network
 from skipthought.network.tensorflow.compat import quiet, tf

@@ -9,7 +9,7 @@ from typing import Any, Iterable
 import numpy as np
 from sklearn.cluster import KMeans
 
-from skipthought.apps.classify.answering import answers
+from skipthought.apps.classify.classifier import Classifier
 from skipthought.apps.classify.heads import Head
 from skipthought.base.console import counted, log
 from skipthought.base.errors import UserError, check_count
@@ -53,16 +53,16 @@ def suggested_rows(
     check_count("count", count)
     if count > MAX_SUGGESTIONS:
         raise UserError(f"count is over the limit of {MAX_SUGGESTIONS:,}.")
-    labelled = runtime.labelled_rows()
+    classifier = Classifier(runtime) if runtime.has_classifier else None
+    labelled = classifier.labelled_rows() if classifier else None
     rows = _unlabelled_rows(documents, labelled.rows.texts if labelled else [])
     if not rows:
         raise UserError("There is no unlabelled text to pick from. Is this the right file?")
     if len(rows) < count:
         log.warning(f"there are only {counted(len(rows), 'unlabelled text')} to pick from.")
-    classifier = runtime.classifier
     weights = None
     if classifier and (not labelled or labelled.given.texts):
-        margins = _margins(runtime.probabilities([row.text for row in rows]), classifier.head)
+        margins = _margins(classifier.probabilities([row.text for row in rows]), classifier.head)
         kept = max(_DOUBTFUL_FOR_EACH * count, int(_DOUBTFUL_SHARE * len(rows)))
         doubtful = np.argsort(margins, kind="stable")[:kept]
         rows = [rows[at] for at in doubtful]
@@ -72,7 +72,9 @@ def suggested_rows(
         rows = [rows[at] for at in _middles(vectors, count, weights)]
     if not classifier:
         return [(row, None) for row in rows]
-    guesses = (each["answer"] for each in answers(runtime, (row.text for row in rows), 1, False, 0))
+    guesses = (
+        each["answer"] for each in classifier.answers((row.text for row in rows), 1, False, 0)
+    )
     is_exclusive = classifier.head.is_exclusive
     return [(row, guess[0] if is_exclusive else guess) for row, guess in zip(rows, guesses)]
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Sequence
 
+from skipthought.apps.classify.classifier import Classifier
 from skipthought.apps.classify.label_reading import TopicClasses
 from skipthought.apps.classify.topic_classes import edited_names, is_topics_table
 from skipthought.base.errors import UserError
@@ -27,8 +28,10 @@ def topic_classes(data: DataConfig) -> TopicClasses | None:
     names = edited_names(table, runtime.info()["provenance"]["topics"])
     if not names:
         raise UserError(f"data.classes: every name in {table} is cleared. Name two topics or more.")
+    classifier = Classifier(runtime)
 
     def assign(texts: Sequence[str]) -> list[str | None]:
-        return [names.get(runtime.labels[at]) for at in runtime.probabilities(texts).argmax(axis=1)]
+        likeliest = classifier.probabilities(texts).argmax(axis=1)
+        return [names.get(classifier.labels[at]) for at in likeliest]
 
     return TopicClasses(list(dict.fromkeys(names.values())), assign)

@@ -8,7 +8,6 @@ from pydantic import BaseModel, Field, model_validator
 from starlette.exceptions import HTTPException
 from typing_extensions import Literal
 
-from skipthought.apps.classify.familiarity import LEAST_FAMILIARITY
 from skipthought.apps.search import searching
 from skipthought.apps.search.columns import spell_value
 from skipthought.apps.search.filters import Condition, conditions_in
@@ -18,7 +17,7 @@ from skipthought.apps.search.passages import PASSAGE_SIZE
 from skipthought.apps.search.ranking import Mode
 from skipthought.base.errors import MAX_COUNT, UserError
 from skipthought.base.schemas import Section, as_list
-from skipthought.model.api import Model
+from skipthought.model.api import LEAST_FAMILIARITY, Model
 from skipthought.results import StoredDocument
 
 MAX_TEXTS = 2048

@@ -8,6 +8,7 @@ from typing import Any, Iterable, Sequence
 
 import numpy as np
 
+from skipthought.apps.classify.classifier import Classifier
 from skipthought.apps.topics.report import NO_CLUSTERS, read_dates, render_topics, timeline_of
 from skipthought.apps.topics.topic_model import LEAST_TEXTS, TopicModel, fit_topic_model
 from skipthought.base.console import counted, log, showing_log
@@ -127,7 +128,8 @@ def topics(
     others = [key for key in distinct if key not in labels]
     if others:
         log.info(f"Assigning the other {counted(len(others), 'text')}")
-        probabilities = Runtime([found.bundle]).probabilities([distinct[key] for key in others])
+        classifier = Classifier(Runtime([found.bundle]))
+        probabilities = classifier.probabilities([distinct[key] for key in others])
         labels.update(zip(others, probabilities.argmax(axis=1).tolist()))
     sizes = np.bincount([labels[key] for key in keys if key])
     order = np.argsort(-sizes, kind="stable")

@@ -6,7 +6,7 @@ import filecmp
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Iterable, Sequence
+from typing import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -24,19 +24,21 @@ from skipthought.base.writing import (
 )
 from skipthought.evaluation.recording import with_latest_scores
 from skipthought.model.api import Model, as_runtime, load
-from skipthought.model.exports.checking import check_vectors
-from skipthought.model.runtime import Runtime
+from skipthought.model.runtime import Classifying, Runtime, classifier_of
 from skipthought.model.storage.bundle import Bundle
 from skipthought.model.storage.locating import bundle_folder
 from skipthought.model.storage.outputs import check_output
 from skipthought.model.storage.saving import check_bundle_target, save_bundles, stored_run_ids
 from skipthought.network.tensorflow import require_tensorflow
+from skipthought.text.vocab import UNKNOWN_MARK
 from skipthought.training.expansion import expand_vocabulary
 
 EXPORT_FORMATS = ("bundle", "saved-model", "onnx")
 _RULES = "tokenizer.json"
 _LABELS = "labels.txt"
 _VOCABULARY = "vocab.txt"
+TOLERANCE = 1e-4
+_LENGTHS = (0, 1, 2, 3, 5, 8, 13, 21, 34, 55)
 
 
 @showing_log()
@@ -90,6 +92,7 @@ def combine(models: Iterable[Model | PathLike], output: PathLike) -> Model:
 def _export_saved_model(runtime: Runtime, path: Path) -> None:
     require_tensorflow("A SavedModel")
     shared = runtime.shared_ids
+    classifier = classifier_of(runtime)
     names = {"saved_model.pb", "variables", _RULES}
     if (path / _LABELS).exists():
         names.add(_LABELS)
@@ -98,12 +101,13 @@ def _export_saved_model(runtime: Runtime, path: Path) -> None:
     from skipthought.network.tensorflow.compat import failing_as
 
     with failing_as(ExportError, path), atomic_folder(path) as folder:
-        signatures = write_saved_model(runtime, folder)
+        signatures = write_saved_model(runtime, classifier, folder)
         write_json(folder / _RULES, shared.rules())
-        if runtime.labels:
-            write_lines(folder / _LABELS, runtime.labels)
-        check_vectors(
+        if classifier:
+            write_lines(folder / _LABELS, classifier.labels)
+        _check_vectors(
             runtime,
+            classifier,
             lambda texts: run_saved_model(folder, list(map(" ".join, shared.tokens(texts)))),
         )
     log.info(f"Signatures: {', '.join(signatures)}")
@@ -134,14 +138,17 @@ def _export_onnx(runtime: Runtime, path: Path) -> None:
     from skipthought.model.exports.onnx_graph import write_onnx
 
     shared = runtime.shared_ids
+    classifier = classifier_of(runtime)
     earlier = _companions_of(path)
     with atomic_files(path, stale=earlier) as folder:
-        write_onnx(runtime, folder / path.name)
+        write_onnx(runtime, classifier, folder / path.name)
         write_lines(folder / f"{path.stem}.{_VOCABULARY}", shared.vocabulary.tokens)
         write_json(folder / f"{path.stem}.{_RULES}", shared.rules())
-        if runtime.labels:
-            write_lines(folder / f"{path.stem}.{_LABELS}", runtime.labels)
-        check_vectors(runtime, lambda texts: _run_onnx(folder / path.name, shared.ids(texts)))
+        if classifier:
+            write_lines(folder / f"{path.stem}.{_LABELS}", classifier.labels)
+        _check_vectors(
+            runtime, classifier, lambda texts: _run_onnx(folder / path.name, shared.ids(texts))
+        )
         beside = sorted(file.name for file in folder.iterdir() if file.name != path.name)
         for file in map(path.with_name, beside):
             is_another = file.is_file() and not filecmp.cmp(file, folder / file.name, shallow=False)
@@ -180,3 +187,36 @@ def _run_onnx(file: Path, sentences: list[list[int]]) -> list[np.ndarray]:
         row[: len(sentence)] = sentence
     session = InferenceSession(str(file), providers=["CPUExecutionProvider"])
     return session.run(None, {"ids": ids, "lengths": lengths})[:2]
+
+
+def _check_vectors(
+    runtime: Runtime, classifier: Classifying | None, run: Callable[[list[str]], list[np.ndarray]]
+) -> None:
+    """`run` gives the export's vectors and, for a classifier, its probabilities.
+
+    A bundle holds no text, so the sentences are random words of each member's vocabulary.
+    """
+    random = np.random.RandomState(0)
+    texts = [UNKNOWN_MARK]
+    for lexicon in (member.lexicon for member in runtime.bundles):
+        terms = [term for term in lexicon.terms.known if term.isalnum()] if lexicon.terms else []
+        for words in filter(None, (lexicon.vocabulary.words, terms)):
+            for length in _LENGTHS:
+                # Common words, with repeats; then any, which reaches the expanded ones.
+                for choices in (min(len(words), 100), len(words)):
+                    drawn = random.randint(choices, size=length)
+                    texts.append(" ".join(words[index] for index in drawn))
+            texts.append(f"{words[0]} {UNKNOWN_MARK} {words[-1]} unseenWord_{words[0]}")
+    texts.append("\n\n".join(texts[:12]))  # a document of many sentences
+    expected = [runtime.encode(texts)]
+    source = "encode"
+    if classifier:
+        expected.append(classifier.probabilities(texts))
+        source = "encode and classify"
+    difference = np.abs(np.hstack(run(texts)) - np.hstack(expected)).max()
+    if not difference <= TOLERANCE:
+        raise ExportError(
+            f"The export differs from {source} by {difference:.1e}, which is over "
+            f"{TOLERANCE:.0e}. Nothing was written. A bundle needs no conversion."
+        )
+    log.info(f"Checked on {len(texts)} texts: within {difference:.1e} of {source}")

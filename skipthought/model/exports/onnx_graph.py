@@ -10,7 +10,7 @@ from onnx.helper import make_tensor_value_info
 
 from skipthought.model.layout import Layout, join_members
 from skipthought.model.lexicon import Lexicon
-from skipthought.model.runtime import Runtime
+from skipthought.model.runtime import Classifying, Runtime
 from skipthought.model.shared_ids import NO_ID, SharedIds
 from skipthought.network.onnx.graph import Graph
 from skipthought.network.onnx.ops import OnnxOps, Tokens
@@ -47,8 +47,8 @@ class _Texts(Texts):
         return self._member_ids(self._shared.term_rows(self._lexicon))
 
     @property
-    def terms_and_pairs(self) -> str:
-        return self._member_ids(self._shared.term_rows(self._lexicon, with_pairs=True))
+    def with_extra_terms(self) -> str:
+        return self._member_ids(self._shared.term_rows(self._lexicon, with_extra=True))
 
     def _member_ids(self, by_shared_id: np.ndarray) -> str:
         return self._op("Where", self._is_real, self._op("Gather", by_shared_id, self._ids), NO_ID)
@@ -72,7 +72,7 @@ class _Texts(Texts):
         return sentences._replace(owners=op("Cast", owners, to=TensorProto.FLOAT))
 
 
-def write_onnx(runtime: Runtime, file: Path) -> None:
+def write_onnx(runtime: Runtime, classifier: Classifying | None, file: Path) -> None:
     shared = runtime.shared_ids
     op = Graph()
     ops = OnnxOps(op)
@@ -86,24 +86,20 @@ def write_onnx(runtime: Runtime, file: Path) -> None:
     is_real = op("Less", op("Range", 0, time, 1), lengths)
     ids = op("Where", is_real, padded, PAD)
     for member in runtime.members:
-        design, tensors = member.with_whole_tables()
+        manifest, tensors = member.with_whole_tables()
         texts = _Texts(op, shared, member.lexicon, ids, is_real)
         source = stored_source(tensors)
-        vectors.append(Layout(design, source).vectors(ops, texts))
+        vectors.append(Layout(manifest, source).vectors(ops, texts))
     inputs = [
         make_tensor_value_info("ids", TensorProto.INT64, ["batch", "time"]),
         make_tensor_value_info("lengths", TensorProto.INT64, ["batch"]),
     ]
     results = [("vectors", join_members(ops, vectors), runtime.dimension)]
-    classifier = design.take_classifier(source)
-    if classifier and runtime.labels:
-        judgement = classifier.judge(ops, texts)
+    if classifier:
         has_tokens = op("Cast", op("Greater", lengths, 0), to=TensorProto.FLOAT)
-        decisions = op("Mul", classifier.decisions(ops, judgement), has_tokens)
-        results.append(("probabilities", judgement.probabilities, classifier.head.count))
-        results.append(("decisions", decisions, classifier.head.count))
-        if judgement.familiarity is not None:
-            results.append(("familiarity", op("Mul", judgement.familiarity, has_tokens), 1))
+        for name, value in classifier.graph_outputs(ops, source, texts).items():
+            value = value if name == "probabilities" else op("Mul", value, has_tokens)
+            results.append((name, value, 1 if name == "familiarity" else len(classifier.labels)))
     outputs = {}
     for name, value, size in results:
         output = make_tensor_value_info(name, TensorProto.FLOAT, ["batch", size])

@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skipthought.apps.classify.classifier import Classifier
 from skipthought.estimator.decoders import Decoding, decode, unroll
 from skipthought.estimator.input_fn import source_features, sources_of
 from skipthought.model.layout import Layout, join_members
 from skipthought.model.lexicon import Lexicon
 from skipthought.model.member import Member
-from skipthought.model.runtime import Runtime
+from skipthought.model.runtime import Classifying, Runtime
 from skipthought.model.shared_ids import NO_ID, SharedIds
 from skipthought.network.network import Network
 from skipthought.network.tensorflow.compat import Tensor, quiet, tf
@@ -29,10 +28,10 @@ class _Texts(NamedTuple):
     sentences: Sentences
     words: Bag
     terms: Any = None
-    terms_and_pairs: Any = None
+    with_extra_terms: Any = None
 
 
-def write_saved_model(runtime: Runtime, folder: Path) -> list[str]:
+def write_saved_model(runtime: Runtime, classifier: Classifying | None, folder: Path) -> list[str]:
     """Returns the signatures' names. A combined model only encodes."""
     members = runtime.members
     shared = runtime.shared_ids
@@ -43,16 +42,15 @@ def write_saved_model(runtime: Runtime, folder: Path) -> list[str]:
         vectors = []
         others = {}
         for number, member in enumerate(members, 1):
-            design, tensors = member.with_whole_tables()
+            manifest, tensors = member.with_whole_tables()
             source = variables(like=tensors)
             texts = _member_texts(tokens, shared, member.lexicon)
             with tf.variable_scope(f"member{number}"):
-                vectors.append(Layout(design, source).vectors(ops, texts))
+                vectors.append(Layout(manifest, source).vectors(ops, texts))
                 if len(members) == 1 and member.decoders:
                     others = _decoder_signatures(member, source, texts.words)
-                classifier = design.take_classifier(source)
-                if len(members) == 1 and classifier:
-                    others["classify"] = _classifier_outputs(classifier, texts, tokens)
+                if classifier:
+                    others["classify"] = _classifier_outputs(classifier, source, texts, tokens)
             fill_variables(session, source, tensors)
         encoded = {"vectors": join_members(ops, vectors)}
         outputs = {"serving_default": encoded, "encode": encoded, **others}
@@ -124,8 +122,8 @@ def _member_texts(tokens: Bag, shared: SharedIds, lexicon: Lexicon) -> Any:
     if not lexicon.terms:
         return _Texts(sentences, words)
     terms = shared.term_rows(lexicon)
-    with_pairs = shared.term_rows(lexicon, with_pairs=True)
-    return _Texts(sentences, words, member_bag(terms), member_bag(with_pairs))
+    with_extra = shared.term_rows(lexicon, with_extra=True)
+    return _Texts(sentences, words, member_bag(terms), member_bag(with_extra))
 
 
 def _filter_bag(bag: Bag, is_kept: Tensor) -> Bag:
@@ -136,20 +134,23 @@ def _as_sentences(ids: Tensor, lengths: Tensor) -> Sentences:
     return sources_of(source_features(tf.cast(ids, tf.int32), lengths))
 
 
-def _classifier_outputs(classifier: Classifier, texts: Any, tokens: Bag) -> dict[str, Tensor]:
+def _classifier_outputs(
+    classifier: Classifying, source: Source, texts: Any, tokens: Bag
+) -> dict[str, Tensor]:
     """A text with no tokens gets no label."""
-    ops = GraphOps(unroll)
-    judgement = classifier.judge(ops, texts)
-    probabilities = judgement.probabilities
     ones = tf.ones_like(tokens.ids, tf.float32)
-    counts = tf.unsorted_segment_sum(ones, tokens.owners, tokens.texts)
-    decisions = classifier.decisions(ops, judgement) * tf.sign(counts)[:, None]
-    likeliest = tf.gather(classifier.shape.labels, tf.argmax(probabilities * decisions, axis=1))
-    label = tf.where_v2(tf.reduce_any(decisions > 0, axis=1), likeliest, "")
-    outputs = {"probabilities": probabilities, "decisions": decisions, "label": label}
-    if judgement.familiarity is not None:
-        outputs["familiarity"] = judgement.familiarity * tf.sign(counts)[:, None]
-    return outputs
+    has_tokens = tf.sign(tf.unsorted_segment_sum(ones, tokens.owners, tokens.texts))[:, None]
+    outputs = {
+        name: value if name == "probabilities" else value * has_tokens
+        for name, value in classifier.graph_outputs(GraphOps(unroll), source, texts).items()
+    }
+    decisions = outputs["decisions"]
+    likeliest = tf.argmax(outputs["probabilities"] * decisions, axis=1)
+    has_answer = tf.reduce_any(decisions > 0, axis=1)
+    return {
+        **outputs,
+        "label": tf.where_v2(has_answer, tf.gather(classifier.labels, likeliest), ""),
+    }
 
 
 def _decoder_signatures(member: Member, source: Source, words: Bag) -> dict[str, dict[str, Tensor]]:

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import hashlib
-import itertools
 import json
-from typing import Any, Dict, List
+from typing import Any, Dict, List, NamedTuple
 
-from skipthought.apps.classify.classifier import WORD_PAIRS
 from skipthought.model.layout import Layout
 from skipthought.model.lexicon import Lexicon
-from skipthought.model.storage.checksums import checksums
-from skipthought.model.storage.manifest import Manifest
+from skipthought.model.storage.manifest import Manifest, checksums
 from skipthought.model.storage.migrations import (
     WholeTextLexicon,
     current_manifest,
@@ -45,7 +42,6 @@ class Bundle:
             (definition,) = files[TEACHER_TOKENIZER]
             teacher = TeacherTokenizer(definition, shape.max_tokens, shape.lowercase, shape.prompts)
         terms = manifest.terms
-        first_pair = terms.rows if terms else 0
         lexicon_class = Lexicon if manifest.by_sentence else WholeTextLexicon
         self.lexicon = lexicon_class(
             stored_tokenizer(manifest.tokenizer, files),
@@ -54,7 +50,6 @@ class Bundle:
             manifest.architecture.output_size if manifest.architecture else 0,
             Terms(files[TERMS], terms.spare_rows, terms.version) if terms else None,
             teacher,
-            dict(zip(files.get(WORD_PAIRS, []), itertools.count(first_pair))),
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -75,10 +70,13 @@ class Bundle:
             {**self.tensors, **(tensors or {})},
         )
 
+    def stored_tensors(self) -> Tensors:
+        names = [*self.manifest.tensor_specs(), *filter(self.manifest.carries, self.tensors)]
+        return {name: self.tensors[name] for name in names}
+
     def fingerprint(self) -> dict[str, int]:
         """Equal for two bundles that compute the same."""
-        tensors = {name: self.tensors[name] for name in self.manifest.tensor_specs()}
-        return checksums(self.manifest.model_dump(), self.files, tensors)
+        return checksums(self.manifest.model_dump(), self.files, self.stored_tensors())
 
     def run_id(self) -> str:
         provenance = self.manifest.provenance
@@ -96,3 +94,12 @@ def unpickled_bundle(content: dict[str, Any], files: Files, tensors: Tensors) ->
     version = format_of(content, "This pickled model")
     manifest = current_manifest(content, version)
     return Bundle(manifest, files, current_tensors(tensors, version, manifest))
+
+
+class Fitted(NamedTuple):
+    """What a channel adds to a bundle."""
+
+    tensors: Tensors
+    entries: dict[str, Any] = {}  # for model.json
+    files: Files = {}
+    provenance: dict[str, Any] = {}

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import json
-from typing import Any, Sequence
+from typing import Any, Callable, Sequence
 
 from skipthought.base.console import printable
+from skipthought.base.registry import Registry
 from skipthought.model.storage.bundle import Bundle
 from skipthought.model.storage.manifest import Manifest
 
 SCORES = "scores"  # their key in the provenance
+# Each gives more of a card's facts, by their labels.
+CARD_FACTS: Registry[Callable[[Manifest], dict[str, Any]]] = Registry("card's facts")
 _CARD = """\
 ---
 library_name: skipthought
@@ -93,10 +96,11 @@ def _facts(member: Manifest) -> dict[str, Any]:
         "Vocabulary": member.network.token_count,
         "Word vectors": recorded("settings", "embedding.init"),
     }
+    is_classifier = member.classifier and "classifier" in CARD_FACTS
     licence = recorded("teacher", "licence") or "not stated"
     return {
         "Channels' shares": member.channels,
-        "Labels": member.classifier.labels if member.classifier else None,
+        **(CARD_FACTS["classifier"](member) if is_classifier else {}),
         "Terms": member.terms.known if member.terms else None,
         **(network or {}),
         "Teacher": recorded("teacher", "name"),

@@ -7,7 +7,7 @@ import os
 import struct
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Iterator, Mapping, NamedTuple
+from typing import Any, Iterator, NamedTuple
 
 import numpy as np
 from pydantic import ValidationError
@@ -15,12 +15,20 @@ from safetensors import SafetensorError, safe_open
 
 from skipthought.base.errors import UserError
 from skipthought.base.reading import read_json
-from skipthought.model.storage import checksums
 from skipthought.model.storage.bundle import Bundle, Files
-from skipthought.model.storage.manifest import MANIFEST, WEIGHTS, Combination, Manifest
+from skipthought.model.storage.manifest import (
+    CARRIED_FILE,
+    CHECKSUMS,
+    MANIFEST,
+    WEIGHTS,
+    Combination,
+    Manifest,
+    check_tensors,
+    checksums,
+)
 from skipthought.model.storage.migrations import current_manifest, current_tensors, format_of
 from skipthought.network.network import EXTRA_VECTORS
-from skipthought.network.weights import Spec, Tensors
+from skipthought.network.weights import Tensors
 from skipthought.text.subwords import checked_definition
 from skipthought.text.vocab import read_tokens
 
@@ -60,25 +68,25 @@ class BundleReader(NamedTuple):
         with self._checked(folder / MANIFEST) as file:
             content = _read_json(file)
             version = format_of(content, folder)
-            sums = content.pop(checksums.KEY, None)
+            sums = content.pop(CHECKSUMS, None)
             manifest = current_manifest(content, version)
         files = self._read_text_files(folder, manifest)
-        specs = manifest.tensor_specs()
         with self._checked(folder / WEIGHTS) as file:
-            as_stored = _read_weights(file, specs)
+            as_stored = _read_weights(file, manifest)
             tensors = current_tensors(as_stored, version, manifest)
-            for name, spec in specs.items():
-                tensor = tensors.get(name)
-                if tensor is None or tensor.shape != spec.shape or tensor.dtype != spec.dtype:
-                    raise ValueError(f"{name} should be {spec.dtype} of shape {spec.shape}")
+            check_tensors(tensors, manifest.tensor_specs())
+        is_listed = isinstance(sums, dict) and CARRIED_FILE in sums
+        if manifest.classifier and (is_listed or os.path.lexists(folder / CARRIED_FILE)):
+            with self._checked(folder / CARRIED_FILE) as file:
+                files[CARRIED_FILE] = read_tokens(file)
         bundle = Bundle(manifest, files, tensors)
         if isinstance(sums, dict):
-            for name, checksum in checksums.checksums(content, files, as_stored).items():
+            for name, checksum in checksums(content, files, as_stored).items():
                 if sums.get(name) != checksum:
                     raise UserError(
                         f"{folder / name} has been edited or damaged: its checksum is wrong. Copy "
                         f"or export the model again, or, to use it as it is, remove "
-                        f'"{checksums.KEY}" from {MANIFEST}.'
+                        f'"{CHECKSUMS}" from {MANIFEST}.'
                     )
         return bundle
 
@@ -110,13 +118,17 @@ class BundleReader(NamedTuple):
         except UserError:
             raise
         except (OSError, ValueError, RecursionError, SafetensorError) as error:
-            reason = getattr(error, "strerror", None) or error
-            if isinstance(error, ValidationError):
-                problem = error.errors()[0]
-                reason = f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}".lstrip(": ")
             raise UserError(
-                f"{file} is missing or damaged ({reason}). Copy or export the model again."
+                f"{file} is missing or damaged ({reason_of(error)}). Copy or export the model "
+                "again."
             ) from None
+
+
+def reason_of(error: Exception) -> object:
+    if isinstance(error, ValidationError):
+        problem = error.errors()[0]
+        return f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}".lstrip(": ")
+    return getattr(error, "strerror", None) or error
 
 
 def _read_json(path: Path) -> dict[str, Any]:
@@ -128,7 +140,7 @@ def _read_json(path: Path) -> dict[str, Any]:
     return content
 
 
-def _read_weights(path: Path, specs: Mapping[str, Spec]) -> Tensors:
+def _read_weights(path: Path, manifest: Manifest) -> Tensors:
     """They are copied, so that writing over the file cannot change a loaded model.
 
     Only a large table of expanded words is mapped, because a text needs just a few of its rows.
@@ -138,7 +150,7 @@ def _read_weights(path: Path, specs: Mapping[str, Spec]) -> Tensors:
     with open(path, "rb") as stream:
         (header_size,) = struct.unpack("<Q", stream.read(8))
         header = json.loads(stream.read(header_size))
-        for name in specs:
+        for name in [*manifest.tensor_specs(), *filter(manifest.carries, header)]:
             entry = header.get(name, {})
             if entry.get("dtype") not in _DTYPES:
                 continue

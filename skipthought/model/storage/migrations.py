@@ -3,9 +3,8 @@
 To change the format, raise `BUNDLE_FORMAT`, add a step from the last format to `current_manifest`
 or `current_tensors`, and store an example in a new `tests/stored/format-N/`.
 
-Only format 1 needs one, because later formats only added what a model may have. Format 3 added a
-teacher and a second version of the tokeniser, format 4 a classifier and a second version of the
-terms, and 5 hashed words, a second head and a classifier's familiarity.
+Format 3 added a teacher and a second version of the tokeniser, format 4 a classifier and a second
+version of the terms, and 5 hashed words, a second head and a classifier's familiarity.
 """
 
 from __future__ import annotations
@@ -23,6 +22,9 @@ from skipthought.network.weights import Tensors
 
 Content = Dict[str, Any]  # of model.json
 
+# What format 5 added to a classifier's entry. Its fingerprint has them.
+_ADDED_BY_5 = {"head": "one-label", "soft_share": 0.0, "threshold": 0.5, "familiarity": None}
+
 
 def format_of(content: Content, subject: object) -> int:
     version = content.get("format_version")
@@ -35,6 +37,8 @@ def format_of(content: Content, subject: object) -> int:
 def current_manifest(content: Content, version: int) -> Manifest:
     if version < 2:
         content = _manifest_from_1(content)
+    if version < 5 and isinstance(content.get("classifier"), dict):
+        content = {**content, "classifier": {**_ADDED_BY_5, **content["classifier"]}}
     return Manifest.model_validate({**content, "format_version": BUNDLE_FORMAT})
 
 

@@ -10,7 +10,6 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import save_file
 
-from skipthought.apps.classify.classifier import WORD_PAIRS
 from skipthought.base.console import log
 from skipthought.base.errors import UserError
 from skipthought.base.reading import read_json
@@ -22,11 +21,18 @@ from skipthought.base.writing import (
     write_lines,
     write_text,
 )
-from skipthought.model.storage import checksums
 from skipthought.model.storage.bundle import RUN_ID, Bundle, first_run_id
 from skipthought.model.storage.card import model_card
 from skipthought.model.storage.loading import BundleReader, load_bundles
-from skipthought.model.storage.manifest import BUNDLE_FORMAT, CARD, MANIFEST, WEIGHTS
+from skipthought.model.storage.manifest import (
+    BUNDLE_FORMAT,
+    CARD,
+    CARRIED_FILE,
+    CHECKSUMS,
+    MANIFEST,
+    WEIGHTS,
+    checksums,
+)
 from skipthought.network.channels import TARGET_VOCABULARY, VOCABULARY
 from skipthought.teachers.channel import TEACHER_TOKENIZER
 from skipthought.text.tokenizers import DEFINITION_FILE
@@ -37,7 +43,7 @@ MEMBER_FILES = (
     VOCABULARY,
     TARGET_VOCABULARY,
     TERMS,
-    WORD_PAIRS,
+    CARRIED_FILE,
     DEFINITION_FILE,
     TEACHER_TOKENIZER,
     WEIGHTS,
@@ -75,7 +81,7 @@ def stored_run_ids(path: Path) -> list[str]:
         for folder in BundleReader(path, follow_links=True).member_folders():
             content = read_json(folder / MANIFEST)
             provenance = dict(content.get("provenance", {}))
-            fingerprint = content.get(checksums.KEY)
+            fingerprint = content.get(CHECKSUMS)
             ids.append(provenance.get(RUN_ID) or first_run_id(provenance, fingerprint))
     except (UserError, OSError, ValueError, TypeError):
         return []
@@ -106,10 +112,8 @@ def _holds_only_a_bundle(folder: Path) -> bool:
 
 def _write_bundle(bundle: Bundle, folder: Path) -> None:
     content = bundle.manifest.model_dump()
-    arrays = {
-        name: np.ascontiguousarray(bundle.tensors[name]) for name in bundle.manifest.tensor_specs()
-    }
-    content[checksums.KEY] = checksums.checksums(content, bundle.files, arrays)
+    arrays = {name: np.ascontiguousarray(each) for name, each in bundle.stored_tensors().items()}
+    content[CHECKSUMS] = checksums(content, bundle.files, arrays)
     write_json(folder / MANIFEST, content)
     for name, lines in bundle.files.items():
         write_lines(folder / name, lines)

@@ -8,6 +8,7 @@ import pytest
 
 import skipthought
 from skipthought import UserError
+from skipthought.apps.classify.classifier import Classifier
 from tests import strict_cupy, toy
 from tests.apps.classify import pile
 from tests.apps.classify.test_few_labels import read_csv
@@ -52,7 +53,7 @@ def test_the_words_of_an_explanation_matter_more_than_the_others(run):
         telling = [each["word"] for each in answer["words"][:2]]
         others = [word for word in text.split() if word in pile.SHARED][:2]
         without = [" ".join(w for w in text.split() if w not in cut) for cut in (telling, others)]
-        chances = model.runtime.probabilities(without)[:, model.labels.index(label)]
+        chances = Classifier(model.runtime).probabilities(without)[:, model.labels.index(label)]
         assert set(telling) <= set(pile.OWN[label]) and chances[0] < chances[1]
 
 

@@ -8,7 +8,8 @@ from sklearn.model_selection import GridSearchCV, PredefinedSplit
 from sklearn.pipeline import make_pipeline
 
 import skipthought
-from skipthought.apps.classify.baselines import tuned_guesses
+from skipthought.apps.classify.baselines import tuned_decisions
+from skipthought.apps.classify.heads import OneLabel
 from skipthought.apps.classify.labelled import Fold
 from tests import toy
 from tests.apps.classify.test_labels import WORDS_ALONE, table, train
@@ -36,8 +37,9 @@ def test_the_tuned_regression_is_that_of_a_grid_search():
     search = GridSearchCV(plain, TUNING, cv=PredefinedSplit(fold_of)).fit(
         features[:300], labels[:300]
     )
-    ours = tuned_guesses([lambda _: features], labels[:300], folds, np, 400)
-    assert np.mean(ours == search.predict(features[300:])) > 0.98
+    head = OneLabel(4)
+    ours = tuned_decisions([lambda _: features], head.targets(labels[:300]), folds, head, np, 400)
+    assert np.mean(ours.argmax(axis=1) == search.predict(features[300:])) > 0.98
 
 
 def test_the_controls_do_as_well_as_scikit_learn_with_all_the_labels(tmp_path):

@@ -5,6 +5,7 @@ import csv
 import pytest
 
 import skipthought
+from skipthought.apps.classify.classifier import Classifier
 from tests import toy
 from tests.apps.classify import pile
 from tests.apps.classify.test_labels import SMALL, table
@@ -79,10 +80,10 @@ def test_a_text_file_in_a_folder_is_one_row_and_can_be_labelled(tmp_path, monkey
         table(tmp_path / "rows.csv", pile.rows(30, 0), HEADER),
     ]
     model = skipthought.train("classify", "run", overrides={**pile.SETTINGS, "data.corpus": corpus})
-    assert model.runtime.labelled_rows().unlabelled == 9 + 4
+    assert Classifier(model.runtime).labelled_rows().unlabelled == 9 + 4
     corpus.append(table(tmp_path / "round.csv", mails[:6], HEADER))
     model = skipthought.train(None, "run", overrides={"data.corpus": corpus})
-    assert model.runtime.labelled_rows().unlabelled == 3 + 4
+    assert Classifier(model.runtime).labelled_rows().unlabelled == 3 + 4
 
 
 @pytest.mark.parametrize("joint", ["\n", "\r\n\r\n", "-\n", "\u00a0 "])

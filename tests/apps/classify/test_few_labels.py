@@ -8,6 +8,7 @@ import pytest
 
 import skipthought
 from skipthought import UserError
+from skipthought.apps.classify.classifier import Classifier
 from tests import toy
 from tests.apps.classify import pile
 from tests.apps.classify.test_labels import SMALL, accuracy, table, train
@@ -122,7 +123,7 @@ def test_the_network_trains_on_the_text_once_and_on_each_set_of_labels(tmp_path,
     assert log.count("on the text alone") == 1 and log.count("Stopped at step 30") == 2
     # The network knows words that only rows with guessed labels have.
     tested = pile.rows(90, 2)
-    logits = model.runtime.members[0].part_logits([text for text, _ in tested])["network"]
+    logits = Classifier(model.runtime).part_logits([text for text, _ in tested])["network"]
     assert (logits.argmax(axis=1) == [0, 1, 2] * 30).mean() > 0.9
 
 

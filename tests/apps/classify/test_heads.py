@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from skipthought.apps.classify.heads import OneLabel, SeveralLabels
+from skipthought.evaluation.regression import _curvatures
 from skipthought.network.arrays.ops import ArrayOps
 
 
@@ -18,5 +19,7 @@ def test_a_heads_gradient_and_curvature_are_those_of_its_loss(head):
     assert np.sum((probabilities - targets) * change) == pytest.approx(
         (upper - lower) / 2e-3, rel=1e-4
     )
-    (curvature,) = head.curvatures(probabilities[:, :, None], change[:, :, None], 1.0)
+    (curvature,) = _curvatures(
+        probabilities[:, :, None], change[:, :, None], 1.0, head.is_exclusive
+    )
     assert curvature == pytest.approx((upper - 2 * middle + lower) / 1e-6, rel=1e-4)
