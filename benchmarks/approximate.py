@@ -19,8 +19,7 @@ def main() -> None:
     options = parser.parse_args()
 
     import skipthought
-    from skipthought.evaluation.ranking import judge_ranking
-    from skipthought.evaluation.search_tasks import search_tasks
+    from skipthought.evaluation.search_tasks import judge_ranking, search_tasks
 
     (read,) = search_tasks(options.collection, "utf-8")[0].values()
     model = skipthought.load(options.model)

@@ -73,8 +73,7 @@ def passage_check(folders: list[Path], work: Path) -> None:
 
 def shorter_vectors(folders: list[Path], work: Path) -> None:
     import skipthought
-    from skipthought.evaluation.ranking import judge_ranking
-    from skipthought.evaluation.search_tasks import search_tasks
+    from skipthought.evaluation.search_tasks import judge_ranking, search_tasks
 
     rows = [[size] for size in (256, 128)]
     for folder in folders:

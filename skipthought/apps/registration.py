@@ -5,7 +5,7 @@ It is imported when a registry is first listed, so it must itself be quick to im
 
 from typing import Any
 
-from skipthought.evaluation.tasks import CHECKS, TABLE_TASKS
+from skipthought.evaluation.tasks import CHECKS, RANKERS, TABLE_TASKS
 from skipthought.model.runtime import OPENERS
 from skipthought.model.storage.card import CARD_FACTS
 
@@ -34,3 +34,10 @@ def _score_labelled_table(*arguments: Any) -> Any:
     from skipthought.apps.classify.evaluation import table_task
 
     return table_task(*arguments)
+
+
+@RANKERS.register("hybrid")
+def _rank_as_an_index(*arguments: Any) -> Any:
+    from skipthought.apps.search.searching import search_task
+
+    return search_task(*arguments)

@@ -23,7 +23,8 @@ _COMMANDS_BY_JOB = {
 # The folder of `apps/` whose commands.py adds each of these.
 _APPLICATIONS = {
     **dict.fromkeys(["suggest", "classify", "audit"], "classify"),
-    **dict.fromkeys(["index", "search", "duplicates", "serve"], "search"),
+    **dict.fromkeys(["index", "search", "duplicates"], "search"),
+    "serve": "serve",
     "topics": "topics",
 }
 

@@ -6,12 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import Iterable, NamedTuple, Sequence
 
-from skipthought.apps.search.file_ids import storable
 from skipthought.base.console import log
 from skipthought.base.errors import UserError
 from skipthought.corpus.holdout import read_check_text, read_pair_check, read_passage_check
 from skipthought.corpus.store import SIDES
 from skipthought.documents.files import table_files
+from skipthought.documents.ids import storable
 from skipthought.evaluation.neighbor_check import NeighborCheck
 from skipthought.evaluation.search_tasks import PAIRS, PASSAGES, check_task, search_tasks
 from skipthought.evaluation.senteval import standard_tasks

@@ -4,26 +4,119 @@ from __future__ import annotations
 
 from functools import partial
 from pathlib import Path
-from typing import Dict, Iterable, Optional, Tuple
+from typing import Callable, Dict, Iterable, NamedTuple, Optional, Sequence, Tuple
 
-from skipthought.apps.search.blocks import Entry, Passage
-from skipthought.apps.search.entries import Entries
+import numpy as np
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import safe_sparse_dot
+
 from skipthought.base.console import counted, log
 from skipthought.base.errors import UserError
 from skipthought.corpus.holdout import PassageCheck
 from skipthought.documents.document import Reading
 from skipthought.documents.files import table_files
+from skipthought.documents.ids import behind_headings, identified_texts
 from skipthought.documents.judgements import Judgements, gain_in, lists_queries, read_judgements
 from skipthought.documents.reading import read
-from skipthought.evaluation.ranking import SearchTask
-from skipthought.evaluation.tasks import TaskReader
+from skipthought.evaluation.controls import by_bm25
+from skipthought.evaluation.metrics import Outcome, mean_outcome
+from skipthought.evaluation.tasks import (
+    MODEL,
+    RANKERS,
+    ComparedModels,
+    Encoder,
+    Sample,
+    Scored,
+    TaskReader,
+)
 
+_DEPTH = 100
+_TOP = 10
+_BLOCK_CELLS = 1 << 24
+_DISCOUNTS = 1 / np.log2(np.arange(2, _TOP + 2))
+
+Scorer = Callable[[slice], np.ndarray]  # some of a task's queries to [queries, documents]
 PASSAGES = "Passages"
 PAIRS = "Pairs"
 MAX_CHARACTERS = 200_000_000
 _DOCUMENT_NAMES = ("corpus", "documents", "docs")
 _QRELS_COLUMNS = ("query-id", "corpus-id", "score")
 Texts = Dict[str, Tuple[str, Optional[str]]]  # each one's text and title, by its id
+
+
+class SearchTask(NamedTuple):
+    name: str
+    documents: Sequence[str]
+    queries: Sequence[str]
+    # For each query, the gain of each relevant document, by its place. One that the corpus lacks
+    # has a place below 0.
+    gains: Sequence[dict[int, float]]
+    itself: dict[int, int] = {}  # the queries that are documents too, and must not find themselves
+    titles: Sequence[str | None] = ()  # the documents', with which their texts begin
+
+    def score(self, compared: ComparedModels) -> Scored:
+        outcomes = {
+            name: judge_ranking(self, self._by_cosine(encode, is_fitted=name == "tfidf"))
+            for name, encode in compared.encoders.items()
+        }
+        if compared.has_controls:
+            outcomes["bm25"] = judge_ranking(self, by_bm25(self.documents, self.queries))
+        counts = {"examples": len(self.queries), "documents": len(self.documents)}
+        hybrid = self._hybrid(compared) if compared.has_hybrid and "hybrid" in RANKERS else None
+        return Scored(outcomes, counts, hybrid=hybrid)
+
+    def sample(self) -> Sample:
+        return Sample(self.queries, f"sentences of {self.name}")
+
+    def _by_cosine(self, encode: Encoder, is_fitted: bool) -> Scorer:
+        """An encoder that is fitted on the texts must see them all together."""
+        if is_fitted:
+            vectors = normalize(encode([*self.documents, *self.queries]))
+            documents = vectors[: len(self.documents)]
+            queries = vectors[len(self.documents) :]
+        else:
+            documents = normalize(encode(self.documents, "document"))
+            queries = normalize(encode(self.queries, "query"))
+        return lambda block: safe_sparse_dot(queries[block], documents.T, dense_output=True)
+
+    def _hybrid(self, compared: ComparedModels) -> Outcome:
+        # The other models have no hybrid, so its time is left out.
+        encode = partial(compared.encoders[MODEL], is_timed=False)
+        rankings = RANKERS["hybrid"](self, compared.runtime, encode, _DEPTH)
+        return _outcome(list(map(_metrics, rankings, self.gains)))
+
+
+def judge_ranking(task: SearchTask, score: Scorer) -> Outcome:
+    count = len(task.documents)
+    # Ties are broken at random, so that they count as chance.
+    shuffled = np.random.RandomState(0).permutation(count)
+    block = max(1, _BLOCK_CELLS // count)
+    rows = []
+    for start in range(0, len(task.queries), block):
+        for query, scores in enumerate(score(slice(start, start + block)), start):
+            scores = scores[shuffled].round(6)
+            depth = min(_DEPTH + 1, count)
+            places = np.flatnonzero(scores >= np.partition(scores, -depth)[-depth])
+            best = shuffled[places[np.argsort(-scores[places], kind="stable")[:depth]]].tolist()
+            ranking = [document for document in best if document != task.itself.get(query)]
+            rows.append(_metrics(ranking[:_DEPTH], task.gains[query]))
+    return _outcome(rows)
+
+
+def _outcome(rows: list[tuple[float, float, float]]) -> Outcome:
+    return mean_outcome(dict(zip(("ndcg@10", "recall@100", "mrr@10"), np.transpose(rows))))
+
+
+def _metrics(ranking: list[int], gains: dict[int, float]) -> tuple[float, float, float]:
+    found = np.array([gains.get(document, 0.0) for document in ranking])
+    ideal = sorted(gains.values(), reverse=True)[:_TOP]
+    top = found[:_TOP]
+    ranks = np.flatnonzero(top)
+    return (
+        top @ _DISCOUNTS[: len(top)] / (ideal @ _DISCOUNTS[: len(ideal)]),
+        np.count_nonzero(found) / len(gains),
+        1 / (ranks[0] + 1) if len(ranks) else 0.0,
+    )
 
 
 def check_task(check: PassageCheck) -> SearchTask:
@@ -130,12 +223,12 @@ def _read_documents(path: Path, encoding: str) -> Texts:
     """A file's id is its path inside the folder."""
     documents = {}
     size = 0
-    for entry in Entries(read(path, Reading(encoding=encoding, plain_format="documents"))):
-        if entry.id in documents:
-            raise UserError(f"{path}: the id {entry.id[:60]!r} is used twice.")
-        (text,) = Entry(entry.id, [Passage(entry.text)], entry.title).searched()
-        documents[entry.id] = text.strip(), entry.title
-        size += len(text)
+    reading = Reading(encoding=encoding, plain_format="documents")
+    for name, text, title in identified_texts(read(path, reading)):
+        if name in documents:
+            raise UserError(f"{path}: the id {name[:60]!r} is used twice.")
+        documents[name] = behind_headings(text, title).strip(), title
+        size += len(documents[name][0])
         if size > MAX_CHARACTERS:
             raise UserError(
                 f"{path} is over the limit of {MAX_CHARACTERS:,} characters for a task. Evaluate "

@@ -25,6 +25,8 @@ TITLES = {
 }
 Encoder = Callable[..., Any]  # from texts, and perhaps a prompt's name, to a dense or sparse matrix
 MODEL = "model"  # the name of its own column
+# Each takes a search task, a model, its encoder and a depth, and gives each query's best documents.
+RANKERS: Registry[Callable[..., list[list[int]]]] = Registry("ranker")
 
 
 class ComparedModels(NamedTuple):

@@ -12,8 +12,7 @@ from skipthought.config.resolving import settings_of
 from skipthought.config.schema import FILE_KEYS, Config
 from skipthought.corpus.holdout import PassageCheck, read_passage_check
 from skipthought.estimator.plan import Plan
-from skipthought.evaluation.ranking import judge_ranking
-from skipthought.evaluation.search_tasks import check_task
+from skipthought.evaluation.search_tasks import check_task, judge_ranking
 from skipthought.model.member import Member
 from skipthought.model.storage.bundle import RUN_ID, Bundle, Fitted
 from skipthought.model.storage.manifest import Manifest

@@ -19,7 +19,6 @@ from skipthought.apps.classify.labelled import LABELLED_PART, Labelled
 from skipthought.apps.classify.plan import LabelPlan
 from skipthought.apps.classify.teacher_vectors import save_teacher_vectors, stored_teacher_vectors
 from skipthought.apps.classify.topic_labels import topic_classes
-from skipthought.apps.search.entries import Entries
 from skipthought.base.console import log
 from skipthought.base.devices import Device, device_module, release_freed_memory
 from skipthought.base.reading import read_json
@@ -33,6 +32,7 @@ from skipthought.corpus.building import build_corpus
 from skipthought.corpus.store import SIDES, Corpus
 from skipthought.documents.files import RULES_VERSION
 from skipthought.documents.given import as_path
+from skipthought.documents.ids import identified_texts
 from skipthought.documents.reading import read
 from skipthought.estimator.plan import Plan
 from skipthought.model.member import Member
@@ -361,7 +361,7 @@ def _corpus_queries(data: DataConfig) -> Queries:
     def documents() -> Iterator[tuple[str, str]]:
         """They have the ids that `index` would give them."""
         paths = list(map(as_path, as_list(data.corpus)))
-        entries = Entries(read(paths, data.reading, "data.corpus", is_logged=False))
-        return ((entry.id, entry.text) for entry in entries if entry.passages)
+        found = identified_texts(read(paths, data.reading, "data.corpus", is_logged=False))
+        return ((each.id, each.text) for each in found if each.text)
 
     return read_queries(data, documents)

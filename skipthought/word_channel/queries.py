@@ -14,7 +14,7 @@ from skipthought.base.errors import UserError
 from skipthought.base.reading import Reservoir, in_blocks
 from skipthought.config.schema import DataConfig
 from skipthought.documents.judgements import read_judgements
-from skipthought.evaluation.ranking import SearchTask, judge_ranking
+from skipthought.evaluation.search_tasks import SearchTask, judge_ranking
 from skipthought.network.arrays.ops import ArrayOps
 from skipthought.text.repeats import find_originals
 from skipthought.word_channel.examples import TermExamples

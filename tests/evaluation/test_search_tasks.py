@@ -7,8 +7,7 @@ import pytrec_eval
 import skipthought
 from skipthought import Model, UserError
 from skipthought.evaluation.controls import by_bm25
-from skipthought.evaluation.ranking import SearchTask, judge_ranking
-from skipthought.evaluation.search_tasks import search_tasks
+from skipthought.evaluation.search_tasks import SearchTask, judge_ranking, search_tasks
 from tests import toy
 from tests.evaluation.test_evaluation import write
 

@@ -8,7 +8,6 @@ from typing import Any, Iterable
 from skipthought.apps.search.changing import build_index, change_index, check_free, sync_index
 from skipthought.apps.search.duplicates import DUPLICATE_THRESHOLD, duplicate_groups
 from skipthought.apps.search.entries import IndexOptions
-from skipthought.apps.search.file_ids import storable
 from skipthought.apps.search.filters import conditions_in
 from skipthought.apps.search.folder import IndexFolder
 from skipthought.apps.search.marking import QueryWords
@@ -19,6 +18,7 @@ from skipthought.apps.search.searching import log_if_nothing, search_state, stor
 from skipthought.base.console import showing_log
 from skipthought.base.reading import PathLike
 from skipthought.documents.given import checked_texts
+from skipthought.documents.ids import storable
 from skipthought.model.api import Model, as_runtime
 from skipthought.results import Hit, StoredDocument
 

@@ -10,6 +10,7 @@ from typing import Any, Callable, Iterable, Iterator, NamedTuple, Sequence
 import numpy as np
 
 from skipthought.apps.search.keys import KIND_MASK, STEM
+from skipthought.documents.ids import behind_headings
 from skipthought.text.bags import Bag
 
 COUNT_BITS = 8  # a posting is a passage's place in its block, and then the key's count in it
@@ -49,14 +50,7 @@ class Entry(NamedTuple):
         return "".join(passage.text for passage in self.passages).strip()
 
     def searched(self) -> list[str]:
-        """Each passage behind its title and its heading, unless it starts with them."""
-        texts = []
-        for text, section, _ in self.passages:
-            headings = filter(None, dict.fromkeys([self.title, section]))
-            start = " ".join(text[:1000].split()) if self.title or section else ""
-            missing = [heading for heading in headings if not start.startswith(heading)]
-            texts.append("\n\n".join([*missing, text.strip()]))
-        return texts
+        return [behind_headings(text, self.title, section) for text, section, _ in self.passages]
 
 
 class PassageBlock:

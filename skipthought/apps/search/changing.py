@@ -8,7 +8,6 @@ from typing import Any, Iterable, Iterator
 
 from skipthought.apps.search.blocks import Entry
 from skipthought.apps.search.entries import Entries, IndexOptions
-from skipthought.apps.search.file_ids import storable
 from skipthought.apps.search.folder import IndexFolder, is_index, new_head
 from skipthought.apps.search.store import MODEL_FOLDER, IndexStore, new_store
 from skipthought.apps.search.updating import sync_store, update_store
@@ -17,6 +16,7 @@ from skipthought.base.errors import UserError, check_choice
 from skipthought.base.schemas import as_list
 from skipthought.base.writing import atomic_folder
 from skipthought.documents.document import NoId, NotATable
+from skipthought.documents.ids import storable
 from skipthought.model.runtime import Runtime
 from skipthought.model.storage.outputs import check_new_folder
 from skipthought.model.storage.saving import save_bundles

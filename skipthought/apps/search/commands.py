@@ -1,4 +1,4 @@
-"""The commands that make, search and serve an index."""
+"""The commands that make and search an index."""
 
 from __future__ import annotations
 
@@ -185,28 +185,6 @@ def duplicates(folder: str, threshold: float, as_json: bool) -> None:
             for entry, cosine in group:
                 print_line(f"  {cosine:.3f}  {printable(entry.id)}: {printable(entry.text, 200)}")
     log.info(f"Found {counted(len(groups), 'group')}")
-
-
-@main.command
-@click.argument("source", metavar="MODEL|INDEX")
-@click.option("--host", default="127.0.0.1", help="The address to listen on.")
-@click.option("--port", default=8000, type=click.IntRange(0, 65535))
-@click.option(
-    "--api-key", envvar="SKIPTHOUGHT_API_KEY", show_envvar=True, help="Require this bearer token."
-)
-@click.option(
-    "--site-url",
-    metavar="URL",
-    help="Where the indexed files are published, for the page to link to.",
-)
-def serve(source: str, host: str, port: int, api_key: str | None, site_url: str | None) -> None:
-    """Serve vectors by OpenAI's protocol, labels and, for an index, search and a search page."""
-    from skipthought.apps.serve.server import run_server
-
-    opened = IndexFolder(source) if is_index(source) else skipthought.load(source)
-    if site_url and not (is_index(source) and site_url.startswith(("http://", "https://"))):
-        raise UserError("--site-url needs an INDEX, and an address that starts with http or https.")
-    run_server(opened, host, port, api_key, site_url)
 
 
 def _without_model(arguments: tuple[str, ...], folder: IndexFolder) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from typing import Any, Iterable, Iterator, NamedTuple, Sequence
 
 from skipthought.apps.search.blocks import Entry
 from skipthought.apps.search.excluding import leave_out
-from skipthought.apps.search.file_ids import FileIds, source_of, storable
+from skipthought.apps.search.file_ids import FileIds, _digest
 from skipthought.apps.search.passages import (
     LEAST_PASSAGE_SIZE,
     MOST_PASSAGE_SIZE,
@@ -24,6 +24,7 @@ from skipthought.base.reading import text_codec
 from skipthought.base.schemas import as_list
 from skipthought.documents.document import Document, Reading, field_key, is_missing
 from skipthought.documents.files import FORMATS, TABLES
+from skipthought.documents.ids import document_id
 from skipthought.documents.reading import Documents, read
 
 MAX_FIELD_CHARACTERS = 100_000
@@ -70,9 +71,7 @@ class IndexOptions(NamedTuple):
 class Entries:
     """It yields a blank document too, if that has an id, because it then replaces another."""
 
-    def __init__(
-        self, documents: Documents, fields: Sequence[str] = (), store: IndexStore | None = None
-    ) -> None:
+    def __init__(self, documents: Documents, fields: Sequence[str], store: IndexStore) -> None:
         self._documents = documents
         self._kept = [name for name in fields if name != "title"]
         self._file_ids = FileIds(store)
@@ -98,7 +97,9 @@ class Entries:
             yield path, name, has_rows or path.is_dir()
 
     def _entry(self, document: Document, number: int) -> Entry:
-        name, place, source = self._identity(document, number)
+        name, place = document_id(document, number, self._names)
+        is_a_whole_file = document.id is None and not place
+        source = _digest(document.file.resolve()) if document.file and is_a_whole_file else None
         self.fields_met.update(document.fields)
         fields = {}
         for field in [*self._kept, *document.usual_fields]:
@@ -113,19 +114,6 @@ class Entries:
         return Entry(
             name, sections_of(blocks), document.title, fields, source, place, lacks_text_at
         )
-
-    def _identity(self, document: Document, number: int) -> tuple[str, str | None, bytes | None]:
-        """Its id, and its `place` and its `source` as an entry has them."""
-        if document.id is not None:
-            return storable(document.id), None, None
-        if not document.file:
-            return str(number), f"item:{number}", None
-        file = self._names[document.file]
-        if document.line is None:
-            return file, None, source_of(document.file)
-        place = f"{file}:{document.line}"
-        name = place if len(self._names) > 1 else str(document.line)
-        return name, place, None
 
 
 def _goes_by_fields(documents: Documents, trained: Sequence[str]) -> bool:

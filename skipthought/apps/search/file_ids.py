@@ -10,6 +10,7 @@ from typing import Mapping
 
 from skipthought.apps.search.store import IndexStore
 from skipthought.documents.files import LEE
+from skipthought.documents.ids import file_id, storable
 
 _IDS_TO_TRY = 50
 
@@ -17,9 +18,9 @@ _IDS_TO_TRY = 50
 class FileIds:
     """An index keeps only digests of paths, so it says nothing of the machine that made it."""
 
-    def __init__(self, store: IndexStore | None = None) -> None:
+    def __init__(self, store: IndexStore) -> None:
         self._store = store
-        self._folders = store.head.folders if store else []  # which a change adds to
+        self._folders = store.head.folders  # which a change adds to
         self._known_folders = set(self._folders)
         self._by_source: dict[bytes, str] = {}
         self._some_ids: list[str] = []
@@ -27,26 +28,27 @@ class FileIds:
 
     def name_files(self, files: Mapping[Path, str]) -> dict[Path, str]:
         """Each file comes with the path, folder or glob that led to it."""
-        if files and self._store and not self._by_source:
+        if files and not self._by_source:
             self._by_source = self._store.ids_by_source()
             ids = list(self._by_source.values()) or self._store.some_ids(_IDS_TO_TRY)
             self._some_ids = ids[:: len(ids) // _IDS_TO_TRY + 1]
         names = {}
         for given, found in itertools.groupby(files, files.__getitem__):
             folder = Path(os.path.realpath(given)) if os.path.isdir(given) else None
-            if folder:
-                root = self._root_of(folder) or folder
-                if _digest(root).hex() not in self._folders:
-                    self._folders.append(_digest(root).hex())
+            root = self._root_of(folder) if folder else None
+            if folder and _digest(root or folder).hex() not in self._folders:
+                self._folders.append(_digest(root or folder).hex())
             for file in found:
-                if folder:
-                    name = (folder / file.relative_to(given)).relative_to(root)
-                else:
-                    parent = file.parent.resolve()
-                    known = self._root_of(parent)
-                    name = (parent / file.name).relative_to(known) if known else file
-                spelt = LEE if given == LEE else storable(name.as_posix())
-                names[file] = self._by_source.get(source_of(file), spelt)
+                path = (
+                    folder / file.relative_to(given)
+                    if folder
+                    else file.parent.resolve() / file.name
+                )
+                known = root if folder or given == LEE else self._root_of(path.parent)
+                name = (
+                    storable(path.relative_to(known).as_posix()) if known else file_id(file, given)
+                )
+                names[file] = self._by_source.get(_digest(file.resolve()), name)
         return names
 
     def _root_of(self, folder: Path) -> Path | None:
@@ -61,15 +63,6 @@ class FileIds:
             paths = (folder / name for name in self._some_ids if not os.path.isabs(name))
             self._inferred[folder] = 2 * sum(map(os.path.isfile, paths)) > len(self._some_ids)
         return self._inferred[folder]
-
-
-def source_of(file: Path) -> bytes:
-    return _digest(file.resolve())
-
-
-def storable(text: str) -> str:
-    """SQLite takes only what UTF-8 can spell, which leaves out half of a surrogate pair."""
-    return text if text.isascii() else text.encode("utf-8", "replace").decode()
 
 
 def _digest(path: Path) -> bytes:

@@ -2,23 +2,33 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from dataclasses import asdict
 from functools import partial
-from typing import Any, Iterator, NamedTuple, Sequence
+from typing import TYPE_CHECKING, Any, Callable, Iterator, NamedTuple, Sequence
 
 import numpy as np
 
+from skipthought.apps.search.blocks import Entry
 from skipthought.apps.search.columns import spell_value
 from skipthought.apps.search.filters import Condition
-from skipthought.apps.search.folder import State
+from skipthought.apps.search.folder import State, new_head
 from skipthought.apps.search.marking import QueryWords
 from skipthought.apps.search.mentions import named_documents, without_names
+from skipthought.apps.search.passages import sections_of
 from skipthought.apps.search.ranking import MODES, Mode, Query, Ranked, hit_of, rank_documents
 from skipthought.apps.search.snapshot import Snapshot
+from skipthought.apps.search.store import new_store
+from skipthought.apps.search.updating import update_store
 from skipthought.base.console import listed, log
 from skipthought.base.errors import check_choice, check_count
+from skipthought.documents.document import Block
+from skipthought.model.runtime import Runtime
 from skipthought.results import Hit, StoredDocument
+
+if TYPE_CHECKING:
+    from skipthought.evaluation.search_tasks import SearchTask
 
 
 class Found(NamedTuple):
@@ -106,3 +116,26 @@ def as_answer(query: str, found: Found) -> dict[str, Any]:
         "total": found.total,
         "missing_words": found.words.missing,
     }
+
+
+def search_task(
+    task: SearchTask, runtime: Runtime, encode: Callable[..., np.ndarray], depth: int
+) -> list[list[int]]:
+    """For `evaluate`: each query's best documents, as an index of them would rank them."""
+    # Equal documents go by their ids, so those are drawn at random.
+    names = [str(name) for name in np.random.RandomState(0).permutation(len(task.documents))]
+    entries = (
+        Entry(name, sections_of([Block(text)]), title)
+        for name, text, title in itertools.zip_longest(names, task.documents, task.titles)
+    )
+    with new_store(None, new_head(runtime)) as store:
+        with_text = (entry for entry in entries if entry.passages)
+        update_store(store, partial(encode, prompt_name="document"), with_text)
+        snapshot = Snapshot(store)
+    queries = list(map(Query, task.queries))
+    for number, itself in task.itself.items():
+        queries[number] = Query(task.queries[number], [Condition("id", "!=", names[itself])])
+    encode = partial(encode, prompt_name="query")
+    found = rank_documents(snapshot, runtime.members, encode, queries, "hybrid", slice(depth))
+    places = {name: place for place, name in enumerate(names)}
+    return [[places[hit.id] for hit in ranked.hits] for ranked in found]

@@ -9,7 +9,7 @@ from skipthought import Hit
 from skipthought.apps.search import ranking
 from skipthought.apps.search.folder import IndexFolder
 from skipthought.apps.search.marking import QueryWords
-from skipthought.apps.serve import answers
+from skipthought.apps.serve import routes
 from tests import toy
 from tests.apps.search.test_documents import CASES
 from tests.apps.search.test_index import MODEL, ids
@@ -100,8 +100,8 @@ def test_only_matches_keeps_the_nearest_of_what_a_filter_or_an_example_leaves(tm
         ({"like": "0"}, cosines[1:]),
         ({"query": texts[0], "where": "topic=7"}, cosines[7::20]),
     ]:
-        request = answers.SearchRequest(mode="vectors", only_matches=True, **asked)
-        hits = answers.search(IndexFolder(tmp_path), request)["hits"]
+        request = routes.SearchRequest(mode="vectors", only_matches=True, **asked)
+        hits = routes.search(IndexFolder(tmp_path), request)["hits"]
         nearest = sorted(left, reverse=True)[:10]
         assert [hit["score"] for hit in hits] == pytest.approx(nearest, abs=1e-4)
 

@@ -137,7 +137,8 @@ def test_clients_that_stall_or_hang_up_neither_keep_it_running_nor_leave_a_trace
 def test_a_slow_search_holds_up_no_other(folder, monkeypatch):
     from fastapi.testclient import TestClient
 
-    from skipthought.apps.serve.app import make_app
+    from skipthought.apps.serve.routes import routes_for
+    from skipthought.apps.serve.server import make_app
 
     started = threading.Event()
     may_end = threading.Event()
@@ -150,7 +151,7 @@ def test_a_slow_search_holds_up_no_other(folder, monkeypatch):
         return usual(snapshot, query, wording)
 
     monkeypatch.setattr(ranking, "evidence_for", evidence_for)
-    app = make_app(IndexFolder(folder), None, None, only_local_names=False)
+    app = make_app(routes_for(IndexFolder(folder), None), {}, None, only_local_names=False)
     with TestClient(app) as client, ThreadPoolExecutor(1) as pool:
         slow = pool.submit(client.post, "/search", json={"query": "slow cat"})
         assert started.wait(60)

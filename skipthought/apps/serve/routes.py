@@ -1,7 +1,9 @@
-"""What each route takes, and what it answers."""
+"""The routes of `serve`: what each takes, and what it answers."""
 
 import base64
 from dataclasses import asdict
+from functools import partial
+from pathlib import Path
 from typing import Any, Dict, List, Optional, Union
 
 from pydantic import BaseModel, Field, model_validator
@@ -15,6 +17,7 @@ from skipthought.apps.search.folder import IndexFolder, State
 from skipthought.apps.search.marking import QueryWords, heading_of
 from skipthought.apps.search.passages import PASSAGE_SIZE
 from skipthought.apps.search.ranking import Mode
+from skipthought.apps.serve.server import Route
 from skipthought.base.errors import MAX_COUNT, UserError
 from skipthought.base.schemas import Section, as_list
 from skipthought.model.api import LEAST_FAMILIARITY, Model
@@ -26,6 +29,11 @@ MAX_HITS = 1000
 _MODEL_ID = "skipthought"
 _EXCERPT_CHARACTERS = 280
 _MOST_VALUES = 100  # of a field, that the page offers to choose among
+SEARCH_PAGE = {
+    "/": Path(__file__).with_name("page.html"),
+    "/page.js": Path(__file__).with_name("page.js"),
+    "/page.css": Path(__file__).with_name("page.css"),
+}
 Answer = Dict[str, Any]
 Served = Union[Model, IndexFolder]
 
@@ -67,6 +75,23 @@ class DocumentRequest(Section):
     query: str = Field(default="", max_length=MAX_QUERY_CHARACTERS)  # whose words to mark
 
 
+def routes_for(source: Served, site_url: Optional[str]) -> List[Route]:
+    routes = [
+        Route("/v1/embeddings", partial(embeddings, source), EmbeddingsRequest),
+        Route("/v1/models", lambda: {"object": "list", "data": [one_model(_MODEL_ID)]}),
+        Route("/v1/models/{name:path}", one_model),
+        Route("/classify", partial(classify, source), ClassifyRequest),
+    ]
+    if isinstance(source, IndexFolder):
+        source.state()  # so that damage is met now, and the first search is quick
+        routes += [
+            Route("/search", partial(search, source), SearchRequest),
+            Route("/document", partial(document, source), DocumentRequest),
+            Route("/about", partial(about, source, site_url)),
+        ]
+    return routes
+
+
 def embeddings(source: Served, asked: EmbeddingsRequest) -> Answer:
     texts = _texts_in(asked.input)
     model = _model_of(source)
@@ -88,11 +113,7 @@ def embeddings(source: Served, asked: EmbeddingsRequest) -> Answer:
     return {"object": "list", "data": data, "model": asked.model, "usage": usage}
 
 
-def models(source: Served) -> Answer:
-    return {"object": "list", "data": [one_model(source, _MODEL_ID)]}
-
-
-def one_model(_: Served, name: str) -> Answer:
+def one_model(name: str) -> Answer:
     if name != _MODEL_ID:
         raise HTTPException(404, f"This server has only the model {_MODEL_ID!r}.")
     return {"id": name, "object": "model", "created": 0, "owned_by": "skipthought"}
@@ -134,7 +155,7 @@ def document(folder: IndexFolder, asked: DocumentRequest) -> Answer:
     return answer
 
 
-def about(folder: IndexFolder) -> Answer:
+def about(folder: IndexFolder, site_url: Optional[str]) -> Answer:
     """Each field has its values, or None if there are too many to choose among."""
     snapshot = folder.state().snapshot
     fields = {}
@@ -146,6 +167,7 @@ def about(folder: IndexFolder) -> Answer:
         "documents": snapshot.head.documents,
         "fields": fields,
         "longest_query": MAX_QUERY_CHARACTERS,
+        "site_url": site_url,
     }
 
 
