@@ -10,11 +10,16 @@ from skipthought.apps.search.duplicates import DUPLICATE_THRESHOLD, duplicate_gr
 from skipthought.apps.search.entries import IndexOptions
 from skipthought.apps.search.filters import conditions_in
 from skipthought.apps.search.folder import IndexFolder
-from skipthought.apps.search.marking import QueryWords
-from skipthought.apps.search.mentions import named_documents, without_names
 from skipthought.apps.search.passages import PASSAGE_SIZE
+from skipthought.apps.search.query_words import QueryWords
 from skipthought.apps.search.ranking import Mode
-from skipthought.apps.search.searching import log_if_nothing, search_state, stored_document
+from skipthought.apps.search.searching import (
+    log_if_nothing,
+    named_documents,
+    search_state,
+    stored_document,
+    without_names,
+)
 from skipthought.base.console import showing_log
 from skipthought.base.reading import PathLike
 from skipthought.documents.given import checked_texts

@@ -9,11 +9,10 @@ from typing import Any, Callable, Iterable, Iterator, NamedTuple, Sequence
 
 import numpy as np
 
-from skipthought.apps.search.keys import KIND_MASK, STEM
+from skipthought.apps.search.postings import inverted_lists
 from skipthought.documents.ids import behind_headings
 from skipthought.text.bags import Bag
 
-COUNT_BITS = 8  # a posting is a passage's place in its block, and then the key's count in it
 _ERASED = b"null"
 _ID = re.compile(rb'^(?:\[("[^"\\]*(?:\\.[^"\\]*)*")|null).*', re.MULTILINE)  # starts a header
 # The other two parts, `documents` and `passages`, have a line of JSON for each.
@@ -110,23 +109,11 @@ class PassageBlock:
 
 def block_parts(entries: Sequence[Entry], vectors: np.ndarray, keys: Bag) -> dict[str, bytes]:
     """`vectors` and `keys` are those of the entries' passages."""
-    count = len(vectors)
-    places = np.repeat(np.arange(count), keys.sizes)
-    is_stem = (keys.ids & KIND_MASK) == STEM
-    capped = np.minimum(keys.counts, (1 << COUNT_BITS) - 1).astype(np.int64)
-    postings = ((places << COUNT_BITS) + capped).astype(np.uint64)
-    # One sort puts the keys in order, and each key's postings beside it.
-    pairs = np.sort((keys.ids.astype(np.uint64) << 32) + postings)
-    ordered = pairs >> 32
-    starts = np.flatnonzero(np.diff(ordered.astype(np.int64), prepend=-1))
     arrays = {
         "sizes": [len(entry.passages) for entry in entries],
         "live": np.ones(len(entries)),
-        "lengths": np.bincount(2 * places + is_stem, keys.counts, 2 * count),
         "vectors": vectors,
-        "keys": ordered[starts],
-        "bounds": np.append(starts, len(pairs)),
-        "postings": pairs & 0xFFFFFFFF,
+        **inverted_lists(keys),
     }
     return {
         **{name: np.asarray(values, _ARRAYS[name]).tobytes() for name, values in arrays.items()},

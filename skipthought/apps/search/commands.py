@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from typing import Any, Iterator
+from urllib.parse import quote
 
 import click
+import numpy as np
 
 import skipthought
 from skipthought.apps.search import changing, searching
 from skipthought.apps.search.duplicates import DUPLICATE_THRESHOLD, duplicate_groups
 from skipthought.apps.search.filters import conditions_in
 from skipthought.apps.search.folder import IndexFolder, is_index
-from skipthought.apps.search.hit_lines import hit_lines, trec_lines
 from skipthought.apps.search.passages import PASSAGE_SIZE
+from skipthought.apps.search.query_words import heading_of
 from skipthought.apps.search.ranking import MODES, Mode
-from skipthought.base.console import counted, log, printable
+from skipthought.apps.search.searching import Found
+from skipthought.base.console import counted, listed, log, printable
 from skipthought.base.errors import UserError
 from skipthought.base.reading import in_chunks
 from skipthought.cli import options
@@ -25,9 +28,11 @@ from skipthought.documents.given import as_path
 from skipthought.documents.reading import read
 from skipthought.model.runtime import load_runtime
 from skipthought.model.storage.locating import is_model
+from skipthought.results import Hit
 
 _QUERIES_AT_ONCE = 256
 _folder = click.argument("folder", metavar="INDEX")
+_EXCERPT_CHARACTERS = 200
 
 
 @main.command
@@ -221,3 +226,30 @@ def _query_rows(file: str, reading: Reading) -> Iterator[Document]:
     except NotATable:
         reading = reading._replace(text_field=["query"])
         yield from read(as_path(file), reading, "--queries", is_logged=False)
+
+
+def hit_lines(query: str, found: Found) -> Iterator[str]:
+    yield printable(query) if query else counted(found.total, "document")
+    if found.hits and found.words.missing:
+        yield f"  No document holds: {listed(found.words.missing, 20)}"
+    for hit in found.hits:
+        is_top = hit.section and hit.section == hit.title
+        name = f"{hit.id}#{hit.anchor}" if hit.anchor and not is_top else hit.id
+        heading = heading_of(hit)
+        label = printable(f"{name}: {heading}" if heading else name)
+        yield label if hit.match is None else f"{hit.score:7.2f}  {label}  ({hit.match:.0%} match)"
+        yield " " * 9 + printable("".join(found.words.excerpt(hit, _EXCERPT_CHARACTERS)))
+
+
+def trec_lines(query_id: str, hits: list[Hit]) -> Iterator[str]:
+    """trec_eval sorts by score alone, in single precision. So each is made less than the last."""
+    score = np.float32(np.inf)
+    for place, hit in enumerate(hits, 1):
+        score = min(np.float32(hit.score), np.nextafter(score, np.float32(-np.inf)))
+        yield f"{_escaped(query_id)} Q0 {_escaped(hit.id)} {place} {score!s} skipthought"
+
+
+def _escaped(name: str) -> str:
+    return "".join(
+        each if each.isprintable() and each not in " %" else quote(each) for each in name
+    )

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import hashlib
 import itertools
 import json
+import os
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any, Iterable, Iterator, NamedTuple, Sequence
+from typing import Any, Iterable, Iterator, Mapping, NamedTuple, Sequence
 
 from skipthought.apps.search.blocks import Entry
-from skipthought.apps.search.excluding import leave_out
-from skipthought.apps.search.file_ids import FileIds, _digest
 from skipthought.apps.search.passages import (
     LEAST_PASSAGE_SIZE,
     MOST_PASSAGE_SIZE,
@@ -18,18 +19,19 @@ from skipthought.apps.search.passages import (
     sections_of,
 )
 from skipthought.apps.search.store import IndexStore
-from skipthought.base.console import counted, log
+from skipthought.base.console import counted, listed, log
 from skipthought.base.errors import UserError, check_choice
 from skipthought.base.reading import text_codec
 from skipthought.base.schemas import as_list
 from skipthought.documents.document import Document, Reading, field_key, is_missing
-from skipthought.documents.files import FORMATS, TABLES
-from skipthought.documents.ids import document_id
+from skipthought.documents.files import FORMATS, LEE, TABLES
+from skipthought.documents.ids import document_id, file_id, storable
 from skipthought.documents.reading import Documents, read
 
 MAX_FIELD_CHARACTERS = 100_000
 _MANY_LINES = 20
 _ROWS_TO_SEE_FIELDS = 100
+_IDS_TO_TRY = 50
 
 
 class IndexOptions(NamedTuple):
@@ -153,3 +155,82 @@ def _json_value(value: Any, field: str, document: str) -> Any:
             f"{MAX_FIELD_CHARACTERS:,} characters."
         )
     return plain
+
+
+class FileIds:
+    """An index keeps only digests of paths, so it says nothing of the machine that made it."""
+
+    def __init__(self, store: IndexStore) -> None:
+        self._store = store
+        self._folders = store.head.folders  # which a change adds to
+        self._known_folders = set(self._folders)
+        self._by_source: dict[bytes, str] = {}
+        self._some_ids: list[str] = []
+        self._inferred: dict[Path, bool] = {}
+
+    def name_files(self, files: Mapping[Path, str]) -> dict[Path, str]:
+        """Each file comes with the path, folder or glob that led to it."""
+        if files and not self._by_source:
+            self._by_source = self._store.ids_by_source()
+            ids = list(self._by_source.values()) or self._store.some_ids(_IDS_TO_TRY)
+            self._some_ids = ids[:: len(ids) // _IDS_TO_TRY + 1]
+        names = {}
+        for given, found in itertools.groupby(files, files.__getitem__):
+            folder = Path(os.path.realpath(given)) if os.path.isdir(given) else None
+            root = self._root_of(folder) if folder else None
+            if folder and _digest(root or folder).hex() not in self._folders:
+                self._folders.append(_digest(root or folder).hex())
+            for file in found:
+                path = (
+                    folder / file.relative_to(given)
+                    if folder
+                    else file.parent.resolve() / file.name
+                )
+                known = root if folder or given == LEE else self._root_of(path.parent)
+                name = (
+                    storable(path.relative_to(known).as_posix()) if known else file_id(file, given)
+                )
+                names[file] = self._by_source.get(_digest(file.resolve()), name)
+        return names
+
+    def _root_of(self, folder: Path) -> Path | None:
+        """The folder, at or above this one, from which the index's ids start."""
+        places = (folder, *folder.parents)
+        known = (place for place in places if _digest(place).hex() in self._known_folders)
+        return next(itertools.chain(known, filter(self._holds_the_documents, places)), None)
+
+    def _holds_the_documents(self, folder: Path) -> bool:
+        """For files that have moved since they were indexed, and for an index of format 1."""
+        if folder not in self._inferred:
+            paths = (folder / name for name in self._some_ids if not os.path.isabs(name))
+            self._inferred[folder] = 2 * sum(map(os.path.isfile, paths)) > len(self._some_ids)
+        return self._inferred[folder]
+
+
+def _digest(path: Path) -> bytes:
+    return hashlib.blake2b(os.fsencode(path), digest_size=12).digest()
+
+
+def leave_out(documents: Documents, globs: list[str], ids: FileIds) -> None:
+    has_files = bool(documents.files)
+    names = ids.name_files({**documents.files, **documents.unreadable})
+    for glob in globs if has_files else ():
+        matches = [file for file, name in names.items() if _is_excluded(file, name, glob)]
+        shown = f": {listed([names[file] for file in matches])}" if matches else ""
+        log.info(f"Excluded {counted(len(matches), 'file')} by {glob!r}{shown}")
+        for file in matches:
+            documents.files.pop(file, None)
+            documents.unreadable.pop(file, None)
+    if has_files and not documents.files:
+        raise UserError(f"Every file is excluded, by {listed(globs, 20)}. Nothing was changed.")
+
+
+def _is_excluded(file: Path, name: str, glob: str) -> bool:
+    """The glob may match anywhere in the file's id, or from the start of its path."""
+    glob = Path(os.path.expanduser(glob)).as_posix().lower()
+    if "**/" in glob and _is_excluded(file, name, glob.replace("**/", "", 1)):  # or no folder
+        return True
+    paths = (Path(path).as_posix() for path in (file, os.path.relpath(file), file.resolve()))
+    is_a_path = "/" in glob and not glob.startswith("*")
+    is_at_start = is_a_path and any(fnmatchcase(f"{path.lower()}/", f"{glob}/*") for path in paths)
+    return is_at_start or fnmatchcase(f"/{name.lower()}/", f"*/{glob}/*")

@@ -9,17 +9,16 @@ from typing import Any, Callable, Iterable, Iterator, NamedTuple, Sequence
 import numpy as np
 from typing_extensions import Literal, get_args
 
-from skipthought.apps.search.cosines import Cosines, mean_and_spread
-from skipthought.apps.search.evidence import (
+from skipthought.apps.search.changing import Encode
+from skipthought.apps.search.filters import Condition
+from skipthought.apps.search.query_words import (
     Evidence,
     Wording,
     evidence_for,
     trusted_part,
     wording_of,
 )
-from skipthought.apps.search.filters import Condition
-from skipthought.apps.search.snapshot import Snapshot
-from skipthought.apps.search.updating import Encode
+from skipthought.apps.search.snapshot import Cosines, Snapshot, mean_and_spread
 from skipthought.base.reading import in_chunks
 from skipthought.base.threads import one_blas_thread, side_by_side
 from skipthought.model.member import Member

@@ -6,29 +6,33 @@ import itertools
 import re
 from dataclasses import asdict
 from functools import partial
-from typing import TYPE_CHECKING, Any, Callable, Iterator, NamedTuple, Sequence
+from typing import TYPE_CHECKING, Any, Callable, Iterable, Iterator, NamedTuple, Sequence
 
 import numpy as np
+import regex
 
 from skipthought.apps.search.blocks import Entry
-from skipthought.apps.search.columns import spell_value
-from skipthought.apps.search.filters import Condition
+from skipthought.apps.search.changing import update_store
+from skipthought.apps.search.filters import Condition, spell_value
 from skipthought.apps.search.folder import State, new_head
-from skipthought.apps.search.marking import QueryWords
-from skipthought.apps.search.mentions import named_documents, without_names
 from skipthought.apps.search.passages import sections_of
+from skipthought.apps.search.postings import is_a_code
+from skipthought.apps.search.query_words import QueryWords
 from skipthought.apps.search.ranking import MODES, Mode, Query, Ranked, hit_of, rank_documents
 from skipthought.apps.search.snapshot import Snapshot
 from skipthought.apps.search.store import new_store
-from skipthought.apps.search.updating import update_store
 from skipthought.base.console import listed, log
 from skipthought.base.errors import check_choice, check_count
 from skipthought.documents.document import Block
 from skipthought.model.runtime import Runtime
 from skipthought.results import Hit, StoredDocument
+from skipthought.text.forms import LETTER
 
 if TYPE_CHECKING:
     from skipthought.evaluation.search_tasks import SearchTask
+_SHORT_NUMBER = 4  # digits, as in a year, an error's code or a row's number
+_WORD = regex.compile(rf"(?V1)#?{LETTER}+(?:[._\-]+{LETTER}+)*")
+_WITHIN_PUNCTUATION = regex.compile(r"[#\w](?:.*\w)?", regex.DOTALL)
 
 
 class Found(NamedTuple):
@@ -139,3 +143,46 @@ def search_task(
     found = rank_documents(snapshot, runtime.members, encode, queries, "hybrid", slice(depth))
     places = {name: place for place, name in enumerate(names)}
     return [[places[hit.id] for hit in ranked.hits] for ranked in found]
+
+
+def named_documents(snapshot: Snapshot, query: str) -> dict[str, int]:
+    """Each by its id as the query has it: all of the query, or else any word with a digit."""
+    bare = _WITHIN_PUNCTUATION.search(query)
+    for name in dict.fromkeys([query.strip(), bare[0]] if bare else []):
+        document = None if "".join(name.split()).isalpha() else _named_by(snapshot, name)
+        if document is not None and not (_is_short_number(name) and _is_held(snapshot, name)):
+            return {name: document}
+    words = _WORD.findall(query) if is_a_code(query) else []
+    found = {}
+    for name in filter(is_a_code, dict.fromkeys(words)):
+        # Among other words a number may be only that, and a large table has a row for any.
+        is_a_row = name.isdecimal() and float(name) <= snapshot.head.documents
+        if (is_a_row or _is_short_number(name)) and (name != words[-1] or _is_held(snapshot, name)):
+            continue
+        document = _named_by(snapshot, name)
+        if document is not None:
+            found[name] = document
+    return found
+
+
+def without_names(query: str, names: Iterable[str]) -> str:
+    """An id is no word that a text should hold."""
+    for name in sorted(names, key=len, reverse=True):  # one may be within another
+        query = query.replace(name, " ")
+    return query
+
+
+def _named_by(snapshot: Snapshot, name: str) -> int | None:
+    """The id may have a # that the name lacks, or the other way round."""
+    document = snapshot.named(name)
+    if document is None:
+        return snapshot.named(name[1:] if name.startswith("#") else f"#{name}")
+    return document
+
+
+def _is_short_number(name: str) -> bool:
+    return name.isdecimal() and len(name) <= _SHORT_NUMBER
+
+
+def _is_held(snapshot: Snapshot, name: str) -> bool:
+    return snapshot.holding([name])[name][1] > 0

@@ -18,7 +18,7 @@ from typing import Any, Dict, Iterable, Iterator, List, NamedTuple, Sequence
 import numpy as np
 
 from skipthought.apps.search.blocks import Entry, PassageBlock, block_parts
-from skipthought.apps.search.keys import passage_keys_of
+from skipthought.apps.search.postings import passage_keys_of
 from skipthought.base.errors import UserError, check_version
 from skipthought.base.schemas import Section
 from skipthought.base.threads import in_parallel

@@ -11,11 +11,10 @@ from starlette.exceptions import HTTPException
 from typing_extensions import Literal
 
 from skipthought.apps.search import searching
-from skipthought.apps.search.columns import spell_value
-from skipthought.apps.search.filters import Condition, conditions_in
+from skipthought.apps.search.filters import Condition, conditions_in, spell_value
 from skipthought.apps.search.folder import IndexFolder, State
-from skipthought.apps.search.marking import QueryWords, heading_of
 from skipthought.apps.search.passages import PASSAGE_SIZE
+from skipthought.apps.search.query_words import QueryWords, heading_of
 from skipthought.apps.search.ranking import Mode
 from skipthought.apps.serve.server import Route
 from skipthought.base.errors import MAX_COUNT, UserError

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 import skipthought
 from skipthought import Model, UserError
-from skipthought.apps.search import passages, postings, snapshot, updating
+from skipthought.apps.search import changing, passages, postings, snapshot
 from skipthought.text.forms import forms_of
 from skipthought.word_channel.terms import terms_of
 from tests import toy
@@ -178,7 +178,7 @@ def test_the_commands_add_remove_search_and_find_duplicates(index, bundle_path, 
 def test_duplicates_are_joined_across_blocks_and_never_with_removed_documents(
     tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(updating, "BLOCK_DOCUMENTS", 3)
+    monkeypatch.setattr(changing, "BLOCK_DOCUMENTS", 3)
     documents = dict(
         enumerate(["cat mat", "gnu", "zebra", "mat cat", "Gnu.", "café", "cat, mat", "zebra"])
     )
@@ -209,8 +209,8 @@ def test_a_change_in_progress_is_unseen_keeps_out_another_writer_and_survives_a_
 ):
     script = """
 import sys, skipthought
-from skipthought.apps.search import updating
-updating.BLOCK_DOCUMENTS = 50
+from skipthought.apps.search import changing
+changing.BLOCK_DOCUMENTS = 50
 class Endless:
     def items(self):
         yield from ((number, f"gnu {number} " * 300) for number in ["a", *range(2000)])
@@ -324,7 +324,7 @@ def test_rows_without_ids_never_replace_other_documents(bundle_path, tmp_path):
 
 @pytest.mark.parametrize("mode", ["hybrid", "vectors"])
 def test_the_compiled_loops_give_the_exact_hits(tmp_path, monkeypatch, mode):
-    monkeypatch.setattr(updating, "BLOCK_DOCUMENTS", 200)
+    monkeypatch.setattr(changing, "BLOCK_DOCUMENTS", 200)
     random = np.random.RandomState(0)
     words = [*WORDS, *(f"w{number}" for number in range(40))]
     texts = [" ".join(random.choice(words, random.randint(2, 12))) for _ in range(710)]

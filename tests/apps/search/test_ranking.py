@@ -8,7 +8,7 @@ import skipthought
 from skipthought import Hit
 from skipthought.apps.search import ranking
 from skipthought.apps.search.folder import IndexFolder
-from skipthought.apps.search.marking import QueryWords
+from skipthought.apps.search.query_words import QueryWords
 from skipthought.apps.serve import routes
 from tests import toy
 from tests.apps.search.test_documents import CASES
