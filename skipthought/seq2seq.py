@@ -34,19 +34,16 @@ from skipthought.estimator.input_fn import pair_batches
 from skipthought.estimator.losses import MaskedLoss
 from skipthought.model.storage.run import Run
 from skipthought.network.cells import CELLS
-from skipthought.network.tensorflow.cells import (
-    MATH,
-    CellLayer,
-)
+from skipthought.network.decoder import Conditioning
 from skipthought.network.tensorflow.compat import (
     Tensor,
     estimator,
     tf,
 )
+from skipthought.network.tensorflow.ops import MATH, CellLayer
 from skipthought.network.weights import (
     Source,
     Spec,
-    glorot,
 )
 
 __all__ = [
@@ -136,12 +133,9 @@ class ConditionalCell(CellLayer):
         source = Source(_drawn_variable)
         cell = CELLS[kind].take(source, name, input_size, size)
         super().__init__(cell)
-        widths = {"start": cell.state_parts * size, "condition": self.state_size[-1]}
-        self._from_thought = [
-            tf.identity(source.take(f"{name}/{part}", (thought_size, width), glorot))
-            for part, width in widths.items()
-            if thought_size
-        ]
+        self._begin = None
+        if thought_size:
+            self._begin = Conditioning.take(source, name, cell, thought_size, True).begin
 
     def zero_state(self, batch_size: Any, dtype: Any = tf.float32) -> tuple[Tensor, ...]:
         """Returns a first state that depends on no thought vector."""
@@ -149,10 +143,9 @@ class ConditionalCell(CellLayer):
 
     def initial_state(self, thought: Tensor) -> tuple[Tensor, ...]:
         """Returns the first state for thought vectors of the shape [batch, thought_size]."""
-        if not self._from_thought:
+        if not self._begin:
             raise UserError("This cell was made without a thought_size. Use its zero_state.")
-        start, condition = (thought @ matrix for matrix in self._from_thought)
-        return self.state_from(MATH.split(tf.tanh(start), len(self.state_size) - 1), condition)
+        return self.state_from(*self._begin(MATH, thought))
 
 
 def _drawn_variable(name: str, spec: Spec) -> Any:

@@ -12,9 +12,8 @@ from skipthought.network.cells import Cell, State
 from skipthought.network.decoder import IMPOSSIBLE, Decoder
 from skipthought.network.network import Encoded, Network
 from skipthought.network.ops import Table
-from skipthought.network.tensorflow.cells import MATH, CellLayer
 from skipthought.network.tensorflow.compat import seq2seq, tf
-from skipthought.network.tensorflow.ops import GraphOps, Sentences
+from skipthought.network.tensorflow.ops import MATH, CellLayer, GraphOps, Sentences
 from skipthought.network.weights import Tensor
 from skipthought.text.vocab import END, START
 
@@ -48,13 +47,66 @@ def unroll(
     return tf.gather_nd(outputs, tf.where(tf.sequence_mask(lengths)))
 
 
+class Predictor(NamedTuple):
+    """A cell that reads its own words."""
+
+    cell: Any
+    state: State  # the first, with a row for each source
+    embed: Callable[[Tensor], Tensor]
+    logits_of: Callable[[Tensor], Tensor]  # from the cell's outputs
+    words: int
+
+    def greedy(self, max_length: int) -> tuple[Tensor, Tensor]:
+        """The ids and their log-probabilities, each [batch, 1, time]."""
+        helper = seq2seq.GreedyEmbeddingHelper(self.embed, self._start_tokens(), END)
+        decoder = seq2seq.BasicDecoder(_LogitLayer(self), helper, self.state)
+        steps = seq2seq.dynamic_decode(decoder, max_length)
+        log_probs = tf.reduce_max(tf.nn.log_softmax(steps.rnn_output), axis=2)
+        return steps.sample_id[:, None], log_probs[:, None]
+
+    def beam(self, max_length: int, width: int) -> tuple[Tensor, Tensor]:
+        """The ids and their log-probabilities, each [batch, width, time], best first."""
+        state = seq2seq.tile_batch(self.state, width)
+        decoder = seq2seq.BeamSearchDecoder(
+            _LogitLayer(self), self.embed, self._start_tokens(), END, state, width
+        )
+        steps = seq2seq.dynamic_decode(decoder, max_length)
+        ids, totals = _trace_back(steps.predicted_ids, steps.scores, steps.parent_ids)
+        return ids, totals - tf.pad(totals, [[0, 0], [0, 0], [1, 0]])[:, :, :-1]
+
+    def _start_tokens(self) -> Tensor:
+        return tf.fill(tf.shape(tf.nest.flatten(self.state)[0])[:1], START)
+
+
+class _LogitLayer(seq2seq.Layer):
+    """A predictor's cell, with logits as its output."""
+
+    def __init__(self, predictor: Predictor) -> None:
+        super().__init__()
+        self._predictor = lambda: predictor  # Keras would wrap a tuple that it could see
+
+    @property
+    def state_size(self) -> Any:
+        return self._predictor().cell.state_size
+
+    @property
+    def output_size(self) -> tf.TensorShape:
+        return tf.TensorShape([self._predictor().words])
+
+    get_initial_state = CellLayer.get_initial_state
+
+    def call(self, inputs: Tensor, state: Any, training: bool | None = None) -> tuple[Tensor, Any]:
+        outputs, state = self._predictor().cell(inputs, state)
+        return self._predictor().logits_of(outputs), state
+
+
 class GraphDecoder:
     """A decoder, set to one batch of sources."""
 
     def __init__(self, ops: GraphOps, weights: Decoder, source: Encoded) -> None:
         self._ops = ops
         self.weights = weights
-        self.start = weights.begin(MATH, source.thought)
+        self.start = weights.conditioning.begin(MATH, source.thought)
         if weights.attention:
             states = ops.join_tokens(source.states)
             self._mask = tf.sequence_mask(states.lengths)  # [batch, time]
@@ -102,33 +154,16 @@ class GraphDecoder:
         )
         return self._token_outputs(tf.gather_nd(steps.rnn_output, tf.where(mask)), mask)
 
-    def greedy(self, max_length: int) -> tuple[Tensor, Tensor]:
-        """The ids and their log-probabilities, each [batch, 1, time]."""
-        cell, state, start = self._predicting_cell()
-        helper = seq2seq.GreedyEmbeddingHelper(self._embed, start, END)
-        steps = seq2seq.dynamic_decode(seq2seq.BasicDecoder(cell, helper, state), max_length)
-        log_probs = tf.reduce_max(tf.nn.log_softmax(steps.rnn_output), axis=2)
-        return steps.sample_id[:, None], log_probs[:, None]
-
-    def beam(self, max_length: int, width: int) -> tuple[Tensor, Tensor]:
-        """The ids and their log-probabilities, each [batch, width, time], best first."""
-        cell, state, start = self._predicting_cell()
-        state = seq2seq.tile_batch(state, width)
-        decoder = seq2seq.BeamSearchDecoder(cell, self._embed, start, END, state, width)
-        steps = seq2seq.dynamic_decode(decoder, max_length)
-        ids, totals = _trace_back(steps.predicted_ids, steps.scores, steps.parent_ids)
-        return ids, totals - tf.pad(totals, [[0, 0], [0, 0], [1, 0]])[:, :, :-1]
-
-    def _predicting_cell(self) -> tuple[CellLayer, State, Tensor]:
-        """A cell that emits logits, its first state, and each source's start token."""
+    def predictor(self) -> Predictor:
         output = self.weights.output
-        cell = CellLayer(
-            self.weights.cell,
-            project=lambda states: logits(output, self._step_outputs(states)),
-            outputs=int(output.bias.shape[0]),
+        cell = CellLayer(self.weights.cell)
+        return Predictor(
+            cell,
+            cell.state_from(*self.start),
+            self._embed,
+            lambda states: logits(output, self._step_outputs(states)),
+            int(output.bias.shape[0]),
         )
-        state = cell.state_from(*self.start)
-        return cell, state, tf.fill(tf.shape(state[0])[:1], START)
 
     def _embed(self, ids: Tensor) -> Tensor:
         return tf.gather(self.weights.embedding, ids)
@@ -160,9 +195,9 @@ def decode(network: Network, source: Encoded, decoding: Decoding) -> dict[str, T
     for direction in decoding.directions:
         decoder = GraphDecoder(GraphOps(unroll), network.decoders[direction], source)
         if decoding.beam_size:
-            ids, log_probs = decoder.beam(decoding.max_length, decoding.beam_size)
+            ids, log_probs = decoder.predictor().beam(decoding.max_length, decoding.beam_size)
         else:
-            ids, log_probs = decoder.greedy(decoding.max_length)
+            ids, log_probs = decoder.predictor().greedy(decoding.max_length)
         predictions[f"{direction}_ids"] = ids
         predictions[f"{direction}_log_probs"] = log_probs
     return predictions

@@ -16,7 +16,7 @@ from skipthought.model.storage.run import LATEST_METHOD
 from skipthought.network.architecture import DIRECTIONS, Architecture, Direction
 from skipthought.network.network import EMBEDDING, TARGET_EMBEDDING, initial_weights
 from skipthought.network.weights import Tensors
-from skipthought.teachers.targets import TeacherTargets
+from skipthought.teachers.distilling import TeacherTargets
 
 _LONGEST_TARGET = 100  # tokens
 USUAL_STEPS = 1600  # with `max_steps: auto`

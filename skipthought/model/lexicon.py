@@ -11,7 +11,8 @@ import numpy as np
 
 from skipthought.base.console import counted, log
 from skipthought.network.arrays.packing import Packed
-from skipthought.teachers.tokens import Subwords, TeacherTokenizer
+from skipthought.teachers.bert import Subwords
+from skipthought.teachers.channel import TeacherTokenizer
 from skipthought.text.bags import Bag
 from skipthought.text.paragraphs import unbroken
 from skipthought.text.tokenizers import AnyTokenizer

@@ -28,7 +28,7 @@ from skipthought.network.arrays.ops import ArrayOps
 from skipthought.network.cells import CELLS
 from skipthought.network.ops import Ops
 from skipthought.network.weights import Source, Tensor
-from skipthought.teachers.tokens import DOCUMENT_PROMPTS
+from skipthought.teachers.channel import DOCUMENT_PROMPTS
 
 # Characters, times the square of the hidden size. Less is encoded before Numba would have started.
 _WORK_TO_COMPILE = 10**11

@@ -12,6 +12,7 @@ import numpy as np
 
 from skipthought.base.errors import UserError
 from skipthought.model.lexicon import Lexicon
+from skipthought.network.ops import NO_ID
 from skipthought.text.vocab import (
     END,
     HASH_MARK,
@@ -24,8 +25,6 @@ from skipthought.text.vocab import (
     Vocabulary,
 )
 from skipthought.word_channel.terms import hashed_term, spare_row, term_rules
-
-NO_ID = -1
 
 
 class ExtraTerms(NamedTuple):

@@ -31,36 +31,49 @@ class Attention(NamedTuple):
         return math.tanh(states @ self.own + context)
 
 
-class Decoder(NamedTuple):
-    cell: Cell
+class Conditioning(NamedTuple):
+    """How the thought vector enters a decoder's cell."""
+
     start: Tensor  # [thought size, state parts * size]
     condition: Tensor  # [thought size, gates * size], or None
+    state_parts: int
+
+    @classmethod
+    def take(
+        cls, source: Source, scope: str, cell: Cell, thought_size: int, at_every_step: bool
+    ) -> Conditioning:
+        size, gates = map(int, cell.recurrent.shape)
+        start = source.take(f"{scope}/start", (thought_size, cell.state_parts * size), glorot)
+        condition = None
+        if at_every_step:
+            condition = source.take(f"{scope}/condition", (thought_size, gates), glorot)
+        return cls(start, condition, cell.state_parts)
+
+    def begin(self, math: Math, thought: Tensor) -> tuple[State, Tensor]:
+        """The first state, and what the thought vector adds to the gates at each step, or None."""
+        state = math.split(math.tanh(thought @ self.start), self.state_parts)
+        return tuple(state), None if self.condition is None else thought @ self.condition
+
+
+class Decoder(NamedTuple):
+    cell: Cell
+    conditioning: Conditioning
     # The decoders of a model share the rest.
     embedding: Tensor  # [vocabulary, embedding size]
     output: OutputLayer
     attention: Optional[Attention]
-
-    def begin(self, math: Math, thought: Tensor) -> tuple[State, Tensor]:
-        """The first state, and what the thought vector adds to the gates at each step, or None."""
-        state = math.split(math.tanh(thought @ self.start), self.cell.state_parts)
-        return tuple(state), None if self.condition is None else thought @ self.condition
 
 
 def take_decoders(
     shape: Architecture, source: Source, embedding: Tensor
 ) -> dict[Direction, Decoder]:
     size = shape.decoder_size
-    thought_size = shape.thought_size
     unshared = {}
     for direction in shape.decoders:
         scope = f"decoder/{direction}"
         cell = CELLS[shape.decoder].take(source, scope, shape.embedding_size, size)
-        start = source.take(f"{scope}/start", (thought_size, cell.state_parts * size), glorot)
-        condition = None
-        if shape.conditional:
-            gates = int(cell.recurrent.shape[1])
-            condition = source.take(f"{scope}/condition", (thought_size, gates), glorot)
-        unshared[direction] = cell, start, condition
+        conditioning = Conditioning.take(source, scope, cell, shape.thought_size, shape.conditional)
+        unshared[direction] = cell, conditioning
     output = OutputLayer(
         source.take(OUTPUT_WEIGHTS, (shape.output_size, size), glorot),
         source.take("output/bias", (shape.output_size,), zeros),

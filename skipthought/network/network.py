@@ -10,7 +10,7 @@ from skipthought.base.threads import one_blas_thread
 from skipthought.network.architecture import Architecture, Direction, Expansion, NetworkEntry
 from skipthought.network.decoder import IMPOSSIBLE, Decoder, take_decoders
 from skipthought.network.encoders import ENCODERS
-from skipthought.network.ops import Ops, Pooling, Sentences, Table, Tokens
+from skipthought.network.ops import Ops, Pooling, Sentences, Table, Tokens, check_option
 from skipthought.network.weights import (
     Affine,
     Source,
@@ -70,7 +70,10 @@ class Encoder:
 
 
 def _in_parts(states: Any) -> list[tuple[Tokens, Pooling]]:
-    return states if isinstance(states, list) else [(states, "last")]
+    parts = states if isinstance(states, list) else [(states, "last")]
+    for _, end in parts:
+        check_option("The end of an encoder's part", end, Pooling)
+    return parts
 
 
 class Network:

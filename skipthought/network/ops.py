@@ -1,4 +1,4 @@
-"""The operations that a model is written against. Each folder of `backends/` implements them.
+"""The operations that a model is written against. Each back end here implements them.
 
 They are coarse, so that each back end is free to pack tokens, reuse products or fuse steps.
 """
@@ -7,24 +7,25 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple, Sequence
 
-from typing_extensions import Literal, Protocol
+from typing_extensions import Literal, Protocol, get_args
 
-from skipthought.base.errors import ExportError
+from skipthought.base.errors import UserError, check_choice
 from skipthought.network.cells import Cell
-from skipthought.network.weights import Tensor
-from skipthought.teachers.bert import Transformer
+from skipthought.network.weights import Affine, Tensor
 
-# Each back end has its own form of these four.
+# Each back end has its own form of these three.
 Sentences = Any  # the token ids of some sentences, each ending in </s>, and the text of each
 Tokens = Any  # a vector for each token of those sentences
 Bag = Any  # how often each id occurs in each text
-Subwords = Any  # each text as a teacher's own tokens
 
 Pooling = Literal["first", "last", "mean", "max"]
+TokenActivation = Literal["gelu", "relu", "tanh"]
 Activation = Literal[
     "softmax", "log_softmax", "hardmax", "sigmoid", "log_sigmoid", "step", "max", "mean"
 ]
 
+NO_ID = -1  # in a graph, stands for a token that a table has no row for
+NORM_EPSILON = 1e-5
 SHORTEST = 1e-12  # a vector shorter than this is not stretched to unit length
 
 
@@ -51,14 +52,35 @@ class Texts(Protocol):
     @property
     def terms(self) -> Bag: ...
 
-    @property
-    def subwords(self) -> Subwords:
-        raise ExportError("Only arrays can run a teacher.")
+
+class TransformerOps(Protocol):
+    """The ops that a transformer's layers need. A teacher runs on these alone."""
+
+    def linear(
+        self, layer: Affine, inputs: Tokens, activation: TokenActivation | None = None
+    ) -> Tokens:
+        """Each token's vector times the layer's weights, plus its bias, and then the activation."""
+
+    def layer_norm(self, norm: Affine, inputs: Tokens, epsilon: float = NORM_EPSILON) -> Tokens:
+        """Each token's vector at mean 0 and variance 1, times the norm's weights, plus its bias."""
+
+    def attend(self, joined: Tokens, heads: int, scale: float | None = None) -> Tokens:
+        """Multi-head self-attention within each sentence.
+
+        `joined` has each token's query, key and value, side by side. A query's product with a key
+        is multiplied by `scale`, which is by default 1 / sqrt(the size of a head).
+        """
+
+    def add_tokens(self, parts: Sequence[Tokens]) -> Tokens:
+        """The sum of each token's vectors, as for a residual connection."""
 
 
-class Ops(Protocol):
+class Ops(TransformerOps, Protocol):
     def look_up(self, table: Table, sentences: Sentences) -> Tokens:
         """Each token's row of the table."""
+
+    def add_positions(self, table: Tensor, inputs: Tokens) -> Tokens:
+        """Adds to each token the table's row for its position. Later tokens share its last row."""
 
     def recur(self, cell: Cell, inputs: Tokens, backward: bool = False) -> Tokens:
         """The cell's output at each token, starting from a state of zeros."""
@@ -89,10 +111,6 @@ class Ops(Protocol):
         With `unit`, those factors of the rows are first scaled to unit length, as in TF-IDF.
         """
 
-    def transform(self, transformer: Transformer, subwords: Subwords) -> Tensor:
-        """[texts, size]: a pretrained encoder's vectors. A blank text gets zeros."""
-        raise ExportError("Only arrays can run a teacher.")
-
     def project(self, vectors: Tensor, origin: Tensor, matrix: Tensor) -> Tensor:
         """(vectors - origin) @ matrix"""
 
@@ -110,3 +128,17 @@ class Ops(Protocol):
 
         Only training takes logarithms, so ONNX has none.
         """
+
+
+def check_option(name: str, value: str, options: Any) -> None:
+    """`options` is one of the Literal types above. Unchecked, a value could run as another."""
+    check_choice(name, value, get_args(options))
+
+
+def head_size(joined_size: int, heads: int) -> int:
+    if heads < 1 or joined_size % (3 * heads):
+        raise UserError(
+            f"Attention with {heads} heads needs queries, keys and values whose size is a multiple "
+            f"of {heads}, and these have {joined_size} columns in all."
+        )
+    return joined_size // (3 * heads)

@@ -46,6 +46,21 @@ class Source:
         return self.taken[name]
 
 
+def take_linear(source: Source, scope: str, inputs: int, outputs: int) -> Affine:
+    """The weights of a linear layer, for `ops.linear`."""
+    return Affine(
+        source.take(f"{scope}/weights", (inputs, outputs), glorot),
+        source.take(f"{scope}/bias", (outputs,), zeros),
+    )
+
+
+def take_norm(source: Source, scope: str, size: int) -> Affine:
+    """The weights of a layer normalisation, for `ops.layer_norm`."""
+    return Affine(
+        source.take(f"{scope}/weights", (size,), ones), source.take(f"{scope}/bias", (size,), zeros)
+    )
+
+
 def stored_source(
     tensors: Mapping[str, Tensor], convert: Callable[[Any], Tensor] = np.asarray
 ) -> Source:

@@ -1,20 +1,33 @@
-"""A pretrained encoder of BERT's family: its settings, its weights and its layers."""
+"""A pretrained encoder of BERT's family: its settings, its weights and its layers.
+
+ONNX Runtime runs it on a CPU, and CuPy on a GPU.
+"""
 
 from __future__ import annotations
 
-from typing import Dict, List, NamedTuple, Optional
+import itertools
+import threading
+from typing import Any, Callable, Dict, List, NamedTuple, Optional
 
 import numpy as np
 from pydantic import Field
-from typing_extensions import Literal, Protocol
+from typing_extensions import Literal
 
+from skipthought.base.devices import module_of
+from skipthought.base.errors import require_extra
+from skipthought.base.reading import in_chunks
 from skipthought.base.schemas import Section
-from skipthought.network.weights import Affine, Source, Tensor
+from skipthought.base.threads import in_parallel
+from skipthought.network.arrays.transformer import DenseOps
+from skipthought.network.ops import Tokens, TransformerOps
+from skipthought.network.weights import Affine, Source, take_linear, take_norm
 
 TeacherPooling = Literal["cls", "max", "mean", "mean_sqrt_len_tokens", "weightedmean", "lasttoken"]
 # MPNet's relative positions.
 _RELATIVE_BUCKETS = 32
 _MAX_DISTANCE = 128
+_CPU_BATCH_TOKENS = 256
+_GPU_BATCH_TOKENS = 1 << 15
 
 
 class DenseShape(Section):
@@ -44,8 +57,14 @@ class TeacherShape(Section):
         return self.dense[-1].size if self.dense else self.hidden_size * len(self.pooling)
 
 
+class Subwords(NamedTuple):
+    rows: list[list[int]]  # of the distinct texts. A blank text's is empty
+    places: list[int]  # each text's row
+    prompt_length: int  # how many tokens of each row stand before its text
+
+
 class Layer(NamedTuple):
-    attention: Affine  # the queries, keys and values, side by side
+    attention: Affine  # the queries, already scaled, the keys and the values, side by side
     mixing: Affine
     first_norm: Affine
     widening: Affine
@@ -53,60 +72,121 @@ class Layer(NamedTuple):
     second_norm: Affine
 
 
-class AttentionOps(Protocol):
-    """Values are [texts, tokens, size]. A batch's texts have one length, so nothing is masked."""
-
-    def linear(self, values: Tensor, layer: Affine) -> Tensor: ...
-
-    def layer_norm(self, parts: list[Tensor], norm: Affine, epsilon: float) -> Tensor:
-        """The norm of the parts' sum."""
-
-    def gelu(self, values: Tensor) -> Tensor: ...
-
-    def attend(self, joined: Tensor, heads: int, size: int, bias: Tensor) -> Tensor:
-        """`joined` has the queries, already scaled, the keys and the values. `bias` may be None."""
-
-
 class Transformer:
     def __init__(self, shape: TeacherShape, source: Source) -> None:
-        def take(name: str, *dimensions: int) -> Affine:
-            return Affine(
-                source.take(f"teacher/{name}/weights", dimensions),
-                source.take(f"teacher/{name}/bias", dimensions[-1:]),
-            )
-
         self.shape = shape
         size = shape.hidden_size
-        inner = shape.inner_size
         self.words = source.take("teacher/words", (shape.vocab_size, size))
         self.positions = source.take("teacher/positions", (shape.max_tokens, size))
         self.relative = None
         if shape.relative_positions:
             self.relative = source.take("teacher/relative", (shape.heads, _RELATIVE_BUCKETS))
-        self.norm = take("norm", size)
-        shapes = [(size, 3 * size), (size, size), (size,), (size, inner), (inner, size), (size,)]
+        self.norm = take_norm(source, "teacher/norm", size)
         self.layers = [
-            Layer(*(take(f"{depth}/{name}", *dims) for name, dims in zip(Layer._fields, shapes)))
+            Layer(
+                take_linear(source, f"teacher/{depth}/attention", size, 3 * size),
+                take_linear(source, f"teacher/{depth}/mixing", size, size),
+                take_norm(source, f"teacher/{depth}/first_norm", size),
+                take_linear(source, f"teacher/{depth}/widening", size, shape.inner_size),
+                take_linear(source, f"teacher/{depth}/narrowing", shape.inner_size, size),
+                take_norm(source, f"teacher/{depth}/second_norm", size),
+            )
             for depth in range(shape.layers)
         ]
         sizes = [size * len(shape.pooling), *(each.size for each in shape.dense)]
-        self.dense = [take(f"dense{n}", *sizes[n : n + 2]) for n in range(len(shape.dense))]
+        self.dense = [
+            take_linear(source, f"teacher/dense{number}", sizes[number], sizes[number + 1])
+            for number in range(len(shape.dense))
+        ]
+        self._lock = threading.Lock()
+        self._compiled: dict[bool, Callable[..., np.ndarray]] = {}
 
-    def states(self, ops: AttentionOps, embedded: Tensor, bias: Tensor) -> Tensor:
-        """`bias` is [heads, tokens, tokens] for relative positions, and otherwise None."""
-        shape = self.shape
-        states = ops.layer_norm([embedded], self.norm, shape.epsilon)
+    def vectors(self, subwords: Subwords, is_quantized: bool) -> Any:
+        """[texts, size], with zeros for a blank text. Quantized, a CPU multiplies in eight bits."""
+        xp = module_of(self.words)
+        states_of = self._on_cpu(is_quantized) if xp is np else self._on_gpu
+        skipped = 0 if self.shape.pools_prompt else subwords.prompt_length
+        batch_tokens = _CPU_BATCH_TOKENS if xp is np else _GPU_BATCH_TOKENS
+        rows = subwords.rows
+        vectors = xp.zeros((len(rows), self.shape.size), np.float32)
+        order = sorted((at for at, row in enumerate(rows) if row), key=lambda at: -len(rows[at]))
+        # The texts of a batch have one length, so nothing is masked.
+        batches = [
+            batch
+            for length, alike in itertools.groupby(order, lambda at: len(rows[at]))
+            for batch in in_chunks(alike, max(1, batch_tokens // length))
+        ]
+
+        def encode(batch: list[int]) -> None:
+            ids = xp.asarray([rows[at] for at in batch])
+            length = ids.shape[1]
+            bias = None
+            if self.relative is not None:
+                bias = self.relative[:, xp.asarray(_relative_buckets(length))].copy()
+            states = states_of(self.words[ids] + self.positions[:length], bias)
+            vectors[xp.asarray(batch)] = self._pooled(states, min(skipped, length - 1))
+
+        in_parallel(encode, batches, threads=xp is np)
+        return vectors[xp.asarray(subwords.places, np.int64)]
+
+    def _states(self, ops: TransformerOps, embedded: Tokens) -> Tokens:
+        epsilon = self.shape.epsilon
+        states = ops.layer_norm(self.norm, embedded, epsilon)
         for layer in self.layers:
-            joined = ops.linear(states, layer.attention)
-            context = ops.attend(joined, shape.heads, shape.hidden_size, bias)
-            attended = ops.linear(context, layer.mixing)
-            states = ops.layer_norm([attended, states], layer.first_norm, shape.epsilon)
-            change = ops.linear(ops.gelu(ops.linear(states, layer.widening)), layer.narrowing)
-            states = ops.layer_norm([change, states], layer.second_norm, shape.epsilon)
+            context = ops.attend(ops.linear(layer.attention, states), self.shape.heads, scale=1)
+            attended = ops.linear(layer.mixing, context)
+            states = ops.layer_norm(layer.first_norm, ops.add_tokens([attended, states]), epsilon)
+            change = ops.linear(layer.narrowing, ops.linear(layer.widening, states, "gelu"))
+            states = ops.layer_norm(layer.second_norm, ops.add_tokens([change, states]), epsilon)
         return states
 
+    def _on_gpu(self, embedded: Any, bias: Any) -> Any:
+        """`embedded` is [texts, time, size], and `bias` is [heads, time, time] or None."""
+        return self._states(DenseOps(bias), embedded)
 
-def relative_buckets(tokens: int) -> np.ndarray:
+    def _on_cpu(self, is_quantized: bool) -> Callable[..., np.ndarray]:
+        """The same function, compiled once by ONNX Runtime."""
+        require_extra(f"The pretrained encoder {self.shape.name}", "teacher")
+        with self._lock:
+            if is_quantized not in self._compiled:
+                self._compiled[is_quantized] = self._compile(is_quantized)
+            return self._compiled[is_quantized]
+
+    def _compile(self, is_quantized: bool) -> Callable[..., np.ndarray]:
+        from skipthought.network.onnx.ops import Graph, OnnxOps, OnnxTokens, compile_graph
+
+        op = Graph()
+        states_shape = ["texts", "time", self.shape.hidden_size]
+        inputs = {"embedded": states_shape}
+        if self.shape.relative_positions:
+            inputs["bias"] = [self.shape.heads, "time", "time"]
+        ops = OnnxOps(op, is_quantized, "bias" if "bias" in inputs else None)
+        by_time = OnnxTokens(op("Transpose", "embedded", perm=[1, 0, 2]), lengths=None)
+        by_text = op("Transpose", self._states(ops, by_time).values, perm=[1, 0, 2])
+        return compile_graph(op, inputs, by_text, states_shape)
+
+    def _pooled(self, states: Any, skipped: int) -> Any:
+        """The first `skipped` tokens of each text are read, but not pooled."""
+        poolings = [_pool_states(states, kind, skipped) for kind in self.shape.pooling]
+        pooled = module_of(states).hstack(poolings)
+        for layer, shape in zip(self.dense, self.shape.dense):
+            pooled = DenseOps().linear(layer, pooled, "tanh" if shape.tanh else None)
+        return pooled
+
+
+def _pool_states(states: Any, kind: str, skipped: int) -> Any:
+    states = states[:, skipped:]
+    if kind in ("cls", "lasttoken"):
+        return states[:, 0 if kind == "cls" else -1]
+    if kind == "max":
+        return states.max(axis=1)
+    count = states.shape[1]
+    weights = skipped + np.arange(1, count + 1) if kind == "weightedmean" else np.ones(count)
+    total = count**0.5 if kind == "mean_sqrt_len_tokens" else weights.sum()
+    return module_of(states).asarray(weights / total, np.float32) @ states
+
+
+def _relative_buckets(tokens: int) -> np.ndarray:
     """[tokens, tokens]. Each near distance has its own bucket, and further ones share by a log."""
     ahead = np.arange(tokens) - np.arange(tokens)[:, None]
     half = _RELATIVE_BUCKETS // 2

@@ -7,24 +7,28 @@ import random
 from collections import Counter
 from functools import lru_cache
 from pathlib import Path
-from typing import Callable, Iterable, Iterator, Sequence
+from typing import Any, Callable, Iterable, Iterator, NamedTuple, Sequence
 
 import numpy as np
 import regex
 
 from skipthought.base.console import counted, forecasting, log
 from skipthought.base.devices import to_cpu
+from skipthought.base.reading import read_json
 from skipthought.base.threads import one_blas_thread
-from skipthought.base.writing import write_array
+from skipthought.base.writing import write_array, write_json
 from skipthought.corpus.store import Corpus
 from skipthought.model.member import Member
 from skipthought.network.arrays.ops import ArrayOps
-from skipthought.teachers.targets import TeacherTargets
-from skipthought.teachers.tokens import TeacherTokenizer
+from skipthought.teachers.channel import TeacherTokenizer
 from skipthought.text.forms import folded
 from skipthought.text.subwords import tokens_by_id
 from skipthought.text.tokens import UNSPACED_SCRIPTS
 
+_TEXTS = "texts.json"
+_VECTORS = "vectors.npy"
+_DEV_EVERY = 50
+_MOST_DEV = 2000
 _MOST_WORDS = 30_000
 _SENTENCE_UNITS = 40
 _ALTERED_UNITS = 10
@@ -37,6 +41,32 @@ _LEAST_ALTERED = 100_000
 _UNIT = regex.compile(rf"(?:[{UNSPACED_SCRIPTS}]\pM*){{1,2}}\s*|[^\s{UNSPACED_SCRIPTS}]+\s*")
 _CORE = regex.compile(r"[\w\pM']+")
 _SHARD_TEXTS = 4096
+
+
+class TeacherTargets(NamedTuple):
+    """A teacher's vectors of some texts, which a distilled model learns to give."""
+
+    texts: list[str]
+    vectors: np.ndarray  # [texts, directions]: float16, along the teacher's strongest directions
+    words: int  # how many of the first texts are single words
+    teacher: dict[str, Any]  # its name and licence, and how much it read
+
+    @classmethod
+    def open(cls, folder: Path) -> TeacherTargets:
+        content = read_json(folder / _TEXTS)
+        return cls(vectors=np.load(folder / _VECTORS, mmap_mode="r"), **content)
+
+    def save(self, folder: Path) -> None:
+        write_array(folder / _VECTORS, self.vectors)
+        content = {"texts": self.texts, "words": self.words, "teacher": self.teacher}
+        write_json(folder / _TEXTS, content)
+
+    def split(self) -> tuple[np.ndarray, np.ndarray]:
+        """The numbers of the texts that a network trains on, and of those held out from it."""
+        numbers = np.arange(len(self.texts))
+        longer = numbers[min(self.words, len(numbers) - 1) :]
+        dev = longer[:: max(_DEV_EVERY, len(longer) // _MOST_DEV)]
+        return np.setdiff1d(numbers, dev), dev
 
 
 def teachers_words(teacher: TeacherTokenizer, sentences: Sequence[str]) -> list[str]:

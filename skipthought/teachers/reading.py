@@ -21,9 +21,8 @@ from skipthought.model.storage.manifest import MANIFEST, Manifest
 from skipthought.network.weights import Tensors
 from skipthought.teachers import settings as known
 from skipthought.teachers.bert import DenseShape, Layer, TeacherShape
-from skipthought.teachers.channel import TEACHER_TOKENIZER
+from skipthought.teachers.channel import DOCUMENT_PROMPTS, TEACHER_TOKENIZER
 from skipthought.teachers.settings import read_settings
-from skipthought.teachers.tokens import DOCUMENT_PROMPTS
 from skipthought.text.subwords import checked_definition, special_and_text_ids
 from skipthought.text.tokenizers import DEFINITION_FILE, new_tokenizer, stored_form
 

@@ -19,10 +19,10 @@ from skipthought.network.channels import (
     WORD_WEIGHTS,
     SifChannel,
     ThoughtChannel,
+    Whitening,
 )
 from skipthought.network.network import EMBEDDING, WORD_VECTORS, Network
 from skipthought.network.weights import Tensors, stored_source
-from skipthought.network.whitening import Whitening
 from skipthought.text.vocab import SPECIAL_TOKENS, word_shares
 
 _THOUGHT_SHRINKAGE = 3.0

@@ -44,9 +44,8 @@ from skipthought.model.storage.run import Run
 from skipthought.model.storage.saving import check_bundle_target
 from skipthought.network.network import EMBEDDING, TARGET_EMBEDDING
 from skipthought.network.weights import Tensors
-from skipthought.teachers.distilling import make_teacher_targets, teachers_words
+from skipthought.teachers.distilling import TeacherTargets, make_teacher_targets, teachers_words
 from skipthought.teachers.keeping import read_teacher
-from skipthought.teachers.targets import TeacherTargets
 from skipthought.text.sentences import LATEST_VERSION
 from skipthought.text.tokenizers import AnyTokenizer, new_tokenizer, stored_form
 from skipthought.training.cache import Cache, Inputs

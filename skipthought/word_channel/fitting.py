@@ -22,7 +22,7 @@ from skipthought.model.storage.bundle import Bundle, Fitted
 from skipthought.model.storage.manifest import WEIGHTS
 from skipthought.network.arrays.ops import ArrayOps
 from skipthought.network.weights import stored_source
-from skipthought.teachers.targets import TeacherTargets
+from skipthought.teachers.distilling import TeacherTargets
 from skipthought.text.bags import idf
 from skipthought.text.forms import TERMS_VERSION
 from skipthought.text.stems import latin_language_of

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from skipthought.base.compiling import compiled
+from skipthought.network.compiled.ops import _tanh
 from skipthought.network.compiled.products import (
     HAS_VNNI,
     WIDTH,
@@ -13,7 +14,6 @@ from skipthought.network.compiled.products import (
     product,
     quantize,
 )
-from skipthought.network.compiled.recurrence import _tanh
 
 
 @pytest.mark.parametrize("rows, size, columns", [(0, 3, 2), (1, 1, 1), (7, 5, 49), (259, 64, 96)])

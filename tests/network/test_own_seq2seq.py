@@ -34,11 +34,11 @@ def scheduled(decoder):
 
 
 def greedy(decoder):
-    return decoder.greedy(8)
+    return decoder.predictor().greedy(8)
 
 
 def beam(decoder):
-    return decoder.beam(8, 4)
+    return decoder.predictor().beam(8, 4)
 
 
 @pytest.mark.parametrize("decode", [forced, scheduled, greedy, beam])

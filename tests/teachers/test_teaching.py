@@ -12,9 +12,8 @@ from skipthought import Model, UserError
 from skipthought.model.member import Member
 from skipthought.model.storage.run import Run
 from skipthought.teachers import distilling as targets
-from skipthought.teachers.distilling import target_texts
+from skipthought.teachers.distilling import TeacherTargets, target_texts
 from skipthought.teachers.reading import read_pretrained
-from skipthought.teachers.targets import TeacherTargets
 from tests import toy
 from tests.word_channel.test_word_channel import documents
 

@@ -14,7 +14,7 @@ from skipthought.estimator.input_fn import source_features, sources_of
 from skipthought.estimator.losses import MaskedLoss
 from skipthought.estimator.objectives import Batch
 from skipthought.network.tensorflow.compat import Tensor, tf
-from skipthought.network.tensorflow.ops import Sentences, Tokens
+from skipthought.network.tensorflow.ops import GraphTokens, Sentences
 from skipthought.plugins import Objective, register_objective
 from skipthought.text.vocab import END, UNKNOWN
 
@@ -63,7 +63,7 @@ def _logits(batch: Batch, ids: Tensor, lengths: Tensor, owners: Tensor) -> Tenso
         is_dropped = tf.random.stateless_uniform(tf.shape(ids), batch.random.seed()) < _WORD_DROPOUT
         ids = tf.where_v2(is_dropped & tf.not_equal(ids, END), UNKNOWN, ids)
     words = batch.random.dropout(tf.gather(network.embedding.own, ids))
-    by_sentence = network.encoder.read(batch.ops, Tokens(words, lengths)).thought
+    by_sentence = network.encoder.read(batch.ops, GraphTokens(words, lengths)).thought
     by_row = batch.ops.average(by_sentence, Sentences(None, lengths, owners))
     weights, bias = network.label_layer
     return tf.matmul(batch.random.dropout(by_row), weights) + bias

@@ -11,10 +11,9 @@ from onnx.helper import make_tensor_value_info
 from skipthought.model.layout import Layout, join_members
 from skipthought.model.lexicon import Lexicon
 from skipthought.model.runtime import Classifying, Runtime
-from skipthought.model.shared_ids import NO_ID, SharedIds
-from skipthought.network.onnx.graph import Graph
-from skipthought.network.onnx.ops import OnnxOps, Tokens
-from skipthought.network.ops import Texts
+from skipthought.model.shared_ids import SharedIds
+from skipthought.network.onnx.ops import Graph, OnnxOps, OnnxTokens
+from skipthought.network.ops import NO_ID, Texts
 from skipthought.network.weights import stored_source
 from skipthought.text.vocab import END, MAX_TOKENS, PAD
 
@@ -30,10 +29,10 @@ class _Texts(Texts):
         self._lexicon = lexicon
         self._ids = ids
         self._is_real = is_real  # [texts, time], and the last column is never real
-        self._sentences: Tokens | None = None
+        self._sentences: OnnxTokens | None = None
 
     @property
-    def sentences(self) -> Tokens:
+    def sentences(self) -> OnnxTokens:
         self._sentences = self._sentences or self._split_sentences()
         return self._sentences
 
@@ -53,7 +52,7 @@ class _Texts(Texts):
     def _member_ids(self, by_shared_id: np.ndarray) -> str:
         return self._op("Where", self._is_real, self._op("Gather", by_shared_id, self._ids), NO_ID)
 
-    def _split_sentences(self) -> Tokens:
+    def _split_sentences(self) -> OnnxTokens:
         op = self._op
         marked = self._member_ids(self._shared.word_ids(self._lexicon))
         # The last column becomes each text's closing </s>, and all the texts are joined.
@@ -64,7 +63,9 @@ class _Texts(Texts):
         starts = op("Slice", op("Pad", op("Add", ends, 1), [1, 0]), [0], [-1])
         lengths = op("Add", op("Sub", ends, starts), 1)
         time = op("Unsqueeze", op("Range", 0, op("ReduceMax", lengths, keepdims=0), 1), [1])
-        sentences = Tokens(op("Gather", joined, op("Min", op("Add", starts, time), ends)), lengths)
+        sentences = OnnxTokens(
+            op("Gather", joined, op("Min", op("Add", starts, time), ends)), lengths
+        )
         if not self._shared.sentence_mark:
             return sentences
         texts = op("Unsqueeze", op("Range", 0, op("Gather", op("Shape", marked), 0), 1), [1])

@@ -13,8 +13,9 @@ from skipthought.model.layout import Layout, join_members
 from skipthought.model.lexicon import Lexicon
 from skipthought.model.member import Member
 from skipthought.model.runtime import Classifying, Runtime
-from skipthought.model.shared_ids import NO_ID, SharedIds
+from skipthought.model.shared_ids import SharedIds
 from skipthought.network.network import Network
+from skipthought.network.ops import NO_ID
 from skipthought.network.tensorflow.compat import Tensor, quiet, tf
 from skipthought.network.tensorflow.ops import Bag, GraphOps, Sentences, fill_variables, variables
 from skipthought.network.weights import Source

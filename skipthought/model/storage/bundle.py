@@ -17,8 +17,7 @@ from skipthought.model.storage.migrations import (
 )
 from skipthought.network.channels import TARGET_VOCABULARY, VOCABULARY
 from skipthought.network.weights import Tensors, stored_source
-from skipthought.teachers.channel import TEACHER_TOKENIZER
-from skipthought.teachers.tokens import TeacherTokenizer
+from skipthought.teachers.channel import TEACHER_TOKENIZER, TeacherTokenizer
 from skipthought.text.tokenizers import stored_tokenizer
 from skipthought.text.vocab import Vocabulary
 from skipthought.word_channel.channel import TERMS

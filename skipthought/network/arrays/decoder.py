@@ -34,9 +34,9 @@ class ArrayDecoder:
         self, network: Network, direction: Direction, sources: Sequence[Sequence[int]]
     ) -> None:
         self._weights = weights = network.decoders[direction]
-        self._ops = ops = ArrayOps(module_of(weights.start))
+        self._ops = ops = ArrayOps(module_of(weights.embedding))
         encoded = network.encode(ops, pack_sentences(sources))
-        state, self._condition = weights.begin(ops, encoded.thought)
+        state, self._condition = weights.conditioning.begin(ops, encoded.thought)
         self.first_state = to_cpu(ops.xp.hstack(state))  # [sources, state parts * size]
         if weights.attention:
             states = ops.padded(ops.join_tokens(encoded.states))

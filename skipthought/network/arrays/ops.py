@@ -6,6 +6,7 @@ time, so that they stay in the cache. What depends on the word alone is computed
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, Callable, Iterator, NamedTuple, Sequence
 
 import numpy as np
@@ -13,12 +14,20 @@ import numpy as np
 from skipthought.base.devices import ArrayModule, module_of, to_cpu
 from skipthought.base.threads import in_parallel
 from skipthought.network.arrays.bag_sums import bag_sums
-from skipthought.network.arrays.packing import Batch, Packed, longest_first
+from skipthought.network.arrays.packing import Packed, SentenceBatch, longest_first
+from skipthought.network.arrays.transformer import DenseOps
 from skipthought.network.cells import Cell, State
-from skipthought.network.ops import SHORTEST, Activation, Pooling, Table
-from skipthought.teachers.bert import Transformer
-from skipthought.teachers.running import teacher_vectors
-from skipthought.teachers.tokens import Subwords
+from skipthought.network.ops import (
+    NORM_EPSILON,
+    SHORTEST,
+    Activation,
+    Pooling,
+    Table,
+    TokenActivation,
+    check_option,
+    head_size,
+)
+from skipthought.network.weights import Affine
 from skipthought.text.bags import Bag
 
 # On a CPU a batch should stay in the cache. On a GPU each step has a fixed cost to spread.
@@ -26,17 +35,20 @@ _CPU_BATCH_ROWS = 512
 _CPU_BATCH_TOKENS = 1 << 14
 _GPU_BATCH_ROWS = 8192
 _GPU_BATCH_TOKENS = 1 << 18
+_MOST_SCORES = 1 << 23  # of attention at once. They grow with the square of a sentence's length
 
 
-class Tokens(NamedTuple):
+class ArrayTokens(NamedTuple):
     sentences: Packed
     size: int
-    at: Callable[[Batch, int], Any]  # [rows that reach the position, size]
+    at: Callable[[SentenceBatch, int], Any]  # [rows that reach the position, size]
     by_word: Any = None  # [distinct words, size], if a token's vector depends on its word alone
     # Yields each position with its vectors, in any order, and keeps none of them.
-    walk: Callable[[Batch], Iterator[tuple[int, Any]]] | None = None
+    walk: Callable[[SentenceBatch], Iterator[tuple[int, Any]]] | None = None
     # Gives every pooling at once, if that is quicker than walking. The mean is still a sum.
-    pools: Callable[[Batch], dict[Pooling, Any]] | None = None
+    pools: Callable[[SentenceBatch], dict[Pooling, Any]] | None = None
+    # Gives [rows, longest, size] at once, with any finite values after a sentence's end.
+    whole: Callable[[SentenceBatch], Any] | None = None
 
 
 class ArrayOps:
@@ -47,18 +59,56 @@ class ArrayOps:
     ) -> None:
         """Quantized, a teacher multiplies in eight bits."""
         self.xp = xp
-        self._is_quantized = is_quantized
+        self.is_quantized = is_quantized
         self._batch_rows = batch_size or (_CPU_BATCH_ROWS if xp is np else _GPU_BATCH_ROWS)
         self._batch_tokens = _CPU_BATCH_TOKENS if xp is np else _GPU_BATCH_TOKENS
 
-    def look_up(self, table: Table, sentences: Packed) -> Tokens:
+    def look_up(self, table: Table, sentences: Packed) -> ArrayTokens:
         return _by_word(sentences, table_rows(table, sentences.words))
 
-    def recur(self, cell: Cell, inputs: Tokens, backward: bool = False) -> Tokens:
-        size = len(cell.recurrent)
-        products = _linear(inputs, cell.input, cell.input_bias)
+    def add_positions(self, table: Any, inputs: ArrayTokens) -> ArrayTokens:
+        def whole(batch: SentenceBatch) -> Any:
+            positions = np.minimum(batch.steps, len(table) - 1)
+            return self._whole(inputs, batch) + table[self.xp.asarray(positions)]
 
-        def walk(batch: Batch) -> Iterator[tuple[int, Any]]:
+        return _by_batch(inputs.sentences, inputs.size, whole)
+
+    def linear(
+        self, layer: Affine, inputs: ArrayTokens, activation: TokenActivation | None = None
+    ) -> ArrayTokens:
+        apply = partial(DenseOps().linear, layer, activation=activation)
+        return self._for_each_token(apply, inputs, len(layer.bias))
+
+    def layer_norm(
+        self, norm: Affine, inputs: ArrayTokens, epsilon: float = NORM_EPSILON
+    ) -> ArrayTokens:
+        apply = partial(DenseOps().layer_norm, norm, epsilon=epsilon)
+        return self._for_each_token(apply, inputs, inputs.size)
+
+    def attend(self, joined: ArrayTokens, heads: int, scale: float | None = None) -> ArrayTokens:
+        def whole(batch: SentenceBatch) -> Any:
+            values = self._whole(joined, batch)
+            is_real = np.arange(len(batch.steps)) < batch.lengths[:, None, None, None]
+            mask = self.xp.asarray(np.where(is_real, 0, -np.inf), np.float32)
+            rows = max(1, _MOST_SCORES // (heads * len(batch.steps) ** 2))
+            blocks = (slice(start, start + rows) for start in range(0, len(values), rows))
+            read = [DenseOps(mask[block]).attend(values[block], heads, scale) for block in blocks]
+            return self.xp.concatenate(read)
+
+        return _by_batch(joined.sentences, heads * head_size(joined.size, heads), _once(whole))
+
+    def add_tokens(self, parts: Sequence[ArrayTokens]) -> ArrayTokens:
+        def whole(batch: SentenceBatch) -> Any:
+            return DenseOps().add_tokens([self._whole(part, batch) for part in parts])
+
+        # Two paths meet here. If it were not kept, each residual would double the work before it.
+        return _by_batch(parts[0].sentences, parts[0].size, _once(whole))
+
+    def recur(self, cell: Cell, inputs: ArrayTokens, backward: bool = False) -> ArrayTokens:
+        size = len(cell.recurrent)
+        products = _products(inputs, cell.input, cell.input_bias)
+
+        def walk(batch: SentenceBatch) -> Iterator[tuple[int, Any]]:
             state = None
             for position in reversed(batch.steps) if backward else batch.steps:
                 gates = products.at(batch, position)
@@ -72,10 +122,10 @@ class ArrayOps:
 
         return by_walking(inputs.sentences, size, walk)
 
-    def convolve(self, kernel: Any, bias: Any, inputs: Tokens) -> Tokens:
-        newest, *older = (_linear(inputs, kernel[tap]) for tap in reversed(range(len(kernel))))
+    def convolve(self, kernel: Any, bias: Any, inputs: ArrayTokens) -> ArrayTokens:
+        newest, *older = (_products(inputs, kernel[tap]) for tap in reversed(range(len(kernel))))
 
-        def walk(batch: Batch) -> Iterator[tuple[int, Any]]:
+        def walk(batch: SentenceBatch) -> Iterator[tuple[int, Any]]:
             for position in batch.steps:
                 total = newest.at(batch, position) + bias
                 for back, products in enumerate(older[:position], 1):
@@ -84,13 +134,13 @@ class ArrayOps:
 
         return by_walking(inputs.sentences, len(bias), walk)
 
-    def join_tokens(self, parts: Sequence[Tokens]) -> Tokens:
-        def at(batch: Batch, position: int) -> Any:
+    def join_tokens(self, parts: Sequence[ArrayTokens]) -> ArrayTokens:
+        def at(batch: SentenceBatch, position: int) -> Any:
             return self.xp.hstack([part.at(batch, position) for part in parts])
 
-        return Tokens(parts[0].sentences, sum(part.size for part in parts), at)
+        return ArrayTokens(parts[0].sentences, sum(part.size for part in parts), at)
 
-    def pool(self, parts: Sequence[tuple[Tokens, Pooling]]) -> Any:
+    def pool(self, parts: Sequence[tuple[ArrayTokens, Pooling]]) -> Any:
         xp = self.xp
         sentences = parts[0][0].sentences
         size = sum(tokens.size for tokens, _ in parts)
@@ -100,8 +150,8 @@ class ArrayOps:
         kinds = {at: {kind for each, kind in parts if each.at is at} for at in distinct}
 
         def pool_batch(rows: np.ndarray) -> None:
-            batch = Batch(sentences, rows, xp)
-            lengths = xp.asarray(sentences.lengths[rows, None], np.float32)
+            batch = SentenceBatch(sentences, rows, xp)
+            lengths = xp.asarray(batch.lengths[:, None], np.float32)
             pools = {
                 at: tokens.pools(batch) if tokens.pools else self._pools(batch, tokens, kinds[at])
                 for at, tokens in distinct.items()
@@ -140,9 +190,6 @@ class ArrayOps:
             bag = bag._replace(ids=ids)
         return self._bag_sums(rows, bag, shares.astype(np.float32))
 
-    def transform(self, transformer: Transformer, subwords: Subwords) -> Any:
-        return teacher_vectors(transformer, subwords, self._is_quantized)
-
     def project(self, vectors: Any, origin: Any, matrix: Any) -> Any:
         return (vectors - origin) @ matrix
 
@@ -163,6 +210,7 @@ class ArrayOps:
         return sum(others, first)
 
     def activate(self, function: Activation, values: Any) -> Any:
+        check_option("An activation", function, Activation)
         if function == "softmax":
             powers = self.xp.exp(values - values.max(axis=1, keepdims=True))
             return powers / powers.sum(axis=1, keepdims=True)
@@ -198,21 +246,35 @@ class ArrayOps:
     def step(self, cell: Cell, inputs: Any, state: Sequence[Any]) -> State:
         return cell.step(self, inputs, state[0] @ cell.recurrent, tuple(state))[0]
 
-    def padded(self, tokens: Tokens) -> Any:
-        """[sentences, longest, size], with zeros after each sentence's end."""
+    def padded(self, tokens: ArrayTokens) -> Any:
+        """[sentences, longest, size], with any finite values after a sentence's end."""
         lengths = tokens.sentences.lengths
         (rows,) = longest_first(lengths, len(lengths))
-        batch = Batch(tokens.sentences, rows, self.xp)
-        values = self.xp.zeros((len(rows), len(batch.steps), tokens.size), np.float32)
+        values = self._whole(tokens, SentenceBatch(tokens.sentences, rows, self.xp))
+        return values[self.xp.asarray(np.argsort(rows))]
+
+    def _whole(self, tokens: ArrayTokens, batch: SentenceBatch) -> Any:
+        if tokens.whole:
+            return tokens.whole(batch)
+        values = self.xp.zeros((len(batch.lengths), len(batch.steps), tokens.size), np.float32)
         for position in batch.steps:
             live = tokens.at(batch, position)
-            values[self.xp.asarray(rows[: len(live)]), position] = live
+            values[: len(live), position] = live
         return values
+
+    def _for_each_token(
+        self, apply: Callable[[Any], Any], inputs: ArrayTokens, size: int
+    ) -> ArrayTokens:
+        if inputs.by_word is not None:
+            return _by_word(inputs.sentences, apply(inputs.by_word))
+        return _by_batch(inputs.sentences, size, lambda batch: apply(self._whole(inputs, batch)))
 
     def _bag_sums(self, rows: Any, bag: Bag, shares: np.ndarray) -> Any:
         return bag_sums(rows, bag, shares)
 
-    def _pools(self, batch: Batch, tokens: Tokens, kinds: set[Pooling]) -> dict[Pooling, Any]:
+    def _pools(
+        self, batch: SentenceBatch, tokens: ArrayTokens, kinds: set[Pooling]
+    ) -> dict[Pooling, Any]:
         shape = (len(batch.words[0]), tokens.size)
         pools = {k: self.xp.full(shape, -np.inf if k == "max" else 0, np.float32) for k in kinds}
         going_on = [*map(len, batch.words[1:]), 0]  # after each position
@@ -258,24 +320,39 @@ def table_rows(table: Table, ids: np.ndarray) -> np.ndarray:
     return rows
 
 
-def _by_word(sentences: Packed, rows: Any) -> Tokens:
-    return Tokens(sentences, rows.shape[1], lambda batch, at: rows[batch.words[at]], rows)
+def _by_word(sentences: Packed, rows: Any) -> ArrayTokens:
+    return ArrayTokens(sentences, rows.shape[1], lambda batch, at: rows[batch.words[at]], rows)
 
 
 def by_walking(
-    sentences: Packed, size: int, walk: Callable[[Batch], Iterator[tuple[int, Any]]]
-) -> Tokens:
+    sentences: Packed, size: int, walk: Callable[[SentenceBatch], Iterator[tuple[int, Any]]]
+) -> ArrayTokens:
     """A further layer reads the positions in its own order, so for it they are all kept."""
-
-    def at(batch: Batch, position: int) -> Any:
-        if walk not in batch.computed:
-            batch.computed[walk] = dict(walk(batch))
-        return batch.computed[walk][position]
-
-    return Tokens(sentences, size, at, walk=walk)
+    by_position = _once(lambda batch: dict(walk(batch)))
+    return ArrayTokens(sentences, size, lambda batch, at: by_position(batch)[at], walk=walk)
 
 
-def _linear(inputs: Tokens, matrix: Any, bias: Any = None) -> Tokens:
+def _by_batch(sentences: Packed, size: int, whole: Callable[[SentenceBatch], Any]) -> ArrayTokens:
+    kept = _once(whole)
+
+    def at(batch: SentenceBatch, position: int) -> Any:
+        return kept(batch)[: len(batch.words[position]), position]
+
+    return ArrayTokens(sentences, size, at, whole=whole)
+
+
+def _once(compute: Callable[[SentenceBatch], Any]) -> Callable[[SentenceBatch], Any]:
+    """Keeps the result for as long as its batch lives."""
+
+    def kept(batch: SentenceBatch) -> Any:
+        if compute not in batch.computed:
+            batch.computed[compute] = compute(batch)
+        return batch.computed[compute]
+
+    return kept
+
+
+def _products(inputs: ArrayTokens, matrix: Any, bias: Any = None) -> ArrayTokens:
     def product(values: Any) -> Any:
         values = values @ matrix
         if bias is not None:
@@ -284,4 +361,4 @@ def _linear(inputs: Tokens, matrix: Any, bias: Any = None) -> Tokens:
 
     if inputs.by_word is not None:
         return _by_word(inputs.sentences, product(inputs.by_word))
-    return Tokens(inputs.sentences, matrix.shape[1], lambda *place: product(inputs.at(*place)))
+    return ArrayTokens(inputs.sentences, matrix.shape[1], lambda *place: product(inputs.at(*place)))

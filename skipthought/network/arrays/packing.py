@@ -42,13 +42,14 @@ class Packed:
         return [places[start:end] for start, end in zip([0, *ends], ends)]
 
 
-class Batch:
+class SentenceBatch:
     """Some rows of packed sentences, longest first, and what has been computed for them."""
 
     def __init__(self, sentences: Packed, rows: np.ndarray, xp: ArrayModule) -> None:
+        self.lengths = sentences.lengths[rows]
         self.words = sentences.by_step(rows, xp)
         self.steps = range(len(self.words))
-        self.computed: dict[object, dict[int, Any]] = {}
+        self.computed: dict[object, Any] = {}
 
 
 def pack_sentences(sentences: Sequence[Sequence[int]]) -> Packed:

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 from typing import Any, Callable, NamedTuple, Sequence
 
+from skipthought.base.errors import UserError
 from skipthought.network.cells import Cell, State
-from skipthought.network.tensorflow.cells import MATH
 from skipthought.network.tensorflow.compat import Tensor, serial_loop, step_array, tf
 from skipthought.network.tensorflow.gradients import DERIVATIVES, StepGradient
-from skipthought.network.tensorflow.ops import token_positions
+from skipthought.network.tensorflow.ops import MATH, token_positions
 from skipthought.network.tensorflow.precision import Matmul, shortfall
 
 _ROW_STEP = 4  # a step runs a multiple of this many rows, so that its product has few shapes
@@ -46,6 +46,11 @@ def unroll(
     condition: Tensor,
     matmul: Matmul,
 ) -> Tensor:
+    if type(cell) not in DERIVATIVES:
+        raise UserError(
+            f"The fast kernel has no gradient for the cell {type(cell).__name__}. Set "
+            "train.kernel=seq2seq."
+        )
     packing = _pack(rows, lengths)
     batch = tf.size(lengths)
     conditions = [] if condition is None else [condition]
