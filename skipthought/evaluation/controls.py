@@ -18,7 +18,7 @@ from skipthought.model.member import Member, text_chunks
 from skipthought.network.arrays.ops import ArrayOps
 from skipthought.network.channels import Channel
 from skipthought.network.network import first_embedding
-from skipthought.text.bags import damping, idf
+from skipthought.text.bags import bm25_weights, idf
 from skipthought.text.forms import words_of
 from skipthought.text.stems import WORDS_TO_JUDGE, language_of
 from skipthought.text.vocab import SPECIAL_TOKENS
@@ -127,9 +127,7 @@ def by_bm25(documents: Sequence[str], queries: Sequence[str]) -> Callable[[slice
     counter = CountVectorizer(analyzer=lambda text: stemmer.stemWords(words_of(text)) or [""])
     counts = counter.fit_transform(documents).astype(np.float32)
     idfs = idf(counts.shape[0], counts.getnnz(axis=0))
-    lengths = np.asarray(counts.sum(axis=1))
-    dampings = np.repeat(damping(lengths / lengths.mean()), np.diff(counts.indptr))
-    counts.data *= idfs[counts.indices] / (counts.data + dampings)
+    counts.data[:] = bm25_weights(counts, idfs, counts.sum() / len(documents))
     asked = counter.transform(queries)
     by_word = counts.T.tocsr()
     return lambda block: (asked[block] @ by_word).toarray()

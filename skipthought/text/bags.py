@@ -71,3 +71,9 @@ def idf(texts: int, texts_with_term: Any) -> Any:
 def damping(relative_lengths: np.ndarray) -> np.ndarray:
     """A term counts count / (count + this) times in a text of that length, over the mean length."""
     return K1 * (1 - B + B * relative_lengths)
+
+
+def bm25_weights(counts: Any, idfs: np.ndarray, mean_length: float) -> np.ndarray:
+    """[entries], of a CSR matrix of counts, [texts, terms]."""
+    lengths = np.repeat(np.asarray(counts.sum(axis=1))[:, 0], np.diff(counts.indptr))
+    return counts.data / (counts.data + damping(lengths / mean_length)) * idfs[counts.indices]

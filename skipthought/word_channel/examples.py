@@ -17,7 +17,7 @@ from skipthought.corpus.store import Corpus, Sentences
 from skipthought.corpus.writer import Numbered
 from skipthought.model.storage.bundle import Bundle
 from skipthought.network.weights import stored_source
-from skipthought.text.bags import damping, idf, ranges
+from skipthought.text.bags import bm25_weights, idf, ranges
 from skipthought.text.forms import forms_of
 from skipthought.text.vocab import MAX_TOKENS
 from skipthought.word_channel.channel import SATURATION, WordChannel
@@ -199,11 +199,8 @@ class TermExamples:
 
     def bm25(self, batch: Batch) -> np.ndarray:
         """[queries, contexts]"""
-        counts = batch.contexts
-        lengths = np.repeat(np.asarray(counts.sum(axis=1))[:, 0], np.diff(counts.indptr))
-        dampings = damping(lengths / self._mean_length)
-        shares = counts.data / (counts.data + dampings) * self.weights[counts.indices]
-        return ByTerm.of(_with_data(counts, shares)).matches(ByTerm.of(batch.queries))
+        shares = bm25_weights(batch.contexts, self.weights, self._mean_length)
+        return ByTerm.of(_with_data(batch.contexts, shares)).matches(ByTerm.of(batch.queries))
 
     def _sentences_of(self, contexts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The numbers of their training sentences, and the place of each one's context."""
