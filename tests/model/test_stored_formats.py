@@ -174,3 +174,15 @@ def test_a_model_of_format_3_gives_its_vectors(name):
     expected = json.loads((folder / "expected.json").read_text("utf-8"))
     vectors = skipthought.load(folder / name).encode(expected["texts"], prompt_name="query")
     np.testing.assert_allclose(vectors, expected["vectors"][name], atol=1e-5)
+
+
+@pytest.mark.parametrize("name, checksum", [("format-4", 1156478777), ("format-5", 4133938716)])
+def test_a_stored_classifier_keeps_the_fingerprint_that_runs_and_exports_know_it_by(name, checksum):
+    (fingerprint,) = skipthought.load(STORED.with_name(name) / "run").runtime.fingerprint()
+    assert fingerprint["model.json"] == checksum
+
+
+def test_a_pickled_scikit_learn_classifier_of_format_5_opens():
+    stored = (STORED.with_name("format-5") / "classifier.pickle").read_bytes()
+    assert b"skipthought.scikit_learn" in stored
+    assert pickle.loads(stored).predict(["boats and fish", "cows and hay"]).tolist() == [7, 3]

@@ -22,8 +22,8 @@ from skipthought.network.weights import Tensors
 
 Content = Dict[str, Any]  # of model.json
 
-# What format 5 added to a classifier's entry. Its fingerprint has them.
-_ADDED_BY_5 = {"head": "one-label", "soft_share": 0.0, "threshold": 0.5, "familiarity": None}
+# A classifier's entry may lack these, but its fingerprint has always had them.
+_UNSTATED = {"head": "one-label", "soft_share": 0.0, "threshold": 0.5, "familiarity": None}
 
 
 def format_of(content: Content, subject: object) -> int:
@@ -37,8 +37,8 @@ def format_of(content: Content, subject: object) -> int:
 def current_manifest(content: Content, version: int) -> Manifest:
     if version < 2:
         content = _manifest_from_1(content)
-    if version < 5 and isinstance(content.get("classifier"), dict):
-        content = {**content, "classifier": {**_ADDED_BY_5, **content["classifier"]}}
+    if version <= 5 and isinstance(content.get("classifier"), dict):
+        content = {**content, "classifier": {**_UNSTATED, **content["classifier"]}}
     return Manifest.model_validate({**content, "format_version": BUNDLE_FORMAT})
 
 
