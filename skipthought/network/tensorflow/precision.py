@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import time
-from functools import lru_cache
+import os
 from typing import Any
 
 from skipthought.base.errors import UserError
 from skipthought.network.tensorflow.compat import HAS_BFLOAT16, RUNTIME, Tensor, tf
 
 _LEAST_WEIGHTS = 50_000  # of a recurrent matrix. With fewer, the casts cost more than is saved
-_CLEARLY_FASTER = 1.2
-_TRIALS = 8
 _SIZE_STEP = 64
 
 
@@ -62,25 +59,11 @@ def chosen_matmul(precision: str, hidden_size: int) -> Matmul:
     return BFLOAT16 if precision == "bfloat16" else FLOAT32
 
 
-@lru_cache(maxsize=None)
 def _is_bfloat16_faster() -> bool:
-    """A CPU's instructions for it are not enough, for this build of TensorFlow may not use them."""
+    """oneDNN has the fast products. A timed trial would choose otherwise on a busy machine."""
     from llvmlite.binding import get_host_cpu_features
 
     has_gpu = bool(tf.config.experimental.list_physical_devices("GPU"))
-    if not HAS_BFLOAT16 or has_gpu or not get_host_cpu_features().get("avx512bf16"):
-        return False
-    return _seconds_of(FLOAT32) > _CLEARLY_FASTER * _seconds_of(BFLOAT16)
-
-
-def _seconds_of(matmul: Matmul) -> float:
-    with tf.Graph().as_default(), tf.Session() as session:
-        left, right = (tf.Variable(tf.ones(shape)) for shape in [(2048, 256), (256, 768)])
-        total = tf.reduce_sum(matmul(left, right))
-        session.run(tf.global_variables_initializer())
-        seconds = []
-        for _ in range(_TRIALS):
-            start = time.perf_counter()
-            session.run(total)
-            seconds.append(time.perf_counter() - start)
-    return min(seconds)
+    has_onednn = os.environ.get("TF_ENABLE_ONEDNN_OPTS", "").lower() not in ("0", "false")
+    has_instructions = bool(get_host_cpu_features().get("avx512bf16"))
+    return HAS_BFLOAT16 and has_onednn and has_instructions and not has_gpu
