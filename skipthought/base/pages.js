@@ -21,10 +21,11 @@ function direction(text, withNoLetters = "ltr") {
 
 // Below, `parts` is a text, or a list of its pieces in which every second one is to be marked.
 
-// A name, a title or a label, within a line.
+// A name, a title or a label, within a line. One such as card_not_working may break at each _.
 function userName(parts) {
   const pieces = [parts].flat();
-  const nodes = pieces.map((piece, place) => (place % 2 ? element("mark", {}, piece) : piece));
+  const breakable = (piece) => piece.split(/(?<=_)/).flatMap((word, place) => (place ? [element("wbr"), word] : [word]));
+  const nodes = pieces.flatMap((piece, place) => (place % 2 ? element("mark", {}, piece) : breakable(piece)));
   return element("bdi", { dir: direction(pieces.join("")) }, ...nodes);
 }
 
@@ -49,7 +50,10 @@ function userText(parts) {
 
 // A template writes a user's text in a <bdi>, or in an element of the class `text`.
 addEventListener("DOMContentLoaded", () => {
-  for (const name of document.querySelectorAll("bdi:not([dir])")) name.dir = direction(name.textContent);
+  for (const name of document.querySelectorAll("bdi:not([dir])")) {
+    name.dir = direction(name.textContent);
+    if (!name.children.length) name.replaceChildren(...userName(name.textContent).childNodes);
+  }
   for (const text of document.querySelectorAll(".text:not(:has(p))")) {
     text.replaceChildren(...userText(text.textContent).childNodes);
   }

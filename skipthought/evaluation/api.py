@@ -84,7 +84,7 @@ def evaluate(
 
     if output is None:
         return score()
-    from skipthought.evaluation.report import render_report  # its t-SNE is slow to import
+    from skipthought.evaluation.report import render_report  # its libraries are slow to import
 
     inputs = [folder] if folder else []
     folder = Path(output).expanduser()
@@ -93,7 +93,7 @@ def evaluate(
         check_output(file, inputs)
     with folder_made(folder):  # first, so that a bad path is met before the work
         results = score()
-        page = render_report(runtime, results, found.tasks.values())
+        page = render_report(runtime, results, found.tasks.values(), *inputs)
         with keeping_earlier(report, folder / "results.json"), atomic_files(report) as new:
             write_json(new / "results.json", results)
             write_text(new / "report.html", page)

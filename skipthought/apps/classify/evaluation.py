@@ -59,6 +59,8 @@ class ClassifierTask(NamedTuple):
     out_of_fold: Mapping[str, np.ndarray] = {}  # each part's logits, if the model learnt the texts
     scores_answers: bool = True  # and not vectors
 
+    report_template = "apps/classify/report.html"
+
     def score(self, compared: ComparedModels) -> Scored:
         runtime = compared.runtime
         classifier = Classifier(runtime)

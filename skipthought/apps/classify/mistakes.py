@@ -52,6 +52,13 @@ def class_scores(names: list[str], gold: np.ndarray, decisions: np.ndarray) -> l
     def percent(part: int, whole: int) -> float | None:
         return round(100 * part / whole, 1) if whole else None
 
+    def taken_for(place: int) -> dict[str, int]:
+        """The labels that its rows were most often given in its place."""
+        missed = gold[:, place] & ~decisions[:, place]
+        counts = (decisions[missed] & ~gold[missed]).sum(axis=0)
+        commonest = np.argsort(-counts, kind="stable")[:_EXAMPLES]
+        return {names[other]: int(counts[other]) for other in commonest if counts[other]}
+
     counts = (each.sum(axis=0).tolist() for each in (gold & decisions, decisions, gold))
     return [
         {
@@ -60,8 +67,9 @@ def class_scores(names: list[str], gold: np.ndarray, decisions: np.ndarray) -> l
             "recall": percent(right, rows),
             "predicted": predicted,
             "rows": rows,
+            "taken_for": taken_for(place),
         }
-        for name, right, predicted, rows in zip(names, *counts)
+        for place, (name, right, predicted, rows) in enumerate(zip(names, *counts))
     ]
 
 

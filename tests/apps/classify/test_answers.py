@@ -120,7 +120,7 @@ def test_audit_finds_the_labels_that_were_changed(tmp_path, monkeypatch, few):
     if few == 1000:
         skipthought.evaluate(tmp_path / "run", output=tmp_path / "out")
         report = (tmp_path / "out" / "report.html").read_text("utf-8")
-        assert rows[30][0] in report.partition("may be wrong")[2].partition("</dl>")[0]
+        assert rows[30][0] in report.partition("may be wrong")[2].partition("</ul>")[0]
 
 
 def test_a_rare_class_is_learnt_and_has_its_own_scores(tmp_path):

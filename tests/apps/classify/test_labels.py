@@ -98,7 +98,7 @@ def test_the_network_reads_word_order_and_the_report_shows_what_it_adds(by_order
     scores = {name: own["test"]["accuracy"] for name, own in results["controls"].items()}
     assert results["model"]["test"]["accuracy"] > 95 and len(scores) == 3
     assert scores["tfidf"] < 70 and scores["word_channel"] < 70
-    assert "answering only the surest" in (by_order / "evaluation" / "report.html").read_text(
+    assert "Answering only the surest" in (by_order / "evaluation" / "report.html").read_text(
         "utf-8"
     )
     assert skipthought.load(by_order).generate("cat")  # the unlabelled rows trained decoders
