@@ -7,7 +7,7 @@ from typing import Any, Callable
 from skipthought.base.errors import UserError
 from skipthought.config.schema import OBJECTIVES, Config
 from skipthought.network.encoders import ENCODERS
-from skipthought.network.weights import glorot, ones, orthogonal, zeros
+from skipthought.network.weights import glorot, ones, orthogonal, take_linear, take_norm, zeros
 
 __all__ = [
     "Objective",
@@ -16,6 +16,8 @@ __all__ = [
     "orthogonal",
     "register_encoder",
     "register_objective",
+    "take_linear",
+    "take_norm",
     "zeros",
 ]
 

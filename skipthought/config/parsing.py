@@ -236,7 +236,8 @@ def _check_key(key: str, place: str) -> None:
         else f"The top level has extends, seed, and the sections {', '.join(sorted(sections))}."
     )
     guess = f" Did you mean {guesses[0]}?" if guesses else ""
-    advice = f" {PLUGIN_ADVICE}" if not guesses and (section == "objective" or not names) else ""
+    may_be_a_plugin = section == "objective" or not (names or guesses)
+    advice = f" {PLUGIN_ADVICE}" if may_be_a_plugin else ""
     raise UserError(f"{place}unknown key {key[:100]}.{guess} {choices}{advice}")
 
 
