@@ -7,6 +7,7 @@ import socket
 import sys
 from pathlib import Path
 from typing import Any, Callable, Mapping, NamedTuple, Optional, Sequence, Type
+from urllib.parse import urlsplit
 
 import uvicorn
 from fastapi import FastAPI, Request
@@ -25,9 +26,10 @@ from skipthought.config.parsing import explain
 MAX_REQUEST_BYTES = 2_000_000
 _BODY_SECONDS = 60
 _LOCAL_NAMES = ("localhost", "::1")
-# The page may run only its own script, and talk only to this server.
+# The page may run only its own script, talk only to this server, and be in no other page's frame.
 _PAGE_POLICY = (
-    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:"
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; "
+    "frame-ancestors 'none'"
 )
 _MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
 _SECONDS_TO_FINISH = 5  # for the requests that are open when it is told to stop
@@ -36,7 +38,7 @@ _SWITCH_INTERVAL_SECONDS = 0.0005
 
 class Route(NamedTuple):
     path: str
-    answer: Callable[..., Any]  # from the body, or else from the path's parameters, to JSON
+    answer: Callable[..., Any]  # from the body or the path's parameters, to JSON or a Response
     body: Optional[Type[BaseModel]] = None  # with one it is a POST, and without one a GET
     writes: bool = False  # whether it changes anything
 
@@ -78,17 +80,15 @@ def make_app(
     def handler(route: Route) -> Callable[[Request], Any]:
         async def handle(request: Request) -> Response:
             check_access(request)
-            # A page on another site can post a form or plain text here, but not JSON.
-            media_type = request.headers.get("content-type", "").partition(";")[0]
-            if route.writes and media_type != "application/json":
-                raise HTTPException(415, "Send the header Content-Type: application/json.")
+            if route.writes:
+                _check_is_own_page(request)
             asked = (
                 [await _read_body(request, route.body)]
                 if route.body
                 else request.path_params.values()
             )
             # On a thread, so that a slow answer holds up no other.
-            return await run_in_threadpool(lambda: JSONResponse(route.answer(*asked)))
+            return await run_in_threadpool(lambda: _as_response(route.answer(*asked)))
 
         return handle
 
@@ -97,6 +97,25 @@ def make_app(
     for path, file in files.items():
         app.add_api_route(path, _file_handler(file.read_bytes(), _MEDIA_TYPES[file.suffix]))
     return app
+
+
+def _check_is_own_page(request: Request) -> None:
+    """A browser says which site a request comes from. Another site can post only a form or text."""
+    headers = request.headers
+    if "sec-fetch-site" in headers:
+        is_own = headers["sec-fetch-site"] == "same-origin"
+    else:  # it is sent only over HTTPS and to local addresses
+        is_own = "origin" not in headers or urlsplit(headers["origin"]).netloc == headers.get(
+            "host"
+        )
+    if not is_own:
+        raise HTTPException(403, "A page of another site may change nothing here.")
+    if headers.get("content-type", "").partition(";")[0] != "application/json":
+        raise HTTPException(415, "Send the header Content-Type: application/json.")
+
+
+def _as_response(answer: Any) -> Response:
+    return answer if isinstance(answer, Response) else JSONResponse(answer)
 
 
 def _file_handler(content: bytes, kind: str) -> Callable[[], Any]:
