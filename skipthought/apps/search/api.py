@@ -7,10 +7,9 @@ from typing import Any, Iterable
 
 from skipthought.apps.search.changing import build_index, change_index, check_free, sync_index
 from skipthought.apps.search.duplicates import DUPLICATE_THRESHOLD, duplicate_groups
-from skipthought.apps.search.entries import IndexOptions
+from skipthought.apps.search.entries import PASSAGE_SIZE, IndexOptions
 from skipthought.apps.search.filters import conditions_in
 from skipthought.apps.search.folder import IndexFolder
-from skipthought.apps.search.passages import PASSAGE_SIZE
 from skipthought.apps.search.query_words import QueryWords
 from skipthought.apps.search.ranking import Mode
 from skipthought.apps.search.searching import (

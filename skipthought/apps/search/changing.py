@@ -11,9 +11,8 @@ from typing import Any, Callable, Iterable, Iterator, Sequence
 import numpy as np
 
 from skipthought.apps.search.blocks import Entry
-from skipthought.apps.search.entries import Entries, IndexOptions
+from skipthought.apps.search.entries import PASSAGE_SIZE, Entries, IndexOptions, cut_into_passages
 from skipthought.apps.search.folder import IndexFolder, is_index, new_head
-from skipthought.apps.search.passages import PASSAGE_SIZE, cut_into_passages
 from skipthought.apps.search.store import MODEL_FOLDER, Fingerprint, IndexStore, new_store
 from skipthought.base.console import counted, listed, log, progress_bar
 from skipthought.base.errors import UserError, check_choice

@@ -11,9 +11,9 @@ import numpy as np
 import skipthought
 from skipthought.apps.search import changing, searching
 from skipthought.apps.search.duplicates import DUPLICATE_THRESHOLD, duplicate_groups
+from skipthought.apps.search.entries import PASSAGE_SIZE
 from skipthought.apps.search.filters import conditions_in
 from skipthought.apps.search.folder import IndexFolder, is_index
-from skipthought.apps.search.passages import PASSAGE_SIZE
 from skipthought.apps.search.query_words import heading_of
 from skipthought.apps.search.ranking import MODES, Mode
 from skipthought.apps.search.searching import Found

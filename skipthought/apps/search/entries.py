@@ -1,37 +1,52 @@
-"""Documents as an index holds them: each with an id, its sections, and the fields to keep."""
+"""Documents as an index holds them: each with an id, its passages, and the fields to keep."""
 
 from __future__ import annotations
 
 import hashlib
 import itertools
 import json
+import math
 import os
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Iterable, Iterator, Mapping, NamedTuple, Sequence
 
-from skipthought.apps.search.blocks import Entry
-from skipthought.apps.search.passages import (
-    LEAST_PASSAGE_SIZE,
-    MOST_PASSAGE_SIZE,
-    PASSAGE_SIZE,
-    sections_of,
-)
+import regex
+
+from skipthought.apps.search.blocks import Entry, Passage
 from skipthought.apps.search.store import IndexStore
 from skipthought.base.console import counted, listed, log
 from skipthought.base.errors import UserError, check_choice
 from skipthought.base.reading import text_codec
 from skipthought.base.schemas import as_list
-from skipthought.documents.document import Document, Reading, field_key, is_missing
+from skipthought.documents.document import Block, Document, Reading, field_key, is_missing, one_line
 from skipthought.documents.files import FORMATS, LEE, TABLES
 from skipthought.documents.ids import document_id, file_id, storable
 from skipthought.documents.reading import Documents, read
+from skipthought.text.paragraphs import CERTAIN_END
 
 MAX_FIELD_CHARACTERS = 100_000
 _MANY_LINES = 20
 _ROWS_TO_SEE_FIELDS = 100
 _IDS_TO_TRY = 50
+PASSAGE_SIZE = 3000
+LEAST_PASSAGE_SIZE = 100
+MOST_PASSAGE_SIZE = 100_000
+MAX_PASSAGES = 100_000  # of one document
+# Where a passage may end, the best first: a paragraph, a sentence, a line, a word, a character.
+_ENDS = [
+    regex.compile(pattern)
+    for pattern in (
+        r"\n[^\S\n]*\n",
+        rf"""{CERTAIN_END}|(?<!\b\pL)[.!?]["”’')]*+\s++""",
+        r"\n",
+        r"\s++",
+        r"\X",
+    )
+]
+_NO_HEADING = Block("")
+_SHORTEST_SHARE = 0.7  # of the even length
 
 
 class IndexOptions(NamedTuple):
@@ -157,6 +172,68 @@ def _json_value(value: Any, field: str, document: str) -> Any:
     return plain
 
 
+def sections_of(blocks: Sequence[Block]) -> list[Passage]:
+    """A heading with nothing under it joins the section that follows."""
+    if len(blocks) == 1 and blocks[0].kind != "heading":  # a short cut for rows, to the same result
+        text = blocks[0].text.rstrip().lstrip("\n")
+        return [Passage(f"{text}\n\n")] if text else []
+    sections: list[Passage] = []
+    held: list[str] = []
+    heading = _NO_HEADING
+    has_body = False
+    for block in blocks:
+        if block.kind == "heading":
+            if has_body:
+                sections.append(_section(held, heading))
+                held = []
+                has_body = False
+            heading = block
+        if block.text.strip():
+            held += [block.text.rstrip().lstrip("\n"), "\n\n"]
+            has_body = has_body or block.kind != "heading"
+    return [*sections, _section(held, heading)] if held else sections
+
+
+def cut_into_passages(entry: Entry, size: int) -> Entry:
+    """Cuts each of its sections, at the ends of sentences where it can."""
+    if sum(len(section.text) // size + 1 for section in entry.passages) > MAX_PASSAGES:
+        raise UserError(
+            f"The document {entry.id[:80]!r} is over the limit of {MAX_PASSAGES:,} passages. Split "
+            "it, or raise --passage-size."
+        )
+    passages = [
+        Passage(text, section.section, section.anchor)
+        for section in entry.passages
+        for text in slices_of(section.text, size)
+    ]
+    return entry._replace(passages=passages)
+
+
+def slices_of(text: str, size: int) -> Iterator[str]:
+    """Of about even length. None is longer than `size`, apart from white space at its end."""
+    start = 0
+    last = len(text.rstrip())
+    while last - start > size:
+        even = math.ceil((last - start) / math.ceil((last - start) / size))
+        first = start + int(_SHORTEST_SHARE * even)
+        limit = start + size
+        for pattern in _ENDS:
+            ends = [match.end() for match in pattern.finditer(text, first, limit + 1)]
+            ends = [end for end in ends if end <= limit or text[limit].isspace()]
+            if ends:
+                break
+        end = min(ends, key=lambda end: abs(end - start - even), default=limit)
+        while text[end].isspace():
+            end += 1
+        yield text[start:end]
+        start = end
+    yield text[start:]
+
+
+def _section(held: list[str], heading: Block) -> Passage:
+    return Passage("".join(held), one_line(heading.text), heading.anchor)
+
+
 class FileIds:
     """An index keeps only digests of paths, so it says nothing of the machine that made it."""
 
@@ -200,7 +277,7 @@ class FileIds:
         return next(itertools.chain(known, filter(self._holds_the_documents, places)), None)
 
     def _holds_the_documents(self, folder: Path) -> bool:
-        """For files that have moved since they were indexed, and for an index of format 1."""
+        """For files that have moved since they were indexed, or whose paths it never knew."""
         if folder not in self._inferred:
             paths = (folder / name for name in self._some_ids if not os.path.isabs(name))
             self._inferred[folder] = 2 * sum(map(os.path.isfile, paths)) > len(self._some_ids)

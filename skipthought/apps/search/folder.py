@@ -1,53 +1,27 @@
-"""Opens an index's folder: its latest state, in today's format, with the model that it has.
-
-Format 1 had a write-ahead log and a row for each passage. Format 2 lacked the keys of the words
-within a joined one. A conversion keeps the documents and their vectors, and counts the terms again.
-"""
+"""Opens an index's folder: its latest state, with the model that it has."""
 
 from __future__ import annotations
 
-import itertools
-import os
-import shutil
-import sqlite3
-import tempfile
 import threading
-import weakref
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Iterator, NamedTuple
 
-import numpy as np
-
-from skipthought.apps.search.blocks import Entry, Passage
+from skipthought.apps.search.migrations import StoreOpener
 from skipthought.apps.search.snapshot import Snapshot
 from skipthought.apps.search.store import (
-    INDEX_FORMAT,
     MODEL_FOLDER,
-    WAIT_FOR_WRITER_SECONDS,
     IndexHead,
     IndexStore,
     UnusableIndex,
-    begin_change,
-    changing_store,
-    check_file,
-    connected,
-    create_tables,
     damaged,
-    open_store,
-    reading_store,
-    set_lock_timeout,
 )
-from skipthought.base.console import log
 from skipthought.base.errors import UserError
 from skipthought.base.reading import PathLike
 from skipthought.documents.files import INDEX_DATABASE
 from skipthought.model.runtime import Runtime, load_runtime
 from skipthought.model.storage.manifest import WEIGHTS
 from skipthought.text.stems import latin_language_of
-
-_OLD_TABLES = ("state", "blocks", "vectors", "postings", "passages", "documents")
-_BLOCK_SHIFT = 32
 
 
 class State(NamedTuple):
@@ -66,19 +40,20 @@ class IndexFolder:
             raise UserError(f"{path} {problem}. Make one with `skipthought index`.")
         self._loaded: tuple[list[int], Runtime] | None = None
         self._state: State | None = None
-        self._converted: tuple[object, IndexStore] | None = None
+        folder = self.path
+        self._stores = StoreOpener(folder, lambda: new_head(_load_model(folder)))
         self.runtime()
 
     def runtime(self) -> Runtime:
-        with self._reading() as store:
+        with self._lock, self._stores.reading() as store:
             return self._runtime_with(store.head.model)
 
     def document_count(self) -> int:
-        with self._reading() as store:
+        with self._lock, self._stores.reading() as store:
             return store.head.documents
 
     def state(self) -> State:
-        with self._reading() as store:
+        with self._lock, self._stores.reading() as store:
             earlier = self._state.snapshot if self._state else None
             if not self._state or store.head != self._state.snapshot.head:
                 self._state = State(self._runtime_with(store.head.model), Snapshot(store, earlier))
@@ -86,25 +61,8 @@ class IndexFolder:
 
     @contextmanager
     def changing(self) -> Iterator[tuple[IndexStore, Runtime]]:
-        if _has_old_format(self.path):
-            _convert(self.path, self.path)
-        with changing_store(self.path) as store:
+        with self._stores.changing() as store:
             yield store, self._runtime_with(store.head.model)
-
-    @contextmanager
-    def _reading(self) -> Iterator[IndexStore]:
-        """A reader leaves an old index as it is, since an earlier release may still be using it."""
-        with self._lock:
-            if _has_old_format(self.path):
-                files = (file.stat() for file in _database_files(self.path))
-                marks = [(each.st_ino, each.st_size, each.st_mtime_ns) for each in files]
-                if not self._converted or self._converted[0] != marks:
-                    self._converted = marks, _converted_copy(self.path)
-                yield self._converted[1]
-            else:
-                self._converted = None
-                with reading_store(self.path) as store:
-                    yield store
 
     def _runtime_with(self, checksums: list[int]) -> Runtime:
         """Loads it again if the one in memory has other weights."""
@@ -139,89 +97,3 @@ def _load_model(folder: Path) -> Runtime:
 
 def _checksums(runtime: Runtime) -> list[int]:
     return [bundle.fingerprint()[WEIGHTS] for bundle in runtime.bundles]
-
-
-def _has_old_format(folder: Path) -> bool:
-    # As immutable, or SQLite would leave the files of a log beside a database that is read-only.
-    with suppress(UserError, OSError), connected(folder, "immutable=1") as db:
-        return 0 < db.execute("PRAGMA user_version").fetchone()[0] < INDEX_FORMAT
-    return False  # opening it in the usual way says what is wrong
-
-
-def _database_files(folder: Path) -> list[Path]:
-    files = (folder / f"{INDEX_DATABASE}{suffix}" for suffix in ("", "-wal", "-journal"))
-    return [file for file in files if file.exists()]
-
-
-def _converted_copy(folder: Path) -> IndexStore:
-    log.info(f"{folder} has an earlier format, which is slow to open. Any change converts it.")
-    with tempfile.TemporaryDirectory() as name:
-        for file in _database_files(folder):
-            shutil.copyfile(file, Path(name, file.name))
-        try:
-            _convert(Path(name), folder)
-        except UnusableIndex as error:
-            raise UnusableIndex(str(error).replace(name, str(folder))) from None
-        with connected(Path(name)) as db:
-            # SQLite keeps this one in a file with no name, so a kill leaves no copy behind.
-            unnamed = sqlite3.connect("", check_same_thread=False)
-            db.backup(unnamed)
-            store = IndexStore(unnamed, folder, open_store(db, Path(name)).head)
-    weakref.finalize(store, unnamed.close)
-    return store
-
-
-def _convert(folder: Path, original: Path) -> None:
-    """In one transaction, so that a kill leaves it whole. `original` has its model."""
-    if not os.access(folder / INDEX_DATABASE, os.W_OK):
-        raise UserError(f"{folder} is read-only. Make it writable to change it.")
-    with connected(folder) as db:
-        set_lock_timeout(db, WAIT_FOR_WRITER_SECONDS)  # an earlier release's server never lets go
-        db.execute("PRAGMA journal_mode = DELETE")
-        if check_file(db, folder) == 1:
-            db.executescript("PRAGMA auto_vacuum = FULL; VACUUM")
-        begin_change(db)
-        version = check_file(db, folder)  # another process may have been quicker
-        if version == 1:
-            _from_format_1(db, folder, new_head(_load_model(original)))
-        elif version == 2:
-            _from_format_2(db, folder)
-
-
-def _from_format_1(db: sqlite3.Connection, folder: Path, head: IndexHead) -> None:
-    store = create_tables(db, folder, head)
-    try:
-        for entries, vectors in _old_blocks(db):
-            store.add_block(entries, vectors, itertools.repeat(b""))
-    except (LookupError, TypeError, ValueError):
-        raise damaged(folder, "some of its passages are missing") from None
-    for table in _OLD_TABLES:
-        db.execute(f"DROP TABLE {table}")
-    store.commit()
-
-
-def _from_format_2(db: sqlite3.Connection, folder: Path) -> None:
-    store = open_store(db, folder)
-    for number in sorted(store.head.blocks):
-        documents = store.take_out(number)
-        if documents:
-            entries, vectors, digests = zip(*documents)
-            store.add_block(entries, np.vstack(vectors), digests)
-    db.execute(f"PRAGMA user_version = {INDEX_FORMAT}")
-    store.commit()
-
-
-def _old_blocks(db: sqlite3.Connection) -> Iterator[tuple[list[Entry], np.ndarray]]:
-    rows = db.execute("SELECT block, first, count, id FROM documents ORDER BY 1, 2").fetchall()
-    for block, documents in itertools.groupby(rows, lambda row: row[0]):
-        query = "SELECT data, length(live) FROM vectors JOIN blocks USING (block) WHERE block = ?"
-        data, size = db.execute(query, [block]).fetchone()
-        query = "SELECT rowid - ?1, text FROM passages WHERE rowid BETWEEN ?1 AND ?1 + ?2"
-        texts = dict(db.execute(query, [block << _BLOCK_SHIFT, size]))
-        entries: list[Entry] = []
-        places: list[int] = []
-        for _, first, count, name in documents:
-            span = range(first, first + count)
-            entries.append(Entry(name, [Passage(texts[place] + " ") for place in span]))
-            places += span
-        yield entries, np.frombuffer(data, "<f4").reshape(size, -1)[places]

@@ -13,9 +13,9 @@ import regex
 
 from skipthought.apps.search.blocks import Entry
 from skipthought.apps.search.changing import update_store
+from skipthought.apps.search.entries import sections_of
 from skipthought.apps.search.filters import Condition, spell_value
 from skipthought.apps.search.folder import State, new_head
-from skipthought.apps.search.passages import sections_of
 from skipthought.apps.search.postings import is_a_code
 from skipthought.apps.search.query_words import QueryWords
 from skipthought.apps.search.ranking import MODES, Mode, Query, Ranked, hit_of, rank_documents

@@ -11,9 +11,9 @@ from starlette.exceptions import HTTPException
 from typing_extensions import Literal
 
 from skipthought.apps.search import searching
+from skipthought.apps.search.entries import PASSAGE_SIZE
 from skipthought.apps.search.filters import Condition, conditions_in, spell_value
 from skipthought.apps.search.folder import IndexFolder, State
-from skipthought.apps.search.passages import PASSAGE_SIZE
 from skipthought.apps.search.query_words import QueryWords, heading_of
 from skipthought.apps.search.ranking import Mode
 from skipthought.apps.serve.server import Route

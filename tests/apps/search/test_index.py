@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 import skipthought
 from skipthought import Model, UserError
-from skipthought.apps.search import changing, passages, postings, snapshot
+from skipthought.apps.search import changing, entries, postings, snapshot
 from skipthought.text.forms import forms_of
 from skipthought.word_channel.terms import terms_of
 from tests import toy
@@ -103,7 +103,7 @@ def test_a_long_document_is_one_hit_with_its_best_passage(tmp_path):
     st.lists(st.sampled_from(["It was late. ", "word ", "x" * 40, "\n\n", "天黑了。"])).map("".join)
 )
 def test_passages_hold_all_of_the_text_within_the_limit(text):
-    found = list(passages.slices_of(text.lstrip(), 30))
+    found = list(entries.slices_of(text.lstrip(), 30))
     assert "".join(found) == text.lstrip()
     assert all(len(each.strip()) <= 30 for each in found)
 
