@@ -121,6 +121,7 @@ def index(
     *,
     text_field: str | Iterable[str] | None = None,
     id_field: str | None = None,
+    title_field: str | None = None,
     format: str | None = None,
     encoding: str = "utf-8",
     fields: str | Iterable[str] | None = None,
@@ -133,12 +134,13 @@ def index(
     is a list of texts, a data frame, or a mapping from ids to texts or to rows such as
     {"text": "…", "title": "…"}. A row's text is in `text_field`, which by default is the model's
     own fields, or else "text". Its id is its id field or else its line number, and a file's is its
-    relative path. `fields` names the fields to keep beside the title and `url`. `passage_size` is
-    in characters. `exclude` has globs of files or folders to leave out, now and in later changes.
+    relative path. Its title is in `title_field`, or else in "title". `fields` names the fields to
+    keep beside the title and `url`. `passage_size` is in characters. `exclude` has globs of files
+    or folders to leave out, now and in later changes.
     """
     folder = Path(output).expanduser()
     check_free(folder)
-    options = (text_field, id_field, format, encoding, fields, passage_size, exclude)
+    options = (text_field, id_field, title_field, format, encoding, fields, passage_size, exclude)
     build_index(as_runtime(model), documents, dict(zip(IndexOptions._fields, options)), folder)
     return Index(folder)
 

@@ -30,6 +30,7 @@ _LEAST_KEPT_SHARE = 0.1  # a sync that keeps less was most likely given the wron
 Encode = Callable[[Sequence[str]], np.ndarray]
 BLOCK_DOCUMENTS = 8192
 _BLOCK_CHARACTERS = 3_000_000
+_KEPT_BY_ADD = {"title_field", "fields", "passage_size", "exclude"}
 
 
 def build_index(runtime: Runtime, documents: Any, given: dict[str, Any], folder: Path) -> None:
@@ -43,7 +44,7 @@ def build_index(runtime: Runtime, documents: Any, given: dict[str, Any], folder:
             if entries.has_files and not store.head.documents:
                 raise UserError("The files hold no text to index. Are they the right ones?")
             store.head.reading = options._asdict()
-            _check_fields(store, options, entries.fields_met)
+            _check_fields(store, options, given, entries.fields_met)
         save_bundles(runtime.bundles, partial / MODEL_FOLDER)
 
 
@@ -55,7 +56,7 @@ def change_index(
         added = list(added)  # it may be read twice
     with folder.changing() as (store, runtime):
         stored = store.head.reading
-        usual = {key: stored[key] for key in stored.keys() & {"fields", "passage_size", "exclude"}}
+        usual = {key: stored[key] for key in stored.keys() & _KEPT_BY_ADD}
         columns = {key: stored[key] for key in stored.keys() & {"text_field", "id_field"}}
         try:  # rows are read by the index's own fields of text and id, if they have them
             options, entries, rows = _open_entries(added, store, {**usual, **columns}, given)
@@ -64,9 +65,9 @@ def change_index(
         names = [storable(str(each)) for each in removed]
         changes = update_store(store, runtime.encode_documents, rows, names, options.passage_size)
         stored["exclude"] = options.exclude
+        earlier = stored.get("fields") or []
+        _check_fields(store, options, given, {*entries.fields_met, *earlier})
         if given.get("fields") is not None:
-            earlier = stored.get("fields") or []
-            _check_fields(store, options, {*entries.fields_met, *earlier})
             stored["fields"] = list(dict.fromkeys([*earlier, *(options.fields or ())]))
     log.info(changes)
 
@@ -77,8 +78,7 @@ def sync_index(folder: IndexFolder, documents: Any, given: dict[str, Any]) -> No
         entries = options.entries(documents, store)
         changes = sync_store(store, runtime.encode_documents, entries, options.passage_size)
         store.head.reading = options._asdict()
-        if given.get("fields") is not None:
-            _check_fields(store, options, entries.fields_met)
+        _check_fields(store, options, given, entries.fields_met)
     log.info(changes)
 
 
@@ -111,8 +111,14 @@ def _merge_options(stored: dict[str, Any], given: dict[str, Any]) -> IndexOption
     return IndexOptions(**{**stored, **named}).checked()
 
 
-def _check_fields(store: IndexStore, options: IndexOptions, found: set[str]) -> None:
-    lacking = [name for name in options.fields or () if name not in found]
+def _check_fields(
+    store: IndexStore, options: IndexOptions, given: dict[str, Any], found: set[str]
+) -> None:
+    """Only those that were named in this call must be there."""
+    named = [*(options.fields or ())] if given.get("fields") is not None else []
+    if options.title_field is not None and given.get("title_field") is not None:
+        named.append(options.title_field)
+    lacking = [name for name in named if name not in found]
     if lacking and store.head.documents:
         raise UserError(
             f"No document has the field {lacking[0]!r}, of those given. They have "

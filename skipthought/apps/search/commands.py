@@ -40,6 +40,7 @@ _EXCERPT_CHARACTERS = 200
 @click.option("--output", metavar="INDEX", required=True, help="The index's folder.")
 @options.text_fields
 @click.option("--id-field", metavar="NAME", help="Default: _id or id, or else the line number.")
+@click.option("--title-field", metavar="NAME", help="The field of a row's title. Default: title.")
 @click.option(
     "--field",
     "fields",

@@ -54,6 +54,7 @@ class IndexOptions(NamedTuple):
 
     text_field: str | Iterable[str] = "text"
     id_field: str | None = None
+    title_field: str | None = None
     format: str | None = None
     encoding: str = "utf-8"
     fields: str | Iterable[str] | None = None
@@ -69,10 +70,18 @@ class IndexOptions(NamedTuple):
                 f"{LEAST_PASSAGE_SIZE} to {MOST_PASSAGE_SIZE:,}."
             )
         fields = None if self.fields is None else list(map(field_key, as_list(self.fields)))
+        title = None if self.title_field is None else field_key(self.title_field)
+        if title not in (None, "title") and "title" in (fields or ()):
+            raise UserError(
+                f"The field 'title' cannot be kept while the titles come from {title[:80]!r}. A "
+                "condition would have one name for both. Rename that field, or leave it out."
+            )
         texts = list(as_list(self.text_field))
         encoding = text_codec(self.encoding)
         exclude = list(dict.fromkeys(filter(None, map(str, as_list(self.exclude)))))
-        return self._replace(text_field=texts, encoding=encoding, fields=fields, exclude=exclude)
+        return self._replace(
+            text_field=texts, title_field=title, encoding=encoding, fields=fields, exclude=exclude
+        )
 
     def entries(self, documents: Any, store: IndexStore, trained: Sequence[str] = ()) -> Entries:
         """`trained` has a model's fields of text, which take the place of the default one."""
@@ -82,15 +91,16 @@ class IndexOptions(NamedTuple):
             leave_out(found, list(self.exclude), FileIds(store))
         if trained and trained != reading.text_field and _goes_by_fields(found, trained):
             found.reading = reading._replace(text_field=trained)
-        return Entries(found, list(self.fields or ()), store)
+        return Entries(found, self, store)
 
 
 class Entries:
     """It yields a blank document too, if that has an id, because it then replaces another."""
 
-    def __init__(self, documents: Documents, fields: Sequence[str], store: IndexStore) -> None:
+    def __init__(self, documents: Documents, options: IndexOptions, store: IndexStore) -> None:
         self._documents = documents
-        self._kept = [name for name in fields if name != "title"]
+        self._kept = [name for name in options.fields or () if name != "title"]
+        self._title_field = options.title_field
         self._file_ids = FileIds(store)
         self._names = self._file_ids.name_files(documents.files)
         self.text_field = documents.reading.text_field
@@ -128,9 +138,10 @@ class Entries:
         if is_one_plain_file and blocks[0].text.count("\n") > _MANY_LINES:
             log.info(f"{name} is one document. For one a line, give --format documents")
         lacks_text_at = document.place if document.lacks_text else None
-        return Entry(
-            name, sections_of(blocks), document.title, fields, source, place, lacks_text_at
-        )
+        title = document.title
+        if self._title_field and self._title_field in document.fields:
+            title = one_line(document.cell(self._title_field))
+        return Entry(name, sections_of(blocks), title, fields, source, place, lacks_text_at)
 
 
 def _goes_by_fields(documents: Documents, trained: Sequence[str]) -> bool:

@@ -271,3 +271,23 @@ def test_a_change_reads_rows_as_the_index_was_made_and_an_emptied_row_goes(bundl
     table.write_text("text\nA zebra.")
     index.add(table)
     assert index.ids() == ["2", "k2", "k3"]
+
+
+def test_titles_come_from_the_field_that_is_named_now_and_in_later_changes(bundle_path, tmp_path):
+    table = tmp_path / "tickets.csv"
+    table.write_text("id,Summary,title,text\n1,Zebra  down,Dr,A cat.\n2,,Prof,A mat.\n")
+    make = ["index", bundle_path, table, "--output", tmp_path / "i"]
+    refused = toy.run_command(*make, "--title-field=subject").stderr
+    assert "No document has the field 'subject'" in refused
+    refused = toy.run_command(*make, "--title-field=summary", "--field=title").stderr
+    assert "'title' cannot be kept" in refused
+    toy.run_command(*make, "--title-field=Summary", check=True)
+    index = skipthought.load_index(tmp_path / "i")
+    assert ids(index, "zebra", mode="bm25") == ["1"]
+    index.sync(table)
+    index.add({3: {"text": "A gnu.", "summary": "Added"}, 4: {"text": "A gnu.", "title": "Own"}})
+    assert [index.get(name).title for name in "1234"] == ["Zebra down", None, "Added", "Own"]
+    other = skipthought.index(MODEL, table, tmp_path / "other", title_field="text")
+    assert other.get(1).title == "A cat."
+    other.sync(table, title_field="title")
+    assert other.get(1).title == "Dr"
