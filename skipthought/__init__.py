@@ -1,11 +1,11 @@
 """Train a sentence encoder on your own text. The names in `__all__` are the public API."""
 
+import sys
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from skipthought.base.errors import ExportError, TrainingError, UserError
-from skipthought.model.api import Model, load
-from skipthought.model.storage.old_pickles import register_old_names
 from skipthought.results import Hit, Hypothesis, Neighbor, Prediction, Score, StoredDocument, Topic
 from skipthought.version import VERSION as __version__
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from skipthought.apps.search.api import Index, index, load_index
     from skipthought.apps.topics.api import Topics, topics
     from skipthought.evaluation.api import evaluate
+    from skipthought.model.api import Model, load
     from skipthought.model.exports.api import combine, expand, export
     from skipthought.plugins import register_encoder, register_objective
     from skipthought.scikit_learn import SkipThoughtTransformer
@@ -54,10 +55,9 @@ __all__ = [
     "train",
 ]
 
-register_old_names()
-
-# Imported on first use, so that encoding starts quickly.
+# Imported on first use, so that the command is ready for Ctrl-C before anything slow loads.
 _LATE = {
+    **dict.fromkeys(["Model", "load"], "model.api"),
     **dict.fromkeys(["prepare", "train"], "training.api"),
     **dict.fromkeys(["register_encoder", "register_objective"], "plugins"),
     "evaluate": "evaluation.api",
@@ -75,3 +75,19 @@ def __getattr__(name: str) -> Any:
     if name not in _LATE:
         raise AttributeError(f"module 'skipthought' has no attribute {name!r}")
     return getattr(import_module(f"skipthought.{_LATE[name]}"), name)
+
+
+class _EarlierModule(ModuleType):
+    """Stands for a module that earlier pickles name."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("Architecture", "Bundle", "Channels", "Expansion", "unpickled_bundle"):
+            return getattr(import_module("skipthought.model.storage.old_pickles"), name)
+        if name == "SkipThoughtTransformer":
+            return __getattr__(name)
+        raise AttributeError(name)
+
+
+_EARLIER_MODULES = "architecture bundle bundle.contents bundle.manifest storage.bundle transformer"
+for _name in _EARLIER_MODULES.split():
+    sys.modules[f"skipthought.{_name}"] = _EarlierModule(f"skipthought.{_name}")

@@ -30,7 +30,7 @@ def line_chart(
 
 
 def position_chart(losses: Sequence[float]) -> bytes:
-    """Of a decoder's dev loss at each position."""
+    """A chart of a decoder's dev loss at each position."""
     return line_chart({"dev": list(enumerate(losses, 1))}, "position in the sentence", "loss")
 
 

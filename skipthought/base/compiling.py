@@ -8,11 +8,13 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any, Callable
 
+import numpy as np
+
 _PACKAGE = Path(__file__).parent.parent
 
 
 def can_compile() -> bool:
-    """It cannot with NUMBA_DISABLE_JIT. Asking starts Numba."""
+    """Numba compiles nothing with NUMBA_DISABLE_JIT. Asking starts Numba."""
     from numba.core import config
 
     return not config.DISABLE_JIT  # type: ignore[attr-defined]
@@ -46,6 +48,19 @@ def compiled(loop: Callable[..., None]) -> Callable[..., None]:
             chosen(*arguments)
 
     return run
+
+
+def add_rows(
+    rows: np.ndarray, ids: np.ndarray, weights: np.ndarray, bounds: np.ndarray, sums: np.ndarray
+) -> None:
+    """A loop to compile. It adds the CSR matrix (weights, ids, bounds) times `rows` to `sums`."""
+    for at in range(len(sums)):
+        total = sums[at]
+        for entry in range(bounds[at], bounds[at + 1]):
+            row = rows[ids[entry]]
+            weight = weights[entry]
+            for column in range(len(total)):
+                total[column] += weight * np.float32(row[column])
 
 
 @lru_cache(maxsize=None)

@@ -47,7 +47,7 @@ def showing_log(always: bool = False) -> Iterator[None]:
 
 
 def progress_bar(description: str, shown: bool | None = None, **options: Any) -> tqdm:
-    """By default it shows only on a terminal, and only when the log is not silenced."""
+    """By default a bar shows only on a terminal, and only when the log is not silenced."""
     if shown is None:
         shown = log.isEnabledFor(logging.INFO) and sys.stderr.isatty()
     return tqdm(desc=description, disable=not shown, leave=False, dynamic_ncols=True, **options)

@@ -59,7 +59,7 @@ def _first_line(error: Exception) -> str:
 
 
 def release_freed_memory() -> None:
-    """Otherwise one phase's memory would be added on top of what the last has freed."""
+    """Gives freed memory back, or each phase's would be added on top of the last one's."""
     cupy = sys.modules.get("cupy")
     if cupy:  # TensorFlow cannot take from its pool
         cupy.get_default_memory_pool().free_all_blocks()

@@ -35,7 +35,7 @@ def download(source: str, required: str, optional: Sequence[str] = ()) -> Path:
 
 
 def has_file(source: str, name: str) -> bool:
-    """With no network, whether the cache has it."""
+    """Whether the repository has the file or, with no network, the cache has it."""
     try:
         return _fetch(source, name) is not None
     except ConnectionError:
@@ -43,7 +43,7 @@ def has_file(source: str, name: str) -> bool:
 
 
 def _fetch(source: str, name: str, from_cache: bool = False) -> Path | None:
-    """None if the hub answers that there is no such file."""
+    """The cached file, or None if the hub answers that there is no such file."""
     require_extra(source, "hub")
     from huggingface_hub import hf_hub_download
     from huggingface_hub.utils import disable_progress_bars

@@ -26,7 +26,7 @@ class Interruption:
 
 
 def exiting_on_termination() -> ContextManager[object]:
-    """Otherwise SIGTERM and SIGHUP end the process at once, and leave partial files behind."""
+    """Turns SIGTERM and SIGHUP into an exit, which leaves no partial files behind."""
 
     def leave(number: int, _: object) -> None:
         raise SystemExit(128 + number)
@@ -34,6 +34,12 @@ def exiting_on_termination() -> ContextManager[object]:
     numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
     # Not one that nohup has turned off.
     return _handling([each for each in numbers if signal.getsignal(each) == signal.SIG_DFL], leave)
+
+
+def ending_at_ctrl_c() -> ContextManager[object]:
+    """Ends the process with no traceback, as it may while there is nothing to clean up."""
+    is_python_default = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    return _handling([signal.SIGINT] if is_python_default else [], signal.SIG_DFL)
 
 
 @contextmanager

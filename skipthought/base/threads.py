@@ -39,16 +39,14 @@ def in_parallel(
 
     def take_jobs() -> None:
         try:
-            for place, job in iter(next_job, None):
+            while True:
+                try:
+                    place, job = waiting.popleft()
+                except IndexError:
+                    return
                 results[place] = work(job)
         finally:
             waiting.clear()  # so that after an error the other threads stop too
-
-    def next_job() -> tuple[int, Job] | None:
-        try:
-            return waiting.popleft()
-        except IndexError:
-            return None
 
     with one_blas_thread() as cores:
         helpers = []
@@ -95,7 +93,7 @@ def _blas() -> ThreadpoolController:
 
 @lru_cache(maxsize=None)
 def _pool(process: int) -> ThreadPoolExecutor:
-    """It is kept, since starting threads would slow each search. A fork needs a new one."""
+    """The pool is kept, since starting threads would slow each search. A fork needs another."""
     return ThreadPoolExecutor(os.cpu_count())
 
 

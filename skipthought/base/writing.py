@@ -191,7 +191,7 @@ def write_json(path: Path, value: Any) -> None:
 
 
 def write_array(path: Path, array: np.ndarray) -> None:
-    """As `np.save` does, whose error for a full disk does not name the cause."""
+    """Writes a .npy file. With `np.save`, the error for a full disk would not name the cause."""
     array = np.ascontiguousarray(array)
     header = np.lib.format.header_data_from_array_1_0(array)
     with atomic_file(path) as stream:

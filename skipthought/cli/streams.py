@@ -46,7 +46,7 @@ class Input:
         self.has_lines = set(map(self.documents.format_of, self.documents.files)) == {"documents"}
 
     def rows(self, description: str) -> Iterator[list[Document]]:
-        """In chunks."""
+        """The rows, in chunks."""
         rows = (row._replace(blocks=list(row.blocks)) for row in with_ids(self.documents))
         is_empty = True
         for chunk in with_progress(description, rows, lambda row: len(row.text)):

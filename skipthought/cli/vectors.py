@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import json
+import re
 import sys
 from dataclasses import asdict
 from functools import partial
@@ -22,6 +23,11 @@ from skipthought.cli.streams import Input, print_json, print_line
 from skipthought.model.api import load
 
 _DIGITS = "%.9g"  # enough to read back the same float32
+_STARTS = {
+    ".npy": re.compile(rb"\x93NUMPY.*'<f4', 'fortran_order': False, 'shape': \(\d+, \d+\)"),
+    ".tsv": re.compile(rb"[-+.e\d]+(\t[-+.e\d]+)+$"),
+    ".jsonl": re.compile(rb'(\{"id": ".*", "vector": )?\[[-+.e\d, ]+\]\}?$'),
+}
 _CONFIG = "projector_config.pbtxt"
 _VECTORS = "vectors.tsv"
 _LABELS = "labels.tsv"
@@ -128,8 +134,9 @@ def save_vectors(
 ) -> None:
     """`chunks` are vectors behind their ids, if they have any. Only JSONL has room for those."""
     suffix = path.suffix.lower()
-    if suffix not in (".npy", ".tsv", ".jsonl"):
+    if suffix not in _STARTS:
         raise UserError(f"Cannot tell the format of {path}. End its name in .npy, .tsv or .jsonl.")
+    _check_holds_vectors(path)
     with atomic_file(path) as stream:
         if suffix == ".npy":
             _write_npy(stream, (vectors for _, vectors in chunks), dimension)
@@ -143,6 +150,16 @@ def save_vectors(
                     named = zip(map(json.dumps, ids), lines)
                     lines = [f'{{"id": {name}, "vector": {line}}}' for name, line in named]
                 stream.write("".join(f"{line}\n" for line in lines).encode())
+        _check_holds_vectors(path)  # a file may have appeared meanwhile
+
+
+def _check_holds_vectors(path: Path) -> None:
+    """Only a file that starts as `encode` would have written it may be replaced."""
+    if path.is_file() and path.stat().st_size:
+        with open(path, "rb") as stream:
+            start = stream.readline(1 << 20)
+        if not _STARTS[path.suffix.lower()].match(start):
+            raise UserError(f"{path} exists, and does not hold vectors. Choose another output.")
 
 
 def save_for_projector(path: Path, chunks: Iterable[tuple[list[str], np.ndarray]]) -> None:

@@ -6,7 +6,6 @@ import dataclasses
 import itertools
 from collections import Counter
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 from typing import Any, Callable, Iterator, Sequence
 
@@ -15,30 +14,31 @@ import numpy as np
 from skipthought.base.console import counted
 from skipthought.base.errors import UserError
 from skipthought.base.reading import in_text_chunks, read_line_pairs
-from skipthought.base.writing import write_array, write_json, write_lines, write_text
+from skipthought.base.writing import write_array, write_json, write_lines
 from skipthought.config.schema import CORPORA, Config, DataConfig
 from skipthought.corpus.batches import training_batch
 from skipthought.corpus.holdout import (
-    CHECK_FILE,
-    check_spans,
     contexts_of,
     held_out_contexts,
     hold_out,
     hold_out_queries,
     without,
+    write_check_text,
     write_held_out_side,
     write_passage_check,
 )
 from skipthought.corpus.store import (
+    ALL_TEXT,
     DOCUMENTS,
     FOR_TEACHER,
     FORM_LIST,
     OFFSET_TYPE,
     TOKEN_TYPE,
     Split,
+    read_texts,
     save_tokenizer,
 )
-from skipthought.corpus.writer import ALL_TEXT, CorpusWriter, Paragraph, read_texts
+from skipthought.corpus.writer import CorpusWriter, Paragraph
 from skipthought.documents.document import Reading
 from skipthought.documents.reading import read
 from skipthought.text.repeats import text_key
@@ -73,7 +73,7 @@ def build_corpus(
     teachers_words: Callable[[list[str]], list[str]] | None,
     folder: Path,
 ) -> None:
-    """Of pairs, it builds one side: the sources (0) or the targets (1), row beside row.
+    """Fills `folder`. Of pairs, it builds one `side`: the sources (0) or the targets (1).
 
     `teachers_words` gives the words that a teacher knows, in the alphabet of some sentences.
     """
@@ -115,7 +115,7 @@ def build_corpus(
     if data.format != "pairs":
         _write_checks(folder, documents, dev, config)
     elif writer.forms:
-        write_held_out_side(folder, dev, partial(read_texts, folder))
+        write_held_out_side(folder, dev)
     of_teacher: list[str] = []
     if teachers_words:
         count = min(len(train), config.teacher.budget // _BUDGET_A_SENTENCE + 1)
@@ -219,17 +219,13 @@ def _count_words_and_lengths(
 
 
 def _write_checks(folder: Path, documents: np.ndarray, dev: Split, config: Config) -> None:
-    """Their text is stored as it was written, so that any model can be checked on it."""
+    """The checks' text is stored as it was written, so that any model can be checked on it."""
     is_slow = config.trains_network or (config.teacher.model and config.teacher.keep)
     size = _NETWORK_CHECK_SENTENCES if is_slow else _CHECK_SENTENCES
     has_stretches = config.trains_network or config.data.dev
     contexts = held_out_contexts(dev) if has_stretches else contexts_of(documents)
-    write_passage_check(folder, contexts, dev, size, partial(read_texts, folder))
-    stretches = [range(*span) for span in check_spans(dev.spans)]
-    if stretches:
-        texts = read_texts(folder, np.concatenate(stretches))
-        blocks = ("".join(f"{texts[row]}\n" for row in rows) for rows in stretches)
-        write_text(folder / CHECK_FILE, "\n".join(blocks))
+    write_passage_check(folder, contexts, dev, size)
+    write_check_text(folder, dev)
 
 
 def _read_numbers(path: Path, dtype: np.dtype, start: int, stop: int) -> np.ndarray:
@@ -267,7 +263,7 @@ def read_side(files: Sequence[Path], encoding: str, side: int) -> Iterator[str]:
 
 
 def count_blank_pairs(files: Sequence[Path], encoding: str, key: str) -> int:
-    """Also finds unequal or empty files, long before tokenising would."""
+    """Counting also finds unequal or empty files, long before tokenising would."""
     whole = Counter(all(map(str.strip, pair)) for pair in _line_pairs(files, encoding))
     if whole[True] < 2:
         raise UserError(

@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import math
 from pathlib import Path
-from typing import Callable, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from skipthought.base.reading import read_json
-from skipthought.base.writing import write_json
-from skipthought.corpus.store import SIDES, Split
+from skipthought.base.writing import write_json, write_text
+from skipthought.corpus.store import SIDES, Split, read_texts
 from skipthought.text.bags import ranges
 
 DEV_SHARE = 0.05
@@ -75,18 +75,18 @@ def without(spans: np.ndarray, held: np.ndarray) -> np.ndarray:
     return np.stack([starts, ends], axis=1)[starts < ends]
 
 
-def check_spans(dev: np.ndarray) -> np.ndarray:
+def write_check_text(folder: Path, dev: Split) -> None:
     """Stretches spread evenly through the dev documents, a few thousand sentences in all."""
-    stretches = np.array(
-        [
-            (start, min(start + _CHECK_STRETCH, end))
-            for first, end in dev
-            for start in range(first, end - 1, _CHECK_STRETCH)
-        ]
-    )
-    if not len(stretches):
-        return stretches
-    return stretches[:: math.ceil(np.diff(stretches).sum() / _CHECK_SENTENCES)]
+    stretches = [
+        range(start, min(start + _CHECK_STRETCH, end))
+        for first, end in dev.spans
+        for start in range(first, end - 1, _CHECK_STRETCH)
+    ]
+    if stretches:
+        stretches = stretches[:: math.ceil(sum(map(len, stretches)) / _CHECK_SENTENCES)]
+        texts = read_texts(folder, np.concatenate(stretches))
+        blocks = ("".join(f"{texts[row]}\n" for row in rows) for rows in stretches)
+        write_text(folder / CHECK_FILE, "\n".join(blocks))
 
 
 def read_check_text(corpus_folder: Path) -> list[list[str]]:
@@ -134,13 +134,7 @@ def held_out_contexts(dev: Split) -> np.ndarray:
     return contexts_of(dev.spans, longest)
 
 
-def write_passage_check(
-    folder: Path,
-    contexts: np.ndarray,
-    dev: Split,
-    max_sentences: int,
-    read_rows: Callable[[np.ndarray], dict[int, str]],
-) -> None:
+def write_passage_check(folder: Path, contexts: np.ndarray, dev: Split, max_sentences: int) -> None:
     """The contexts that hold dev sentences come first. Others then fill it to `max_sentences`."""
     random = np.random.RandomState(0)
     sizes = contexts[:, 1] - contexts[:, 0]
@@ -149,7 +143,7 @@ def write_passage_check(
     order = random.permutation(len(contexts))
     order = order[np.argsort(~np.isin(order, homes), kind="stable")]
     chosen = order[np.cumsum(sizes[order]) <= max_sentences]
-    texts = read_rows(ranges(contexts[chosen, 0], sizes[chosen]))
+    texts = read_texts(folder, ranges(contexts[chosen, 0], sizes[chosen]))
     check = PassageCheck([], [], [])
     for place, context in enumerate(chosen):
         sentences = {row: texts[row] for row in range(*contexts[context])}
@@ -167,17 +161,15 @@ def write_passage_check(
 
 
 def read_passage_check(corpus_folder: Path) -> PassageCheck | None:
-    """None for pairs, for a corpus of one context, and for a run that format 1 prepared."""
+    """Pairs have no such check, nor has a corpus of one context or a run of format 1."""
     path = corpus_folder / _PASSAGES_FILE
     return PassageCheck(**read_json(path)) if path.exists() else None
 
 
-def write_held_out_side(
-    folder: Path, dev: Split, read_rows: Callable[[np.ndarray], dict[int, str]]
-) -> None:
-    """Of pairs: this side's text of the same held-out rows."""
+def write_held_out_side(folder: Path, dev: Split) -> None:
+    """Writes one side's text of the held-out pairs."""
     rows, _ = dev.locate(np.arange(min(len(dev), _MAX_HELD_OUT_PAIRS)))
-    write_json(folder / _SIDE_FILE, list(read_rows(rows).values()))
+    write_json(folder / _SIDE_FILE, list(read_texts(folder, rows).values()))
 
 
 def read_pair_check(prepared: Path) -> PassageCheck | None:

@@ -39,7 +39,7 @@ def in_one_phrase(blocks: Iterable[tuple[np.ndarray, np.ndarray]], size: int) ->
 
 
 def stored_vocabulary(corpus: Corpus) -> list[str]:
-    """As a bundle lists it, with hashes for such words."""
+    """The vocabulary as a bundle lists it, with hashes for the words of only one phrase."""
     is_rare = (corpus.counts > 0) & (corpus.counts <= MOST_COPIES)
     if is_rare.any():
         sentences = corpus.sentences

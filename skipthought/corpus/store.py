@@ -27,6 +27,7 @@ FORM_FILES = ("forms.bin", "form-offsets.bin")
 FORM_LIST = "forms.txt"
 DOCUMENTS = "documents.npy"
 FOR_TEACHER = "for-teacher.json"
+ALL_TEXT = "sentences.txt"  # kept only until the held-out sentences have been chosen
 TOKENIZER_ENTRY = "tokenized-by.json"
 SIDES = ("corpus", "target-corpus")  # the folders of a run's prepared/
 
@@ -124,3 +125,10 @@ def save_tokenizer(tokenizer: AnyTokenizer, folder: Path) -> None:
     write_json(folder / TOKENIZER_ENTRY, entry.model_dump())
     for name, lines in files.items():
         write_text(folder / name, "\n".join(lines))
+
+
+def read_texts(folder: Path, rows: np.ndarray) -> dict[int, str]:
+    """Those sentences as they were written, by their rows."""
+    wanted = set(rows.tolist())
+    with open(folder / ALL_TEXT, "rb") as lines:
+        return {row: line[:-1].decode() for row, line in enumerate(lines) if row in wanted}

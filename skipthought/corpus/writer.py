@@ -19,7 +19,7 @@ import numpy as np
 
 from skipthought.base.console import progress_bar
 from skipthought.base.reading import in_text_chunks
-from skipthought.corpus.store import FORM_FILES, OFFSET_TYPE, TOKEN_FILES, TOKEN_TYPE
+from skipthought.corpus.store import ALL_TEXT, FORM_FILES, OFFSET_TYPE, TOKEN_FILES, TOKEN_TYPE
 from skipthought.text.bags import ranges
 from skipthought.text.forms import chunk_forms
 from skipthought.text.sentences import split_sentences
@@ -27,7 +27,6 @@ from skipthought.text.tokenizers import AnyTokenizer
 from skipthought.text.tokens import MAX_CHARACTERS, Tokenizer
 
 _JOB_CHARACTERS = 1_500_000  # a job takes each distinct word apart once, so larger ones do less
-ALL_TEXT = "sentences.txt"  # kept only until the held-out sentences have been chosen
 
 
 class Paragraph(NamedTuple):
@@ -53,7 +52,7 @@ class Numbered(NamedTuple):
         return cls(list(numbers), ids, np.fromiter(map(len, sentences), np.int64))
 
     def expanded(self, parts_of: Callable[[str], Sequence[str]]) -> Numbered:
-        """With each word replaced by its parts. Each distinct word is taken apart only once."""
+        """The sentences with each word replaced by its parts, which are found only once."""
         parts = Numbered.of(list(map(parts_of, self.words)))
         sizes = parts.lengths[self.ids]
         starts = np.cumsum(parts.lengths) - parts.lengths
@@ -179,10 +178,3 @@ class CorpusWriter:
                 bar.update(part.characters)
         bounds = np.unique(np.concatenate([*starts, [self._row_count]])).astype(np.int64)
         return np.stack([bounds[:-1], bounds[1:]], axis=1)
-
-
-def read_texts(folder: Path, rows: np.ndarray) -> dict[int, str]:
-    """Those sentences as they were written, by their rows."""
-    wanted = set(rows.tolist())
-    with open(folder / ALL_TEXT, "rb") as lines:
-        return {row: line[:-1].decode() for row, line in enumerate(lines) if row in wanted}

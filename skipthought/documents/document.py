@@ -113,7 +113,7 @@ class Document(NamedTuple):
 
     @property
     def place(self) -> str:
-        """Where it came from, for a message."""
+        """Where the document came from, for a message."""
         return place_of(self.file, self.line or self.id)
 
     def cell(self, field: str) -> str:
@@ -159,19 +159,24 @@ def text_in(fields: Mapping[str, Any], names: Sequence[str], place: str) -> str:
 
 
 def is_missing(value: Any) -> bool:
-    """As Python and pandas spell a value that is not there."""
+    """Whether Python or pandas means by this value that there is none."""
     return not isinstance(value, str) and str(value) in ("None", "nan", "<NA>", "NaT")
 
 
 def one_line(text: str) -> str | None:
-    """As a title or a heading."""
+    """The start of a text on one line, for a title or a heading."""
     return (" ".join(text[:1000].split())[:300] or None) if text else None
 
 
 def as_number(text: str) -> float | None:
-    """With a decimal point or a decimal comma."""
+    """The number that a text spells, with a decimal point or a decimal comma."""
     try:
         number = float(text.replace(",", ".").replace("−", "-"))
     except ValueError:
         return None
     return number if np.isfinite(number) else None
+
+
+def column_key(name: str) -> str:
+    """For a column that is sought by its usual names: `Doc ID` and `doc_id` are the same."""
+    return "".join(filter(str.isalnum, name.casefold()))

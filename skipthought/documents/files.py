@@ -60,7 +60,7 @@ def table_format(path: PathLike) -> str | None:
 
 
 def table_files(folder: Path) -> list[Path]:
-    """Those that may be tasks. A .json file, such as an earlier results.json, is none."""
+    """The tables that may be tasks. A .json file, such as an earlier results.json, is none."""
     files = (file for file in sorted(folder.iterdir()) if table_format(file) and file.is_file())
     return [
         file
@@ -253,7 +253,7 @@ def _holds_any(folder: Path, kinds: list[list[str]]) -> bool:
 
 
 def _is_hidden(name: str) -> bool:
-    """Also what Windows hides, and editors' locks and backups."""
+    """Hidden files include what Windows hides, and editors' locks and backups."""
     return name.startswith((".", "~$")) or name.endswith("~") or name.lower() == "desktop.ini"
 
 

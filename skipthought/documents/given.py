@@ -31,19 +31,19 @@ _ENDED: Any = object()
 
 
 def are_texts(value: Any) -> bool:
-    """Of a corpus. A list may hold paths, and any other iterable holds texts."""
+    """Whether a corpus is given as texts. Only a list may hold paths instead."""
     if isinstance(value, (str, bytes, Mapping)) or not isinstance(value, Iterable):
         return False
     return not isinstance(value, (list, tuple, set, frozenset)) or not are_paths(value)
 
 
 def are_paths(items: Iterable[Any]) -> bool:
-    """Their type says so. A string is a text whatever it spells, as anyone may have typed it."""
+    """Paths are known by their type. A string is always a text, as anyone may have typed it."""
     return all(isinstance(item, os.PathLike) or _is_built_in(item) for item in items)
 
 
 def as_path(argument: str) -> PathLike:
-    """For the command line and for settings, whose strings are never texts."""
+    """The path for a string of the command line or of a setting, which is never a text."""
     return argument if _is_built_in(argument) else Path(argument)
 
 
@@ -57,7 +57,7 @@ def check_aligned(texts: Any, labels: Any) -> None:
 
 
 def given_rows(given: Any, reading: Reading) -> Iterator[Document]:
-    """As a file's rows would be. An index that only counts them gives them no id."""
+    """Documents with the ids of a file's rows. An index that only counts them gives them none."""
     documents = given_documents(given, reading)
     if not hasattr(given, "iloc") or _has_own_index(given):
         return documents
@@ -92,7 +92,7 @@ def given_documents(given: Any, reading: Reading) -> Iterator[Document]:
 
 
 def checked_texts(given: Any, reading: Reading | None = None) -> Iterator[str]:
-    """For a model to answer: one string, any iterable of them, a mapping or a data frame."""
+    """The texts of one string, any iterable of them, a mapping or a data frame."""
     if hasattr(given, "items") or getattr(given, "ndim", 1) > 1:
         reading = (reading or Reading()).without_labels()
         yield from (document.text for document in given_documents(given, reading))

@@ -9,8 +9,7 @@ from typing import Container, Dict, Iterator
 
 from skipthought.base.console import listed, log
 from skipthought.base.errors import UserError
-from skipthought.documents.columns import column_key
-from skipthought.documents.document import Document, Reading, as_number
+from skipthought.documents.document import Document, Reading, as_number, column_key
 from skipthought.documents.reading import read
 from skipthought.documents.tables import id_in
 
@@ -65,7 +64,7 @@ def _read_rows(path: Path, encoding: str) -> Iterator[Document]:
 
 
 def _columns(path: Path, rows: list[Document], known_ids: Container[str]) -> tuple[str, str | None]:
-    """That of the document's id, and any that says how relevant it is."""
+    """The column of the document's id, and any that says how relevant it is."""
     names = list(dict.fromkeys(name for row in rows for name in row.fields))
 
     def holds(name: str, values: Container[str]) -> float:

@@ -32,7 +32,7 @@ _BARE_LIST = re.compile(r"\s*[\[{]([^][{}]*)[]}]\s*")
 
 
 def labels_in(fields: Mapping[str, Any], reading: Reading, place: str) -> list[str] | None:
-    """None if the row is unlabelled. An empty list says that it has none of the labels."""
+    """A row's labels, or None if it is unlabelled. An empty list says that none of them fits."""
     field = reading.label_field
     if not field:
         return None
@@ -65,7 +65,7 @@ def is_list(value: Any) -> bool:
 
 
 def as_label(value: Any) -> str:
-    """Empty if the value means no label."""
+    """The label that a value spells, which is empty if the value means no label."""
     label = "" if is_missing(value) else " ".join(visible(without_guards(str(value))).split())
     whole = _WHOLE.fullmatch(label)  # pandas writes 3 as 3.0 in a column that has gaps
     if whole:
@@ -103,7 +103,7 @@ def _split(item: Any, separator: str | None, place: str) -> Iterator[str]:
 
 
 def _with_line_breaks(value: Any) -> str:
-    """They stay until the whole column shows whether they part several labels."""
+    """Line breaks stay until the whole column shows whether they part several labels."""
     lines = value.splitlines() if isinstance(value, str) else [value]
     return "\n".join(filter(None, map(as_label, lines)))
 

@@ -129,7 +129,7 @@ def _is_encrypted(part: Message) -> bool:
 
 
 def _header(message: Message, name: str) -> str:
-    """As it is written, with its encoded words decoded. It is not parsed, so it cannot be wrong."""
+    """A header as it is written, with its encoded words decoded. Parsing it could fail."""
     raw = next((value for key, value in message.raw_items() if key.lower() == name), "")
     content = raw.encode("ascii", "surrogateescape")
     text = content.decode("utf-8", "replace")

@@ -55,7 +55,7 @@ def read_markdown(path: PathLike, reading: Reading) -> Page:
 
 
 def _front_matter(text: str) -> tuple[dict[str, Any], str]:
-    """Its fields, and the rest of the text. Prose between two rules is not front matter."""
+    """The front matter's fields, and the rest of the text. Prose between two rules stays."""
     block = _FRONT_MATTER.match(text[:_MAX_FRONT_MATTER])
     values: dict[str, list[str]] = {}
     for line in block[2].split("\n") if block else ():
@@ -82,7 +82,7 @@ def _parse_value(source: str) -> str | list[str]:
 
 
 def _with_admonitions_opened(text: str) -> str:
-    """Their bodies lose their indent, or they would pass for code."""
+    """Admonitions' bodies lose their indent, or they would pass for code."""
     lines: list[str] = []
     indents: list[int] = []  # of the bodies that are open
     for line in text.expandtabs(4).split("\n"):
@@ -100,7 +100,7 @@ def _with_admonitions_opened(text: str) -> str:
 
 
 def _heading(text: str, anchors: Counter[str]) -> Block:
-    """Without an anchor of its own, it gets the one that GitHub would give it."""
+    """A heading without an anchor of its own gets the one that GitHub would give it."""
     explicit = _EXPLICIT_ANCHOR.search(text)
     if explicit:
         return Block(text[: explicit.start()].strip(), "heading", explicit[1])

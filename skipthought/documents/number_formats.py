@@ -72,7 +72,7 @@ def shown_text(text: str, layout: str) -> str:
 
 @lru_cache(maxsize=1024)
 def _sections(layout: str) -> list[_Section]:
-    """For positive numbers, negative ones, zero and text, unless they have conditions."""
+    """Unless they have conditions, the sections are for positives, negatives, zero and text."""
     sections = [_Section([], None)]
     for text in _TOKEN.findall(layout[:255]):  # Excel's limit
         tokens = sections[-1].tokens
@@ -91,7 +91,7 @@ def _sections(layout: str) -> list[_Section]:
 
 
 def _section_for(number: Decimal, layout: str) -> tuple[list[_Token], bool]:
-    """Also whether it writes a negative number's sign itself. A colour alone would be lost."""
+    """The number's section, and whether that marks a negative one by more than a colour."""
     sections = _sections(layout)[:3]
     if len(sections) > 1 and any(token.code == "@" for token in sections[-1].tokens):
         sections = sections[:-1]
@@ -147,7 +147,7 @@ def _as_digits(number: Decimal, tokens: list[_Token]) -> str:
 
 
 def _filled(digits: str, tokens: list[_Token]) -> str:
-    """From the right. The first place takes all the digits that are left."""
+    """Fills the places from the right. The first place takes all the digits that are left."""
     places = sum(token.code in _DIGITS for token in tokens)
     parts = [] if places else [digits]
     for code, text in reversed(tokens):

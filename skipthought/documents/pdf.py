@@ -44,7 +44,7 @@ def read_pdf(path: PathLike, _: Reading) -> Page:
 
 
 def _page_text(document: Any, number: int) -> str:
-    """Its own text, and then what its form's fields and other annotations show."""
+    """A page's own text, and then what its form's fields and other annotations show."""
     import pypdfium2.raw as pdfium
 
     with closing(document[number]) as page:

@@ -90,7 +90,7 @@ class Documents:
         yield from self._of_readable_files(self._read)
 
     def readable_files(self) -> list[Path]:
-        """Less those that a folder or a glob gave, and that would fail part of the way through."""
+        """The files, less any from a folder or a glob that would fail part of the way through."""
         return list(self._of_readable_files(lambda file: iter([file])))
 
     def _of_readable_files(self, read_file: Callable[[Path], Iterator[Item]]) -> Iterator[Item]:
@@ -214,7 +214,7 @@ def _fasttext_rows(lines: Iterable[str], reading: Reading, file: Path) -> Iterat
 
 
 def _stretches(lines: Iterable[str], file: Path) -> Iterator[Document]:
-    """Each has a sentence a line, up to a blank line."""
+    """A stretch has a sentence a line, up to a blank line."""
     numbered = enumerate(map(str.strip, lines), 1)
     for has_text, stretch in itertools.groupby(numbered, lambda line: bool(line[1])):
         if has_text:

@@ -82,7 +82,7 @@ def read_records(path: PathLike, reading: Reading, format: str) -> Iterator[Reco
 
 
 def first_rows(path: PathLike, encoding: str, count: int) -> list[Header]:
-    """Of a CSV file or a workbook, each as a possible header."""
+    """The first rows of a CSV file or a workbook, each as a possible header."""
     if table_format(path) == "xlsx":
         return [as_header(*row) for row in itertools.islice(_read_workbook(path), count)]
     return possible_headers(enumerate(itertools.islice(read_lines(path, encoding), count), 1))

@@ -88,7 +88,7 @@ def opens_hidden_element(start_tag: str) -> bool:
 
 
 def _children(node: Any) -> list[Any]:
-    """Its texts and the elements that are shown, with the last one first, as a stack takes them."""
+    """A node's texts and shown elements, with the last one first, as a stack takes them."""
     children = node.iter(include_text=True)
     return [each for each in children if each.tag == _TEXT or not _is_unseen(each)][::-1]
 
@@ -100,7 +100,7 @@ def _is_hidden(node: Any) -> bool:
 
 
 def _blocks(root: Any) -> Iterator[Block]:
-    """It keeps a stack of its own, because elements nest deeper than Python's calls may."""
+    """Walks the tree with a stack, because elements nest deeper than Python's calls may."""
     stack = [None, root]  # None stands for the end of a block
     held = []
     while stack:
@@ -160,7 +160,7 @@ def _inner_text(root: Any) -> str:
 
 
 def _anchor(heading: Any) -> str | None:
-    """Its own id, that of a mark inside it, or that of the section that it opens."""
+    """A heading's own id, that of a mark inside it, or that of the section that it opens."""
     earlier = heading.prev
     while earlier is not None and earlier.tag != "p" and earlier.tag not in _HEADINGS:
         earlier = earlier.prev
@@ -170,7 +170,7 @@ def _anchor(heading: Any) -> str | None:
 
 
 def page_tree(markup: str, path: PathLike) -> Any:
-    """As a browser parses it, but that `<title/>` never swallows the page."""
+    """The page as a browser parses it, but that `<title/>` never swallows the page."""
     is_xhtml = ".xhtml" in str(path).lower()[-10:] or bool(_XHTML.search(markup[:_HEAD_SIZE]))
     if is_xhtml or any(_RAW_START.findall(markup)):
         markup = _PIECE.sub(lambda piece: _as_html(piece, is_xhtml), markup)
@@ -207,7 +207,7 @@ def attribute(node: Any, name: str) -> str:
 
 
 def is_element(node: Any) -> bool:
-    """It may also be a text, a comment or the whole document."""
+    """A node may also be a text, a comment or the whole document."""
     return (node.tag or "")[:1].isalpha()
 
 

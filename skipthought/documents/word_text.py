@@ -85,7 +85,7 @@ def _in_font(text: str, font: str) -> str:
 
 
 def _equation_text(element: Element) -> str:
-    """As it would be typed, such as (a+b)/2 or x^2. Any other element gives its text."""
+    """An equation as it would be typed, such as (a+b)/2, or the text of any other element."""
     tag = element.tag
     if tag == "d":
         opening, between, closing = (
@@ -181,14 +181,14 @@ def attribute(element: Element, name: str) -> str:
 
 
 def _vanishes(owner: Element | None) -> bool | None:
-    """None if it does not say. An equation's run has two lists of properties."""
+    """Whether a run or a style is hidden, if it says. An equation's run has two `rPr`."""
     lists = () if owner is None else owner.findall("rPr")
     values = (setting(each, "vanish") for each in lists)
     return next((value not in _OFF for value in values if value is not None), None)
 
 
 def _cells(table: Element) -> Iterator[tuple[Element, tuple[str, ...]]]:
-    """Each with the parts of the table that it is in, of those that the table has turned on."""
+    """Each cell with the parts of the table that it is in, of those that are turned on."""
     look = _look(table)
     rows = list(_inside(table, "tr"))
     for y, row in enumerate(rows):

@@ -7,12 +7,10 @@ which cells are hidden or merged.
 from __future__ import annotations
 
 import bisect
-import posixpath
 import re
-import zipfile
 from datetime import datetime
-from typing import IO, Dict, Iterator, NamedTuple
-from xml.etree.ElementTree import Element, fromstring, iterparse
+from typing import Dict, Iterator, NamedTuple
+from xml.etree.ElementTree import Element
 
 from openpyxl.styles.numbers import BUILTIN_FORMATS
 from openpyxl.utils import column_index_from_string, get_column_letter, range_boundaries
@@ -23,7 +21,7 @@ from skipthought.base.errors import UserError
 from skipthought.base.reading import PathLike
 from skipthought.documents.document import Merged, Shown
 from skipthought.documents.number_formats import shown_number, shown_text
-from skipthought.documents.whole_files import checked_archive, file_content
+from skipthought.documents.whole_files import Package, file_content
 from skipthought.text.formulas import ERRORS, unguarded
 
 MAX_CELLS = 50_000_000
@@ -52,47 +50,44 @@ class _Book(NamedTuple):
 def read_workbook(path: PathLike) -> Iterator[tuple[int, list[str]]]:
     """The rows that show anything, with their numbers, of the first visible sheet that has any."""
     with file_content(path, "workbook") as content:
-        archive = zipfile.ZipFile(checked_archive(path, content))
-        (main,) = _related(archive, "", "officeDocument").values()
-        root = fromstring(archive.read(main))
-        book = _open_book(path, archive, main, root)
-        parts = _related(archive, main, "worksheet")
+        package = Package(path, content)
+        root = package.xml(package.main)
+        book = _open_book(path, package, root)
+        parts = package.links(package.main, "worksheet")
         sheets = [
             (tab.get("name", ""), parts[value])
-            for tab in _within(root, "sheets")
+            for tab in root.findall("sheets/*")
             for key, value in tab.items()
             if key.endswith("}id") and value in parts and tab.get("state", "visible") == "visible"
         ]
         rows: _Rows = {}
         while sheets and not rows:
             name, part = sheets.pop(0)
-            sheet = _Sheet(book, archive.open(part))
-            for table in _related(archive, part, "table").values():
-                sheet.filters += filter(len, _elements(archive.open(table), "autoFilter"))
+            sheet = _Sheet(book, package, part)
             rows = sheet.visible_rows()
-        others = [
-            other
-            for other, part in sheets
-            if next(_elements(archive.open(part), "v", "is"), None) is not None
-        ]
+        others = [other for other, part in sheets if _has_cells(package, part)]
         if others:
             log.warning(f"{path}: reading the sheet {printable(name)}, and not {listed(others)}.")
         return _in_columns(path, rows, sheet.hidden_columns) if rows else iter(())
 
 
-def _open_book(path: PathLike, archive: zipfile.ZipFile, main: str, root: Element) -> _Book:
+def _has_cells(package: Package, sheet: str) -> bool:
+    return next(package.elements(sheet, "v", "is"), None) is not None
+
+
+def _open_book(path: PathLike, package: Package, root: Element) -> _Book:
     strings = [
         _text_of(string)
-        for part in _related(archive, main, "sharedStrings").values()
-        for string in _elements(archive.open(part), "si")
+        for part in package.links(package.main, "sharedStrings").values()
+        for string in package.elements(part, "si")
     ]
     codes = {**BUILTIN_FORMATS, **_LOCAL_FORMATS}
     layouts: list[str | None] = []
-    for part in _related(archive, main, "styles").values():
-        styles = fromstring(archive.read(part))
-        for each in _within(styles, "numFmts"):
+    for part in package.links(package.main, "styles").values():
+        styles = package.xml(part)
+        for each in styles.findall("numFmts/*"):
             codes[int(each.attrib["numFmtId"])] = each.get("formatCode")
-        layouts = [codes.get(int(each.get("numFmtId", 0))) for each in _within(styles, "cellXfs")]
+        layouts = [codes.get(int(each.get("numFmtId", 0))) for each in styles.findall("cellXfs/*")]
     settings = {key: value for child in root for key, value in child.items()}
     epoch = datetime(1904, 1, 1) if settings.get("date1904") in _TRUE else datetime(1899, 12, 30)
     is_uncalculated = settings.get("fullCalcOnLoad") in _TRUE
@@ -100,8 +95,9 @@ def _open_book(path: PathLike, archive: zipfile.ZipFile, main: str, root: Elemen
 
 
 class _Sheet:
-    def __init__(self, book: _Book, stream: IO[bytes]) -> None:
-        self.filters: list[Element] = []
+    def __init__(self, book: _Book, package: Package, part: str) -> None:
+        tables = package.links(part, "table").values()
+        self._filters = [each for table in tables for each in package.elements(table, "autoFilter")]
         self._book = book
         self._rows: _Rows = {}
         self._merges: list[tuple[int, int, int, int]] = []
@@ -111,25 +107,24 @@ class _Sheet:
         self._unclear: list[tuple[int, int]] = []  # numbers such as 1,500 and 1.234
         self._clear_columns: set[int] = set()  # in which some number shows the decimal mark
         row = 0
-        for element in _elements(stream, "row", "col", "mergeCell", "autoFilter"):
-            kind = _name(element)
+        for element in package.elements(part, "row", "col", "mergeCell", "autoFilter"):
             # A group that is folded up, like a filter, changes only the view.
             is_hidden = element.get("hidden") in _TRUE and element.get("outlineLevel", "0") == "0"
-            if kind == "row":
+            if element.tag == "row":
                 row = int(float(element.get("r", row + 1)))
                 self._read_row(row, element)
                 if is_hidden:
                     self._hidden_rows.add(row)
-            elif kind == "col" and is_hidden:
+            elif element.tag == "col" and is_hidden:
                 last = min(int(element.attrib["max"]), _LAST_COLUMN)
                 self.hidden_columns.update(range(int(element.attrib["min"]), last + 1))
-            elif kind == "mergeCell":
+            elif element.tag == "mergeCell":
                 self._merges.append(range_boundaries(element.attrib["ref"]))
-            elif kind == "autoFilter" and len(element):
-                self.filters.append(element)
+            elif element.tag == "autoFilter":
+                self._filters.append(element)
 
     def visible_rows(self) -> _Rows:
-        for element in self.filters:
+        for element in filter(len, self._filters):  # one with no conditions hides nothing
             _, top, _, bottom = range_boundaries(element.attrib["ref"])
             self._hidden_rows -= {row for row in self._hidden_rows if top <= row <= bottom}
         for row, column in self._uncalculated:
@@ -161,7 +156,7 @@ class _Sheet:
 
     def _shown(self, cell: Element, row: int, column: int) -> str:
         book = self._book
-        parts = {_name(part): part for part in cell}
+        parts = {part.tag: part for part in cell}
         value = (parts["v"].text or "") if "v" in parts else ""
         kind = cell.get("t", "n")
         style = int(cell.get("s") or 0)
@@ -240,45 +235,12 @@ def _in_columns(path: PathLike, rows: _Rows, hidden: set[int]) -> Iterator[tuple
 
 
 def _text_of(string: Element) -> str:
-    """Its runs, without the phonetic guides of Japanese."""
-    runs = (run for run in string if _name(run) != "rPh")
-    return _decoded("".join(t.text or "" for run in runs for t in run.iter() if _name(t) == "t"))
+    """A string's runs, without the phonetic guides of Japanese."""
+    runs = (run for run in string if run.tag != "rPh")
+    return _decoded("".join(t.text or "" for run in runs for t in run.iter("t")))
 
 
 def _decoded(text: str) -> str:
     if "_x" in text:  # which may spell the two halves of an emoji
         text = unescape(text).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _related(archive: zipfile.ZipFile, part: str, kind: str) -> dict[str, str]:
-    """The parts of that kind that a part links to, by the links' ids."""
-    folder, name = posixpath.split(part)
-    names = {each.lower(): each for each in archive.namelist()}
-    links = names.get(posixpath.join(folder, "_rels", f"{name}.rels").lower())
-    targets = {
-        link.attrib["Id"]: posixpath.normpath(posixpath.join("/", folder, link.attrib["Target"]))
-        for link in (fromstring(archive.read(links)) if links else ())
-        if link.attrib["Type"].endswith(f"/{kind}")
-    }
-    found = {key: names.get(target.lstrip("/").lower()) for key, target in targets.items()}
-    return {key: target for key, target in found.items() if target}
-
-
-def _elements(stream: IO[bytes], *names: str) -> Iterator[Element]:
-    """As a stream. A row or a string is emptied once the next is asked for."""
-    for _, element in iterparse(stream):
-        name = _name(element)
-        if name in names:
-            yield element
-        if name in ("row", "si"):
-            element.clear()
-
-
-def _within(root: Element, name: str) -> list[Element]:
-    return [item for child in root if _name(child) == name for item in child]
-
-
-def _name(element: Element) -> str:
-    """Without its namespace, in which Strict Open XML differs."""
-    return element.tag.rpartition("}")[2]

@@ -80,7 +80,7 @@ def check_table_name(path: Path) -> None:
 def write_table(
     path: Path, rows: Iterable[Cells], last_columns: Iterable[str] = (), delimiter: str = ","
 ) -> None:
-    """It has every column that any row has. `delimiter` is for a .csv file."""
+    """The table has every column that any row has. `delimiter` is for a .csv file."""
     check_table_name(path)
     suffix = path.suffix.lower()
     with atomic_file(path) as stream:

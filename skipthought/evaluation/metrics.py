@@ -60,7 +60,7 @@ Outcomes = Dict[str, Outcome]  # by task
 
 
 def difference(model: Outcome, control: Outcome) -> dict[str, Any]:
-    """With its 95% interval, by a paired bootstrap."""
+    """The difference of the main scores, with its 95% interval by a paired bootstrap."""
     gaps = model.resampled - control.resampled
     interval = np.array(NO_INTERVAL) if np.isnan(gaps).any() else np.percentile(gaps, [2.5, 97.5])
     return {
@@ -75,7 +75,7 @@ def mean_of_tasks(metric: str, outcomes: list[Outcome]) -> Outcome:
 
 
 def mean_outcome(by_example: dict[str, np.ndarray]) -> Outcome:
-    """For metrics that are the mean of a value from 0 to 1 for each example."""
+    """The outcome of metrics that are the mean of a value from 0 to 1 for each example."""
     main = next(iter(by_example.values()))
     return Outcome(
         {name: 100 * float(values.mean()) for name, values in by_example.items()},

@@ -13,7 +13,7 @@ from skipthought.model.storage.manifest import WEIGHTS
 
 
 def with_latest_scores(runtime: Runtime) -> list[Bundle]:
-    """Its bundles, with the scores of its run's report, if that is of these very vectors."""
+    """A model's bundles, with the scores of its run's report if that is of these very vectors."""
     if not runtime.run:
         return runtime.bundles
     (bundle,) = runtime.bundles

@@ -1,4 +1,4 @@
-"""Logistic regression, for many folds and strengths at once.
+"""Logistic regression, for many folds and values of C at once.
 
 Each problem minimises sum(loss) + |w|² / (2C) with a free intercept, as scikit-learn's does. All
 share their features, so one matrix product serves them all, and nested cross-validation takes
@@ -7,6 +7,7 @@ seconds. The solver is conjugate gradients, preconditioned in the features' prin
 
 from __future__ import annotations
 
+import itertools
 from importlib import import_module
 from typing import Any, Iterator
 
@@ -19,10 +20,11 @@ from skipthought.base.reading import in_blocks
 from skipthought.network.arrays.ops import ArrayOps
 from skipthought.network.weights import Affine
 
-USUAL_STRENGTH = 16.0  # C
+USUAL_C = 16.0
 _TOLERANCE = 1e-5  # what a step could still gain, in loss an example
 _MAX_ITERATIONS = 300
 _ITERATIONS_A_LABEL = 20  # with several labels, more gained nothing on held-out rows
+_MAX_HALVINGS = 20  # of a step that overshoots
 _MAX_CELLS = 1 << 23  # of one working array
 _LABEL_CELLS = 1 << 21  # the same with several labels, whose sparse features are far wider
 
@@ -37,25 +39,23 @@ def fit_and_predict(
     features: Any,
     targets: np.ndarray,
     trains_on: np.ndarray,
-    strengths: np.ndarray,
+    Cs: np.ndarray,
     xp: ArrayModule = np,
 ) -> Iterator[np.ndarray]:
-    """For each row set, probabilities [rows, classes, strengths] of every row, trained on or not.
+    """For each row set, probabilities [rows, classes, Cs] of every row, trained on or not.
 
-    features [rows, size] may be sparse; targets [rows, classes] are distributions;
-    trains_on [rows, row sets] has each row's weight;
-    strengths are the values of C. These and the result are
-    on the CPU, and the work is done by `xp`.
+    `features` [rows, size] may be sparse, `targets` [rows, classes] are distributions, and
+    `trains_on` [rows, row sets] has weights. All are on the CPU, and `xp` does the work.
     """
     design, spread, _ = _design_matrix(features, trains_on.any(axis=1), xp)
     is_binary = targets.shape[1] == 2
     targets = (targets[:, 1:] if is_binary else targets).astype(np.float32)
-    per_set = max(design.shape) * targets.shape[1] * len(strengths)
+    per_set = max(design.shape) * targets.shape[1] * len(Cs)
     at_once = max(1, _MAX_CELLS // per_set)
     for start in range(0, trains_on.shape[1], at_once):
         sets = trains_on[:, start : start + at_once]
-        masks = np.repeat(sets, len(strengths), axis=1).astype(np.float32)
-        penalties = np.tile(1 / strengths, sets.shape[1]).astype(np.float32)
+        masks = np.repeat(sets, len(Cs), axis=1).astype(np.float32)
+        penalties = np.tile(1 / Cs, sets.shape[1]).astype(np.float32)
         problems = map(xp.asarray, (targets[:, :, None], masks[:, None], penalties))
         probabilities = to_cpu(_solve(True, design, spread, *problems)[0])
         if is_binary:
@@ -67,7 +67,7 @@ def fit_weights(
     features: Any,
     targets: np.ndarray,
     head: Head,
-    strength: float = USUAL_STRENGTH,
+    C: float = USUAL_C,
     iterations: int = _MAX_ITERATIONS,
 ) -> Affine:
     """A regression on features of unit length, with its labels balanced as the head says."""
@@ -75,19 +75,16 @@ def fit_weights(
     balance = head.balance(targets).astype(np.float32)
     targets = targets.astype(np.float32)
     if head.is_exclusive:
-        problems = (targets[:, :, None], balance[:, :, None], np.array([1 / strength], "f4"))
-        solution = _solve(head.is_exclusive, design, spread, *problems, iterations)[1][:, :, 0]
+        problems = (targets[:, :, None], balance[:, :, None], np.array([1 / C], "f4"))
+        solution = _solve(True, design, spread, *problems, iterations)[1][:, :, 0]
     else:  # each label is a problem of its own
         solutions = []
         iterations = min(iterations, _ITERATIONS_A_LABEL)
-        for labels in in_blocks(
-            np.arange(targets.shape[1]), max(1, _LABEL_CELLS // max(design.shape))
-        ):
-            penalties = np.full(len(labels), 1 / strength, "f4")
+        at_once = max(1, _LABEL_CELLS // max(design.shape))
+        for labels in in_blocks(np.arange(targets.shape[1]), at_once):
+            penalties = np.full(len(labels), 1 / C, "f4")
             problems = (targets[:, None, labels], balance[:, None, labels], penalties)
-            solutions.append(
-                _solve(head.is_exclusive, design, spread, *problems, iterations)[1][:, 0]
-            )
+            solutions.append(_solve(False, design, spread, *problems, iterations)[1][:, 0])
         solution = np.hstack(solutions)
     weights = solution[:-1]
     bias = solution[-1]
@@ -171,17 +168,14 @@ def _solve(
         stiffness = _problem_sums(penalised, direction)
         curvature = _curvatures(probabilities, change, masks, is_exclusive) + stiffness
         step = xp.where(is_unconverged, -slope / xp.maximum(curvature, 1e-30), 0)  # Newton's
-        for _ in range(20):
+        for halvings in itertools.count():
             new_logits = logits + step * change
             new_probabilities = _probabilities(new_logits, is_exclusive)
             slope_rise = _problem_sums(new_probabilities - probabilities, masked) + step * stiffness
             overshot = abs(slope_rise) > 1.5 * abs(slope)
-            if not overshot.any():
+            if not overshot.any() or halvings == _MAX_HALVINGS:
                 break
             step = xp.where(overshot, step / 2, step)
-        else:
-            new_logits = logits + step * change
-            new_probabilities = _probabilities(new_logits, is_exclusive)
         weights += step * direction
         logits = new_logits
         probabilities = new_probabilities

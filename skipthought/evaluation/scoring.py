@@ -124,7 +124,7 @@ def _protocol(scored: dict[str, Scored], split: str) -> dict[str, Any]:
     settings: dict[str, Any] = {
         "split": split,
         "folds": sentence_tasks.FOLDS,
-        "C": sentence_tasks.STRENGTHS.tolist(),
+        "C": sentence_tasks.C_GRID.tolist(),
         "bootstrap_resamples": RESAMPLES,
     }
     for key in ("examples", "documents", "repeated_rows"):

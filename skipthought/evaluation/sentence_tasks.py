@@ -9,6 +9,7 @@ import dataclasses
 import itertools
 import warnings
 from abc import ABC, abstractmethod
+from collections import Counter
 from functools import partial
 from typing import Any, Callable, Iterator, NamedTuple, Sequence
 
@@ -32,7 +33,6 @@ from skipthought.evaluation.metrics import (
 )
 from skipthought.evaluation.regression import fit_and_predict
 from skipthought.evaluation.tasks import (
-    MODEL,
     ComparedModels,
     Encoder,
     Sample,
@@ -45,13 +45,13 @@ from skipthought.text.repeats import wording
 Fit = Callable[[np.ndarray, np.ndarray], Iterator[np.ndarray]]
 
 FOLDS = 10
-STRENGTHS = 2.0 ** np.arange(9)  # C
+C_GRID = 2.0 ** np.arange(9)
 _RELATEDNESS_SCORES = np.arange(1, 6)
 LEAST_FOR_FOLDS = 3  # texts of the commonest label, for nested folds
 
 
 def _classify(fit: Fit, labels: np.ndarray, trains_on: Sequence[np.ndarray]) -> np.ndarray:
-    """[rows, row sets, strengths]"""
+    """[rows, row sets, Cs]"""
     targets = np.eye(labels.max() + 1)[labels]
     fitted = fit(targets, np.stack(trains_on, axis=1))
     return np.stack(
@@ -71,7 +71,7 @@ def folds_of(labels: np.ndarray) -> np.ndarray:
 
 
 def cross_validated(fit: Fit, labels: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
-    """Nested: each fold's strength is chosen by cross-validation over the other folds.
+    """Nested: each fold's C is chosen by cross-validation over the other folds.
 
     The model that leaves out folds i and j serves twice, judged on j for i and on i for j.
     """
@@ -151,7 +151,7 @@ class SentenceTask(ABC):
         return [part for part in (self.train, self.dev, self.test) if part]
 
     def _vectors(self, encode: Encoder) -> list[Any]:
-        """Those of all the examples' first texts, and of any second ones."""
+        """The vectors of all the examples' first texts, and of any second ones."""
         rows = [row for part in self._parts for row in part.texts]
         distinct = dict.fromkeys(text for row in rows for text in row)
         places = {text: place for place, text in enumerate(distinct)}
@@ -159,12 +159,12 @@ class SentenceTask(ABC):
         return [vectors[[places[text] for text in column]] for column in zip(*rows)]
 
     def _probe(self, encode: Encoder, xp: ArrayModule) -> tuple[Fit, np.ndarray]:
-        """What fits one on all the examples' features, and their gold."""
+        """A function that fits probes on all the examples' features, and the examples' gold."""
         features, *second = self._vectors(encode)
         if second:
             join = sparse.hstack if sparse.issparse(features) else np.hstack
             features = join([_product(features, *second), abs(features - second[0])])
-        fit = partial(fit_and_predict, features, strengths=STRENGTHS, xp=xp)
+        fit = partial(fit_and_predict, features, Cs=C_GRID, xp=xp)
         return fit, np.concatenate([part.gold for part in self._parts])
 
     def _train_and_dev(self) -> list[np.ndarray]:
@@ -208,7 +208,7 @@ class ClassesTask(SentenceTask):
 
     def score(self, compared: ComparedModels) -> Scored:
         if self.groups_repeats:
-            self.groups = self._group_repeats(compared.encoders[MODEL])
+            self.groups = self._groups_of_repeats()
         scored = super().score(compared)
         if self.groups is not None:
             scored.counts["repeated_rows"] = len(self.groups) - int(self.groups.max()) - 1
@@ -236,36 +236,19 @@ class ClassesTask(SentenceTask):
     def sample(self) -> Sample:
         return labelled_sample(self.name, [row[0] for row in self.test.texts], self.test.gold)
 
-    def _group_repeats(self, encode: Encoder) -> np.ndarray | None:
-        """Texts are the same if they have the same words, or if the model gives them one vector."""
-        texts = [text for (text,) in self.test.texts]
-        keys = list(map(wording, texts))
-        _, firsts, by_words = np.unique(_numbered(keys), return_index=True, return_inverse=True)
-        vectors = encode(texts)[firsts]
-        projections = vectors @ np.random.RandomState(0).standard_normal((vectors.shape[1], 4))
-        rounded = projections.round(3) + 0.0  # the sum turns -0.0, whose bytes differ, into 0.0
-        by_vector = _numbered([row.tobytes() for row in rounded])[by_words]
-        for groups in (by_vector, by_words):  # a model that knows few of the words merges too many
-            distinct = self.test.gold[np.unique(groups, return_index=True)[1]]
-            if np.unique(distinct, return_counts=True)[1].max() >= LEAST_FOR_FOLDS:
-                break
-        else:
-            raise UserError(
-                f"{self.name} has only {counted(len(distinct), 'different text')}. Add more."
-            )
-        if len(distinct) == len(texts):
+    def _groups_of_repeats(self) -> np.ndarray | None:
+        numbers: dict[tuple[str, ...], int] = {}
+        groups = [numbers.setdefault(wording(text), len(numbers)) for (text,) in self.test.texts]
+        _, firsts = np.unique(groups, return_index=True)
+        if max(Counter(self.test.gold[firsts]).values()) < LEAST_FOR_FOLDS:
+            distinct = counted(len(firsts), "different text")
+            raise UserError(f"{self.name} has only {distinct}. Add more.")
+        if len(firsts) == len(groups):
             return None
-        log.warning(
-            f"{self.name} has {counted(len(texts) - len(distinct), 'repeated row')}, whose text "
-            "the model reads as that of another. Such rows share a fold, and count once."
-        )
-        return groups
+        repeats = counted(len(groups) - len(firsts), "repeated row")
+        log.warning(f"{self.name} has {repeats}. Rows of one text share a fold, and count once.")
+        return np.array(groups)
 
 
 def _product(first: Any, second: Any) -> Any:
     return first.multiply(second) if sparse.issparse(first) else first * second
-
-
-def _numbered(keys: Sequence[Any]) -> np.ndarray:
-    numbers: dict[Any, int] = {}
-    return np.array([numbers.setdefault(key, len(numbers)) for key in keys])

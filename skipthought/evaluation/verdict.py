@@ -20,7 +20,7 @@ _MORE_TRAINING = (
 
 
 def verdict(differences: dict[str, Gaps], hybrid_over_bm25: Gaps) -> list[str]:
-    """Of the model against its controls. Other models have a ranking of their own."""
+    """The verdict on the model against its controls. Other models have a ranking of their own."""
     controls = {name: _with_intervals(gaps) for name, gaps in differences.items() if name in TITLES}
     hybrid = _of_hybrid_search(_with_intervals(hybrid_over_bm25))
     return [*_against_controls(controls), *hybrid, *_advice(controls, hybrid_over_bm25)]
@@ -66,7 +66,7 @@ def _against_controls(controls: dict[str, Gaps]) -> list[str]:
 
 
 def _advice(controls: dict[str, Gaps], hybrid_over_bm25: Gaps) -> list[str]:
-    """Only a loss calls for any. Being level may just mean that there are few examples."""
+    """Only a loss calls for advice. Being level may just mean that there are few examples."""
     losses = {
         task
         for gaps in controls.values()

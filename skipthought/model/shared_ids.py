@@ -24,7 +24,7 @@ from skipthought.text.vocab import (
     UNKNOWN_MARK,
     Vocabulary,
 )
-from skipthought.word_channel.terms import hashed_term, spare_row, term_rules
+from skipthought.word_channel.terms import bucket_of, hashed_term, term_rules
 
 
 class ExtraTerms(NamedTuple):
@@ -49,10 +49,10 @@ class SharedIds:
             raise _no_shared_input("were trained by releases that read a text differently")
         self._words = list(dict.fromkeys(w for each in readers for w in each.vocabulary.words))
         self._known = dict.fromkeys(term for terms in self._terms for term in terms.known)
-        self._spare_rows = self._terms[0].spare_rows if self._terms else 0
-        spare = (f"?{row}" for row in range(self._spare_rows))
+        self._buckets = self._terms[0].buckets if self._terms else 0
+        buckets = (f"?{row}" for row in range(self._buckets))
         self._extra = extra or ExtraTerms()
-        terms = itertools.chain(self._known, spare, self._extra.rows)
+        terms = itertools.chain(self._known, buckets, self._extra.rows)
         marked = [TERM_MARK + term for term in terms]
         self._marks = [self.sentence_mark] if self.sentence_mark else []
         self.vocabulary = Vocabulary([*self._words, *self._marks, *marked])
@@ -81,7 +81,7 @@ class SharedIds:
         if self._terms:
             rules["terms"] = {
                 "mark": TERM_MARK,
-                "spare_rows": self._spare_rows,
+                "spare_rows": self._buckets,
                 **term_rules(self._terms[0].version),
             }
         if self._extra.rows:
@@ -97,8 +97,8 @@ class SharedIds:
     def term_rows(self, member: Lexicon, with_extra: bool = False) -> np.ndarray:
         """[vocabulary]: each id's row in that member's table of terms."""
         assert member.terms
-        spare = range(len(member.terms.known), len(member.terms))
-        rows = [*map(member.terms.row_of, self._known), *spare]
+        buckets = range(len(member.terms.known), len(member.terms))
+        rows = [*map(member.terms.row_of, self._known), *buckets]
         rows += [row if with_extra else NO_ID for row in self._extra.rows.values()]
         return np.array([NO_ID] * (len(self.vocabulary) - len(rows)) + rows, np.int64)
 
@@ -119,7 +119,7 @@ class SharedIds:
             if term in self._known:
                 return term
             stored = hashed_term(term)
-            return stored if stored in self._known else f"?{spare_row(stored, self._spare_rows)}"
+            return stored if stored in self._known else f"?{bucket_of(stored, self._buckets)}"
 
         terms = list(map(spelt, self._terms[0].terms_in(text))) if self._terms else []
         extra = [term for term in self._extra.found_in(text) if term in self._extra.rows]

@@ -93,7 +93,7 @@ def chunks_of(text: str, version: int) -> list[str]:
 
 
 def chunk_forms(chunk: str, version: int = TERMS_VERSION) -> list[str]:
-    """Those of a stretch between spaces. A script without any gives characters and pairs."""
+    """The forms of a stretch between spaces. A script without any gives characters and pairs."""
     bare = chunk.strip(_PLAIN_PUNCTUATION)
     if bare.isascii() and bare.isalnum():  # a short cut, to the same result
         return [bare[:_MAX_FORM_LENGTH]]
@@ -110,7 +110,7 @@ def chunk_forms(chunk: str, version: int = TERMS_VERSION) -> list[str]:
 
 
 def parts_of(form: str) -> list[str]:
-    """Those of an identifier, as they are written."""
+    """The parts of an identifier, as they are written."""
     return [] if is_one_plain_part(form) or is_unspaced(form) else PART.findall(form)
 
 

@@ -28,5 +28,5 @@ def unguarded(text: str) -> str:
 
 
 def without_guards(text: str) -> str:
-    """For comparing texts, since other programs guard more of them, and some more than once."""
+    """A text to compare with others. Other programs guard more texts, and some more than once."""
     return text.lstrip("'") if text.startswith("'") and _START.match(text) else text

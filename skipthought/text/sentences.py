@@ -62,7 +62,7 @@ _MAX_CORRECTIONS = 100
 
 
 def sentences_of(text: str, version: int = LATEST_VERSION) -> list[str]:
-    """Each is as the text spells it, but for the line breaks inside a paragraph."""
+    """The sentences as the text spells them, but for the line breaks inside a paragraph."""
     if len(text) <= MAX_PARAGRAPH_CHARACTERS and text.isprintable():  # so it is one paragraph
         first = _START.search(text)
         if version > 1 and first and _LAST_STOP.fullmatch(text, first.start()):  # a short cut
@@ -113,7 +113,7 @@ def _split_stretch(text: str, trail: str | None, is_unclear: bool) -> list[str]:
 
 
 def _ends_sentence(match: Any, start: int, is_lowercase: bool) -> bool | None:
-    """None if it is unclear. `start` is where the sentence began."""
+    """Whether this stop ends the sentence that began at `start`, or None if that is unclear."""
     if match["certain"]:
         return True
     if match["bracketed"]:
@@ -193,9 +193,9 @@ def _source_length(text: str, plain: str) -> int:
 
 
 def _with_inner_words_joined(text: str) -> str:
-    """Of the same length. syntok is slow for each word, and looks only at those beside a stop.
+    """A text of the same length, with fewer words.
 
-    Inside brackets it also counts them.
+    syntok is slow for each word, and looks only at those beside a stop or inside brackets.
     """
     if _OPENING_BRACKET.search(text):
         return text

@@ -81,7 +81,7 @@ class Tokenizer:
         return list(chain.from_iterable(map(known.__getitem__, text[:MAX_CHARACTERS].split())))
 
     def chunk_tokens(self, chunk: str) -> Sequence[str]:
-        """The same, for a stretch of text between two spaces."""
+        """The tokens of a stretch of text between two spaces."""
         return _known_chunks((self.name, self.lowercase, self.version, self.turkic))[chunk]
 
     def detokenize(self, tokens: Sequence[str]) -> str:

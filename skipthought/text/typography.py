@@ -60,7 +60,7 @@ def plain_typography(text: str) -> str:
 
 
 def visible(text: str) -> str:
-    """Without control characters and invisible marks, and with accents composed."""
+    """The text without control characters and invisible marks, and with its accents composed."""
     return unicodedata.normalize("NFC", text.translate(_INVISIBLE))
 
 

@@ -57,7 +57,7 @@ class Vocabulary:
         return list(map(self._ids.__getitem__, tokens))
 
     def id_bytes(self, tokens: Iterable[str]) -> bytes:
-        """As 32-bit numbers, which are quick to join."""
+        """The tokens' ids as 32-bit numbers, which are quick to join."""
         return array("i", self.ids(tokens)).tobytes()
 
     def spell(self, ids: Iterable[int], unknown: str = UNKNOWN_MARK) -> list[str]:
@@ -67,14 +67,14 @@ class Vocabulary:
         return index != UNKNOWN and not is_hashed(self.tokens[index])
 
     def stored_tokens(self, is_hidden: np.ndarray) -> list[str]:
-        """With hashes for the words that `is_hidden` marks, by their ids."""
+        """The tokens, with hashes for the words that `is_hidden` marks, by their ids."""
         is_rare = is_hidden[len(SPECIAL_TOKENS) :]
         words = (hashed(word) if rare else word for word, rare in zip(self.words, is_rare))
         return [*SPECIAL_TOKENS, *words]
 
     @classmethod
     def listed(cls, tokens: Sequence[str]) -> Vocabulary:
-        """From all its tokens, the special ones included."""
+        """A vocabulary from a list that begins with the special tokens."""
         return cls(tokens[len(SPECIAL_TOKENS) :])
 
 

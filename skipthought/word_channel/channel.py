@@ -29,7 +29,7 @@ class TermShape(Section):
     """The table of a trained word channel."""
 
     known: int = Field(ge=1)
-    spare_rows: int = Field(ge=1)  # shared by all other terms
+    spare_rows: int = Field(ge=1)  # the hash buckets, which all other terms share
     size: int = Field(ge=1)
     version: int = Field(default=1, ge=1)  # of the rules that give a text's terms
     taught_size: int = Field(default=0, ge=0)  # of a second table, distilled from a teacher

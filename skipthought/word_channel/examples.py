@@ -24,7 +24,7 @@ from skipthought.word_channel.channel import SATURATION, WordChannel
 from skipthought.word_channel.table import ByTerm
 from skipthought.word_channel.terms import PIECE_WEIGHT, Terms, hashed_term, term_weight, terms_of
 
-SPARE_ROWS = 8192
+BUCKETS = 8192
 # The usual number of terms makes 45 MB at 512 dimensions. A script with many characters, such as
 # Chinese, needs more to cover the same share of its text.
 _USUAL_TERMS = 80_000
@@ -37,7 +37,7 @@ _BLOCK = 2000
 _UNSEEN_WEIGHT = 0.3
 
 QUERIES_A_CONTEXT = 3
-_LEFT_OUT_CHANCE = 0.9
+_LEFT_OUT_PROBABILITY = 0.9
 _QUERY_DROPOUT = 0.2
 _LONE_SENTENCE_DROPOUT = 0.3
 _PAIR_DROPOUT = 0.1
@@ -67,7 +67,7 @@ class Earlier(NamedTuple):
         return cls(terms, contexts, np.maximum((contexts + 1) / np.exp(idfs) - 0.5, 0), channel)
 
     def rows_in(self, terms: Terms) -> np.ndarray:
-        by_hash = Terms(list(map(hashed_term, terms.known)), terms.spare_rows)
+        by_hash = Terms(list(map(hashed_term, terms.known)), terms.buckets)
         return np.array(list(map(by_hash.row_of, self.terms)))
 
     def table(self, terms: Terms) -> np.ndarray:
@@ -82,7 +82,7 @@ class Earlier(NamedTuple):
         return table
 
 
-class Batch(NamedTuple):
+class TermBatch(NamedTuple):
     """Query i comes from context i modulo the number of contexts."""
 
     queries: csr_matrix  # [queries, terms]: counts
@@ -120,11 +120,11 @@ class TermExamples:
             np.add.at(contexts_with, earlier.rows_in(self.terms), share * earlier.contexts_with)
             self.contexts_seen += earlier.contexts
             contexts = round(share * self.contexts_seen)
-        kinds = np.array([*map(term_weight, self.terms.known), *[PIECE_WEIGHT] * SPARE_ROWS])
+        kinds = np.array([*map(term_weight, self.terms.known), *[PIECE_WEIGHT] * BUCKETS])
         self._contexts_with = contexts_with = np.minimum(contexts_with, contexts)
         idfs = idf(contexts, contexts_with)
         self.weights = (kinds * np.where(contexts_with, 1, _UNSEEN_WEIGHT) * idfs).astype("f4")
-        kinds[-SPARE_ROWS:] *= _UNSEEN_WEIGHT
+        kinds[-BUCKETS:] *= _UNSEEN_WEIGHT
         self.kinds = kinds  # what each term weighs for a teacher, apart from its idf
 
     def __len__(self) -> int:
@@ -173,7 +173,7 @@ class TermExamples:
     def context_counts(self, contexts: np.ndarray) -> csr_matrix:
         return self._forms_in(*self._sentences_of(contexts), len(contexts)) @ self._form_terms
 
-    def batch(self, size: int, random: np.random.Generator) -> Batch:
+    def batch(self, size: int, random: np.random.Generator) -> TermBatch:
         """Sentences with some words dropped, and the contexts that they should find.
 
         A context's first query is usually taken out of it, so that the words around must answer
@@ -183,21 +183,21 @@ class TermExamples:
         starts, ends = self._spans[contexts].T
         queries = random.integers(starts, ends, (QUERIES_A_CONTEXT, len(contexts)))
         is_lone = ends - starts == 1
-        leaves_out = (random.random(len(contexts)) < _LEFT_OUT_CHANCE) & ~is_lone
+        leaves_out = (random.random(len(contexts)) < _LEFT_OUT_PROBABILITY) & ~is_lone
         sentences, owners = self._sentences_of(contexts)
         kept = (sentences != queries[0, owners]) | ~leaves_out[owners]
         answers = self._forms_in(sentences[kept], owners[kept], len(contexts))
         asked = self._forms_in(queries.ravel(), np.arange(queries.size), queries.size)
         asked = _drop_forms(asked, np.full(queries.size, _QUERY_DROPOUT), random)
         answers = _drop_forms(answers, np.where(is_lone, _LONE_SENTENCE_DROPOUT, 0), random)
-        return Batch(asked @ self._form_terms, answers @ self._form_terms)
+        return TermBatch(asked @ self._form_terms, answers @ self._form_terms)
 
     def weighted(self, counts: csr_matrix) -> csr_matrix:
         """Each term's weight in each text, as the channel has it."""
         shares = counts.data / (counts.data + SATURATION) * self.weights[counts.indices]
         return _with_data(counts, shares)
 
-    def bm25(self, batch: Batch) -> np.ndarray:
+    def bm25(self, batch: TermBatch) -> np.ndarray:
         """[queries, contexts]"""
         shares = bm25_weights(batch.contexts, self.weights, self._mean_length)
         return ByTerm.of(_with_data(batch.contexts, shares)).matches(ByTerm.of(batch.queries))
@@ -253,12 +253,12 @@ class PairExamples(TermExamples):
         sentences = _Alternating(sources, targets, len(source_forms))
         return sentences, source_forms + target_forms, spans, held_out.ravel()
 
-    def batch(self, size: int, random: np.random.Generator) -> Batch:
+    def batch(self, size: int, random: np.random.Generator) -> TermBatch:
         starts = self._spans[random.choice(len(self), min(size, len(self)), replace=False), 0]
         owners = np.arange(len(starts))
-        chances = np.full(len(starts), _PAIR_DROPOUT)
+        rates = np.full(len(starts), _PAIR_DROPOUT)
         sides = (self._forms_in(starts + side, owners, len(starts)) for side in (0, 1))
-        return Batch(*(_drop_forms(side, chances, random) @ self._form_terms for side in sides))
+        return TermBatch(*(_drop_forms(side, rates, random) @ self._form_terms for side in sides))
 
     def trust_in(self, bm25: np.ndarray) -> float:
         """BM25 is worth imitating as far as it finds the targets. Across languages it does not."""
@@ -283,7 +283,7 @@ def _commonest_terms(
     spellings = {hashed_term(term): term for term in [*commonest, *others]} if earlier else {}
     inherited = (spellings.get(term, term) for term in (earlier.terms if earlier else ()))
     chosen = dict.fromkeys([*commonest, *inherited, *others])
-    return Terms(list(chosen)[:_MOST_TERMS], SPARE_ROWS)
+    return Terms(list(chosen)[:_MOST_TERMS], BUCKETS)
 
 
 def _form_terms(forms: list[str], terms: Terms) -> csr_matrix:
@@ -296,9 +296,9 @@ def _form_terms(forms: list[str], terms: Terms) -> csr_matrix:
     return csr_matrix((np.ones(len(rows), "f4"), rows, ends), (len(forms), len(terms)))
 
 
-def _drop_forms(uses: csr_matrix, chances: np.ndarray, random: np.random.Generator) -> csr_matrix:
-    """`chances` has one for each text."""
-    return _with_data(uses, random.random(uses.nnz) >= np.repeat(chances, np.diff(uses.indptr)))
+def _drop_forms(uses: csr_matrix, rates: np.ndarray, random: np.random.Generator) -> csr_matrix:
+    """Dropout of forms, at a rate for each text."""
+    return _with_data(uses, random.random(uses.nnz) >= np.repeat(rates, np.diff(uses.indptr)))
 
 
 def _with_data(matrix: csr_matrix, data: np.ndarray) -> csr_matrix:

@@ -35,7 +35,13 @@ from skipthought.word_channel.channel import (
     TermVectors,
     WordChannel,
 )
-from skipthought.word_channel.examples import SPARE_ROWS, Batch, Earlier, PairExamples, TermExamples
+from skipthought.word_channel.examples import (
+    BUCKETS,
+    Earlier,
+    PairExamples,
+    TermBatch,
+    TermExamples,
+)
 from skipthought.word_channel.loss import imitation_gradient, loss_and_gradient
 from skipthought.word_channel.queries import Queries, learn_queries
 from skipthought.word_channel.table import ByTerm, TermTable
@@ -82,7 +88,7 @@ def open_word_channel(folder: Path) -> Fitted:
 
 
 def word_vectors(fitted: Fitted, words: Sequence[str]) -> WordVectors:
-    """For a network to start from. Its decoders need common words as strong as rare ones."""
+    """A network's first word vectors. Its decoders need common words as strong as rare ones."""
     shape = fitted.entries["terms"]
     channel = WordChannel(shape, stored_source(fitted.tensors))
     bag = Terms(fitted.files[TERMS], shape.spare_rows, shape.version).bag(words)
@@ -115,7 +121,7 @@ def train_word_channel(
     others = [*(queries.texts if queries else ()), *(corpus.for_teacher()[1] if targets else ())]
     examples = kind(corpus, earlier, others)
     known = len(examples.terms.known)
-    shape = TermShape(known=known, spare_rows=SPARE_ROWS, size=size, version=TERMS_VERSION)
+    shape = TermShape(known=known, spare_rows=BUCKETS, size=size, version=TERMS_VERSION)
     facts: dict[str, Any] = {"passages": examples.contexts_seen}
     with one_blas_thread():  # the result would otherwise depend on the number of cores
         sample = examples.weighted(examples.context_counts(examples.sample(_SAMPLE_CONTEXTS)))
@@ -160,7 +166,7 @@ def _train_table(
         sample, size, random, earlier and earlier.table(examples.terms), weight
     )
 
-    def prepare_batch(batch: Batch) -> tuple[ByTerm, np.ndarray]:
+    def prepare_batch(batch: TermBatch) -> tuple[ByTerm, np.ndarray]:
         return ByTerm.of(examples.weighted(vstack(batch, "csr"))), examples.bm25(batch)
 
     batches = (prepare_batch(examples.batch(_BATCH_CONTEXTS, random)) for _ in range(steps))

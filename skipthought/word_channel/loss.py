@@ -25,8 +25,8 @@ def loss_and_gradient(
     queries, contexts = np.split(unit, [len(bm25)])
     cosines = queries @ contexts.T
 
-    asking, gradient = _picking_loss(cosines)
-    answering, d_answering = _picking_loss(cosines[: len(contexts)].T)
+    asking, gradient = _contrastive_loss(cosines)
+    answering, d_answering = _contrastive_loss(cosines[: len(contexts)].T)
     gradient[: len(contexts)] += d_answering.T
     ranking, d_ranking = _ranking_loss(cosines, bm25)
     gradient += trust * BM25_WEIGHT * d_ranking
@@ -36,11 +36,11 @@ def loss_and_gradient(
 
 
 def answering_gradient(sums: np.ndarray, is_right: np.ndarray) -> np.ndarray:
-    """Of the cross-entropy of each query picking its right documents: [queries, documents]."""
+    """The gradient of the cross-entropy. `is_right` [queries, documents] has the targets."""
     unit, lengths = _normalized(sums)
-    chances = np.exp(unit[: len(is_right)] @ unit[len(is_right) :].T / _QUERY_TEMPERATURE)
-    chances /= chances.sum(axis=1, keepdims=True)
-    errors = chances - (is_right / is_right.sum(axis=1, keepdims=True)).astype(np.float32)
+    queries, documents = np.split(unit, [len(is_right)])
+    targets = (is_right / is_right.sum(axis=1, keepdims=True)).astype(np.float32)
+    errors = _softmax(queries @ documents.T / _QUERY_TEMPERATURE) - targets
     return _through_cosines(errors / (_QUERY_TEMPERATURE * len(errors)), unit, lengths)
 
 
@@ -50,15 +50,14 @@ def _through_cosines(d_cosines: np.ndarray, unit: np.ndarray, lengths: np.ndarra
     return (d_unit - unit * (d_unit * unit).sum(axis=1, keepdims=True)) / lengths
 
 
-def _picking_loss(cosines: np.ndarray) -> tuple[float, np.ndarray]:
+def _contrastive_loss(cosines: np.ndarray) -> tuple[float, np.ndarray]:
     """The cross-entropy of row i picking column i, modulo the number of columns."""
     rows = np.arange(len(cosines))
     right = rows, rows % cosines.shape[1]
-    chances = np.exp(cosines / TEMPERATURE)
-    chances /= chances.sum(axis=1, keepdims=True)
-    loss = -float(np.log(chances[right]).mean())
-    chances[right] -= 1
-    return loss, chances / (TEMPERATURE * len(rows))
+    probabilities = _softmax(cosines / TEMPERATURE)
+    loss = -float(np.log(probabilities[right]).mean())
+    probabilities[right] -= 1
+    return loss, probabilities / (TEMPERATURE * len(rows))
 
 
 def _ranking_loss(cosines: np.ndarray, bm25: np.ndarray) -> tuple[float, np.ndarray]:
@@ -71,13 +70,19 @@ def _ranking_loss(cosines: np.ndarray, bm25: np.ndarray) -> tuple[float, np.ndar
     return float((errors**2).mean()), gradient * (2 / errors.size) / spread
 
 
+def _softmax(logits: np.ndarray) -> np.ndarray:
+    """Cosines are bounded, so these logits cannot overflow."""
+    exponentials = np.exp(logits)
+    return exponentials / exponentials.sum(axis=1, keepdims=True)
+
+
 def _standardised(scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     spread = scores.std(axis=1, keepdims=True) + _TINY
     return (scores - scores.mean(axis=1, keepdims=True)) / spread, spread
 
 
 def imitation_gradient(sums: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """Of the mean of 1 - cosine. The targets have unit length."""
+    """The gradient of the mean of 1 - cosine. The targets have unit length."""
     unit, lengths = _normalized(sums)
     return (unit * (unit * targets).sum(axis=1, keepdims=True) - targets) / (lengths * len(sums))
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_matrix, diags
 
-from skipthought.base.compiling import compiled
+from skipthought.base.compiling import add_rows, compiled
 from skipthought.base.reading import in_blocks
 from skipthought.base.threads import in_parallel
 from skipthought.network.weights import Tensors
@@ -52,13 +52,13 @@ class ByTerm(NamedTuple):
     def transposed_times(self, vectors: np.ndarray) -> np.ndarray:
         """[texts, size] to [terms, size]"""
         sums = np.zeros((len(self.starts) - 1, vectors.shape[1]), np.float32)
-        compiled(_add_to_terms)(self, _dense(vectors), sums)
+        compiled(add_rows)(_dense(vectors), self.texts, self.values, self.starts, sums)
         return sums
 
     def adagrad_step(
         self, d_sums: np.ndarray, table: np.ndarray, squares: np.ndarray, rate: float
     ) -> None:
-        """In place. `d_sums` is the gradient of `times(table)`, and `squares` has one a row."""
+        """Updates the table and each row's sum of squares, from the gradient of `times(table)`."""
         compiled(_adagrad_step)(self, _dense(d_sums), table, squares, rate)
 
     def matches(self, queries: ByTerm) -> np.ndarray:
@@ -79,15 +79,6 @@ def _add_to_texts(matrix: ByTerm, table: np.ndarray, sums: np.ndarray) -> None:
             value = matrix.values[entry]
             for column in range(table.shape[1]):
                 sums[text, column] += value * table[term, column]
-
-
-def _add_to_terms(matrix: ByTerm, vectors: np.ndarray, sums: np.ndarray) -> None:
-    for term in range(len(sums)):
-        for entry in range(matrix.starts[term], matrix.starts[term + 1]):
-            text = matrix.texts[entry]
-            value = matrix.values[entry]
-            for column in range(sums.shape[1]):
-                sums[term, column] += value * vectors[text, column]
 
 
 def _adagrad_step(
@@ -240,11 +231,11 @@ def _main_axes(texts: _Texts, size: int, random: np.random.Generator) -> np.ndar
     basis = random.standard_normal((len(texts), min(len(texts), size)), np.float32)
     for _ in range(_POWER_ITERATIONS):
         basis = np.linalg.qr(by_gram(basis))[0]
-    strengths, axes = np.linalg.eigh(basis.T @ by_gram(basis))
-    is_real = strengths > 1e-5 * strengths.max()
+    eigenvalues, axes = np.linalg.eigh(basis.T @ by_gram(basis))
+    is_real = eigenvalues > 1e-5 * eigenvalues.max()
     # A random rotation spreads the strong axes over all the blocks.
     rotation = np.linalg.qr(random.standard_normal((size, size), np.float32))[0][: is_real.sum()]
-    return basis @ (axes[:, is_real] / np.sqrt(strengths[is_real])) @ rotation
+    return basis @ (axes[:, is_real] / np.sqrt(eigenvalues[is_real])) @ rotation
 
 
 def _column_blocks(matrix: np.ndarray) -> list[np.ndarray]:

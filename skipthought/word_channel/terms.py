@@ -56,9 +56,9 @@ def hashed_term(term: str) -> str:
     return PIECE_MARK + hashed(term) if term.startswith(PIECE_MARK) else hashed(term)
 
 
-def spare_row(stored: str, spare_rows: int) -> int:
-    """Of a hashed term that has no row of its own."""
-    return int(stored[-8:], 16) % spare_rows
+def bucket_of(stored: str, buckets: int) -> int:
+    """The hash bucket of a hashed term that has no row of its own."""
+    return int(stored[-8:], 16) % buckets
 
 
 def term_rules(version: int) -> dict[str, Any]:
@@ -67,12 +67,12 @@ def term_rules(version: int) -> dict[str, Any]:
 
 
 class Terms:
-    """Each known term has a row. Any other term takes one of the spare rows, by its hash."""
+    """Each known term has a row. Any other takes the row of its hash bucket, as in fastText."""
 
-    def __init__(self, known: Sequence[str], spare_rows: int, version: int = TERMS_VERSION) -> None:
+    def __init__(self, known: Sequence[str], buckets: int, version: int = TERMS_VERSION) -> None:
         check_version("This model's rules for terms", version, TERMS_VERSION)
         self.known = known
-        self.spare_rows = spare_rows
+        self.buckets = buckets
         self.version = version
         self._rows = dict(zip(known, itertools.count()))
         # Rows are remembered as the bytes of 32-bit numbers, which are quick to join.
@@ -82,13 +82,13 @@ class Terms:
         self._is_known = Memo(self._knows_form)
 
     def __len__(self) -> int:
-        return len(self.known) + self.spare_rows
+        return len(self.known) + self.buckets
 
     def row_of(self, term: str) -> int:
         row = self._rows.get(term)
         if row is None:
             stored = hashed_term(term)
-            row = self._rows.get(stored, len(self.known) + spare_row(stored, self.spare_rows))
+            row = self._rows.get(stored, len(self.known) + bucket_of(stored, self.buckets))
         return row
 
     def knows(self, text: str) -> bool:

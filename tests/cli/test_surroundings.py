@@ -5,7 +5,9 @@ import gzip
 import json
 import os
 import shutil
+import signal
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -29,11 +31,12 @@ def test_a_replaced_output_keeps_its_permissions_and_its_link(bundle_path, tmp_p
     link = tmp_path / name
     toy.run_command(*WRITERS[name](bundle_path, real), input="cat", check=True)
     file = real / "weights.safetensors" if real.is_dir() else real
-    file.write_bytes(b"earlier")
+    earlier = file.read_bytes() + b"earlier"
+    file.write_bytes(earlier)
     file.chmod(0o600)
     link.symlink_to(real)
     toy.run_command(*WRITERS[name](bundle_path, link), input="cat", check=True)
-    assert link.is_symlink() and file.read_bytes() != b"earlier"
+    assert link.is_symlink() and file.read_bytes() != earlier
     assert file.stat().st_mode & 0o777 == 0o600
     file.chmod(0o444)
     before = toy.snapshot(tmp_path)
@@ -149,3 +152,18 @@ def test_dev_text_is_never_trained_on_however_it_is_named(tmp_path):
         {**SEARCH, "data.corpus": corpus, "data.dev": dev}, tmp_path / "r"
     )
     assert summary["files"] == 1
+
+
+def test_ctrl_c_while_the_command_starts_prints_no_traceback():
+    program = """
+import os, signal, sys
+class Interrupting:
+    def find_spec(name, *_):
+        if name == "numpy":
+            os.kill(os.getpid(), signal.SIGINT)
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.meta_path.insert(0, Interrupting)
+from skipthought.cli import main
+"""
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (-signal.SIGINT, "")

@@ -378,7 +378,7 @@ def test_an_embedded_file_of_another_kind_is_named_and_all_count_to_the_limit(
 ):
     assert document_of(tmp_path / "a.docx", embedding("b.rtf", r"{\rtf1 b}")).text == "a\n\nz"
     assert "a.docx (text/rtf) cannot be read" in capsys.readouterr().err
-    monkeypatch.setattr("skipthought.documents.word.MAX_UNPACKED_BYTES", 50_000)
+    monkeypatch.setattr("skipthought.documents.whole_files.MAX_UNPACKED_BYTES", 50_000)
     with pytest.raises(UserError, match="unpacks to over the limit"):
         document_of(tmp_path / "a.docx", embedding("b.txt", "b" * 10_000, times=6))
 

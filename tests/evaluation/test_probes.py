@@ -24,8 +24,8 @@ def blobs(count, classes, size=12):
     ), labels
 
 
-def plain(strength=1.0):
-    return LogisticRegression(C=strength, tol=1e-8, max_iter=5000)
+def plain(C=1.0):
+    return LogisticRegression(C=C, tol=1e-8, max_iter=5000)
 
 
 def examples(rows, gold):
@@ -37,7 +37,7 @@ def lookup(features):
 
 
 def searched(features, labels, folds):
-    return GridSearchCV(plain(), {"C": sentence_tasks.STRENGTHS}, cv=PredefinedSplit(folds)).fit(
+    return GridSearchCV(plain(), {"C": sentence_tasks.C_GRID}, cv=PredefinedSplit(folds)).fit(
         features, labels
     )
 
@@ -47,11 +47,11 @@ def searched(features, labels, folds):
 def test_probabilities_match_scikit_learn(classes, matrix):
     features, labels = blobs(400, classes)
     sets = np.arange(400)[:, None] % 3 != [0, 1]
-    strengths = np.array([1.0, 256.0])
-    ours = list(fit_and_predict(matrix(features), np.eye(classes)[labels], sets, strengths))
+    Cs = np.array([1.0, 256.0])
+    ours = list(fit_and_predict(matrix(features), np.eye(classes)[labels], sets, Cs))
     for i, rows in enumerate(sets.T):
-        for j, strength in enumerate(strengths):
-            theirs = plain(strength).fit(features[rows], labels[rows]).predict_proba(features)
+        for j, C in enumerate(Cs):
+            theirs = plain(C).fit(features[rows], labels[rows]).predict_proba(features)
             np.testing.assert_allclose(ours[i][:, :, j], theirs, atol=0.01)
 
 
@@ -74,7 +74,7 @@ def test_fixed_splits_match_scikit_learn_and_never_read_the_test_labels(has_dev)
     features, labels = blobs(700, 3)
     train, dev, test = np.split(np.arange(700), [200, 400])
     if has_dev:
-        fitted = [plain(c).fit(features[train], labels[train]) for c in sentence_tasks.STRENGTHS]
+        fitted = [plain(c).fit(features[train], labels[train]) for c in sentence_tasks.C_GRID]
         best = max(fitted, key=lambda model: model.score(features[dev], labels[dev]))
     else:
         best = searched(features[train], labels[train], sentence_tasks.folds_of(labels[train]))
@@ -84,7 +84,7 @@ def test_fixed_splits_match_scikit_learn_and_never_read_the_test_labels(has_dev)
 
 
 def test_relatedness_matches_a_softmax_over_spread_scores(monkeypatch):
-    monkeypatch.setattr(sentence_tasks, "STRENGTHS", np.array([8.0]))
+    monkeypatch.setattr(sentence_tasks, "C_GRID", np.array([8.0]))
     vectors, _ = blobs(600, 2)
     u = vectors[:300]
     v = vectors[300:]

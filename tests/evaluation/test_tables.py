@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import skipthought
 from skipthought import UserError
+from skipthought.base.console import showing_log
 from skipthought.evaluation import tables
 from tests import toy
 
@@ -70,14 +71,11 @@ def test_a_table_of_pairs_reads_the_same_however_it_was_saved(tmp_path, text):
         (CLEAN + "a, cat,pet\n", "line 7: 3 cells"),
         (CLEAN + "a cat,\n", "line 7: a cell is empty"),
         (CLEAN + "a cat,pett\n", "line 7: the label 'pett'"),
-        ("a cat,pett\n" + CLEAN, "line 1: the label 'pett'"),
-        ("The dog barked at us,animal\n" + CLEAN, "line 1: the label 'animal'"),
         (CLEAN + '"a cat,pet\n', "quote"),
-        ("1,a cat,0\n2,a mat,1\n", r"first row is: 1 \| a cat \| 0.*--columns"),
-        ("Nr,Satz,Art\n" + numbered(""), r"Nr \| Satz \| Art"),
+        ("1,a cat,0\n2,a mat,1\n", "cannot tell what the columns are.*--columns"),
+        ("Nr,Satz,Art\n" + numbered(""), "cannot tell what the columns are"),
         ("2024-01-03,a cat,4\n2024-01-04,a mat,1\n", "cannot tell what the columns are"),
-        ("a,b,1\nc,d,2\ne,f,n/a\n", "line 3: the score 'n/a'"),
-        ("a,b,n/a\nc,d,2\ne,f,1\n", "line 1: the score 'n/a'"),
+        ("a,b,1\nc,d,n/a\ne,f,2\n", "line 2: the score 'n/a'"),
         ("text,label\n", "mine.csv"),
         (CLEAN.encode("cp1252"), "line 2.*--encoding"),
     ],
@@ -85,6 +83,13 @@ def test_a_table_of_pairs_reads_the_same_however_it_was_saved(tmp_path, text):
 def test_an_unclear_table_is_refused_with_the_cause(tmp_path, text, message):
     with pytest.raises(UserError, match=message):
         read(tmp_path, text)
+
+
+def test_what_is_guessed_from_the_layout_is_said(tmp_path, capsys):
+    with showing_log():
+        read(tmp_path, "Thema\tSatz\n" + "pet\ta cat\nhome\ta mat, red\n" * 3)
+    said = capsys.readouterr().err
+    assert "--columns 2,1" in said and "took line 1 as its header" in said
 
 
 def test_labels_are_text_however_their_letters_are_stored(tmp_path):
@@ -105,6 +110,12 @@ def test_repeated_rows_are_reported_and_do_not_raise_the_score(capsys):
     assert "180 repeated rows" in capsys.readouterr().err
     for scores in (results["model"], results["controls"]["tfidf"]):
         assert scores["repeated-rows"]["accuracy"] < 68  # chance, with 60 texts, is 50 ± 13
+
+
+def test_texts_that_differ_only_in_case_or_punctuation_are_one(bundle_path, tmp_path):
+    (tmp_path / "mine.csv").write_text("text,label\n" + "A cat.,pet\na cat,pet\nmat,home\n" * 3)
+    with pytest.raises(UserError, match="only 2 different texts"):
+        skipthought.evaluate(bundle_path, tmp_path / "mine.csv")
 
 
 cell = st.text('ab ,;"\t\né', min_size=1, max_size=8).filter(

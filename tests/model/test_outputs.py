@@ -4,6 +4,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import skipthought
@@ -88,6 +89,18 @@ def test_an_output_is_refused_and_nothing_changes(folder, command, message):
 def test_an_output_may_stand_beside_what_is_guarded(folder, output):
     for _ in range(2):
         toy.run_command("encode", "run", "in", "--output", output, check=True)
+
+
+@pytest.mark.parametrize("name", ["v.npy", "v.tsv", "v.jsonl"])
+def test_encode_replaces_earlier_vectors_and_no_other_file(folder, name):
+    for lines in ("rows.csv", "-", "rows.csv"):  # with ids, and without
+        toy.run_command("encode", "run", lines, "--output", name, input="the ant", check=True)
+    np.save("v.npy", np.arange(6).reshape(2, 3))
+    Path("v.tsv").write_text("text\tlabel\nthe ant\t1\n")
+    Path("v.jsonl").write_text('{"id": "1", "text": "the ant", "labels": [1, 2]}\n')
+    before = toy.snapshot(folder)
+    result = toy.run_command("encode", "run", "rows.csv", "--output", name)
+    assert "does not hold vectors" in result.stderr and toy.snapshot(folder) == before
 
 
 def test_saving_topics_in_python_is_checked_too(folder):

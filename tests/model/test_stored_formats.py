@@ -145,16 +145,19 @@ def test_a_classifier_of_format_4_gives_its_vectors_and_probabilities():
 
 
 @toy.needs_tensorflow
-@pytest.mark.parametrize("name", ["format-4", "format-5"])
-def test_a_stored_classifiers_run_is_scored_audited_and_resumed(tmp_path, name):
+@pytest.mark.parametrize(
+    "name, doubted",  # the row that the release of format 5 audited
+    [("format-4", "Rye bread came late."), ("format-5", "Nothing about Yallourn.")],
+)
+def test_a_stored_classifiers_run_is_scored_audited_and_resumed(tmp_path, name, doubted):
     run = shutil.copytree(STORED.with_name(name), tmp_path / "stored") / "run"
-    assert "HeldOutRows" in skipthought.evaluate(run)["model"]
-    assert all(row["label"] != row["suggested"] for row in skipthought.audit(run))
+    assert skipthought.evaluate(run)["model"]["HeldOutRows"]["accuracy"] == 100
+    audited = [row["text"] for row in skipthought.audit(run)]
+    assert doubted in audited and len(audited) <= 2
     model = skipthought.train(run_dir=run, overrides={"train.max_steps": 12})
-    assert (
-        Run(run).progress().step == 12
-        and "sea" in model.answer("boats", top=2, min_familiarity=0)[0]["answer"]
-    )
+    assert Run(run).progress().step == 12
+    found = model.classify(["The boats stayed.", "Rye bread stayed."])
+    assert [each[0].label for each in found] == ["sea", "land"]
 
 
 def test_a_classifier_of_format_5_gives_its_vectors_and_answers():

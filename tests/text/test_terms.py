@@ -41,7 +41,7 @@ def test_a_word_gives_its_pieces_and_its_stem():
 
 @given(st.lists(st.text(st.sampled_from("aAb1 .-_(天é\n"), max_size=30), max_size=5))
 def test_a_bag_counts_what_reading_each_text_alone_gives(texts):
-    terms = Terms(["a", "b", "#天"], spare_rows=7)
+    terms = Terms(["a", "b", "#天"], buckets=7)
     bag = terms.bag(texts)
     ends = np.cumsum(terms.bag(texts).sizes)
     for text, size, end in zip(texts, bag.sizes, ends):

@@ -13,12 +13,12 @@ from sklearn.preprocessing import normalize
 from skipthought.apps.classify.heads import Head, f1_scores
 from skipthought.apps.classify.labelled import Fold
 from skipthought.base.devices import ArrayModule
-from skipthought.evaluation.regression import USUAL_STRENGTH, fit_and_predict, fit_weights
+from skipthought.evaluation.regression import USUAL_C, fit_and_predict, fit_weights
 from skipthought.evaluation.tasks import Encoder
 from skipthought.network.arrays.ops import ArrayOps
 from skipthought.text.tokens import Tokenizer
 
-_STRENGTHS = (USUAL_STRENGTH, 2.0, 128.0)  # C
+_STRENGTHS = (USUAL_C, 2.0, 128.0)  # C
 _UNEVEN = 1.5  # the largest class over the smallest, from which balancing them is tried
 
 Features = Callable[[np.ndarray], Any]  # from the rows to learn from, to the features of all rows
@@ -27,7 +27,7 @@ Features = Callable[[np.ndarray], Any]  # from the rows to learn from, to the fe
 class _Trial(NamedTuple):
     features: Features
     is_balanced: bool  # several labels always are
-    strength: float = USUAL_STRENGTH
+    strength: float = USUAL_C
 
 
 def tfidf_features(texts: Sequence[str]) -> list[Features]:

@@ -27,7 +27,6 @@ from skipthought.base.console import counted, listed, log
 from skipthought.base.devices import ArrayModule
 from skipthought.base.errors import UserError
 from skipthought.base.schemas import as_list
-from skipthought.documents.columns import by_layout, by_names
 from skipthought.documents.document import Document, NotATable, field_key
 from skipthought.documents.labels import (
     check_distinct_numbers,
@@ -37,7 +36,7 @@ from skipthought.documents.labels import (
 )
 from skipthought.evaluation.metrics import Outcome, resampled, share_right
 from skipthought.evaluation.sentence_tasks import LEAST_FOR_FOLDS, folds_of
-from skipthought.evaluation.tables import only_label, read_rows
+from skipthought.evaluation.tables import by_layout, by_names, only_label, read_rows
 from skipthought.evaluation.tasks import MODEL, ComparedModels, Sample, Scored, labelled_sample
 from skipthought.model.runtime import Runtime
 from skipthought.network.arrays.ops import ArrayOps

@@ -149,7 +149,7 @@ def _term_factors(bundle: Bundle, pairs: dict[str, int], text_count: int) -> np.
     """The root of the idf, because a common word such as "who" or "not" can decide a label."""
     terms = bundle.lexicon.terms
     assert terms
-    kinds = [*map(term_weight, terms.known), *[PIECE_WEIGHT] * terms.spare_rows]
+    kinds = [*map(term_weight, terms.known), *[PIECE_WEIGHT] * terms.buckets]
     squares = [bundle.tensors[TERM_WEIGHTS] * kinds, idf(text_count, np.array([*pairs.values()]))]
     return np.sqrt(np.concatenate(squares)).astype(np.float32)
 

@@ -12,18 +12,18 @@ from skipthought.apps.classify.features import Features, Layers
 from skipthought.apps.classify.heads import Head
 from skipthought.apps.classify.labelled import Fold
 from skipthought.base.threads import in_parallel
-from skipthought.evaluation.regression import USUAL_STRENGTH, fit_weights
+from skipthought.evaluation.regression import USUAL_C, fit_weights
 from skipthought.network.arrays.ops import ArrayOps
 from skipthought.network.weights import Affine
 
-_STRENGTHS = (USUAL_STRENGTH, 2.0)  # C. The second suits many rows whose labels are noisy
+_STRENGTHS = (USUAL_C, 2.0)  # C. The second suits many rows whose labels are noisy
 
 
 class LinearFitter:
     def __init__(self, features: Features, head: Head) -> None:
         self._features = features
         self._head = head
-        self._strength = USUAL_STRENGTH
+        self._strength = USUAL_C
 
     def fit(self, learnt: np.ndarray, folds: Sequence[Fold]) -> list[Layers]:
         """The layers of each fold, and last those of the model."""

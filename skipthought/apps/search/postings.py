@@ -35,7 +35,7 @@ class TermKeys(Terms):
     """The word channel's terms and the words' stems. Unseen ones stay distinct by their hashes."""
 
     def __init__(self, language: str) -> None:
-        super().__init__([], spare_rows=2**32, version=2)
+        super().__init__([], buckets=2**32, version=2)
         self.language = language  # of the words in Latin letters
         self._stem_keys = Memo(lambda form: [_key(each, STEM) for each in stems_of(form, language)])
         self._run_key = Memo(lambda run: _key(stem_of(run, language), STEM))

@@ -11,7 +11,7 @@ from typing import Any, Dict, Iterator, Tuple
 import numpy as np
 from numba.extending import register_jitable
 
-from skipthought.base.compiling import compiled
+from skipthought.base.compiling import add_rows, compiled
 from skipthought.base.threads import in_parallel
 from skipthought.network.arrays.ops import ArrayOps, ArrayTokens, by_walking
 from skipthought.network.arrays.packing import SentenceBatch
@@ -98,7 +98,7 @@ class CompiledOps(ArrayOps):
 
         def fill(start: int) -> None:
             end = start + _JOB_ROWS
-            compiled(_add_rows)(rows, bag.ids, shares, bounds[start : end + 1], sums[start:end])
+            compiled(add_rows)(rows, bag.ids, shares, bounds[start : end + 1], sums[start:end])
 
         in_parallel(fill, range(0, len(sums), _JOB_ROWS))
         return sums
@@ -119,18 +119,6 @@ class CompiledOps(ArrayOps):
         if key not in self._panels:
             self._panels[key] = matrix, (eight_bit_panels if is_quantized else float_panels)(matrix)
         return self._panels[key][1]
-
-
-def _add_rows(
-    rows: np.ndarray, ids: np.ndarray, shares: np.ndarray, bounds: np.ndarray, sums: np.ndarray
-) -> None:
-    for text in range(len(sums)):
-        total = sums[text]
-        for entry in range(bounds[text], bounds[text + 1]):
-            row = rows[ids[entry]]
-            share = shares[entry]
-            for column in range(len(total)):
-                total[column] += share * np.float32(row[column])
 
 
 @_inner
