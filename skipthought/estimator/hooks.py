@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Event
 from typing import Any, Callable, Dict, Iterator, List
 
@@ -17,10 +19,12 @@ from skipthought.base.writing import write_text
 from skipthought.config.parsing import config_yaml
 from skipthought.config.resolving import with_overrides
 from skipthought.estimator.collected import exported_weights, logged_values
-from skipthought.estimator.dev import score_checkpoint
 from skipthought.estimator.distribution import SharedFlags
 from skipthought.estimator.events import Events
+from skipthought.estimator.input_fn import eval_input_fn
 from skipthought.estimator.meter import Meter, loss_text
+from skipthought.estimator.model_fn import Params, make_estimator
+from skipthought.estimator.objectives import SAMPLE_LOSSES
 from skipthought.estimator.plan import Plan
 from skipthought.model.storage.run import Run
 from skipthought.network.tensorflow.compat import failing_as, tf
@@ -184,6 +188,27 @@ class CheckpointHook(tf.train.SessionRunHook):
         state.saved_step = progress.step
         log.info("\n".join([f"Step {progress.step:,}: {'; '.join(shown) or 'saved'}", *samples]))
         state.meter.restart_rate()
+
+
+def score_checkpoint(plan: Plan, checkpoint: Path) -> tuple[dict[str, Any], np.ndarray]:
+    """The dev metrics, and the first few sentences' losses as [sentences, decoders].
+
+    It runs the Estimator's EVAL mode on one device, however many train.
+    """
+    if not plan.dev_objectives:
+        return {"dev_loss": 0}, np.empty((0, 0))
+    with TemporaryDirectory() as for_its_own_events:
+        estimator = make_estimator(Params(plan.architecture, plan), for_its_own_events)
+        found = estimator.evaluate(lambda: eval_input_fn(plan), checkpoint_path=str(checkpoint))
+    sample_losses = found.pop(SAMPLE_LOSSES, np.empty((0, 0))).T
+    terms = (weight * float(found[f"dev_{name}_loss"]) for name, weight in plan.dev_weights.items())
+    metrics: dict[str, Any] = {"dev_loss": sum(terms)}
+    for name, value in found.items():
+        if name.startswith("dev_") and np.ndim(value):
+            metrics[name] = np.trim_zeros(value, "b").astype(float).round(4).tolist()
+        elif name.startswith("dev_"):
+            metrics[name] = float(value)
+    return metrics, sample_losses
 
 
 class StopHook(tf.train.SessionRunHook):

@@ -71,24 +71,24 @@ def sampled_softmax(
     rows: Callable[[Tensor], OutputLayer],
     states: Tensor,
     labels: Tensor,
-    chances: np.ndarray,
+    probabilities: np.ndarray,
     seed: Tensor,
     matmul: Matmul = FLOAT32,
 ) -> Tensor:
-    """The same, against only a sample of the other words. Each is drawn with its own chance.
+    """The same, against only a sample of the other words. Each is drawn with its own probability.
 
-    Taking the log of that chance off every logit makes the full softmax the optimum. `rows` gives
-    the output layer of some words.
+    Taking the log of that probability off every logit makes the full softmax the optimum. `rows`
+    gives the output layer of some words.
     """
-    chances = tf.constant(chances, tf.float32)
-    draws = tf.random.stateless_uniform(tf.shape(chances), seed)
-    words = tf.cast(tf.where(draws < chances)[:, 0], tf.int32)
+    probabilities = tf.constant(probabilities, tf.float32)
+    draws = tf.random.stateless_uniform(tf.shape(probabilities), seed)
+    words = tf.cast(tf.where(draws < probabilities)[:, 0], tf.int32)
     # The sampled words come first, so a label is among them if its place is below their number.
     distinct, places = tf.unique(tf.concat([words, labels], axis=0))
     count = tf.size(words)
     places = places[count:]
     layer = rows(distinct)
-    layer = layer._replace(bias=layer.bias - tf.log(tf.gather(chances, distinct)))
+    layer = layer._replace(bias=layer.bias - tf.log(tf.gather(probabilities, distinct)))
     sampled = logits(OutputLayer(layer.weights[:count], layer.bias[:count]), states, matmul)
     right = _label_logits(layer, states, places)
     log_total = _log_sum_exp(sampled)
@@ -105,8 +105,8 @@ def _log_sum_exp(scores: Tensor) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
     return peak + tf.log(total), lambda upstream: powers * (upstream / total)[:, None]
 
 
-def sampling_chances(counts: np.ndarray, sample_size: int) -> np.ndarray:
-    """Each word's chance to be in the sample. They sum to its size; the commonest have 1."""
+def sampling_probabilities(counts: np.ndarray, sample_size: int) -> np.ndarray:
+    """Each word's probability of being in the sample. They sum to its size."""
     weights = word_shares(counts) ** 0.75
     weights[[PAD, START]] = 0
     if sample_size >= np.count_nonzero(weights):

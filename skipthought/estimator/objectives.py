@@ -14,7 +14,6 @@ from skipthought.estimator.input_fn import Features
 from skipthought.estimator.losses import MaskedLoss
 from skipthought.estimator.plan import Plan
 from skipthought.estimator.randomness import Randomness
-from skipthought.estimator.tied_output import TiedOutput
 from skipthought.network.decoder import IMPOSSIBLE, OUTPUT_WEIGHTS, OutputLayer
 from skipthought.network.network import Encoded, Network
 from skipthought.network.tensorflow.compat import Tensor, tf
@@ -25,6 +24,7 @@ from skipthought.plugins import Objective, register_objective
 SAMPLE_LOSSES = "dev_by_sample"  # the metric [decoders, sentences], for the log's samples
 TEMPERATURE = 0.1
 _SAMPLE_SENTENCES = 3
+_EMBEDDING_LENGTH = 1.25  # as the tie sees it, so that it learns at one pace from any word vectors
 
 
 @dataclass
@@ -70,9 +70,9 @@ class Decoders(Objective):
             mask = features[f"{direction}_mask"]
             if sampling:
                 progress = tf.cast(features["step"], tf.float32) / batch.decay_steps()
-                chance = sampling * tf.minimum(progress, 1.0)
+                probability = sampling * tf.minimum(progress, 1.0)
                 seeds = batch.random.seed_series()
-                outputs.append(decoder.scheduled_outputs(inputs, mask, chance, seeds))
+                outputs.append(decoder.scheduled_outputs(inputs, mask, probability, seeds))
             else:
                 outputs.append(decoder.forced_outputs(inputs, mask))
             labels.append(tf.boolean_mask(features[f"{direction}_labels"], mask))
@@ -130,6 +130,42 @@ class Contrastive(Objective):
         return MaskedLoss(-tf.nn.log_softmax(logits), are_neighbours)
 
 
+class TiedOutput:
+    """The output layer, tied to the embedding while it trains (after Press and Wolf 2017).
+
+    A word's output weights are its own plus a linear map of its embedding. One step of the map then
+    moves every word, where the sampled softmax reaches only a few. A bundle stores the sum.
+    """
+
+    def __init__(self, network: Network, plan: Plan) -> None:
+        decoder = network.decoders["next"]  # which shares these with any other
+        self._own = decoder.output
+        self._embedding = decoder.embedding
+        self._map = _tying_map(plan) if plan.method > 1 else None
+
+    def whole(self) -> OutputLayer:
+        # A gradient for every row of the embedding would make its whole update dense.
+        return self._with_map(self._own, tf.stop_gradient(self._embedding))
+
+    def rows(self, words: Tensor) -> OutputLayer:
+        return self._with_map(losses.rows_of(self._own, words), tf.gather(self._embedding, words))
+
+    def _with_map(self, own: OutputLayer, embedded: Tensor) -> OutputLayer:
+        if self._map is None:
+            return own
+        return own._replace(weights=own.weights + embedded @ self._map)
+
+
+def _tying_map(plan: Plan) -> Tensor:
+    """[embedding size, decoder size]. It starts at zero."""
+    shape = plan.architecture.embedding_size, plan.architecture.decoder_size
+    length = np.sqrt(plan.decoder_embedding.var(axis=0).sum())
+    scale = tf.constant_initializer(_EMBEDDING_LENGTH / max(length, 1e-6))
+    with tf.variable_scope("output/tie", use_resource=True):
+        matrix = tf.get_variable("map", shape, initializer=tf.zeros_initializer())
+        return matrix * tf.get_variable("scale", [], initializer=scale, trainable=False)
+
+
 def _by_direction(loss: MaskedLoss, batch: Batch) -> dict[str, MaskedLoss]:
     """Empty for pairs, which have one decoder."""
     directions = batch.network.decoders
@@ -147,9 +183,11 @@ def _softmax(
     if not batch.is_training:
         return losses.evaluation_softmax(whole, states, labels)
     if settings.softmax == "sampled":
-        chances = losses.sampling_chances(batch.plan.corpus.decoded.counts, settings.sampled_words)
+        probabilities = losses.sampling_probabilities(
+            batch.plan.corpus.decoded.counts, settings.sampled_words
+        )
         return losses.sampled_softmax(
-            layer.rows, states, labels, chances, batch.random.seed(), matmul
+            layer.rows, states, labels, probabilities, batch.random.seed(), matmul
         )
     if settings.kernel == "fast":
         return losses.full_softmax_in_blocks(whole, states, labels, matmul)

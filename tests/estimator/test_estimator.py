@@ -119,12 +119,14 @@ def test_sampling_every_word_is_the_full_softmax(session):
     layer = output_layer(bundle)
     states = np.random.RandomState(0).randn(6, 7).astype(np.float32)
     labels = np.arange(2, 8)
-    chances = losses.sampling_chances(np.arange(16), 512)
+    probabilities = losses.sampling_probabilities(np.arange(16), 512)
     arguments = layer, tf.constant(states), tf.constant(labels, tf.int32)
     logits = states @ bundle.tensors["output/weights"].T + bundle.tensors["output/bias"]
     for loss in [
         losses.full_softmax(*arguments),
-        losses.sampled_softmax(partial(losses.rows_of, layer), *arguments[1:], chances, [1, 2]),
+        losses.sampled_softmax(
+            partial(losses.rows_of, layer), *arguments[1:], probabilities, [1, 2]
+        ),
     ]:
         expected = -log_softmax(logits, axis=1)[np.arange(6), labels]
         np.testing.assert_allclose(session.run(loss), expected, rtol=1e-5)
@@ -135,11 +137,11 @@ def test_the_sampled_softmax_is_at_rest_when_the_model_is_right(session):
     bundle = toy.random_bundle()
     layer = output_layer(bundle)
     shares = np.exp(log_softmax(bundle.tensors["output/bias"][2:]))
-    chances = losses.sampling_chances(np.arange(16) ** 2, 5)
-    assert chances.sum() == pytest.approx(5)
+    probabilities = losses.sampling_probabilities(np.arange(16) ** 2, 5)
+    assert probabilities.sum() == pytest.approx(5)
     seed = tf.placeholder(tf.int64, [2])
     loss = losses.sampled_softmax(
-        partial(losses.rows_of, layer), tf.zeros([14, 7]), tf.range(2, 16), chances, seed
+        partial(losses.rows_of, layer), tf.zeros([14, 7]), tf.range(2, 16), probabilities, seed
     )
     gradient = tf.convert_to_tensor(tf.gradients(loss * shares, layer.bias)[0])
     mean = np.mean([session.run(gradient, {seed: [1, step]}) for step in range(2000)], axis=0)
@@ -180,12 +182,14 @@ def test_the_decay_ends_with_the_run_unless_it_is_set(tmp_path, limits, expected
 def test_the_sampled_softmax_scores_a_label_against_the_drawn_words_alone(session):
     bundle = toy.random_bundle()
     states = np.random.RandomState(0).randn(2, 7).astype(np.float32)
-    chances = np.full(16, 1e-9)
-    chances[[2, 5, 6]] = 1
+    probabilities = np.full(16, 1e-9)
+    probabilities[[2, 5, 6]] = 1
     rows = partial(losses.rows_of, output_layer(bundle))
-    loss = losses.sampled_softmax(rows, tf.constant(states), tf.constant([5, 9]), chances, [1, 2])
+    loss = losses.sampled_softmax(
+        rows, tf.constant(states), tf.constant([5, 9]), probabilities, [1, 2]
+    )
     logits = states @ bundle.tensors["output/weights"].T + bundle.tensors["output/bias"]
-    logits -= np.log(chances)
+    logits -= np.log(probabilities)
     expected = [-log_softmax(logits[0, [5, 2, 6]])[0], -log_softmax(logits[1, [9, 2, 5, 6]])[0]]
     np.testing.assert_allclose(session.run(loss), expected, atol=1e-5)
 

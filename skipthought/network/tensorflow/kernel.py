@@ -1,17 +1,17 @@
 """A faster way than dynamic_decode to run a cell over its inputs, for training.
 
 It sorts the rows longest first and packs their tokens, so that each step runs only the rows that
-are still going. The recurrent weights' gradient is one large product after the loop.
+are still going. Each cell's gradient is written by hand, and that of the recurrent weights is one
+large product after the loop.
 """
 
 from __future__ import annotations
 
-from typing import Any, Callable, NamedTuple, Sequence
+from typing import Any, Callable, Dict, NamedTuple, Sequence
 
 from skipthought.base.errors import UserError
-from skipthought.network.cells import Cell, State
+from skipthought.network.cells import Cell, Gru, Lstm, State
 from skipthought.network.tensorflow.compat import Tensor, serial_loop, step_array, tf
-from skipthought.network.tensorflow.gradients import DERIVATIVES, StepGradient
 from skipthought.network.tensorflow.ops import MATH, token_positions
 from skipthought.network.tensorflow.precision import Matmul, shortfall
 
@@ -37,6 +37,18 @@ class _Trace(NamedTuple):
     gates: list[Any]
 
 
+class _StepGradient(NamedTuple):
+    inputs: State  # [rows, size] for each gate
+    recurrent: State  # the same, of the recurrent product
+    state: State  # of the state before the step, apart from its way through that product
+    biases: State  # of the cell's weights that follow `recurrent`
+
+
+class _Derivative(NamedTuple):
+    gate_count: int  # how many values the cell's `step` returns as its gates
+    of_step: Callable[[State, State, State], _StepGradient]  # from (state before, gates, upstream)
+
+
 def unroll(
     cell: Cell,
     products: Tensor,
@@ -46,7 +58,7 @@ def unroll(
     condition: Tensor,
     matmul: Matmul,
 ) -> Tensor:
-    if type(cell) not in DERIVATIVES:
+    if type(cell) not in _DERIVATIVES:
         raise UserError(
             f"The fast kernel has no gradient for the cell {type(cell).__name__}. Set "
             "train.kernel=seq2seq."
@@ -130,7 +142,7 @@ def _forward(
     trace = _Trace(
         step_array(steps + 1, size, matmul.dtype),
         [step_array(steps, size) for _ in range(cell.state_parts)],
-        [step_array(steps, size) for _ in range(DERIVATIVES[type(cell)].gate_count)],
+        [step_array(steps, size) for _ in range(_DERIVATIVES[type(cell)].gate_count)],
     )
     first = (0, list(start[: cell.state_parts]), step_array(steps, size), trace)
     _, _, outputs, trace = serial_loop(steps, step, first)
@@ -139,7 +151,7 @@ def _forward(
 
 def _backward(
     packing: _Packing, cell: Cell, trace: _Trace, upstream: Tensor, matmul: Matmul
-) -> StepGradient:
+) -> _StepGradient:
     """The gradients of all steps together: of the first state, and of the recurrent weights."""
     size, width = map(int, cell.recurrent.shape)
     steps = tf.size(packing.live)
@@ -156,7 +168,7 @@ def _backward(
         gates = tuple(array.read(time) for array in trace.gates)
         d_after = [_pad_rows(part, live) for part in d_state]
         d_after[0] += upstream[first : first + live]
-        d = DERIVATIVES[type(cell)].of_step(before, gates, tuple(d_after))
+        d = _DERIVATIVES[type(cell)].of_step(before, gates, tuple(d_after))
         d_factor = tf.concat([matmul.rounded(gate) for gate in d.recurrent], axis=1)
         return (
             done + 1,
@@ -181,8 +193,51 @@ def _backward(
     _, d_inputs, d_factors, d_state, d_biases = serial_loop(steps, step, first)
     d_recurrent = matmul(joined(trace.factors, size), joined(d_factors, width), transpose_a=True)
     d_inputs = tuple(array.concat() for array in d_inputs)
-    return StepGradient(d_inputs, (d_recurrent,), tuple(d_state), tuple(d_biases))
+    return _StepGradient(d_inputs, (d_recurrent,), tuple(d_state), tuple(d_biases))
 
 
 def _pad_rows(values: Tensor, rows: Tensor) -> Tensor:
     return tf.pad(values, [[0, rows - tf.shape(values)[0]], [0, 0]])
+
+
+def _gru_gradient(before: State, gates: State, upstream: State) -> _StepGradient:
+    reset, update, candidate, candidate_recurrent = gates
+    (d_hidden,) = upstream
+    d_kept = d_hidden * update
+    d_candidate = _through_tanh(candidate, d_hidden - d_kept)
+    d_reset = _through_sigmoid(reset, d_candidate * candidate_recurrent)
+    d_update = _through_sigmoid(update, d_hidden * (before[0] - candidate))
+    d_candidate_recurrent = d_candidate * reset
+    return _StepGradient(
+        (d_reset, d_update, d_candidate),
+        (d_reset, d_update, d_candidate_recurrent),
+        (d_kept,),
+        (tf.reduce_sum(d_candidate_recurrent, axis=0),),
+    )
+
+
+def _lstm_gradient(before: State, gates: State, upstream: State) -> _StepGradient:
+    input_gate, forget_gate, candidate, output_gate, tanh_memory = gates
+    d_hidden, d_memory = upstream
+    d_memory += _through_tanh(tanh_memory, d_hidden * output_gate)
+    d_gates = (
+        _through_sigmoid(input_gate, d_memory * candidate),
+        _through_sigmoid(forget_gate, d_memory * before[1]),
+        _through_tanh(candidate, d_memory * input_gate),
+        _through_sigmoid(output_gate, d_hidden * tanh_memory),
+    )
+    return _StepGradient(d_gates, d_gates, (tf.zeros_like(d_hidden), d_memory * forget_gate), ())
+
+
+def _through_tanh(output: Tensor, upstream: Tensor) -> Tensor:
+    return tf.raw_ops.TanhGrad(y=output, dy=upstream)
+
+
+def _through_sigmoid(output: Tensor, upstream: Tensor) -> Tensor:
+    return tf.raw_ops.SigmoidGrad(y=output, dy=upstream)
+
+
+_DERIVATIVES: Dict[type, _Derivative] = {
+    Gru: _Derivative(4, _gru_gradient),
+    Lstm: _Derivative(5, _lstm_gradient),
+}
