@@ -44,7 +44,7 @@ def start_seconds() -> float:
     import skipthought  # noqa: F401
 
     start = time.perf_counter()
-    from skipthought.network.compiled.products import float_panels, product
+    from skipthought.network.arrays.products import float_panels, product
 
     product(np.ones((8, 8)), float_panels(np.ones((8, 8))))
     return time.perf_counter() - start
@@ -55,7 +55,7 @@ def peak_rate() -> float:
     import numpy as np
 
     from skipthought.base.threads import in_parallel
-    from skipthought.network.compiled.products import float_panels, product
+    from skipthought.network.arrays.products import float_panels, product
 
     large = np.ones((2048, 2048), np.float32)
     rows = large[:128, :256].copy()

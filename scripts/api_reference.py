@@ -10,7 +10,6 @@ from typing import Any, Iterator
 
 import skipthought
 import skipthought.seq2seq
-from skipthought.model.langchain import LangChainEmbeddings
 
 PAGE = Path(__file__).parent.parent / "docs" / "reference" / "api.md"
 _INTRODUCTION = """\
@@ -61,8 +60,6 @@ def _entries(name: str, thing: Any) -> Iterator[str]:
         break_on_hyphens=False,
     )
     members = dict(vars(thing)) if inspect.isclass(thing) else {}
-    if thing is skipthought.Model:
-        members = {**members, **vars(LangChainEmbeddings), **members}
     for member, value in members.items():
         if not member.startswith("_") and isinstance(value, (property, type(page))):
             yield from _entries(f"{name}.{member}", value)

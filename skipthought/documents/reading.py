@@ -1,4 +1,4 @@
-"""`read`: paths, globs and Python values in, documents out."""
+"""`read`: paths, globs and Python values in, documents out. Also the ids that they are known by."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from collections import Counter, deque
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Callable, Iterable, Iterator
+from typing import Any, Callable, Iterable, Iterator, Mapping, NamedTuple
 
 from skipthought.base.console import counted, listed, log
 from skipthought.base.errors import UserError
@@ -25,6 +25,7 @@ from skipthought.documents.document import (
 )
 from skipthought.documents.files import (
     GIVEN_TEXTS,
+    LEE,
     TABLES,
     FileFinder,
     format_by_suffix,
@@ -226,3 +227,50 @@ def _stretches(lines: Iterable[str], file: Path) -> Iterator[Document]:
 
 def _as_written(lines: Iterable[str], joiner: str) -> Iterator[Block]:
     yield Block(joiner.join(lines))
+
+
+class IdentifiedText(NamedTuple):
+    id: str
+    text: str  # which may be empty
+    title: str | None
+
+
+def identified_texts(documents: Documents) -> Iterator[IdentifiedText]:
+    file_ids = {file: file_id(file, given) for file, given in documents.files.items()}
+    for number, document in enumerate(documents, 1):
+        if document.id is not None or not document.is_blank:
+            name, _ = document_id(document, number, file_ids)
+            blocks = (block.text.rstrip().lstrip("\n") for block in document.blocks)
+            yield IdentifiedText(name, "\n\n".join(filter(None, blocks)).strip(), document.title)
+
+
+def file_id(file: Path, given: str) -> str:
+    """`given` is the path, folder or glob that led to the file."""
+    path = file.relative_to(given) if os.path.isdir(given) else file
+    return LEE if given == LEE else storable(path.as_posix())
+
+
+def document_id(
+    document: Document, number: int, file_ids: Mapping[Path, str]
+) -> tuple[str, str | None]:
+    """The id and, if that is made up from a line's or an item's number, its place as FILE:LINE."""
+    if document.id is not None:
+        return storable(document.id), None
+    if not document.file:
+        return str(number), f"item:{number}"
+    if document.line is None:
+        return file_ids[document.file], None
+    place = f"{file_ids[document.file]}:{document.line}"
+    return place if len(file_ids) > 1 else str(document.line), place
+
+
+def storable(text: str) -> str:
+    """SQLite takes only what UTF-8 can spell, which leaves out half of a surrogate pair."""
+    return text if text.isascii() else text.encode("utf-8", "replace").decode()
+
+
+def behind_headings(text: str, *headings: str | None) -> str:
+    """A text is searched behind its title and its heading, unless it starts with them."""
+    start = " ".join(text[:1000].split()) if any(headings) else ""
+    missing = [each for each in dict.fromkeys(headings) if each and not start.startswith(each)]
+    return "\n\n".join([*missing, text.strip()])

@@ -5,18 +5,22 @@ from __future__ import annotations
 from typing import Any
 
 from skipthought.base.console import counted, listed, printable
-from skipthought.evaluation import neighbor_check
 from skipthought.evaluation.metrics import (
     LEAST_EXAMPLES,
     Outcomes,
     difference,
     mean_of_tasks,
 )
-from skipthought.evaluation.search_tasks import PAIRS, PASSAGES
+from skipthought.evaluation.search_tasks import NEIGHBORS, PAIRS, PASSAGES
 from skipthought.evaluation.senteval import FIVE
-from skipthought.evaluation.standings import ranking_notes, ranking_table
 from skipthought.evaluation.tasks import TITLES
-from skipthought.evaluation.verdict import standing, verdict, with_interval
+from skipthought.evaluation.verdict import (
+    ranking_notes,
+    ranking_table,
+    standing,
+    verdict,
+    with_interval,
+)
 
 MEAN_OF_FIVE = "MeanOfFive"
 _SHOWN_SHARE = 80
@@ -110,7 +114,7 @@ def notes(results: dict[str, Any]) -> list[str]:
     check = protocol.get("neighbor_check")
     if check:
         lines.append(
-            f"{neighbor_check.NAME}: how often a held-out sentence's next one is the nearest of "
+            f"{NEIGHBORS}: how often a held-out sentence's next one is the nearest of "
             f"{counted(check['candidates'], 'candidate')}, over "
             f"{counted(check['sentences'], 'example')}."
         )

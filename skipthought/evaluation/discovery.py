@@ -11,9 +11,14 @@ from skipthought.base.errors import UserError
 from skipthought.corpus.holdout import read_check_text, read_pair_check, read_passage_check
 from skipthought.corpus.store import SIDES
 from skipthought.documents.files import table_files
-from skipthought.documents.ids import storable
-from skipthought.evaluation.neighbor_check import NeighborCheck
-from skipthought.evaluation.search_tasks import PAIRS, PASSAGES, check_task, search_tasks
+from skipthought.documents.reading import storable
+from skipthought.evaluation.search_tasks import (
+    PAIRS,
+    PASSAGES,
+    NeighborCheck,
+    check_task,
+    search_tasks,
+)
 from skipthought.evaluation.senteval import standard_tasks
 from skipthought.evaluation.tables import read_table_task
 from skipthought.evaluation.tasks import CHECKS, TABLE_TASKS, Task, TaskReader

@@ -14,11 +14,10 @@ from skipthought.base.charts import COLOURS, line_chart, map_places, position_ch
 from skipthought.base.pages import render_page
 from skipthought.base.schemas import as_list
 from skipthought.evaluation.comparison import MEAN_OF_FIVE, notes, table_rows
-from skipthought.evaluation.search_tasks import PAIRS, PASSAGES
+from skipthought.evaluation.search_tasks import NEIGHBORS, PAIRS, PASSAGES
 from skipthought.evaluation.senteval import FIVE
-from skipthought.evaluation.standings import ranking_table
 from skipthought.evaluation.tasks import Task
-from skipthought.evaluation.verdict import NEIGHBORS, standing
+from skipthought.evaluation.verdict import ranking_table, standing
 from skipthought.model.api import Model
 from skipthought.model.runtime import Runtime
 

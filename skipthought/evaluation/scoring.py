@@ -16,9 +16,8 @@ from skipthought.evaluation.comparison import compare
 from skipthought.evaluation.controls import controls_for, thought_controls
 from skipthought.evaluation.discovery import Found
 from skipthought.evaluation.metrics import RESAMPLES, Outcomes
-from skipthought.evaluation.standings import Entry, choice, ranking
 from skipthought.evaluation.tasks import MODEL, ComparedModels, Scored
-from skipthought.evaluation.verdict import CHECKS
+from skipthought.evaluation.verdict import CHECKS, Entry, choice, ranking
 from skipthought.model.runtime import Runtime
 from skipthought.model.storage.manifest import WEIGHTS
 from skipthought.version import VERSION

@@ -1,4 +1,4 @@
-"""Search tasks: a folder in BEIR's layout, or a table of queries beside its documents."""
+"""Tasks in which a text should find another: BEIR's, a user's queries, and a run's checks."""
 
 from __future__ import annotations
 
@@ -15,11 +15,10 @@ from skipthought.base.errors import UserError
 from skipthought.corpus.holdout import PassageCheck
 from skipthought.documents.document import Reading
 from skipthought.documents.files import table_files
-from skipthought.documents.ids import behind_headings, identified_texts
 from skipthought.documents.judgements import Judgements, gain_in, lists_queries, read_judgements
-from skipthought.documents.reading import read
+from skipthought.documents.reading import behind_headings, identified_texts, read
 from skipthought.evaluation.controls import by_bm25
-from skipthought.evaluation.metrics import Outcome, mean_outcome
+from skipthought.evaluation.metrics import Outcome, mean_outcome, share_right
 from skipthought.evaluation.tasks import (
     MODEL,
     RANKERS,
@@ -38,10 +37,13 @@ _DISCOUNTS = 1 / np.log2(np.arange(2, _TOP + 2))
 Scorer = Callable[[slice], np.ndarray]  # some of a task's queries to [queries, documents]
 PASSAGES = "Passages"
 PAIRS = "Pairs"
+NEIGHBORS = "Neighbors"
 MAX_CHARACTERS = 200_000_000
 _DOCUMENT_NAMES = ("corpus", "documents", "docs")
 _QRELS_COLUMNS = ("query-id", "corpus-id", "score")
 Texts = Dict[str, Tuple[str, Optional[str]]]  # each one's text and title, by its id
+CANDIDATES = 100
+_BLOCK = 256
 
 
 class SearchTask(NamedTuple):
@@ -243,3 +245,49 @@ def _paths_named(folder: Path, name: str) -> Iterable[Path]:
 
 def _unspaced(text: str) -> str:
     return "".join(text.split())
+
+
+class NeighborCheck:
+    """The check that needs no labels: is a held-out sentence's next one its nearest?"""
+
+    name = NEIGHBORS
+
+    def __init__(self, documents: Sequence[Sequence[str]]) -> None:
+        self.texts = [sentence for document in documents for sentence in document]
+        self.documents = np.repeat(range(len(documents)), list(map(len, documents)))
+        self._queries = np.flatnonzero(self.documents[:-1] == self.documents[1:])
+        rivals = max(0, min(CANDIDATES - 1, len(self.texts) - 3))
+        random = np.random.RandomState(0)
+        candidates = []
+        for query in self._queries:
+            # Its own document's sentences come first, and others' only when those run out.
+            order = random.rand(len(self.texts)) + (self.documents != self.documents[query])
+            order[max(0, query - 1) : query + 2] = np.inf
+            candidates.append([query + 1, *np.argpartition(order, max(0, rivals - 1))[:rivals]])
+        self._candidates = np.array(candidates)  # the true one first
+
+    def score(self, compared: ComparedModels) -> Scored:
+        outcomes = {name: self.run(encode) for name, encode in compared.encoders.items()}
+        return Scored(outcomes, {}, {"neighbor_check": self.protocol()})
+
+    def sample(self) -> Sample:
+        description = "held-out sentences, coloured by their stretch of text"
+        return Sample(self.texts, description, self.documents)
+
+    def protocol(self) -> dict[str, float]:
+        is_same = self.documents[self._candidates] == self.documents[self._queries, None]
+        return {
+            "sentences": len(self._queries),
+            "candidates": self._candidates.shape[1],
+            "share_from_same_document": round(float(is_same.mean()), 3),
+        }
+
+    def run(self, encode: Encoder) -> Outcome:
+        vectors = normalize(encode(self.texts))
+        cosines = np.empty(self._candidates.shape)
+        for start in range(0, len(cosines), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            with_all = safe_sparse_dot(vectors[self._queries[block]], vectors.T, dense_output=True)
+            cosines[block] = np.take_along_axis(with_all, self._candidates[block], axis=1)
+        nearest = cosines >= cosines.max(axis=1, keepdims=True) - 1e-6
+        return share_right(nearest[:, 0] / nearest.sum(axis=1))  # a tie is shared

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import itertools
 import os
+import sys
 from functools import partial
-from typing import Any, Iterable, Iterator
+from typing import Any, Callable, Iterable, Iterator
 
 import numpy as np
 
@@ -16,7 +17,6 @@ from skipthought.base.reading import PathLike, in_text_chunks
 from skipthought.documents.given import checked_texts, given_rows
 from skipthought.documents.tables import with_ids
 from skipthought.generation.decoders import check_decoders, target_log_probs
-from skipthought.model.langchain import LangChainEmbeddings, register_with_langchain
 from skipthought.model.member import CHUNK_SENTENCES
 from skipthought.model.runtime import OPENERS, Classifying, Runtime, classifier_of, load_runtime
 from skipthought.model.storage.bundle import Bundle
@@ -27,13 +27,13 @@ from skipthought.text.forms import folded, words_of
 LEAST_FAMILIARITY = 0.02
 
 
-class Model(LangChainEmbeddings):
+class Model:
     """A trained encoder. Get one from `skipthought.load` or `skipthought.train`."""
 
     def __init__(self, *bundles: Bundle, device: Device = "cpu") -> None:
         self.runtime = Runtime(bundles, None, device)
         self._opened: Classifying | None = None
-        register_with_langchain()
+        _register_with_langchain()
 
     @classmethod
     def running(cls, runtime: Runtime) -> Model:
@@ -236,6 +236,23 @@ class Model(LangChainEmbeddings):
         generator = Generator(self.runtime.members, checked_options(**options))
         return generator.stream(checked_texts(sources))
 
+    def embed_documents(self, texts: Iterable[str]) -> list[list[float]]:
+        """Encodes documents as lists of floats, which LangChain's vector stores expect."""
+        _register_with_langchain()
+        return self.encode(list(checked_texts(texts)), prompt_name="document").tolist()
+
+    def embed_query(self, text: str) -> list[float]:
+        """Encodes one query as a list of floats, for LangChain."""
+        return self.encode([text], prompt_name="query")[0].tolist()
+
+    async def aembed_documents(self, texts: Iterable[str]) -> list[list[float]]:
+        """As `embed_documents`, on another thread."""
+        return await _on_a_thread(self.embed_documents, texts)
+
+    async def aembed_query(self, text: str) -> list[float]:
+        """As `embed_query`, on another thread."""
+        return await _on_a_thread(self.embed_query, text)
+
     def _classifier(self) -> Classifying:
         self._opened = self._opened or OPENERS["classifier"](self.runtime)
         return self._opened
@@ -284,3 +301,16 @@ def nearest(
             del best[top:]
         start += len(texts)
     return found
+
+
+def _register_with_langchain() -> None:
+    """In a program that has imported LangChain, this makes a model one of its `Embeddings`."""
+    module: Any = sys.modules.get("langchain_core.embeddings.embeddings")
+    if hasattr(module, "Embeddings"):
+        module.Embeddings.register(Model)
+
+
+async def _on_a_thread(function: Callable[[Any], Any], argument: Any) -> Any:
+    import asyncio  # slow to import, and whoever awaits this has done so already
+
+    return await asyncio.get_running_loop().run_in_executor(None, function, argument)

@@ -21,7 +21,7 @@ from skipthought.model.layout import join_members, strongest_axes
 from skipthought.model.member import Member, text_chunks
 from skipthought.model.shared_ids import ExtraTerms, SharedIds
 from skipthought.model.storage.bundle import Bundle
-from skipthought.model.storage.locating import find_bundles
+from skipthought.model.storage.loading import find_bundles
 from skipthought.model.storage.manifest import CHANNELS
 from skipthought.model.storage.run import Run
 from skipthought.network.arrays.ops import ArrayOps
@@ -158,7 +158,7 @@ class Runtime:
             is_long = self._work >= _WORK_TO_COMPILE
         if self.device != "cpu" or not (is_long or (approximate and size)) or not can_compile():
             return ArrayOps(self.xp, batch_size, approximate)
-        from skipthought.network.compiled.ops import CompiledOps
+        from skipthought.network.arrays.compiled import CompiledOps
 
         return CompiledOps(self._panels, batch_size, approximate)
 

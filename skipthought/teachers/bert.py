@@ -153,7 +153,7 @@ class Transformer:
             return self._compiled[is_quantized]
 
     def _compile(self, is_quantized: bool) -> Callable[..., np.ndarray]:
-        from skipthought.network.onnx.ops import Graph, OnnxOps, OnnxTokens, compile_graph
+        from skipthought.network.onnx import Graph, OnnxOps, OnnxTokens, compile_graph
 
         op = Graph()
         states_shape = ["texts", "time", self.shape.hidden_size]

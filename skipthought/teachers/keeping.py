@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from skipthought.config.schema import Config
 from skipthought.model.storage.bundle import Bundle, Fitted
-from skipthought.model.storage.locating import find_bundles
+from skipthought.model.storage.loading import find_bundles
 from skipthought.teachers.reading import kept_teacher, read_pretrained, with_prompts
 
 SHARE = 0.5  # on dev queries, the scores were flat from 0.4 to 0.6

@@ -32,8 +32,7 @@ from skipthought.corpus.building import build_corpus
 from skipthought.corpus.store import SIDES, Corpus
 from skipthought.documents.files import RULES_VERSION
 from skipthought.documents.given import as_path
-from skipthought.documents.ids import identified_texts
-from skipthought.documents.reading import read
+from skipthought.documents.reading import identified_texts, read
 from skipthought.estimator.plan import Plan
 from skipthought.model.member import Member
 from skipthought.model.storage.bundle import Bundle, Fitted

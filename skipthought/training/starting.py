@@ -13,7 +13,7 @@ from skipthought.config.schema import KEYS, Config
 from skipthought.estimator.plan import Plan
 from skipthought.model.member import Member
 from skipthought.model.storage.bundle import Bundle
-from skipthought.model.storage.locating import bundle_folder, find_bundles
+from skipthought.model.storage.loading import bundle_folder, find_bundles
 from skipthought.network.architecture import Architecture
 from skipthought.network.network import Network
 from skipthought.network.weights import Tensors, stored_source

@@ -10,7 +10,7 @@ from skipthought import UserError
 from skipthought.evaluation.comparison import compare
 from skipthought.evaluation.metrics import share_right
 from skipthought.evaluation.senteval import standard_tasks
-from skipthought.evaluation.standings import Entry, choice, ranking, ranking_table
+from skipthought.evaluation.verdict import Entry, choice, ranking, ranking_table
 from skipthought.model.api import Model
 from tests import toy
 

@@ -10,8 +10,8 @@ from sklearn.preprocessing import normalize
 
 from skipthought.evaluation import sentence_tasks
 from skipthought.evaluation.metrics import share_right
-from skipthought.evaluation.neighbor_check import NeighborCheck
 from skipthought.evaluation.regression import fit_and_predict
+from skipthought.evaluation.search_tasks import NeighborCheck
 from skipthought.evaluation.sentence_tasks import ClassesTask, Examples, RelatednessTask
 
 

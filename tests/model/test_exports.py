@@ -16,7 +16,7 @@ import skipthought
 from skipthought import ExportError, Model, UserError
 from skipthought.model.exports import onnx_graph
 from skipthought.model.storage.bundle import Bundle
-from skipthought.network.onnx import ops as graph
+from skipthought.network import onnx as graph
 from skipthought.text.tokens import Tokenizer
 from tests import toy
 

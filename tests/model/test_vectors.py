@@ -8,8 +8,8 @@ import pytest
 import skipthought
 from skipthought import Model, UserError
 from skipthought.model import api as model
+from skipthought.network.arrays.products import HAS_VNNI
 from skipthought.network.channels import Whitening
-from skipthought.network.compiled.products import HAS_VNNI
 from tests import toy
 
 TEXTS = ["the cat sat", "on a mat .", "café , the café"]

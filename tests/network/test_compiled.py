@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from skipthought.base.compiling import compiled
-from skipthought.network.compiled.ops import _tanh
-from skipthought.network.compiled.products import (
+from skipthought.network.arrays.compiled import _tanh
+from skipthought.network.arrays.products import (
     HAS_VNNI,
     WIDTH,
     eight_bit_panels,

@@ -76,13 +76,13 @@ def on_arrays(model, ops=None):
 
 
 def on_compiled(model):
-    from skipthought.network.compiled.ops import CompiledOps
+    from skipthought.network.arrays.compiled import CompiledOps
 
     return on_arrays(model, CompiledOps({}, 3, False))
 
 
 def on_onnx(model):
-    from skipthought.network.onnx.ops import Graph, OnnxOps, OnnxTokens, compile_graph
+    from skipthought.network.onnx import Graph, OnnxOps, OnnxTokens, compile_graph
 
     op = Graph()
     sentences = OnnxTokens(op("Identity", IDS.T), op("Identity", LENGTHS))

@@ -22,7 +22,7 @@ from skipthought.apps.search.searching import (
 from skipthought.base.console import showing_log
 from skipthought.base.reading import PathLike
 from skipthought.documents.given import checked_texts
-from skipthought.documents.ids import storable
+from skipthought.documents.reading import storable
 from skipthought.model.api import Model, as_runtime
 from skipthought.results import Hit, StoredDocument
 

@@ -10,7 +10,7 @@ from typing import Any, Callable, Iterable, Iterator, NamedTuple, Sequence
 import numpy as np
 
 from skipthought.apps.search.postings import inverted_lists
-from skipthought.documents.ids import behind_headings
+from skipthought.documents.reading import behind_headings
 from skipthought.text.bags import Bag
 
 _ERASED = b"null"

@@ -20,7 +20,7 @@ from skipthought.base.reading import in_text_chunks
 from skipthought.base.schemas import as_list
 from skipthought.base.writing import atomic_folder
 from skipthought.documents.document import NoId, NotATable
-from skipthought.documents.ids import storable
+from skipthought.documents.reading import storable
 from skipthought.model.runtime import Runtime
 from skipthought.model.storage.outputs import check_new_folder
 from skipthought.model.storage.saving import save_bundles

@@ -27,7 +27,7 @@ from skipthought.documents.document import Document, NotATable, Reading
 from skipthought.documents.given import as_path
 from skipthought.documents.reading import read
 from skipthought.model.runtime import load_runtime
-from skipthought.model.storage.locating import is_model
+from skipthought.model.storage.loading import is_model
 from skipthought.results import Hit
 
 _QUERIES_AT_ONCE = 256

@@ -22,8 +22,7 @@ from skipthought.base.reading import text_codec
 from skipthought.base.schemas import as_list
 from skipthought.documents.document import Block, Document, Reading, field_key, is_missing, one_line
 from skipthought.documents.files import FORMATS, LEE, TABLES
-from skipthought.documents.ids import document_id, file_id, storable
-from skipthought.documents.reading import Documents, read
+from skipthought.documents.reading import Documents, document_id, file_id, read, storable
 from skipthought.text.paragraphs import CERTAIN_END
 
 MAX_FIELD_CHARACTERS = 100_000

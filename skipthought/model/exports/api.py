@@ -26,7 +26,7 @@ from skipthought.evaluation.recording import with_latest_scores
 from skipthought.model.api import Model, as_runtime, load
 from skipthought.model.runtime import Classifying, Runtime, classifier_of
 from skipthought.model.storage.bundle import Bundle
-from skipthought.model.storage.locating import bundle_folder
+from skipthought.model.storage.loading import bundle_folder
 from skipthought.model.storage.outputs import check_output
 from skipthought.model.storage.saving import check_bundle_target, save_bundles, stored_run_ids
 from skipthought.network.tensorflow import require_tensorflow

@@ -12,7 +12,7 @@ from skipthought.model.layout import Layout, join_members
 from skipthought.model.lexicon import Lexicon
 from skipthought.model.runtime import Classifying, Runtime
 from skipthought.model.shared_ids import SharedIds
-from skipthought.network.onnx.ops import Graph, OnnxOps, OnnxTokens
+from skipthought.network.onnx import Graph, OnnxOps, OnnxTokens
 from skipthought.network.ops import NO_ID, Texts
 from skipthought.network.weights import stored_source
 from skipthought.text.vocab import END, MAX_TOKENS, PAD

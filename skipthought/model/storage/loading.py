@@ -1,4 +1,7 @@
-"""Opening a bundle that may have come from anywhere: it runs no code, and reads nothing outside."""
+"""Finds and opens the bundles that a user gives as MODEL.
+
+One may have come from anywhere, so it runs no code, and reads nothing outside its folder.
+"""
 
 from __future__ import annotations
 
@@ -14,7 +17,8 @@ from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
 
 from skipthought.base.errors import UserError
-from skipthought.base.reading import read_json
+from skipthought.base.hub import download, is_on_hub
+from skipthought.base.reading import PathLike, read_json
 from skipthought.model.storage.bundle import Bundle, Files
 from skipthought.model.storage.manifest import (
     CARRIED_FILE,
@@ -27,14 +31,74 @@ from skipthought.model.storage.manifest import (
     checksums,
 )
 from skipthought.model.storage.migrations import current_manifest, current_tensors, format_of
+from skipthought.model.storage.run import Run
+from skipthought.network.channels import TARGET_VOCABULARY, VOCABULARY
 from skipthought.network.network import EXTRA_VECTORS
 from skipthought.network.weights import Tensors
+from skipthought.teachers.channel import TEACHER_TOKENIZER
 from skipthought.text.subwords import checked_definition
+from skipthought.text.tokenizers import DEFINITION_FILE
 from skipthought.text.vocab import read_tokens
+from skipthought.word_channel.channel import TERMS
 
+MEMBER_FILES = (
+    MANIFEST,
+    VOCABULARY,
+    TARGET_VOCABULARY,
+    TERMS,
+    CARRIED_FILE,
+    DEFINITION_FILE,
+    TEACHER_TOKENIZER,
+    WEIGHTS,
+)
 MAX_MANIFEST_BYTES = 10_000_000
 MAX_COPIED_BYTES = 100_000_000  # of the table of expanded words
 _DTYPES = {"F32": "<f4", "I8": "i1"}
+
+
+def find_bundles(path: PathLike) -> tuple[list[Bundle], Run | None]:
+    """A model's members, and its run if `path` is a run folder or one of its checkpoints."""
+    if is_on_hub(path):
+        return load_bundles(_download_bundle(str(path)), follow_links=True), None
+    folder = bundle_folder(path)
+    bundles = load_bundles(folder)
+    run = Run(Path(path).expanduser().absolute())
+    if folder.absolute() == run.model and run.exists():
+        return bundles, run.of_its_model()
+    run = Run(folder.absolute().parent.parent)
+    # A classifier's run holds the held-out answers of its best checkpoint alone.
+    is_checkpoint = (
+        folder.absolute().parent == run.checkpoints and not bundles[0].manifest.classifier
+    )
+    return bundles, run if is_checkpoint and run.exists() else None
+
+
+def _download_bundle(source: str) -> Path:
+    folder = download(source, MANIFEST)
+    for member in BundleReader(folder, follow_links=True).member_folders():
+        *others, weights = ((member / name).relative_to(folder).as_posix() for name in MEMBER_FILES)
+        download(source, weights, others)
+    return folder
+
+
+def bundle_folder(path: PathLike) -> Path:
+    folder = Path(path).expanduser()
+    run = Run(folder)
+    if os.path.lexists(folder / MANIFEST):
+        return folder
+    if (run.model / MANIFEST).exists():
+        return run.model
+    if run.exists():
+        raise UserError(f"{folder} has no checkpoint yet, and so no model. Train it first.")
+    problem = "is not a model" if folder.exists() else "does not exist"
+    raise UserError(
+        f"{folder} {problem}. Give a run folder, or a bundle: a folder with {MANIFEST}."
+    )
+
+
+def is_model(path: str) -> bool:
+    folder = Path(path).expanduser()
+    return is_on_hub(path) or (folder / MANIFEST).exists() or Run(folder).exists()
 
 
 def load_bundles(path: Path, follow_links: bool = False) -> list[Bundle]:

@@ -23,30 +23,14 @@ from skipthought.base.writing import (
 )
 from skipthought.model.storage.bundle import RUN_ID, Bundle, first_run_id
 from skipthought.model.storage.card import model_card
-from skipthought.model.storage.loading import BundleReader, load_bundles
+from skipthought.model.storage.loading import MEMBER_FILES, BundleReader, load_bundles
 from skipthought.model.storage.manifest import (
     BUNDLE_FORMAT,
     CARD,
-    CARRIED_FILE,
     CHECKSUMS,
     MANIFEST,
     WEIGHTS,
     checksums,
-)
-from skipthought.network.channels import TARGET_VOCABULARY, VOCABULARY
-from skipthought.teachers.channel import TEACHER_TOKENIZER
-from skipthought.text.tokenizers import DEFINITION_FILE
-from skipthought.word_channel.channel import TERMS
-
-MEMBER_FILES = (
-    MANIFEST,
-    VOCABULARY,
-    TARGET_VOCABULARY,
-    TERMS,
-    CARRIED_FILE,
-    DEFINITION_FILE,
-    TEACHER_TOKENIZER,
-    WEIGHTS,
 )
 
 

@@ -13,8 +13,7 @@ import numpy as np
 
 from skipthought.base.devices import ArrayModule, module_of, to_cpu
 from skipthought.base.threads import in_parallel
-from skipthought.network.arrays.bag_sums import bag_sums
-from skipthought.network.arrays.packing import Packed, SentenceBatch, longest_first
+from skipthought.network.arrays.packing import Packed, SentenceBatch, bag_sums, longest_first
 from skipthought.network.arrays.transformer import DenseOps
 from skipthought.network.cells import Cell, State
 from skipthought.network.ops import (

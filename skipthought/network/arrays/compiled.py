@@ -15,8 +15,7 @@ from skipthought.base.compiling import add_rows, compiled
 from skipthought.base.threads import in_parallel
 from skipthought.network.arrays.ops import ArrayOps, ArrayTokens, by_walking
 from skipthought.network.arrays.packing import SentenceBatch
-from skipthought.network.cells import Cell, Gru, Lstm
-from skipthought.network.compiled.products import (
+from skipthought.network.arrays.products import (
     BLOCK_ROWS,
     HAS_VNNI,
     WIDTH,
@@ -26,6 +25,7 @@ from skipthought.network.compiled.products import (
     product,
     quantize,
 )
+from skipthought.network.cells import Cell, Gru, Lstm
 from skipthought.network.ops import Pooling
 from skipthought.text.bags import Bag
 

@@ -1,1 +1,0 @@
-"""The ops as ONNX operators."""
