@@ -25,7 +25,6 @@ SETTINGS = {
     "teacher": [TEACHER],
     "500": [],
     "ten-each": [],
-    "ten-each-no-pretraining": ["objective.decoders=0"],
     "ten-each-teacher": [TEACHER],
     "names": [TEACHER, NO_NETWORK],
     "suggested": [TEACHER],

@@ -13,8 +13,8 @@ from skipthought.config.schema import TrainConfig
 from skipthought.corpus.batches import dev_sample, training_batch
 from skipthought.corpus.store import Corpus, Split
 from skipthought.model.storage.run import Run
-from skipthought.training.preparation import prepared_plan
 from skipthought.training.settings import saved_config
+from skipthought.training.trainer import prepared_plan
 
 STEPS = 3000
 

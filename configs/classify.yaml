@@ -10,7 +10,7 @@ model:
   word_share: 0.5
 objective:
   labels: 1
-  decoders: auto  # the skip-thought loss, first alone and then beside the labels, if some rows have none
+  decoders: 0
   contrastive: 0
   teacher: 0  # a teacher gives the first word vectors, and finds the neighbours of each row
 train:

@@ -63,7 +63,7 @@ def log_on_stderr():
 @pytest.fixture(autouse=True, scope="session")
 def few_reports():
     """A report takes longer than most trainings here, so a test asks for it by `toy.reporting`."""
-    check.log_checks = lambda *_: None
+    check.log_checks = lambda *_, **__: None
     report._MAP_POINTS = 20  # t-SNE on all its points would take seconds
 
 

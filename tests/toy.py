@@ -27,8 +27,8 @@ from skipthought.text.tokens import Tokenizer
 from skipthought.text.vocab import PAD, SPECIAL_TOKENS, START
 from skipthought.training import check
 from skipthought.training.expansion import expand_vocabulary
-from skipthought.training.preparation import prepared_plan
 from skipthought.training.settings import saved_config
+from skipthought.training.trainer import prepared_plan
 from skipthought.word_channel.channel import TermShape
 from skipthought.word_channel.terms import terms_of
 

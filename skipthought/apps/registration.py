@@ -5,9 +5,11 @@ It is imported when a registry is first listed, so it must itself be quick to im
 
 from typing import Any
 
+from skipthought.config.schema import OBJECTIVES
 from skipthought.evaluation.tasks import CHECKS, RANKERS, TABLE_TASKS
 from skipthought.model.runtime import OPENERS
 from skipthought.model.storage.card import CARD_FACTS
+from skipthought.training import TRAINERS
 
 
 @OPENERS.register("classifier")
@@ -41,3 +43,17 @@ def _rank_as_an_index(*arguments: Any) -> Any:
     from skipthought.apps.search.searching import search_task
 
     return search_task(*arguments)
+
+
+@TRAINERS.register("classifier")
+def _classifier_trainer() -> Any:
+    from skipthought.apps.classify.training import ClassifierTrainer
+
+    return ClassifierTrainer
+
+
+@OBJECTIVES.register("labels")
+def _label_objective(name: str, config: Any) -> Any:
+    from skipthought.apps.classify.network import Labels
+
+    return Labels(name, config)

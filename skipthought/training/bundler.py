@@ -1,16 +1,18 @@
-"""Joins the fitted channels into a bundle, and chooses their shares."""
+"""Fits the network's channels, joins them with the others in a bundle, and chooses their shares."""
 
 from __future__ import annotations
 
+import math
 from pathlib import Path
 from typing import Any
 
-from skipthought.apps.classify.fitting import ClassifierFitter
-from skipthought.apps.classify.parts import TEACHER_PART
+import numpy as np
+
 from skipthought.base.hub import is_on_hub
 from skipthought.config.resolving import settings_of
 from skipthought.config.schema import FILE_KEYS, Config
 from skipthought.corpus.holdout import PassageCheck, read_passage_check
+from skipthought.corpus.rare_words import stored_vocabulary
 from skipthought.estimator.plan import Plan
 from skipthought.evaluation.search_tasks import check_task, judge_ranking
 from skipthought.model.member import Member
@@ -18,12 +20,24 @@ from skipthought.model.storage.bundle import RUN_ID, Bundle, Fitted
 from skipthought.model.storage.manifest import Manifest
 from skipthought.model.storage.run import Run
 from skipthought.model.storage.saving import stored_run_ids
-from skipthought.network.channels import SifChannel, ThoughtChannel
-from skipthought.network.weights import Tensors
+from skipthought.network.architecture import Origin
+from skipthought.network.arrays.ops import ArrayOps
+from skipthought.network.arrays.packing import pack_sentences
+from skipthought.network.channels import (
+    TARGET_VOCABULARY,
+    UNTRAINED,
+    VOCABULARY,
+    WORD_WEIGHTS,
+    SifChannel,
+    ThoughtChannel,
+    Whitening,
+)
+from skipthought.network.network import EMBEDDING, WORD_VECTORS, Network
+from skipthought.network.weights import Tensors, stored_source
 from skipthought.teachers import keeping as teacher
 from skipthought.teachers.channel import TeacherChannel
 from skipthought.text.tokenizers import stored_form
-from skipthought.training.channels import fit_sif, fit_thought, fit_untrained
+from skipthought.text.vocab import SPECIAL_TOKENS, word_shares
 from skipthought.training.preparation import Preparation
 from skipthought.training.summary import summarize
 from skipthought.version import VERSION
@@ -31,6 +45,9 @@ from skipthought.word_channel.channel import WordChannel
 
 _EVEN_SHARE = 0.5
 _SHARES = (_EVEN_SHARE, 0.6, 0.7, 0.8, 0.9, 0.95)
+_THOUGHT_SHRINKAGE = 3.0
+_SIF_SHRINKAGE = 0.2
+_SAMPLE_TARGETS = 30_000
 
 
 class Bundler:
@@ -40,21 +57,8 @@ class Bundler:
         self._config = preparation.config
         self.words = preparation.word_channel()
         self._constant: list[Fitted] = []  # what training does not change
-        self.classifier = None
-        labelled = preparation.labelled()
-        if labelled:
-            keep = self._config.teacher.keep
-            is_asked = self._config.teacher.model and (keep or labelled.pool)
-            teacher_vectors = preparation.teacher_vectors if is_asked else None
-            words = self._words_alone() if self.words else None
-            self.classifier = ClassifierFitter(words, labelled, run, teacher_vectors, keep)
 
-    def without_network(self) -> Bundle:
-        return self._finished(self._words_alone())
-
-    def with_network(
-        self, plan: Plan, weights: Tensors, facts: dict[str, Any], is_best: bool
-    ) -> Bundle:
+    def with_network(self, plan: Plan, weights: Tensors, facts: dict[str, Any]) -> Bundle:
         if not self._constant:
             self._constant = [fit_sif(plan), fit_untrained(plan)]
             self._constant += [self.words] if self.words else []
@@ -62,9 +66,9 @@ class Bundler:
         parts = [fit_thought(plan, weights), *self._constant]
         facts = {**facts, "corpus": summary}
         bundle = self._bundle(parts, ThoughtChannel.name, plan.config, facts)
-        return self._finished(self._with_word_share(bundle), is_best)
+        return self._with_word_share(bundle)
 
-    def _words_alone(self) -> Bundle:
+    def without_network(self) -> Bundle:
         assert self.words
         summary = summarize(self._preparation.corpus, self._config)
         return self._bundle([self.words], WordChannel.name, self._config, {"corpus": summary})
@@ -103,27 +107,18 @@ class Bundler:
         shares = {ThoughtChannel.name: round(1 - share, 12), name: share}
         return bundle.changed(channels={name: share for name, share in shares.items() if share})
 
-    def _finished(self, bundle: Bundle, is_best: bool = True) -> Bundle:
-        """With its classifier and its teacher, if it has them."""
-        if not self.classifier:
-            return self._with_teacher(bundle) if self._config.teacher.keep is True else bundle
-        fitted = self.classifier.fit(bundle, is_best)
-        if TEACHER_PART in fitted.entries["classifier"]["parts"]:
-            bundle = self._with_teacher(bundle)
-        provenance = {**bundle.manifest.provenance, **fitted.provenance}
-        return bundle.changed(fitted.files, fitted.tensors, **fitted.entries, provenance=provenance)
 
-    def _with_teacher(self, bundle: Bundle) -> Bundle:
-        kept = teacher.fit(self._preparation.teacher())
-        manifest = bundle.manifest
-        shares = {name: share * (1 - teacher.SHARE) for name, share in manifest.channels.items()}
-        return bundle.changed(
-            kept.files,
-            kept.tensors,
-            **kept.entries,
-            channels={**shares, TeacherChannel.name: teacher.SHARE},
-            provenance={**manifest.provenance, **kept.provenance},
-        )
+def with_teacher(bundle: Bundle, model: Bundle) -> Bundle:
+    kept = teacher.fit(model)
+    manifest = bundle.manifest
+    shares = {name: share * (1 - teacher.SHARE) for name, share in manifest.channels.items()}
+    return bundle.changed(
+        kept.files,
+        kept.tensors,
+        **kept.entries,
+        channels={**shares, TeacherChannel.name: teacher.SHARE},
+        provenance={**manifest.provenance, **kept.provenance},
+    )
 
 
 def _best_share(bundle: Bundle, other: str, check: PassageCheck) -> dict[str, float]:
@@ -152,3 +147,53 @@ def _without_folders(settings: dict[str, Any]) -> dict[str, Any]:
         return value if not value or is_on_hub(value) else Path(value).name
 
     return {key: name_of(value) if key in FILE_KEYS else value for key, value in settings.items()}
+
+
+def fit_thought(plan: Plan, weights: Tensors) -> Fitted:
+    config = plan.config
+    origin = Origin(seed=config.seed, embedding_was_trained=config.embedding.trainable)
+    return Fitted(
+        {**weights, **_whitening(plan, weights).tensors(ThoughtChannel.name)},
+        {"architecture": plan.architecture, "origin": origin},
+        {},
+        {"teacher": plan.teacher_targets.teacher} if plan.teacher_targets else {},
+    )
+
+
+def fit_untrained(plan: Plan) -> Fitted:
+    """The vocabularies, and the untrained control's whitening, so that it needs no corpus later."""
+    corpus = plan.corpus
+    files = {VOCABULARY: stored_vocabulary(corpus)}
+    if corpus.targets:
+        files[TARGET_VOCABULARY] = stored_vocabulary(corpus.targets)
+    return Fitted(_whitening(plan, plan.untrained_weights()).tensors(UNTRAINED), {}, files)
+
+
+def _whitening(plan: Plan, weights: Tensors) -> Whitening:
+    def thoughts(sentences: list[list[int]]) -> np.ndarray:
+        network = Network(plan.architecture, stored_source(weights))
+        return network.encode(ArrayOps(), pack_sentences(sentences)).thought
+
+    if not plan.architecture.projection or not plan.teacher_targets:
+        return Whitening.fit(thoughts(plan.sample_sentences()), _THOUGHT_SHRINKAGE, centre=True)
+    train, _ = plan.teacher_targets.split()
+    chosen = train[:: math.ceil(len(train) / _SAMPLE_TARGETS)]
+    sentences = [plan.teacher_target_ids[number].tolist() for number in chosen]
+    return Whitening.ridge(thoughts(sentences), plan.teacher_targets.vectors[chosen].astype("f4"))
+
+
+_SIF_CONSTANT = 0.01
+
+
+def fit_sif(plan: Plan) -> Fitted:
+    embedding = plan.embeddings[EMBEDDING]
+    shares = word_shares(plan.corpus.counts)
+    weights = (_SIF_CONSTANT / (_SIF_CONSTANT + shares)).astype(np.float32)
+    weights[: len(SPECIAL_TOKENS)] = 0
+    distinct = (sorted(set(sentence)) for sentence in plan.sample_sentences())
+    means = np.stack([weights[ids] @ embedding[ids] / max(1, len(ids)) for ids in distinct])
+    whitening = Whitening.fit(means, _SIF_SHRINKAGE, centre=False)
+    tensors = {WORD_WEIGHTS: weights, **whitening.tensors(SifChannel.name)}
+    if plan.config.embedding.trainable:
+        tensors[WORD_VECTORS] = embedding
+    return Fitted(tensors)

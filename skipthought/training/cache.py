@@ -12,10 +12,12 @@ from skipthought.base.console import log
 from skipthought.base.reading import read_json
 from skipthought.base.writing import atomic_folder, remove, remove_partials, write_json
 from skipthought.model.storage.run import Run
+from skipthought.model.storage.run_migrations import MADE_FROM
 
 Inputs = Dict[str, Any]
 
-_MADE_FROM = "made-from.json"
+EMBEDDING_PART = "embedding"
+WORD_CHANNEL_PART = "word-channel"
 
 
 class Cache:
@@ -32,7 +34,7 @@ class Cache:
         with atomic_folder(part) as folder:
             if not lender:
                 build(folder)
-                write_json(folder / _MADE_FROM, inputs)
+                write_json(folder / MADE_FROM, inputs)
                 return part
             log.info(f"Reusing the {name} prepared in {lender.path}")
             for file in (lender.prepared / name).iterdir():
@@ -44,7 +46,7 @@ class Cache:
 
     def unfinished_part(self, name: str, inputs: Inputs) -> Path:
         """A folder for work that should outlive a kill."""
-        write_json(self._run.prepared / name / _MADE_FROM, inputs)
+        write_json(self._run.prepared / name / MADE_FROM, inputs)
         return self._run.prepared / name
 
     def holder(self, name: str, inputs: Inputs) -> Run | None:
@@ -75,5 +77,5 @@ def _agree(first: Inputs, second: Inputs, keys: Iterable[str]) -> bool:
 
 def _made_from(part: Path) -> dict[str, Any]:
     with suppress(OSError, ValueError):
-        return dict(read_json(part / _MADE_FROM))
+        return dict(read_json(part / MADE_FROM))
     return {}

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import itertools
 import math
+from typing import Any
 
 import numpy as np
 
-from skipthought.apps.classify.evaluation import HELD_OUT
 from skipthought.base.console import log
 from skipthought.base.devices import Device
 from skipthought.estimator.plan import Plan
@@ -23,13 +23,14 @@ from skipthought.model.runtime import load_runtime
 from skipthought.model.storage.run import Run
 from skipthought.model.storage.saving import save_bundles
 from skipthought.text.vocab import END
-from skipthought.training.summary import log_teachers_fate
 
 _SENTENCES = 200  # the same ones are scored both ways, so few give a steady ratio
 
 
-def log_checks(run: Run, plan: Plan | None, device: Device) -> None:
-    """`plan` is the network's, if there is one."""
+def log_checks(
+    run: Run, plan: Plan | None, device: Device, shows_scores: bool = True
+) -> dict[str, Any] | None:
+    """Returns the results, if the run has any checks. `plan` is the network's, if there is one."""
     runtime = load_runtime(run.path, device)
     (member,) = runtime.members
     provenance = member.manifest.provenance
@@ -46,25 +47,18 @@ def log_checks(run: Run, plan: Plan | None, device: Device) -> None:
                 **{"share": 1 - member.manifest.channels["thought"], **provenance["passage_check"]}
             )
         )
-    if "teacher_scores" in provenance:
-        log_teachers_fate(provenance["teacher_scores"], bool(member.manifest.teacher))
-    checks = run_checks(runtime)
     translates = bool(plan and plan.config.has_pairs and member.decoders)
-    if runtime.has_classifier and HELD_OUT not in checks:
-        log.info(
-            "No labelled row was scored, so the accuracy is unknown. Without a teacher, names "
-            "alone give a weak model. `suggest` picks rows to label"
-        )
-    if checks:
+    results = None
+    if run_checks(runtime):
         results = evaluate(Model.running(runtime), output=run.evaluation)
         scored = with_latest_scores(runtime)
         if scored != runtime.bundles:
             save_bundles(scored, run.model)
-        # The other checks are of the vectors, which a classifier or a translator is not for.
-        if HELD_OUT in checks or not (runtime.has_classifier or translates):
+        if shows_scores and not translates:  # they are of the vectors, which it is not for
             log.info(as_text(results))
     if translates:
         log.info(TRANSLATION_ADVICE)
+    return results
 
 
 def _perplexity(member: Member, plan: Plan, is_shuffled: bool = False) -> float:

@@ -144,7 +144,8 @@ def _resolve_resumed_config(
     saved = settings_of(saved_config(run))
     fixed = {*MAY_CHANGE, "teacher.model", "teacher.keep"}
     if saved["data.label_field"]:
-        fixed.add("data.label_field")
+        # The recipe `classify` once had other values for the last two.
+        fixed.update(["data.label_field", "model.word_share", "objective.decoders"])
     if saved["train.start_from"]:
         fixed.update(key for key in saved if key.startswith(("model.", "embedding.size")))
     unset = {key for key in _WORKED_OUT if {**file, **overrides}.get(key) is None}

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from skipthought.apps.classify.plan import LabelPlan
 from skipthought.base.errors import UserError
 from skipthought.base.hub import is_on_hub
 from skipthought.config.schema import KEYS, Config
@@ -90,11 +89,9 @@ def _check_shape(model: Bundle, shape: Architecture) -> None:
         raise UserError(f"train.start_from has another shape: {'; '.join(changes)}.")
 
 
-def first_weights(plan: Plan, pretrained: Tensors | None = None) -> Tensors:
+def first_weights(plan: Plan) -> Tensors:
     """The earlier network's, if there is one. A word that it did not have starts afresh."""
     fresh = plan.untrained_weights()
-    if pretrained:
-        return {name: pretrained.get(name, value) for name, value in fresh.items()}
     model = starting_model(plan.config)
     if not model or not model.manifest.architecture:
         return fresh
@@ -113,10 +110,6 @@ def first_weights(plan: Plan, pretrained: Tensors | None = None) -> Tensors:
     for table, earlier, vocabulary, earlier_vocabulary in by_word:
         _copy_rows(table, earlier, vocabulary, earlier_vocabulary)
     tables = {id(table) for table, *_ in by_word}
-    classifier = model.manifest.classifier
-    names = isinstance(plan, LabelPlan) and plan.labelled.names
-    if ours.label_layer and not (classifier and classifier["labels"] == names):
-        tables.update(map(id, ours.label_layer))  # other labels start afresh
     return {
         name: value if id(value) in tables else model.tensors.get(name, value)
         for name, value in tensors.items()

@@ -10,6 +10,7 @@ from scipy.special import log_softmax
 from sklearn.preprocessing import normalize
 
 from skipthought.estimator.input_fn import train_input_fn
+from skipthought.training.trainer import prepared_plan
 from tests import toy
 
 if not toy.HAS_TENSORFLOW:
@@ -25,7 +26,6 @@ from skipthought.model.member import Member
 from skipthought.model.storage.run import LATEST_METHOD, Run
 from skipthought.network.decoder import OutputLayer
 from skipthought.network.tensorflow.compat import quiet, tf
-from skipthought.training.preparation import prepared_plan
 
 
 @pytest.fixture

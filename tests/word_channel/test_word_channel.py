@@ -94,7 +94,7 @@ def test_a_killed_run_restarts_to_the_same_weights_without_tensorflow(run, tmp_p
     pd.DataFrame({"body": documents()}).to_csv(tmp_path / "in.csv")
     script = """
 import os, sys, skipthought.cli
-from skipthought.training.channels.word.table import TermTable
+from skipthought.word_channel.table import TermTable
 sys.modules["tensorflow"] = sys.modules["gensim"] = None
 if sys.argv.pop() == "kill":
     TermTable.update = lambda *_: os.kill(os.getpid(), 9)

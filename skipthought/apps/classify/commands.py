@@ -17,8 +17,8 @@ from skipthought.apps.classify.answer_tables import (
     to_fill_in,
     with_answer,
 )
+from skipthought.apps.classify.classes import edited_names
 from skipthought.apps.classify.classifier import Answer, Classifier
-from skipthought.apps.classify.topic_classes import edited_names
 from skipthought.base.console import counted, log, printable
 from skipthought.base.errors import UserError
 from skipthought.base.writing import table_file

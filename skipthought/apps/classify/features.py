@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from pathlib import Path
 from typing import Any, Callable, Dict, NamedTuple, Sequence
 
 import numpy as np
@@ -20,20 +21,29 @@ from skipthought.apps.classify.parts import (
     common_pairs,
     pair_terms,
 )
-from skipthought.apps.classify.privacy import held_by_one_text, held_matrix
+from skipthought.base.console import forecasting
+from skipthought.base.devices import to_cpu
+from skipthought.base.reading import in_chunks
+from skipthought.base.writing import write_array
+from skipthought.corpus.rare_words import held_by_one_text, held_matrix
 from skipthought.model.member import Member, text_chunks
 from skipthought.model.storage.bundle import Bundle, Files, Fitted
 from skipthought.network.arrays.ops import ArrayOps
 from skipthought.network.channels import VOCABULARY
 from skipthought.network.weights import Affine
+from skipthought.teachers.distilling import learning_ops
 from skipthought.text.bags import idf
 from skipthought.text.repeats import text_key
 from skipthought.text.vocab import SPECIAL_TOKENS, hashed
+from skipthought.training.preparation import Preparation
 from skipthought.word_channel.channel import SATURATION, TERM_WEIGHTS, TERMS, WordChannel
 from skipthought.word_channel.terms import PIECE_WEIGHT, hashed_term, term_weight
 
 Layers = Dict[str, Affine]  # by part
 TeacherVectors = Callable[[Sequence[str]], np.ndarray]
+_KEYS = "keys.npy"
+_VECTORS = "vectors.npy"
+_BLOCK = 1000
 
 
 class Examples(NamedTuple):
@@ -159,3 +169,34 @@ def _term_features(texts: PairTexts, factors: np.ndarray) -> csr_matrix:
     shares = bag.shares(factors, SATURATION, unit=True).astype(np.float32)
     ends = np.append(0, bag.sizes.cumsum())
     return csr_matrix((shares, bag.ids, ends), (len(bag.sizes), len(factors)))
+
+
+def teacher_vectors(preparation: Preparation, texts: Sequence[str]) -> np.ndarray:
+    """Those of the first call are kept, because other labels bring much the same texts."""
+    teacher = Member(preparation.teacher(), preparation.xp)
+
+    def build(folder: Path) -> None:
+        distinct = {_key(text): text for text in texts}
+        write_array(folder / _KEYS, np.array(list(distinct), np.uint64))
+        write_array(folder / _VECTORS, _encoded(teacher, list(distinct.values())))
+
+    folder = preparation.cache.part("teacher-vectors", preparation.corpus_inputs, build)
+    found = dict(zip(np.load(folder / _KEYS).tolist(), np.load(folder / _VECTORS)))
+    missing = {_key(text): text for text in texts if _key(text) not in found}
+    if missing:
+        found.update(zip(missing, _encoded(teacher, list(missing.values()))))
+    return np.array([found[_key(text)] for text in texts], np.float32)
+
+
+def _key(text: str) -> int:
+    return int.from_bytes(text_key(text), "little")
+
+
+def _encoded(teacher: Member, texts: list[str]) -> np.ndarray:
+    ops = learning_ops(teacher)
+    parts = []
+    with forecasting("Teacher", len(texts)) as advance:
+        for chunk in in_chunks(texts, _BLOCK):
+            parts.append(to_cpu(teacher.vectors(chunk, ops)).astype(np.float16))
+            advance(len(chunk))
+    return np.vstack(parts)

@@ -9,11 +9,9 @@ import numpy as np
 from skipthought.apps.classify.calibration import calibrated_scales, scaled_sum
 from skipthought.apps.classify.familiarity_fitting import fit_familiarity, reference_folds
 from skipthought.apps.classify.features import Features, TeacherVectors
-from skipthought.apps.classify.guessing import with_guesses
 from skipthought.apps.classify.heads import HEADS, f1_scores
 from skipthought.apps.classify.labelled import SPARE_ROWS, Labelled
-from skipthought.apps.classify.linear import LinearFitter
-from skipthought.apps.classify.naive_bayes import with_naive_bayes
+from skipthought.apps.classify.linear import LinearFitter, with_guesses, with_naive_bayes
 from skipthought.apps.classify.parts import (
     NETWORK,
     TEACHER_PART,

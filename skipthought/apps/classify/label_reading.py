@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from collections import Counter
 from pathlib import Path
-from typing import Callable, NamedTuple, Sequence
+from typing import NamedTuple, Sequence
 
-from skipthought.apps.classify.classes import MAX_LABELS, read_descriptions
+from skipthought.apps.classify.classes import MAX_LABELS, TopicClasses, read_descriptions
 from skipthought.apps.classify.heads import OneLabel, SeveralLabels
 from skipthought.apps.classify.labelled import Labelled, Rows
 from skipthought.base.console import counted, listed, log
@@ -38,11 +38,6 @@ class _Row(NamedTuple):
     labels: Sequence[str] | None
     id: str
     place: str
-
-
-class TopicClasses(NamedTuple):
-    names: list[str]
-    assign: Callable[[Sequence[str]], list[str | None]]  # None for a topic that was dropped
 
 
 def read_labelled(

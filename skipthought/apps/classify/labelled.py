@@ -13,7 +13,6 @@ from skipthought.base.reading import read_json
 from skipthought.base.writing import write_json
 from skipthought.text.repeats import find_originals
 
-LABELLED_PART = "labels"  # its folder in a run's prepared/
 SPARE_ROWS = "spare"  # names their logits by each fold's network, among those of the parts
 _FILE = "rows.json"
 _FOLDS = 5

@@ -1,22 +1,35 @@
-"""Fits a logistic regression on the labelled rows, for each linear part."""
+"""Fits a classifier's linear parts: logistic regression, self-training and naive Bayes."""
 
 from __future__ import annotations
 
-from typing import Any, Sequence
+import math
+from functools import partial
+from typing import Any, NamedTuple, Sequence
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import csr_matrix, issparse
 
 from skipthought.apps.classify.calibration import calibrated_scales, scaled_sum
-from skipthought.apps.classify.features import Features, Layers
+from skipthought.apps.classify.features import Examples, Features, Layers
 from skipthought.apps.classify.heads import Head
-from skipthought.apps.classify.labelled import Fold
-from skipthought.base.threads import in_parallel
+from skipthought.apps.classify.labelled import Fold, Labelled, Rows
+from skipthought.apps.classify.neighbors import neighbor_graph, spread
+from skipthought.apps.classify.parts import TEACHER_PART, TERM_PART, VECTOR_PART
+from skipthought.base.console import counted, log
+from skipthought.base.threads import in_parallel, side_by_side
 from skipthought.evaluation.regression import USUAL_C, fit_weights
 from skipthought.network.arrays.ops import ArrayOps
 from skipthought.network.weights import Affine
 
 _STRENGTHS = (USUAL_C, 2.0)  # C. The second suits many rows whose labels are noisy
+_SPREADS = (0.85, 0.0)  # how much of a guess comes from a row's neighbours
+_TRUST_IN_NAMES = 0.25  # their logits are softened by this, so that the neighbours decide more
+_MOST_LABELLED = 20_000  # with more than this, guesses add too little
+_LEAST_UNLABELLED_SHARE = 0.1  # likewise, with fewer unlabelled rows for each labelled one
+_ITERATIONS = 25
+_SUREST_SHARE = 0.7
+_SHARES = {VECTOR_PART: 0.3, TEACHER_PART: 0.7}  # of a cosine and of a first guess, with a teacher
+_SMOOTHING = 0.1
 
 
 class LinearFitter:
@@ -59,3 +72,143 @@ class LinearFitter:
             return []
         _, self._strength, layers = min(trials, key=lambda trial: trial[0])
         return [layers]
+
+
+class Guessed(NamedTuple):
+    """A fold's layers, and the unlabelled rows that they learnt from."""
+
+    layers: Layers
+    rows: Rows
+    examples: Examples  # the labelled rows too
+
+
+def with_guesses(labelled: Labelled, features: Features, by_fold: list[Layers]) -> list[Guessed]:
+    """For each fold, and last for the model. It is empty if nothing is guessed."""
+    learnt = len(labelled.learnt)
+    is_worth_it = len(labelled.pool) > _LEAST_UNLABELLED_SHARE * learnt and learnt <= _MOST_LABELLED
+    if not is_worth_it or not labelled.head.is_exclusive or not features.by_part:
+        return []
+    guesser = _Guesser(labelled, features)
+    jobs = list(zip(by_fold, features.training_rows(labelled.learnt, labelled.folds)))
+    for share in _SPREADS:
+        guessed = side_by_side(*(partial(guesser.fit, *job, share) for job in jobs))
+        if not guesser.is_clearly_worse([each.layers for each in guessed], by_fold):
+            log.info(
+                f"Guessed the labels of {counted(len(labelled.pool), 'unlabelled row')}, with "
+                f"{share:.0%} of each guess from the row's neighbours"
+            )
+            return guessed
+    log.info("Guessed labels did worse on the labelled rows, so none is used")
+    return []
+
+
+class _Guesser:
+    def __init__(self, labelled: Labelled, features: Features) -> None:
+        self._labelled = labelled
+        self._features = features
+        self._head = labelled.head
+        self._blocks = {
+            part: features.by_part[part] for part in _SHARES if part in features.by_part
+        }
+        blocks = [vectors * _SHARES[part] ** 0.5 for part, vectors in self._blocks.items()]
+        self._graph = neighbor_graph(np.hstack(blocks))
+
+    def fit(self, layers: Layers, train: np.ndarray, share: float) -> Guessed:
+        """`layers` have learnt from the `train` rows alone."""
+        features = self._features
+        known = features.targets[train]
+        first = self._first_guesses(layers)
+        probabilities = _balanced(spread(self._graph, first, share, known=(train, known)), known)
+        sure = _surest_rows(probabilities[features.pool])
+        sure = sure[~np.isin(sure, self._labelled.spare)]
+        labels = probabilities[features.pool[sure]].argmax(axis=1).tolist()
+        rows = np.append(train, features.pool[sure])
+        targets = np.vstack([known, self._head.targets(labels).astype(np.float32)])
+        refitted = {
+            part: fit_weights(vectors[rows], targets, self._head, iterations=_ITERATIONS)
+            for part, vectors in self._blocks.items()
+        }
+        texts = [self._labelled.pool[row] for row in sure]
+        guesses = Rows(texts, labels, [""] * len(texts))
+        return Guessed({**layers, **refitted}, guesses, Examples(rows, targets))
+
+    def is_clearly_worse(self, by_fold: list[Layers], others: list[Layers]) -> bool:
+        """By more than a standard error. With few rows, a smaller gap is mostly chance."""
+        if not self._labelled.folds:
+            return False
+        gains = self._are_right(by_fold).astype(int) - self._are_right(others)
+        return bool(gains.sum() < -np.sqrt(np.abs(gains).sum()))
+
+    def _first_guesses(self, layers: Layers) -> np.ndarray:
+        by_part = self._features.logits(layers, slice(None))
+        shares = _SHARES if TEACHER_PART in layers else {}
+        logits = np.sum([shares.get(part, 1) * by_part[part] for part in by_part], axis=0)
+        if not self._labelled.folds:  # a vague name would take too many texts
+            logits = (logits - logits.mean(axis=0)) * _TRUST_IN_NAMES
+        return self._head.probabilities(ArrayOps(), logits)
+
+    def _are_right(self, by_fold: list[Layers]) -> np.ndarray:
+        """For each scored row, whether the parts' sum gives its label."""
+        logits = self._features.out_of_fold_logits(by_fold, self._labelled.folds)
+        return np.sum(list(logits.values()), axis=0).argmax(axis=1) == self._labelled.scored.labels
+
+
+def _balanced(probabilities: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    # A class in a dense place takes too many rows. So each is drawn towards its usual share.
+    probabilities *= np.sqrt(
+        np.sqrt(targets.sum(axis=0)) / np.maximum(probabilities.mean(axis=0), 1e-9)
+    )
+    return probabilities / np.maximum(probabilities.sum(axis=1, keepdims=True), 1e-12)
+
+
+def _surest_rows(probabilities: np.ndarray) -> np.ndarray:
+    """Of each class. The others are wrong too often to learn from."""
+    guesses = probabilities.argmax(axis=1)
+    order = np.argsort(-probabilities.max(axis=1), kind="stable")
+    by_class = (order[guesses[order] == label] for label in range(probabilities.shape[1]))
+    return np.concatenate([rows[: math.ceil(_SUREST_SHARE * len(rows))] for rows in by_class])
+
+
+def with_naive_bayes(
+    labelled: Labelled,
+    features: Features,
+    guessed: list[Guessed],
+    layers: Layers,
+    logits: dict[str, np.ndarray],
+) -> tuple[Layers, dict[str, np.ndarray]]:
+    """Adds complement naive Bayes (Rennie et al. 2003) to the regression on terms.
+
+    It returns the model's layers and the out-of-fold logits, which decide how much is added.
+    `guessed` has each fold's guesses, and last those of the model, if there are any.
+    """
+    if TERM_PART not in logits or not labelled.head.is_exclusive:
+        return layers, logits
+    terms = features.by_part[TERM_PART]
+    examples = [each.examples for each in guessed]
+    if not guessed:
+        trains = features.training_rows(labelled.learnt, labelled.folds)
+        examples = [Examples(rows, features.targets[rows]) for rows in trains]
+    by_fold = zip(labelled.folds, examples)
+    added = np.vstack([terms[fold.test] @ _weights(terms, learnt) for fold, learnt in by_fold])
+    targets = labelled.head.targets(labelled.scored.labels)
+    *scales, scale = calibrated_scales(np.stack([*logits.values(), added]), targets, labelled.head)
+    share = scale / (scale + dict(zip(logits, scales))[TERM_PART])
+    weights, bias = layers[TERM_PART]
+    weights = (1 - share) * weights + share * _weights(terms, examples[-1])
+    return (
+        {**layers, TERM_PART: Affine(weights, (1 - share) * bias)},
+        {**logits, TERM_PART: (1 - share) * logits[TERM_PART] + share * added},
+    )
+
+
+def _weights(terms: csr_matrix, examples: Examples) -> np.ndarray:
+    """[terms, labels]: how rare each term is in the other classes, which all weigh alike."""
+    rows = terms[examples.rows]
+    used = np.unique(rows.indices)
+    sizes = examples.targets.sum(axis=0)
+    counts = rows[:, used].T @ (examples.targets * sizes.mean() / np.maximum(sizes, 1))
+    elsewhere = counts.sum(axis=1, keepdims=True) - counts + _SMOOTHING
+    rarities = -np.log(elsewhere / elsewhere.sum(axis=0))
+    weights = np.zeros((terms.shape[1], len(sizes)), np.float32)
+    weights[used] = rarities - rarities.mean(axis=1, keepdims=True)
+    return weights

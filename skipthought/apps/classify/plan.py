@@ -30,9 +30,7 @@ class LabelPlan(Plan):
         super().__init__(*arguments)
         if self.learns_labels:
             self.architecture.labels = len(labelled.names)
-            self.dev_weights = {
-                "labels": 1.0
-            }  # the best checkpoint is the one that classifies best
+            self.dev_weights = {"labels": 1.0}  # the best checkpoint classifies best
         if self.is_cross_validated:  # no labelled row is held out
             self.dev_objectives.remove("labels")
             self.dev_weights = {name: self.objective_weights[name] for name in self.dev_objectives}
@@ -50,7 +48,7 @@ class LabelPlan(Plan):
     def lexicon(self) -> Lexicon:
         """It reads a whole text as a bundle will, whatever data.max_length is."""
         vocabulary = self.corpus.vocabulary
-        return Lexicon(self.corpus.tokenizer, vocabulary, vocabulary, 0, None, None, {})
+        return Lexicon(self.corpus.tokenizer, vocabulary, vocabulary, 0, None, None)
 
     def rate_shares(self) -> dict[str, float]:
         shares = super().rate_shares()
@@ -79,16 +77,6 @@ class LabelPlan(Plan):
         tokens_a_step = np.minimum(lengths, WINDOW_TOKENS).mean() * min(self.batch_size, len(texts))
         wanted = max(_LEAST_LABEL_STEPS, _LABEL_EPOCHS * len(texts) / self.batch_size)
         return math.ceil(min(wanted, USUAL_STEPS, tokens / tokens_a_step))
-
-    @property
-    def pretraining_steps(self) -> int:
-        """On the text alone, before the labels. There are none unless some rows are unlabelled."""
-        is_wanted = self.labelled.unlabelled and not self.config.train.start_from
-        if not is_wanted or not self.learns_labels or len(self.objective_weights) == 1:
-            return 0
-        steps = self._text_steps()
-        is_limited = self.config.train.max_steps != "auto" or self.config.train.max_epochs
-        return min(steps, self.last_step or steps) if is_limited else steps
 
     def _text_steps(self) -> int:
         counts = self.corpus.statistics["train"]

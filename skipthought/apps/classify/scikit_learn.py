@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from skipthought.apps.classify.classifier import Classifier
+from skipthought.apps.classify.training import train_classifier
 from skipthought.base.console import listed
 from skipthought.base.errors import UserError
 from skipthought.base.reading import PathLike
@@ -17,7 +18,6 @@ from skipthought.documents.given import check_aligned, given_documents
 from skipthought.documents.labels import as_label, is_list, label_key
 from skipthought.network.arrays.ops import ArrayOps
 from skipthought.scikit_learn import one_column
-from skipthought.training.api import train_classifier
 
 
 class SkipThoughtClassifier(ClassifierMixin, BaseEstimator):

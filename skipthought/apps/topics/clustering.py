@@ -19,7 +19,7 @@ from sklearn.metrics import cohen_kappa_score, mutual_info_score
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from skipthought.apps.classify.spreading import neighbor_graph
+from skipthought.apps.classify.neighbors import neighbor_graph
 from skipthought.text.forms import folded, forms_of
 
 _COUNTS = (2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 20, 25, 32, 40, 50)  # that are tried

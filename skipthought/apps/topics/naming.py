@@ -11,8 +11,8 @@ import regex
 from scipy.sparse import csr_matrix
 from sklearn.preprocessing import normalize
 
-from skipthought.apps.classify.privacy import held_by_one_text, held_matrix
 from skipthought.apps.topics.clustering import Clusters, members
+from skipthought.corpus.rare_words import held_by_one_text, held_matrix
 from skipthought.text.forms import folded, is_unspaced
 from skipthought.text.repeats import wording
 from skipthought.text.stop_words import stop_words_among

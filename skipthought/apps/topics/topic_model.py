@@ -11,6 +11,7 @@ from typing import Any, Mapping, NamedTuple, Sequence
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from skipthought.apps.classify.features import teacher_vectors
 from skipthought.apps.classify.fitting import ClassifierFitter
 from skipthought.apps.classify.labelled import NO_ROWS, Labelled, Rows
 from skipthought.apps.topics.boilerplate import without_boilerplate
@@ -32,8 +33,8 @@ from skipthought.model.storage.run import Run
 from skipthought.network.arrays.ops import ArrayOps
 from skipthought.text.repeats import wording
 from skipthought.training.bundler import Bundler
-from skipthought.training.preparation import Preparation
 from skipthought.training.settings import locked_with_config
+from skipthought.training.trainer import Trainer
 from skipthought.word_channel.channel import WordChannel
 
 LEAST_TEXTS = 20
@@ -75,11 +76,11 @@ def fit_topic_model(
     with TemporaryDirectory() as folder:
         run = Run(Path(folder) / "run")
         with locked_with_config("search", overrides, run) as config:
-            preparation = Preparation(run, config)
+            preparation = Trainer(run, config).preparation
             bundle = Bundler(preparation, run).without_network()
             encode = partial(Member(bundle).channel_vectors, WordChannel.name)
             vectors = model.encode(prose) if model else encode(prose)
-            teacher = preparation.teacher_vectors if config.teacher.model else None
+            teacher = partial(teacher_vectors, preparation) if config.teacher.model else None
             if teacher:
                 shares = [1 - _TEACHERS_SHARE, _TEACHERS_SHARE]
                 vectors = join_channels(ArrayOps(), [vectors, teacher(prose)], shares)

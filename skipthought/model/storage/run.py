@@ -13,7 +13,6 @@ from typing import Any, Callable, Iterator
 
 import numpy as np
 
-from skipthought.apps.classify.labelled import LABELLED_PART
 from skipthought.base.console import log
 from skipthought.base.errors import UserError, check_version
 from skipthought.base.reading import read_json
@@ -68,7 +67,7 @@ class Run:
         self.evaluation = path / "evaluation"
         self.texts = path / "texts"  # a corpus that was given in Python
         self.out_of_fold = path / "out-of-fold.npz"
-        self.labelled = self.prepared / LABELLED_PART
+        self.labelled = self.prepared / "labels"
         self.earlier = path / "earlier"  # what goes with the model, while other labels are learnt
         self._marker = path / RUN_MARKER
         self._latest = self.checkpoints / "checkpoint"

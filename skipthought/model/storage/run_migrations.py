@@ -8,14 +8,18 @@ from __future__ import annotations
 
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from skipthought.base.reading import read_json
 from skipthought.base.writing import write_json, write_text
 from skipthought.corpus.holdout import CHECK_FILE
-from skipthought.corpus.store import TOKENIZER_ENTRY
+from skipthought.corpus.store import SIDES, TOKENIZER_ENTRY
 from skipthought.text.tokens import Tokenizer
 
 RUN_FORMAT = 3
+RULES_VERSION = 6  # raise it when the same files would be chosen or prepared differently
+MADE_FROM = "made-from.json"  # in each prepared part
+UNCERTAIN = "uncertain"  # there, it marks digests of files that other rules chose
 
 
 def migrate_run(folder: Path, version: int) -> None:
@@ -23,6 +27,23 @@ def migrate_run(folder: Path, version: int) -> None:
         _migrate_from_1(folder)
     if version < 3:
         _migrate_from_2(folder)
+        _forget_older_rules(folder / "prepared")
+
+
+def restamp(prepared: Path, changes: dict[str, Any]) -> None:
+    """Changes what every part says that it was made from, so that it is kept."""
+    for record in prepared.glob(f"*/{MADE_FROM}"):
+        write_json(record, {**read_json(record), **changes})
+
+
+def _forget_older_rules(prepared: Path) -> None:
+    """Before rules 5, a folder also gave its assets, links, secrets and dependencies.
+
+    Such a run's digests cannot be made again from a folder, so its next resume takes new ones.
+    """
+    record = prepared / SIDES[0] / MADE_FROM
+    if record.exists() and read_json(record).get("rules", 0) < 5:
+        restamp(prepared, {UNCERTAIN: True})
 
 
 def _migrate_from_2(folder: Path) -> None:

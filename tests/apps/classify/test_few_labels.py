@@ -112,7 +112,7 @@ def test_wrong_labels_are_refused_before_the_earlier_model_is_touched(tmp_path):
 
 @toy.needs_tensorflow
 @pytest.mark.slow
-def test_the_network_trains_on_the_text_once_and_on_each_set_of_labels(tmp_path, capsys):
+def test_the_network_trains_on_each_set_of_labels(tmp_path, capsys):
     settings = {**SMALL, "train.max_steps": 30, "data.dev": tmp_path / "dev.csv"}
     for names in (str.lower, lambda label: label and f"{label}s"):
         table(tmp_path / "dev.csv", [(text, names(label)) for text, label in pile.rows(30, 1)])
@@ -120,7 +120,7 @@ def test_the_network_trains_on_the_text_once_and_on_each_set_of_labels(tmp_path,
         model = train(tmp_path, rows, **settings)
         assert model.labels == list(map(names, pile.NAMES))
     log = capsys.readouterr().err
-    assert log.count("on the text alone") == 1 and log.count("Stopped at step 30") == 2
+    assert log.count("Stopped at step 30") == 2
     # The network knows words that only rows with guessed labels have.
     tested = pile.rows(90, 2)
     logits = Classifier(model.runtime).part_logits([text for text, _ in tested])["network"]

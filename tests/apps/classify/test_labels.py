@@ -101,7 +101,6 @@ def test_the_network_reads_word_order_and_the_report_shows_what_it_adds(by_order
     assert "Answering only the surest" in (by_order / "evaluation" / "report.html").read_text(
         "utf-8"
     )
-    assert skipthought.load(by_order).generate("cat")  # the unlabelled rows trained decoders
 
 
 def test_it_classifies_on_numpy_alone_and_on_cupy(by_order, tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ from scipy.sparse import csr_matrix
 from sklearn.naive_bayes import ComplementNB
 
 from skipthought.apps.classify.features import Examples
-from skipthought.apps.classify.naive_bayes import _weights
+from skipthought.apps.classify.linear import _weights
 
 
 def test_its_weights_are_scikit_learns_with_balanced_classes():

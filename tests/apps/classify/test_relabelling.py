@@ -8,7 +8,7 @@ import pytest
 import skipthought
 from skipthought import UserError
 from skipthought.model.storage.run import Run
-from skipthought.training import api
+from skipthought.training.trainer import Trainer
 from tests import toy
 from tests.apps.classify import pile
 from tests.apps.classify.test_labels import SMALL, table, train
@@ -54,7 +54,7 @@ def test_an_interrupted_network_leaves_the_earlier_model_working(tmp_path, monke
     before = uses_of(run)
     table(tmp_path / "dev.csv", [(text, f"{label}s") for text, label in pile.rows(9, 1)])
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(api, "_train_network", stop)
+        patch.setattr(Trainer, "train_network", stop)
         train(tmp_path, RELABELLED, **NETWORK)
     assert uses_of(run) == before
     with monkeypatch.context() as patch:  # Ctrl-C in the first step, which saves a checkpoint
@@ -65,26 +65,3 @@ def test_an_interrupted_network_leaves_the_earlier_model_working(tmp_path, monke
         skipthought.train(None, run, overrides={"model.hidden_size": 6})
     assert skipthought.train(None, run).labels == ["ants", "bees", "cows"]
     assert not (run / "earlier").exists()
-
-
-@toy.needs_tensorflow
-@pytest.mark.parametrize(
-    "change, is_shared",
-    [({"train.scheduled_sampling": 0.5}, False), ({"train.log_every": 7}, True)],
-)
-def test_runs_share_a_pretrained_network_only_if_it_is_the_same(
-    tmp_path, monkeypatch, change, is_shared
-):
-    trainings = []
-
-    def pretrain(plan):
-        trainings.append(plan)
-        return plan.untrained_weights()
-
-    monkeypatch.setattr("skipthought.apps.classify.short_trainings.pretrain", pretrain)
-    monkeypatch.setattr("skipthought.apps.classify.short_trainings.out_of_fold_logits", stop)
-    settings = {**SMALL, **KIND, "data.corpus": table(tmp_path / "rows.csv", ROWS)}
-    for name, changed in [("first", {}), ("second", change)]:
-        with pytest.raises(KeyboardInterrupt):
-            skipthought.train("classify", tmp_path / name, overrides={**settings, **changed})
-    assert len(trainings) == (1 if is_shared else 2)

@@ -1,8 +1,9 @@
-"""Guesses the labels of unlabelled rows, by spreading them among neighbours (Zhou et al. 2004)."""
+"""Methods that go by which texts are near each other: their graph, label spreading and k-means."""
 
 from __future__ import annotations
 
-import math
+import warnings
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -14,7 +15,6 @@ from skipthought.network.arrays.ops import ArrayOps
 _NEIGHBORS = 15
 _ROUNDS = 20
 _BLOCK = 1000
-_SUREST_SHARE = 0.7
 
 
 def neighbor_graph(vectors: np.ndarray, most_neighbors: int = _NEIGHBORS) -> csr_matrix:
@@ -39,25 +39,34 @@ def neighbor_graph(vectors: np.ndarray, most_neighbors: int = _NEIGHBORS) -> csr
 
 
 def spread(
-    graph: csr_matrix, first: np.ndarray, known: np.ndarray, targets: np.ndarray, share: float
+    graph: csr_matrix,
+    first: np.ndarray,
+    share: float,
+    rounds: int = _ROUNDS,
+    known: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> np.ndarray:
-    """[texts, labels]. Each round, that share of a row's probabilities comes from its neighbours.
+    """Label spreading (Zhou et al. 2004). `first` is each text's own [texts, labels].
 
-    `first` are the probabilities that each has by itself. The `known` rows keep their `targets`.
+    Each round, that share of a text's probabilities comes from its neighbours. The `known` rows
+    keep their targets.
     """
-    chances = first.copy()
+    probabilities = first.copy()
     own_part = (1 - share) * first
-    for _ in range(_ROUNDS if share else 0):
-        chances[known] = targets
-        chances = share * (graph @ chances) + own_part
-    # A class in a dense place takes too many rows. So each is drawn towards its usual share.
-    chances *= np.sqrt(np.sqrt(targets.sum(axis=0)) / np.maximum(chances.mean(axis=0), 1e-9))
-    return chances / np.maximum(chances.sum(axis=1, keepdims=True), 1e-12)
+    for _ in range(rounds if share else 0):
+        if known:
+            rows, targets = known
+            probabilities[rows] = targets
+        probabilities = share * (graph @ probabilities) + own_part
+    return probabilities
 
 
-def surest_rows(chances: np.ndarray) -> np.ndarray:
-    """Of each class. The others are wrong too often to learn from."""
-    guesses = chances.argmax(axis=1)
-    order = np.argsort(-chances.max(axis=1), kind="stable")
-    by_class = (order[guesses[order] == label] for label in range(chances.shape[1]))
-    return np.concatenate([rows[: math.ceil(_SUREST_SHARE * len(rows))] for rows in by_class])
+def k_means(
+    points: Any, count: int, seed: int, tries: int, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """The cluster of each point. The points may be sparse."""
+    from sklearn.cluster import KMeans  # which is slow to import
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # that equal points leave some clusters empty
+        clusters = KMeans(count, n_init=tries, max_iter=40, random_state=seed)
+        return clusters.fit_predict(points, sample_weight=weights)
