@@ -102,6 +102,8 @@ setup(
     ],
     extras_require={
         **FEATURES,
+        # It brings PyTorch, so `test` leaves it out.
+        "sentence-transformers": [*FEATURES["teacher"], "sentence-transformers>=6"],
         # CuPy 14 brings its own CUDA, but needs NumPy 2, which TensorFlow 2.15 refuses.
         "gpu": [
             'tensorflow[and-cuda]; sys_platform == "linux" and python_version >= "3.9"',

@@ -9,6 +9,7 @@ _EXTRAS = {
     "documents": ["pypdfium2"],
     "hub": ["huggingface_hub"],
     "onnx": ["onnx", "onnxruntime"],
+    "sentence-transformers": ["sentence_transformers"],
     "serve": ["fastapi", "uvicorn"],
     "subwords": ["tokenizers"],
     "teacher": ["onnx", "onnxruntime", "tokenizers"],

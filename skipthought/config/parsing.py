@@ -25,6 +25,7 @@ from skipthought.config.schema import (
     CORPORA,
     FILE_KEYS,
     KEYS,
+    OBJECT_PREFIX,
     OPTIONAL_KEYS,
     Config,
     plugin_keys,
@@ -247,7 +248,7 @@ def _with_absolute_paths(settings: Settings, base: Path) -> Settings:
             return list(map(absolute, value))
         if not isinstance(value, (str, os.PathLike)) or value == "":
             return value  # the schema says what is wrong with it
-        if isinstance(value, str) and value.startswith((GENSIM_PREFIX, HUB_PREFIX)):
+        if isinstance(value, str) and value.startswith((GENSIM_PREFIX, HUB_PREFIX, OBJECT_PREFIX)):
             return value
         path = os.path.expanduser(value)
         is_pattern = glob.escape(path) != path and not (base / path).exists()

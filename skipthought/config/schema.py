@@ -16,6 +16,7 @@ from skipthought.text.vocab import MAX_TOKENS
 
 CORPORA = ("data.corpus", "data.dev")
 WORD_CHANNEL = "word-channel"
+OBJECT_PREFIX = "python:"  # teacher.model names so an object that was given in Python
 # The values of embedding.init that name no file.
 BUILT_IN_VECTORS = ("word2vec", WORD_CHANNEL, "random")
 DEFAULT_SIZE = 300

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Any, Iterable, Mapping, Sequence
+from typing import Any, Callable, Iterable, List, Mapping, Sequence, Union
+
+from typing_extensions import Protocol
 
 from skipthought.base.console import log, showing_log
 from skipthought.base.devices import Device
@@ -26,18 +28,26 @@ from skipthought.evaluation.verdict import TRANSLATION_ADVICE
 from skipthought.model.api import Model, as_runtime
 from skipthought.model.runtime import Runtime
 from skipthought.model.storage.outputs import check_output
-from skipthought.teachers.reading import is_pretrained, read_pretrained
+from skipthought.teachers.external import is_encoder, name_of
+from skipthought.teachers.reading import is_pretrained, read_object, read_pretrained
+
+
+class Encodes(Protocol):
+    def encode(self, __texts: Any) -> Any: ...
+
+
+Evaluated = Union[Model, PathLike, Encodes, Callable[[List[str]], Any]]
 
 
 @showing_log()
 def evaluate(
-    model: Model | PathLike,
+    model: Evaluated,
     tasks: PathLike | None = None,
     output: PathLike | None = None,
     *,
     only: str | Iterable[str] | None = None,
     controls: bool = True,
-    against: Model | PathLike | Iterable[Model | PathLike] = (),
+    against: Evaluated | Iterable[Evaluated] = (),
     prompts: Mapping[str, str] | None = None,
     columns: str | Sequence[str] = (),
     split: str = "test",
@@ -47,11 +57,12 @@ def evaluate(
 ) -> dict[str, Any]:
     """Scores a model on the tasks found in a folder, and on its run's held-out text.
 
+    `model` and `against` may be any object with `encode(texts)`, or such a function.
     `tasks` may also be one table. If it has a classifier's labels, the model classifies it.
     Returns what `results.json` holds. With `output`, writes it and `report.html` in that folder,
     and keeps any earlier ones under a number.
-    `against` names other models of ours, or sentence-transformers models, to rank it with.
-    `prompts` are for those of the latter that store none, as teacher.prompts has them.
+    `against` also names other models of ours, or pretrained ones, to rank it with.
+    `prompts` are for pretrained encoders and objects, as teacher.prompts has them.
     `columns` names those of your own tables: a text and a label, or two texts and a score.
     `thought_only` scores the encoder's raw vector, of each model that has a network.
     Without `device`, it runs where a loaded model already is, or else on the CPU.
@@ -65,19 +76,26 @@ def evaluate(
         )
     if is_frame(tasks):
         raise UserError("tasks is a path. Save the data frame first, as with to_csv.")
-    runtime = as_runtime(model, device)
+    for name in prompts or ():
+        check_choice("A prompt's name", name, ("query", "document"))
+    is_object = _is_object(model)
+    if is_object and tasks is None:
+        raise UserError("Give a folder of tasks, or a table. Only a run has checks that need none.")
+    runtime = _runtime_of(model, prompts, device)
     folder = None if tasks is None else Path(tasks).expanduser()
     is_dev = split == "dev"
     found = find_tasks(folder, runtime, only, is_dev, encoding, names)
-    others = _other_models(against, prompts, runtime)
-    path = None if isinstance(model, Model) else os.fspath(model)
+    others = _other_models(against, prompts, runtime, is_object)
+    path = os.fspath(model) if isinstance(model, (str, os.PathLike)) else None
     if thought_only:
         _check_thought_only(runtime, found)
 
     def score() -> dict[str, Any]:
-        name = path or "this model"
+        name = path or (name_of(model) if is_object else "this model")
         results = score_tasks(runtime, name, found, controls, others, split, thought_only)
         results["made_by"] = made_by(runtime, path)
+        if is_object:
+            results["made_by"].update(model=name, members=[])
         if list(found.tasks) == [PAIRS] and runtime.members[0].decoders and not others:
             results["verdict"] = [f"Pairs scores only the vectors. {TRANSLATION_ADVICE}"]
         return results
@@ -112,25 +130,43 @@ def _check_thought_only(runtime: Runtime, found: Found) -> None:
             )
 
 
+def _is_object(model: object) -> bool:
+    return not isinstance(model, Model) and is_encoder(model)
+
+
+def _runtime_of(model: Any, prompts: Mapping[str, str] | None, device: Device | None) -> Runtime:
+    if _is_object(model):
+        model = Model(read_object(model, prompts))
+    if not isinstance(model, (str, os.PathLike, Model)):
+        raise UserError(
+            "Give a loaded model, its path, an object with `encode` or a function, and not "
+            f"{model!r:.60}."
+        )
+    return as_runtime(model, device)
+
+
 def _other_models(
-    against: Any, prompts: Mapping[str, str] | None, runtime: Runtime
+    against: Any, prompts: Mapping[str, str] | None, runtime: Runtime, has_used_prompts: bool
 ) -> dict[str, Runtime]:
     """By the names of their columns. The model's own teacher has the prompts that it had there."""
-    for name in prompts or ():
-        check_choice("A prompt's name", name, ("query", "document"))
     teacher = Path(runtime.settings.get("teacher.model") or "").name.partition("@")[0]
-    others = {}
-    has_pretrained = False
-    given = [against] if isinstance(against, (str, os.PathLike, Model)) else against
-    for number, other in enumerate(given, 1):
-        name = f"Other model {number}" if isinstance(other, Model) else str(other)
-        if not isinstance(other, Model) and is_pretrained(other):
-            has_pretrained = True
-            is_teacher = Path(name).name.partition("@")[0] == teacher
-            stored = runtime.settings.get("teacher.prompts") if is_teacher else None
-            other = Model(read_pretrained(other, "--against", prompts or stored))
+    others: dict[str, Runtime] = {}
+    # A SentenceTransformer is an encoder, and also a sequence of its modules.
+    is_one = isinstance(against, str) or is_encoder(against) or not isinstance(against, Iterable)
+    for number, other in enumerate([against] if is_one else against, 1):
+        name = f"Other model {number}"
+        if _is_object(other):
+            has_used_prompts = True
+            name = f"{name_of(other)} ({number})"
+        elif isinstance(other, (str, os.PathLike)):
+            name = str(other)
+            if is_pretrained(other):
+                has_used_prompts = True
+                is_teacher = Path(name).name.partition("@")[0] == teacher
+                stored = runtime.settings.get("teacher.prompts") if is_teacher else None
+                other = Model(read_pretrained(other, "--against", prompts or stored))
         column = f"./{name}" if name in (MODEL, *TITLES) else name
-        others[column] = as_runtime(other, runtime.device)
-    if prompts and not has_pretrained:
+        others[column] = _runtime_of(other, prompts, runtime.device)
+    if prompts and not has_used_prompts:
         raise UserError("--prompts needs a sentence-transformers model as --against.")
     return others

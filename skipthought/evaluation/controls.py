@@ -45,7 +45,8 @@ def controls_for(members: Sequence[Member], encode: Callable[..., Any]) -> dict[
         for member, parts in zip(members, trained)
     ]
     controls["tfidf"] = partial(_tfidf, first)
-    controls["untrained"] = _by_channels(members, encode, untrained)
+    if first.manifest.network or first.manifest.terms:  # a user's object has no untrained self
+        controls["untrained"] = _by_channels(members, encode, untrained)
     return controls
 
 

@@ -11,7 +11,6 @@ import numpy as np
 
 from skipthought.base.console import counted, log
 from skipthought.network.arrays.packing import Packed
-from skipthought.teachers.bert import Subwords
 from skipthought.teachers.channel import TeacherTokenizer
 from skipthought.text.bags import Bag
 from skipthought.text.paragraphs import unbroken
@@ -161,9 +160,9 @@ class ArrayTexts:
         return self._terms
 
     @property
-    def subwords(self) -> Subwords:
+    def for_teacher(self) -> tuple[TeacherTokenizer, Sequence[str], str | None]:
         assert self._lexicon.teacher
-        return self._lexicon.teacher.subwords(self._texts, self._prompt_name)
+        return self._lexicon.teacher, self._texts, self._prompt_name
 
     def _sentence_ids(self) -> list[list[bytes]]:
         """The ids of each sentence of each text."""

@@ -57,12 +57,6 @@ class TeacherShape(Section):
         return self.dense[-1].size if self.dense else self.hidden_size * len(self.pooling)
 
 
-class Subwords(NamedTuple):
-    rows: list[list[int]]  # of the distinct texts. A blank text's is empty
-    places: list[int]  # each text's row
-    prompt_length: int  # how many tokens of each row stand before its text
-
-
 class Layer(NamedTuple):
     attention: Affine  # the queries, already scaled, the keys and the values, side by side
     mixing: Affine
@@ -101,15 +95,14 @@ class Transformer:
         self._lock = threading.Lock()
         self._compiled: dict[bool, Callable[..., np.ndarray]] = {}
 
-    def vectors(self, subwords: Subwords, is_quantized: bool) -> Any:
-        """[texts, size], with zeros for a blank text. Quantized, a CPU multiplies in eight bits."""
+    def vectors(self, rows: list[list[int]], prompt_length: int, is_quantized: bool) -> Any:
+        """[texts, size], from each text's ids. Quantized, a CPU multiplies in eight bits."""
         xp = module_of(self.words)
         states_of = self._on_cpu(is_quantized) if xp is np else self._on_gpu
-        skipped = 0 if self.shape.pools_prompt else subwords.prompt_length
+        skipped = 0 if self.shape.pools_prompt else prompt_length
         batch_tokens = _CPU_BATCH_TOKENS if xp is np else _GPU_BATCH_TOKENS
-        rows = subwords.rows
         vectors = xp.zeros((len(rows), self.shape.size), np.float32)
-        order = sorted((at for at, row in enumerate(rows) if row), key=lambda at: -len(rows[at]))
+        order = sorted(range(len(rows)), key=lambda at: -len(rows[at]))
         # The texts of a batch have one length, so nothing is masked.
         batches = [
             batch
@@ -127,7 +120,7 @@ class Transformer:
             vectors[xp.asarray(batch)] = self._pooled(states, min(skipped, length - 1))
 
         in_parallel(encode, batches, threads=xp is np)
-        return vectors[xp.asarray(subwords.places, np.int64)]
+        return vectors
 
     def _states(self, ops: TransformerOps, embedded: Tokens) -> Tokens:
         epsilon = self.shape.epsilon

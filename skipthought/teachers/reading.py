@@ -1,68 +1,113 @@
-"""Reads a sentence-transformers model as a bundle. It reads only data, and runs no code."""
+"""Reads a pretrained encoder as a bundle. It reads only data, and runs none of a model's code."""
 
 from __future__ import annotations
 
 import json
+import os
 import re
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
-from typing import Any, Mapping
+from typing import Any, Iterator, Mapping
 
 import numpy as np
-import safetensors
 from safetensors import SafetensorError
 
 from skipthought.base.console import log
-from skipthought.base.errors import UserError, require_extra
+from skipthought.base.errors import UserError, has_extra, require_extra
 from skipthought.base.hub import HUB_PREFIX, download, has_file, is_on_hub
 from skipthought.base.reading import PathLike, read_json
-from skipthought.base.schemas import as_list
-from skipthought.model.storage.bundle import Bundle
+from skipthought.config.resolving import with_overrides
+from skipthought.config.schema import OBJECT_PREFIX, Config
+from skipthought.model.storage.bundle import Bundle, Fitted
+from skipthought.model.storage.loading import find_bundles
 from skipthought.model.storage.manifest import MANIFEST, Manifest
 from skipthought.network.weights import Tensors
 from skipthought.teachers import settings as known
-from skipthought.teachers.bert import DenseShape, Layer, TeacherShape
-from skipthought.teachers.channel import DOCUMENT_PROMPTS, TEACHER_TOKENIZER
-from skipthought.teachers.settings import read_settings
-from skipthought.text.subwords import checked_definition, special_and_text_ids
+from skipthought.teachers.channel import DOCUMENT_PROMPTS, TEACHER_TOKENIZER, AnyTeacherShape
+from skipthought.teachers.converting import converted
+from skipthought.teachers.external import (
+    EXTRA,
+    FILES_SCOPE,
+    ExternalShape,
+    is_encoder,
+    measured,
+    object_shape,
+)
+from skipthought.teachers.settings import MODULES, WEIGHTS, Unsupported
+from skipthought.text.subwords import checked_definition
 from skipthought.text.tokenizers import DEFINITION_FILE, new_tokenizer, stored_form
 
-MODULES = "modules.json"
-_WEIGHTS = "model.safetensors"
-_MODEL_SETTINGS = "config_sentence_transformers.json"
-_TOKENIZER_SETTINGS = "tokenizer_config.json"
-_ADAPTER = "adapter_config.json"
-# The first that is there holds. Old versions named the file for the family.
-_READING_SETTINGS = [
-    f"sentence_{name}_config.json"
-    for name in ("bert", "roberta", "distilbert", "camembert", "xlm-roberta")
-]
-# Each family's names for a layer, and in it for the queries, keys, values and the rest of `Layer`.
-_FEED_FORWARD = "intermediate.dense output.dense output.LayerNorm"
-_BERT = (
-    "encoder.layer",
-    "attention.self.query attention.self.key attention.self.value attention.output.dense "
-    f"attention.output.LayerNorm {_FEED_FORWARD}",
-)
-_FAMILIES = {
-    **dict.fromkeys(["bert", "roberta", "xlm-roberta", "camembert"], _BERT),
-    "mpnet": (
-        "encoder.layer",
-        "attention.attn.q attention.attn.k attention.attn.v attention.attn.o attention.LayerNorm "
-        + _FEED_FORWARD,
-    ),
-    "distilbert": (
-        "transformer.layer",
-        "attention.q_lin attention.k_lin attention.v_lin attention.out_lin sa_layer_norm ffn.lin1 "
-        "ffn.lin2 output_layer_norm",
-    ),
-}
+SHARE = 0.5  # of a kept teacher. On dev queries, the scores were flat from 0.4 to 0.6
 _LICENCE = re.compile(r"^license:[\s-]*[\"']?([\w.+-]+)", re.MULTILINE)
 _PROMPT_IN_CARD = re.compile(
     r"""["'`]((?:search_)?query: |Represent th\w+ \w+ for (?:search|retriev)[\w ]+: ?)"""
 )
-_HEAD_PREFIX = re.compile(r"^\w+\.(?=embeddings\.|encoder\.|transformer\.)")
-_FLOATS = {"F16": "<f2", "F32": "<f4", "F64": "<f8"}
-_MAX_LAYER_BYTES = 2_000_000_000  # an ONNX graph ends at 2 GiB
+# An object's tokens are unknown. This counts a word, a mark or a Chinese character as one.
+_WORD_COUNTER = {
+    "normalizer": {
+        "type": "BertNormalizer",
+        **dict.fromkeys(["clean_text", "handle_chinese_chars", "lowercase"], True),
+        "strip_accents": None,
+    },
+    "pre_tokenizer": {"type": "BertPreTokenizer"},
+    "model": {"type": "WordLevel", "vocab": {"[UNK]": 0}, "unk_token": "[UNK]"},
+}
+_GIVEN_TEACHER: ContextVar[Any] = ContextVar("given_teacher", default=None)
+
+
+@contextmanager
+def given_teacher(teacher: Any, config: Config) -> Iterator[Config]:
+    """A run's config only names an object. While this lasts, `read_teacher` finds it."""
+    if is_encoder(teacher):
+        if config.teacher.keep is True:
+            raise UserError(
+                "A model cannot keep an object as its teacher. Set teacher.keep to false, or give "
+                "hf:OWNER/NAME or a folder as teacher.model."
+            )
+        config = with_overrides(config, {"teacher.keep": False})
+    token = _GIVEN_TEACHER.set(teacher)
+    try:
+        yield config
+    finally:
+        _GIVEN_TEACHER.reset(token)
+
+
+def read_teacher(config: Config) -> Bundle:
+    source = config.teacher.model or ""
+    prompts = dict(config.teacher.prompts or {})
+    if config.distils and "query" in prompts:  # a student reads every text alike
+        prompts[""] = prompts["query"]
+    if source.startswith(OBJECT_PREFIX):
+        if not is_encoder(_GIVEN_TEACHER.get()):
+            raise UserError(
+                f"This needs the teacher {source}, an object that no run stores. Call `train` in "
+                "Python, and give it again as teacher.model."
+            )
+        return read_object(_GIVEN_TEACHER.get(), prompts)
+    if source == config.train.start_from:
+        (earlier,), _ = find_bundles(source)
+        if earlier.manifest.teacher:
+            (definition,) = earlier.files[TEACHER_TOKENIZER]
+            return _teacher_alone(earlier.manifest.teacher, definition, earlier.tensors, prompts)
+    return read_pretrained(source, "teacher.model", prompts)
+
+
+def kept(teacher: Bundle) -> Fitted:
+    """It is kept as it is. Centring or whitening its vectors on the corpus gained nothing."""
+    shape = teacher.manifest.teacher
+    assert shape
+    facts = {"name": shape.name, "licence": shape.licence}
+    return Fitted(teacher.tensors, {"teacher": shape}, teacher.files, {"teacher": facts})
+
+
+def read_object(encoder: Any, prompts: Mapping[str, str] | None = None) -> Bundle:
+    """An object with `encode(texts)`, or a function. The bundle cannot be stored."""
+    # Its weights cannot be read. Random bytes stand for them, so no cache takes it for another.
+    stand_in = np.frombuffer(os.urandom(16), np.int8)
+    shape = object_shape(encoder, {WEIGHTS: len(stand_in)})
+    tensors = {FILES_SCOPE + WEIGHTS: stand_in}
+    return _teacher_alone(shape, json.dumps(_WORD_COUNTER), tensors, prompts)
 
 
 def is_pretrained(source: PathLike) -> bool:
@@ -86,38 +131,34 @@ def read_pretrained(source: PathLike, key: str, prompts: Mapping[str, str] | Non
         else:
             folder = Path(source).expanduser()
             name = folder.resolve().name
-        for file in (MODULES, DEFINITION_FILE, _WEIGHTS):
-            if not (folder / file).is_file():
-                raise UserError(
-                    f"{source} has no {file}. Give hf:OWNER/NAME or the folder of a "
-                    "sentence-transformers model, saved with safetensors and a fast tokeniser."
-                )
-        bundle = _read_teacher(folder, name)
-        if not prompts:
-            option = "--prompts" if key == "--against" else "teacher.prompts"
-            _warn_of_prompts(bundle, folder, option)
-        return with_prompts(bundle, prompts or {})
+        if not (folder / MODULES).is_file():
+            raise UserError(
+                f"{source} has no {MODULES}. Give hf:OWNER/NAME or the folder of a "
+                "sentence-transformers model."
+            )
+        card = _read_card(folder)
+        licence = _LICENCE.search(card)
+        facts = {"name": name, "licence": licence and licence[1], "prompts": _prompts(folder)}
+        bundle = _teacher_alone(*_read_model(folder, facts), prompts)
     except UserError as error:
         raise UserError(f"{key}: {error}") from None
     except (AttributeError, LookupError, OSError, SafetensorError, TypeError, ValueError) as error:
         reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
         raise UserError(f"{key}: cannot use {source}: {' '.join(reason.split())}.") from None
+    asked = _PROMPT_IN_CARD.search(card)
+    if asked and not prompts and not any(_prompts(folder).values()):
+        option = "--prompts" if key == "--against" else "teacher.prompts"
+        log.warning(
+            f"the card of {name} speaks of the prompt {asked[1]!r}, but the model stores none. "
+            f'Give them with {option}, as in {{query: "query: ", document: "passage: "}}.'
+        )
+    return bundle
 
 
-def with_prompts(bundle: Bundle, prompts: Mapping[str, str]) -> Bundle:
-    shape = bundle.manifest.teacher
-    assert shape
-    prompted = shape.model_copy(update={"prompts": {**shape.prompts, **prompts}})
-    return bundle.changed(teacher=prompted)
-
-
-def kept_teacher(model: Bundle) -> Bundle:
-    """The teacher of one of our own models, by itself."""
-    assert model.manifest.teacher
-    return _teacher_alone(model.manifest.teacher, model.files[TEACHER_TOKENIZER][0], model.tensors)
-
-
-def _teacher_alone(shape: TeacherShape, definition: str, tensors: Tensors) -> Bundle:
+def _teacher_alone(
+    shape: AnyTeacherShape, definition: str, tensors: Tensors, prompts: Mapping[str, str] | None
+) -> Bundle:
+    shape = shape.model_copy(update={"prompts": {**shape.prompts, **(prompts or {})}})
     entry, _ = stored_form(new_tokenizer("words", lowercase=True))
     manifest = Manifest(teacher=shape, channels={"teacher": 1.0}, tokenizer=entry)
     specs = manifest.tensor_specs()
@@ -127,185 +168,74 @@ def _teacher_alone(shape: TeacherShape, definition: str, tensors: Tensors) -> Bu
     return Bundle(manifest, {TEACHER_TOKENIZER: [definition]}, {key: tensors[key] for key in specs})
 
 
-def _warn_of_prompts(bundle: Bundle, folder: Path, option: str) -> None:
-    shape = bundle.manifest.teacher
-    asked = _PROMPT_IN_CARD.search(_read_card(folder))
-    if shape and asked and not any(shape.prompts.values()):
-        log.warning(
-            f"the card of {shape.name} speaks of the prompt {asked[1]!r}, but the model stores "
-            f'none. Give them with {option}, as in {{query: "query: ", document: "passage: "}}.'
-        )
-
-
 def _read_card(folder: Path) -> str:
     card = folder / "README.md"
     return card.read_text("utf-8", "replace") if card.is_file() else ""
 
 
 def _download_teacher(source: str) -> Path:
-    pooling, dense, normalizing = _module_folders(download(source, MODULES))
-    names = [*_READING_SETTINGS, _MODEL_SETTINGS, _TOKENIZER_SETTINGS, _ADAPTER, DEFINITION_FILE]
-    names += ["config.json", "README.md"]
-    names += [f"{module.name}/config.json" for module in (pooling, *dense, *normalizing)]
-    names += [f"{module.name}/{_WEIGHTS}" for module in dense]
-    return download(source, _WEIGHTS, names)
+    folder = download(source, MODULES)
+    _, first = known.module_folders(folder)[0]
+    has_file(source, _name_in(folder, first / known.SHARD_INDEX))  # which fetches it
+    *others, last = _data_files(folder)
+    only_checked = [_name_in(folder, first / known.ADAPTER), "README.md"]
+    return download(source, last, [*only_checked, *others])
 
 
-def _read_teacher(folder: Path, name: str) -> Bundle:
-    config = read_json(folder / "config.json")
-    _, dense, _ = _module_folders(folder)
-    family = config.get("model_type")
-    activation = config.get("activation" if family == "distilbert" else "hidden_act")
-    positions = config.get("position_embedding_type", "absolute")
-    is_usual = activation == "gelu" and positions == "absolute" and "auto_map" not in config
-    if family not in _FAMILIES or not is_usual or (folder / _ADAPTER).exists():
-        raise ValueError(f"its network ({family}) is not a plain {', '.join(_FAMILIES)}")
-    known.check_settings(config, known.NETWORK)
-    tensors = _network_tensors(_read_weights(folder / _WEIGHTS), config)
-    for number, module in enumerate(dense):
-        layer = _read_weights(module / _WEIGHTS)
-        weights = tensors[f"teacher/dense{number}/weights"] = layer["linear.weight"].T
-        tensors[f"teacher/dense{number}/bias"] = layer.get("linear.bias", 0 * weights[0])
-    file = folder / _TOKENIZER_SETTINGS
-    tokenizing = read_json(file) if file.exists() else {}
-    limit = tokenizing.get("model_max_length", tokenizing.get("max_len"))
-    shape = _read_shape(folder, name, config, tensors, limit)
-    tensors["teacher/positions"] = tensors["teacher/positions"][: shape.max_tokens]
-    return _teacher_alone(shape, _read_definition(folder, tokenizing, config), tensors)
+def _data_files(folder: Path) -> list[str]:
+    """All that a model may have, with the weights of its first module last."""
+    (_, first), *later = known.module_folders(folder)
+    files = [folder / MODULES, folder / known.MODEL_SETTINGS]
+    for kind, module in later:
+        files.append(module / "config.json")
+        if kind not in ("Pooling", "Normalize"):
+            files.append(module / WEIGHTS)
+    files += [first / name for name in ("config.json", *known.INPUT_FILES)]
+    files += [first / name for name in known.weight_files(first)]
+    return [_name_in(folder, file) for file in files]
 
 
-def _read_definition(folder: Path, settings: Mapping[str, Any], config: Any) -> str:
-    kind = settings.get("tokenizer_class") or config.get("tokenizer_class") or config["model_type"]
-    configured = known.configured_definition(read_json(folder / DEFINITION_FILE), settings, kind)
-    definition = checked_definition(json.dumps(configured), DEFINITION_FILE)
-    # A long text keeps its last token when it is cut.
-    if special_and_text_ids(definition, "")[-1:] != special_and_text_ids(definition, "a")[-1:]:
-        raise ValueError("its tokeniser does not end a text with a special token")
-    return definition
+def _name_in(folder: Path, file: Path) -> str:
+    return file.relative_to(folder).as_posix()
 
 
-def _module_folders(folder: Path) -> tuple[Path, list[Path], list[Path]]:
-    """That of the pooling, those of any dense layers, and that of any normalising."""
-    modules = read_json(folder / MODULES)
-    kinds = " ".join(module["type"].rpartition(".")[2] for module in modules)
-    are_known = all(module["type"].startswith("sentence_transformers.") for module in modules)
-    if not are_known or not re.fullmatch("Transformer Pooling( Dense)*( Normalize)?", kinds):
-        raise ValueError(f"its modules are {kinds}, not Transformer, Pooling, Dense and Normalize")
-    network, pooling, *rest = (folder / Path(module["path"]).name for module in modules)
-    if network != folder:
-        raise ValueError(f"its network is in {network.name}. Load it and save it again")
-    return pooling, rest[: kinds.count("Dense")], rest[kinds.count("Dense") :]
+def _model_settings(folder: Path) -> dict[str, Any]:
+    file = folder / known.MODEL_SETTINGS
+    return read_json(file) if file.exists() else {}
 
 
-def _max_tokens(reading: Mapping[str, Any], tokenizers_limit: int | None, positions: int) -> int:
-    keys = [f"processing_kwargs.{scope}.max_length" for scope in ("common", "text")]
-    limits = [*map(reading.get, [*keys, "max_seq_length"]), tokenizers_limit, positions]
-    limit = min(next(filter(None, limits)), positions)
-    for key in ("query_length", "document_length"):
-        if min(reading.get(key, limit), positions) != limit:
-            raise ValueError(f"it sets {key}, and only one length for all texts is supported")
-    return limit
+def _prompts(folder: Path) -> dict[str, str]:
+    settings = _model_settings(folder)
+    prompts = {name: text for name, text in (settings.get("prompts") or {}).items() if text}
+    document_prompt = next((prompts[name] for name in DOCUMENT_PROMPTS if name in prompts), "")
+    default = prompts.get(settings.get("default_prompt_name", ""), "")
+    return {"query": "", **prompts, "document": document_prompt, "": default}
 
 
-def _read_shape(
-    folder: Path, name: str, config: Any, tensors: Tensors, tokenizers_limit: int | None
-) -> TeacherShape:
-    pooler, dense, normalizing = _module_folders(folder)
-    readings = (read_settings(folder / file, known.TRANSFORMER) for file in _READING_SETTINGS)
-    reading: Any = next(filter(None, readings), {})
-    prompting = read_settings(folder / _MODEL_SETTINGS, known.MODEL)
-    pooling = read_settings(pooler / "config.json", known.POOLING)
-    layers = [read_settings(module / "config.json", known.DENSE) for module in dense]
-    for module in normalizing:
-        read_settings(module / "config.json", known.NORMALIZE)
-    if not pooling or not all(layers):
-        raise ValueError("a module of it has no config.json")
-    prompts = {key: text for key, text in prompting.get("prompts", {}).items() if text}
-    document_prompt = next((prompts[key] for key in DOCUMENT_PROMPTS if key in prompts), "")
-    default = prompts.get(prompting.get("default_prompt_name"), "")
-    old_modes = [mode for key, mode in known.OLD_POOLING_KEYS.items() if pooling.get(key)]
-    modes: Any = pooling.get("pooling_mode") or old_modes or "mean"
-    activations = [layer.get("activation_function", "Tanh") for layer in layers]
-    is_distilbert = config["model_type"] == "distilbert"
-    licence = _LICENCE.search(_read_card(folder))
-    shape = TeacherShape(
-        name=name,
-        licence=licence[1] if licence else None,
-        vocab_size=len(tensors["teacher/words"]),
-        max_tokens=_max_tokens(reading, tokenizers_limit, len(tensors["teacher/positions"])),
-        lowercase=bool(reading.get("do_lower_case")),
-        prompts={"query": "", **prompts, "document": document_prompt, "": default},
-        layers=_setting(config, "num_hidden_layers", "n_layers"),
-        heads=_setting(config, "num_attention_heads", "n_heads"),
-        hidden_size=_setting(config, "hidden_size", "dim"),
-        inner_size=_setting(config, "intermediate_size", "hidden_dim"),
-        epsilon=1e-12 if is_distilbert else config.get("layer_norm_eps", 1e-12),
-        relative_positions="teacher/relative" in tensors,
-        pooling=as_list(modes),
-        pools_prompt=pooling.get("include_prompt", True),
-        dense=[
-            DenseShape(size=len(tensors[f"teacher/dense{n}/bias"]), tanh=each.endswith("Tanh"))
-            for n, each in enumerate(activations)
-        ],
-    )
-    kept = prompting.get("truncate_dim") or shape.size
-    # Ours are compared by their cosine. These others rank as it does only at unit length.
-    similarity = prompting.get("similarity_fn_name", "cosine")
-    if similarity != "cosine" and (kept < shape.size or not normalizing):
+def _read_model(folder: Path, facts: dict[str, Any]) -> tuple[AnyTeacherShape, str, Tensors]:
+    """Our own runner takes it if that is exact, and otherwise sentence-transformers does."""
+    modules = known.module_folders(folder)
+    first = modules[0][1]
+    for name in (DEFINITION_FILE, *known.weight_files(first)):
+        if not (first / name).is_file():
+            raise ValueError(f"it has no {name}. Save it with safetensors and a fast tokeniser")
+    # Ours are compared by their cosine. Other measures rank as it does only at unit length.
+    settings = _model_settings(folder)
+    similarity = settings.get("similarity_fn_name") or "cosine"
+    is_unit = modules[-1][0] == "Normalize" and not settings.get("truncate_dim")
+    if similarity != "cosine" and not (is_unit and similarity in ("dot", "euclidean")):
         raise known.unsupported("similarity_fn_name", similarity)
-    if kept < shape.size:  # as one more dense layer
-        scope = f"teacher/dense{len(shape.dense)}"
-        tensors[f"{scope}/weights"] = np.eye(shape.size, kept, dtype=np.float32)
-        tensors[f"{scope}/bias"] = np.zeros(kept, np.float32)
-        shape.dense.append(DenseShape(size=kept, tanh=False))
-    return shape
-
-
-def _network_tensors(theirs: Tensors, config: Any) -> Tensors:
-    family = config["model_type"]
-    layers, names = _FAMILIES[family]
-    # All but these two number their positions from after the padding token's id.
-    padding = 1 if family == "mpnet" else config.get("pad_token_id", 1)
-    first = 0 if family in ("bert", "distilbert") else padding + 1
-    # Every text is of the first type.
-    token_types = theirs.get("embeddings.token_type_embeddings.weight", [0])
-    tensors = {
-        "teacher/words": theirs["embeddings.word_embeddings.weight"],
-        "teacher/positions": theirs["embeddings.position_embeddings.weight"][first:]
-        + token_types[0],
-    }
-    if family == "mpnet":
-        tensors["teacher/relative"] = theirs["encoder.relative_attention_bias.weight"].T
-    heads = _setting(config, "num_attention_heads", "n_heads")
-    scale = np.float32(tensors["teacher/words"].shape[1] / heads) ** np.float32(-0.5)
-    for ours, kind in [("weights", "weight"), ("bias", "bias")]:
-        tensors[f"teacher/norm/{ours}"] = theirs[f"embeddings.LayerNorm.{kind}"]
-        for depth in range(_setting(config, "num_hidden_layers", "n_layers")):
-            queries, *rest = (theirs[f"{layers}.{depth}.{each}.{kind}"].T for each in names.split())
-            parts = [np.hstack([queries * scale, *rest[:2]]), *rest[2:]]
-            for field, value in zip(Layer._fields, parts):
-                tensors[f"teacher/{depth}/{field}/{ours}"] = np.ascontiguousarray(value)
-    layer_bytes = sum(each.nbytes for each in tensors.values()) - tensors["teacher/words"].nbytes
-    if layer_bytes > _MAX_LAYER_BYTES:
-        raise ValueError(f"its layers are over the limit of {_MAX_LAYER_BYTES:,} bytes")
-    return tensors
-
-
-def _read_weights(file: Path) -> Tensors:
-    """Without the prefix that a model with a head, such as `bert.`, gives their names."""
-    weights = {}
-    for name, stored in safetensors.deserialize(file.read_bytes()):
-        if stored["dtype"] == "BF16":  # the upper half of a float32
-            values = (np.frombuffer(stored["data"], "<u2").astype("<u4") << 16).view("<f4")
-        elif stored["dtype"] in _FLOATS:
-            values = np.frombuffer(stored["data"], _FLOATS[stored["dtype"]])
-            values = values.astype("f4", copy=False)
-        else:
-            continue  # such as the ids of positions
-        name = name.replace("Norm.gamma", "Norm.weight").replace("Norm.beta", "Norm.bias")
-        weights[_HEAD_PREFIX.sub("", name)] = values.reshape(stored["shape"])
-    return weights
-
-
-def _setting(config: Any, name: str, distilberts_name: str) -> int:
-    return config[distilberts_name if config["model_type"] == "distilbert" else name]
+    try:
+        return converted(folder, facts)
+    except Unsupported as reason:
+        known.check_only_data(folder)
+        if not has_extra(EXTRA):
+            raise ValueError(
+                f"{reason}, so it needs the extra skipthought[{EXTRA}]. Install it"
+            ) from None
+    names = (name for name in _data_files(folder) if (folder / name).is_file())
+    files = {name: np.fromfile(folder / name, np.int8) for name in names}
+    sizes = {name: len(content) for name, content in files.items()}
+    shape = ExternalShape(**facts, **measured(files), files=sizes)
+    definition = checked_definition((first / DEFINITION_FILE).read_text("utf-8"), DEFINITION_FILE)
+    return shape, definition, {FILES_SCOPE + name: content for name, content in files.items()}

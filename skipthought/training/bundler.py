@@ -34,7 +34,7 @@ from skipthought.network.channels import (
 )
 from skipthought.network.network import EMBEDDING, WORD_VECTORS, Network
 from skipthought.network.weights import Tensors, stored_source
-from skipthought.teachers import keeping as teacher
+from skipthought.teachers import reading as teacher
 from skipthought.teachers.channel import TeacherChannel
 from skipthought.text.tokenizers import stored_form
 from skipthought.text.vocab import SPECIAL_TOKENS, word_shares
@@ -109,7 +109,7 @@ class Bundler:
 
 
 def with_teacher(bundle: Bundle, model: Bundle) -> Bundle:
-    kept = teacher.fit(model)
+    kept = teacher.kept(model)
     manifest = bundle.manifest
     shares = {name: share * (1 - teacher.SHARE) for name, share in manifest.channels.items()}
     return bundle.changed(

@@ -31,7 +31,7 @@ from skipthought.model.storage.run_migrations import RULES_VERSION
 from skipthought.network.network import EMBEDDING, TARGET_EMBEDDING
 from skipthought.network.weights import Tensors
 from skipthought.teachers.distilling import TeacherTargets, make_teacher_targets, teachers_words
-from skipthought.teachers.keeping import read_teacher
+from skipthought.teachers.reading import read_teacher
 from skipthought.text.sentences import LATEST_VERSION
 from skipthought.text.tokenizers import AnyTokenizer, new_tokenizer, stored_form
 from skipthought.training.cache import EMBEDDING_PART, WORD_CHANNEL_PART, Cache, Inputs

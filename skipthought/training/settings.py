@@ -16,11 +16,13 @@ from skipthought.config.parsing import (
     read_settings,
 )
 from skipthought.config.resolving import resolve, settings_of, with_overrides
-from skipthought.config.schema import CORPORA, FILE_KEYS, KEYS, Config
+from skipthought.config.schema import CORPORA, FILE_KEYS, KEYS, OBJECT_PREFIX, Config
 from skipthought.documents.files import GIVEN_TEXTS
 from skipthought.documents.given import are_texts, save_texts
 from skipthought.model.storage.run import Run
 from skipthought.network.channels import VOCABULARY
+from skipthought.teachers.external import is_encoder, name_of
+from skipthought.teachers.reading import given_teacher
 from skipthought.training.starting import (
     earlier_model,
     inherited_settings,
@@ -74,8 +76,11 @@ def locked_with_config(
             )
         given["data.label_field"] = "label"
     given.update(dict.fromkeys(texts, "-"))  # they get their file once the folder is locked
+    teacher = given.get("teacher.model")
+    if is_encoder(teacher):
+        given["teacher.model"] = OBJECT_PREFIX + name_of(teacher)
     config = _resolve_config(run, source, mapping_settings(given))
-    with run.locked():
+    with given_teacher(teacher, config) as config, run.locked():
         try:
             for key, value in texts.items():
                 of_texts = labels if key == "data.corpus" else None

@@ -62,8 +62,8 @@ def teacher_settings(model: Bundle, source: str) -> dict[str, Any]:
     recorded = model.manifest.provenance["settings"]
     if not is_on_hub(recorded["teacher.model"]):
         raise UserError(
-            f"train.start_from: {source} learnt from the teacher in a folder named "
-            f"{recorded['teacher.model']}. Give its path as teacher.model, or set that to none."
+            f"train.start_from: {source} learnt from the teacher {recorded['teacher.model']}, a "
+            "folder or an object. Give it again as teacher.model, or set that to none."
         )
     settings = {key: value for key, value in recorded.items() if key.startswith("teacher.")}
     return {**settings, "teacher.keep": False}

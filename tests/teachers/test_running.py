@@ -54,8 +54,8 @@ def test_an_approximate_vector_does_not_depend_on_its_batch():
 @pytest.mark.parametrize(
     ("file", "old", "new", "message"),
     [
-        ("config.json", '"model_type"', '"auto_map": {}, "model_type"', "is not a plain bert"),
-        ("modules.json", '"sentence_transformers.', '"its_own_code.', "its modules are"),
+        ("config.json", '"model_type"', '"auto_map": {}, "model_type"', "code of its own"),
+        ("modules.json", '"sentence_transformers.', '"its_own_code.', "code of its own"),
         ("config.json", '"hidden_size": 8', '"hidden_size": 4', "do not fit its config.json"),
         ("config.json", "{", "", "cannot use"),
     ],
@@ -122,7 +122,10 @@ def edited(tmp_path, file, **settings):
         ("2_Dense/config.json", "module_input_name", "token_embeddings"),
     ],
 )
-def test_a_setting_that_is_not_applied_is_refused(tmp_path, file, setting, value):
+def test_our_runner_refuses_a_setting_that_it_does_not_apply(
+    tmp_path, file, setting, value, monkeypatch
+):
+    monkeypatch.setattr("skipthought.teachers.reading.has_extra", lambda _: False)
     with pytest.raises(UserError, match=setting):
         read_pretrained(edited(tmp_path, file, **{setting: value}), "teacher.model")
 

@@ -75,7 +75,9 @@ class Bundle:
 
     def fingerprint(self) -> dict[str, int]:
         """Equal for two bundles that compute the same."""
-        return checksums(self.manifest.model_dump(), self.files, self.stored_tensors())
+        # Runs have recorded it, so it must not change with the format's number.
+        content = {**self.manifest.model_dump(), "format_version": 5}
+        return checksums(content, self.files, self.stored_tensors())
 
     def run_id(self) -> str:
         provenance = self.manifest.provenance

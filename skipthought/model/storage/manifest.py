@@ -16,8 +16,7 @@ from skipthought.network.architecture import Architecture, Expansion, NetworkEnt
 from skipthought.network.channels import Channel, SifChannel, ThoughtChannel
 from skipthought.network.network import EXTRA_VECTORS
 from skipthought.network.weights import Source, Spec, Tensors, declared_weights
-from skipthought.teachers.bert import TeacherShape
-from skipthought.teachers.channel import TeacherChannel
+from skipthought.teachers.channel import AnyTeacherShape, TeacherChannel
 from skipthought.text.tokenizers import BUILT_IN, DEFINITION_FILE, TokenizerEntry
 from skipthought.word_channel.channel import TermShape, WordChannel
 
@@ -27,7 +26,7 @@ CHANNELS: Dict[str, Type[Channel]] = {
 }
 ChannelName = Annotated[str, one_of(CHANNELS)]
 Share = Annotated[float, Field(gt=0, le=1)]
-BUNDLE_FORMAT = 5
+BUNDLE_FORMAT = 6
 
 MANIFEST = "model.json"
 WEIGHTS = "weights.safetensors"
@@ -45,7 +44,7 @@ class Manifest(Section):
     origin: Optional[Origin] = None
     expansion: Optional[Expansion] = None
     terms: Optional[TermShape] = None
-    teacher: Optional[TeacherShape] = None
+    teacher: Optional[AnyTeacherShape] = None
     classifier: Optional[Dict[str, Any]] = None  # checked by the application, when it is used
     channels: Dict[ChannelName, Share] = Field(min_length=1)  # each one's share of a cosine
     by_sentence: bool = True  # false in models of format 1, which read a text as one sentence
