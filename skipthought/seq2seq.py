@@ -13,11 +13,11 @@ from __future__ import annotations
 
 import itertools
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any, Callable, Iterable, Iterator
 
 import numpy as np
 
-from skipthought.base.errors import check_choice
+from skipthought.base.errors import check_choice, check_count
 from skipthought.network.tensorflow import require_tensorflow
 
 require_tensorflow("skipthought.seq2seq")
@@ -29,8 +29,9 @@ from skipthought.base.reading import (
 )
 from skipthought.corpus.batches import training_batch
 from skipthought.corpus.store import Corpus
-from skipthought.estimator.decoders import teacher_forced
-from skipthought.estimator.input_fn import pair_batches
+from skipthought.documents.given import checked_texts
+from skipthought.estimator.decoders import Predictor, teacher_forced
+from skipthought.estimator.input_fn import pair_batches, predict_input_fn
 from skipthought.estimator.losses import MaskedLoss
 from skipthought.model.storage.run import Run
 from skipthought.network.cells import CELLS
@@ -45,14 +46,19 @@ from skipthought.network.weights import (
     Source,
     Spec,
 )
+from skipthought.text.vocab import END, MAX_TOKENS, PAD
 
 __all__ = [
     "ConditionalCell",
     "Estimator",
     "EstimatorSpec",
     "ModeKeys",
+    "beam_decode",
+    "greedy_decode",
+    "initial_embedding",
     "pair_dataset",
     "sequence_loss",
+    "source_dataset",
     "teacher_forced",
     "vocabulary",
 ]
@@ -80,6 +86,39 @@ def sequence_loss(logits: Tensor, targets: Tensor, mask: Tensor, by: str = "scal
     targets = tf.where_v2(mask, targets, tf.zeros_like(targets))  # padding may hold anything
     losses = tf.nn.sparse_softmax_cross_entropy_with_logits(labels=targets, logits=logits)
     return _AGGREGATES[by](MaskedLoss(losses, mask))
+
+
+def greedy_decode(
+    cell: Any,
+    state: Any,
+    embedding: Tensor,
+    logits_of: Callable[[Tensor], Tensor],
+    *,
+    max_length: int = 30,
+) -> tuple[Tensor, Tensor]:
+    """Returns the likeliest word at each step, and its log-probability, each as [batch, time].
+
+    The cell starts from `state` and reads rows of `embedding`. `logits_of` turns its outputs,
+    [rows, size], into [rows, vocabulary]. After a sentence's `</s>`, both results are 0.
+    """
+    check_count("max_length", max_length)
+    ids, log_probs = _until_end(*_predictor(cell, state, embedding, logits_of).greedy(max_length))
+    return ids[:, 0], log_probs[:, 0]
+
+
+def beam_decode(
+    cell: Any,
+    state: Any,
+    embedding: Tensor,
+    logits_of: Callable[[Tensor], Tensor],
+    *,
+    beam_size: int = 5,
+    max_length: int = 30,
+) -> tuple[Tensor, Tensor]:
+    """As `greedy_decode`, by beam search. Its results are [batch, beam_size, time], best first."""
+    check_count("max_length", max_length)
+    check_count("beam_size", beam_size)
+    return _until_end(*_predictor(cell, state, embedding, logits_of).beam(max_length, beam_size))
 
 
 def pair_dataset(
@@ -111,6 +150,25 @@ def pair_dataset(
         )
 
     return pair_batches(corpus, split, batches, max_length)
+
+
+def source_dataset(run_dir: PathLike, texts: Iterable[str], *, batch_size: int = 128) -> Any:
+    """Returns `pair_dataset`'s `source` and `source_length` for these texts, each as a sentence."""
+    check_count("batch_size", batch_size)
+    corpus = _prepared_corpus(run_dir)
+    tokenize = corpus.tokenizer.tokenize
+    ids = [corpus.vocabulary.ids(tokenize(text)[:MAX_TOKENS]) for text in checked_texts(texts)]
+    return predict_input_fn(ids, batch_size)
+
+
+def initial_embedding(run_dir: PathLike, *, target: bool = False) -> np.ndarray:
+    """Returns the word vectors that embedding.init made, with a row for each of `vocabulary`."""
+    is_other_side = _prepared_corpus(run_dir).targets and target
+    folder = "target-embedding" if is_other_side else "embedding"
+    file = Run(Path(run_dir).expanduser()).prepared / folder / "embedding.npy"
+    if not file.exists():
+        raise UserError(f"{run_dir} has no word vectors. Prepare it with model.word_share below 1.")
+    return np.load(file)
 
 
 def vocabulary(run_dir: PathLike, *, target: bool = False) -> list[str]:
@@ -146,6 +204,19 @@ class ConditionalCell(CellLayer):
         if not self._begin:
             raise UserError("This cell was made without a thought_size. Use its zero_state.")
         return self.state_from(*self._begin(MATH, thought))
+
+
+def _predictor(
+    cell: Any, state: Any, embedding: Tensor, logits_of: Callable[[Tensor], Tensor]
+) -> Predictor:
+    words = int(embedding.shape[0])
+    return Predictor(cell, state, lambda ids: tf.gather(embedding, ids), logits_of, words)
+
+
+def _until_end(ids: Tensor, log_probs: Tensor) -> tuple[Tensor, Tensor]:
+    """A row that has ended goes on for as long as any other does."""
+    has_ended = tf.cumsum(tf.cast(tf.equal(ids, END), tf.int32), axis=2, exclusive=True) > 0
+    return tf.where_v2(has_ended, PAD, ids), tf.where_v2(has_ended, 0.0, log_probs)
 
 
 def _drawn_variable(name: str, spec: Spec) -> Any:
