@@ -9,31 +9,34 @@ from pathlib import Path
 from typing import Any, Iterator
 
 import skipthought
+import skipthought.plugins
 import skipthought.seq2seq
 
 PAGE = Path(__file__).parent.parent / "docs" / "reference" / "api.md"
 _INTRODUCTION = """\
 # API reference
 
-These are all the public names, and later releases keep them working. Every other module is
-internal. `skipthought.__version__` is the release's number. This page is made from the
-docstrings by `python scripts/api_reference.py`, so edit those and not the page.
+These names and `skipthought.__version__` are public, and later releases keep them working.
+`python scripts/api_reference.py` makes this page from their docstrings.
 """
 _MADE_BY_FUNCTIONS = (skipthought.Model, skipthought.Index, skipthought.Topics)
-_OF_THE_RUNTIME = ("Estimator", "EstimatorSpec", "ModeKeys")  # the module's docstring has them
+_IN_THE_MODULES_DOCSTRING = (
+    *("Estimator", "EstimatorSpec", "ModeKeys"),
+    *("glorot", "ones", "orthogonal", "zeros"),
+)
 _WIDTH = 120
 
 
 def page() -> str:
     sections = [_INTRODUCTION]
-    for module in (skipthought, skipthought.seq2seq):
+    for module in (skipthought, skipthought.plugins, skipthought.seq2seq):
         sections.append(f"## {module.__name__}\n")
-        names = sorted(set(module.__all__) - {"__version__"}, key=lambda n: (n[0].isupper(), n))
-        if module is skipthought.seq2seq:
+        names = set(module.__all__) - {"__version__", *_IN_THE_MODULES_DOCSTRING}
+        if module is not skipthought:
             sections.append(f"{inspect.cleandoc(module.__doc__)}\n")
-        for name in names:
-            if name not in _OF_THE_RUNTIME:
-                sections += _entries(name, getattr(module, name))
+            names -= set(skipthought.__all__)
+        for name in sorted(names, key=lambda name: (name[0].isupper(), name)):
+            sections += _entries(name, getattr(module, name))
         sections.append("")
     return "\n".join(sections)
 
@@ -44,7 +47,7 @@ def _entries(name: str, thing: Any) -> Iterator[str]:
         raise ValueError(f"{name} is public, and has no docstring.")
     usage = ""
     if dataclasses.is_dataclass(thing):
-        usage = f"({', '.join(f'{each.name}: {each.type}' for each in dataclasses.fields(thing))})"
+        usage = f"({', '.join(each.name for each in dataclasses.fields(thing))})"
     elif inspect.isfunction(thing) or (
         "__init__" in getattr(thing, "__dict__", ()) and thing not in _MADE_BY_FUNCTIONS
     ):

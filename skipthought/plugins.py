@@ -1,4 +1,7 @@
-"""What a plug-in is written with. It imports no TensorFlow. docs/extending.md has an example."""
+"""What a [plug-in](../extending.md) is written with. It imports no TensorFlow.
+
+`glorot`, `orthogonal`, `ones` and `zeros` draw a weight's first values, for `source.take`.
+"""
 
 from __future__ import annotations
 

@@ -16,10 +16,7 @@ from skipthought.model.api import Model, as_runtime
 
 
 class SkipThoughtTransformer(TransformerMixin, BaseEstimator):
-    """A scikit-learn step that turns texts into vectors.
-
-    `model` is a loaded model, or anything that `load` takes.
-    """
+    """A scikit-learn step that turns texts into vectors, by a model or its path."""
 
     def __init__(
         self, model: Model | PathLike, *, thought_only: bool = False, device: Device | None = None
@@ -29,12 +26,12 @@ class SkipThoughtTransformer(TransformerMixin, BaseEstimator):
         self.device = device
 
     def fit(self, X: Any, y: Any = None) -> SkipThoughtTransformer:
-        """Learns nothing. It loads the model, whose weights a pickle then holds."""
+        """Only loads the model, which a pickle then holds."""
         self.model_ = Model.running(as_runtime(self.model, self.device))
         return self
 
     def transform(self, X: Any) -> np.ndarray:
-        """Returns the vectors of `X`, which is texts, or a table with one column of them."""
+        """Returns the vectors of texts, or of a table of one column."""
         check_is_fitted(self)
         return self.model_.encode(one_column(X), thought_only=self.thought_only)
 

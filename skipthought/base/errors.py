@@ -18,7 +18,7 @@ MAX_COUNT = 100_000
 
 
 class UserError(ValueError):
-    """A mistake in a path, setting or file. The message says what to do about it."""
+    """A mistake in a path, setting or file."""
 
 
 class TrainingError(RuntimeError):

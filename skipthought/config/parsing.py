@@ -63,7 +63,7 @@ def read_layers(
 
 
 def _find_config(source: PathLike, folder: Path) -> tuple[Path, bool]:
-    """Its file, and whether it is a recipe. A file of that name comes first, but a folder does not.
+    """A config's file, and whether it is a recipe. A file of that name outranks a recipe.
 
     A recipe's file, given by its path, is a file like any other.
     """

@@ -158,7 +158,7 @@ class Config(FrozenSection):
         return self.model.word_share != 0 and not is_replaced
 
     def objective_weights(self, has_unlabelled_rows: bool = True) -> Dict[str, float]:
-        """Of the objectives that are active. One that is `auto` needs rows with no label."""
+        """The weights of the active objectives. One that is `auto` needs rows with no label."""
         weights = self.objective.model_dump(exclude=set() if self.distils else {"teacher"})
         for name in weights:
             if weights[name] == "auto":

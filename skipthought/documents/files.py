@@ -76,11 +76,6 @@ RUN_MARKER = "run.json"
 RUN_LOCK = ".lock"
 INDEX_DATABASE = "index.sqlite"
 
-# Raise this when the same files would be chosen or prepared differently. A run keeps the version
-# that it began with: 4 first passed over assets, and 5 links, secrets and dependencies. From 6, a
-# text file in a folder is one document for a classifier too.
-RULES_VERSION = 6
-
 _MOST_NAMED = 20
 _ASSET = re.compile(r".*\.(s?css|sass|less|[mc]?js|map|svg|eps|webmanifest)|sitemap\.xml.*")
 _SECRET = re.compile(
@@ -104,13 +99,10 @@ _OUTPUTS = [
 class FileFinder:
     """A file that the user names is always read. In a folder or a glob, only documents are."""
 
-    def __init__(
-        self, key: str, encoding: str, rules: int = RULES_VERSION, takes_pipes: bool = False
-    ) -> None:
+    def __init__(self, key: str, encoding: str, takes_pipes: bool = False) -> None:
         """`key` is the setting that the paths came from."""
         self._key = key
         self._encoding = encoding
-        self._rules = rules
         self._takes_pipes = takes_pipes
         self._skipped: dict[Path, str] = {}  # each with the reason
         # Both have the path or the glob that led to each.
@@ -198,26 +190,25 @@ class FileFinder:
         )
 
     def _reason_to_skip(self, path: Path, root: Path, pattern: str) -> str | None:
-        guards = self._rules >= 5 and path != root
-        if guards and path.is_symlink() and not is_inside(Path(os.path.realpath(path)), root):
-            return "links that lead out of the folder"
-        if guards and path.is_symlink() and self._leads_to_unwanted(path, root, pattern):
-            return "links to what is passed over"
+        is_named = path == root
+        if path.is_symlink() and not is_named:
+            if not is_inside(Path(os.path.realpath(path)), root):
+                return "links that lead out of the folder"
+            if self._leads_to_unwanted(path, root, pattern):
+                return "links to what is passed over"
         name = path.name.lower()
         if os.path.isdir(path):
-            if _holds_any(path, _OUTPUTS if self._rules >= 5 else _OUTPUTS[:-1]):
+            if _holds_any(path, _OUTPUTS):
                 return "runs, models or indexes"
             is_dependency = name in _DEPENDENCIES or _holds_any(path, _ENVIRONMENTS)
-            return "folders of dependencies" if guards and is_dependency else None
+            return "folders of dependencies" if is_dependency and not is_named else None
         if not os.path.isfile(path):
             return "not files"
         is_asked_for = pattern.lower().endswith(path.suffix.lower())
-        if self._rules >= 4 and _ASSET.fullmatch(name) and not is_asked_for:
+        if _ASSET.fullmatch(name) and not is_asked_for:
             return "the assets of pages"
         format = format_by_suffix(path)
-        if self._rules >= 4 and format in ("pdf", "docx"):
-            return None
-        if self._rules >= 5 and format == "xlsx":
+        if format in ("pdf", "docx", "xlsx"):
             return None
         try:
             with open_bytes(path) as stream:
@@ -225,8 +216,8 @@ class FileFinder:
         except UserError:  # reading it will say why
             return None
         # A page or a table may well speak of secrets.
-        may_be_secret = format in (None, "text") or name.endswith(".json")
-        if guards and may_be_secret and (_SECRET.fullmatch(name) or _PRIVATE_KEY.search(head)):
+        may_be_secret = (format in (None, "text") or name.endswith(".json")) and not is_named
+        if may_be_secret and (_SECRET.fullmatch(name) or _PRIVATE_KEY.search(head)):
             return "keys or files of secrets"
         if _is_binary(head, self._encoding):
             self.unreadable[path] = pattern

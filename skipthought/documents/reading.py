@@ -95,7 +95,7 @@ class Documents:
         return list(self._of_readable_files(lambda file: iter([file])))
 
     def _of_readable_files(self, read_file: Callable[[Path], Iterator[Item]]) -> Iterator[Item]:
-        """One that fails at its start is named and passed over, unless they all do."""
+        """A file that fails at its start is named and passed over, unless they all do."""
         are_all_tables = set(map(self.format_of, self.files)) <= {*TABLES, "table"}
         failures: dict[str, list[str]] = {}  # the files' names, by the reason
         for file in self.files:

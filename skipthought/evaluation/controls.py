@@ -51,7 +51,7 @@ def controls_for(members: Sequence[Member], encode: Callable[..., Any]) -> dict[
 
 
 def thought_controls(members: Sequence[Member], encode: Callable[..., Any]) -> dict[str, Encoder]:
-    """For the encoder's raw vector. `encode` still gives the model's whole ones."""
+    """The controls of the encoder's raw vector. `encode` still gives the model's whole ones."""
     untrained: list[Any] = [each.channel("thought").untrained(each.source) for each in members]
     ops = ArrayOps(members[0].xp)
 

@@ -219,7 +219,7 @@ def _deciding_tasks(outcomes: Outcomes) -> list[str]:
 
 
 def _keys_of(settings: list[dict[str, Any]]) -> list[str]:
-    """In the schema's order, and then those of plug-ins."""
+    """The settings' keys in the schema's order, and then those of plug-ins."""
     named = dict.fromkeys(key for each in settings for key in each)
     return [key for key in KEYS if key in named] + [key for key in named if key not in KEYS]
 

@@ -54,17 +54,17 @@ class Model:
 
     @property
     def dimension(self) -> int:
-        """The size of the vectors that `encode` returns."""
+        """The size of its vectors."""
         return self.runtime.dimension
 
     @property
     def labels(self) -> list[str]:
-        """The labels that `classify` chooses among. It is empty if the model cannot classify."""
+        """The labels that `classify` chooses among, if any."""
         self._opened = self._opened or classifier_of(self.runtime)
         return list(self._opened.labels) if self._opened else []
 
     def info(self) -> dict[str, Any]:
-        """Returns a dictionary that says what the model is, and how it was trained."""
+        """Returns what the model is, and how it was trained."""
         return self.runtime.info()
 
     def encode(
@@ -82,14 +82,10 @@ class Model:
     ) -> Any:
         """Returns float32 vectors of unit length, as (texts, dimension). One string gives one.
 
-        A text may be a sentence, a passage or a whole document. A blank one gets zeros. A data
-        frame is read by the columns that the model was trained on.
-        `thought_only` gives instead the encoder's own output, as the decoders get it; only
-        then does `normalize_embeddings` change anything. `batch_size` never changes a vector.
-        `truncate_dim` keeps only that many of the strongest directions, again at unit length.
-        Without `convert_to_numpy`, several texts give a list of vectors. `prompt_name` may be
-        "query" or "document", for a model that keeps a teacher with such prompts. `approximate`
-        runs a GRU, an LSTM or a teacher in eight bits, for speed. It changes the vectors a little.
+        `thought_only` gives the encoder's raw output, which alone needs `normalize_embeddings`.
+        `truncate_dim` keeps that many of the strongest directions. Without `convert_to_numpy`, it
+        returns a list. `prompt_name` is "query" or "document", for a kept teacher. `approximate`
+        multiplies in eight bits, for speed.
         """
         if truncate_dim is not None:
             check_count("truncate_dim", truncate_dim)
@@ -142,16 +138,13 @@ class Model:
         return [[Prediction(**label) for label in answer["labels"]] for answer in found]
 
     def split(self, text: str) -> list[str]:
-        """Returns the sentences of a text, as this model's training would find them."""
+        """Returns a text's sentences, as training finds them."""
         if not isinstance(text, str):
             raise UserError(f"split takes one string, and was given {text!r:.60}.")
         return self.runtime.members[0].lexicon.tokenizer.split(text)
 
     def tokenize(self, sentences: str | Iterable[str], *, ids: bool = False) -> list[Any]:
-        """Returns each text's tokens and terms, for a SavedModel, or their ids, for ONNX.
-
-        One string gives one list.
-        """
+        """Returns each text's tokens and terms, for a SavedModel, or their ids, for ONNX."""
         shared = self.runtime.shared_ids
         texts = self._texts(sentences)
         rows: list[Any] = shared.ids(texts) if ids else shared.tokens(texts)
@@ -213,14 +206,8 @@ class Model:
     def generate(self, sources: str | Iterable[str], **options: Any) -> list[list[Hypothesis]]:
         """Returns hypotheses for each source's next or previous sentence, or its translation.
 
-        - `method` is "greedy" (the default), "beam", "best-first" or "sample".
-        - Any method takes direction, engine, story, min_length, max_length, repetition_penalty,
-          no_repeat_ngram, no_unknown, prefix and allowed_tokens.
-        - Beam takes beam_size, n_best, length_penalty and phrases.
-        - Best-first takes max_expansions, n_best and length_penalty.
-        - Sample takes samples, temperature, top_k, top_p and seed.
-
-        `skipthought generate --help` explains them. One that does not suit the method is an error.
+        The options are those of `skipthought generate --help`, as in method="beam", beam_size=5.
+        It also takes `allowed_tokens`, and `--phrase` is `phrases`.
         """
         stream = self.generate_stream(self._texts(sources), **options)
         return [hypotheses for _, hypotheses in stream]
@@ -228,7 +215,7 @@ class Model:
     def generate_stream(
         self, sources: str | Iterable[str], **options: Any
     ) -> Iterator[tuple[str, list[Hypothesis]]]:
-        """As `generate`, but in bounded memory. Yields each source with its hypotheses."""
+        """Yields each source with its hypotheses, in bounded memory."""
         # Imported here, so that encoding starts quickly.
         from skipthought.generation.generator import Generator
         from skipthought.generation.rules import checked_options
@@ -237,12 +224,12 @@ class Model:
         return generator.stream(checked_texts(sources))
 
     def embed_documents(self, texts: Iterable[str]) -> list[list[float]]:
-        """Encodes documents as lists of floats, which LangChain's vector stores expect."""
+        """Returns lists of floats, for LangChain."""
         _register_with_langchain()
         return self.encode(list(checked_texts(texts)), prompt_name="document").tolist()
 
     def embed_query(self, text: str) -> list[float]:
-        """Encodes one query as a list of floats, for LangChain."""
+        """Returns a list of floats, for LangChain."""
         return self.encode([text], prompt_name="query")[0].tolist()
 
     async def aembed_documents(self, texts: Iterable[str]) -> list[list[float]]:
@@ -262,10 +249,7 @@ class Model:
 
 
 def load(path: PathLike, *, device: Device = "cpu") -> Model:
-    """Opens a bundle, the best model of a run folder, or `hf:owner/name`.
-
-    This imports no TensorFlow.
-    """
+    """Opens a bundle, a run's best model or `hf:owner/name`, without TensorFlow."""
     return Model.running(load_runtime(path, device))
 
 

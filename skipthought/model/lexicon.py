@@ -80,7 +80,7 @@ class Lexicon:
         ]
 
     def id_bytes_in(self, texts: Iterable[str]) -> list[list[bytes]]:
-        """The ids of the same, in 32 bits. Python handles a stretch between spaces, not a token."""
+        """The 32-bit ids of `sentences_in`. For speed, it looks up stretches between spaces."""
         tokenizer = self.tokenizer
         if not isinstance(tokenizer, Tokenizer) or not self.sentence_mark:
             return [list(map(self.vocabulary.id_bytes, text)) for text in self.sentences_in(texts)]

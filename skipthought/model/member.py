@@ -37,7 +37,7 @@ class Member:
 
     @property
     def network(self) -> Network:
-        """A word channel alone has none, and refuses."""
+        """A model that is a word channel alone has no network, and refuses."""
         return Network(self.manifest.shape, self.source, self.manifest.expansion)
 
     @property
@@ -45,7 +45,7 @@ class Member:
         return self.manifest.architecture.decoders if self.manifest.architecture else []
 
     def channel(self, name: str) -> Channel:
-        """Any that the bundle stores, even one with no share of the vector."""
+        """Any channel that the bundle stores, even one with no share of the vector."""
         active = self.layout.channels.get(name)
         return active or CHANNELS[name](self.manifest.entries()[name], self.source)
 
@@ -53,7 +53,7 @@ class Member:
         return self.layout.vectors(ops, ArrayTexts(self.lexicon, texts, prompt_name))
 
     def channel_vectors(self, name: str, texts: Sequence[str]) -> np.ndarray:
-        """Of that channel alone, on the CPU."""
+        """The vectors of that channel alone, on the CPU."""
         channel = self.channel(name)
         inputs = (ArrayTexts(self.lexicon, chunk) for chunk in text_chunks(texts))
         return np.vstack([channel.vectors(ArrayOps(), each) for each in inputs])
@@ -64,7 +64,7 @@ class Member:
         return ops.average(self.network.encode(ops, sentences).thought, sentences)
 
     def with_whole_tables(self, ids: np.ndarray | None = None) -> tuple[Manifest, Tensors]:
-        """For a graph: the expanded words become ordinary rows of the tables.
+        """The model for a graph, in which expanded words are ordinary rows of the tables.
 
         With `ids`, the tables have rows for only those words.
         """

@@ -57,7 +57,7 @@ class Runtime:
 
     @property
     def settings(self) -> dict[str, Any]:
-        """Those that it was trained with, as far as it recorded them."""
+        """The settings that the model was trained with, as far as it recorded them."""
         return self.bundles[0].manifest.provenance.get("settings", {})
 
     @property
@@ -126,7 +126,7 @@ class Runtime:
     def vectors(
         self, ops: ArrayOps, prompt_name: str | None, size: int | None, texts: list[str]
     ) -> Any:
-        """With `size`, only that many of the strongest directions."""
+        """The texts' vectors or, with `size`, only that many of their strongest directions."""
         if not texts:
             return np.empty((0, min(size or self.dimension, self.dimension)), np.float32)
         by_member = [member.vectors(texts, ops, prompt_name) for member in self.members]
@@ -144,7 +144,7 @@ class Runtime:
     def ops(
         self, texts: Sequence[str], batch_size: int | None = None, approximate: bool = False
     ) -> ArrayOps:
-        """The fastest for a job of that size."""
+        """The fastest ops for a job of that size."""
         if approximate and self.device != "cpu":
             raise UserError("Approximate encoding needs the CPU.")
         shapes = filter(None, (member.manifest.architecture for member in self.members))

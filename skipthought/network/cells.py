@@ -49,7 +49,7 @@ class Gru(NamedTuple):
 
     @property
     def biases(self) -> State:
-        """Those that act inside a step."""
+        """The biases that act inside a step."""
         return (self.recurrent_bias,)
 
     def step(

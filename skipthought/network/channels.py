@@ -97,7 +97,7 @@ class Channel(ABC):
         return np.eye(self.size)
 
     def untrained(self, source: Source) -> Channel:
-        """Its control: what it would be without this model's training."""
+        """The channel's control: what it would be without this model's training."""
         return self
 
     @classmethod
@@ -107,7 +107,7 @@ class Channel(ABC):
 
     @staticmethod
     def text_files(entry: Any) -> dict[str, int | None]:
-        """Its files, each with the number of tokens that it lists, or None for a tokenizer.json."""
+        """The channel's files, each with its number of tokens, or None for a tokenizer.json."""
         return {}
 
     @staticmethod

@@ -60,9 +60,6 @@ class Graph:
     def as_float(self, values: str) -> str:
         return self("Cast", values, to=TensorProto.FLOAT)
 
-    def write(self, file: Path, inputs: Sequence[Any], outputs: dict[str, Any]) -> None:
-        file.write_bytes(self.serialized(inputs, outputs, file))
-
     def serialized(
         self, inputs: Sequence[Any], outputs: dict[str, Any], file: Path | None = None
     ) -> bytes:

@@ -53,7 +53,7 @@ class Earlier(NamedTuple):
 
     @classmethod
     def of(cls, model: Bundle | None, size: int) -> Earlier | None:
-        """None if there is no model, or it has no trained word channel."""
+        """Gives None if there is no model, or it has no trained word channel."""
         if not model or not model.manifest.terms or not model.lexicon.terms:
             return None
         channel = WordChannel(model.manifest.terms, stored_source(model.tensors))

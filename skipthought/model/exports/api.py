@@ -43,11 +43,7 @@ _LENGTHS = (0, 1, 2, 3, 5, 8, 13, 21, 34, 55)
 
 @showing_log()
 def export(model: Model | PathLike, output: PathLike, *, format: str | None = None) -> None:
-    """Writes a model to ship, in the format "bundle", "onnx" or "saved-model".
-
-    Without `format`, it writes ONNX if `output` ends in .onnx, and otherwise a bundle.
-    A SavedModel or an ONNX file appears only after it has given the vectors of `encode`.
-    """
+    """Writes a "bundle", "onnx" or "saved-model". By default, the suffix of `output` chooses."""
     format = format or ("onnx" if Path(output).suffix.lower() == ".onnx" else "bundle")
     check_choice("format", format, EXPORT_FORMATS)
     runtime = as_runtime(model, "cpu")

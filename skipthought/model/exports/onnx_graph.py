@@ -70,7 +70,7 @@ class _Texts(Texts):
             return sentences
         texts = op("Unsqueeze", op("Range", 0, op("Gather", op("Shape", marked), 0), 1), [1])
         owners = op("Equal", texts, op("Gather", op("Gather", cells, ends), 0, axis=1))
-        return sentences._replace(owners=op("Cast", owners, to=TensorProto.FLOAT))
+        return sentences._replace(owners=op.as_float(owners))
 
 
 def write_onnx(runtime: Runtime, classifier: Classifying | None, file: Path) -> None:
@@ -97,7 +97,7 @@ def write_onnx(runtime: Runtime, classifier: Classifying | None, file: Path) -> 
     ]
     results = [("vectors", join_members(ops, vectors), runtime.dimension)]
     if classifier:
-        has_tokens = op("Cast", op("Greater", lengths, 0), to=TensorProto.FLOAT)
+        has_tokens = op.as_float(op("Greater", lengths, 0))
         for name, value in classifier.graph_outputs(ops, source, texts).items():
             value = value if name == "probabilities" else op("Mul", value, has_tokens)
             results.append((name, value, 1 if name == "familiarity" else len(classifier.labels)))
@@ -105,4 +105,4 @@ def write_onnx(runtime: Runtime, classifier: Classifying | None, file: Path) -> 
     for name, value, size in results:
         output = make_tensor_value_info(name, TensorProto.FLOAT, ["batch", size])
         outputs[op("Slice", value, [0], [-1], [0])] = output
-    op.write(file, inputs, outputs)
+    file.write_bytes(op.serialized(inputs, outputs, file))

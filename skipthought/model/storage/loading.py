@@ -205,7 +205,7 @@ def _read_json(path: Path) -> dict[str, Any]:
 
 
 def _read_weights(path: Path, manifest: Manifest) -> Tensors:
-    """They are copied, so that writing over the file cannot change a loaded model.
+    """The weights are copied, so that writing over the file cannot change a loaded model.
 
     Only a large table of expanded words is mapped, because a text needs just a few of its rows.
     """

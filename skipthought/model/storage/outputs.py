@@ -39,7 +39,7 @@ def check_new_folder(output: Path) -> None:
 
 
 def check_not_read(output: Path, inputs: Iterable[PathLike]) -> None:
-    """By whatever name or link each is reached. The input `-` is standard input."""
+    """Refuses an output that is an input, by any name or link. `-` is standard input."""
     if not (output.is_file() or output.is_dir()):  # a terminal may be both read and written
         return
     seen = set()

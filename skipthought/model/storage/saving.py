@@ -59,7 +59,7 @@ def check_bundle_target(path: Path, advice: str = "Choose another output.") -> N
 
 
 def stored_run_ids(path: Path) -> list[str]:
-    """Of a bundle's members, even if their weights are damaged. Empty if it cannot be read."""
+    """The runs of a bundle's members, even if their weights are damaged, or else none."""
     ids = []
     try:
         for folder in BundleReader(path, follow_links=True).member_folders():

@@ -113,7 +113,7 @@ def teacher_forced(decoder: Stepper, targets: Sequence[Sequence[int]]) -> list[l
 
 
 def _log_softmax(logits: np.ndarray, bias: np.ndarray) -> np.ndarray:
-    """In place, and a few rows at a time, so that the passes over them stay in the cache."""
+    """Works in place on a few rows at a time, so that they stay in the cache."""
     xp = module_of(logits)
     bias = xp.broadcast_to(bias, logits.shape)
     rows = max(1, _CACHED_CELLS // logits.shape[1]) if xp is np else len(logits)

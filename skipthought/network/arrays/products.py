@@ -36,7 +36,7 @@ def float_panels(matrix: np.ndarray) -> np.ndarray:
 
 
 def eight_bit_panels(matrix: np.ndarray) -> np.ndarray:
-    """The same, with four rows in each 32 bits, for rows that `quantize` has written.
+    """Panels with four rows in each 32 bits, for rows that `quantize` has written.
 
     Two more rows hold what each column's sum starts from, and the bits of its scale.
     """
