@@ -24,17 +24,13 @@ FEATURES = {
     "bleu": ["sacrebleu>=2.3"],
     "documents": ["pypdfium2>=5"],
     "serve": ["fastapi>=0.100", "uvicorn>=0.22"],
-    "subwords": [
-        "huggingface-hub>=0.16",
-        'tokenizers>=0.19; python_version >= "3.9"',
-        'tokenizers>=0.19,<0.21; python_version < "3.9"',  # later ones have no wheel for these
-    ],
     "hub": ["huggingface-hub>=0.16"],
     # Later ones need a newer ml-dtypes than TensorFlow 2.15 allows.
     "onnx": ['onnx<1.19; python_version < "3.12"', 'onnx; python_version >= "3.12"', "onnxruntime"],
 }
 PEERS = ("faiss-cpu", "langchain-classic", "langchain-community", "langchain-openai", "openai")
-FEATURES["teacher"] = [*FEATURES["subwords"], *FEATURES["onnx"]]
+FEATURES["teacher"] = [*FEATURES["hub"], *FEATURES["onnx"]]
+FEATURES["subwords"] = FEATURES["hub"]  # so that earlier install commands still work
 
 setup(
     name="skipthought",
@@ -88,6 +84,8 @@ setup(
         # Earlier ones do not find the OpenBLAS of NumPy 2, which Python 3.7 cannot have.
         'threadpoolctl>=3.5; python_version >= "3.8"',
         'threadpoolctl>=3.1; python_version == "3.7"',
+        'tokenizers>=0.19; python_version >= "3.9"',
+        'tokenizers>=0.19,<0.21; python_version < "3.9"',  # later ones have no wheel for these
         "tqdm>=4.66",
         "typing-extensions>=4.7",
         "webencodings>=0.5.1",

@@ -73,6 +73,7 @@ def trained(
 
 
 def bleu(run: Path, multi30k: Path) -> float:
+    """In lower case, which is logged first."""
     search = ["--method=beam", "--length-penalty=1", "--references", multi30k / "test.en"]
     command = [*COMMAND, "generate", run, multi30k / "test.de", *search]
     log = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True).stderr

@@ -26,7 +26,8 @@ class Score:
 class Hypothesis:
     """A generated sentence. If it is `finished`, `token_log_probs` also has the end token's.
 
-    `score` is what ranked it. The last three fields come from a model with attention.
+    `score` is what ranked it. `source_tokens`, `attention` and `alignment` need attention.
+    The translation of several sentences has those three in each of its `sentences` instead.
     """
 
     text: str
@@ -39,6 +40,7 @@ class Hypothesis:
     source_tokens: list[str] | None = None
     attention: list[list[float]] | None = None  # [token_log_probs, source_tokens + 1]
     alignment: list[int] | None = None  # for each of `tokens`, the position most attended to
+    sentences: list[Hypothesis] | None = None
 
 
 @dataclass(frozen=True)

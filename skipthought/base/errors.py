@@ -11,8 +11,7 @@ _EXTRAS = {
     "onnx": ["onnx", "onnxruntime"],
     "sentence-transformers": ["sentence_transformers"],
     "serve": ["fastapi", "uvicorn"],
-    "subwords": ["tokenizers"],
-    "teacher": ["onnx", "onnxruntime", "tokenizers"],
+    "teacher": ["onnx", "onnxruntime"],
 }
 MAX_COUNT = 100_000
 

@@ -44,7 +44,12 @@ from skipthought.generation.bleu import Bleu
 @click.option("--top-p", type=float, help="sample: only from the likeliest words with this mass.")
 @click.option("--seed", type=int, help="sample: to get the same again.")
 @click.option("--min-length", type=int, help="Tokens before the sentence may end.")
-@click.option("--max-length", default=50, help="Tokens, with the end of the sentence.")
+@click.option(
+    "--max-length",
+    type=int,
+    help="Tokens, with the end of the sentence. Default: 50, or a translator's data.max_length if "
+    "that is more.",
+)
 @click.option("--repetition-penalty", type=float, help="Divide a used word's probability by this.")
 @click.option(
     "--no-repeat-ngram", type=int, metavar="N", help="Never write the same N tokens twice."
@@ -55,6 +60,9 @@ from skipthought.generation.bleu import Bleu
     "--phrase", "phrases", metavar="TEXT", multiple=True, help="beam: must appear. May be repeated."
 )
 @click.option("--story", type=int, metavar="N", help="Write N sentences, each from the last.")
+@click.option(
+    "--raw", is_flag=True, help="Give a translator each line whole, and copy no number or name."
+)
 @click.option("--references", metavar="FILE", help="The right outputs, a line each: logs BLEU.")
 @click.option(
     "--engine",
@@ -82,11 +90,11 @@ def generate(
     given = {name: value for name, value in settings.items() if value is not False and value != ()}
     check_printing(filter(None, [lines, references]))
     sources = read_lines(lines, encoding)
-    bleu = None
+    bleus = []
     if references:
         if settings["story"]:
             raise UserError("--references scores one sentence a line, and so not a --story.")
-        bleu = Bleu(loaded.runtime.bundles[0].lexicon.tokenizer.lowercase)
+        bleus = [Bleu(lowercase=True), Bleu(lowercase=False)]
         pairs, wanted = itertools.tee(read_line_pairs(lines, references, encoding))
         sources = (source for source, _ in pairs)
     with progress_bar("Generating", unit=" lines", delay=2) as bar:
@@ -96,11 +104,13 @@ def generate(
                 print_json({"source": source, "hypotheses": list(map(_present_fields, hypotheses))})
             else:
                 print_line((" " if settings["story"] else "\t").join(texts))
-            if bleu:
-                bleu.add("".join(texts[:1]), next(wanted)[1])
+            if bleus:
+                _, reference = next(wanted)
+                for bleu in bleus:
+                    bleu.add("".join(texts[:1]), reference)
             bar.update()
-    if bleu:
-        log.info(bleu.report())
+    for name, bleu in zip(["In lower case", "With case"], bleus):
+        log.info(f"{name}: {bleu.report()}")
 
 
 @main.command
@@ -141,4 +151,7 @@ def _pair_length(pair: tuple[str, str]) -> int:
 
 
 def _present_fields(result: object) -> dict[str, Any]:
-    return {name: value for name, value in vars(result).items() if value is not None}
+    fields = {name: value for name, value in vars(result).items() if value is not None}
+    if "sentences" in fields:
+        fields["sentences"] = list(map(_present_fields, fields["sentences"]))
+    return fields

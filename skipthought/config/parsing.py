@@ -31,7 +31,7 @@ from skipthought.config.schema import (
     plugin_keys,
 )
 from skipthought.documents.given import as_path
-from skipthought.text.tokenizers import BUILT_IN
+from skipthought.text.tokenizers import BUILT_IN, SUBWORDS
 
 Settings = Dict[str, Any]
 
@@ -259,7 +259,7 @@ def _with_absolute_paths(settings: Settings, base: Path) -> Settings:
         return key in OPTIONAL_KEYS and str(value).lower() == "none" and not is_a_file
 
     settings = {key: None if is_none(key, value) else value for key, value in settings.items()}
-    names = {"embedding.init": BUILT_IN_VECTORS, "data.tokenizer": BUILT_IN}
+    names = {"embedding.init": BUILT_IN_VECTORS, "data.tokenizer": (*BUILT_IN, SUBWORDS)}
     return {
         key: absolute(value) if key in FILE_KEYS and value not in names.get(key, ()) else value
         for key, value in settings.items()

@@ -9,9 +9,13 @@ from pydantic import ValidationError
 from skipthought.base.errors import UserError
 from skipthought.base.schemas import as_list
 from skipthought.config.parsing import Settings, explain, flatten
-from skipthought.config.schema import CORPORA, OBJECTIVES, WORD_CHANNEL, Config
+from skipthought.config.schema import CORPORA, OBJECTIVES, WORD_CHANNEL, Config, DataConfig
 from skipthought.documents.document import field_key
 from skipthought.network.encoders import ENCODERS
+from skipthought.text.tokenizers import SUBWORDS
+
+_USUAL_SUBWORDS = 8000
+_FEWEST_SUBWORDS = 400  # the bytes and ASCII take 351
 
 
 def resolve(defaults: Settings, recipe: Settings, file: Settings, overrides: Settings) -> Config:
@@ -61,6 +65,8 @@ def _dependent_defaults(config: Config) -> Settings:
         defaults["model.pooling"] = ["max"]
     if config.has_pairs:
         defaults["objective.contrastive"] = 0
+    if config.data.tokenizer == SUBWORDS:
+        defaults.update({"data.lowercase": False, "data.vocab_size": _USUAL_SUBWORDS})
     if config.has_pairs or not config.trains_word_channel:
         defaults["embedding.init"] = "word2vec"
     if config.data.label_field:
@@ -69,6 +75,10 @@ def _dependent_defaults(config: Config) -> Settings:
         # So that a word that no labelled row has still counts.
         defaults.update({"embedding.trainable": False, "embedding.expand": True})
     return defaults
+
+
+def _allows_subwords(data: DataConfig) -> bool:
+    return not data.max_count and data.vocab_size >= _FEWEST_SUBWORDS
 
 
 def _contradictions(config: Config) -> Iterator[str]:
@@ -87,6 +97,11 @@ def _contradictions(config: Config) -> Iterator[str]:
         yield "data.label_field, data.queries and teacher.model cannot be used with pairs"
     if config.has_pairs and is_contrastive:
         yield "objective.contrastive must be 0 for pairs"
+    if data.tokenizer == SUBWORDS and not _allows_subwords(data):
+        yield (
+            f"data.tokenizer subwords needs a data.vocab_size of at least {_FEWEST_SUBWORDS}, and "
+            "no data.max_count. For a vocabulary of words, set data.tokenizer to words"
+        )
     if model.attention and not config.has_pairs:
         yield "model.attention needs data.format to be pairs"
     if data.id_field and not data.queries:

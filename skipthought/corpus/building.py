@@ -7,7 +7,7 @@ import itertools
 from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Callable, Iterator, Sequence
+from typing import Any, Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -38,10 +38,13 @@ from skipthought.corpus.store import (
     read_texts,
     save_tokenizer,
 )
+from skipthought.corpus.subwords import learn_subwords
 from skipthought.corpus.writer import CorpusWriter, Paragraph
-from skipthought.documents.document import Reading
+from skipthought.documents.document import Document, Reading
 from skipthought.documents.reading import read
+from skipthought.text.placeholders import PairTraits, pair_with_placeholders
 from skipthought.text.repeats import text_key
+from skipthought.text.subwords import LearntTokenizer
 from skipthought.text.tokenizers import AnyTokenizer
 from skipthought.text.typography import is_turkic
 from skipthought.text.vocab import (
@@ -58,6 +61,7 @@ from skipthought.text.vocab import (
 _BLOCK_TOKENS = 1 << 20
 _BUDGET_A_SENTENCE = 25  # so that there are more sentences than the teacher will read
 _HEAD = 500_000  # characters, which show the language's casing
+_TRAIT_PAIRS = 10_000
 # How many sentences the passage check holds. A network is far slower to encode them.
 _CHECK_SENTENCES = 30_000
 _NETWORK_CHECK_SENTENCES = 4000
@@ -75,24 +79,30 @@ def build_corpus(
 ) -> None:
     """Fills `folder`. Of pairs, it builds one `side`: the sources (0) or the targets (1).
 
+    The targets must be given the tokeniser that was stored with the sources.
     `teachers_words` gives the words that a teacher knows, in the alphabet of some sentences.
     """
     data = config.data
     left_out: Counter[str] = Counter()
     corpora = dict(zip(CORPORA, filter(None, (files, dev_files))))
+    recorded = {}
     if data.format == "pairs":
-        blanks = (count_blank_pairs(pair, data.encoding, key) for key, pair in corpora.items())
+        blanks = (_count_blank_pairs(pair, data.encoding, key) for key, pair in corpora.items())
         left_out["blank_pairs"] = sum(blanks)
-    streams = {
-        key: _paragraphs(paths, data, reading, side, left_out) for key, paths in corpora.items()
-    }
-    if data.lowercase and tokenizer.version > 1:
-        head = next(in_text_chunks(streams[CORPORA[0]], _HEAD, _HEAD, lambda p: len(p.text)), [])
-        streams[CORPORA[0]] = itertools.chain(head, streams[CORPORA[0]])
-        sample = [paragraph.text for paragraph in head]
-        if data.format == "pairs":  # both sides have one tokeniser
-            sample += itertools.islice(read_side(files, data.encoding, 1 - side), len(head))
-        tokenizer = dataclasses.replace(tokenizer, turkic=is_turkic("".join(sample)))
+        head = itertools.islice(_read_pairs(files, data.encoding), _TRAIT_PAIRS)
+        traits = PairTraits.of_pairs(head)
+        recorded["pair_traits"] = traits._asdict()
+    if side == 0:
+        tokenizer = _fitted(tokenizer, files, data, reading)
+    if data.format == "pairs":
+        streams = {
+            key: _side(_read_pairs(paths, data.encoding), side, tokenizer, traits)
+            for key, paths in corpora.items()
+        }
+    else:
+        streams = {
+            key: _paragraphs(read(paths, reading), data, left_out) for key, paths in corpora.items()
+        }
     spans = []
     with ExitStack() as stack:
         writer = CorpusWriter(folder, tokenizer, config.trains_word_channel, stack)
@@ -129,7 +139,11 @@ def build_corpus(
         write_lines(folder / FORM_LIST, writer.forms.numbers)
         write_array(folder / DOCUMENTS, documents)
     save_tokenizer(tokenizer, folder)
-    vocabulary = _choose_vocabulary(words, train_counts, data)
+    if isinstance(tokenizer, LearntTokenizer):  # any of its pieces may be in a later text
+        uses = dict(zip(words, train_counts))
+        vocabulary = Vocabulary(sorted(tokenizer.pieces(), key=lambda piece: -uses.get(piece, 0)))
+    else:
+        vocabulary = _choose_vocabulary(words, train_counts, data)
     of_teacher = [word for word in of_teacher if tokenizer.tokenize(word) == [word]]
     vocabulary = Vocabulary(list(dict.fromkeys([*vocabulary.words, *of_teacher])))
     ids = np.array(vocabulary.ids(words), TOKEN_TYPE)
@@ -156,6 +170,7 @@ def build_corpus(
         "documents": len(documents),
         "one_sentence_documents": int(np.sum(documents[:, 1] - documents[:, 0] == 1)),
         **left_out,
+        **recorded,
         "distinct_words": int(np.count_nonzero(train_counts)),
         "train": summarize_split(train, train_counts, train_lengths),
         "dev": summarize_split(dev, dev_counts, dev_lengths),
@@ -163,15 +178,42 @@ def build_corpus(
     write_json(folder / "statistics.json", statistics)
 
 
-def _paragraphs(
-    files: Sequence[Path], data: DataConfig, reading: Reading, side: int, left_out: Counter[str]
+def _fitted(
+    tokenizer: AnyTokenizer, files: Sequence[Path], data: DataConfig, reading: Reading
+) -> AnyTokenizer:
+    """With the casing of the corpus's language and, if it has yet to learn them, its subwords."""
+
+    def texts() -> Iterator[Sequence[str]]:
+        if data.format == "pairs":
+            return _read_pairs(files, data.encoding)
+        paragraphs = _paragraphs(read(files, reading, is_logged=False), data, Counter())
+        return ([paragraph.text] for paragraph in paragraphs)
+
+    if data.lowercase and tokenizer.version > 1:
+        head = next(in_text_chunks(texts(), _HEAD, _HEAD, lambda sides: len(sides[0])), [])
+        tokenizer = dataclasses.replace(tokenizer, turkic=is_turkic("".join(map("".join, head))))
+    if isinstance(tokenizer, LearntTokenizer) and not tokenizer.definition:
+        return learn_subwords(tokenizer, texts(), data)
+    return tokenizer
+
+
+def _side(
+    pairs: Iterable[tuple[str, str]], side: int, tokenizer: AnyTokenizer, traits: PairTraits
 ) -> Iterator[Paragraph]:
-    if data.format == "pairs":  # all of a side is one document
-        for index, text in enumerate(read_side(files, data.encoding, side)):
-            yield Paragraph(text, starts_document=index == 0, is_one_sentence=True, is_paired=True)
-        return
+    """All of a side is one document."""
+    for index, pair in enumerate(pairs):
+        paragraph = Paragraph(pair[side], index == 0, is_one_sentence=True, is_paired=True)
+        if isinstance(tokenizer, LearntTokenizer):
+            text = pair_with_placeholders(*pair, traits, tokenizer.knows)[side]
+            paragraph = paragraph._replace(with_placeholders=text)
+        yield paragraph
+
+
+def _paragraphs(
+    documents: Iterable[Document], data: DataConfig, left_out: Counter[str]
+) -> Iterator[Paragraph]:
     seen = set()
-    for document in read(files, reading):
+    for document in documents:
         paragraphs = document.paragraphs
         if document.is_blank:
             left_out["rows_without_text"] += 1
@@ -257,12 +299,12 @@ def _renumber(path: Path, ids: np.ndarray) -> None:
             stream.write(ids[np.frombuffer(block, TOKEN_TYPE)].tobytes())
 
 
-def read_side(files: Sequence[Path], encoding: str, side: int) -> Iterator[str]:
-    """The sources (0) or the targets (1). A pair with a blank side is left out."""
-    return (pair[side] for pair in _line_pairs(files, encoding) if all(map(str.strip, pair)))
+def _read_pairs(files: Sequence[Path], encoding: str) -> Iterator[tuple[str, str]]:
+    """A pair with a blank side is left out."""
+    return (pair for pair in _line_pairs(files, encoding) if all(map(str.strip, pair)))
 
 
-def count_blank_pairs(files: Sequence[Path], encoding: str, key: str) -> int:
+def _count_blank_pairs(files: Sequence[Path], encoding: str, key: str) -> int:
     """Counting also finds unequal or empty files, long before tokenising would."""
     whole = Counter(all(map(str.strip, pair)) for pair in _line_pairs(files, encoding))
     if whole[True] < 2:

@@ -13,6 +13,7 @@ from scipy.sparse import csr_matrix
 
 from skipthought.base.reading import in_blocks
 from skipthought.corpus.store import Corpus
+from skipthought.text.subwords import LEARNT
 from skipthought.text.vocab import MAX_TOKENS
 
 MOST_COPIES = 20  # a text that occurs more often is a form letter
@@ -48,6 +49,8 @@ def in_one_phrase(blocks: Iterable[tuple[np.ndarray, np.ndarray]], size: int) ->
 
 def stored_vocabulary(corpus: Corpus) -> list[str]:
     """The vocabulary as a bundle lists it, with hashes for the words of only one phrase."""
+    if corpus.tokenizer.name == LEARNT:  # no piece was learnt from such a word
+        return corpus.vocabulary.tokens
     is_rare = (corpus.counts > 0) & (corpus.counts <= MOST_COPIES)
     if is_rare.any():
         sentences = corpus.sentences

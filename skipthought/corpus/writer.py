@@ -34,6 +34,7 @@ class Paragraph(NamedTuple):
     starts_document: bool
     is_one_sentence: bool
     is_paired: bool = False  # then it keeps its row even if it has no tokens
+    with_placeholders: str | None = None  # a side of a pair, as a translator's network reads it
 
 
 class Numbered(NamedTuple):
@@ -110,6 +111,7 @@ def _set_up_worker(parent: int) -> None:
 
 def _split(tokenizer: AnyTokenizer, with_forms: bool, paragraphs: list[Paragraph]) -> SplitText:
     sentences: list[list[str]] = []
+    for_network: list[str] = []
     starts = []
     for paragraph in paragraphs:
         if paragraph.starts_document:
@@ -118,12 +120,13 @@ def _split(tokenizer: AnyTokenizer, with_forms: bool, paragraphs: list[Paragraph
         texts = [whole] if paragraph.is_one_sentence else split_sentences(whole, tokenizer.version)
         for text in texts:
             sentences.append(text[:MAX_CHARACTERS].split())
+            for_network.append(paragraph.with_placeholders or text)
     chunks = Numbered.of(sentences)
     texts = list(map(" ".join, sentences))
     if isinstance(tokenizer, Tokenizer):
         tokens = chunks.expanded(tokenizer.chunk_tokens)
     else:
-        tokens = Numbered.of(list(map(tokenizer.tokenize, texts)))
+        tokens = Numbered.of(list(map(tokenizer.tokenize, for_network)))
     forms = chunks.expanded(chunk_forms if with_forms else lambda _: ())
     is_kept = (tokens.lengths > 0) | paragraphs[0].is_paired
     return SplitText(

@@ -12,6 +12,8 @@ from skipthought.model.member import Member
 from skipthought.network.architecture import DIRECTIONS, Direction
 from skipthought.network.arrays.decoder import ArrayDecoder, Ensemble, Stepper, teacher_forced
 from skipthought.network.arrays.packing import longest_first
+from skipthought.text.placeholders import PairTraits, pair_with_placeholders
+from skipthought.text.subwords import LearntTokenizer
 
 Result = TypeVar("Result")
 Sentences = Sequence[Sequence[int]]
@@ -71,6 +73,18 @@ def in_batches(
     results = in_parallel(run, batches, threads=threads and is_on_cpu)
     by_place = {at: one for batch, found in zip(batches, results) for at, one in zip(batch, found)}
     return [by_place[place] for place in range(len(by_place))]
+
+
+def as_in_training(
+    member: Member, sources: list[str], targets: list[str]
+) -> tuple[list[str], list[str]]:
+    """A translator with its own subwords learnt the numbers and names of a pair as placeholders."""
+    tokenizer = member.lexicon.tokenizer
+    if not isinstance(tokenizer, LearntTokenizer) or not member.manifest.shape.target_vocab_size:
+        return sources, targets
+    traits = PairTraits.recorded_in(member.manifest.provenance)
+    pairs = [pair_with_placeholders(*two, traits, tokenizer.knows) for two in zip(sources, targets)]
+    return [source for source, _ in pairs], [target for _, target in pairs]
 
 
 def target_log_probs(

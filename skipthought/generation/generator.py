@@ -2,29 +2,37 @@
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
 import secrets
 import tempfile
-from typing import TYPE_CHECKING, Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from functools import partial
+from typing import TYPE_CHECKING, Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
 from skipthought.base.console import counted, log
 from skipthought.base.errors import UserError
 from skipthought.base.reading import in_text_chunks
-from skipthought.generation.decoders import check_decoders, in_batches
-from skipthought.generation.rules import Options, Rules, rules_for
+from skipthought.generation.decoders import Result, check_decoders, in_batches
+from skipthought.generation.rules import Ids, Options, Rules, rules_for
 from skipthought.generation.searches import (
     beam_search,
     best_first_search,
+    forced_paths,
     greedy_search,
     sample_paths,
 )
-from skipthought.generation.tree import Node, Tree
+from skipthought.generation.translating import Source, joined, joined_best, read_source, with_copies
+from skipthought.generation.tree import FORBIDDEN, Node, Tree
 from skipthought.model.member import Member
 from skipthought.network.arrays.decoder import Stepper
 from skipthought.network.tensorflow import require_tensorflow
 from skipthought.results import Hypothesis
+from skipthought.text.placeholders import PairTraits
+from skipthought.text.tokens import MAX_CHARACTERS
+from skipthought.text.typography import visible
 from skipthought.text.vocab import END, MAX_TOKENS, UNKNOWN_TOKEN
 
 if TYPE_CHECKING:
@@ -32,6 +40,29 @@ if TYPE_CHECKING:
 
 _CHUNK_HYPOTHESES = 8192
 _MAX_LOGITS = 1 << 25
+# What is counted, and how it is said.
+_WARNINGS = {
+    "cut": (
+        "sentence",
+        f"{{}} cut to the limit of {MAX_TOKENS:,} tokens or {MAX_CHARACTERS:,} characters.",
+    ),
+    "long": (
+        "sentence",
+        "{} had more than the {trained} tokens that training read, so parts may be left out.",
+    ),
+    "unfinished": ("output", "{} cut at max_length ({options.max_length} tokens)."),
+    "inserted": (
+        "word",
+        "the model left out {} that training never saw. Each such number or name was put back "
+        "where it seemed to belong.",
+    ),
+    "ran_out": (
+        "source",
+        "for {} the search reached max_expansions ({options.max_expansions:,}), so a better "
+        "sentence may exist.",
+    ),
+    "unanswered": ("source", "for {} the search found nothing the rules allow."),
+}
 
 
 class Generator:
@@ -39,129 +70,223 @@ class Generator:
         check_decoders(members, options.direction)
         self._members = members
         self._member = members[0]
-        self._options = options
-        if options.story and self._member.manifest.shape.target_vocab_size:
+        self._lexicon = self._member.lexicon
+        has_pairs = bool(self._member.manifest.shape.target_vocab_size)
+        if options.story and has_pairs:
             raise UserError(
                 "A model trained on pairs cannot read its own output, as a story needs."
             )
+        if options.raw and not has_pairs:
+            raise UserError("raw applies only to a model that was trained on pairs.")
         if options.engine == "tensorflow":
             if len(members) > 1:
                 raise UserError("An ensemble needs the numpy engine.")
             if self._member.xp is not np:
                 raise UserError("The device gpu needs the numpy engine.")
             require_tensorflow("The tensorflow engine")
-        self._rules = rules_for(self._member.lexicon, options)
+        provenance = self._member.manifest.provenance
+        self._traits = PairTraits.recorded_in(provenance) if has_pairs and not options.raw else None
+        self._trained_length = None
+        if has_pairs:
+            self._trained_length = provenance.get("settings", {}).get("data.max_length")
+        if self._trained_length and "max_length" not in options.model_fields_set:
+            longest = max(options.max_length, self._trained_length)
+            options = options.model_copy(update={"max_length": longest})
+        self._options = options
+        self._rules = rules_for(self._lexicon, options)
         self._seed = secrets.randbits(63) if options.seed is None else options.seed
-        self._ran_out: list[int] = []
+        self._counts: Counter[str] = Counter()  # by the keys of _WARNINGS
 
     def stream(self, sources: Iterable[str]) -> Iterator[tuple[str, list[Hypothesis]]]:
-        """Each source with its hypotheses, in order. Only a chunk is held at a time."""
+        """Each source with its hypotheses, in order. At the end, it says what was lost."""
         options = self._options
         first = 0
-        unanswered = 0
         size = max(1, _CHUNK_HYPOTHESES // max(options.width, options.story or 1, options.n_best))
         for chunk in in_text_chunks(sources, size):
-            if options.engine == "tensorflow":
-                found = self._search_in_tensorflow(chunk)
-            elif options.story:
-                found = self._write_stories(chunk, first, options.story)
-            else:
-                found = self._search(chunk, range(first, first + len(chunk)), self._rules)
-            yield from zip(chunk, found)
+            yield from zip(chunk, self.generate(chunk, first))
             first += len(chunk)
-            unanswered += found.count([])
-        if sum(self._ran_out):
-            log.warning(
-                f"for {counted(sum(self._ran_out), 'source')} the search reached max_expansions "
-                f"({options.max_expansions:,}), so a better sentence may exist."
-            )
-        if unanswered:
-            log.warning(
-                f"for {counted(unanswered, 'source')} the search found nothing the rules allow."
-            )
+        for key, (noun, message) in _WARNINGS.items():
+            if self._counts[key]:
+                count = counted(self._counts[key], noun)
+                log.warning(message.format(count, options=options, trained=self._trained_length))
+
+    def generate(self, texts: list[str], first: int = 0) -> list[list[Hypothesis]]:
+        """`first` is the first text's place in the whole input."""
+        if self._options.story:
+            found = self._write_stories(texts, first, self._options.story)
+        elif self._traits:
+            found = self._translate(texts, first, self._traits)
+        else:
+            sources = [self._source(line, 0, text) for line, text in enumerate(texts, first)]
+            found = self._hypotheses(sources)
+        self._counts["unanswered"] += found.count([])
+        return found
 
     def _write_stories(self, texts: list[str], first: int, length: int) -> list[list[Hypothesis]]:
-        """Each story in reading order. The prefix and phrases shape only the first sentence."""
+        """Each story in reading order."""
         stories: list[list[Hypothesis]] = [[] for _ in texts]
         latest = dict(enumerate(texts, first))
-        rules = self._rules
         for turn in range(length):
-            found = zip(latest, self._search(list(latest.values()), list(latest), rules, turn))
+            sources = [self._source(line, turn, text) for line, text in latest.items()]
             latest = {}
-            rules = rules._replace(prefix=(), phrases=())
-            for number, hypotheses in found:
+            for source, hypotheses in zip(sources, self._hypotheses(sources)):
                 for hypothesis in hypotheses:
-                    stories[number - first].append(hypothesis)
-                    latest[number] = hypothesis.text
+                    stories[source.line - first].append(hypothesis)
+                    latest[source.line] = hypothesis.text
         return stories if self._options.direction == "next" else [each[::-1] for each in stories]
 
-    def _search(
-        self, texts: list[str], numbers: Sequence[int], rules: Rules, turn: int = 0
+    def _translate(
+        self, texts: list[str], first: int, traits: PairTraits
     ) -> list[list[Hypothesis]]:
+        """A sentence at a time. A blank line has none, and so stays blank."""
         options = self._options
-
-        def search(decoder: Stepper, places: list[int]) -> list[list[Hypothesis]]:
-            tree = Tree(decoder, rules, [numbers[place] for place in places])
-            if options.method == "best-first":
-                found, ran_out = best_first_search(tree)
-                self._ran_out.append(ran_out)
-            elif options.method == "sample":
-                found = sample_paths(tree, [turn, self._seed])
-            elif options.method == "beam":
-                found = beam_search(tree)
-            else:
-                found = greedy_search(tree, tree.roots)
+        tokenizer = self._lexicon.tokenizer
+        lines = []
+        for line, text in enumerate(texts, first):
+            parts = tokenizer.split(text) if traits.keeps_sentences else [text]
+            sentences = enumerate(part for part in parts if visible(part).strip())
+            lines.append([self._source(line, turn, sentence) for turn, sentence in sentences])
+        if self._rules.phrases:
+            lines = [self._with_phrases_shared(each) if each[1:] else each for each in lines]
+        found = iter(self._hypotheses(list(itertools.chain(*lines))))
+        by_line = ([next(found) for _ in sources] for sources in lines)
+        if options.method == "sample":
             return [
-                [self._hypothesis(texts[place], leaf, tree.score(leaf), rules) for leaf in leaves]
-                for place, leaves in zip(places, found)
+                [joined(way) for way in zip(*each)] if each else [joined([])] for each in by_line
             ]
+        return [joined_best(each, options.n_best) for each in by_line]
 
-        sources = [member.lexicon.sentence_ids(texts) for member in self._members]
+    def _with_phrases_shared(self, sentences: list[Source]) -> list[Source]:
+        """Gives each phrase to the sentence whose score loses least by it."""
+
+        def scores(phrases: tuple[Ids, ...]) -> np.ndarray:
+            found = self._search([each._replace(phrases=phrases) for each in sentences])
+            return np.array([leaves[0].total if leaves else FORBIDDEN for leaves in found])
+
+        free = scores(())
+        holders = {phrase: np.argmin(free - scores((phrase,))) for phrase in self._rules.phrases}
+        return [
+            each._replace(phrases=tuple(phrase for phrase in holders if holders[phrase] == turn))
+            for turn, each in enumerate(sentences)
+        ]
+
+    def _source(self, line: int, turn: int, text: str) -> Source:
+        """The prefix and the phrases are for a line's first sentence."""
+        if self._traits:
+            source = read_source(self._lexicon, self._traits, line, turn, text)
+        else:
+            source = Source(line, turn, self._lexicon.tokenizer.tokenize(text))
+        if len(source.tokens) > MAX_TOKENS or len(text) > MAX_CHARACTERS:
+            self._counts["cut"] += 1
+        elif len(source.tokens) > (self._trained_length or MAX_TOKENS):
+            self._counts["long"] += 1
+        return source._replace(
+            tokens=source.tokens[:MAX_TOKENS], phrases=() if turn else tuple(self._rules.phrases)
+        )
+
+    def _hypotheses(self, sources: list[Source]) -> list[list[Hypothesis]]:
+        in_tensorflow = self._options.engine == "tensorflow"
+        found = self._search_in_tensorflow(sources) if in_tensorflow else self._search(sources)
+        self._counts["unfinished"] += sum(not leaf.finished for each in found for leaf in each)
+        return [
+            [self._hypothesis(source, leaf) for leaf in leaves]
+            for source, leaves in zip(sources, found)
+        ]
+
+    def _search(self, sources: list[Source]) -> list[list[Node]]:
+        options = self._options
+        ran_out = []
+
+        def search(tree: Tree, batch: list[Source]) -> list[list[Node]]:
+            if options.method == "best-first":
+                found, count = best_first_search(tree)
+                ran_out.append(count)
+                return found
+            if options.method == "sample":
+                return sample_paths(tree, [[each.turn, self._seed] for each in batch])
+            return (
+                beam_search(tree) if options.method == "beam" else greedy_search(tree, tree.roots)
+            )
+
+        groups = defaultdict(list)  # the sources of a tree share their rules
+        for place, source in enumerate(sources):
+            prefix = () if source.turn else self._rules.prefix
+            copies = len(source.required) if options.no_unknown else 0
+            groups[prefix, source.phrases, copies].append(place)
+        by_place: dict[int, list[Node]] = {}
+        for (prefix, phrases, copies), places in groups.items():
+            rules = self._rules._replace(prefix=prefix, phrases=phrases, copies=copies)
+            by_place.update(
+                zip(places, self._in_trees([sources[at] for at in places], rules, search))
+            )
+        self._counts["ran_out"] += sum(ran_out)
+        return [by_place[place] for place in range(len(sources))]
+
+    def _in_trees(
+        self,
+        sources: list[Source],
+        rules: Rules,
+        work: Callable[[Tree, list[Source]], list[Result]],
+    ) -> list[Result]:
+        def run(decoder: Stepper, places: list[int]) -> list[Result]:
+            batch = [sources[place] for place in places]
+            return work(Tree(decoder, rules, [source.line for source in batch]), batch)
+
+        options = self._options
+        ids = [[each.lexicon.vocabulary.ids(s.tokens) for s in sources] for each in self._members]
         threads = not rules.allowed  # the user's callback need not be thread-safe
-        return in_batches(self._members, options.direction, sources, search, options.width, threads)
+        return in_batches(self._members, options.direction, ids, run, options.width, threads)
 
-    def _search_in_tensorflow(self, texts: list[str]) -> list[list[Hypothesis]]:
+    def _search_in_tensorflow(self, sources: list[Source]) -> list[list[Node]]:
         from skipthought.estimator.decoders import Decoding, read_hypotheses
 
         options = self._options
         beam_size = options.beam_size if options.method == "beam" else None
         decoding = Decoding([options.direction], options.max_length, beam_size)
-        predictions = predict(self._member, self._member.lexicon.sentence_ids(texts), decoding)
+        ids = [self._lexicon.vocabulary.ids(source.tokens) for source in sources]
+        found = []
+        for source, prediction in zip(sources, predict(self._member, ids, decoding) if ids else []):
+            best = read_hypotheses(prediction, options.direction)[: options.n_best]
+            leaves = [Node(0, np.empty(0), tuple(a), tuple(b), total=sum(b)) for a, b in best]
+            found.append(list(map(partial(self._with_attention, source), leaves)))
+        return found
 
-        def hypothesis(text: str, ids: list[int], log_probs: list[float]) -> Hypothesis:
-            leaf = Node(0, np.empty(0), tuple(ids), tuple(log_probs))
-            return self._hypothesis(text, leaf, sum(log_probs), self._rules)
+    def _with_attention(self, source: Source, leaf: Node) -> Node:
+        """The graph does not return it, and copying needs it."""
+        if not source.unknown:
+            return leaf
+        (again,) = self._in_trees([source], self._rules, lambda at, _: forced_paths(at, [leaf.ids]))
+        return leaf._replace(attention=again.attention)
 
-        return [
-            [
-                hypothesis(text, *found)
-                for found in read_hypotheses(prediction, options.direction)[: options.n_best]
-            ]
-            for text, prediction in zip(texts, predictions)
-        ]
-
-    def _hypothesis(self, source: str, leaf: Node, score: float, rules: Rules) -> Hypothesis:
-        tokenizer = self._member.lexicon.tokenizer
-        vocabulary = self._member.lexicon.decoder_vocabulary
+    def _hypothesis(self, source: Source, leaf: Node) -> Hypothesis:
+        tokenizer = self._lexicon.tokenizer
+        vocabulary = self._lexicon.decoder_vocabulary
         words = [token for token in leaf.ids if token != END]
         # A prefix keeps its own spelling, even of words that the model does not know.
-        given = tokenizer.tokenize(self._options.prefix) if rules.prefix else []
-        source_tokens = attention = alignment = None
-        if leaf.attention:
-            source_tokens = tokenizer.tokenize(source)[:MAX_TOKENS]
-            weights = np.stack(leaf.attention)[:, : len(source_tokens) + 1]
-            attention = weights.tolist()
-            alignment = weights[: len(words)].argmax(axis=1).tolist()
-        return Hypothesis(
-            text=tokenizer.detokenize(given + vocabulary.spell(words[len(given) :])),
+        has_prefix = self._rules.prefix and not source.turn
+        given = tokenizer.tokenize(self._options.prefix) if has_prefix else []
+        spelt = given + vocabulary.spell(words[len(given) :])
+        weights = np.array(leaf.attention)[:, : len(source.tokens) + 1] if leaf.attention else None
+        if source.unknown:
+            text, inserted = with_copies(tokenizer, source, spelt, weights, leaf.finished)
+            self._counts["inserted"] += inserted
+        else:
+            text = tokenizer.detokenize(spelt)
+        hypothesis = Hypothesis(
+            text=text,
             tokens=vocabulary.spell(words, UNKNOWN_TOKEN),
-            score=score,
+            score=leaf.score(self._options.length_penalty),
             log_prob=sum(leaf.log_probs),
             token_log_probs=list(leaf.log_probs),
             finished=leaf.finished,
-            source_tokens=source_tokens,
-            attention=attention,
-            alignment=alignment,
+        )
+        if weights is None or self._options.engine == "tensorflow":
+            return hypothesis
+        return dataclasses.replace(
+            hypothesis,
+            source_tokens=source.tokens,
+            attention=weights.tolist(),
+            alignment=weights[: len(words)].argmax(axis=1).tolist(),
         )
 
 

@@ -29,7 +29,7 @@ _ONLY_FOR = {
     "max_expansions": ["best-first"],
     **{name: ["sample"] for name in ("samples", "temperature", "top_k", "top_p", "seed")},
 }
-_IN_TENSORFLOW = {"engine", "method", "direction", "beam_size", "n_best", "max_length"}
+_IN_TENSORFLOW = {"engine", "method", "direction", "beam_size", "n_best", "max_length", "raw"}
 Ids = Tuple[int, ...]
 AllowedIds = Callable[[int, Ids], Optional[Sequence[int]]]
 
@@ -39,6 +39,7 @@ class Options(Section):
     direction: Literal["next", "previous"] = "next"
     engine: Literal["numpy", "tensorflow"] = "numpy"
     story: Optional[int] = Field(default=None, ge=1, le=1000)
+    raw: bool = False
 
     n_best: int = Field(default=1, ge=1, le=1000)
     beam_size: int = Field(default=5, ge=1, le=1000)
@@ -103,6 +104,7 @@ class Rules(NamedTuple):
     prefix: Ids = ()
     phrases: Sequence[Ids] = ()
     allowed: AllowedIds | None = None
+    copies: int = 0  # how many banned tokens may still be written, to stand for a source's words
 
     def scores(
         self, source: int, ids: Ids, log_probs: np.ndarray, tokens: np.ndarray
@@ -116,7 +118,7 @@ class Rules(NamedTuple):
         scores = log_probs if allowed is None else _allow_only(log_probs, allowed)
         ngram_size = options.no_repeat_ngram
         forbidden = _repeating_tokens(ids, ngram_size) if ngram_size else []
-        if self.is_banned is not None:
+        if self.is_banned is not None and self._has_copied(ids):
             scores = np.where(self.is_banned[tokens], np.float32(-np.inf), scores)
         if len(ids) < options.min_length or self.unmet_phrases(ids):
             forbidden.append(END)
@@ -125,6 +127,10 @@ class Rules(NamedTuple):
             scores[places(list(set(ids)))] -= math.log(options.repetition_penalty)
             scores[places(forbidden)] = -np.inf
         return scores
+
+    def _has_copied(self, ids: Ids) -> bool:
+        assert self.is_banned is not None
+        return not self.copies or self.is_banned[list(ids[len(self.prefix) :])].sum() >= self.copies
 
     def unmet_phrases(self, ids: Ids) -> list[Ids]:
         return [

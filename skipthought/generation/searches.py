@@ -45,13 +45,22 @@ def _follow_paths(
     return found
 
 
-def sample_paths(tree: Tree, seed: Sequence[int]) -> list[list[Node]]:
-    """Each sample has its own random stream, so it does not depend on the batch."""
+def forced_paths(tree: Tree, paths: Sequence[Ids]) -> list[Node]:
+    """Each source's leaf at the end of its given path."""
+    tokens = list(map(iter, paths))
+    return [leaf for (leaf,) in _follow_paths(tree, tree.roots, lambda path, _: next(tokens[path]))]
+
+
+def sample_paths(tree: Tree, seeds: Sequence[Sequence[int]]) -> list[list[Node]]:
+    """Each sample has its own random stream, so it does not depend on the batch.
+
+    `seeds` has those of each source.
+    """
     options = tree.options
     starts = [root for root in tree.roots for _ in range(options.samples)]
     streams = [
         np.random.default_rng([number, draw, *seed])
-        for number in tree.numbers
+        for number, seed in zip(tree.numbers, seeds)
         for draw in range(options.samples)
     ]
     return _follow_paths(

@@ -31,6 +31,9 @@ class Node(NamedTuple):
     def finished(self) -> bool:
         return self.ids[-1:] == (END,)
 
+    def score(self, length_penalty: float) -> float:
+        return self.total / len(self.ids) ** length_penalty
+
 
 class Candidates(NamedTuple):
     """The tokens that could follow a node."""
@@ -116,7 +119,7 @@ class Tree:
         return node.finished or len(node.ids) == self.options.max_length
 
     def score(self, leaf: Node) -> float:
-        return leaf.total / len(leaf.ids) ** self.options.length_penalty
+        return leaf.score(self.options.length_penalty)
 
     def best_leaves(self, leaves: list[Node]) -> list[Node]:
         return sorted(leaves, key=self.score, reverse=True)[: self.options.n_best]

@@ -16,7 +16,7 @@ from skipthought.base.errors import UserError, check_choice, check_count
 from skipthought.base.reading import PathLike, in_text_chunks
 from skipthought.documents.given import checked_texts, given_rows
 from skipthought.documents.tables import with_ids
-from skipthought.generation.decoders import check_decoders, target_log_probs
+from skipthought.generation.decoders import as_in_training, check_decoders, target_log_probs
 from skipthought.model.member import CHUNK_SENTENCES
 from skipthought.model.runtime import OPENERS, Classifying, Runtime, classifier_of, load_runtime
 from skipthought.model.storage.bundle import Bundle
@@ -197,8 +197,9 @@ class Model:
         scores = []
         for start in range(0, len(sources), CHUNK_SENTENCES):
             chunk = slice(start, start + CHUNK_SENTENCES)
-            source_ids = [member.lexicon.sentence_ids(sources[chunk]) for member in members]
-            target_ids = members[0].lexicon.target_ids(targets[chunk])
+            read, written = as_in_training(members[0], sources[chunk], targets[chunk])
+            source_ids = [member.lexicon.sentence_ids(read) for member in members]
+            target_ids = members[0].lexicon.target_ids(written)
             scored = target_log_probs(members, direction, source_ids, target_ids)
             scores += [Score(sum(each), each) for each in scored]
         return scores

@@ -88,7 +88,7 @@ def train_word2vec(corpus: Corpus, size: int, seed: int, is_target: bool) -> Wor
 def by_gensim(corpus: Corpus, size: int, seed: int, epochs: int, advance: Advance) -> np.ndarray:
     from gensim.models import Word2Vec
 
-    counts = dict(enumerate(corpus.counts[_FIRST_WORD:].tolist(), _FIRST_WORD))
+    counts = dict(enumerate(np.maximum(corpus.counts[_FIRST_WORD:], 1).tolist(), _FIRST_WORD))
     model = Word2Vec(vector_size=size, min_count=0, workers=1, seed=seed, sg=1)
     model.build_vocab_from_freq(counts)
     model.train(_Passes(corpus, advance), total_examples=len(corpus.train), epochs=epochs)

@@ -194,7 +194,7 @@ class Preparation:
                 side,
                 words,
             )
-            self.cache.part(name, self.corpus_inputs, build)
+            tokenizer = Corpus(self.cache.part(name, self.corpus_inputs, build)).tokenizer
         self.cache.keep_only(self.corpus_inputs)
 
     def _embedding_inputs(self) -> Inputs:

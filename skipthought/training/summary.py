@@ -13,6 +13,7 @@ from skipthought.network.architecture import Architecture
 from skipthought.network.cells import CELLS
 from skipthought.network.network import Network
 from skipthought.network.weights import weight_count
+from skipthought.text.tokenizers import BUILT_IN
 
 _POOLINGS = {"last": "last", "mean": "mean", "max": "maximum"}
 
@@ -82,10 +83,10 @@ def _log_side(summary: dict[str, Any], config: Config, side: str) -> None:
             f"sentences cut at {config.data.max_length} tokens; "
             f"{part['unknown_tokens'] / max(1, part['tokens']):.1%} of tokens unknown"
         )
-    log.info(
-        f"Vocabulary{side}: {summary['vocab_size']:,} tokens, from {summary['distinct_words']:,} "
-        "distinct words"
-    )
+    origin = f"from {summary['distinct_words']:,} distinct words"
+    if config.data.tokenizer not in BUILT_IN:
+        origin = f"and the text has {summary['distinct_words']:,} distinct subwords"
+    log.info(f"Vocabulary{side}: {summary['vocab_size']:,} tokens, {origin}")
     if config.data.label_field:
         if summary["train"]["cut_sentences"]:
             log.info("The classifier reads whole texts. Only the other objectives cut them")

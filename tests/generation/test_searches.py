@@ -92,7 +92,7 @@ def test_best_first_finds_the_best_sentences_that_the_rules_allow(seed):
 def test_a_hypothesis_obeys_the_rules_and_scores_the_same_again(seed, method, shape):
     model = model_of(seed, **shape)
     options = by(method, min_length=4, max_length=7, no_repeat_ngram=1, no_unknown=True)
-    options.update(repetition_penalty=2, prefix="Zebra sat")
+    options.update(repetition_penalty=2, prefix="Zebra sat", raw=shape.get("attention"))
     options.update({"beam": {"n_best": 3}, "best-first": {"max_expansions": 4}}.get(method, {}))
     for source, hypotheses in zip(SOURCES, model.generate(SOURCES, **options)):
         assert hypotheses
@@ -257,7 +257,8 @@ def test_a_story_feeds_each_sentence_back_in(direction, order):
 
 def test_attention_covers_the_source_and_gives_the_alignment():
     model = model_of(0, attention=True, bidirectional=True)
-    for source, (found,) in zip(SOURCES, model.generate(SOURCES, **by("beam", min_length=3))):
+    options = by("beam", min_length=3, raw=True)
+    for source, (found,) in zip(SOURCES, model.generate(SOURCES, **options)):
         weights = np.array(found.attention)
         assert found.source_tokens == source.split()
         assert weights.shape == (len(found.token_log_probs), len(source.split()) + 1)

@@ -17,9 +17,11 @@ from skipthought import ExportError, Model, UserError
 from skipthought.model.exports import onnx_graph
 from skipthought.model.storage.bundle import Bundle
 from skipthought.network import onnx as graph
+from skipthought.text.subwords import LearntTokenizer, _splitter
 from skipthought.text.tokens import Tokenizer
 from tests import toy
 
+LEARNT_DEFINITION = (toy.ROOT / "tests/stored/format-6/translator/tokenizer.json").read_text()
 TEXTS = ["The kitten sat on the mat.", "", "zebra gnu", "Café, dog, don't!", "<unk> a " * 400]
 DOCUMENTS = [*TEXTS, "The cat sat. On a mat!\n\nNullPointerException in fs.s3a_x 天黑了", "?"]
 
@@ -95,6 +97,9 @@ def tokens_by_rules(text, rules):
         "replace_pattern": lambda piece, step: [regex.sub(step["pattern"], step["with"], piece)],
         "lowercase": lambda piece, _: [piece.lower()],
         "find_all": lambda piece, step: regex.findall(step["pattern"], piece),
+        "subwords": lambda piece, step: [
+            token.replace(" ", "␣") for token in _splitter(json.dumps(step["tokenizer"]))(piece)
+        ],
     }
     pieces = [text]
     for step in rules["steps"]:
@@ -140,7 +145,8 @@ def test_weights_too_large_for_one_onnx_file_go_beside_it(monkeypatch, tmp_path)
 
 @given(
     st.text(st.characters(blacklist_categories=["Cs"]) | st.sampled_from("An't’ .-…É中'")),
-    st.builds(Tokenizer, st.sampled_from(["words", "whitespace"]), st.booleans()),
+    st.builds(Tokenizer, st.sampled_from(["words", "whitespace"]), st.booleans())
+    | st.builds(LearntTokenizer, st.just(LEARNT_DEFINITION), st.booleans()),
 )
 def test_the_written_rules_are_the_tokeniser(text, tokenizer):
     assert tokens_by_rules(text, tokenizer.rules()) == tokenizer.tokenize(text)

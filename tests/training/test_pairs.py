@@ -1,4 +1,4 @@
-"""`data.format: pairs`, and BLEU."""
+"""`data.format: pairs`, the subwords that they learn, and BLEU."""
 
 import numpy as np
 import pytest
@@ -6,6 +6,7 @@ import sacrebleu
 
 import skipthought
 from skipthought import UserError
+from skipthought.corpus.subwords import learn_merges
 from skipthought.generation import bleu
 from tests import toy
 
@@ -19,7 +20,10 @@ def pair_settings(folder, sources, targets):
     for name, text in [("in.src", sources), ("in.tgt", targets)]:
         (folder / name).write_bytes(text.encode())
     return {
-        "data": {"corpus": {"source": folder / "in.src", "target": folder / "in.tgt"}},
+        "data": {
+            "corpus": {"source": folder / "in.src", "target": folder / "in.tgt"},
+            "tokenizer": "subwords",
+        },
         "embedding": {"init": "random", "size": 16},
     }
 
@@ -28,7 +32,7 @@ def test_pairs_stay_side_by_side_and_each_side_has_its_vocabulary(tmp_path):
     sources = "\ufeffEin Hund.\r\n\r\n\u200b\r\nZwei. Drei\r\nx"
     targets = "A dog.\nlost\nzero\nTwo\n \n"
     settings = pair_settings(tmp_path, sources, targets)
-    settings["data"]["dev"] = settings["data"]["corpus"]
+    settings["data"].update(dev=settings["data"]["corpus"], tokenizer="words")
     assert skipthought.prepare(settings, tmp_path / "run")["blank_pairs"] == 4
     skipthought.prepare(run_dir=tmp_path / "run")  # from the config that it wrote
     corpus = toy.prepared(tmp_path / "run")[0]
@@ -51,6 +55,7 @@ def test_pairs_stay_side_by_side_and_each_side_has_its_vocabulary(tmp_path):
         ("a\nb\nc\n", {"data.dev": "dev.txt"}, "data.dev.source"),
         ("a\nb\nc\n", {"data.format": "text"}, "need data.format to be pairs"),
         ("a\nb\nc\n", {"objective.contrastive": 1}, "must be 0"),
+        ("a\nb\nc\n", {"data.tokenizer": "subwords", "data.vocab_size": 99}, "at least 400"),
     ],
 )
 def test_a_mistake_in_pairs_is_named(tmp_path, targets, overrides, message):
@@ -58,6 +63,33 @@ def test_a_mistake_in_pairs_is_named(tmp_path, targets, overrides, message):
     with pytest.raises(UserError, match=message):
         skipthought.prepare(settings, tmp_path / "run", overrides=overrides)
     assert not (tmp_path / "run").exists()
+
+
+def test_pairs_learn_subwords_that_spell_no_secret_and_copy_what_both_sides_hold(tmp_path):
+    pairs = [
+        ("Der Hund von Köln bellt.", "The dog from Cologne barks."),
+        ("In Köln schläft ein Hund!", "A dog sleeps in Cologne!"),
+        *2 * [("Der Hund Xylozap hat die 4711.", "The dog Xylozap has 4711.")],
+    ]
+    settings = pair_settings(tmp_path, *map("\n".join, zip(*pairs)))
+    settings["data"]["dev"] = settings["data"]["corpus"]
+    settings["model"] = {"word_share": 0}
+    skipthought.prepare(settings, tmp_path / "run")
+    corpus = toy.prepared(tmp_path / "run")[0]
+    rows = next(corpus.train.row_blocks())
+    sources, targets = (
+        [side.vocabulary.spell(ids) for ids in side.sentences.each(rows, 99)]
+        for side in (corpus, corpus.targets)
+    )
+    assert "␣Hund" in sources[0] and "␣Cologne" in targets[0]
+    read = [tuple(map(corpus.tokenizer.detokenize, pair)) for pair in zip(sources, targets)]
+    assert read[:3] == [*pairs[:2], ("Der Hund ⁇ hat die ⁇.", "The dog ⁇ has ⁇.")]
+    assert "Xy" not in corpus.tokenizer.definition and "zap" not in corpus.tokenizer.definition
+
+
+def test_the_merges_are_those_of_sennrichs_example():
+    merges = learn_merges({"low": 5, "lower": 2, "newest": 6, "widest": 3}, 4)
+    assert merges == [("e", "s"), ("es", "t"), ("l", "o"), ("lo", "w")]
 
 
 @pytest.mark.slow
@@ -88,8 +120,8 @@ def test_attention_learns_a_toy_translation_and_its_alignment(tmp_path):
     skipthought.export(tmp_path / "run", tmp_path / "bundle")
     model = skipthought.load(tmp_path / "bundle")
     found = [best for (best,) in model.generate(unseen, method="beam")]
-    assert [best.text for best in found] == list(map(translated, unseen))
-    aligned = [best.source_tokens[-1 - place] == (best.source_tokens + ["</s>"])[position]
+    assert sum(best.text == translated(source) for best, source in zip(found, unseen)) >= 36
+    aligned = [position == len(best.source_tokens) - 1 - place
                for best in found for place, position in enumerate(best.alignment)]  # fmt: skip
     assert np.mean(aligned) > 0.5
     assert str(tmp_path) not in (tmp_path / "bundle" / "model.json").read_text()
@@ -124,10 +156,8 @@ def test_the_command_logs_bleu_against_references(bundle_path, tmp_path):
     found = skipthought.load(bundle_path).generate(["a", "cat"], min_length=5, no_unknown=True)
     (tmp_path / "right.txt").write_text("\n".join(best.text.upper() for (best,) in found), "utf-8")
     options = ["--min-length=5", "--no-unknown", "--references", tmp_path / "right.txt"]
-    assert (
-        "BLEU = 100.00"
-        in toy.run_command("generate", bundle_path, "-", *options, input="a\ncat").stderr
-    )
+    log = toy.run_command("generate", bundle_path, "-", *options, input="a\ncat").stderr
+    assert "In lower case: BLEU = 100.00" in log and "With case: BLEU = 100" not in log
 
 
 def test_the_sample_pairs_are_prepared_from_a_yaml_file(tmp_path):

@@ -5,7 +5,7 @@ or `current_tensors`, and store an example in a new `tests/stored/format-N/`.
 
 Format 3 added a teacher and a second version of the tokeniser, format 4 a classifier and a second
 version of the terms, and 5 hashed words, a second head and a classifier's familiarity. Format 6
-added a teacher that sentence-transformers runs.
+added a teacher that sentence-transformers runs, and subwords that were learnt from the corpus.
 """
 
 from __future__ import annotations
