@@ -21,6 +21,7 @@ HIDDEN = 64
 
 
 def model_fn(features: dict, mode: str, params: dict) -> seq2seq.EstimatorSpec:
+    tf.set_random_seed(1)
     embedding = tf.get_variable("embedding", initializer=params["embedding"], use_resource=True)
     output = tf.get_variable("output", [HIDDEN, len(params["embedding"])], use_resource=True)
     encoder = seq2seq.ConditionalCell(EMBEDDING, HIDDEN, name="encoder")

@@ -71,7 +71,7 @@ def test_the_example_estimator_learns_decodes_and_is_evaluated(tmp_path):
     main = runpy.run_path(str(toy.ROOT / "examples" / "own_estimator.py"))["main"]
     np.random.seed(0)
     with quiet():
-        results = main(str(tmp_path / "texts"), str(tmp_path), "150", str(tasks), "c.")
+        results = main(str(tmp_path / "texts"), str(tmp_path), "250", str(tasks), "c.")
     guessing = np.log(len(toy.LETTERS))
     assert max(results["next_first_word"], results["previous_first_word"]) < guessing / 4
     assert results["greedy"] == results["beam"][0] == "d . </s>"

@@ -12,7 +12,7 @@ from skipthought.network.cells import Cell, State
 from skipthought.network.decoder import IMPOSSIBLE, Decoder
 from skipthought.network.network import Encoded, Network
 from skipthought.network.ops import Table
-from skipthought.network.tensorflow.compat import seq2seq, tf
+from skipthought.network.tensorflow.compat import seq2seq, tf, without_autograph
 from skipthought.network.tensorflow.ops import MATH, CellLayer, GraphOps, Sentences
 from skipthought.network.weights import Tensor
 from skipthought.text.vocab import END, START
@@ -95,6 +95,7 @@ class _LogitLayer(seq2seq.Layer):
 
     get_initial_state = CellLayer.get_initial_state
 
+    @without_autograph
     def call(self, inputs: Tensor, state: Any, training: bool | None = None) -> tuple[Tensor, Any]:
         outputs, state = self._predictor().cell(inputs, state)
         return self._predictor().logits_of(outputs), state

@@ -20,7 +20,7 @@ from skipthought.network.ops import (
     check_option,
     head_size,
 )
-from skipthought.network.tensorflow.compat import Tensor, seq2seq, tf
+from skipthought.network.tensorflow.compat import Tensor, seq2seq, tf, without_autograph
 from skipthought.network.tensorflow.precision import FLOAT32, Matmul
 from skipthought.network.weights import Affine, Source, Spec, Tensors
 
@@ -64,6 +64,7 @@ class CellLayer(seq2seq.Layer):
         """The seq2seq library checks that this method exists, but never calls it."""
         raise NotImplementedError("The thought vector sets the first state.")
 
+    @without_autograph
     def call(
         self, inputs: Tensor, state: State, training: bool | None = None
     ) -> tuple[Tensor, State]:
