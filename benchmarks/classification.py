@@ -17,11 +17,11 @@ import skipthought
 
 COMMAND = [sys.executable, "-m", "skipthought"]
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
-TEACHER = f"teacher.model=hf:{MINILM}"
+TEACHER = "teacher.model={teacher}"
 NO_NETWORK = "model.word_share=1"
 SETTINGS = {
     "plain": [],
-    "vectors": [],
+    "vectors": ["embedding.init={vectors}"],
     "teacher": [TEACHER],
     "500": [],
     "ten-each": [],
@@ -75,7 +75,8 @@ class Trial:
         corpus = write_table(self.folder / "pile.jsonl", self.keeping(set()))
         model = self.folder / "encoder"
         encoder = (
-            f"--set={each}" for each in [f"data.corpus={corpus}", TEACHER, "teacher.keep=true"]
+            f"--set={each}"
+            for each in [f"data.corpus={corpus}", *self.settings, "teacher.keep=true"]
         )
         measure(*COMMAND, "train", "--config=search", *encoder, "--run-dir", model)
         kept: set[int] = set()
@@ -178,16 +179,17 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", choices=SETS, default=["sst2", "trec", "banking77"])
     parser.add_argument("--variants", nargs="+", choices=SETTINGS, default=["plain"])
     parser.add_argument("--vectors", help="a file of English word vectors, for that variant")
+    parser.add_argument("--teacher", default=f"hf:{MINILM}", help="for the variants that have one")
     parser.add_argument("--minilm", help="a Python with sentence-transformers, to time beside")
     options = parser.parse_args()
     if "vectors" in options.variants and not options.vectors:
         parser.error("the variant `vectors` needs --vectors")
-    settings = {**SETTINGS, "vectors": [f"embedding.init={options.vectors}"]}
     table = []
     for variant in options.variants:
+        settings = [each.format(**vars(options)) for each in SETTINGS[variant]]
         for name in options.sets:
             rows, tested = (read_set(options.data, name, split) for split in ("train", "test"))
-            trial = Trial(options.work / f"{name}-{variant}", rows, tested, settings[variant])
+            trial = Trial(options.work / f"{name}-{variant}", rows, tested, settings)
             table.append([variant, name, *trial.row(variant)])
             print(*table[-1], sep=" | ", file=sys.stderr)
             if options.minilm:
