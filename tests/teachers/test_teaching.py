@@ -41,7 +41,7 @@ def test_the_targets_keep_within_the_budget_and_hold_the_teachers_words():
 @pytest.mark.network
 def test_a_student_knows_words_that_its_corpus_lacks_and_runs_on_numpy_alone(tmp_path):
     corpus = [*documents(40), "The quick brown fox jumps over the lazy dog."]
-    settings = {"data.corpus": corpus, "teacher.model": toy.MINILM, "teacher.budget": 60_000}
+    settings = {"data.corpus": corpus, "teacher.model": toy.MINILM, "teacher.budget": 40_000}
     model = skipthought.train(
         "distilled", tmp_path, overrides={**WORDS_ALONE, **settings, "embedding.size": 64}
     )
@@ -95,7 +95,7 @@ def test_a_run_that_is_prepared_again_without_its_teacher_keeps_nothing_of_it(tm
 def test_a_network_learns_the_teachers_vectors_and_is_exported(tmp_path):
     shape = {"model.hidden_size": 16, "train.batch_size": 16, "train.learning_rate": 0.02}
     limits = {"train.max_steps": 100, "train.max_epochs": None}
-    settings = {**TINY, **shape, **limits, "teacher.model": toy.MINILM}
+    settings = {**TINY, **shape, **limits, "teacher.model": toy.MINILM, "teacher.budget": 10_000}
     model = skipthought.train("distilled", tmp_path / "run", overrides=settings)
     wanted = TeacherTargets.open(tmp_path / "run" / "prepared" / "lessons")
     best_constant = np.linalg.norm(wanted.vectors[wanted.split()[1]].mean(axis=0, dtype=float))
