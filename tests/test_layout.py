@@ -75,8 +75,8 @@ assert model.info()["provenance"]["step"] == 6
 assert model.encode(["a b", "c"]).shape == (2, model.dimension)
 assert len(model.generate(["a b"], max_length=3)) == 1
 assert skipthought.evaluate("run")["model"]
-for format in ("bundle", "onnx", "savedmodel"):
-    skipthought.export(model, format, format=format)
+for format, name in [("bundle", "bundle"), ("onnx", "model.onnx"), ("saved-model", "saved")]:
+    skipthought.export(model, name, format=format)
 print(click.testing.CliRunner().invoke(main, ["--help"]).output)
 """
     printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
