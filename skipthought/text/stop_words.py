@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from functools import lru_cache
 from pathlib import Path
+from typing import Iterable
 
+import numpy as np
 import yaml
 
-_LEAST_SHARE = 0.06  # of the words, which a language's list must cover to count
-_BY_SCRIPT = ("russian", "arabic", "chinese", "japanese")  # no other language shares their words
+_CLEAR_LEAD = 2  # stop words
+_LEAST_TEXTS = 2
+_LEAST_SHARE = 0.001  # of the texts
+# No language in Latin letters shares their words.
+_ALPHABETS = ("russian", "greek", "arabic", "hebrew", "hindi", "thai", "korean")
+_BY_SCRIPT = (*_ALPHABETS, "chinese", "japanese")
 
 
 def is_stop_word(word: str, language: str) -> bool:
@@ -19,13 +24,33 @@ def is_stop_word(word: str, language: str) -> bool:
     return not is_an_acronym and any(word.lower() in words for words in lists)
 
 
-def stop_words_among(counts: Counter[str]) -> set[str]:
-    """Those of English, and of each other language that these lower-case words are partly in."""
-    least = _LEAST_SHARE * sum(counts.values())
-    covered = {name: sum(counts[word] for word in words) for name, words in _lists().items()}
-    floor = max(least, max(covered.values()) / 2)
-    names = ["english", *_BY_SCRIPT, *(name for name in covered if covered[name] >= floor)]
-    return {word for name in names for word in _lists()[name]}
+@lru_cache(maxsize=None)
+def stop_words_of(language: str) -> frozenset[str]:
+    """With those of English and of other scripts, which a text in any language may quote."""
+    lists = (_lists().get(name, ()) for name in (language, "english", *_BY_SCRIPT))
+    return frozenset().union(*lists)
+
+
+def languages_of(texts: Iterable[Iterable[str]]) -> list[str]:
+    """For each text's lower-case words, the language whose list holds most of them, or "".
+
+    "Die" is English too, so a language counts only if it fits several texts clearly better than
+    English and the commoner languages do.
+    """
+    lists = _lists()
+    hits = np.array([[len(words & each) for each in lists.values()] for words in map(set, texts)])
+    names = list(lists)
+    present = [names.index("english")]
+    while True:
+        leads = hits - hits[:, present].max(axis=1, keepdims=True)
+        is_clear = leads >= _CLEAR_LEAD
+        best = int((leads * is_clear).sum(axis=0).argmax())
+        if is_clear[:, best].sum() < max(_LEAST_TEXTS, _LEAST_SHARE * len(hits)):
+            break
+        present.append(best)
+    present.sort(key=lambda column: -hits[:, column].sum())  # a tie goes to the commoner
+    likeliest = np.array(present)[hits[:, present].argmax(axis=1)]
+    return [names[column] if counts[column] else "" for column, counts in zip(likeliest, hits)]
 
 
 @lru_cache(maxsize=None)

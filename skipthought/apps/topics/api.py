@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
+from itertools import compress, repeat
 from pathlib import Path
 from typing import Any, Iterable, Sequence
 
 import numpy as np
 
 from skipthought.apps.classify.classifier import Classifier
-from skipthought.apps.topics.report import NO_CLUSTERS, read_dates, render_topics, timeline_of
+from skipthought.apps.topics.naming import warn_of_unused
+from skipthought.apps.topics.outliers import find_outliers
+from skipthought.apps.topics.report import MAP_POINTS, NO_CLUSTERS, Report
+from skipthought.apps.topics.timeline import read_dates
 from skipthought.apps.topics.topic_model import LEAST_TEXTS, TopicModel, fit_topic_model
-from skipthought.base.console import counted, log, showing_log
+from skipthought.base.console import counted, listed, log, showing_log
 from skipthought.base.errors import UserError, check_choice
 from skipthought.base.reading import PathLike, text_codec
 from skipthought.base.schemas import as_list
@@ -21,7 +26,7 @@ from skipthought.documents.files import FORMATS, SHEET_FORMATS
 from skipthought.documents.given import are_texts, given_rows
 from skipthought.documents.reading import read
 from skipthought.documents.tables import with_ids
-from skipthought.documents.writing import making_way, write_table
+from skipthought.documents.writing import MAX_CELL_CHARACTERS, making_way, write_table
 from skipthought.model.api import Model, as_runtime
 from skipthought.model.runtime import Runtime
 from skipthought.model.storage.bundle import Bundle
@@ -40,24 +45,17 @@ class Topics:
     """What `topics` found.
 
     `topics` is a list of `Topic`, the largest first. `assignments` has each row's topic by its
-    number, or None for a blank row. `are_real` is False if the texts have no real clusters.
-    `model` is a classifier of the topics, whose labels are their names.
+    number. It is None for a blank row, a reply that says nothing, and a text with many copies.
+    `are_real` is False if the texts have no real clusters. `model` is a classifier of the topics,
+    whose labels are their names.
     """
 
-    def __init__(
-        self,
-        rows: list[Document],
-        assignments: list[int | None],
-        topics: list[Topic],
-        model: Model,
-        are_real: bool,
-        report: str,
-    ) -> None:
-        self._rows = rows
-        self.assignments = assignments
-        self.topics = topics
+    def __init__(self, report: Report, model: Model) -> None:
+        self._rows = report.rows
+        self.assignments = report.assignments
+        self.topics = report.topics
         self.model = model
-        self.are_real = are_real
+        self.are_real = report.are_real
         self._report = report
 
     def save(self, folder: PathLike, *, table_format: str = "csv") -> None:
@@ -72,14 +70,21 @@ class Topics:
             {"topic": x.topic, "name": x.name, "size": x.size, "words": ", ".join(x.words)}
             for x in self.topics
         )
+        most = MAX_CELL_CHARACTERS // 2 if table_format == "xlsx" else None  # an emoji counts twice
+        cut = sum(not row.cells and len(row.text) > most for row in self._rows) if most else 0
+        if cut:
+            log.warning(
+                f"A cell of documents.xlsx holds the first {most:,} characters of a text, which "
+                f"cuts {counted(cut, 'text')}. The format csv holds them whole."
+            )
         tables: dict[str, Iterable[Cells]] = {
-            "documents": map(_cells_of, self._rows, self.assignments),
+            "documents": map(_cells_of, self._rows, self.assignments, repeat(most)),
             "topics": (list(topic.items()) for topic in topics),
         }
         with atomic_folder(path) as partial:
             for name, rows in tables.items():
                 write_table(partial / f"{name}.{table_format}", rows, (), self._rows[0].delimiter)
-            write_text(partial / "report.html", self._report)
+            write_text(partial / "report.html", self._report.html(path, table_format))
             save_bundles(as_runtime(self.model).bundles, partial / "model")
 
 
@@ -90,6 +95,7 @@ def topics(
     count: int | None = None,
     model: Model | PathLike | None = None,
     teacher: PathLike | None = None,
+    stop_words: str | Iterable[str] = (),
     text_field: str | Iterable[str] = "text",
     date_field: str | None = None,
     format: str | None = None,
@@ -100,10 +106,14 @@ def topics(
 
     Without `count`, their number is chosen from the texts. The vectors come from `model` or, by
     default, from one that is trained on the texts. `teacher` joins a pretrained encoder to it.
-    With `date_field`, the report shows each topic's share over time.
+    No name holds any of the `stop_words`. With `date_field`, the report shows each topic's share
+    over time.
     """
     if count is not None and count not in range(2, MAX_TOPICS + 1):
         raise UserError(f"count cannot be {count!r}. Give a number from 2 to {MAX_TOPICS:,}.")
+    stop_words = list(as_list(stop_words))
+    if not all(isinstance(word, str) and word.strip() for word in stop_words):
+        raise UserError(f"Each stop word must be a word, and these are {stop_words!r:.80}.")
     check_choice("format", format or "text", FORMATS)
     runtime = None if model is None else as_runtime(model)
     fields = list(as_list(text_field))
@@ -117,31 +127,44 @@ def topics(
     distinct = {key: row.text for key, row in zip(keys, rows) if key}
     _check_enough(len(distinct), count, any(row.file and not row.line for row in rows))
     # In the order of their digests, so that the order of the rows changes nothing.
-    sample = sorted(distinct)[:_MOST_CLUSTERED]
-    clustered = [distinct[key] for key in sample]
+    ordered = sorted(distinct)
+    different = [distinct[key] for key in ordered]
     overrides: dict[str, Any] = {"seed": seed, "data.text_field": fields}
     if teacher:
         overrides.update({"teacher.model": os.fspath(teacher), "teacher.keep": True})
-    found = fit_topic_model(clustered, count, runtime, overrides)
+    warn_of_unused(stop_words, distinct.values())
+    uses = Counter(keys)
+    copies = np.array([uses[key] for key in ordered])
+    sample = slice(_MOST_CLUSTERED)
+    found = fit_topic_model(
+        different[sample], copies[sample], count, stop_words, runtime, overrides
+    )
 
-    labels = dict(zip(sample, found.labels.tolist()))
-    others = [key for key in distinct if key not in labels]
+    labels, is_outlier = found.labels, found.is_outlier
+    others = different[_MOST_CLUSTERED:]
     if others:
         log.info(f"Assigning the other {counted(len(others), 'text')}")
-        classifier = Classifier(Runtime([found.bundle]))
-        probabilities = classifier.probabilities([distinct[key] for key in others])
-        labels.update(zip(others, probabilities.argmax(axis=1).tolist()))
-    sizes = np.bincount([labels[key] for key in keys if key])
+        probabilities = Classifier(Runtime([found.bundle])).probabilities(others)
+        labels = np.append(labels, probabilities.argmax(axis=1))
+        is_outlier = find_outliers(different, labels, copies)
+    sizes = np.bincount(labels, copies * ~is_outlier).astype(int)
     order = np.argsort(-sizes, kind="stable")
     numbers = np.argsort(order)
-    assignments = [int(numbers[labels[key]]) if key else None for key in keys]
-    found_topics = [_topic(found, at, int(numbers[at]), int(sizes[at]), clustered) for at in order]
-    timeline = timeline_of(dates, assignments, len(sizes)) if dates else None
+    topic_of = dict(compress(zip(ordered, numbers[labels].tolist()), ~is_outlier))
+    assignments = [topic_of.get(key) if key else None for key in keys]
+    found_topics = [_topic(found, at, int(numbers[at]), int(sizes[at]), different) for at in order]
+    if is_outlier.any():
+        commonest = np.argsort(-copies * is_outlier, kind="stable")[: min(3, is_outlier.sum())]
+        log.info(
+            f"No topic for {counted(copies[is_outlier].sum(), 'row')} of short replies or repeated "
+            f"texts, such as: {listed([different[at] for at in commonest])}"
+        )
     if not found.are_real:
         log.warning(NO_CLUSTERS)
-    report = render_topics(found_topics, found, numbers, clustered, timeline)
-    bundle = _with_numbers(found, found_topics)
-    return Topics(rows, assignments, found_topics, Model(bundle), found.are_real, report)
+    # The first texts by their digests are a fair sample for the map.
+    places = dict(zip((ordered[row] for row in found.rows), found.clusters.places[:MAP_POINTS]))
+    report = Report(rows, keys, assignments, found_topics, places, found.are_real, fields, dates)
+    return Topics(report, Model(_with_numbers(found, found_topics)))
 
 
 def _read_rows(given: Any, reading: Reading) -> list[Document]:
@@ -186,10 +209,9 @@ def _with_numbers(found: TopicModel, topics: list[Topic]) -> Bundle:
     return found.bundle.changed(provenance={**found.bundle.manifest.provenance, "topics": first})
 
 
-def _cells_of(row: Document, topic: int | None) -> Cells:
+def _cells_of(row: Document, topic: int | None, most_characters: int | None) -> Cells:
     cells = [cell for cell in making_way(row.cells, "topic") if field_key(cell[0]) != "id"]
     ids = [cell for cell in row.cells if field_key(cell[0]) == "id"] or [("id", row.id)]
-    is_a_whole_file = row.file and not row.line
-    if not row.cells and not row.lacks_text and not is_a_whole_file:
-        cells = [("text", row.text)]
+    if not row.cells and not row.lacks_text:
+        cells = [("text", row.text[:most_characters])]
     return [*ids, ("topic", topic), *cells]

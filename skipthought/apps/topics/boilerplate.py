@@ -23,6 +23,7 @@ _MACHINE_TEXT = re.compile(
     """,
     re.VERBOSE | re.MULTILINE | re.ASCII,
 )
+_BLANK_LINES = re.compile(r"\n\s*\n")
 _SENTENCE_END = re.compile(r"\n|(?<=[.!?:])\s|(?<=[。！？])")
 _DIGITS = re.compile(r"\d+")
 _RUN = 6  # so many words in a row are rarely shared by chance
@@ -43,7 +44,8 @@ def without_boilerplate(texts: Sequence[str], most_characters: int) -> list[str]
 
 
 def _prose(text: str, most_characters: int) -> str:
-    prose = _MACHINE_TEXT.sub(" ", text[: 20 * most_characters])
+    # A pattern that starts with white space would read a run of blank lines once for each.
+    prose = _MACHINE_TEXT.sub(" ", _BLANK_LINES.sub("\n\n", text)[: 20 * most_characters])
     kept = prose if any(map(str.isalpha, prose)) else text
     return unbroken(kept.strip()[:most_characters])
 

@@ -6,20 +6,18 @@ cluster of the other. Each text is judged by the words of other texts.
 
 from __future__ import annotations
 
-import warnings
 from typing import NamedTuple, Sequence
 
 import numpy as np
 from scipy.cluster.hierarchy import cut_tree, ward
 from scipy.sparse import csr_matrix, hstack
 from scipy.special import softmax
-from sklearn.cluster import KMeans
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer
 from sklearn.metrics import cohen_kappa_score, mutual_info_score
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from skipthought.apps.classify.neighbors import neighbor_graph
+from skipthought.apps.classify.neighbors import k_means, neighbor_graph, spread
 from skipthought.text.forms import folded, forms_of
 
 _COUNTS = (2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 20, 25, 32, 40, 50)  # that are tried
@@ -105,11 +103,7 @@ def _refined(
     """
     cosines = _left_out_cosines(labels, vectors)
     evidence = _COSINE_WEIGHT * cosines / (cosines.std() + 1e-9) + _left_out_words(labels, words)
-    probabilities = by_itself = softmax(evidence, axis=1)
-    for _ in range(_REFINING_ROUNDS):
-        probabilities = (
-            _NEIGHBORS_SHARE * (graph @ probabilities) + (1 - _NEIGHBORS_SHARE) * by_itself
-        )
+    probabilities = spread(graph, softmax(evidence, axis=1), _NEIGHBORS_SHARE, _REFINING_ROUNDS)
     # A large cluster would otherwise swallow the small ones beside it.
     return (probabilities / np.sqrt(probabilities.mean(axis=0) + 1e-9)).argmax(axis=1)
 
@@ -199,12 +193,6 @@ def members(labels: np.ndarray, count: int = 0) -> csr_matrix:
     ones = np.ones(len(labels), np.float32)
     shape = (len(labels), count or labels.max() + 1)
     return csr_matrix((ones, labels, np.arange(len(labels) + 1)), shape)
-
-
-def k_means(points: np.ndarray | csr_matrix, count: int, seed: int, tries: int) -> np.ndarray:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # that equal points leave some clusters empty
-        return KMeans(count, n_init=tries, max_iter=40, random_state=seed).fit_predict(points)
 
 
 def log_ratios(counts: np.ndarray) -> np.ndarray:

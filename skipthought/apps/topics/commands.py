@@ -25,6 +25,13 @@ from skipthought.model.storage.outputs import check_new_folder
 )
 @click.option("--model", metavar="MODEL", help="Cluster its vectors. Default: train on the input.")
 @click.option("--teacher", metavar="hf:NAME", help="Join this pretrained encoder to the model.")
+@click.option(
+    "--stop-word",
+    "stop_words",
+    metavar="WORD",
+    multiple=True,
+    help="Keep this word out of the names. Repeat it for more.",
+)
 @options.text_fields
 @click.option("--date-field", metavar="NAME", help="Show each topic's share over these dates.")
 @options.document_format

@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import itertools
+import os
 from collections import Counter
-from typing import Iterator, Sequence
+from functools import lru_cache
+from typing import Iterable, Iterator, Sequence
 
 import numpy as np
 import regex
+import Stemmer
 from scipy.sparse import csr_matrix
 from sklearn.preprocessing import normalize
 
 from skipthought.apps.topics.clustering import Clusters, members
+from skipthought.base.console import listed, log
 from skipthought.corpus.rare_words import held_by_one_text, held_matrix
-from skipthought.text.forms import folded, is_unspaced
+from skipthought.text.forms import folded, is_unspaced, unaccented
 from skipthought.text.repeats import wording
-from skipthought.text.stop_words import stop_words_among
+from skipthought.text.stems import stem_of
+from skipthought.text.stop_words import languages_of, stop_words_of
 from skipthought.text.tokens import UNSPACED_SCRIPTS
 
 _WORDS = 10
@@ -25,12 +30,16 @@ _LEAST_LIFT = 1.5  # how much commoner a phrase is in its topic than in the othe
 _MOST_ELSEWHERE = 0.4  # a word in more of the other texts is a stop word, in any language
 _PHRASE_SHARE = 0.5  # of a word's uses, from which the longer phrase stands for it
 _STEM_LENGTH = 5
+_SHORTEST_STEM = 3
+_NEARLY_ALL = 0.7  # of a topic's texts whose language is known
+_SOME = 0.2
 _EXAMPLES = 5
 _EXAMPLE_POOL = 200
 _UNSPACED = rf"[[{UNSPACED_SCRIPTS}]--\p{{P}}]"
 _LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--{_UNSPACED}]"
 _WORD = rf"{_LETTER}+(?:['’._-]{_LETTER}+)*(?:\+\+|#)?"
 _RUN = regex.compile(rf"(?V1){_UNSPACED}+")
+_WORD_PATTERN = regex.compile(rf"(?V1){_WORD}")
 _CLAUSE = regex.compile(rf"(?V1){_WORD}(?: {_WORD})*")
 _ELISION = regex.compile(r"(?i)\b(?:[cdjlmnst]|qu)['’](?=[aeiouyhàâéèêîôœ])")  # l'homme
 _WRAPPING = regex.compile(rf"(?V1)(?<={_UNSPACED})\n(?={_UNSPACED})")
@@ -46,40 +55,78 @@ _FAR_COMMONER = 8  # a string that holds so much commoner a word is no word itse
 _MOST_BOUND = 0.6  # the share of its uses that any one character may stand before, or after
 
 
-class Phrases:
-    def __init__(self, texts: Sequence[str]) -> None:
-        """It has none that only one text and its copies hold, because names go into the model."""
+class Namer:
+    def __init__(self, texts: Sequence[str], stop_words: Sequence[str]) -> None:
+        """It uses no phrase that only one text and its copies hold: names go into the model."""
         spellings: Counter[str] = Counter()
 
         def keys_of(phrases: set[str]) -> list[str]:
             spellings.update(sorted(phrases))
             return list(map(folded, sorted(phrases)))
 
-        self._held, self._keys = held_matrix(map(keys_of, phrases_in(texts)))
+        self._languages = np.array(languages_of(map(words_in, texts)))
+        self._held, self._keys = held_matrix(map(keys_of, phrases_in(texts, self._languages)))
         self._spelt = {folded(each): each for each, _ in reversed(spellings.most_common())}
         words, _ = held_matrix(map(wording, texts))
         self._held.data[np.isin(self._held.indices, held_by_one_text(self._held, words))] = 0
         self._held.eliminate_zeros()
+        self._stop_words = [folded(word).strip() for word in stop_words]
 
-    def telling(self, labels: np.ndarray) -> list[list[str]]:
-        """For each cluster, the best first, with no word twice."""
+    def describe(self, labels: np.ndarray) -> tuple[list[str], list[list[str]]]:
+        """Each cluster's name, and its telling phrases: the best first, with no word twice."""
         by_cluster = (members(labels).T @ self._held).tocsr()
         totals = np.asarray(self._held.sum(axis=0))[0]
-        found = []
-        for counts, size in zip(by_cluster, np.bincount(labels)):
+        found, prefixes = [], []
+        for label, (counts, size) in enumerate(zip(by_cluster, np.bincount(labels))):
+            languages = Counter(filter(None, self._languages[labels == label]))
+            language = max(languages, key=languages.__getitem__, default="")
             inside = counts.data / size
             outside = (totals[counts.indices] - counts.data + 0.5) / (len(labels) - size + 1)
             scores = inside * np.log(np.maximum(inside / outside, 1.01))
             is_telling = (inside > _LEAST_LIFT * outside) & (outside < _MOST_ELSEWHERE)
             is_telling &= counts.data > 1
             order = np.lexsort((counts.indices, -scores, ~is_telling))
-            best = order[: min(_CANDIDATES, is_telling.sum() or _NAME_WORDS)]
-            uses = {self._keys[counts.indices[at]]: counts.data[at] for at in best}
-            found.append([self._spelt[key] for key in _distinct_phrases(uses)])
-        return found
+            uses: dict[str, float] = {}
+            for at in order:
+                key = self._keys[counts.indices[at]]
+                if len(uses) >= (_CANDIDATES if is_telling[at] else 1):
+                    break
+                if not any(_holds(key, word, language) for word in self._stop_words):
+                    uses[key] = counts.data[at]
+            found.append([self._spelt[key] for key in _distinct_phrases(uses, language)])
+            prefixes.append(self._prefix(languages, size))
+        return list(map(str.__add__, prefixes, _distinct_names(found))), found
+
+    def _prefix(self, inside: Counter[str], size: int) -> str:
+        """Names a cluster's languages, if nearly all its texts are in some that set it apart."""
+        overall = Counter(filter(None, self._languages))
+        outside = overall - inside
+        known = sum(inside.values())
+        # The commonest language sets a cluster apart only if it is rare in the others.
+        rare = _SOME * sum(outside.values())
+        usual = [name for name, _ in overall.most_common(1) if outside[name] >= rare]
+        named = [name for name, count in inside.most_common() if count >= _SOME * known]
+        covered = sum(inside[name] for name in named if name not in usual)
+        is_a_language = covered >= max(_NEARLY_ALL * known, size / 3)
+        return f"{'/'.join(named).title()}: " if is_a_language else ""
 
 
-def distinct_names(words: Sequence[Sequence[str]]) -> list[str]:
+def warn_of_unused(stop_words: Sequence[str], texts: Iterable[str]) -> None:
+    unused = list(stop_words)
+    for text in map(folded, texts if unused else ()):
+        unused = [word for word in unused if folded(word).strip() not in text]
+    if unused:
+        log.warning(f"No text holds these stop words: {listed(unused)}")
+
+
+def words_in(text: str) -> list[str]:
+    """In lower case. A script without spaces gives its characters and their pairs."""
+    text = _ELISION.sub(" ", text).lower().replace("’", "'")
+    pairs = (map(str.__add__, run, run[1:]) for run in _RUN.findall(text))
+    return [*_WORD_PATTERN.findall(text), *"".join(_RUN.findall(text)), *itertools.chain(*pairs)]
+
+
+def _distinct_names(words: Sequence[Sequence[str]]) -> list[str]:
     """A name takes a further word if another has the same ones."""
     names = []
     taken = set()
@@ -110,42 +157,71 @@ def typical_rows(clusters: Clusters, words: csr_matrix) -> list[list[int]]:
     return found
 
 
-def _distinct_phrases(uses: dict[str, float]) -> list[str]:
+def _distinct_phrases(uses: dict[str, float], language: str) -> list[str]:
     """`uses` has each phrase's count, with the best phrase first."""
-    chosen = []
-    taken: set[str] = set()
-    for key, count in uses.items():
-        longer = (each for each in uses if f" {key} " in f" {each} ")
-        phrase = max((each for each in longer if uses[each] >= _PHRASE_SHARE * count), key=len)
-        if taken.isdisjoint(_stems(phrase)):
+
+    def repeats_a_word(words: list[str]) -> bool:
+        return any(_are_one_word(*pair, language) for pair in itertools.combinations(words, 2))
+
+    chosen: list[str] = []
+    taken: list[str] = []
+    phrases = [key for key in uses if not repeats_a_word(_parts(key))]
+    for key in phrases:
+        longer = (each for each in phrases if f" {key} " in f" {each} ")
+        phrase = max((each for each in longer if uses[each] >= _PHRASE_SHARE * uses[key]), key=len)
+        words = [*_parts(phrase), "".join(_parts(phrase))]  # "top-up" is also "topup"
+        if not any(_are_one_word(*pair, language) for pair in itertools.product(words, taken)):
             chosen.append(phrase)
-            taken |= _stems(phrase)
-    return chosen[:_WORDS]
+            taken += words
+        if len(chosen) == _WORDS:
+            break
+    return chosen
 
 
-def _stems(phrase: str) -> set[str]:
-    if is_unspaced(phrase):
-        return set(map(str.__add__, phrase, phrase[1:]))
-    return {word.rstrip("s")[:_STEM_LENGTH] for word in phrase.split()}
+def _parts(phrase: str) -> list[str]:
+    if is_unspaced(phrase) and " " not in phrase:
+        return list(map(str.__add__, phrase, phrase[1:])) or [phrase]
+    return regex.split(r"[ ._-]+", phrase)
 
 
-def phrases_in(texts: Sequence[str]) -> Iterator[set[str]]:
-    """Each text's, as it spells them. None starts or ends with a stop word."""
-    texts = [_ELISION.sub(",", _WRAPPING.sub("", text)) for text in texts]
-    words = (
-        word for text in texts[:2000] for clause in _CLAUSE.findall(text) for word in clause.split()
+@lru_cache(maxsize=10_000)
+def _stem(word: str, language: str) -> str:
+    return stem_of(word, language if language in Stemmer.algorithms() else "english")
+
+
+def _are_one_word(first: str, second: str, language: str) -> bool:
+    """By their stems, or by their starts. Outside English, short words have endings too."""
+    shortest = min(len(first), len(second))
+    enough = _STEM_LENGTH
+    if language != "english":
+        enough = min(enough, max(_SHORTEST_STEM, shortest - 1))
+    shared = os.path.commonprefix([unaccented(first), unaccented(second)])
+    return len(shared) >= enough or _stem(first, language) == _stem(second, language)
+
+
+def _holds(phrase: str, stop_word: str, language: str) -> bool:
+    """In any of its forms."""
+    if is_unspaced(stop_word):
+        return stop_word in phrase
+    whole, part = (
+        " ".join(_stem(word, language) for word in _parts(each)) for each in (phrase, stop_word)
     )
-    stop_words = stop_words_among(Counter(map(str.lower, words)))
+    return f" {part} " in f" {whole} "
+
+
+def phrases_in(texts: Sequence[str], languages: Iterable[str]) -> Iterator[set[str]]:
+    """Each text's, as it spells them. None starts or ends with a stop word of its language."""
+    texts = [_ELISION.sub(",", _WRAPPING.sub("", text)) for text in texts]
     runs = [_RUN.findall(text) for text in texts]
     unspaced_words = _unspaced_words(runs)
-    for text, text_runs in zip(texts, runs):
+    for text, text_runs, stop_words in zip(texts, runs, map(stop_words_of, languages)):
         clauses = _CLAUSE.findall(" ".join(text.replace("\n\n", ".").split()))
         found = {each for clause in clauses for each in _phrases(clause.split(), stop_words)}
         cut = (word for run in text_runs for word in _longest_matches(run, unspaced_words))
         yield found | {word for word in cut if stop_words.isdisjoint([word, word[0], word[-1]])}
 
 
-def _phrases(words: list[str], stop_words: set[str]) -> Iterator[str]:
+def _phrases(words: list[str], stop_words: frozenset[str]) -> Iterator[str]:
     def may_name(word: str) -> bool:
         is_a_word = 1 < len(word) <= _LONGEST_WORD and any(map(str.isalpha, word))
         return is_a_word and word.lower().replace("’", "'") not in stop_words

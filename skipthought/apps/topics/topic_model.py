@@ -22,7 +22,8 @@ from skipthought.apps.topics.clustering import (
     find_clusters,
     has_real_clusters,
 )
-from skipthought.apps.topics.naming import Phrases, distinct_names, typical_rows
+from skipthought.apps.topics.naming import Namer, typical_rows
+from skipthought.apps.topics.outliers import find_outliers
 from skipthought.base.console import counted, log
 from skipthought.base.threads import one_blas_thread
 from skipthought.model.layout import join_channels
@@ -32,7 +33,7 @@ from skipthought.model.storage.bundle import Bundle
 from skipthought.model.storage.run import Run
 from skipthought.network.arrays.ops import ArrayOps
 from skipthought.text.repeats import wording
-from skipthought.training.bundler import Bundler
+from skipthought.training.bundler import Bundler, with_teacher
 from skipthought.training.settings import locked_with_config
 from skipthought.training.trainer import Trainer
 from skipthought.word_channel.channel import WordChannel
@@ -45,9 +46,10 @@ _TEACHERS_SHARE = 0.7  # of a cosine
 
 
 class TopicModel(NamedTuple):
-    """`rows` are the places, among the texts, of those that were clustered."""
+    """`rows` are the places, among the texts, of those in `clusters`."""
 
     labels: np.ndarray  # [texts]
+    is_outlier: np.ndarray  # [texts]
     rows: np.ndarray
     clusters: Clusters
     words: list[list[str]]  # this and the next three have an item for each topic
@@ -60,11 +62,13 @@ class TopicModel(NamedTuple):
 
 def fit_topic_model(
     texts: Sequence[str],
+    copies: np.ndarray,
     count: int | None,
+    stop_words: Sequence[str],
     model: Runtime | None,
     overrides: Mapping[str, Any],
 ) -> TopicModel:
-    """`overrides` are settings of the model that is trained on the texts."""
+    """`copies` counts each text's rows. `overrides` are settings of the model that is trained."""
     limit = max(_LEAST_CHARACTERS, _CHARACTERS // len(texts))
     cleaned = without_boilerplate(texts, limit)
     rows, originals = _distinct(cleaned)
@@ -82,6 +86,7 @@ def fit_topic_model(
             vectors = model.encode(prose) if model else encode(prose)
             teacher = partial(teacher_vectors, preparation) if config.teacher.model else None
             if teacher:
+                bundle = with_teacher(bundle, preparation.teacher())
                 shares = [1 - _TEACHERS_SHARE, _TEACHERS_SHARE]
                 vectors = join_channels(ArrayOps(), [vectors, teacher(prose)], shares)
 
@@ -91,27 +96,31 @@ def fit_topic_model(
             with one_blas_thread(), threadpool_limits(1, "openmp"):
                 clusters = find_clusters(vectors, words, count, config.seed)
                 are_real = has_real_clusters(words, config.seed)
-            phrases = Phrases(prose)
-            telling = phrases.telling(clusters.labels)
-            names = distinct_names(telling)
+            labels = clusters.labels[originals]
+            is_outlier = find_outliers(texts, labels, copies)
+            inliers = np.flatnonzero(~is_outlier)
+            kept, firsts = np.unique(originals[inliers], return_index=True)
+            rows = inliers[firsts]
+            clusters = Clusters(*(each[kept] for each in clusters))
+            namer = Namer([prose[at] for at in kept], stop_words)
+            names, telling = namer.describe(clusters.labels)
 
             log.info(f"Training a classifier of the {len(names)} topics")
-            labels = clusters.labels[originals]
-            examples = Rows(
-                [text[: 2 * limit] for text in texts], labels.tolist(), [""] * len(texts)
-            )
+            starts = [texts[row][: 2 * limit] for row in inliers]
+            examples = Rows(starts, labels[inliers].tolist(), [""] * len(starts))
             labelled = Labelled(names, examples, NO_ROWS, 0).split()
             fitted = ClassifierFitter(bundle, labelled, run, teacher, True).fit(bundle)
     groups = broader_groups(clusters)
-    group_names = distinct_names(phrases.telling(groups[clusters.labels]))
+    group_names, _ = namer.describe(groups[clusters.labels])
     return TopicModel(
         labels,
+        is_outlier,
         rows,
         clusters,
         telling,
         names,
         [group_names[group] for group in groups],
-        [rows[each].tolist() for each in typical_rows(clusters, words.whole)],
+        [rows[each].tolist() for each in typical_rows(clusters, words.whole[kept])],
         are_real,
         bundle.changed(fitted.files, fitted.tensors, **fitted.entries),
     )

@@ -12,7 +12,6 @@ from sklearn.metrics import normalized_mutual_info_score
 import skipthought
 from skipthought import UserError
 from skipthought.apps.topics.boilerplate import without_boilerplate
-from skipthought.apps.topics.naming import phrases_in
 from tests import toy
 
 SUBJECTS = {
@@ -23,7 +22,8 @@ SUBJECTS = {
 }
 SIGNATURES = [f"Kind regards from {name}, of the northern desk." for name in ("Acme", "Zenith")]
 TRACE = "\n".join(f"\tat org.shop.Basket.step{n}(Basket.java:{n})" for n in range(12))
-HOSTILE = "</title><img src=x onerror=alert(1)> =boat harbour sail anchor"
+HOSTILE = "</script><img src=x onerror=alert(1)> =boat harbour sail anchor"
+AWAY = "I am away from my desk until Monday, and will answer when I am back."
 
 
 def text_on(subject, chance):
@@ -33,7 +33,7 @@ def text_on(subject, chance):
 
 @pytest.fixture(scope="module")
 def pile(tmp_path_factory):
-    """A signature and a stack trace cut across the subjects, and one text has 60 copies."""
+    """A signature and a stack trace cut across the subjects. The last 90 rows have none."""
     chance = random.Random(0)
     rows = []
     for number in range(200):
@@ -42,10 +42,12 @@ def pile(tmp_path_factory):
         text += f"\n{TRACE}" if chance.random() < 0.3 else ""
         month = 1 if subject == "sea" else chance.randint(1, 6)
         rows.append({"body": text, "subject": subject, "day": f"{month}/28/2024", "topic": "=x"})
-    rows += [rows[0]] * 60 + [{**rows[0], "body": HOSTILE}, {**rows[0], "body": " "}]
+    others = [f"{HOSTILE} {'and so on, ' * 50}to the reef", *["No comment"] * 29, *[AWAY] * 60, " "]
+    rows += [{**rows[0], "body": text} for text in others]
     folder = tmp_path_factory.mktemp("topics")
     pandas.DataFrame(rows).to_csv(folder / "pile.csv", index=False)
-    options = ["--text-field=body", "--date-field=day", "--output", folder / "found"]
+    options = ["--text-field=body", "--date-field=day", "--stop-word=Boats"]
+    options += ["--output", folder / "found"]
     toy.run_command("topics", folder / "pile.csv", *options, check=True)
     return folder
 
@@ -58,11 +60,13 @@ def table(path):
 def test_the_subjects_are_found_and_named_whatever_else_the_texts_share(pile):
     *rows, blank = table(pile / "found" / "documents.csv")
     assert list(blank) == ["id", "topic", "body", "subject", "day", "input_topic"]
-    assert (blank["id"], blank["topic"], blank["input_topic"]) == ("262", "", "'=x")
-    pairs = [(row["subject"], row["topic"]) for row in rows]
+    assert (blank["id"], blank["topic"], blank["input_topic"]) == ("291", "", "'=x")
+    assert {row["topic"] for row in rows[201:]} == {""}
+    pairs = [(row["subject"], row["topic"]) for row in rows[:201]]
     assert normalized_mutual_info_score(*zip(*pairs)) > 0.95
     topics = table(pile / "found" / "topics.csv")
-    assert [int(topic["size"]) for topic in topics] == [111, 50, 50, 50]
+    assert [int(topic["size"]) for topic in topics] == [51, 50, 50, 50]
+    assert "anchor" in topics[0]["words"] and "boat" not in topics[0]["words"]
     for subject, number in set(pairs):
         name = topics[int(number)]["name"]
         assert set(name.replace(",", "").split()) - {"and", "the", "or", "of", "a", "with"} <= set(
@@ -70,9 +74,10 @@ def test_the_subjects_are_found_and_named_whatever_else_the_texts_share(pile):
         )
 
 
-def test_the_order_of_the_rows_changes_nothing_and_a_count_is_kept(pile):
+def test_the_order_of_the_rows_changes_nothing_and_a_count_is_kept(pile, capsys):
     texts = pandas.read_csv(pile / "pile.csv")["body"]
-    found = skipthought.topics(texts[::-1])
+    found = skipthought.topics(texts[::-1], stop_words="tram")
+    assert "No text holds these stop words: tram" in capsys.readouterr().err
     stored = [row["topic"] for row in table(pile / "found" / "documents.csv")]
     assert ["" if each is None else str(each) for each in found.assignments[::-1]] == stored
     assert found.are_real and len(set(found.topics[0].examples)) == 5
@@ -107,27 +112,39 @@ def test_new_texts_are_assigned_and_edited_names_train_a_classifier(pile, tmp_pa
     assert [found[0].label for found in model.classify(new[:3])] == ["fun", "lunch", "music"]
 
 
-def test_a_large_pile_is_clustered_by_a_sample_and_assigned_whole(pile, monkeypatch):
+def test_a_large_pile_is_clustered_by_a_sample_and_assigned_whole(pile, monkeypatch, tmp_path):
     monkeypatch.setattr("skipthought.apps.topics.api._MOST_CLUSTERED", 100)
-    frame = pandas.read_csv(pile / "pile.csv")[:200]
+    monkeypatch.setattr("skipthought.apps.topics.report._MOST_TEXTS", 150)
+    monkeypatch.setattr("skipthought.apps.topics.report._MOST_CHARACTERS", 150 * 30)
+    frame = pandas.read_csv(pile / "pile.csv")[:202]
     found = skipthought.topics(frame, text_field="body", count=4, teacher=toy.TEACHERS / "bert")
-    assert normalized_mutual_info_score(frame["subject"], found.assignments) > 0.8
+    *assigned, no_comment = found.assignments
+    assert normalized_mutual_info_score(frame["subject"][:201], assigned) > 0.8
+    assert no_comment is None
+    found.save(tmp_path)
+    report = (tmp_path / "report.html").read_text("utf-8")
+    assert "leaves out 52 rows, and holds only the first 30 characters of" in report
 
 
-def test_words_at_random_are_said_to_have_no_clusters(tmp_path):
+def test_files_of_words_at_random_are_said_to_have_no_clusters(tmp_path):
     chance = random.Random(0)
     words = ["".join(chance.choices("abcdefghij", k=6)) for _ in range(300)]
-    found = skipthought.topics([" ".join(chance.sample(words, 12)) for _ in range(400)], count=5)
-    found.save(tmp_path)
-    assert not found.are_real and "no real clusters" in (tmp_path / "report.html").read_text(
-        "utf-8"
-    )
+    texts = [" ".join(chance.sample(words, 12)) for _ in range(120)]
+    (tmp_path / "notes").mkdir()
+    for number, text in enumerate(texts):
+        (tmp_path / "notes" / f"{number:03}.txt").write_text(text)
+    found = skipthought.topics([tmp_path / "notes"], count=5)
+    found.save(tmp_path / "found")
+    report = (tmp_path / "found" / "report.html").read_text("utf-8")
+    assert not found.are_real and "no real clusters" in report and "120 files in" in report
+    assert [row["text"].strip() for row in table(tmp_path / "found" / "documents.csv")] == texts
 
 
 @pytest.mark.parametrize(
     "options, message",
     [
         ({"count": 31}, "31 topics are too many for 30 different texts"),
+        ({"stop_words": ["card", ""]}, "Each stop word must be a word"),
         ({"date_field": "when"}, "No row has the field 'when'"),
         ({"date_field": "text"}, "cannot be read as a date"),
         ({"date_field": "day"}, "day first or month first"),
@@ -151,19 +168,13 @@ def test_boilerplate_goes_but_a_text_is_never_emptied():
     assert cleaned[0] == "My a is gone today." and cleaned[-1] == SIGNATURES[0]
 
 
-def test_chinese_phrases_are_whole_words_and_no_stop_words():
-    chance = random.Random(0)
-    words = ["图书馆", "火车站", "退款", "信用卡", "密码", "快递员", "因为", "我们"]
-    fillers = "的了在是和把就也都很到去来看说"
-    texts = [
-        "".join(chance.choice(fillers) + each for each in chance.sample(words, 3))
-        for _ in range(300)
-    ]
-    assert set().union(*phrases_in(texts)) == set(words[:6])
+def test_line_breaks_take_no_room_from_a_text():
+    # Reading each run of them once for each of its lines would take minutes.
+    assert without_boilerplate(["Top" + "\n \r\n" * 300_000 + "End"], 10**6) == ["Top\n\nEnd"]
 
 
 @pytest.mark.browser
-def test_the_report_works_by_keyboard_on_a_phone_and_asks_for_nothing(pile):
+def test_the_report_can_be_explored_on_a_phone_and_asks_for_nothing(pile):
     sync_api = pytest.importorskip("playwright.sync_api")
     with sync_api.sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
@@ -171,13 +182,27 @@ def test_the_report_works_by_keyboard_on_a_phone_and_asks_for_nothing(pile):
         requests = []
         page.on("request", lambda request: requests.append(request.url))
         page.goto((pile / "found" / "report.html").as_uri())
-        page.locator("#map").focus()
-        assert page.locator("#point a").inner_text().startswith("0. ")
-        page.keyboard.press("ArrowDown")
-        assert page.locator("#point a").inner_text().startswith("1. ")
-        assert page.locator("circle", has_text=HOSTILE).count() == 1
-        page.locator("#topic-0 summary").click()
-        shares = page.locator("#topic-0 td:last-child").all_inner_texts()
-        assert float(shares[0][:-1]) > 50 and set(shares[1:]) == {"0.0%"}
+        assert "pile.csv" in page.inner_text("#source")
+        assert "no topic for 89 texts" in page.inner_text(".answer")
+        assert "before Feb 2024 to 0.0% from then on" in page.inner_text(".answer")
+
+        page.fill("#query", "201")
+        page.click("#found >> text=Read it all")
+        assert page.inner_text("#found .text").startswith(HOSTILE)
+        assert page.inner_text("#found .text").endswith("to the reef")
+        page.fill("#query", "monday AWAY")
+        assert "60 rows have this text" in page.inner_text("#found li:has(mark)")
+
+        page.click("#topic-0 > summary")
+        page.click("#topic-0 >> text=Show more")
+        assert page.locator("#topic-0 li").count() == 51
+        page.click("#topic-0 >> text=Light it up")
+        assert page.locator("#map .coloured").count() == 51
+        page.click("#map")
+        assert "0. " in page.inner_text("#pinned a")
+        assert page.locator("#pinned").bounding_box()["y"] < 600
+        page.select_option("#lit", "")
+        page.press("#map", "ArrowDown")
+        assert "1. " in page.inner_text("#pinned a")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
         assert len(requests) == 1 and not page.locator("img").count()

@@ -1,0 +1,48 @@
+"""Which texts lose the topic that a clustering gave them."""
+
+import numpy as np
+import pandas
+import pytest
+
+from skipthought.apps.topics.outliers import find_outliers
+from tests import toy
+
+CASES = toy.ROOT / "tests" / "cases" / "topics"
+AWAY = "I am away from the canteen until day {}, and will answer your message when I am back."
+
+
+def outliers_among(added, beside, case="survey-non-answers"):
+    """`added` has each text's number of rows. They are put in the topic `beside`."""
+    frame = pandas.read_csv(CASES / f"{case}.csv", keep_default_na=False)
+    frame = frame[frame["truth"] != "non-answer"].drop_duplicates("text")
+    texts = [*frame["text"], *added]
+    labels = np.unique([*frame["truth"], *[beside] * len(added)], return_inverse=True)[1]
+    copies = np.array([*[1] * len(frame), *added.values()])
+    return set(np.array(texts)[find_outliers(texts, labels, copies)])
+
+
+@pytest.mark.parametrize("copies", [1, 30])
+def test_replies_that_say_nothing_have_no_topic_in_any_language(copies):
+    empty = [
+        *["No comment", "no comments", "No further comment.", "N/A", "-", "?", "0", "👍"],
+        *["Nothing to add", "Keine Angabe", "Rien à signaler", "Nie wiem", "Sijui", "Не знаю"],
+        *["没有意见", "特になし", "ไม่มี", "لا تعليق"],
+    ]
+    added = {**dict.fromkeys(empty, copies), "The food": copies, "Canteen!": copies}
+    assert outliers_among(added, "canteen") == set(empty)
+
+
+def test_a_short_reply_keeps_its_topic_by_another_form_of_a_word():
+    added = {"Нет ответа": 20, "Лифты": 1, "Крыша": 20}
+    assert outliers_among(added, "roof", "inflected-names") == {"Нет ответа", "Лифты"}
+
+
+def test_the_copies_of_a_longer_text_have_no_topic_even_if_their_numbers_differ():
+    numbered = {AWAY.format(day): 1 for day in range(25)}
+    assert outliers_among(numbered, "canteen") == set(numbered)
+    assert outliers_among({AWAY: 40}, "canteen") == {AWAY}
+    assert outliers_among({AWAY: 2}, "canteen") == set()
+
+
+def test_outliers_that_are_a_topic_of_their_own_keep_it():
+    assert outliers_among({"No comment": 20, "N/A": 9, AWAY: 40}, "apart") == set()
