@@ -84,8 +84,8 @@ setup(
         # Earlier ones do not find the OpenBLAS of NumPy 2, which Python 3.7 cannot have.
         'threadpoolctl>=3.5; python_version >= "3.8"',
         'threadpoolctl>=3.1; python_version == "3.7"',
-        'tokenizers>=0.19; python_version >= "3.9"',
-        'tokenizers>=0.19,<0.21; python_version < "3.9"',  # later ones have no wheel for these
+        'tokenizers>=0.20; python_version >= "3.9"',
+        'tokenizers>=0.20,<0.21; python_version < "3.9"',  # later ones have no wheel for these
         "tqdm>=4.66",
         "typing-extensions>=4.7",
         "webencodings>=0.5.1",

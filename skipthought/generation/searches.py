@@ -82,16 +82,17 @@ def _draw_token(scores: np.ndarray, options: Options, quantile: float) -> int:
 
 
 def beam_search(tree: Tree) -> list[list[Node]]:
-    pools: list[list[Node]] = [[] for _ in tree.roots]  # the best leaves so far
+    pools: list[list[Node]] = [[] for _ in tree.roots]  # a beam's worth of the best leaves so far
     live = tree.roots
     while live:
         expanded = tree.expand(live)
         live = []
         for source, group in itertools.groupby(expanded, lambda each: each.parent.source):
             leaves, beam = _advance(tree, list(group))
-            pools[source] = tree.best_leaves(pools[source] + leaves)
-            live += _pruned(tree, beam, tree.to_beat(pools[source]))
-    return pools
+            pool = sorted(pools[source] + leaves, key=tree.score, reverse=True)
+            pools[source] = pool[: tree.options.beam_size]
+            live += _pruned(tree, beam, pools[source])
+    return list(map(tree.best_leaves, pools))
 
 
 def _advance(tree: Tree, beam: list[Candidates]) -> tuple[list[Node], list[Node]]:
@@ -113,26 +114,33 @@ def _advance(tree: Tree, beam: list[Candidates]) -> tuple[list[Node], list[Node]
     return leaves, live
 
 
-def _pruned(tree: Tree, live: list[Node], to_beat: float) -> list[Node]:
+def _pruned(tree: Tree, live: list[Node], pool: list[Node]) -> list[Node]:
+    options = tree.options
+    # With a length penalty, almost any node could still win by going on to the greatest length.
+    # Few do, so the search ends when a full pool outscores them all as they stand.
+    if len(pool) == options.beam_size and all(tree.score(n) < tree.score(pool[-1]) for n in live):
+        return []
+    to_beat = tree.to_beat(pool[: options.n_best])
     hopeful = [
         node for node in live if node.total / tree.max_length_divisor(len(node.ids) + 1) > to_beat
     ]
-    # The hopeless rank last, so dropping them changes nothing, unless phrases keep them places.
-    return live if hopeful and tree.rules.phrases else hopeful
+    # The hopeless rank last, so dropping them changes nothing. But phrases keep them places, and
+    # under a length penalty their leaves help to fill the pool.
+    return live if hopeful and (tree.rules.phrases or options.length_penalty > 0) else hopeful
 
 
 def _best_children(beam: list[Candidates], count: int) -> list[Node]:
     """A beam's children, best first. The commonest words set a floor, so few need sorting."""
-    common = np.concatenate(
-        [each.scores[: _COMMON_WORDS + count] + each.parent.total for each in beam]
-    )
-    floor = float(np.partition(common, -count)[-count]) if len(common) > count else -np.inf
+    scores = np.array([each.scores for each in beam])  # [beam, tokens]
+    totals = np.array([each.parent.total for each in beam])
+    common = (scores[:, : _COMMON_WORDS + count] + totals[:, None]).ravel()
+    floor = np.partition(common, -count)[-count] if len(common) > count else -np.inf
     floor -= 1e-4 * (1 + abs(floor))  # for rounding
-    ids = [np.flatnonzero(each.scores > max(floor - each.parent.total, FORBIDDEN)) for each in beam]
-    totals = [each.scores[kept].astype(float) + each.parent.total for each, kept in zip(beam, ids)]
-    best = np.argsort(-np.concatenate(totals), kind="stable")[:count]
-    parents = np.repeat(range(len(beam)), list(map(len, ids)))
-    return [beam[parent].child(token) for parent, token in zip(parents[best], np.hstack(ids)[best])]
+    least = np.maximum(floor - totals, FORBIDDEN).astype(scores.dtype)
+    parents, places = np.divmod(np.flatnonzero(scores > least[:, None]), scores.shape[1])
+    best = np.argsort(-(scores[parents, places] + totals[parents]), kind="stable")[:count]
+    chosen = zip(parents[best].tolist(), places[best].tolist())
+    return [beam[parent].child(place) for parent, place in chosen]
 
 
 def _with_phrase_continuations(

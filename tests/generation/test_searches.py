@@ -138,6 +138,18 @@ def test_an_n_best_list_is_distinct_sorted_and_starts_the_same(seed, options):
     assert [each.score for each in five] == sorted((each.score for each in five), reverse=True)
 
 
+def test_a_beam_with_a_length_penalty_ends_soon_after_its_sentences_do():
+    model = skipthought.load(toy.ROOT / "tests" / "stored" / "format-6" / "translator")
+    lengths = []
+    options = by("beam", length_penalty=1, max_length=200)
+    ((found,),) = model.generate(
+        "The driver sells the car.",
+        allowed_tokens=lambda _, so_far: lengths.append(len(so_far)),
+        **options,
+    )
+    assert found.text == "Le chauffeur vend la voiture." and max(lengths) < 15
+
+
 def test_a_beam_finds_rare_words_in_a_large_vocabulary():
     words = [f"w{number}" for number in range(900)]
     model = model_of(0, words)

@@ -131,7 +131,7 @@ def test_a_copied_number_is_scored_as_training_read_it(model):
 
 
 @settings(max_examples=40)
-@given(st.lists(st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1), max_size=4))
+@given(st.lists(st.text(st.characters(whitelist_categories=[*"LNPS"]), min_size=1), max_size=4))
 def test_subwords_join_to_the_text_again(model, words):
     tokenizer = model.runtime.members[0].lexicon.tokenizer
     text = unicodedata.normalize("NFC", " ".join([*words, "L'Élève\xa0? ␣ <0x41>"]))
