@@ -40,10 +40,10 @@ def find_tasks(
 ) -> Found:
     checks = run_checks(runtime)
     if folder is None and not checks:
-        raise UserError(
-            "Give a folder of tasks, or a table (--tasks). The checks that need none take a run "
-            "folder, and not its bundle."
-        )
+        reason = "The checks that need none take a run folder, and not its bundle."
+        if runtime.run:
+            reason = "This run has no held-out text on which its vectors could be checked."
+        raise UserError(f"Give a folder of tasks, or a table (--tasks). {reason}")
     readers = _task_readers(folder, runtime, encoding, columns) if folder else {}
     standard = standard_tasks(folder) if folder else {}
     for name in readers.keys() & {*CHECKS.all(), NeighborCheck.name, PAIRS, PASSAGES}:
