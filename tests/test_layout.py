@@ -37,6 +37,14 @@ def test_no_files_import_each_other_in_a_circle():
         needs = {file: imported - free for file, imported in needs.items() if file not in free}
 
 
+def test_the_lowest_folders_import_only_those_below_them():
+    order = ["version", "results", "base", "text", "documents", "network", "config", "corpus"]
+    for file, module in imports():
+        own = file.relative_to(PACKAGE).parts[0]
+        if own in order and module.startswith("skipthought"):
+            assert module.split(".")[1] in order[: order.index(own) + 1], f"{file}: {module}"
+
+
 def test_the_framework_imports_no_application():
     importers = {
         f"{file.relative_to(PACKAGE)} imports {module}"
@@ -65,9 +73,12 @@ def test_only_compat_knows_the_runtime():
 def test_the_framework_does_its_whole_job_with_the_applications_deleted(tmp_path, toy_corpus):
     shutil.copytree(PACKAGE, tmp_path / "skipthought", ignore=shutil.ignore_patterns("apps"))
     program = f"""
-import click.testing, os, skipthought
+import importlib.util, sys
+# An editable install would find the applications in the checkout.
+sys.meta_path = [finder for finder in sys.meta_path if "editable" not in repr(finder)]
+import click.testing, skipthought
 from skipthought.cli import main
-assert os.path.dirname(skipthought.__file__) == os.path.join(os.getcwd(), "skipthought")
+assert not importlib.util.find_spec("skipthought.apps")
 settings = {toy.settings(str(toy_corpus))!r}
 skipthought.train(settings, "run", overrides={{"train.max_steps": 3, "model.word_share": 0.5}})
 model = skipthought.train(None, "run", overrides={{"train.max_steps": 6}})

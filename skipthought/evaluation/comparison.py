@@ -24,6 +24,7 @@ from skipthought.evaluation.verdict import (
 
 MEAN_OF_FIVE = "MeanOfFive"
 _SHOWN_SHARE = 80
+_WIDEST_LINE = 160
 _SHOWN_CONFUSIONS = 3
 _CHECK_QUESTIONS = {PASSAGES: "sentence finds its own passage", PAIRS: "source finds its target"}
 _QUERY_GROUPS = {"asked_for": "had been asked for", "not_asked_for": "had not been asked for"}
@@ -82,15 +83,25 @@ def table_rows(results: dict[str, Any]) -> list[list[str]]:
 def as_text(results: dict[str, Any]) -> str:
     lines = _aligned(table_rows(results))
     if "ranking" in results:
-        lines += ["", *_aligned(ranking_table(results["ranking"])), ""]
+        lines += ["", *ranking_lines(results["ranking"]), ""]
     return "\n".join([*lines, *notes(results), *results["verdict"]])
 
 
-def _aligned(rows: list[list[str]]) -> list[str]:
+def ranking_lines(ranking: list[dict[str, Any]]) -> list[str]:
+    """A row for each model or, if so many settings differ that it would not fit, a column."""
+    table = ranking_table(ranking)
+    as_rows = _aligned(table)
+    as_columns = _aligned([list(column) for column in zip(*table)], names=1)
+    fits = len(as_rows[0]) <= max(_WIDEST_LINE, len(as_columns[0]))
+    return as_rows if fits else as_columns
+
+
+def _aligned(rows: list[list[str]], names: int = 2) -> list[str]:
+    """The first `names` columns are aligned on the left."""
     widths = [max(map(len, column)) for column in zip(*rows)]
     lines = [
         "  ".join(
-            cell.ljust(width) if column < 2 else cell.rjust(width)
+            cell.ljust(width) if column < names else cell.rjust(width)
             for column, (cell, width) in enumerate(zip(row, widths))
         )
         for row in rows

@@ -7,7 +7,7 @@ import pytest
 
 import skipthought
 from skipthought import UserError
-from skipthought.evaluation.comparison import compare
+from skipthought.evaluation.comparison import compare, ranking_lines
 from skipthought.evaluation.metrics import share_right
 from skipthought.evaluation.senteval import standard_tasks
 from skipthought.evaluation.verdict import Entry, choice, ranking, ranking_table
@@ -148,6 +148,17 @@ def test_several_models_get_one_ranking_and_one_verdict(right, order, verdict):
     assert "".join(row[1] for row in table) == order and choice(rows).startswith(verdict)
     assert header[-3:] == ["Steps", "Encoding", "model.hidden_size"]
     assert table[order.index("c")][-3:] == ["9", "3.0 s", "128"]
+
+
+def test_models_that_differ_in_many_settings_are_printed_as_columns():
+    entries = []
+    for name, value in [("worse", 1), ("better", 2)]:
+        settings = {f"mine.setting_{number}": value for number in range(12)}
+        bundle = toy.random_bundle().changed(provenance={"settings": settings})
+        outcomes = {"A": share_right(np.arange(100) < 40 * value)}
+        entries.append(Entry(name, skipthought.Model(bundle).runtime, outcomes, 1))
+    lines = list(map(str.split, ranking_lines(ranking(entries))))
+    assert ["Model", "better", "worse"] in lines and ["mine.setting_11", "2", "1"] in lines
 
 
 def test_thought_only_scores_the_encoders_raw_vector(bundle_path, tmp_path):
