@@ -52,13 +52,14 @@ def find_outliers(texts: Sequence[str], labels: np.ndarray, copies: np.ndarray) 
     inside -= is_longer[rows]
     is_typical = inside * (sizes.sum() - size) >= _LEAST_LIFT * outside * size
     # The more rows a word is to bring with it, the more texts must vouch for it.
-    is_typical &= inside >= np.minimum(copies[rows], np.maximum(_COMMON * size, 1))
+    is_typical &= inside >= np.minimum(copies[rows] + 1, np.maximum(_COMMON * size, 1))
     says_nothing = np.bincount(rows, is_typical, len(labels)) == 0
 
-    is_brief = lengths <= _BRIEF
+    # Among titles, a brief text is usual, and often has only rare words.
+    is_unusual = (lengths <= np.clip(np.median(lengths) / 3, 1, _BRIEF)) | (copies >= _REPEATED)
     counts = np.bincount(labels)
-    is_outlier = says_nothing & (is_brief | (copies >= _REPEATED))
-    is_outlier |= ~is_brief & (copies >= np.maximum(_LEAST_COPIES, _COMMON * counts[labels]))
+    has_many_copies = copies >= np.maximum(_LEAST_COPIES, _COMMON * counts[labels])
+    is_outlier = (says_nothing & is_unusual) | (has_many_copies & (lengths > _BRIEF))
     has_a_subject = np.bincount(labels, ~is_outlier) >= _LEAST_LEFT * counts
     return (is_outlier & has_a_subject[labels])[owners]
 
