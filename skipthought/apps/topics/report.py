@@ -68,11 +68,15 @@ class Report(NamedTuple):
             "points": self._points(list(rows_of)),
             "timeline": timeline and timeline._asdict(),
         }
+        groups: dict[str, list[Topic]] = {}
+        for topic in self.topics:
+            groups.setdefault(topic.group, []).append(topic)
         files = list(dict.fromkeys(str(row.file) for row in self.rows if row.file))
         return render_page(
             "apps/topics/report.html",
             data=_as_json(data),
             topics=self.topics,
+            groups=sorted(groups.values(), key=lambda inner: -sum(topic.size for topic in inner)),
             total=total,
             blank=len(self.rows) - total,
             outliers=total - sum(topic.size for topic in self.topics),

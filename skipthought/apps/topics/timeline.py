@@ -91,8 +91,7 @@ def timeline_of(
     reach = max(high - low, timedelta(31))
     shown = [(day, topic) for day, topic in dated if max(low - day, day - high) <= reach]
     first, last = shown[0][0], shown[-1][0]
-    most = min(_MOST_PERIODS, max(6, len(shown) // _USUAL_TEXTS))
-    period = next((name for name in _PERIODS if len(_starts(name, first, last)) <= most), "year")
+    period = _period({day for day, _ in shown}, max(6, len(shown) // _USUAL_TEXTS))
     places = {start: place for place, start in enumerate(_starts(period, first, last))}
     counts = np.zeros((count, len(places)), int)
     for day, topic in shown:
@@ -109,6 +108,14 @@ def timeline_of(
         undated=len(pairs) - len(dated),
         remote=len(dated) - len(shown),
     )
+
+
+def _period(days: set[date], most: int) -> str:
+    most = min(most, _MOST_PERIODS)
+    fitting = [name for name in _PERIODS if len(_starts(name, min(days), max(days))) <= most]
+    filled = {name: len(set(map(_PERIODS[name], days))) for name in fitting}
+    # Of those that tell as much, the longest. Dates that are only years would give empty months.
+    return max(reversed(fitting), key=filled.__getitem__, default="year")
 
 
 def _starts(period: str, first: date, last: date) -> list[date]:

@@ -25,6 +25,11 @@ def test_an_empty_month_is_kept_and_what_is_left_out_is_counted():
     assert (found.undated, found.remote) == (2, 1)
 
 
+def test_dates_that_are_only_years_are_shown_by_year():
+    dates = [date(2020 + row % 3, 1, 1) for row in range(3000)]
+    assert timeline_of(dates, [0] * 3000, 1).names == ["2020", "2021", "2022"]
+
+
 def test_a_thin_last_month_is_no_surge_but_a_full_one_is():
     usual = dict.fromkeys(range(1, 6), (10, 90))
     found = timeline({**usual, 6: (5, 0)})
