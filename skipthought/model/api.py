@@ -114,17 +114,23 @@ class Model:
         top: int = 1,
         explain: bool = False,
         min_familiarity: float = LEAST_FAMILIARITY,
+        precision: float | None = None,
     ) -> list[dict[str, Any]]:
         """Returns, for each text, what `classify --json` prints.
 
         `answer` is the list of labels that the model decides on. It is empty for a blank text, and
         for one whose `familiarity` is under `min_familiarity`. `labels` are the `top` likeliest.
-        With `explain`, `words` are those that spoke most for the answer.
+        With `explain`, `words` are those that spoke most for the answer. With a `precision`, such
+        as 0.95, every text keeps its answer, and `review` marks those that a person should check.
         """
         given = [texts] if isinstance(texts, str) else texts
         rows = list(with_ids(given_rows(given, self.runtime.reading.without_labels())))
         found = self._classifier().answers(
-            (row.text for row in rows), top=top, explain=explain, min_familiarity=min_familiarity
+            (row.text for row in rows),
+            top=top,
+            explain=explain,
+            min_familiarity=min_familiarity,
+            precision=precision,
         )
         return [{"id": row.id, **answer} for answer, row in zip(found, rows)]
 

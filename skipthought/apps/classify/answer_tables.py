@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import Any, Iterable, Iterator, Sequence
 
-from skipthought.apps.classify.classifier import Answer
+from skipthought.apps.classify.classifier import Answer, Classifier
+from skipthought.base.console import counted, listed, log
 from skipthought.base.errors import UserError
 from skipthought.base.reading import MAX_LINE_CHARACTERS
 from skipthought.base.schemas import as_list
-from skipthought.documents.document import Cells, Document, field_key
+from skipthought.documents.document import Cells, Document, Reading, field_key, fields_of
 from skipthought.documents.files import table_format
-from skipthought.documents.labels import as_label
+from skipthought.documents.labels import as_label, label_key, labels_in
 from skipthought.documents.tables import first_rows
 from skipthought.documents.writing import making_way
 from skipthought.model.runtime import Runtime
 
 ANSWER_COLUMNS = ("predicted", "probability", "familiarity")
-WORDS_COLUMN = "words"
+BEST_GUESS = "best_guess"  # even of a withheld answer. It also shows which a person has changed
+_REVIEW_COLUMNS = ("review", "needs_review")
 
 
 def answered_labels(answer: Answer) -> list[dict[str, Any]]:
@@ -35,20 +38,92 @@ def holds_answers(path: Path) -> bool:
     return not first_line or all(name.encode() in first_line for name in ANSWER_COLUMNS)
 
 
-def with_answer(runtime: Runtime, row: Document, answer: Answer, is_exclusive: bool) -> Cells:
-    predicted: Any = answer["answer"]
-    probability: Any = [each["probability"] for each in answered_labels(answer)]
-    if is_exclusive:
-        predicted = next(iter(predicted), None)
-        probability = next(iter(probability), None)
-    added = dict(zip(ANSWER_COLUMNS, [predicted, probability, answer["familiarity"]]))
-    if "words" in answer:
-        added[WORDS_COLUMN] = ", ".join(each["word"] for each in answer["words"])
-    cells = _cells_of(runtime, row)
+def added_columns(cells: Cells, has_words: bool, has_review: bool) -> list[str]:
+    """A table of reviews may well have its texts under `review`, and keeps them there."""
+    review = _REVIEW_COLUMNS["review" in (field_key(name) for name, _ in cells)]
+    return [*ANSWER_COLUMNS, BEST_GUESS, *["words"] * has_words, *[review] * has_review]
+
+
+def with_answer(classifier: Classifier, columns: list[str], row: Document, answer: Answer) -> Cells:
+    """`answer` lists every label, if a text may have several."""
+    head = classifier.head
+    probability = [each["probability"] for each in answered_labels(answer)]
+    least = -1 if head.is_exclusive else head.threshold
+    guess = [each["label"] for each in answer["labels"] if each["probability"] > least]
+    lists = [answer["answer"], probability, answer["answer"] or guess]
+    predicted, shown, best = (next(iter(x), None) if head.is_exclusive else x for x in lists)
+    words = [", ".join(each["word"] for each in answer["words"])] if "words" in answer else []
+    values = [predicted, shown, answer["familiarity"], best, *words, answer.get("review")]
+    added = dict(zip(columns, values))
+    cells = _cells_of(classifier.runtime, row)
     for name, _ in cells:
         if field_key(name) in added:
             raise UserError(f"{row.place}: --output adds the column {name!r}. Rename yours.")
     return [*cells, *added.items()]
+
+
+def as_reviewed(documents: Iterable[Document], reading: Reading) -> Iterator[Document]:
+    """In a table that `classify` wrote, only what a person changed or confirmed is a label."""
+    unchecked: Counter[Path | None] = Counter()
+    field = reading.label_field if isinstance(reading.label_field, str) else "label"
+    for row in documents:
+        if BEST_GUESS in row.fields:
+            # So that it counts as a table with the labels' column.
+            fields = {**dict.fromkeys(map(field_key, as_list(reading.label_field))), **row.fields}
+            row = row._replace(labels=_persons_labels(row, reading, field), fields=fields)
+            unchecked[row.file] += row.labels is None
+        elif row.labels and row.fields.keys() & ANSWER_COLUMNS == {"probability", "familiarity"}:
+            raise UserError(
+                f"{row.place}: these are a model's answers, and without the column {BEST_GUESS!r} "
+                "a person's corrections cannot be told from them. Keep only the rows that a "
+                "person checked, and delete the column 'familiarity'."
+            )
+        yield row
+    for file, count in (+unchecked).items():
+        log.info(
+            f"{file or 'The table'}: {counted(count, 'answer')} that nobody changed or confirmed "
+            "taken as unlabelled. To confirm one, write ok under 'review'"
+        )
+
+
+def _persons_labels(row: Document, reading: Reading, field: str) -> Sequence[str] | None:
+    cells = list(row.cells)
+    keys = [field_key(name) for name, _ in cells]
+    end = keys.index(BEST_GUESS)
+    renamed = [at for at, key in enumerate(keys[:end]) if key == field_key(field)]
+    if renamed and "predicted" not in keys:  # any earlier column of that name is the user's own
+        cells[renamed[-1]] = ("predicted", cells[renamed[-1]][1])
+    fields = fields_of(cells)
+    predicted, guess = (
+        labels_in(fields, reading._replace(label_field=name), row.place)
+        for name in ("predicted", BEST_GUESS)
+    )
+    was_withheld = "probability" in fields and as_label(fields["probability"]) in ("", "[]")
+    is_changed = predicted is not None and _keys(predicted) != _keys([] if was_withheld else guess)
+    verdicts = [value for name, value in cells[end:] if field_key(name) in _REVIEW_COLUMNS]
+    is_confirmed = any(_is_confirmed(cell, row.place) for cell in verdicts)
+    reviewed = predicted if is_changed else guess if is_confirmed else None
+    own = labels_in(fields, reading, row.place)
+    if is_changed and own is not None and _keys(own) != _keys(predicted):
+        raise UserError(
+            f"{row.place}: the answer was changed to {listed(predicted or ['none'])}, but the row "
+            f"also has the label {listed(own or ['none'])}. Make them agree."
+        )
+    return reviewed if own is None else own
+
+
+def _is_confirmed(cell: Any, place: str) -> bool:
+    word = as_label(cell).lower()
+    if word not in ("", "true", "false", "ok"):
+        raise UserError(
+            f"{place}: 'review' holds {word[:60]!r}. Write ok there to confirm an answer, or put "
+            "the right label in the answer's place."
+        )
+    return word == "ok"
+
+
+def _keys(labels: Sequence[str] | None) -> set[str]:
+    return set(map(label_key, labels or ()))
 
 
 def to_fill_in(runtime: Runtime, row: Document, guess: Any) -> Cells:

@@ -17,6 +17,7 @@ from skipthought.apps.classify.parts import (
     Parts,
     pair_terms,
 )
+from skipthought.base.console import log
 from skipthought.base.devices import to_cpu
 from skipthought.base.errors import UserError, check_count
 from skipthought.model.api import LEAST_FAMILIARITY
@@ -53,6 +54,7 @@ class Classifier:
         self._lexicon = member.lexicon
         self.parts = Parts(self.shape, member.manifest.entries(), member.source)
         self.head = self.parts.head
+        self._unproven: set[float] = set()  # the precisions that have had their warning
 
     def labelled_rows(self) -> Labelled | None:
         """Those of its run, if it has any."""
@@ -101,42 +103,61 @@ class Classifier:
         }
         return {name: value for name, value in outputs.items() if value is not None}
 
+    def least_confidence(self, precision: float) -> float:
+        """From which that share of the answers is right. Infinite if the labels show none."""
+        if not 0 < precision < 1:
+            raise UserError(f"precision should be between 0 and 1, as 0.95 is, and is {precision}.")
+        enough = [least for share, least in self.shape.review_thresholds if share >= precision]
+        if not enough and precision not in self._unproven:
+            self._unproven.add(precision)
+            log.warning(
+                f"the rows that were labelled at random do not show a precision of {precision:g}, "
+                "so every answer is marked for review. Label more rows, or ask for less."
+            )
+        return min(enough, default=np.inf)
+
     def answers(
         self,
         texts: Iterable[str],
         top: int = 1,
         explain: bool = False,
         min_familiarity: float = LEAST_FAMILIARITY,
+        precision: float | None = None,
     ) -> Iterator[Answer]:
+        """With `precision`, an unfamiliar text keeps its answer, and is marked for review."""
         check_count("top", top)
         if not 0 <= min_familiarity <= 1:
             raise UserError(f"min_familiarity should be from 0 to 1, and is {min_familiarity}.")
-        labels = self.labels
+        least = None if precision is None else self.least_confidence(precision)
         for chunk in text_chunks(texts):
-            judgement = self.judge(chunk)
-            decisions = self.parts.decisions(ArrayOps(), judgement, min_familiarity)
-            counts = (decisions > 0).sum(axis=1).tolist()  # an answer's labels are the likeliest
-            orders = np.argsort(-judgement.probabilities, axis=1, kind="stable")[
-                :, : max(top, *counts)
-            ]
-            chances = _rounded(np.take_along_axis(judgement.probabilities, orders, axis=1))
-            familiarities = (
-                None if judgement.familiarity is None else _rounded(judgement.familiarity)
-            )
+            probabilities, familiarity = self.judge(chunk)
+            # An answer's labels are the likeliest.
+            counts = (self.head.decisions(ArrayOps(), probabilities) > 0).sum(axis=1).tolist()
+            orders = np.argsort(-probabilities, axis=1, kind="stable")[:, : max(top, *counts)]
+            ranked = _rounded(np.take_along_axis(probabilities, orders, axis=1))
+            familiarities = None if familiarity is None else _rounded(familiarity[:, 0])
+            confidences = self.head.confidences(probabilities).tolist()
             for row, (text, order) in enumerate(zip(chunk, orders.tolist())):
                 is_blank = not text[:1].isalnum() and not visible(text).strip()
-                chosen = [] if is_blank else order[: counts[row]]
-                likeliest = zip([] if is_blank else order[:top], chances[row])
+                likeliest = zip([] if is_blank else order[:top], ranked[row])
                 answer = {
-                    "answer": [labels[place] for place in chosen],
-                    "familiarity": familiarities and (0.0 if is_blank else familiarities[row][0]),
-                    "labels": [
-                        {"label": labels[at], "probability": each} for at, each in likeliest
-                    ],
+                    "answer": [],
+                    "familiarity": familiarities and (0.0 if is_blank else familiarities[row]),
+                    "labels": [{"label": self.labels[at], "probability": p} for at, p in likeliest],
                 }
+                is_doubtful = is_blank or is_unfamiliar(answer, min_familiarity)
+                is_withheld = is_doubtful if least is None else is_blank
+                chosen = [] if is_withheld else order[: counts[row]]
+                answer["answer"] = [self.labels[place] for place in chosen]
+                if least is not None:
+                    answer["review"] = is_doubtful or confidences[row] < least
                 if explain:
                     answer["words"] = _telling_words(self, text, chosen)
                 yield answer
+
+
+def is_unfamiliar(answer: Answer, min_familiarity: float) -> bool:
+    return answer["familiarity"] is not None and answer["familiarity"] < min_familiarity
 
 
 def _checked_shape(bundle: Bundle) -> ClassifierShape:
@@ -158,16 +179,16 @@ def _checked_shape(bundle: Bundle) -> ClassifierShape:
 def _telling_words(classifier: Classifier, text: str, chosen: list[int]) -> list[dict[str, Any]]:
     """A word's weight is how far the answer's probability falls without it."""
 
-    def chances(texts: Sequence[str]) -> np.ndarray:
+    def probabilities(texts: Sequence[str]) -> np.ndarray:
         return classifier.probabilities(texts)[:, chosen]
 
     words = list({word.lower(): word for word in reversed(_WORD.findall(text))}.values())
     if not words or not chosen:
         return []
     if len(words) > _TRIED_WORDS:  # then only those that speak most for it by themselves
-        order = np.argsort(-chances(words).max(axis=1), kind="stable")
+        order = np.argsort(-probabilities(words).max(axis=1), kind="stable")
         words = [words[at] for at in order[:_TRIED_WORDS]]
-    whole, *others = chances([text, *(_without(text, word) for word in words)])
+    whole, *others = probabilities([text, *(_without(text, word) for word in words)])
     falls = (whole - np.array(others)).max(axis=1)
     best = np.argsort(-falls, kind="stable")[:_SHOWN_WORDS]
     return [{"word": words[at], "weight": _rounded(falls[at])} for at in best if falls[at] > 1e-6]

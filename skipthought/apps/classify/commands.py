@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from pathlib import Path
 from typing import Any, Iterable, Iterator
 
@@ -10,17 +11,17 @@ import click
 
 import skipthought
 from skipthought.apps.classify.answer_tables import (
-    ANSWER_COLUMNS,
-    WORDS_COLUMN,
+    added_columns,
     answered_labels,
     holds_answers,
     to_fill_in,
     with_answer,
 )
 from skipthought.apps.classify.classes import edited_names
-from skipthought.apps.classify.classifier import Answer, Classifier
+from skipthought.apps.classify.classifier import Answer, Classifier, is_unfamiliar
 from skipthought.base.console import counted, log, printable
 from skipthought.base.errors import UserError
+from skipthought.base.reading import Reservoir
 from skipthought.base.writing import table_file
 from skipthought.cli import options
 from skipthought.cli.options import main
@@ -32,6 +33,10 @@ from skipthought.model.api import LEAST_FAMILIARITY
 from skipthought.model.runtime import Runtime, load_runtime
 from skipthought.model.storage.outputs import check_output
 from skipthought.text.formulas import guarded
+
+_LEAST_GROUPED = 10
+_MOST_GROUPED = 2000
+_SHOWN_GROUPS = 5
 
 _table_output = click.option(
     "--output", metavar="FILE", help="A .csv, .tsv, .xlsx or .jsonl table."
@@ -49,6 +54,11 @@ _table_output = click.option(
     default=LEAST_FAMILIARITY,
     help="A text that is less like the labelled rows gets no answer. 0 answers every text.",
 )
+@click.option(
+    "--precision",
+    type=float,
+    help="Mark answers for review, so that this share of the others is right. Try 0.95.",
+)
 @_table_output
 @options.as_json
 @options.device
@@ -58,6 +68,7 @@ def classify(
     top: int,
     explain: bool,
     min_familiarity: float,
+    precision: float | None,
     output: str | None,
     as_json: bool,
     device: Any,
@@ -65,40 +76,47 @@ def classify(
 ) -> None:
     """Print the answer and its probability for each line, or for each row of a table.
 
-    A blank or unfamiliar text gets a blank line. --output writes the input's own table, with the
-    answers beside its rows. With --json, each answer has its row's id or number.
+    A blank or unfamiliar text gets a blank line. With --precision it gets its best guess, and a
+    line that a person should check ends in "review". --output writes the input's own table, with
+    the answers beside its rows. With --json, each answer has its row's id or number.
     """
     if output and top != 1:
         raise UserError("--output writes each row's answer. For the --top likeliest, use --json.")
     runtime = load_runtime(model, device)
     _warn_of_edited_topics(model, runtime)
     classifier = Classifier(runtime)
-    list(classifier.answers([], top, explain, min_familiarity))  # to meet a mistake at once
-    is_exclusive = classifier.head.is_exclusive
-    listed_labels = top if as_json or is_exclusive else len(classifier.labels)
+    list(classifier.answers([], top, explain, min_familiarity, precision))  # to meet a mistake now
+    listed_labels = top if as_json or classifier.head.is_exclusive else len(classifier.labels)
     given = Input(runtime, **reading, output=output)
     may_replace = holds_answers(Path(output)) if output else False
     _check_table_output(output, as_json, may_replace)
 
     def answered() -> Iterator[tuple[Document, Answer]]:
-        unfamiliar = 0
+        unfamiliar = Reservoir(_MOST_GROUPED)
+        count = marked = 0
         for rows in given.rows("Classifying"):
             texts = [row.text for row in rows]
-            found = classifier.answers(texts, listed_labels, explain, min_familiarity)
-            for row, answer in zip(rows, found):
-                unfamiliar += bool(answer["labels"]) and _is_under(answer, min_familiarity)
+            found = classifier.answers(texts, listed_labels, explain, min_familiarity, precision)
+            for row, text, answer in zip(rows, texts, found):
+                count += 1
+                marked += answer.get("review", False)
+                if answer["labels"] and is_unfamiliar(answer, min_familiarity):
+                    unfamiliar.add(text)
                 yield row, answer
-        if unfamiliar:
+        if precision:
+            log.info(f"Marked {marked:,} of {counted(count, 'answer')} for review")
+        elif unfamiliar.seen:
             log.info(
-                f"No answer for {counted(unfamiliar, 'text')} unlike the labelled rows. "
+                f"No answer for {counted(unfamiliar.seen, 'text')} unlike the pile. "
                 "--min-familiarity 0 answers them all."
             )
+        _warn_of_new_kinds(runtime, unfamiliar, count, min_familiarity)
 
     if output:
         found = answered()
         first = list(itertools.islice(found, 1))
-        rows = (with_answer(runtime, *each, is_exclusive) for each in itertools.chain(first, found))
-        added = [*ANSWER_COLUMNS, WORDS_COLUMN] if explain else ANSWER_COLUMNS
+        added = added_columns(first[0][0].cells if first else (), explain, bool(precision))
+        rows = (with_answer(classifier, added, *each) for each in itertools.chain(first, found))
         with table_file(Path(output), may_replace) as file:
             write_table(file, rows, added, first[0][0].delimiter if first else ",")
         return
@@ -106,7 +124,8 @@ def classify(
         if as_json:
             print_json({"id": row.id, **answer})
         else:
-            print_line("" if _is_under(answer, min_familiarity) else _as_line(answer, top))
+            is_withheld = not precision and is_unfamiliar(answer, min_familiarity)
+            print_line("" if is_withheld else _as_line(answer, top))
 
 
 @main.command
@@ -186,8 +205,23 @@ def _warn_of_edited_topics(model: str, runtime: Runtime) -> None:
             )
 
 
-def _is_under(answer: Answer, min_familiarity: float) -> bool:
-    return answer["familiarity"] is not None and answer["familiarity"] < min_familiarity
+def _warn_of_new_kinds(runtime: Runtime, unfamiliar: Reservoir, count: int, usual: float) -> None:
+    """Shows the largest clusters of the unfamiliar texts, if they are far over the usual share."""
+    if unfamiliar.seen < max(_LEAST_GROUPED, 2 * usual * count):
+        return
+    from skipthought.apps.classify.suggesting import cluster_middles  # scikit-learn is slow to load
+
+    texts = unfamiliar.items
+    groups = cluster_middles(runtime.encode(texts), round(math.sqrt(len(texts) / 2)))
+    lines = (
+        f"\n{round(size * unfamiliar.seen / len(texts)):8,} like {_as_cell(texts[middle])[:100]}"
+        for middle, size in groups[:_SHOWN_GROUPS]
+        if size
+    )
+    log.warning(
+        f"{unfamiliar.seen:,} of the {count:,} texts are unlike the pile, where about "
+        f"{usual:.0%} is usual. They may need new labels. Their largest groups:{''.join(lines)}"
+    )
 
 
 def _as_line(answer: Answer, top: int) -> str:
@@ -196,7 +230,7 @@ def _as_line(answer: Answer, top: int) -> str:
     cells = [f"{_as_cell(each['label'])}\t{each['probability']:.3f}" for each in shown]
     if shown and "words" in answer:
         cells.append(_as_cell([each["word"] for each in answer["words"]]))
-    return "\t".join(cells)
+    return "\t".join([*cells, "review"] if answer.get("review") else cells)
 
 
 def _print_rows(rows: Iterable[dict[str, Any]], as_json: bool) -> None:

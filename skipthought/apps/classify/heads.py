@@ -52,6 +52,10 @@ class Head(ABC):
     def decisions(self, ops: Ops, probabilities: Tensor) -> Tensor:
         """1 for each label that a row is given, and otherwise 0."""
 
+    @abstractmethod
+    def confidences(self, probabilities: np.ndarray) -> np.ndarray:
+        """[rows]: the probability of a row's answer, or of the least sure of its decisions."""
+
 
 def f1_scores(gold: np.ndarray, decisions: np.ndarray) -> tuple[float, float]:
     """Micro-F1, and macro-F1 over the labels that some row has. Both are [rows, labels] of bools.
@@ -85,6 +89,9 @@ class OneLabel(Head):
 
     def decisions(self, ops: Ops, probabilities: Tensor) -> Tensor:
         return ops.activate("hardmax", probabilities)
+
+    def confidences(self, probabilities: np.ndarray) -> np.ndarray:
+        return probabilities.max(axis=1)
 
 
 class SeveralLabels(Head):
@@ -127,6 +134,10 @@ class SeveralLabels(Head):
     def decisions(self, ops: Ops, probabilities: Tensor) -> Tensor:
         threshold = np.full(1, self.threshold, np.float32)
         return ops.activate("step", ops.add([probabilities, threshold], [1.0, -1.0]))
+
+    def confidences(self, probabilities: np.ndarray) -> np.ndarray:
+        is_given = probabilities > self.threshold
+        return np.where(is_given, probabilities, 1 - probabilities).min(axis=1)
 
 
 HEADS: Dict[str, Type[Head]] = {head.name: head for head in (OneLabel, SeveralLabels)}

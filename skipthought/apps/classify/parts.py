@@ -90,6 +90,8 @@ class ClassifierShape(Section):
     parts: Dict[PartName, float] = Field(min_length=1)
     soft_share: float = Field(default=0.0, ge=0, le=1)  # see `mixed_probabilities`
     threshold: float = Field(default=USUAL_THRESHOLD, gt=0, lt=1)
+    # Each is a precision, and the confidence from which that share of the pile's answers is right.
+    review_thresholds: List[Tuple[float, float]] = []
     familiarity: Optional[FamiliarityShape] = None
     word_pairs: int = Field(default=0, ge=0)  # how many have rows, after those of the terms
     term_step: float = 1.0  # the terms' weights are whole numbers times this

@@ -69,7 +69,7 @@ def suggested_rows(
         weights = (1 - margins[doubtful]) ** 2 + _LEAST_WEIGHT
     if len(rows) > count:
         vectors = runtime.encode([row.text for row in rows])
-        rows = [rows[at] for at in _middles(vectors, count, weights)]
+        rows = [rows[at] for at, _ in cluster_middles(vectors, count, weights)]
     if not classifier:
         return [(row, None) for row in rows]
     guesses = (
@@ -108,8 +108,10 @@ def _margins(probabilities: np.ndarray, head: Head) -> np.ndarray:
     return ordered[:, -1] - ordered[:, -2]
 
 
-def _middles(vectors: np.ndarray, count: int, weights: np.ndarray | None) -> list[int]:
-    """The row nearest to each centre of k-means, with the largest cluster's first."""
+def cluster_middles(
+    vectors: np.ndarray, count: int, weights: np.ndarray | None = None
+) -> list[tuple[int, float]]:
+    """The row nearest to each centre of k-means, and its cluster's size. The largest is first."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # that equal vectors leave some clusters empty
         clusters = KMeans(count, n_init=1, max_iter=20, random_state=0)
@@ -119,6 +121,7 @@ def _middles(vectors: np.ndarray, count: int, weights: np.ndarray | None) -> lis
     picked = []
     for cluster in np.argsort(-sizes, kind="stable"):
         cosines = vectors @ clusters.cluster_centers_[cluster]
-        picked.append(int(np.where(is_taken, -np.inf, cosines).argmax()))
-        is_taken[picked[-1]] = True
+        middle = int(np.where(is_taken, -np.inf, cosines).argmax())
+        is_taken[middle] = True
+        picked.append((middle, sizes[cluster]))
     return picked

@@ -49,6 +49,7 @@ class ClassifyRequest(Section):
     input: Union[str, List[str]]
     top: int = Field(default=1, ge=1, le=MAX_HITS)
     min_familiarity: float = LEAST_FAMILIARITY
+    precision: Optional[float] = None
 
 
 class SearchRequest(Section):
