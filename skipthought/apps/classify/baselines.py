@@ -18,7 +18,7 @@ from skipthought.evaluation.tasks import Encoder
 from skipthought.network.arrays.ops import ArrayOps
 from skipthought.text.tokens import Tokenizer
 
-_STRENGTHS = (USUAL_C, 2.0, 128.0)  # C
+_CS = (USUAL_C, 2.0, 128.0)
 _UNEVEN = 1.5  # the largest class over the smallest, from which balancing them is tried
 
 Features = Callable[[np.ndarray], Any]  # from the rows to learn from, to the features of all rows
@@ -27,7 +27,7 @@ Features = Callable[[np.ndarray], Any]  # from the rows to learn from, to the fe
 class _Trial(NamedTuple):
     features: Features
     is_balanced: bool  # several labels always are
-    strength: float = USUAL_C
+    C: float = USUAL_C
 
 
 def tfidf_features(texts: Sequence[str]) -> list[Features]:
@@ -58,24 +58,24 @@ def tuned_decisions(
     folds: Sequence[Fold],
     head: Head,
     xp: ArrayModule,
-    new_rows: int = 0,
+    final: Fold | None = None,
 ) -> np.ndarray:
-    """[rows, labels], for that many rows after the labelled ones, or else for the folds' tests.
+    """[rows, labels], for the test rows of `final`, or else for those of the folds.
 
-    The folds choose the features and whether to balance the classes, and then the strength.
+    Any folds choose the features and whether to balance the classes, and then C.
     """
     targets = targets.astype(np.float32)
-    gold = np.vstack([targets[fold.test] for fold in folds]) > 0
+    gold = targets[[row for fold in folds for row in fold.test]] > 0
 
     def probabilities(trial: _Trial, fold: Fold) -> np.ndarray:
         features = trial.features(fold.train)
         known = targets[fold.train]
         if not head.is_exclusive:
-            layer = fit_weights(features[fold.train], known, head, trial.strength)
+            layer = fit_weights(features[fold.train], known, head, trial.C)
             return head.probabilities(ArrayOps(), features[fold.test] @ layer.weights + layer.bias)
         weights = head.balance(known) if trial.is_balanced else np.ones((len(known), 1))
         tested = [(0, len(fold.test)), (0, 0)]  # these rows have no weight
-        problem = (np.pad(known, tested), np.pad(weights, tested), np.array([trial.strength]))
+        problem = (np.pad(known, tested), np.pad(weights, tested), np.array([trial.C]))
         (found,) = fit_and_predict(features[np.concatenate(fold)], *problem, xp)
         return found[len(known) :, :, 0]
 
@@ -89,13 +89,12 @@ def tuned_decisions(
         micro_f1, macro_f1 = f1_scores(gold, out_of_fold(trial)[0])
         return micro_f1 if head.is_exclusive else micro_f1 + macro_f1
 
+    if final and not folds:
+        return head.decisions(ArrayOps(), probabilities(_Trial(choices[0], True), final)) > 0
     counts = targets.sum(axis=0)
     is_uneven = head.is_exclusive and counts.max() >= _UNEVEN * counts[counts > 0].min()
     balancings = [False, True] if is_uneven else [False]
     best = max(itertools.starmap(_Trial, itertools.product(choices, balancings)), key=score)
-    best = max((best._replace(strength=strength) for strength in _STRENGTHS), key=score)
+    best = max((best._replace(C=C) for C in _CS), key=score)
     decisions, tuned = out_of_fold(best)
-    if not new_rows:
-        return decisions
-    every_row = Fold(np.arange(len(targets)), len(targets) + np.arange(new_rows))
-    return tuned.decisions(ArrayOps(), probabilities(best, every_row)) > 0
+    return tuned.decisions(ArrayOps(), probabilities(best, final)) > 0 if final else decisions

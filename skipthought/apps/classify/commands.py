@@ -34,7 +34,7 @@ from skipthought.model.runtime import Runtime, load_runtime
 from skipthought.model.storage.outputs import check_output
 from skipthought.text.formulas import guarded
 
-_LEAST_GROUPED = 10
+_UNUSUAL = 0.1  # a familiarity. Few texts of a new kind on the pile's subject are lower still
 _MOST_GROUPED = 2000
 _SHOWN_GROUPS = 5
 
@@ -92,25 +92,26 @@ def classify(
     _check_table_output(output, as_json, may_replace)
 
     def answered() -> Iterator[tuple[Document, Answer]]:
-        unfamiliar = Reservoir(_MOST_GROUPED)
-        count = marked = 0
+        unusual = Reservoir(_MOST_GROUPED)
+        count = marked = withheld = 0
         for rows in given.rows("Classifying"):
             texts = [row.text for row in rows]
             found = classifier.answers(texts, listed_labels, explain, min_familiarity, precision)
             for row, text, answer in zip(rows, texts, found):
                 count += 1
                 marked += answer.get("review", False)
-                if answer["labels"] and is_unfamiliar(answer, min_familiarity):
-                    unfamiliar.add(text)
+                withheld += bool(answer["labels"]) and is_unfamiliar(answer, min_familiarity)
+                if answer["labels"] and is_unfamiliar(answer, _UNUSUAL):
+                    unusual.add(text)
                 yield row, answer
         if precision:
             log.info(f"Marked {marked:,} of {counted(count, 'answer')} for review")
-        elif unfamiliar.seen:
+        elif withheld:
             log.info(
-                f"No answer for {counted(unfamiliar.seen, 'text')} unlike the pile. "
+                f"No answer for {counted(withheld, 'text')} unlike the pile. "
                 "--min-familiarity 0 answers them all."
             )
-        _warn_of_new_kinds(runtime, unfamiliar, count, min_familiarity)
+        _warn_of_new_kinds(runtime, unusual, count)
 
     if output:
         found = answered()
@@ -205,22 +206,23 @@ def _warn_of_edited_topics(model: str, runtime: Runtime) -> None:
             )
 
 
-def _warn_of_new_kinds(runtime: Runtime, unfamiliar: Reservoir, count: int, usual: float) -> None:
-    """Shows the largest clusters of the unfamiliar texts, if they are far over the usual share."""
-    if unfamiliar.seen < max(_LEAST_GROUPED, 2 * usual * count):
+def _warn_of_new_kinds(runtime: Runtime, unusual: Reservoir, count: int) -> None:
+    """Shows the largest clusters of the unusual texts, if they are far more than chance gives."""
+    expected = round(_UNUSUAL * count)
+    if unusual.seen < 1.4 * expected + 10:
         return
     from skipthought.apps.classify.suggesting import cluster_middles  # scikit-learn is slow to load
 
-    texts = unfamiliar.items
+    texts = unusual.items
     groups = cluster_middles(runtime.encode(texts), round(math.sqrt(len(texts) / 2)))
     lines = (
-        f"\n{round(size * unfamiliar.seen / len(texts)):8,} like {_as_cell(texts[middle])[:100]}"
+        f"\n{round(size * unusual.seen / len(texts)):8,} like {_as_cell(texts[middle])[:100]}"
         for middle, size in groups[:_SHOWN_GROUPS]
         if size
     )
     log.warning(
-        f"{unfamiliar.seen:,} of the {count:,} texts are unlike the pile, where about "
-        f"{usual:.0%} is usual. They may need new labels. Their largest groups:{''.join(lines)}"
+        f"{unusual.seen:,} of the {count:,} texts are unfamiliar, where about {expected:,} would "
+        f"be usual. They may be of new kinds. Their largest groups are:{''.join(lines)}"
     )
 
 

@@ -10,6 +10,7 @@ from typing import Any, Callable, Mapping, NamedTuple, Sequence
 import numpy as np
 from scipy.stats import binomtest
 
+from skipthought.apps.classify.answer_tables import as_reviewed
 from skipthought.apps.classify.baselines import tfidf_features, tuned_decisions, vector_features
 from skipthought.apps.classify.calibration import calibrated_scales, cross_fitted, scaled_sum
 from skipthought.apps.classify.classifier import Classifier
@@ -147,7 +148,7 @@ class ClassifierTask(NamedTuple):
         scaled = np.stack([logits[part] for part in parts])
         run = classifier.runtime.run
         stored = run.out_of_fold_logits() if run else {}
-        if not self.labelled or not stored.keys() >= set(parts):
+        if not self.labelled or not self.labelled.folds or not stored.keys() >= set(parts):
             return scaled.sum(axis=0)
         if self.name == HELD_OUT:
             unscaled = np.stack([stored[part] for part in parts])
@@ -161,11 +162,14 @@ class ClassifierTask(NamedTuple):
     ) -> np.ndarray | None:
         """Another classifier's decisions for the texts, or None if it has too few rows."""
         labelled = self.labelled
-        if labelled:
+        if labelled:  # it learns all that the model was given, as the classes' descriptions
+            texts, labels, *_ = labelled.rows.joined(labelled.described)
+            described = np.arange(len(labelled.rows.texts), len(texts))
+            folds = [Fold(np.append(train, described), test) for train, test in labelled.folds]
             new = [] if self.name == HELD_OUT else self.texts
-            features = featurize(labelled.rows.texts + new)
-            targets = head.targets(labelled.rows.labels)
-            return tuned_decisions(features, targets, labelled.folds, head, xp, len(new))
+            final = Fold(np.append(labelled.learnt, described), len(texts) + np.arange(len(new)))
+            problem = (featurize(texts + new), head.targets(labels), folds, head, xp)
+            return tuned_decisions(*problem, final if new else None)
         classes = np.unique(self.gold.argmax(axis=1), return_inverse=True)[1]
         if not classes.any() or np.bincount(classes).max() < LEAST_FOR_FOLDS:
             return None
@@ -207,6 +211,7 @@ def table_task(
     rows = _table_rows(classifier, path, encoding, columns)
     if rows is None:
         return None
+    rows = list(as_reviewed(rows, runtime.reading))
     is_exclusive = classifier.head.is_exclusive
     labelled = (row for row in rows if row.labels or (row.labels == [] and not is_exclusive))
     whole = [row for row in labelled if not row.is_blank]
@@ -226,7 +231,7 @@ def table_task(
     names = list(dict.fromkeys(itertools.chain(classifier.labels, *labels)))
     places = {label: place for place, label in enumerate(names)}
     gold = SeveralLabels(len(names)).targets([[places[label] for label in row] for row in labels])
-    return ClassifierTask(path.stem, texts, gold > 0, names, own if own and own.folds else None)
+    return ClassifierTask(path.stem, texts, gold > 0, names, own)
 
 
 def _table_rows(

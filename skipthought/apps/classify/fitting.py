@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from skipthought.apps.classify.calibration import calibrated_scales, scaled_sum
-from skipthought.apps.classify.familiarity_fitting import fit_familiarity, reference_folds
+from skipthought.apps.classify.familiarity import fit_familiarity
 from skipthought.apps.classify.features import Features, TeacherVectors
 from skipthought.apps.classify.heads import HEADS, f1_scores
 from skipthought.apps.classify.labelled import SPARE_ROWS, Labelled
@@ -75,9 +75,9 @@ class ClassifierFitter:
             logits[NETWORK] = _network_logits(bundle, labelled.dev.texts)
             if is_best:  # the run's report is of that one
                 self._run.add_out_of_fold_logits(logits)
-        folds = reference_folds(labelled, self._features)
         if not labelled.folds:
-            logits = self._features.logits(self._layers, folds[0].test)
+            unscored = self._features.pool if labelled.pool else self._features.described
+            logits = self._features.logits(self._layers, unscored)
         provenance: dict[str, Any] = {}
         if TEACHER_PART in parts:
             is_kept, provenance = self._teachers_worth(logits, parts)
@@ -94,9 +94,7 @@ class ClassifierFitter:
         linear = self._features.stored(
             {part: layer for part, layer in self._layers.items() if part in parts}
         )
-        familiarity, tensors = fit_familiarity(
-            labelled, self._features, folds, parts, probabilities
-        )
+        familiarity, tensors = fit_familiarity(bundle, labelled, probabilities)
         shape = ClassifierShape(
             **linear.entries,
             labels=labelled.names,

@@ -7,6 +7,7 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple, Sequence
 
+from skipthought.apps.classify.answer_tables import as_reviewed
 from skipthought.apps.classify.classes import MAX_LABELS, TopicClasses, read_descriptions
 from skipthought.apps.classify.heads import OneLabel, SeveralLabels
 from skipthought.apps.classify.labelled import Labelled, Rows
@@ -118,7 +119,7 @@ def _read_rows(
     has_labels = set()  # the files that do
     characters = 0
     documents = read(files, reading, is_logged=False)
-    for document in with_ids(documents):
+    for document in as_reviewed(with_ids(documents), reading):
         if document.cells or document.labels:
             columns.setdefault(document.file, {}).update(dict.fromkeys(document.fields))
         text = "\n\n".join(document.paragraphs)

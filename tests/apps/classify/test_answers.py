@@ -1,6 +1,7 @@
 """What a user asks of a classifier: doubt, reasons, wrong labels, rare and several labels."""
 
 import json
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,13 +9,17 @@ import pytest
 
 import skipthought
 from skipthought import UserError
+from skipthought.apps.classify.answer_tables import as_reviewed
 from skipthought.apps.classify.classifier import Classifier
+from skipthought.documents.document import Reading
+from skipthought.documents.reading import read
 from tests import strict_cupy, toy
 from tests.apps.classify import pile
 from tests.apps.classify.test_few_labels import read_csv
 from tests.apps.classify.test_labels import SMALL, accuracy, exported_outputs, table, train
 
 STRANGE = [text for text, _ in pile.rows(50, 2, ["other"])]
+ANSWER_COLUMNS = ["predicted", "probability", "familiarity", "best_guess"]
 
 
 def several(count, seed):
@@ -34,8 +39,7 @@ def test_an_unfamiliar_text_gets_no_answer(run, monkeypatch):
     model = skipthought.load(run)
     usual = model.answer([text for text, _ in pile.rows(300, 1)])
     assert np.mean([bool(each["answer"]) for each in usual]) > 0.95
-    # With no unlabelled rows the folds set the scale, and they are less sure than the model.
-    assert 0.4 < np.median([each["familiarity"] for each in usual]) < 0.9
+    assert 0.4 < np.median([each["familiarity"] for each in usual]) < 0.7
     assert not any(each["answer"] for each in model.answer([*STRANGE, "???"]))
     assert all(each["answer"] for each in model.answer(STRANGE, min_familiarity=0))
     blank = {"id": "1", "answer": [], "familiarity": 0, "labels": []}
@@ -44,6 +48,98 @@ def test_an_unfamiliar_text_gets_no_answer(run, monkeypatch):
     assert [line[:3] for line in printed.stdout.splitlines()] == ["", "ant"]
     strict_cupy.install(monkeypatch)
     assert not skipthought.load(run, device="gpu").answer(STRANGE[0])[0]["answer"]
+
+
+@pytest.mark.parametrize(
+    "form", ["{} Ref 48213377", "Dear team, {} Thanks, Maria Gonzalez", "你好 {} 王芳"]
+)
+def test_a_number_a_greeting_or_a_name_takes_no_answer_away(run, form):
+    found = skipthought.load(run).answer([form.format(text) for text, _ in pile.rows(300, 1)])
+    assert np.mean([bool(each["answer"]) for each in found]) > 0.95
+
+
+def test_a_batch_with_new_kinds_gets_a_warning_with_their_groups(run):
+    usual = [text for text, _ in pile.rows(200, 1)]
+    assert "groups" not in toy.run_command("classify", run, "-", input="\n".join(usual)).stderr
+    new = [f"my parcel {number} is late" for number in range(40)] + ["wrong password"] * 20
+    said = toy.run_command("classify", run, "-", input="\n".join(usual + new)).stderr
+    largest = said.partition("groups are:\n")[2].splitlines()[:2]
+    assert {"my parcel", "wrong pas"} == {line.partition(" like ")[2][:9] for line in largest}
+
+
+def with_thresholds(run, folder, thresholds):
+    (bundle,) = skipthought.load(run).runtime.bundles
+    entry = {**bundle.manifest.classifier, "review_thresholds": thresholds}
+    skipthought.export(skipthought.Model(bundle.changed({}, {}, classifier=entry)), folder)
+    return folder
+
+
+def test_a_precision_marks_the_answers_under_its_threshold_and_withholds_none(run, tmp_path):
+    random = np.random.RandomState(0)
+    mixed = [pile.text_of(["ant", "bee"], random) for _ in range(30)]
+    texts = [*mixed, *(text for text, _ in pile.rows(30, 1)), STRANGE[0]]
+    folder = with_thresholds(run, tmp_path / "model", [(0.8, 0.0), (0.96, 0.9)])
+    model = skipthought.load(folder)
+    found = model.answer(texts, precision=0.95, min_familiarity=0)
+    is_unsure = [best.probability < 0.9 for (best,) in model.classify(texts)]
+    assert [each["review"] for each in found] == is_unsure and 0 < sum(is_unsure) < 60
+    sure, strange, blank = model.answer([mixed[0], STRANGE[0], ""], precision=0.8)
+    assert [each["review"] for each in (sure, strange, blank)] == [False, True, True]
+    assert strange["answer"] and not blank["answer"]
+    printed = toy.run_command("classify", folder, "-", "--precision=0.99", input=texts[30])
+    assert printed.stdout.startswith("ant\t") and printed.stdout.endswith("\treview\n")
+    assert "every answer is marked" in printed.stderr
+    with pytest.raises(UserError, match="between 0 and 1"):
+        model.answer(texts, precision=95)
+
+
+def labels_of(path, rows, **reading):
+    path = table(path, [row.values() for row in rows], [name.rstrip("_") for name in rows[0]])
+    reading = Reading(label_field="kind", **reading)
+    return [row.labels for row in as_reviewed(read([path], reading), reading)]
+
+
+@pytest.mark.parametrize("column", ["predicted", "kind_"], ids=["in place", "renamed"])
+def test_only_answers_that_a_person_changed_or_confirmed_come_back_as_labels(run, tmp_path, column):
+    """The texts are under `review`, and the table has labels of its own."""
+    given = [(text, "") for text, _ in pile.rows(5, 1)] + [(STRANGE[0], "bee")]
+    path = table(tmp_path / "in.csv", given, ["review", "kind"])
+    options = ["--text-field=review", "--precision=0.999", "--output", tmp_path / "out.csv"]
+    toy.run_command("classify", run, path, *options, check=True)
+    rows = read_csv(tmp_path / "out.csv")
+    assert [row["needs_review"] for row in rows] == ["true"] * 6
+    rows[0]["predicted"] = "new"
+    rows[1]["needs_review"] = "OK"
+    rows[2]["kind"] = "cow"
+    rows[3]["predicted"] = "Ant"  # as it was, but for its case
+    rows = [{column if x == "predicted" else x: cell for x, cell in row.items()} for row in rows]
+    back = partial(labels_of, tmp_path / "back.csv", rows, text_field=["review"])
+    assert back() == [["new"], ["bee"], ["cow"], None, None, ["bee"]]
+    rows[0]["kind"] = "ant"
+    with pytest.raises(UserError, match="line 2: the answer was changed to 'new'"):
+        back()
+    rows[0].update(kind="", needs_review="wrong")
+    with pytest.raises(UserError, match="Write ok"):
+        back()
+
+
+def test_a_model_neither_learns_nor_is_scored_on_its_own_answers(run, tmp_path):
+    texts = [text for text, _ in pile.rows(30, 1)] + STRANGE[:1]
+    path = table(tmp_path / "in.csv", [[text] for text in texts], ["text"])
+    toy.run_command("classify", run, path, "--output", tmp_path / "out.csv", check=True)
+    rows = read_csv(tmp_path / "out.csv")
+    rows = [{x.replace("predicted", "kind"): cell for x, cell in row.items()} for row in rows]
+    rows[0]["kind"] = "cow"
+    rows[-1]["kind"] = rows[-1]["best_guess"]  # which was withheld
+    back = tmp_path / "back.csv"
+    assert labels_of(back, rows) == [["cow"], *[None] * 29, [rows[-1]["kind"]]]
+    assert skipthought.evaluate(run, back)["model"]["back"]["accuracy"] == 50
+    corpus = [table(tmp_path / "first.csv", pile.rows(12, 0)), back]
+    settings = {**pile.SETTINGS, "data.corpus": corpus, "data.label_field": "kind"}
+    model = skipthought.train("classify", tmp_path / "run", overrides=settings)
+    assert len(Classifier(model.runtime).labelled_rows().rows.texts) == 14
+    with pytest.raises(UserError, match="cannot be told from them"):
+        labels_of(back, [{x: row[x] for x in row if x != "best_guess"} for row in rows])
 
 
 def test_the_words_of_an_explanation_matter_more_than_the_others(run):
@@ -65,12 +161,13 @@ def test_the_users_table_comes_back_whole_and_holds_no_formula(tmp_path):
     for name in ("out.csv", "out.jsonl"):
         toy.run_command("classify", tmp_path / "run", path, "--output", tmp_path / name, check=True)
     found = read_csv(tmp_path / "out.csv")
-    assert list(found[0]) == ["Id", "Text", "'=Note", "predicted", "probability", "familiarity"]
+    assert list(found[0]) == ["Id", "Text", "'=Note", *ANSWER_COLUMNS]
     assert [(row["Id"], row["'=Note"], row["predicted"]) for row in found] == [
         ("-5", "'@home", "'=1+1"),
         ("007", "two\nlines", ""),
         ("9", "", ""),
     ]
+    assert [bool(row["best_guess"]) for row in found] == [True, False, True]
     first = json.loads((tmp_path / "out.jsonl").read_text().splitlines()[0])
     assert (first["=Note"], first["predicted"]) == ("@home", "=1+1")
     assert first["probability"] == model.classify(rows[0][0])[0][0].probability
@@ -81,10 +178,9 @@ def test_the_users_table_comes_back_whole_and_holds_no_formula(tmp_path):
     assert "Rename yours" in again.stderr and "@home" in (tmp_path / "out.jsonl").read_text()
 
 
-def test_corrected_answers_are_kept_when_classify_writes_again(tmp_path):
-    train(tmp_path, pile.rows(60, 0), **pile.SETTINGS)
+def test_corrected_answers_are_kept_when_classify_writes_again(run, tmp_path):
     output = tmp_path / "out.csv"
-    command = ["classify", tmp_path / "run", table(tmp_path / "in.csv", pile.rows(3, 1))]
+    command = ["classify", run, table(tmp_path / "in.csv", pile.rows(3, 1))]
     for _ in range(2):
         toy.run_command(*command, "--output", output, check=True)
     answered = output.read_bytes()
@@ -172,4 +268,6 @@ def test_several_labels_are_trained_scored_served_and_exported(tmp_path):
 
     with serving(tmp_path / "run") as (_, url):
         served = post(f"{url}/classify", {"input": texts})[1]["data"]
+        (marked,) = post(f"{url}/classify", {"input": STRANGE[0], "precision": 0.9})[1]["data"]
     assert [each["answer"] for each in served] == [each["answer"] for each in answers]
+    assert marked["review"]

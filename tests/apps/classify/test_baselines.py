@@ -12,6 +12,7 @@ from skipthought.apps.classify.baselines import tuned_decisions
 from skipthought.apps.classify.heads import OneLabel
 from skipthought.apps.classify.labelled import Fold
 from tests import toy
+from tests.apps.classify import pile
 from tests.apps.classify.test_labels import WORDS_ALONE, table, train
 from tests.evaluation.test_probes import blobs
 from tests.word_channel.test_word_channel import made_up_words
@@ -38,7 +39,8 @@ def test_the_tuned_regression_is_that_of_a_grid_search():
         features[:300], labels[:300]
     )
     head = OneLabel(4)
-    ours = tuned_decisions([lambda _: features], head.targets(labels[:300]), folds, head, np, 400)
+    final = Fold(np.arange(300), np.arange(300, 700))
+    ours = tuned_decisions([lambda _: features], head.targets(labels[:300]), folds, head, np, final)
     assert np.mean(ours.argmax(axis=1) == search.predict(features[300:])) > 0.98
 
 
@@ -59,3 +61,14 @@ def test_the_controls_do_as_well_as_scikit_learn_with_all_the_labels(tmp_path):
     ]:
         theirs = make_pipeline(features, regression).fit(*zip(*rows)).score(*zip(*test))
         assert results["controls"][name]["test"]["accuracy"] == pytest.approx(100 * theirs, abs=3)
+
+
+@pytest.mark.parametrize("count", [0, 8], ids=["names alone", "and labels"])
+def test_tfidf_learns_the_classes_that_the_model_had_only_described(tmp_path, count):
+    described = [(name, " ".join(pile.OWN[name])) for name in pile.NAMES]
+    classes = table(tmp_path / "classes.csv", described, ["label", "description"])
+    rows = pile.rows(count, 0, ["ant", "bee"]) + pile.with_few_labels(30, 0)
+    train(tmp_path, rows, **pile.SETTINGS, **{"data.classes": str(classes)})
+    tested = table(tmp_path / "test.csv", pile.rows(3, 1, ["cow"]))  # too few to learn from
+    results = skipthought.evaluate(tmp_path / "run", tested)
+    assert results["controls"]["tfidf"]["test"]["accuracy"] == 100
