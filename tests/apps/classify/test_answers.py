@@ -116,7 +116,7 @@ def test_only_answers_that_a_person_changed_or_confirmed_come_back_as_labels(run
     back = partial(labels_of, tmp_path / "back.csv", rows, text_field=["review"])
     assert back() == [["new"], ["bee"], ["cow"], None, None, ["bee"]]
     rows[0]["kind"] = "ant"
-    with pytest.raises(UserError, match="line 2: the answer was changed to 'new'"):
+    with pytest.raises(UserError, match="line 2: the answer was changed to new"):
         back()
     rows[0].update(kind="", needs_review="wrong")
     with pytest.raises(UserError, match="Write ok"):

@@ -69,6 +69,7 @@ def test_tfidf_learns_the_classes_that_the_model_had_only_described(tmp_path, co
     classes = table(tmp_path / "classes.csv", described, ["label", "description"])
     rows = pile.rows(count, 0, ["ant", "bee"]) + pile.with_few_labels(30, 0)
     train(tmp_path, rows, **pile.SETTINGS, **{"data.classes": str(classes)})
-    tested = table(tmp_path / "test.csv", pile.rows(3, 1, ["cow"]))  # too few to learn from
+    cows = [(" ".join(pile.OWN["cow"][start:]), "cow") for start in (1, 2, 3)]
+    tested = table(tmp_path / "test.csv", cows)  # too few to learn from
     results = skipthought.evaluate(tmp_path / "run", tested)
     assert results["controls"]["tfidf"]["test"]["accuracy"] == 100
