@@ -31,6 +31,7 @@ from skipthought.network.arrays.decoder import Stepper
 from skipthought.network.tensorflow import require_tensorflow
 from skipthought.results import Hypothesis
 from skipthought.text.placeholders import PairTraits
+from skipthought.text.subwords import LearntTokenizer
 from skipthought.text.tokens import MAX_CHARACTERS
 from skipthought.text.typography import visible
 from skipthought.text.vocab import END, MAX_TOKENS, UNKNOWN_TOKEN
@@ -208,10 +209,12 @@ class Generator:
                 beam_search(tree) if options.method == "beam" else greedy_search(tree, tree.roots)
             )
 
+        # Subwords spell everything else, so a placeholder too many would stand for nothing.
+        spells_all = self._traits and isinstance(self._lexicon.tokenizer, LearntTokenizer)
         groups = defaultdict(list)  # the sources of a tree share their rules
         for place, source in enumerate(sources):
             prefix = () if source.turn else self._rules.prefix
-            copies = len(source.required) if options.no_unknown else 0
+            copies = len(source.required) if options.no_unknown or spells_all else None
             groups[prefix, source.phrases, copies].append(place)
         by_place: dict[int, list[Node]] = {}
         for (prefix, phrases, copies), places in groups.items():

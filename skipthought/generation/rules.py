@@ -100,11 +100,11 @@ def checked_options(**given: Any) -> Options:
 
 class Rules(NamedTuple):
     options: Options
-    is_banned: np.ndarray | None = None  # [vocabulary]
+    is_banned: np.ndarray | None = None  # [vocabulary]: the unknown word, and the hashed ones
     prefix: Ids = ()
     phrases: Sequence[Ids] = ()
     allowed: AllowedIds | None = None
-    copies: int = 0  # how many banned tokens may still be written, to stand for a source's words
+    copies: int | None = None  # the most unknown words, each to stand for one of the source's
 
     def scores(
         self, source: int, ids: Ids, log_probs: np.ndarray, tokens: np.ndarray
@@ -118,19 +118,22 @@ class Rules(NamedTuple):
         scores = log_probs if allowed is None else _allow_only(log_probs, allowed)
         ngram_size = options.no_repeat_ngram
         forbidden = _repeating_tokens(ids, ngram_size) if ngram_size else []
-        if self.is_banned is not None and self._has_copied(ids):
-            scores = np.where(self.is_banned[tokens], np.float32(-np.inf), scores)
+        if self.copies is not None and self._unknown_words(ids) >= self.copies:
+            forbidden.append(UNKNOWN)
+            if self.is_banned is not None:
+                scores = np.where(self.is_banned[tokens], np.float32(-np.inf), scores)
         if len(ids) < options.min_length or self.unmet_phrases(ids):
             forbidden.append(END)
         if forbidden or options.repetition_penalty > 1:
             scores = scores.copy()
-            scores[places(list(set(ids)))] -= math.log(options.repetition_penalty)
             scores[places(forbidden)] = -np.inf
+        if options.repetition_penalty > 1:
+            scores[places(list(set(ids)))] -= math.log(options.repetition_penalty)
         return scores
 
-    def _has_copied(self, ids: Ids) -> bool:
-        assert self.is_banned is not None
-        return not self.copies or self.is_banned[list(ids[len(self.prefix) :])].sum() >= self.copies
+    def _unknown_words(self, ids: Ids) -> int:
+        own = ids[len(self.prefix) :]
+        return own.count(UNKNOWN) if self.is_banned is None else self.is_banned[list(own)].sum()
 
     def unmet_phrases(self, ids: Ids) -> list[Ids]:
         return [

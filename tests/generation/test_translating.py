@@ -79,6 +79,12 @@ def test_a_name_that_the_model_leaves_out_is_put_back_and_counted(either, capsys
     assert "the model left out 2 words" in capsys.readouterr().err
 
 
+def test_subwords_write_no_placeholder_that_stands_for_nothing(model):
+    options = {"prefix": "Le chauffeur trouve le colis", "max_length": 12}
+    assert "⁇" in best(model, "The driver finds parcel.", raw=True, **options)[0]
+    assert "⁇" not in best(model, "The driver finds parcel.", **options)[0]
+
+
 def test_a_name_takes_the_place_of_the_unknown_word_in_its_own_case():
     written = ["the", "<unk>", "sat", "</s>"]
     untrained = Model(toy.random_bundle(target_words=toy.WORDS, attention=True))
