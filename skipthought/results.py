@@ -56,10 +56,9 @@ class Neighbor:
 class Hit:
     """A document that a search found. `text` is its best passage.
 
-    `section` is the heading above that passage, and `anchor` is what follows # in a link to it.
-    `score` ranks the hits of one query. `match`, from 0 to 1, can be compared between queries.
-    A search with conditions and no query gives a score of 0 and no match.
-    Two hits are equal if their ids, scores and texts are.
+    `section` is the heading above it, and `anchor` follows # in a link to it. `score` ranks one
+    query's hits. `match`, from 0 to 1, compares between queries, and is None for an empty one. Hits
+    are equal if their ids, scores and texts are.
     """
 
     id: str

@@ -129,15 +129,12 @@ def pair_dataset(
     seed: int = 1,
     dev: bool = False,
 ) -> Any:
-    """Returns a `tf.data.Dataset` of sentences with their neighbours, from a prepared run folder.
+    """Returns a `tf.data.Dataset` of a prepared run's sentences with their neighbours.
 
-    Training batches are shuffled and never end. With `dev`, it yields the dev sentences once. Each
-    batch is a dictionary, of which all but `source_length` are [batch, time]:
-
-    - `source`, `source_length`: the ids of `w1 … wn </s>`, padded with 0, and their number.
-    - `next_inputs`, `next_labels`, `next_mask`: `<s> w1 … wn` and `w1 … wn </s>` of the next
-      sentence. The mask is false at padding, and throughout if the document has no next sentence.
-    - `previous_inputs`, `previous_labels`, `previous_mask`: the same of the previous sentence.
+    Training batches are shuffled and never end. `dev` gives the dev sentences once. A batch has
+    `source`, the ids of `w1 … wn </s>` as [batch, time] padded with 0, and `source_length`. For the
+    next sentence, `next_inputs` is `<s> w1 … wn`, `next_labels` is `w1 … wn </s>`, and `next_mask`
+    is false at padding, or throughout if there is none. `previous_…` is likewise.
     """
     corpus = _prepared_corpus(run_dir)
     split = corpus.dev if dev else corpus.train

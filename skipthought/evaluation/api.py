@@ -55,17 +55,11 @@ def evaluate(
     encoding: str = "utf-8",
     device: Device | None = None,
 ) -> dict[str, Any]:
-    """Scores a model on the tasks found in a folder, and on its run's held-out text.
+    """Scores a model on a folder of tasks or one table, and on its run's held-out text.
 
-    `model` and `against` may be any object with `encode(texts)`, or such a function.
-    `tasks` may also be one table. If it has a classifier's labels, the model classifies it.
-    Returns what `results.json` holds. With `output`, writes it and `report.html` in that folder,
-    and keeps any earlier ones under a number.
-    `against` also names other models of ours, or pretrained ones, to rank it with.
-    `prompts` are for pretrained encoders and objects, as teacher.prompts has them.
-    `columns` names those of your own tables: a text and a label, or two texts and a score.
-    `thought_only` scores the encoder's raw vector, of each model that has a network.
-    Without `device`, it runs where a loaded model already is, or else on the CPU.
+    It returns what `results.json` holds, and with `output` writes that and `report.html`. `model`
+    and `against` may be any object with `encode(texts)`, or such a function. The other options are
+    those of `skipthought evaluate --help`. Without `device`, a loaded model stays on its own.
     """
     check_choice("split", split, ("test", "dev"))
     columns = columns.split(",") if isinstance(columns, str) else columns

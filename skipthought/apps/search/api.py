@@ -130,13 +130,9 @@ def index(
 ) -> Index:
     """Makes a new index in the folder `output`.
 
-    `documents` is a path or a list of `Path` objects, in any format that a corpus can have. Or it
-    is a list of texts, a data frame, or a mapping from ids to texts or to rows such as
-    {"text": "…", "title": "…"}. A row's text is in `text_field`, which by default is the model's
-    own fields, or else "text". Its id is its id field or else its line number, and a file's is its
-    relative path. Its title is in `title_field`, or else in "title". `fields` names the fields to
-    keep beside the title and `url`. `passage_size` is in characters. `exclude` has globs of files
-    or folders to leave out, now and in later changes.
+    `documents` is a path, a list of `Path` objects or of texts, a data frame, or a mapping from ids
+    to texts or to rows such as {"text": "…", "title": "…"}. The options are those of `skipthought
+    index --help`, and `fields` are the ones to keep.
     """
     folder = Path(output).expanduser()
     check_free(folder)
