@@ -7,7 +7,7 @@ model:
   hidden_size: 384
   pooling: max
   decoder_size: 64
-  word_share: 0.5
+  word_share: auto  # 1, which trains no network, until there are 2,500 labels. Then 0.5
 objective:
   labels: 1
   decoders: 0

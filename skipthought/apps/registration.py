@@ -52,6 +52,13 @@ def _classifier_trainer() -> Any:
     return ClassifierTrainer
 
 
+@TRAINERS.register("adding")
+def _adding_trainer() -> Any:
+    from skipthought.apps.classify.training import AddingTrainer
+
+    return AddingTrainer
+
+
 @OBJECTIVES.register("labels")
 def _label_objective(name: str, config: Any) -> Any:
     from skipthought.apps.classify.network import Labels

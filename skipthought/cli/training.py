@@ -16,6 +16,7 @@ from skipthought.cli import options
 from skipthought.cli.options import main
 from skipthought.cli.streams import print_json, print_line
 from skipthought.config.parsing import parse_assignments, parse_prompts
+from skipthought.documents.given import as_path
 from skipthought.model.exports.api import EXPORT_FORMATS
 from skipthought.model.storage.run import Run
 
@@ -39,10 +40,23 @@ _assignments = click.option(
 @_config
 @_run_dir
 @_assignments
+@click.option("--add", is_flag=True, help="Add the FILEs' texts and labels to a classifier's run.")
+@click.argument("files", metavar="[FILE]...", nargs=-1)
 @click.option("--device", type=click.Choice(["cpu", "gpu"]), default="cpu", help="For a teacher.")
-def train(config: str | None, run_dir: str, assignments: tuple[str, ...], device: Any) -> None:
+def train(
+    config: str | None,
+    run_dir: str,
+    assignments: tuple[str, ...],
+    add: bool,
+    files: tuple[str, ...],
+    device: Any,
+) -> None:
     """Prepare the corpus if needed, and train or resume."""
-    skipthought.train(config, run_dir, overrides=parse_assignments(assignments), device=device)
+    if add != bool(files):
+        raise click.UsageError("Name files after --add, or else by --set data.corpus=PATH.")
+    added = list(map(as_path, files)) or None
+    overrides = parse_assignments(assignments)
+    skipthought.train(config, run_dir, overrides=overrides, add=added, device=device)
 
 
 @main.command

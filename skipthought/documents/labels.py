@@ -127,8 +127,13 @@ _BOOLEANS = {"0", "1", "false", "true"}
 _PERHAPS_MISSING = {"n/a", "na", "null", "none", "-", "?"}
 
 
-def label_names(labels: Sequence[str], described: Sequence[str] = ()) -> list[str]:
-    """Each class by its commonest spelling, in order. It refuses what cannot be learnt."""
+def label_names(
+    labels: Sequence[str], described: Sequence[str] = (), is_a_start: bool = False
+) -> list[str]:
+    """Each class by its commonest spelling, in order. It refuses what cannot be learnt.
+
+    `is_a_start` if most rows have no label yet, so that most classes may well have one row.
+    """
     labels = [label.replace("\n", " ") for label in labels]
     names = {label_key(name): name for name in described}
     for label, _ in Counter(labels).most_common():
@@ -151,7 +156,7 @@ def label_names(labels: Sequence[str], described: Sequence[str] = ()) -> list[st
             f"data.label_field: {found}. A classifier needs at least two classes. Label more rows, "
             "which `suggest` can pick, or describe the classes in data.classes."
         )
-    if 2 * len(lone) > len(labels):
+    if 2 * len(lone) > len(labels) and not is_a_start:
         raise UserError(
             f"data.label_field: most rows have a label that no other row has, such as {lone[0]!r}. "
             "Name a column of classes, and not of ids or measurements."

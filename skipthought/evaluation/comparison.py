@@ -151,20 +151,31 @@ def _classifier_notes(name: str, results: dict[str, Any], details: dict[str, Any
     rows = counted(results["protocol"]["examples"][name], "row")
     method = "by cross-validation on" if details["cross_validated"] else "on"
     low, high = details["interval"]
-    measure = "accuracy" if "answered" in details else "share with just the right labels"
+    measure = "accuracy" if "confusions" in details else "share with just the right labels"
     lines = [
         f"{name}: {method} {rows}, the {measure} is between {low} and {high} (95%), and the "
         f"calibration error is {results['model'][name]['ece']:.1f}%."
     ]
     if any(name in scores for scores in results["controls"].values()):
         lines[0] += f" The classifiers beside it learnt from {details['others_learnt_from']}."
-    expected = details.get("expected_accuracy") or 0
-    if expected > high:  # so that the gap is more than chance
+    pile = details.get("pile")
+    if pile and pile["more_rows"]:
+        return [
+            "The accuracy on your texts is not known yet. The scores above are of the labelled "
+            f"rows, which may be easier or harder. Label {counted(pile['more_rows'], 'more row')} "
+            "of those that `label` and `suggest` draw at random from the run's texts."
+        ]
+    if pile and pile["texts"] < pile["all_texts"]:
         lines.append(
-            "These rows seem harder than the rest, as those that `suggest` picks are. On the "
-            f"unlabelled rows, its probabilities expect about {expected:.0f}% to be right."
+            f"They were drawn from the {pile['texts']:,} texts that the run had first. For all "
+            f"{pile['all_texts']:,}, label more of the rows that are drawn at random."
         )
-    if "answered" not in details:
+    for point in pile["thresholds"] if pile else ():
+        lines.append(
+            "At a probability of {probability} or more it answers {share}%, and at least "
+            "{precision:g}% of those are right (90% confidence).".format(**point)
+        )
+    if "confusions" not in details:
         lines.append("The difference and the verdict go by micro-F1.")
     if details["unchecked_labels"]:
         lines.append(f"These rows do not check the labels {listed(details['unchecked_labels'])}.")
@@ -175,14 +186,13 @@ def _classifier_notes(name: str, results: dict[str, Any], details: dict[str, Any
             f"The weakest label is {printable(weakest['label'])}, with a recall of "
             f"{weakest['recall']}% on {counted(weakest['rows'], 'row')}."
         )
-    if "answered" not in details:
-        return lines
-    point = min(details["answered"], key=lambda point: abs(point["share"] - _SHOWN_SHARE))
-    lines.append(
-        "With a probability of at least {probability}, it answers {share}% of them, and "
-        "{accuracy}% of those are right.".format(**point)
-    )
-    for each in details["confusions"][:_SHOWN_CONFUSIONS]:
+    if "answered" in details and not pile:
+        point = min(details["answered"], key=lambda point: abs(point["share"] - _SHOWN_SHARE))
+        lines.append(
+            "With a probability of at least {probability}, it answers {share}% of them, and "
+            "{accuracy}% of those are right.".format(**point)
+        )
+    for each in details.get("confusions", [])[:_SHOWN_CONFUSIONS]:
         label = printable(each["label"])
         guess = printable(each["predicted"])
         example = printable(each["examples"][0])

@@ -18,6 +18,7 @@ from skipthought.model.api import Model, load
 from skipthought.model.storage.outputs import check_output
 from skipthought.model.storage.run import Run
 from skipthought.network.tensorflow import require_tensorflow
+from skipthought.training import TRAINERS
 from skipthought.training.settings import (
     ConfigSource,
     locked_with_config,
@@ -48,6 +49,7 @@ def train(
     *,
     overrides: Mapping[str, Any] | None = None,
     labels: Iterable[Any] | None = None,
+    add: Any = None,
     device: Device = "cpu",
     hooks: Sequence[Any] = (),
 ) -> Model:
@@ -56,6 +58,7 @@ def train(
     `config` is a YAML file, a recipe's name or a mapping. `overrides` is `--set`, as in
     {"train.max_steps": 100}. data.corpus may be the texts themselves, such as a pandas column.
     `labels` is then a column with a label, or None, for each of them, to train a classifier.
+    `add` is more files, or texts, for a classifier's run, which keeps all that it had.
     `device` is where a teacher runs. TensorFlow finds its own GPUs. `hooks` are your own
     `tf.train.SessionRunHook`s. If one asks to stop, the run saves that step and ends.
     """
@@ -63,12 +66,15 @@ def train(
     device_module(device)  # so that a missing GPU is met before the work
     cluster = configured_cluster()
     run = run_in(run_dir)
+    adding = None if add is None else TRAINERS["adding"]()
+    if adding:
+        run, config, overrides = adding.with_additions(run, config, overrides or {}, add)
     if cluster and not cluster.is_chief:
         _follow(run, cluster, hooks)
         return load(run_dir)
     leading = cluster.leading() if cluster else nullcontext()
     with leading, locked_with_config(config, overrides or {}, run, labels) as settings:
-        trainer_class = trainer_for(settings)
+        trainer_class = adding or trainer_for(settings)
         trainer = trainer_class(run, settings, device)
         if trainer.train(cluster, hooks):
             plan = trainer.plan

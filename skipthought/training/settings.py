@@ -56,6 +56,8 @@ MAY_CHANGE = {
     "train.decay_steps",
     "train.log_every",
 }
+# Of a classifier that has no checkpoint, any other setting may change.
+_OF_THE_PILE = {"data.text_field", "data.label_field", "train.start_from"}
 # These are worked out at the first start. Left unset, they keep the run's saved values.
 _WORKED_OUT = ("embedding.size", "train.decay_steps")
 
@@ -102,8 +104,8 @@ def has_started(run: Run) -> bool:
     """Whether the run holds something trained, which another corpus or shape would destroy."""
     if not run.exists() or not run.config.exists():
         return False
-    if run.progress().step or run.has_earlier_model():
-        return True
+    if run.progress().step or run.pile.exists():  # a classifier's earlier model is kept
+        return bool(run.progress().step)
     if (run.model / VOCABULARY).exists() and not any(run.checkpoints.glob("*")):
         raise UserError(
             f"{run.path} has a trained model but no checkpoints, so it cannot resume, and starting "
@@ -126,7 +128,7 @@ def _resolve_config(run: Run, source: ConfigSource, overrides: Settings) -> Conf
         file = read_settings(run.config) if run.exists() and run.config.exists() else {}
     elif not isinstance(source, Mapping):
         recipe, file = read_layers(source)
-    if has_started(run):
+    if has_started(run) or (run.pile.exists() and run.config.exists()):
         return _resolve_resumed_config(run, recipe, file, overrides)
     named = {**file, **overrides}
     start = named.get("train.start_from")
@@ -158,9 +160,10 @@ def _resolve_resumed_config(
         saved, _without(recipe, fixed), _without(file, unset), _without(overrides, unset)
     )
     changes = {key: value for key, value in settings_of(config).items() if value != saved.get(key)}
+    may_change = MAY_CHANGE if has_started(run) else changes.keys() - _OF_THE_PILE
     refused = [
         f"{key} is {saved.get(key)} there and {value} here"
-        for key, value in _without(changes, MAY_CHANGE).items()
+        for key, value in _without(changes, may_change).items()
     ]
     if refused:
         raise cannot_resume(run, "; ".join(refused))

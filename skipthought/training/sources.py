@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Sequence
 
 from skipthought.base.console import log
 from skipthought.base.errors import UserError
@@ -51,17 +51,22 @@ def find_sources(config: Config, texts: Texts) -> Sources:
 
 
 def find_texts(data: DataConfig) -> Texts:
-    """Dev files inside the corpus are not trained on, by whatever name they are reached."""
-    files = _files_named(data.corpus, "data.corpus", data)
-    dev_files = _files_named(data.dev or [], "data.dev", data)
-    dev_places = set(map(_identity, dev_files))
-    others = [file for file in files if _identity(file) not in dev_places]
-    if not others:
-        log.warning("data.dev is the training text itself, so its scores will be too good.")
-    if others and data.format != "pairs":
-        files = others
+    dev_files = files_named(data.dev or [], "data.dev", data)
+    files = files_named(data.corpus, "data.corpus", data, dev_files)
     digests = {"data.corpus": content_digest(files), "data.dev": content_digest(dev_files)}
     return Texts(files, dev_files, data.reading, digests)
+
+
+def files_named(
+    paths: list[str] | PairFiles, key: str, data: DataConfig, dev_files: Sequence[Path] = ()
+) -> list[Path]:
+    """Dev files among them are left out, by whatever name they are reached."""
+    files = _files_named(paths, key, data)
+    dev_places = set(map(_identity, dev_files))
+    others = [file for file in files if _identity(file) not in dev_places]
+    if files and not others:
+        log.warning("data.dev is the training text itself, so its scores will be too good.")
+    return others if others and data.format != "pairs" else files
 
 
 def _files_named(paths: list[str] | PairFiles, key: str, data: DataConfig) -> list[Path]:
@@ -80,11 +85,15 @@ def _identity(file: Path) -> object:
     return (facts.st_dev, facts.st_ino) if facts.st_ino else file.resolve()
 
 
+def check_inputs(run: Run, files: Sequence[Path]) -> None:
+    for part in (run.prepared, run.checkpoints, run.earlier):  # training replaces what is there
+        check_not_read(part, files)
+
+
 def check_sources(run: Run, data: DataConfig, sources: Sources, is_resumed: bool) -> None:
     """A run that is resumed must be given what it was trained on."""
     texts = sources.texts
-    for part in (run.prepared, run.checkpoints):  # training removes what it does not know there
-        check_not_read(part, [*texts.files, *texts.dev_files])
+    check_inputs(run, [*texts.files, *texts.dev_files])
     if not is_resumed:
         return
     cache = Cache(run)

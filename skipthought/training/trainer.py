@@ -38,14 +38,19 @@ class Trainer:
     """Making one prepares the corpus. The run must be locked."""
 
     def __init__(
-        self, run: Run, config: Config, device: Device = "cpu", texts: Texts | None = None
+        self,
+        run: Run,
+        config: Config,
+        device: Device = "cpu",
+        texts: Texts | None = None,
+        is_resumed: bool | None = None,
     ) -> None:
         """`texts` take the place of those that data.corpus and data.dev name."""
         self.run = run
         self.config = config
         self.plan: Plan | None = None  # the network's, once it is prepared
         sources = find_sources(config, texts or find_texts(config.data))
-        is_resumed = has_started(run)
+        is_resumed = has_started(run) if is_resumed is None else is_resumed
         check_sources(run, config.data, sources, is_resumed)
         self.preparation = Preparation(run, config, sources, device, is_resumed)
         log_corpus(summarize(self.preparation.corpus, config), config)

@@ -59,8 +59,9 @@ def test_classify_does_not_write_over_another_workbook(run, given):
 
 
 def test_audit_writes_a_workbook(run, tmp_path):
+    place = "rows.csv, row 2"
     toy.run_command("audit", run, "--count=1", "--output", tmp_path / "out.xlsx", check=True)
-    assert rows_in(tmp_path / "out.xlsx")[1] == ["1", pile.rows(1, 0)[0][0], "bee", "ant"]
+    assert rows_in(tmp_path / "out.xlsx")[1] == ["1", pile.rows(1, 0)[0][0], "bee", "ant", place]
 
 
 @pytest.mark.parametrize("kind", ["csv", "xlsx"])

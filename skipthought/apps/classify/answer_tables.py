@@ -132,11 +132,7 @@ def to_fill_in(runtime: Runtime, row: Document, guess: Any) -> Cells:
     cells = [cell for cell in _cells_of(runtime, row) if field_key(cell[0]) not in keys]
     if "id" not in (field_key(name) for name, _ in cells):
         cells.insert(0, ("id", row.id))
-    if runtime.has_classifier:
-        cells = [*making_way(cells, "guess"), ("guess", guess)]
-    # A model that was trained without labels may pick a row that has one.
-    labels = (label if as_label(label) else None for label in map(row.fields.get, keys))
-    return [*cells, *zip(fields, labels)]
+    return [*making_way(cells, "guess"), ("guess", guess), *((name, None) for name in fields)]
 
 
 def _cells_of(runtime: Runtime, row: Document) -> Cells:

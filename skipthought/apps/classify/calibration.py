@@ -1,4 +1,4 @@
-"""The scales that join a classifier's parts, and so calibrate its probabilities."""
+"""Makes a classifier's probabilities true of the pile, and finds thresholds that hold on it."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import betaincinv, softmax
 
 from skipthought.apps.classify.heads import Head
 from skipthought.network.arrays.ops import ArrayOps
@@ -13,6 +14,8 @@ from skipthought.network.arrays.ops import ArrayOps
 _LEAST_SCALE = 0.01
 _PRIOR_STRENGTH = 0.5  # pulls the scales together, which matters only if few rows are held out
 _FOLDS = 5
+_EM_ROUNDS = 30
+_RISK = 0.1  # that a threshold does not hold
 
 
 def calibrated_scales(logits: np.ndarray, targets: np.ndarray, head: Head) -> list[float]:
@@ -37,6 +40,37 @@ def calibrated_scales(logits: np.ndarray, targets: np.ndarray, head: Head) -> li
 
 def scaled_sum(logits: np.ndarray, scales: Any) -> np.ndarray:
     return np.einsum("p,prl->rl", scales, logits)
+
+
+def class_shares(logits: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """In a pile, by expectation maximisation (Saerens, Latinne and Decaestecker 2002).
+
+    `logits` are of its unlabelled rows, by a model to which the classes are equally common.
+    """
+    known = targets.sum(axis=0) + 1
+    shares = np.full(len(known), 1 / len(known))
+    for _ in range(_EM_ROUNDS):
+        counts = known + softmax(logits + np.log(shares), axis=1).sum(axis=0)
+        shares = counts / counts.sum()
+    return shares
+
+
+def review_thresholds(confidences: np.ndarray, is_right: np.ndarray) -> list[tuple[float, float]]:
+    """Each is a precision and the least confidence that has it (Geifman and El-Yaniv 2017).
+
+    The precision is Clopper and Pearson's lower bound, by the random rows of that confidence or
+    more. The loosest threshold is first.
+    """
+    order = np.argsort(-confidences, kind="stable")
+    right = np.cumsum(is_right[order])
+    wrong = np.cumsum(~is_right[order])
+    bounds = np.floor(200 * betaincinv(np.maximum(right, 1e-9), wrong + 1, _RISK)) / 200
+    least = np.floor(1e4 * confidences[order].astype(float)) / 1e4
+    found = [(0.0, 0.0)]
+    for row in reversed(np.flatnonzero(np.diff(least, append=-1))):
+        if bounds[row] > found[-1][0]:
+            found.append((float(bounds[row]), float(least[row])))
+    return found[1:]
 
 
 def cross_fitted(logits: np.ndarray, targets: np.ndarray, head: Head) -> np.ndarray:

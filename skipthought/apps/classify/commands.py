@@ -17,7 +17,7 @@ from skipthought.apps.classify.answer_tables import (
     to_fill_in,
     with_answer,
 )
-from skipthought.apps.classify.classes import edited_names
+from skipthought.apps.classify.classes import edited_topics
 from skipthought.apps.classify.classifier import Answer, Classifier, is_unfamiliar
 from skipthought.base.console import counted, log, printable
 from skipthought.base.errors import UserError
@@ -27,7 +27,6 @@ from skipthought.cli import options
 from skipthought.cli.options import main
 from skipthought.cli.streams import Input, print_json, print_line
 from skipthought.documents.document import Document
-from skipthought.documents.files import TOPICS_TABLES
 from skipthought.documents.writing import check_table_name, write_table
 from skipthought.model.api import LEAST_FAMILIARITY
 from skipthought.model.runtime import Runtime, load_runtime
@@ -143,17 +142,16 @@ def suggest(
 ) -> None:
     """Pick the unlabelled rows that are most worth labelling.
 
-    MODEL may have no labels yet. --output writes the rows with an empty column to fill in. Then add
-    that table to data.corpus, and train again.
+    MODEL may have no labels yet. --output writes the rows with an empty column to fill in. Then
+    give that table to `train --add`. Every third row is drawn at random, to measure the accuracy,
+    and has no guess.
     """
-
     from skipthought.apps.classify.suggesting import suggested_rows
 
     runtime = load_runtime(model, device)
-    _warn_of_edited_topics(model, runtime)
     given = Input(runtime, **reading, with_labels=True, output=output)
     _check_table_output(output, as_json, may_replace=False)
-    found = suggested_rows(runtime, given.documents, count)
+    found = suggested_rows(model, runtime, given.documents, count)
     if output:
         table = (to_fill_in(runtime, row, guess) for row, guess in found)
         with table_file(Path(output), may_replace=False) as file:
@@ -172,7 +170,7 @@ def suggest(
 def audit(run: str, count: int, output: str | None, as_json: bool) -> None:
     """List the training rows whose labels are likeliest to be wrong. MODEL is a run folder.
 
-    Each has its id, its text, its label, and the label that the other rows suggest.
+    Each has its id, its text, its label, the label that the other rows suggest, and its place.
     """
     if output:
         check_output(Path(output))
@@ -183,7 +181,7 @@ def audit(run: str, count: int, output: str | None, as_json: bool) -> None:
             write_table(file, (list(row.items()) for row in rows))
     else:
         if not as_json:
-            log.info("Each line has a row's id, its text, its label, and the label suggested")
+            log.info("Each line has a row's id, text and label, the label suggested, and its place")
         _print_rows(rows, as_json)
 
 
@@ -197,13 +195,12 @@ def _check_table_output(output: str | None, as_json: bool, may_replace: bool) ->
 
 
 def _warn_of_edited_topics(model: str, runtime: Runtime) -> None:
-    first = runtime.bundles[0].manifest.provenance.get("topics")
-    for table in (Path(model).expanduser() / name for name in TOPICS_TABLES):
-        if first and table.is_file() and edited_names(table, first) != {x: x for x, _ in first}:
-            log.warning(
-                f"{table} has been edited, and this model still gives the first names. To use "
-                f"yours, train the recipe `classify` with --set data.classes={table}."
-            )
+    table, names = edited_topics(Path(model).expanduser(), runtime) or (None, {})
+    if table and names != {name: name for name in Classifier(runtime).labels}:
+        log.warning(
+            f"{table} has been edited, and this model still gives the first names. To use "
+            f"yours, run `label {model}`, or train the recipe `classify` with it as data.classes."
+        )
 
 
 def _warn_of_new_kinds(runtime: Runtime, unusual: Reservoir, count: int) -> None:

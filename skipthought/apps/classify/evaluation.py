@@ -45,6 +45,7 @@ from skipthought.text.repeats import wording
 
 HELD_OUT = "HeldOutRows"
 _DOUBTFUL = 10
+_PRECISIONS = (80, 90, 95, 99)  # whose thresholds are shown
 _LEAST_LIKELY = 0.1
 
 
@@ -93,10 +94,38 @@ class ClassifierTask(NamedTuple):
         outcomes = {name: _outcome(self.gold, found, head) for name, found in decisions.items()}
         details, error = self._details(probabilities, decisions[MODEL], head)
         outcomes[MODEL].scores["ece"] = error
-        if self.name == HELD_OUT:
-            provenance = runtime.bundles[0].manifest.provenance
-            details["expected_accuracy"] = provenance.get("expected_accuracy")
+        pile = self.pile_scores(classifier) if self.name == HELD_OUT else None
+        if pile:
+            details["pile"] = pile
+            if pile["more_rows"]:  # that table would not hold on the pile
+                details.pop("answered", None)
         return Scored(outcomes, {"examples": len(self.gold)}, classification=details)
+
+    def pile_scores(self, classifier: Classifier) -> dict[str, Any] | None:
+        """What the random rows show of the pile. While they are too few, it claims nothing."""
+        labelled = self.labelled
+        if not labelled or not (labelled.sampled or labelled.more_rows):  # an earlier release's
+            return None
+        head = classifier.head
+        probabilities = head.probabilities(
+            ArrayOps(), sum(self._scaled_logits(classifier).values())
+        )
+        is_right = ((head.decisions(ArrayOps(), probabilities) > 0) == self.gold).all(axis=1)
+        thresholds = []
+        for precision in _PRECISIONS:
+            pairs = classifier.shape.review_thresholds
+            for least in sorted(least for own, least in pairs if own >= precision / 100)[:1]:
+                share = round(100 * float(np.mean(head.confidences(probabilities) >= least)), 1)
+                thresholds.append({"precision": precision, "probability": least, "share": share})
+        return {
+            "accuracy": round(100 * float(is_right.mean()), 1) if labelled.sampled else None,
+            "interval": _wilson_interval(is_right) if labelled.sampled else None,
+            "random_rows": len(is_right) if labelled.sampled else 0,
+            "more_rows": labelled.more_rows,
+            "texts": labelled.sampled,
+            "all_texts": labelled.all_texts,
+            "thresholds": thresholds,
+        }
 
     def sample(self) -> Sample:
         return labelled_sample(self.name, self.texts, self.gold.argmax(axis=1))
@@ -120,7 +149,7 @@ class ClassifierTask(NamedTuple):
         }
         if is_held_out and self.labelled:
             rows = self.labelled.scored
-            details["doubtful"] = doubtful_rows(rows, probabilities, self.names, head, _DOUBTFUL)
+            details["doubtful"] = doubtful_rows(self.labelled, rows, probabilities, head, _DOUBTFUL)
         if not head.is_exclusive:  # nearly every label is plainly absent, so only the others count
             is_likely = probabilities >= _LEAST_LIKELY
             is_present = self.gold[:, : head.count][is_likely]

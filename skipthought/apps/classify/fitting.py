@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from skipthought.apps.classify.calibration import calibrated_scales, scaled_sum
+from skipthought.apps.classify.calibration import calibrated_scales, review_thresholds, scaled_sum
 from skipthought.apps.classify.familiarity import fit_familiarity
 from skipthought.apps.classify.features import Features, TeacherVectors
-from skipthought.apps.classify.heads import HEADS, f1_scores
-from skipthought.apps.classify.labelled import SPARE_ROWS, Labelled
-from skipthought.apps.classify.linear import LinearFitter, with_guesses, with_naive_bayes
-from skipthought.apps.classify.parts import (
-    NETWORK,
-    TEACHER_PART,
-    ClassifierShape,
-    mixed_probabilities,
+from skipthought.apps.classify.heads import Head, f1_scores
+from skipthought.apps.classify.labelled import Labelled
+from skipthought.apps.classify.linear import (
+    LinearFitter,
+    with_class_shares,
+    with_guesses,
+    with_naive_bayes,
 )
+from skipthought.apps.classify.parts import NETWORK, TEACHER_PART, ClassifierShape
 from skipthought.base.devices import release_freed_memory
 from skipthought.base.errors import UserError
 from skipthought.base.threads import one_blas_thread
@@ -27,9 +27,6 @@ from skipthought.model.storage.run import Run
 from skipthought.network.arrays.ops import ArrayOps
 
 _MOST_LOST_WITHOUT_TEACHER = 1.0  # points
-_MOST_SOFT_SHARE = 0.04
-_SOFT_ROWS = 20
-_FACTORS = np.linspace(0.5, 1.2, 71)
 
 
 class ClassifierFitter:
@@ -54,9 +51,10 @@ class ClassifierFitter:
             self._guessed = with_guesses(labelled, self._features, by_fold)
             by_fold = [each.layers for each in self._guessed] or by_fold
             logits = self._features.out_of_fold_logits(by_fold, labelled.folds)
-            self._layers, logits = with_naive_bayes(
+            layers, logits = with_naive_bayes(
                 labelled, self._features, self._guessed, by_fold[-1], logits
             )
+            self._layers, logits = with_class_shares(labelled, self._features, layers, logits)
         release_freed_memory()
         run.add_out_of_fold_logits(logits)
 
@@ -76,21 +74,15 @@ class ClassifierFitter:
             if is_best:  # the run's report is of that one
                 self._run.add_out_of_fold_logits(logits)
         if not labelled.folds:
-            unscored = self._features.pool if labelled.pool else self._features.described
-            logits = self._features.logits(self._layers, unscored)
+            logits = self._features.logits(self._layers, slice(0))
         provenance: dict[str, Any] = {}
         if TEACHER_PART in parts:
             is_kept, provenance = self._teachers_worth(logits, parts)
             parts = [part for part in parts if is_kept or part != TEACHER_PART]
-        scales, joined, threshold = self._calibrated(logits, parts)
-        if len(labelled.spare):
-            scales, joined = self._on_spare_rows(bundle, parts, scales, logits)
-        soft_share = _soft_share(labelled)
-        probabilities = mixed_probabilities(ArrayOps(), self._head, joined, soft_share)
-        if len(labelled.spare) and self._head.is_exclusive:
-            # Unlike a score, this does not fall because hard rows were picked for labelling.
-            expected = 100 * float(probabilities.max(axis=1).mean())
-            provenance["expected_accuracy"] = round(expected, 1)
+        scales, head, probabilities = self._calibrated(logits, parts)
+        gold = head.targets(labelled.scored.labels) > 0
+        is_right = ((head.decisions(ArrayOps(), probabilities) > 0) == gold).all(axis=1)
+        thresholds = review_thresholds(head.confidences(probabilities), is_right)
         linear = self._features.stored(
             {part: layer for part, layer in self._layers.items() if part in parts}
         )
@@ -100,8 +92,8 @@ class ClassifierFitter:
             labels=labelled.names,
             head=labelled.head_name,
             parts=dict(zip(parts, scales)),
-            soft_share=soft_share,
-            threshold=threshold,
+            threshold=head.threshold,
+            review_thresholds=thresholds if labelled.sampled else [],
             familiarity=familiarity,
         )
         files = {**linear.files, **self._features.unspelt(bundle)}
@@ -120,42 +112,14 @@ class ClassifierFitter:
 
     def _calibrated(
         self, logits: dict[str, np.ndarray], parts: list[str]
-    ) -> tuple[list[float], np.ndarray, float]:
-        """The parts' scales, the sum of their scaled logits, and the threshold."""
+    ) -> tuple[list[float], Head, np.ndarray]:
+        """The parts' scales, a head with its threshold, and the scored rows' probabilities."""
         stacked = np.stack([logits[part] for part in parts])
         targets = self._head.targets(self._labelled.scored.labels)
-        scales = calibrated_scales(stacked[:, : len(targets)], targets, self._head)
-        joined = scaled_sum(stacked, scales)
-        probabilities = self._head.probabilities(ArrayOps(), joined[: len(targets)])
-        return scales, joined, self._head.fitted_threshold(probabilities, targets)
-
-    def _on_spare_rows(
-        self, bundle: Bundle, parts: list[str], scales: list[float], by_fold: dict[str, np.ndarray]
-    ) -> tuple[list[float], np.ndarray]:
-        """The stored model's scales, and its joined logits of the spare rows."""
-        rows = self._labelled.spare
-        logits = self._features.logits(self._layers, self._features.pool[rows])
-        if NETWORK in parts:
-            logits[NETWORK] = _network_logits(bundle, [self._labelled.pool[row] for row in rows])
-        stacked = np.stack([logits[part] for part in parts])
-        if NETWORK in parts and self._head.is_exclusive:
-            factor = self._cooling(stacked, scales, by_fold[SPARE_ROWS])
-            scales = [round(scale * factor, 4) for scale in scales]
-        return scales, scaled_sum(stacked, scales)
-
-    def _cooling(self, spare: np.ndarray, scales: list[float], by_fold: np.ndarray) -> float:
-        """The factor of all the scales that makes the model as sure as with the folds' networks.
-
-        The scales were fitted to those. The stored network has trained for longer, and is surer.
-        """
-        stored, *linear = spare
-
-        def confidence(network: np.ndarray, factor: float = 1) -> float:
-            joined = factor * scaled_sum(np.stack([network, *linear]), scales)
-            return self._head.probabilities(ArrayOps(), joined).max(axis=1).mean()
-
-        wanted = np.mean(list(map(confidence, by_fold)))
-        return float(min(_FACTORS, key=lambda factor: abs(confidence(stored, factor) - wanted)))
+        scales = calibrated_scales(stacked, targets, self._head)
+        probabilities = self._head.probabilities(ArrayOps(), scaled_sum(stacked, scales))
+        threshold = self._head.fitted_threshold(probabilities, targets)
+        return scales, type(self._head)(self._head.count, threshold), probabilities
 
     def _teachers_worth(
         self, logits: dict[str, np.ndarray], parts: list[str]
@@ -170,20 +134,11 @@ class ClassifierFitter:
         gold = self._head.targets(labelled.scored.labels) > 0
         scores = {}
         for name, chosen in [("kept", parts), ("dropped", others)]:
-            _, joined, threshold = self._calibrated(logits, chosen)
-            head = HEADS[labelled.head_name](len(labelled.names), threshold)
-            probabilities = head.probabilities(ArrayOps(), joined)
+            _, head, probabilities = self._calibrated(logits, chosen)
             micro_f1, _ = f1_scores(gold, head.decisions(ArrayOps(), probabilities) > 0)
             scores[name] = round(100 * micro_f1, 1)
         is_kept = scores["kept"] - scores["dropped"] > _MOST_LOST_WITHOUT_TEACHER
         return is_kept, {"teacher_scores": scores}
-
-
-def _soft_share(labelled: Labelled) -> float:
-    """It fades with more labels. Fitted on held-out rows, it was too low for new text."""
-    if not labelled.head.is_exclusive:
-        return 0.0
-    return round(min(_MOST_SOFT_SHARE, _SOFT_ROWS / (1 + len(labelled.learnt))), 4)
 
 
 def _network_logits(bundle: Bundle, texts: list[str]) -> np.ndarray:

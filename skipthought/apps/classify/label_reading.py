@@ -1,22 +1,25 @@
-"""Reads a run's labelled rows, and refuses what cannot be learnt."""
+"""Reads the user's files into a run's pile, and makes of the pile the rows to learn from."""
 
 from __future__ import annotations
 
-import os
+import itertools
 from collections import Counter
 from pathlib import Path
-from typing import NamedTuple, Sequence
+from typing import Any, Iterator, NamedTuple, Sequence
 
-from skipthought.apps.classify.answer_tables import as_reviewed
-from skipthought.apps.classify.classes import MAX_LABELS, TopicClasses, read_descriptions
+import numpy as np
+
+from skipthought.apps.classify.answer_tables import BEST_GUESS, as_reviewed
+from skipthought.apps.classify.classes import MAX_LABELS, Classes, read_classes
 from skipthought.apps.classify.heads import OneLabel, SeveralLabels
-from skipthought.apps.classify.labelled import Labelled, Rows
+from skipthought.apps.classify.labelled import MOST_UNLABELLED, Labelled, Rows, random_sample
+from skipthought.apps.classify.pile import NONE, Pile, Row, key_of
 from skipthought.base.console import counted, listed, log
 from skipthought.base.errors import UserError
-from skipthought.base.reading import Reservoir
 from skipthought.base.schemas import as_list
 from skipthought.config.schema import DataConfig
-from skipthought.documents.document import NotATable, Reading, field_key
+from skipthought.documents.document import Document, NotATable, Reading, field_key
+from skipthought.documents.files import GIVEN_TEXTS, table_format
 from skipthought.documents.labels import (
     check_not_flags,
     check_not_joined,
@@ -25,155 +28,232 @@ from skipthought.documents.labels import (
     marks_of_no_label,
 )
 from skipthought.documents.reading import read
-from skipthought.documents.tables import with_ids
-from skipthought.text.repeats import text_key
 
 MAX_LABELLED_CHARACTERS = 200_000_000
 MAX_ROWS_TIMES_LABELS = 100_000_000
-_EVERY_UNASSIGNED = 5  # so that some rows show what an unseen but familiar text is like
-_MOST_UNLABELLED = 20_000  # that are kept, for the labels to spread among
 
 
-class _Row(NamedTuple):
-    text: str
-    labels: Sequence[str] | None
-    id: str
-    place: str
+class _Given(NamedTuple):
+    row: Row
+    labels: list[str] | None
+    file: str
+    may_clear: bool = False  # whether its lack of a label takes back one that its file gave
 
 
-def read_labelled(
-    files: Sequence[Path],
-    dev_files: Sequence[Path],
-    data: DataConfig,
-    reading: Reading,
-    topics: TopicClasses | None = None,
-) -> Labelled:
-    descriptions = {name: name for name in topics.names} if topics else read_descriptions(data)
-    rows, unlabelled = _read_rows(files, data, reading, is_optional=bool(descriptions))
-    check_not_flags([row.labels or () for row in rows])
-    has_several = data.label_separator not in ("auto", None) or _has_several(rows, data)
-    no_labels = set() if descriptions else marks_of_no_label(_spellings(rows))
-    rows = _agreed([_without(row, no_labels, has_several) for row in rows])
-    keys = {text_key(row.text) for row in rows if row.labels is not None}
-    for row in rows:
-        if row.labels is None:
-            unlabelled.add(row.text)
-    pool = {text_key(text): text for text in unlabelled.items}
-    texts = [text for key, text in pool.items() if key not in keys]
-    rows = [row for row in rows if row.labels is not None]
-    if data.label_separator == "auto":
-        check_not_joined(_spellings(rows))
-    names = label_names(_spellings(rows), list(descriptions))
-    places = {label_key(name): place for place, name in enumerate(names)}
+class Addition:
+    """A pile with what some files add to it. Nothing is written until all is known to be sound."""
 
-    def numbered(rows: Sequence[_Row]) -> Rows:
-        labels = [sorted({places[label_key(label)] for label in row.labels or ()}) for row in rows]
-        kept = labels if has_several else [label for (label,) in labels]
-        return Rows([row.text for row in rows], list(kept), [row.id for row in rows])
+    def __init__(self, run: Path, data: DataConfig) -> None:
+        self.pile = Pile(run)
+        self.rows = self.pile.stored_rows()
+        self.entries: list[dict[str, Any]] = []
+        self.new_texts = 0
+        self._data = data
+        self._batch = 1 + max((row.batch or 0 for row in self.rows.values()), default=-1)
+        self._classes = read_classes(data)
+        if list(self._classes.texts) != self.pile.listed:
+            self._note({"listed": list(self._classes.texts)})
 
-    dev = [_without(row, no_labels, has_several) for row in _dev_rows(dev_files, data, reading)]
-    dev = [row for row in dev if row.labels is not None]
-    for row in dev:
-        _check_dev_row(row, places, has_several)
-    unlabelled_count = len(texts) + unlabelled.seen - len(unlabelled.items)
-    described = [_Row(text, [name], "", "") for name, text in descriptions.items()]
-    if topics:
-        assigned, texts = _assigned_rows(texts, topics)
-        described += assigned
-    labelled = Labelled(
-        names,
-        numbered(rows),
-        numbered(dev),
-        unlabelled_count,
-        texts,
-        numbered(described),
-        is_dev_named=bool(dev),
-        head_name=(SeveralLabels if has_several else OneLabel).name,
-    )
-    labelled = labelled if dev or not rows else labelled.split()
-    if not labelled.folds and not descriptions:
-        raise UserError(
-            f"The labelled rows have only {counted(len(keys), 'different text')}, too few to "
-            "hold any out. Add rows, or name other labelled rows as data.dev."
+    def read(
+        self, files: Sequence[Path], reading: Reading, needs_labels: bool, known: Sequence[str] = ()
+    ) -> None:
+        """What a file says counts only if it is new, so a later correction stands.
+
+        `known` are the paths that the run has read before, whose columns need no check.
+        """
+        data = self._data
+        needs_labels &= not data.classes or data.label_field != "label"
+        checked = set(map(Path, known))
+        if data.classes and self._classes.topics:
+            checked.update(Path(data.classes).parent.glob("documents.*"))
+        given = _read_rows(files, data, reading, needs_labels, checked)
+        before = dict(self.pile.current)
+        given = _agreed(_without_blanks(given, [x.labels for x in before.values()], data))
+        for each in given:
+            self._add(each)
+        changed = Counter(
+            key in self.pile.current
+            for key, old in before.items()
+            if key not in self.pile.current or old.labels != self.pile.current[key].labels
         )
-    return labelled
+        if changed[False]:
+            log.warning(f"{counted(changed[False], 'text')} had a label, whose cell is now empty.")
+        if self._batch and (self.new_texts or self.entries):
+            labels = counted(len(self.pile.current.keys() - before.keys()), "label")
+            log.info(
+                f"Added {counted(self.new_texts, 'text')}, {labels} and "
+                f"{counted(changed[True], 'correction')}. The run keeps all else that it had"
+            )
 
+    def adopt(self, labelled: Labelled) -> None:
+        """The rows of a run that an earlier release made, which had no pile."""
+        texts, labels, ids = labelled.rows.picked(labelled.learnt)
+        names = ([labelled.names[place] for place in np.ravel(each)] for each in labels)
+        for text, own, id in itertools.zip_longest(texts + labelled.pool, names, ids):
+            row = Row(key_of(text), text, id or "", "An earlier training")
+            self._add(_Given(row, own, row.place))
 
-def _assigned_rows(texts: list[str], topics: TopicClasses) -> tuple[list[_Row], list[str]]:
-    """Most texts, with their topics as labels. The others stay unlabelled, to be guessed."""
-    rows = [_Row(text, [name], "", "") for text, name in zip(texts, topics.assign(texts)) if name]
-    unlabelled = [row.text for row in rows[::_EVERY_UNASSIGNED]]
-    del rows[::_EVERY_UNASSIGNED]
-    log.info(f"Labelled {counted(len(rows), 'row')} by their topics. These are never scored")
-    return rows, unlabelled
+    def write(self) -> None:
+        if self.new_texts:
+            self.pile.write_rows(self.rows)
+        if self.entries:
+            self.pile.write(self.entries)
+
+    def _add(self, given: _Given) -> None:
+        row, labels, file, may_clear = given
+        known = self.rows.get(row.key)
+        if not known or (known.batch is None and row.batch is not None):
+            self.rows[row.key] = row._replace(batch=None if row.batch is None else self._batch)
+            self.new_texts += 1
+        if labels != self.pile.said.get((file, row.key)) and (labels is not None or may_clear):
+            self._note({"key": row.key, "labels": labels, "place": row.place, "file": file})
+
+    def _note(self, entry: dict[str, Any]) -> None:
+        self.entries.append(entry)
+        self.pile.apply(entry)
+
+    def labelled(
+        self, dev_files: Sequence[Path], reading: Reading, needs_labels: bool
+    ) -> Labelled | None:
+        """None while there are too few classes, unless it `needs_labels`."""
+        data = self._data
+        current = self.pile.current
+        labels = {key: current[key].labels for key in self.rows if key in current}
+        has_several = _has_several(list(labels.values()), data)
+        dev = _dev_rows(dev_files, data, reading, list(labels.values()))
+        dev_keys = {each.row.key for each in dev}
+        pool = sorted(self.rows.keys() - labels.keys() - dev_keys)
+        if labels.keys() - dev_keys:
+            labels = {key: own for key, own in labels.items() if key not in dev_keys}
+        labels = {key: own or ([] if has_several else [NONE]) for key, own in labels.items()}
+        given = [_Given(self.rows[key], own, "") for key, own in labels.items()]
+        spellings = list(itertools.chain(*labels.values()))
+        classes = self._classes
+        class_names = list(map(self.pile.renamed, classes.texts))
+        if len(set(map(label_key, [*spellings, *class_names]))) < 2 and not needs_labels:
+            return None
+        _check_limits(given, data)
+        if data.label_separator == "auto":
+            check_not_joined(spellings)
+        names = label_names(spellings, class_names, is_a_start=len(pool) > len(given))
+        texts = [self.rows[key].text for key in pool[:MOST_UNLABELLED]]
+        described, texts = self._described(classes, given, texts)
+        used = {label_key(label) for each in given + described for label in each.labels or ()}
+        if len(used) > 1:  # a topic that has made way may have no rows left
+            names = [name for name in names if label_key(name) in used]
+        places = {label_key(name): place for place, name in enumerate(names)}
+
+        def numbered(given: Sequence[_Given]) -> Rows:
+            own = [_label_places(each, places, has_several) for each in given]
+            return Rows([each.row.text for each in given], own, [each.row.id for each in given])
+
+        dev = [x._replace(labels=list(map(self.pile.renamed, x.labels or ()))) for x in dev]
+        labelled = Labelled(
+            names,
+            numbered(given),
+            numbered(dev),
+            len(pool),
+            texts,
+            numbered(described),
+            is_dev_named=bool(dev),
+            head_name=(SeveralLabels if has_several else OneLabel).name,
+            places={
+                **{each.row.key: each.row.place for each in dev},
+                **{key: current[key].place for key in labels},
+            },
+        )
+        if dev:
+            return labelled._replace(sampled=len(self.rows), all_texts=len(self.rows))
+        sample = random_sample(list(self.rows.values()), list(labels))
+        labelled = labelled.split(sample)
+        if needs_labels and not labelled.folds and not described:
+            raise UserError(
+                f"The labelled rows have only {counted(len(given), 'different text')}, too few to "
+                "hold any out. Add rows, or name other labelled rows as data.dev."
+            )
+        return labelled
+
+    def _described(
+        self, classes: Classes, given: list[_Given], pool: list[str]
+    ) -> tuple[list[_Given], list[str]]:
+        """The rows that stand for data.classes, and the texts that are then left unlabelled."""
+        found = {text: name for name, text in classes.texts.items()}
+        if classes.topics:
+            own = {each.row.text: each.labels or [] for each in given}
+            found = classes.topics.examples(pool, own, self.pile.renamed)
+        described = [
+            _Given(Row("", text, "", ""), [self.pile.renamed(name)], "")
+            for text, name in found.items()
+        ]
+        return described, [text for text in pool if text not in found]
 
 
 def _read_rows(
-    files: Sequence[Path], data: DataConfig, reading: Reading, is_optional: bool = False
-) -> tuple[list[_Row], Reservoir]:
-    """The labelled rows, and a sample of the other rows' texts."""
-    rows = []
-    unlabelled = Reservoir(_MOST_UNLABELLED)
+    files: Sequence[Path], data: DataConfig, reading: Reading, needs_labels: bool, known: set[Path]
+) -> list[_Given]:
+    given = []
     columns: dict[Path | None, dict[str, None]] = {}  # of each table
-    kinds: set[str] = set()
-    has_labels = set()  # the files that do
-    characters = 0
+    label_keys = set(map(field_key, as_list(data.label_field)))
     documents = read(files, reading, is_logged=False)
-    for document in as_reviewed(with_ids(documents), reading):
-        if document.cells or document.labels:
-            columns.setdefault(document.file, {}).update(dict.fromkeys(document.fields))
-        text = "\n\n".join(document.paragraphs)
-        if not text:
-            continue
-        if document.labels is None:
-            unlabelled.add(text)
-            continue
-        has_labels.add(document.file)
-        rows.append(_Row(text, document.labels, str(document.id), document.place))
-        kinds.update(map(label_key, document.labels))
-        characters += len(text)
-        if len(kinds) > MAX_LABELS:
-            raise UserError(
-                f"data.label_field: {data.label_field!r} has more than {MAX_LABELS:,} different "
-                f"values, such as {document.labels[0]!r}. Name a column of classes, and not of ids "
-                "or measurements."
-            )
-        if characters > MAX_LABELLED_CHARACTERS or len(rows) * len(kinds) > MAX_ROWS_TIMES_LABELS:
-            raise UserError(
-                f"The labelled rows are over the limit of {MAX_LABELLED_CHARACTERS:,} characters, "
-                f"or of {MAX_ROWS_TIMES_LABELS:,} rows times labels. Train on a sample of them."
-            )
-    for file in columns.keys() - has_labels:
-        if "guess" in columns[file]:  # as `suggest` wrote it
+    for file, of_file in itertools.groupby(as_reviewed(documents, reading), lambda x: x.file):
+        assert file
+        is_given = file.name.startswith(GIVEN_TEXTS)
+        source = "Python" if is_given else str(file)
+        start = len(given)
+        for number, (document, place) in enumerate(_with_places(of_file, file), 1):
+            fields = document.fields
+            if document.cells or document.labels:
+                columns.setdefault(file, {}).update(dict.fromkeys(fields))
+            text = document.text.strip()
+            id = document.id or str(number if document.line else file)
+            place = f"Item {id}" if is_given else place
+            is_pick = "guess" in fields and label_keys <= fields.keys()
+            row = Row(key_of(text), text, id, place, None if is_pick else 0)
+            may_clear = label_keys <= fields.keys() and BEST_GUESS not in fields and not is_given
+            labels = None if document.labels is None else list(document.labels)
+            given += [_Given(row, labels, source, may_clear)] if text else []
+        if "guess" in columns.get(file, ()) and all(x.labels is None for x in given[start:]):
             log.warning(f"{file} has no labels. Fill in {data.label_field!r}: 'guess' is not read.")
-    if any("guess" in columns[file] for file in has_labels & columns.keys()) and not data.dev:
-        log.info(
-            "`suggest` picks hard rows, so the score on them is below that on ordinary text. For "
-            "a fair score, label some rows at random and give them as data.dev"
-        )
-    is_fasttext = "fasttext" in map(documents.format_of, documents.files)
-    if not is_fasttext and (rows or not is_optional or data.label_field != "label"):
-        _check_columns(files, columns, data)
-    return rows, unlabelled
+    if "fasttext" not in map(documents.format_of, documents.files):
+        _check_columns(files, columns, data, needs_labels, known)
+    check_not_flags([each.labels or () for each in given])
+    return given
+
+
+def _with_places(documents: Iterator[Document], file: Path) -> Iterator[tuple[Document, str]]:
+    """A table's rows are numbered as in a spreadsheet, where a line break starts no new row."""
+    format = table_format(file)
+    unit = "row" if format in ("csv", "xlsx") else "line"
+    breaks = 0
+    for document in documents:
+        line = document.line
+        yield document, f"{file.name}, {unit} {line - breaks}" if line else file.name
+        if format == "csv":
+            breaks += sum(str(cell).count("\n") for _, cell in document.cells)
 
 
 def _check_columns(
-    files: Sequence[Path], columns: dict[Path | None, dict[str, None]], data: DataConfig
+    files: Sequence[Path],
+    columns: dict[Path | None, dict[str, None]],
+    data: DataConfig,
+    needs_labels: bool,
+    known: set[Path],
 ) -> None:
     """A table may lack the labels' column only if it has no other that could hold its labels."""
     keys = list(map(field_key, as_list(data.label_field)))
     labelled = [names for names in columns.values() if names.keys() >= set(keys)]
-    if not labelled:
+    if not labelled and needs_labels:
         fields = list(dict.fromkeys(name for names in columns.values() for name in names))
         missing = next((key for key in keys if key not in fields), keys[0])
         found = f"The fields are {listed(fields, 20)}" if fields else "Give a table that has rows"
         raise NotATable(
             f"data.label_field: no row of {files[0].name} has {missing!r}. {found}. Name the "
-            "labels' column with --set data.label_field=NAME or, with no labels, give data.classes."
+            "labels' column with --set data.label_field=NAME or, with no labels yet, give the "
+            "file by --add."
         )
-    known = {"id", "_id", *(name for names in labelled for name in names)}
-    for file, names in columns.items():
-        others = [name for name in names if name not in known]
+    sound = [*labelled, *(names for file, names in columns.items() if file in known)]
+    for file, names in columns.items() if sound else ():
+        others = [name for name in names if name not in {"id", "_id"}.union(*sound)]
         if others and not names.keys() >= set(keys):
             raise UserError(
                 f"{file} has no column {keys[0]!r}, but it has {listed(others)}. If one of those "
@@ -181,63 +261,82 @@ def _check_columns(
             )
 
 
-def _dev_rows(files: Sequence[Path], data: DataConfig, reading: Reading) -> list[_Row]:
+def _check_limits(given: list[_Given], data: DataConfig) -> None:
+    kinds = {label_key(label): label for each in given for label in each.labels or ()}
+    if len(kinds) > MAX_LABELS:
+        raise UserError(
+            f"data.label_field: {data.label_field!r} has more than {MAX_LABELS:,} different "
+            f"values, such as {kinds.popitem()[1]!r}. Name a column of classes, and not of ids "
+            "or measurements."
+        )
+    characters = sum(len(each.row.text) for each in given)
+    if characters > MAX_LABELLED_CHARACTERS or len(given) * len(kinds) > MAX_ROWS_TIMES_LABELS:
+        raise UserError(
+            f"The labelled rows are over the limit of {MAX_LABELLED_CHARACTERS:,} characters, "
+            f"or of {MAX_ROWS_TIMES_LABELS:,} rows times labels. Train on a sample of them."
+        )
+
+
+def _dev_rows(
+    files: Sequence[Path], data: DataConfig, reading: Reading, known: list[list[str]]
+) -> list[_Given]:
     try:
-        return _read_rows(files, data, reading)[0] if files else []
+        given = _read_rows(files, data, reading, needs_labels=True, known=set()) if files else []
     except NotATable:
         log.info("data.dev has no labels, so the classifier is scored on rows of data.corpus")
         return []
+    return [each for each in _without_blanks(given, known, data) if each.labels is not None]
 
 
-def _check_dev_row(row: _Row, places: dict[str, int], has_several: bool) -> None:
-    keys = set(map(label_key, row.labels or ()))
-    for label in row.labels or ():
+def _label_places(given: _Given, places: dict[str, int], has_several: bool) -> Any:
+    """Only a row of data.dev can fail."""
+    for label in given.labels or ():
         if label_key(label) not in places:
             raise UserError(f"data.dev has the label {label!r}, which no row of data.corpus has.")
-    if len(keys) > 1 and not has_several:
-        raise UserError(f"{row.place} has several labels, and no row of data.corpus has.")
+    found = sorted({places[label_key(label)] for label in given.labels or ()})
+    if len(found) > 1 and not has_several:
+        raise UserError(f"{given.row.place} has several labels, and no row of data.corpus has.")
+    return found if has_several else found[0]
 
 
-def _spellings(rows: Sequence[_Row]) -> list[str]:
-    return [label for row in rows for label in row.labels or ()]
+def _has_several(rows: list[list[str]], data: DataConfig) -> bool:
+    counts = {len(set(map(label_key, labels))) for labels in rows}
+    are_flags = 0 in counts and not isinstance(data.label_field, str)
+    return data.label_separator not in ("auto", None) or max(counts, default=0) > 1 or are_flags
 
 
-def _has_several(rows: Sequence[_Row], data: DataConfig) -> bool:
-    counts = Counter(len(set(map(label_key, row.labels or ()))) for row in rows)
-    if max(counts, default=0) > 1 or (counts[0] and not isinstance(data.label_field, str)):
-        return True
-    if counts[0]:
+def _without_blanks(given: list[_Given], known: list[list[str]], data: DataConfig) -> list[_Given]:
+    """A row is unlabelled if what it has means no label. `known` are the run's other labels."""
+    rows = known + [each.labels for each in given if each.labels is not None]
+    marks = set() if data.classes else marks_of_no_label(list(itertools.chain(*rows)))
+    has_several = _has_several(rows, data)
+    empty = sum(each.labels == [] for each in given)
+    if empty and not has_several:
         log.warning(
             f"no row has two labels, so an empty list is taken as unlabelled, in "
-            f"{counted(counts[0], 'row')}. If it means none of the labels, add "
+            f"{counted(empty, 'row')}. If it means none of the labels, add "
             "--set data.label_separator=';'."
         )
-    return False
+    are_blank = (set(x.labels) <= marks if x.labels else not has_several for x in given)
+    return [x._replace(labels=None) if is_blank else x for x, is_blank in zip(given, are_blank)]
 
 
-def _without(row: _Row, no_labels: set[str], has_several: bool) -> _Row:
-    """The row, as an unlabelled one if what it has means no label."""
-    is_unlabelled = set(row.labels) <= no_labels if row.labels else not has_several
-    return row._replace(labels=None) if is_unlabelled else row
-
-
-def _agreed(rows: list[_Row]) -> list[_Row]:
-    """Where a text's rows disagree, only those with the labels that most of them have are kept."""
-    votes: dict[bytes, Counter[frozenset[str]]] = {}
-    ballots = [(text_key(row.text), frozenset(map(label_key, row.labels or ()))) for row in rows]
-    for row, (key, labels) in zip(rows, ballots):
-        if row.labels is not None:
-            votes.setdefault(key, Counter())[labels] += 1
+def _agreed(given: list[_Given]) -> list[_Given]:
+    """One for each text of a file. If its rows disagree, it has the labels that most have."""
+    copies: dict[tuple[str, str], list[_Given]] = {}
+    for each in given:
+        copies.setdefault((each.file, each.row.key), []).append(each)
     kept = []
     places = []
-    for row, (key, labels) in zip(rows, ballots):
-        if row.labels is not None and 2 * votes[key][labels] <= sum(votes[key].values()):
-            places.append(row.place.replace(", line ", ":").rpartition(os.sep)[2])
-        else:
-            kept.append(row)
+    for rows in copies.values():
+        votes = [(x, frozenset(map(label_key, x.labels))) for x in rows if x.labels is not None]
+        counts = Counter(vote for _, vote in votes)
+        places += [x.row.place for x, vote in votes if 2 * counts[vote] <= len(votes)]
+        winners = (x for x, vote in votes if 2 * counts[vote] > len(votes))
+        kept.append(next(winners, rows[0]._replace(labels=None)))
     if places:
         log.warning(
-            f"left out {counted(len(places), 'row')} whose text has other labels in "
-            f"another row: {listed(places, 10)}. Put several labels in one row."
+            f"left out {counted(len(places), 'label')} whose text has others in the same file: "
+            f"{'; '.join(places[:10])}. Put several labels in one row."
         )
     return kept

@@ -4,24 +4,24 @@ from __future__ import annotations
 
 from collections import Counter
 from pathlib import Path
-from typing import Any, Iterator, NamedTuple, Sequence
+from typing import Any, Iterator, Mapping, NamedTuple, Sequence
 
 import numpy as np
 
 from skipthought.apps.classify.heads import HEADS, Head, OneLabel
+from skipthought.apps.classify.pile import Row
 from skipthought.base.reading import read_json
 from skipthought.base.writing import write_json
 from skipthought.text.repeats import find_originals
 
-SPARE_ROWS = "spare"  # names their logits by each fold's network, among those of the parts
+MOST_UNLABELLED = 20_000  # that labels spread among, and that are picked from
+MANY_TEXTS = 2500  # with fewer, the held-out rows would be too few to trust and too dear to lose
 _FILE = "rows.json"
 _FOLDS = 5
-_FEW_TEXTS = 2500  # with fewer, the held-out rows would be too few to trust and too dear to lose
 _HELD_OUT_SHARE = 0.08
 _MOST_HELD_OUT = 2000
-_EVERY_SPARE = 20
-_LEAST_SPARE = 30
-_MOST_SPARE = 200
+_LEAST_RANDOM = 30  # rows, for any claim about the pile
+_LEAST_COVERED = 0.25  # of the pile, by the sample of its earlier texts
 
 
 class Rows(NamedTuple):
@@ -43,6 +43,15 @@ class Fold(NamedTuple):
     test: np.ndarray
 
 
+class Sample(NamedTuple):
+    """The labelled rows that were drawn at random."""
+
+    rows: Sequence[int] = ()  # places among the labelled rows. None, while they are too few
+    texts: int = 0  # how many of the pile's they were drawn from
+    all_texts: int = 0
+    more_rows: int = 0  # that need a label first
+
+
 NO_ROWS = Rows([], [], [])
 
 
@@ -60,6 +69,10 @@ class Labelled(NamedTuple):
     guesses: Sequence[Rows] = ()  # for the pool: those of each fold, and last those of the model
     is_dev_named: bool = False  # whether `dev` is data.dev, which nothing may learn from
     head_name: str = OneLabel.name
+    places: Mapping[str, str] = {}  # where each label came from, by the key of its text
+    sampled: int = 0  # how many texts the scored rows are a random sample of, if they are one
+    all_texts: int = 0  # that might have been drawn, if some came after the sample
+    more_rows: int = 0  # if they are none, how many more must be drawn and labelled
 
     @property
     def head(self) -> Head:
@@ -81,12 +94,6 @@ class Labelled(NamedTuple):
     def learnt(self) -> np.ndarray:
         """The places among `rows` of those that the stored model learns from."""
         return np.arange(len((self.given if self.is_dev_named else self.rows).texts))
-
-    @property
-    def spare(self) -> np.ndarray:
-        """Places in a large pool that get no guess, and so show how sure a model is of new text."""
-        places = np.arange(0, len(self.pool), _EVERY_SPARE)[:_MOST_SPARE]
-        return places if self.cross_validation and len(places) >= _LEAST_SPARE else places[:0]
 
     @property
     def folds(self) -> Sequence[Fold]:
@@ -111,19 +118,30 @@ class Labelled(NamedTuple):
                 guesses=self.guesses[number : number + 1],
             )
 
-    def split(self) -> Labelled:
-        """With rows held out of `given`, or with folds of it, unless the rows are too few."""
+    def split(self, sample: Sample | None = None) -> Labelled:
+        """With rows held out of `given`, or with folds of it. Only a sample's rows are scored."""
         rows = self.given
+        drawn, sampled, all_texts, more_rows = sample or Sample()
+        labelled = self._replace(sampled=sampled, all_texts=all_texts, more_rows=more_rows)
+        if not rows.texts:
+            return labelled
         groups, distinct, classes = _distinct(rows)
-        spare = distinct[1:][np.diff(classes) == 0]  # each class keeps one
-        if len(distinct) < _FEW_TEXTS:
-            return self._replace(cross_validation=_folds(groups, distinct, classes))
-        count = int(min(_HELD_OUT_SHARE * len(distinct), _MOST_HELD_OUT))
-        held = np.sort(spare[np.linspace(0, len(spare), count, endpoint=False).astype(np.int64)])
-        is_set_aside = np.isin(groups, held)
+        tested = distinct[np.bincount(classes)[classes] > 1]  # a class of one is only learnt
+        if drawn and self.unlabelled:
+            firsts = {groups[row]: row for row in reversed(drawn)}
+            tested = np.array([firsts[group] for group in distinct if group in firsts])
+        elif len(distinct) >= MANY_TEXTS:
+            tested = distinct[1:][np.diff(classes) == 0]  # each class keeps one
+        if len(distinct) < MANY_TEXTS:
+            tests = (tested[number::_FOLDS] for number in range(min(_FOLDS, len(tested))))
+            folds = [Fold(np.flatnonzero(~np.isin(groups, groups[x])), x) for x in tests]
+            return labelled._replace(cross_validation=folds)
+        count = int(min(_HELD_OUT_SHARE * len(distinct), _MOST_HELD_OUT, len(tested)))
+        held = np.sort(tested[np.linspace(0, len(tested), count, endpoint=False).astype(np.int64)])
+        is_set_aside = np.isin(groups, groups[held])
         repeats = np.setdiff1d(np.flatnonzero(is_set_aside), held)
         given = rows.picked(np.flatnonzero(~is_set_aside))
-        return self._replace(given=given, dev=rows.picked(held), repeats=rows.picked(repeats))
+        return labelled._replace(given=given, dev=rows.picked(held), repeats=rows.picked(repeats))
 
     @classmethod
     def open(cls, folder: Path) -> Labelled:
@@ -141,19 +159,34 @@ class Labelled(NamedTuple):
         write_json(folder / _FILE, {**self._asdict(), "cross_validation": folds})
 
 
+def random_sample(pile: Sequence[Row], labelled_keys: Sequence[str]) -> Sample:
+    """The labelled start of the pile, in the order of its keys. A few rows may have been skipped.
+
+    New texts leave gaps in it. Until those are labelled, the sample of the earlier texts serves.
+    """
+    places = {key: place for place, key in enumerate(labelled_keys)}
+    batches = sorted((row.key, row.batch) for row in pile if row.batch is not None)
+    more_rows = 0
+    for last in sorted({batch for _, batch in batches}, reverse=True):
+        order = np.array([places.get(key, -1) for key, batch in batches if batch <= last])
+        if len(order) < _LEAST_COVERED * len(batches):
+            break
+        gaps = np.cumsum(order < 0)
+        end = np.flatnonzero(gaps <= 2 + np.arange(len(order)) / 20).max() + 1
+        drawn = [place for place in order[:end].tolist() if place >= 0]
+        needed = min(_LEAST_RANDOM, len(order)) - len(drawn)
+        if needed <= 0:
+            return Sample(drawn, len(order), len(batches))
+        more_rows = more_rows or needed
+    return Sample(more_rows=more_rows or _LEAST_RANDOM)
+
+
 def folds_of_every_row(rows: Rows) -> list[Fold]:
     """Each row is a test row once, in the same fold as its duplicates."""
     groups, distinct, _ = _distinct(rows)
     are_tested = (np.isin(groups, distinct[number::_FOLDS]) for number in range(_FOLDS))
     folds = (Fold(np.flatnonzero(~each), np.flatnonzero(each)) for each in are_tested)
     return [fold for fold in folds if len(fold.train) and len(fold.test)]
-
-
-def _folds(groups: np.ndarray, distinct: np.ndarray, classes: np.ndarray) -> list[Fold]:
-    """Duplicates share a fold, and are scored once. A class of one text is only learnt from."""
-    scored = distinct[np.bincount(classes)[classes] > 1]
-    tests = (scored[number::_FOLDS] for number in range(min(_FOLDS, len(scored))))
-    return [Fold(np.flatnonzero(~np.isin(groups, test)), test) for test in tests]
 
 
 def _distinct(rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Sequence
 import numpy as np
 from scipy.sparse import csr_matrix, issparse
 
-from skipthought.apps.classify.calibration import calibrated_scales, scaled_sum
+from skipthought.apps.classify.calibration import calibrated_scales, class_shares, scaled_sum
 from skipthought.apps.classify.features import Examples, Features, Layers
 from skipthought.apps.classify.heads import Head
 from skipthought.apps.classify.labelled import Fold, Labelled, Rows
@@ -30,6 +30,7 @@ _ITERATIONS = 25
 _SUREST_SHARE = 0.7
 _SHARES = {VECTOR_PART: 0.3, TEACHER_PART: 0.7}  # of a cosine and of a first guess, with a teacher
 _SMOOTHING = 0.1
+_TRUST_IN_SHARES = 0.5  # they are estimates. The whole of their log lost half a point
 
 
 class LinearFitter:
@@ -120,7 +121,6 @@ class _Guesser:
         first = self._first_guesses(layers)
         probabilities = _balanced(spread(self._graph, first, share, known=(train, known)), known)
         sure = _surest_rows(probabilities[features.pool])
-        sure = sure[~np.isin(sure, self._labelled.spare)]
         labels = probabilities[features.pool[sure]].argmax(axis=1).tolist()
         rows = np.append(train, features.pool[sure])
         targets = np.vstack([known, self._head.targets(labels).astype(np.float32)])
@@ -198,6 +198,23 @@ def with_naive_bayes(
     return (
         {**layers, TERM_PART: Affine(weights, (1 - share) * bias)},
         {**logits, TERM_PART: (1 - share) * logits[TERM_PART] + share * added},
+    )
+
+
+def with_class_shares(
+    labelled: Labelled, features: Features, layers: Layers, logits: dict[str, np.ndarray]
+) -> tuple[Layers, dict[str, np.ndarray]]:
+    """The regressions take the classes to be equally common. This adds the log of their shares."""
+    if not logits or not labelled.head.is_exclusive:
+        return layers, logits
+    targets = labelled.head.targets(labelled.scored.labels)
+    scales = calibrated_scales(np.stack([logits[part] for part in layers]), targets, labelled.head)
+    pool = scaled_sum(np.stack([*features.logits(layers, features.pool).values()]), scales)
+    shares = class_shares(pool, features.targets[labelled.learnt])
+    shift = (_TRUST_IN_SHARES * np.log(shares * len(shares)) / sum(scales)).astype(np.float32)
+    return (
+        {part: Affine(weights, bias + shift) for part, (weights, bias) in layers.items()},
+        {part: logits[part] + shift for part in layers},
     )
 
 

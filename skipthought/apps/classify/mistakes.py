@@ -7,7 +7,8 @@ from typing import Any, Sequence
 import numpy as np
 
 from skipthought.apps.classify.heads import Head
-from skipthought.apps.classify.labelled import Rows
+from skipthought.apps.classify.labelled import Labelled, Rows
+from skipthought.apps.classify.pile import key_of
 from skipthought.network.arrays.ops import ArrayOps
 
 _BINS = 10
@@ -17,7 +18,7 @@ _SHARES_ANSWERED = np.arange(1, 21) / 20
 
 
 def doubtful_rows(
-    rows: Rows, probabilities: np.ndarray, names: Sequence[str], head: Head, count: int
+    labelled: Labelled, rows: Rows, probabilities: np.ndarray, head: Head, count: int
 ) -> list[dict[str, Any]]:
     """Those with another decision than their label, by how unlikely their own label is."""
     gold = head.targets(rows.labels) > 0
@@ -26,7 +27,7 @@ def doubtful_rows(
     order = np.argsort(unlikeliest.min(axis=1), kind="stable")
 
     def spelt(flags: np.ndarray) -> Any:
-        labels = [names[place] for place in np.flatnonzero(flags)]
+        labels = [labelled.names[place] for place in np.flatnonzero(flags)]
         return labels[0] if head.is_exclusive else labels
 
     return [
@@ -35,6 +36,7 @@ def doubtful_rows(
             "text": rows.texts[row],
             "label": spelt(gold[row]),
             "suggested": spelt(decisions[row]),
+            "place": labelled.places.get(key_of(rows.texts[row])),
         }
         for row in order[(gold != decisions).any(axis=1)[order]][:count]
     ]

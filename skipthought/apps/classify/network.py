@@ -9,7 +9,6 @@ from typing import Any, Callable, List
 
 import numpy as np
 
-from skipthought.apps.classify.labelled import SPARE_ROWS
 from skipthought.apps.classify.parts import NETWORK
 from skipthought.apps.classify.plan import WINDOW_TOKENS, LabelPlan
 from skipthought.base.cluster import outside_cluster
@@ -135,7 +134,7 @@ def _window(text: Text, random: np.random.Generator) -> Text:
 def out_of_fold_logits(
     plan: LabelPlan, first_weights: Callable[[Plan], Tensors]
 ) -> dict[str, np.ndarray]:
-    """Of each scored row by a network that never saw its label, and of the spare rows by each."""
+    """Of each scored row by a network that never saw its label."""
     steps = plan.label_steps(_FOLD_TOKENS)
     steps = min(plan.last_step or steps, steps)
     overrides = {f"objective.{name}": 0 for name in plan.objective_weights if name != "labels"}
@@ -144,7 +143,6 @@ def out_of_fold_logits(
     config = with_overrides(plan.config, overrides)
     folds = list(plan.labelled.by_fold())
     log.info(f"Cross-validating the network: {len(folds)} trainings of {counted(steps, 'step')}")
-    spare = [plan.labelled.pool[row] for row in plan.labelled.spare]
     logits = []
     with forecasting("Cross-validation", len(folds)) as advance:
         for fold in folds:
@@ -152,12 +150,11 @@ def out_of_fold_logits(
             weights = _train(fold_plan, steps, partial(first_weights, fold_plan))
             network = Network(fold_plan.architecture, stored_source(weights))
             assert network.label_layer
-            sentences = ArrayTexts(plan.lexicon, fold.dev.texts + spare).sentences
+            sentences = ArrayTexts(plan.lexicon, fold.dev.texts).sentences
             thoughts = ArrayOps().average(network.encode(ArrayOps(), sentences).thought, sentences)
             logits.append(thoughts @ network.label_layer.weights + network.label_layer.bias)
             advance()
-    scored, of_spare = zip(*(np.split(each, [len(each) - len(spare)]) for each in logits))
-    return {NETWORK: np.vstack(scored), SPARE_ROWS: np.stack(of_spare)}
+    return {NETWORK: np.vstack(logits)}
 
 
 def _train(plan: Plan, steps: int, first_weights: Callable[[], Tensors]) -> Tensors:

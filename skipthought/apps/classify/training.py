@@ -2,87 +2,143 @@
 
 from __future__ import annotations
 
+import glob
 import hashlib
+import json
 import pickle
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Mapping, Sequence
 
-from skipthought.apps.classify.classes import topic_classes
+import numpy as np
+
+from skipthought.apps.classify.classes import edited_topics
 from skipthought.apps.classify.features import teacher_vectors
 from skipthought.apps.classify.fitting import ClassifierFitter
-from skipthought.apps.classify.label_reading import read_labelled
-from skipthought.apps.classify.labelled import Labelled
+from skipthought.apps.classify.label_reading import Addition
+from skipthought.apps.classify.labelled import MANY_TEXTS, Labelled
 from skipthought.apps.classify.parts import NETWORK, TEACHER_PART
 from skipthought.apps.classify.plan import LabelPlan
-from skipthought.base.cluster import Cluster
-from skipthought.base.console import counted, listed, log
+from skipthought.base.cluster import Cluster, configured_cluster
+from skipthought.base.console import counted, log
 from skipthought.base.devices import Device
 from skipthought.base.errors import UserError
 from skipthought.base.schemas import as_list
 from skipthought.base.threads import choose_kernels
-from skipthought.base.writing import write_json, write_text
-from skipthought.config.parsing import config_yaml
-from skipthought.config.resolving import with_overrides
-from skipthought.config.schema import Config
-from skipthought.documents.document import Reading
-from skipthought.documents.files import content_digest
-from skipthought.documents.reading import read
+from skipthought.base.writing import remove, write_json, write_text
+from skipthought.config.parsing import config_yaml, flatten, mapping_settings, read_layers
+from skipthought.config.resolving import resolve, settings_of, with_overrides
+from skipthought.config.schema import WORD_CHANNEL, Config
+from skipthought.corpus.store import SIDES
+from skipthought.documents.files import LEE, content_digest
+from skipthought.documents.given import are_texts, as_path
 from skipthought.estimator.plan import Plan
 from skipthought.model.api import Model, load
+from skipthought.model.runtime import load_runtime
 from skipthought.model.storage.bundle import Bundle
-from skipthought.model.storage.loading import load_bundles
+from skipthought.model.storage.loading import is_model, load_bundles
 from skipthought.model.storage.run import Run
-from skipthought.model.storage.run_migrations import MADE_FROM, RULES_VERSION, restamp
+from skipthought.model.storage.run_migrations import MADE_FROM, restamp
 from skipthought.model.storage.saving import check_bundle_target
 from skipthought.network.weights import Tensors
-from skipthought.text.repeats import text_key
 from skipthought.training.bundler import Bundler, with_teacher
-from skipthought.training.cache import Cache, Inputs
+from skipthought.training.cache import Cache
 from skipthought.training.preparation import prepared_parts
-from skipthought.training.settings import has_started, locked_with_config, saved_config
-from skipthought.training.sources import check_sources, find_sources, find_texts
+from skipthought.training.settings import ConfigSource, locked_with_config, saved_config
+from skipthought.training.sources import Texts, check_inputs, files_named
 from skipthought.training.starting import starting_model
 from skipthought.training.trainer import Trainer
 
+_RECIPE = "classify"
+_NO_NETWORK = {"model.word_share": 1, "embedding.init": WORD_CHANNEL, "embedding.expand": False}
+
+
+class Intake:
+    """Reads the files that the settings name into the run's pile. The run must be locked.
+
+    If that changes what there is to learn, the run as it was is kept, and training starts again.
+    """
+
+    def __init__(self, run: Run, config: Config, needs_labels: bool, reads_corpus: bool) -> None:
+        data = config.data
+        saved = saved_config(run) if run.config.exists() else None
+        corpus = as_list(data.corpus) if reads_corpus else []
+        known = as_list(saved.data.corpus) if saved else []
+        if run.pile.exists() or run.labelled.exists():  # it no longer needs what it has read
+            corpus = [path for path in corpus if path not in known or _is_there(path)]
+        dev_files = files_named(data.dev or [], "data.dev", data)
+        files = files_named(corpus, "data.corpus", data, dev_files)
+        check_inputs(run, [*files, *dev_files])
+        named = set(map(Path, [*corpus, *as_list(data.dev or [])]))
+        reading = data.reading._replace(in_folders=frozenset([*files, *dev_files]) - named)
+        addition = Addition(run.path, data)
+        is_old = run.labelled.exists() and not run.pile.exists()
+        if is_old:
+            addition.adopt(Labelled.open(run.labelled))
+        addition.read(files, reading, needs_labels and not addition.rows, known)
+        if not addition.rows:
+            raise UserError("data.corpus has no row with a text.")
+        self.labelled = labelled = addition.labelled(dev_files, reading, needs_labels)
+        self.digest = _digest(labelled and labelled._replace(places={}))
+        digests = {"data.corpus": _digest([*addition.rows]), "data.dev": content_digest(dev_files)}
+        reading = reading._replace(id_field=None).without_labels()
+        self.texts = Texts([addition.pile.texts_file], dev_files, reading, digests)
+        before = Cache(run).inputs_of(run.labelled.name)
+        classes = [Path(data.classes)] if data.classes else []
+        if is_old and _has_same_files(before, files, dev_files + classes):
+            restamp(run.prepared, digests)
+            before = {**Cache(run).inputs_of(SIDES[0]), "labels": self.digest}
+            write_json(run.labelled / MADE_FROM, before)
+        self.is_same = {**digests, "labels": self.digest}.items() <= before.items()
+        if not self.is_same or (config != saved and not run.progress().step):
+            check_bundle_target(run.model, "Move your own files out of it: training replaces it.")
+            was_worked_out = config.train.decay_steps == run.progress().step
+            run.discard_training()
+            if was_worked_out:
+                config = with_overrides(config, {"train.decay_steps": None})
+                write_text(run.config, config_yaml(config))
+        addition.write()
+        self.config = config
+
 
 class ClassifierTrainer(Trainer):
-    def __init__(self, run: Run, config: Config, device: Device = "cpu") -> None:
-        data = config.data
-        texts = find_texts(data)
-        given = [*as_list(data.corpus), *as_list(data.dev or [])]
-        named = {Path(path).expanduser() for path in given}
-        files = [*texts.files, *texts.dev_files]
-        reading = texts.reading._replace(in_folders=frozenset(files) - named)
-        inputs = {
-            "label_field": data.label_field,
-            "labels": content_digest([*files, *([Path(data.classes)] if data.classes else [])]),
-            "separator": data.label_separator,
-        }
-        corpora = {"data.corpus": texts.files, "data.dev": texts.dev_files}
-        digests = {key: _texts_digest(paths, reading) for key, paths in corpora.items()}
-        _migrate_labels(run, texts.digests, digests, inputs)
-        texts = texts._replace(reading=reading, digests=digests)
-        before = Cache(run).inputs_of(run.labelled.name)
-        is_same = all(before.get(key) == value for key, value in inputs.items())
-        labelled = None
-        if not is_same:
-            labelled = read_labelled(*texts[:2], data, reading, topic_classes(data))
-            if before and has_started(run):
-                check_sources(run, data, find_sources(config, texts), is_resumed=True)
-                _check_lost_labels(run, config, labelled)
-                config = _start_again(run, config)
-        super().__init__(run, config, device, texts)
+    needs_labels = True  # otherwise the model only encodes, until there are two classes
 
-        def build(folder: Path) -> None:
-            (labelled or read_labelled(*texts[:2], data, reading, topic_classes(data))).save(folder)
-
-        inputs = {**self.preparation.corpus_inputs, **inputs}
-        self.labelled = Labelled.open(self.preparation.cache.part(run.labelled.name, inputs, build))
+    def __init__(
+        self, run: Run, config: Config, device: Device = "cpu", quick: Intake | None = None
+    ) -> None:
+        """With `quick`, it learns that without a network."""
+        needs_labels = run.labelled.exists() or (self.needs_labels and not run.pile.exists())
+        intake = quick or Intake(run, config, needs_labels, reads_corpus=True)
+        self.labelled = labelled = intake.labelled
+        is_resumed = bool(run.progress().step)
+        chosen: dict[str, Any] = {}
+        if quick or not labelled:
+            chosen = _NO_NETWORK
+        elif config.model.word_share == "auto":
+            has_network = is_resumed or _needs_network(config, labelled)
+            chosen = {"model.word_share": 0.5 if has_network else 1}
+        self._asked = {key: settings_of(intake.config)[key] for key in chosen}
+        config = with_overrides(intake.config, chosen)
+        super().__init__(run, config, device, intake.texts, is_resumed)
+        if not labelled:
+            remove(run.labelled)
+            return
+        if not is_resumed:
+            labelled.save(run.labelled)
+            inputs = {**self.preparation.corpus_inputs, "labels": intake.digest}
+            write_json(run.labelled / MADE_FROM, inputs)
+        self.labelled = Labelled.open(run.labelled) if is_resumed else labelled
         _log_labels(self.labelled)
 
+    def write_config(self, config: Config) -> None:
+        super().write_config(with_overrides(config, self._asked))
+
     def fit_words(self, bundler: Bundler) -> None:
+        if not self.labelled:
+            return
         teacher = self.config.teacher
         is_asked = teacher.model and (teacher.keep or self.labelled.pool)
         vectors = partial(teacher_vectors, self.preparation) if is_asked else None
@@ -104,6 +160,8 @@ class ClassifierTrainer(Trainer):
         return super().train_network(plan, bundler, cluster, hooks)
 
     def finished(self, bundle: Bundle, is_best: bool = True) -> Bundle:
+        if not self.labelled:
+            return super().finished(bundle)
         fitted = self._fitter.fit(bundle, is_best)
         if TEACHER_PART in fitted.entries["classifier"]["parts"]:
             bundle = with_teacher(bundle, self.preparation.teacher())
@@ -135,6 +193,12 @@ class ClassifierTrainer(Trainer):
 
         (bundle,) = load_bundles(run.model)
         provenance = bundle.manifest.provenance
+        if not bundle.manifest.classifier:
+            log.info(
+                "It cannot classify until there are labels of two classes. `label` serves a page "
+                "for that, and `suggest` writes a table to fill in and give back by --add"
+            )
+            return
         if "teacher_scores" in provenance:
             _log_teachers_fate(provenance["teacher_scores"], bool(bundle.manifest.teacher))
         results = log_checks(run, plan, device, shows_scores=False)
@@ -147,53 +211,94 @@ class ClassifierTrainer(Trainer):
             )
 
 
+class AddingTrainer(ClassifierTrainer):
+    """That of `train --add`."""
+
+    needs_labels = False
+
+    @staticmethod
+    def with_additions(
+        run: Run, source: ConfigSource, overrides: Mapping[str, Any], added: Any
+    ) -> tuple[Run, ConfigSource, dict[str, Any]]:
+        """The run, the config and the overrides that add files, or texts, to data.corpus."""
+        overrides = flatten(overrides)
+        corpus: list[Any] = []
+        if not run.exists() and is_model(str(run.model)):
+            runtime = load_runtime(run.path)
+            topics = edited_topics(run.path, runtime)
+            if topics:
+                run = Run(run.path / "run")
+                log.info(f"The classifier of these topics is the run {run.path}")
+            if topics and not run.config.exists():
+                corpus = sorted(run.path.parent.glob("documents.*"))[:1]
+                fields = list(runtime.reading.text_field)
+                overrides = {"data.classes": topics[0], "data.text_field": fields, **overrides}
+        if run.exists() and run.config.exists():
+            data = saved_config(run).data
+            if not data.label_field:
+                raise UserError(f"{run.path} is not a classifier's run. Choose another --run-dir.")
+            corpus = as_list(data.corpus)
+        elif source is None:
+            source = _RECIPE
+        if are_texts(added):
+            if "data.corpus" in overrides:
+                raise UserError("Give the texts as data.corpus or as add, and not both.")
+            return run, source, {**overrides, "data.corpus": added}
+        named = overrides.get("data.corpus", corpus)
+        named, added = ([x] if isinstance(x, (str, Path)) else list(x) for x in (named, added))
+        if not named and not added:
+            raise UserError(f"{run.path} is a new run. Name the files that hold its texts.")
+        for path in filter(lambda path: not _is_there(str(path)), added):
+            raise UserError(f"No file or folder matches {path}.")
+        paths = mapping_settings({"data.corpus": named + added})["data.corpus"]
+        return run, source, {**overrides, "data.corpus": list(map(as_path, dict.fromkeys(paths)))}
+
+
 def train_classifier(texts: Any, labels: Any, overrides: Mapping[str, Any]) -> Model:
     """The recipe `classify`, with no report, in a folder that is then removed."""
     choose_kernels()
     with TemporaryDirectory() as folder:
         run = Run(Path(folder) / "run")
         overrides = {**overrides, "data.corpus": texts}
-        with locked_with_config("classify", overrides, run, labels) as config:
+        with locked_with_config(_RECIPE, overrides, run, labels) as config:
             if not ClassifierTrainer(run, config).train():
                 raise KeyboardInterrupt
         return pickle.loads(pickle.dumps(load(run.path)))  # a copy that maps none of the files
 
 
-def _migrate_labels(run: Run, of_bytes: Inputs, of_texts: Inputs, inputs: Inputs) -> None:
-    """An earlier release took its digests of the same files in another way."""
-    before = Cache(run).inputs_of(run.labelled.name)
-    if before and "labels" not in before and of_bytes.items() <= before.items():
-        write_json(run.labelled / MADE_FROM, {**before, **inputs})
-        restamp(run.prepared, of_texts)
-    elif before.get("labels") == inputs["labels"] and before["rules"] < RULES_VERSION:
-        restamp(run.prepared, of_texts)
+def _needs_network(config: Config, labelled: Labelled) -> bool:
+    """With few labels it takes minutes and gains next to nothing, so then it must be asked for."""
+    usual = settings_of(resolve({}, *read_layers(_RECIPE), {"data.corpus": "-"}))
+    sections = ("model.", "objective.", "train.", "embedding.init", "embedding.trainable")
+    is_asked = any(
+        key.startswith(sections) and value != usual.get(key)
+        for key, value in settings_of(config).items()
+    )
+    if is_asked or configured_cluster():
+        return True
+    has_many = len(labelled.learnt) >= MANY_TEXTS
+    if has_many and not find_spec("tensorflow"):
+        log.warning("TensorFlow is not installed, so no network is trained. It would add a point.")
+        return False
+    return has_many
 
 
-def _start_again(run: Run, config: Config) -> Config:
-    """Forgets what was learnt from the labels."""
-    check_bundle_target(run.model, "Move your own files out of it: training replaces it.")
-    log.info("The labels have changed. Learning them again, and keeping all that needs none")
-    if config.train.decay_steps == run.progress().step:
-        config = with_overrides(config, {"train.decay_steps": None})  # it was worked out
-    run.discard_training()
-    write_text(run.config, config_yaml(config))
-    return config
+def _is_there(pattern: str) -> bool:
+    path = Path(pattern).expanduser()
+    return pattern == LEE or path.exists() or bool(glob.glob(str(path), recursive=True))
 
 
-def _check_lost_labels(run: Run, config: Config, labelled: Labelled) -> None:
-    before = Labelled.open(run.labelled).rows.texts
-    if len(labelled.rows.texts) >= len(before):
-        return
-    lost = counted(len(set(before) - set(labelled.rows.texts)), "text")
-    named = as_list(config.data.corpus)
-    earlier = as_list(saved_config(run).data.corpus)
-    dropped = [Path(path).name for path in earlier if path not in named]
-    if dropped and set(named) & set(earlier):
-        raise UserError(
-            f"data.corpus no longer names {listed(dropped)}, so {lost} would lose labels. "
-            "Name every file, or choose another --run-dir."
-        )
-    log.warning(f"{lost} had a label, and no longer do.")
+def _has_same_files(before: Mapping[str, Any], files: list[Path], others: list[Path]) -> bool:
+    """By the digests that formats 4 and 5 took."""
+    if "labels" in before:
+        return bool(before["labels"] == content_digest(files + others))
+    return [before.get("data.corpus"), before.get("data.dev")] == [
+        *map(content_digest, (files, others))
+    ]
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, default=np.ndarray.tolist).encode()).hexdigest()
 
 
 def _log_labels(labelled: Labelled) -> None:
@@ -223,10 +328,3 @@ def _log_teachers_fate(scores: dict[str, float], is_kept: bool) -> None:
         f"The model keeps its teacher: {reason}. For a faster model that can be exported as ONNX "
         "or a SavedModel, train with teacher.keep=false"
     )
-
-
-def _texts_digest(files: Sequence[Path], reading: Reading) -> str:
-    """It changes with the texts, but not with their labels, their order or their repeats."""
-    documents = read(files, reading.without_labels(), is_logged=False)
-    keys = {text_key(document.text) for document in documents if not document.is_blank}
-    return hashlib.sha256(b"".join(sorted(keys))).hexdigest()

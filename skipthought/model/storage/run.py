@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import json
+import os
 import re
 import shutil
 from contextlib import contextmanager, suppress
@@ -68,7 +69,8 @@ class Run:
         self.texts = path / "texts"  # a corpus that was given in Python
         self.out_of_fold = path / "out-of-fold.npz"
         self.labelled = self.prepared / "labels"
-        self.earlier = path / "earlier"  # what goes with the model, while other labels are learnt
+        self.pile = path / "pile"  # every text and label that a classifier was given
+        self.earlier = path / "earlier"  # the whole run, as it was before those last changed
         self._marker = path / RUN_MARKER
         self._latest = self.checkpoints / "checkpoint"
 
@@ -76,7 +78,8 @@ class Run:
     def parts(self) -> tuple[Path, ...]:
         """What only training may write."""
         files = (self._marker, self.config, self.metrics, self.out_of_fold)
-        return (*files, self.prepared, self.texts, self.checkpoints, self.model, self.earlier)
+        folders = (self.prepared, self.texts, self.pile, self.checkpoints, self.model, self.earlier)
+        return (*files, *folders)
 
     def exists(self) -> bool:
         return self._format() is not None
@@ -116,10 +119,9 @@ class Run:
                     write_json(self._marker, {"format_version": RUN_FORMAT})
                 yield
             finally:
-                if not self.has_earlier_model():
-                    remove(self.earlier)
                 if not self.config.exists() and not self.checkpoints.exists():
-                    for made in (self.prepared, self.texts, self._marker, Path(lock.lock_file)):
+                    files = (self._marker, Path(lock.lock_file))
+                    for made in (self.prepared, self.texts, self.pile, *files):
                         with suppress(OSError):
                             remove(made)
                 lock.release()
@@ -173,21 +175,22 @@ class Run:
         write_text(self.metrics, "".join(f"{json.dumps(row)}\n" for row in kept))
 
     def discard_training(self) -> None:
-        """The model stays until a new one replaces it, with the rows that it was scored on."""
+        """The model stays until a new one replaces it, and `earlier` keeps the run as it is now."""
         if self.model.exists() and not self.has_earlier_model():
             with atomic_folder(self.earlier) as folder:
-                kept = Run(folder)
-                shutil.copyfile(self.model / MANIFEST, folder / MANIFEST)
-                shutil.copytree(self.labelled, kept.labelled)
-                for file in filter(Path.exists, (self.out_of_fold, self.metrics)):
-                    shutil.copyfile(file, folder / file.name)
+                for part in filter(Path.exists, set(self.parts) - {self.earlier}):
+                    if part.is_dir():
+                        shutil.copytree(part, folder / part.name, copy_function=_link_or_copy)
+                    else:
+                        shutil.copyfile(part, folder / part.name)
         for path in (self._latest, self.out_of_fold, self.metrics, self.checkpoints):
             remove(path)
 
     def has_earlier_model(self) -> bool:
         """Whether its model is still the one from before the labels changed."""
         try:
-            return (self.earlier / MANIFEST).read_bytes() == (self.model / MANIFEST).read_bytes()
+            kept = Run(self.earlier).model
+            return (kept / MANIFEST).read_bytes() == (self.model / MANIFEST).read_bytes()
         except FileNotFoundError:
             return False
 
@@ -229,6 +232,14 @@ class Run:
         joined: dict[str, Any] = {**self.out_of_fold_logits(), **logits}
         with atomic_file(self.out_of_fold) as stream:
             np.savez(stream, **joined)
+
+
+def _link_or_copy(file: str, copy: str) -> None:
+    """A .jsonl file may grow. Any other is only ever replaced, so a link to it is a copy."""
+    if not file.endswith(".jsonl"):
+        with suppress(OSError):  # not every file system has hard links
+            return os.link(file, copy)
+    shutil.copyfile(file, copy)
 
 
 def _read_json(path: Path) -> dict[str, Any]:

@@ -201,7 +201,7 @@ def test_with_few_labels_the_unlabelled_rows_set_the_familiarity(tmp_path):
 
 @pytest.mark.parametrize("few", [10, 1000], ids=["held out", "cross-validated"])
 def test_audit_finds_the_labels_that_were_changed(tmp_path, monkeypatch, few):
-    monkeypatch.setattr("skipthought.apps.classify.labelled._FEW_TEXTS", few)
+    monkeypatch.setattr("skipthought.apps.classify.labelled.MANY_TEXTS", few)
     rows = pile.rows(300, 0)
     wrong = range(0, 300, 30)
     for at in wrong:
@@ -209,7 +209,14 @@ def test_audit_finds_the_labels_that_were_changed(tmp_path, monkeypatch, few):
     train(tmp_path, rows, **pile.SETTINGS)
     printed = toy.run_command("audit", tmp_path / "run", "--count=10", "--json").stdout
     assert sorted(map(json.loads, printed.splitlines()), key=lambda row: int(row["id"])) == [
-        {"id": str(at + 1), "text": rows[at][0], "label": "bee", "suggested": "ant"} for at in wrong
+        {
+            "id": str(at + 1),
+            "text": rows[at][0],
+            "label": "bee",
+            "suggested": "ant",
+            "place": f"rows.csv, row {at + 2}",
+        }
+        for at in wrong
     ]
     with pytest.raises(UserError, match="needs the run folder"):
         skipthought.audit(tmp_path / "run" / "model")

@@ -1,9 +1,7 @@
 """From a pile of text to a classifier: spreading, descriptions, `suggest` and training again."""
 
 import csv
-import json
 
-import numpy as np
 import pytest
 
 import skipthought
@@ -53,7 +51,8 @@ def test_suggested_rows_are_filled_in_and_given_back(tmp_path, capsys):
         output = tmp_path / f"round-{number}.csv"
         toy.run_command("suggest", model, corpus[0], "--count=9", "--output", output, check=True)
         found = read_csv(output)
-        assert list(found[0]) == ["id", "text", "year", *["guess"] * number, "label"]
+        assert list(found[0]) == ["id", "text", "year", "guess", "label"]
+        assert [bool(row["guess"]) for row in found] == [number > 0, number > 0, False] * 3
         assert all(row["text"].startswith("'=") and not row["label"] for row in found)
         picked += [row["id"] for row in found]
         filled = [[*list(row.values())[:-1], truth[row["text"][1:]]] for row in found]
@@ -73,8 +72,6 @@ def test_suggested_rows_are_filled_in_and_given_back(tmp_path, capsys):
     assert "may hold your labels" in refused.stderr
     refused = toy.run_command("classify", model, corpus[0], "--output", output)
     assert "may hold your labels" in refused.stderr
-    with pytest.raises(UserError, match="no longer names round-0.csv, so 9 texts would lose"):
-        skipthought.train(None, model, overrides={"data.corpus": corpus[::2]})
 
 
 def test_with_labels_it_suggests_the_rows_that_it_doubts(tmp_path):
@@ -87,27 +84,13 @@ def test_with_labels_it_suggests_the_rows_that_it_doubts(tmp_path):
     assert len(found) == 2 and all(each["text"] in mixed for each in found)
 
 
-@toy.reporting()
-def test_the_expected_accuracy_is_of_the_pile_even_if_the_labelled_rows_are_hard(tmp_path, capsys):
-    random = np.random.RandomState(0)
-    hard = [(pile.text_of(pile.NAMES, random), pile.NAMES[at % 3]) for at in range(60)]
-    model = train(tmp_path, hard + pile.with_few_labels(900, 60), **pile.SETTINGS)
-    results = json.loads((tmp_path / "run" / "evaluation" / "results.json").read_text())
-    expected = results["classification"]["HeldOutRows"]["expected_accuracy"]
-    assert results["model"]["HeldOutRows"]["accuracy"] + 10 < expected
-    assert expected == pytest.approx(100 * accuracy(model, pile.rows(300, 1)), abs=15)
-    assert f"expect about {expected:.0f}%" in capsys.readouterr().err
-
-
 def test_wrong_labels_are_refused_before_the_earlier_model_is_touched(tmp_path):
     rows = pile.rows(60, 0)
     train(tmp_path, rows, **pile.SETTINGS)
-    before = toy.snapshot(tmp_path / "run" / "model")
+    before = toy.snapshot(tmp_path / "run")
     with pytest.raises(UserError, match="at least two classes"):
         train(tmp_path, [(text, "ant") for text, _ in rows], **pile.SETTINGS)
-    with pytest.raises(UserError, match="data.corpus has changed"):
-        train(tmp_path, pile.rows(60, 1), **pile.SETTINGS)
-    assert toy.snapshot(tmp_path / "run" / "model") == before
+    assert toy.snapshot(tmp_path / "run") == before
 
 
 @toy.needs_tensorflow

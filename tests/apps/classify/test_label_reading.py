@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from skipthought import UserError
-from skipthought.apps.classify.label_reading import read_labelled
+from skipthought.apps.classify.label_reading import Addition
 from skipthought.config.schema import DataConfig
 from tests import toy
 
@@ -21,7 +21,9 @@ ROWS = [
 
 def labelled(*files, **settings):
     data = DataConfig(corpus="-", **{"label_field": "label", **settings})
-    return read_labelled(files, [], data, data.reading)
+    addition = Addition(CASES / "no run", data)  # it writes nothing
+    addition.read(files, data.reading, needs_labels=True)
+    return addition.labelled([], data.reading, needs_labels=True)
 
 
 def by_text(found):
@@ -114,7 +116,7 @@ def test_a_table_with_another_column_in_place_of_the_labels_is_refused(tmp_path)
 def test_a_text_with_two_labels_is_left_out_and_named_unless_most_rows_agree(tmp_path, capsys):
     text = ROWS[0][0]
     found = labelled(table(tmp_path / "t.csv", [*ROWS, (text, "delivery")]))
-    assert text not in by_text(found) and "t.csv:2, t.csv:12" in capsys.readouterr().err
+    assert text not in by_text(found) and "t.csv, row 2; t.csv, row 12" in capsys.readouterr().err
     found = labelled(table(tmp_path / "t.csv", [*ROWS, ROWS[0], (text, "delivery")]))
     assert by_text(found)[text] == {"billing"}
 

@@ -191,7 +191,7 @@ def test_the_word_channel_classifies_alone_from_columns_in_python(tmp_path):
 def test_duplicates_share_a_fold_and_a_class_of_one_row_is_named(
     tmp_path, capsys, monkeypatch, few
 ):
-    monkeypatch.setattr("skipthought.apps.classify.labelled._FEW_TEXTS", few)
+    monkeypatch.setattr("skipthought.apps.classify.labelled.MANY_TEXTS", few)
     rows = [*zip(TEXTS, LABELS), *zip(map(str.upper, TEXTS), LABELS), ("Alone here.", "tpoic 1")]
     train(tmp_path, rows, **WORDS_ALONE)
     labelled = Labelled.open(tmp_path / "run" / "prepared" / "labels")
@@ -207,12 +207,9 @@ def test_duplicates_share_a_fold_and_a_class_of_one_row_is_named(
     assert "makes its scores there too good" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(
-    "settings", [WORDS_ALONE, pytest.param(SMALL, marks=[toy.needs_tensorflow, pytest.mark.slow])]
-)
-def test_few_labels_are_all_learnt_and_labels_by_chance_score_as_chance(tmp_path, settings):
+def test_few_labels_are_all_learnt_and_labels_by_chance_score_as_chance(tmp_path):
     rows = list(zip(made_up_words(80, seed=5), "ab" * 40))
-    model = train(tmp_path, rows, **{**settings, "train.max_steps": 30})
+    model = train(tmp_path, rows, **WORDS_ALONE)
     results = skipthought.evaluate(tmp_path / "run")
     assert results["protocol"]["examples"]["HeldOutRows"] == 80
     low, high = results["classification"]["HeldOutRows"]["interval"]

@@ -21,7 +21,7 @@ NETWORK = {**SMALL, "train.max_steps": 2, "data.dev": "dev.csv"}
 
 def uses_of(run):
     scores = skipthought.evaluate(run, controls=False)["model"]
-    return toy.snapshot(run / "model"), scores, skipthought.audit(run)
+    return sorted(toy.snapshot(run / "model").values()), scores, skipthought.audit(run)
 
 
 def stop(*_):
@@ -37,12 +37,12 @@ def test_prepare_leaves_the_earlier_model_working_and_train_then_replaces_it(tmp
     pool = table(tmp_path / "pool.csv", ROWS)
     skipthought.train("classify", run, overrides={**pile.SETTINGS, **KIND, "data.corpus": pool})
     before = uses_of(run)
-    for name, rows in [("first.csv", pile.with_few_labels(120, 60)), ("second.csv", RELABELLED)]:
+    for name, rows in [("first.csv", pile.with_few_labels(120, 40)), ("second.csv", RELABELLED)]:
         skipthought.prepare(None, run, overrides={"data.corpus": table(tmp_path / name, rows)})
         assert uses_of(run) == before
     assert skipthought.train(None, run).labels == ["ants", "bees", "cows"]
     assert skipthought.evaluate(run, controls=False)["protocol"]["examples"]["HeldOutRows"] == 45
-    assert not (run / "earlier").exists()
+    assert uses_of(run / "earlier") == before
 
 
 @toy.needs_tensorflow
@@ -64,4 +64,4 @@ def test_an_interrupted_network_leaves_the_earlier_model_working(tmp_path, monke
     with pytest.raises(UserError, match="Cannot resume"):
         skipthought.train(None, run, overrides={"model.hidden_size": 6})
     assert skipthought.train(None, run).labels == ["ants", "bees", "cows"]
-    assert not (run / "earlier").exists()
+    assert uses_of(run / "earlier") == before
