@@ -59,7 +59,7 @@ def evaluate(
 
     It returns what `results.json` holds, and with `output` writes that and `report.html`. `model`
     and `against` may be any object with `encode(texts)`, or such a function. The other options are
-    those of `skipthought evaluate --help`. Without `device`, a loaded model stays on its own.
+    those of `skipthought evaluate --help`. A loaded model runs on its own device by default.
     """
     check_choice("split", split, ("test", "dev"))
     columns = columns.split(",") if isinstance(columns, str) else columns
