@@ -55,13 +55,13 @@ class TeacherChannel(Channel):
         prompt = tokenizer.prompt(prompt_name)
         distinct = [text for text in dict.fromkeys(given) if text.strip()]
         vectors = ops.xp.zeros((len(distinct) + 1, self.size), np.float32)  # the last is for blanks
+        ids = (tokenizer.ids(prompt + text) for text in distinct)
         if isinstance(self._encoder, Transformer):
-            ids = [tokenizer.ids(prompt + text) for text in distinct]
             prompt_length = len(tokenizer.ids(prompt)) - 1 if prompt else 0
-            vectors[:-1] = self._encoder.vectors(ids, prompt_length, ops.is_quantized)
+            vectors[:-1] = self._encoder.vectors(list(ids), prompt_length, ops.is_quantized)
         elif distinct:
             task = _TASKS.get(prompt_name)
-            found = self._encoder.vectors(distinct, prompt, task, ops.is_quantized)
+            found = self._encoder.vectors(distinct, map(len, ids), prompt, task, ops.is_quantized)
             vectors[:-1] = ops.xp.asarray(found)
         rows = {text: row for row, text in enumerate(distinct)}
         places = [rows.get(text, len(distinct)) for text in given]

@@ -7,7 +7,7 @@ import sys
 import tempfile
 import threading
 from pathlib import Path
-from typing import Any, Dict, Iterator, Mapping, Optional, Sequence
+from typing import Any, Dict, Iterable, Iterator, Mapping, Optional, Sequence
 
 import numpy as np
 from pydantic import Field, PrivateAttr
@@ -24,9 +24,8 @@ from skipthought.teachers.settings import DATA_FILE, check_only_data
 EXTRA = "sentence-transformers"
 FILES_SCOPE = "teacher/files/"  # each file's bytes are a tensor, so the checksums cover them
 _BATCH_TEXTS = 256
-# A batch is padded to its longest text, and attention's memory grows with the square of that.
-_CPU_BATCH_CHARACTERS = 8192
-_GPU_BATCH_CHARACTERS = 1 << 17
+_CPU_BATCH_TOKENS = 1024
+_GPU_BATCH_TOKENS = 1 << 15
 _MOST_TOKENS = 10**6  # for a model with no limit, such as a static one
 _PROBES = ["This is a sentence.", "And this is another."]
 
@@ -81,21 +80,34 @@ class ExternalEncoder:
         self._models: dict[str, Any] = {}
 
     def vectors(
-        self, texts: Sequence[str], prompt: str, task: str | None, is_approximate: bool
+        self,
+        texts: Sequence[str],
+        lengths: Iterable[int],
+        prompt: str,
+        task: str | None,
+        is_approximate: bool,
     ) -> np.ndarray:
-        """`task` is "query", "document" or None. Approximate, a CPU may multiply in bfloat16."""
+        """`task` is "query", "document" or None. Approximate, a CPU may multiply in bfloat16.
+
+        `lengths` are in tokens. Only the library reads them, so an object needs no tokeniser.
+        """
         shape = self._shape
         texts = [text.strip().encode("utf-8", "replace").decode() for text in texts]
         with self._lock:
             if shape._object is None:
-                vectors = self._by_library(texts, prompt, task, is_approximate)
+                vectors = self._by_library(texts, list(lengths), prompt, task, is_approximate)
             else:  # the prompts that a user gives take the place of the object's own
                 encode = _method(shape._object, None if any(shape.prompts.values()) else task)
                 vectors = encode([prompt + text for text in texts])
         return _checked(vectors, len(texts), shape.name, shape.size)
 
     def _by_library(
-        self, texts: list[str], prompt: str, task: str | None, is_approximate: bool
+        self,
+        texts: list[str],
+        lengths: list[int],
+        prompt: str,
+        task: str | None,
+        is_approximate: bool,
     ) -> np.ndarray:
         require_extra(f"The pretrained encoder {self._shape.name}", EXTRA)
         is_on_cpu = all(module_of(content) is np for content in self._files.values())
@@ -107,9 +119,9 @@ class ExternalEncoder:
                 raise UserError(f"Cannot run the teacher {self._shape.name}: {error}.") from None
         encode = _method(self._models[dtype], task)
         vectors = np.empty((len(texts), self._shape.size), np.float32)
-        lengths = np.array([len(prompt) + len(text) for text in texts])
-        characters = _CPU_BATCH_CHARACTERS if is_on_cpu else _GPU_BATCH_CHARACTERS
-        for rows in longest_first(lengths, _BATCH_TEXTS, characters):
+        tokens = _CPU_BATCH_TOKENS if is_on_cpu else _GPU_BATCH_TOKENS
+        # The library sorts texts by their characters, and its batches then have much more padding.
+        for rows in longest_first(np.array(lengths), _BATCH_TEXTS, tokens):
             batch = [texts[row] for row in rows]
             found = encode(batch, prompt=prompt, batch_size=len(batch), show_progress_bar=False)
             vectors[rows] = _checked(found, len(batch), self._shape.name, self._shape.size)

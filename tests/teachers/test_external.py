@@ -145,12 +145,14 @@ def test_a_stored_teacher_holds_only_data_files_inside_its_folder(name):
 
 
 def saved_model(kind, folder):
+    import torch
     from sentence_transformers import SentenceTransformer
     from sentence_transformers.sentence_transformer import modules
     from transformers import AutoConfig, AutoModel
 
     from tests.teachers import make
 
+    torch.manual_seed(0)
     if kind == "static":
         parts = [modules.StaticEmbedding(make.tokenizer(), embedding_dim=8)]
     else:
@@ -206,4 +208,5 @@ def test_the_library_teaches_a_classifier_in_one_process_with_tensorflow(tmp_pat
     settings.update({"teacher.model": tmp_path / "teacher", "teacher.keep": True})
     labels = [text.split()[0] for text in texts]
     model = skipthought.train("classify", tmp_path / "run", overrides=settings, labels=labels)
-    assert [best.label for (best,) in model.classify(["a boat", "a cat"])] == ["boat", "cat"]
+    assert "teacher" in model.info()["classifier"]["parts"]
+    assert [best.label for (best,) in model.classify(texts)] == labels
