@@ -33,7 +33,7 @@ from skipthought.model.runtime import Runtime, load_runtime
 from skipthought.model.storage.outputs import check_output
 from skipthought.text.formulas import guarded
 
-_UNUSUAL = 0.1  # a familiarity. Few texts of a new kind on the pile's subject are lower still
+UNUSUAL = 0.1  # a familiarity. Few texts of a new kind on the pile's subject are lower still
 _MOST_GROUPED = 2000
 _SHOWN_GROUPS = 5
 
@@ -100,7 +100,7 @@ def classify(
                 count += 1
                 marked += answer.get("review", False)
                 withheld += bool(answer["labels"]) and is_unfamiliar(answer, min_familiarity)
-                if answer["labels"] and is_unfamiliar(answer, _UNUSUAL):
+                if answer["labels"] and is_unfamiliar(answer, UNUSUAL):
                     unusual.add(text)
                 yield row, answer
         if precision:
@@ -203,10 +203,14 @@ def _warn_of_edited_topics(model: str, runtime: Runtime) -> None:
         )
 
 
+def are_many(unusual: int, count: int) -> bool:
+    """Whether a batch has far more unusual texts than chance would give it."""
+    return unusual >= 1.4 * UNUSUAL * count + 10
+
+
 def _warn_of_new_kinds(runtime: Runtime, unusual: Reservoir, count: int) -> None:
-    """Shows the largest clusters of the unusual texts, if they are far more than chance gives."""
-    expected = round(_UNUSUAL * count)
-    if unusual.seen < 1.4 * expected + 10:
+    """Shows the largest clusters of the unusual texts, if there are many."""
+    if not are_many(unusual.seen, count):
         return
     from skipthought.apps.classify.suggesting import cluster_middles  # scikit-learn is slow to load
 
@@ -218,8 +222,8 @@ def _warn_of_new_kinds(runtime: Runtime, unusual: Reservoir, count: int) -> None
         if size
     )
     log.warning(
-        f"{unusual.seen:,} of the {count:,} texts are unfamiliar, where about {expected:,} would "
-        f"be usual. They may be of new kinds. Their largest groups are:{''.join(lines)}"
+        f"{unusual.seen:,} of the {count:,} texts are unfamiliar, where a tenth would be "
+        f"usual. They may be of new kinds. Their largest groups are:{''.join(lines)}"
     )
 
 

@@ -83,10 +83,10 @@ class Familiarity:
 
 def fit_familiarity(
     bundle: Bundle, labelled: Labelled, probabilities: np.ndarray
-) -> tuple[FamiliarityShape, Tensors]:
+) -> tuple[FamiliarityShape | None, Tensors]:
     """`probabilities` are of held-out rows. They serve only a model without the word channel."""
     if not bundle.manifest.terms:
-        return _with_scores(probabilities.max(axis=1), {})
+        return _with_scores(probabilities.max(axis=1), {}) if len(probabilities) else (None, {})
     from scipy.sparse import csr_matrix  # answering needs no SciPy
 
     known = labelled.rows.picked(labelled.learnt).joined(labelled.described)

@@ -55,7 +55,7 @@ PartName = Annotated[str, one_of([NETWORK, TERM_PART, *BLOCK_PARTS])]
 def pairs_in(text: str) -> list[str]:
     """The text's start and its end count as words, so a first or last word has a pair too."""
     words = [_EDGE, *words_of(text), _EDGE]
-    return [first + _JOINER + second for first, second in zip(words, words[1:])]
+    return list(map(_JOINER.join, zip(words, words[1:])))
 
 
 def common_pairs(texts: Iterable[str]) -> dict[str, int]:
@@ -77,9 +77,8 @@ class PairTexts(ArrayTexts):
 
     @property
     def with_extra_terms(self) -> Bag:
-        known = self._pair_rows
         found = map(pairs_in, map(self._lexicon.mended, self._texts))
-        rows = [[known[pair] for pair in pairs if pair in known] for pairs in found]
+        rows = [list(filter(None, map(self._pair_rows.get, pairs))) for pairs in found]  # none is 0
         return self.terms.joined(Bag.of(rows))
 
 
