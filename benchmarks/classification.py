@@ -11,7 +11,6 @@ from typing import Any
 
 from labelled_sets import SETS, Rows, read_set, write_table
 from measuring import Measured, measure, print_table, ratios, spread
-from sklearn.metrics import roc_auc_score
 
 import skipthought
 
@@ -30,7 +29,6 @@ SETTINGS = {
     "suggested": [TEACHER],
     "again": [NO_NETWORK],
     "wrong-labels": [NO_NETWORK],
-    "unknown-classes": [NO_NETWORK],
 }
 
 
@@ -103,15 +101,6 @@ class Trial:
         share = sum(int(each["id"]) - 1 in changed for each in found) / len(changed)
         return trained, f"found {100 * share:.1f}"
 
-    def unknown_classes(self) -> tuple[Measured, str]:
-        """A quarter of the classes are left out, and the familiarity must tell their test rows."""
-        unknown = set(random.Random(0).sample(self.names, len(self.names) // 4))
-        trained = self.train([row for row in self.rows if row[1] not in unknown])
-        found = skipthought.load(self.run).answer([text for text, _ in self.tested])
-        is_known = [label not in unknown for _, label in self.tested]
-        area = roc_auc_score(is_known, [each["familiarity"] for each in found])
-        return trained, f"AUC {100 * area:.1f}"
-
     def scores(self) -> list[str]:
         measure(
             *COMMAND,
@@ -128,8 +117,8 @@ class Trial:
         return [*(_main_scores(each) for each in columns), f"{results['model']['test']['ece']:.1f}"]
 
     def row(self, variant: str) -> list[str]:
-        if variant in ("wrong-labels", "unknown-classes"):
-            trained, figure = getattr(self, variant.replace("-", "_"))()
+        if variant == "wrong-labels":
+            trained, figure = self.wrong_labels()
             return [figure, "", "", "", *_costs(trained)]
         if variant == "names":
             trained = self.by_names()

@@ -171,6 +171,15 @@ def test_a_classifier_of_format_5_gives_its_vectors_and_answers():
     assert [[each["answer"], each["familiarity"]] for each in found] == expected["answers"]
 
 
+def test_a_classifier_of_format_6_gives_its_answers_and_marks():
+    folder = STORED.with_name("format-6") / "classifier"
+    expected = json.loads((folder / "expected.json").read_text("utf-8"))
+    found = skipthought.load(folder / "bundle").answer(expected["texts"], precision=0.8)
+    for answer, (labels, familiarity, review) in zip(found, expected["answers"]):
+        assert (answer["answer"], answer["review"]) == (labels, review)
+        assert answer["familiarity"] == pytest.approx(familiarity, abs=0.03)
+
+
 @pytest.mark.parametrize("name", ["distilled-run", "adapted"])
 def test_a_model_of_format_3_gives_its_vectors(name):
     folder = STORED.with_name("format-3")

@@ -20,7 +20,6 @@ from skipthought.model.runtime import Runtime
 
 ANSWER_COLUMNS = ("predicted", "probability", "familiarity")
 BEST_GUESS = "best_guess"  # even of a withheld answer. It also shows which a person has changed
-_REVIEW_COLUMNS = ("review", "needs_review")
 
 
 def answered_labels(answer: Answer) -> list[dict[str, Any]]:
@@ -40,8 +39,10 @@ def holds_answers(path: Path) -> bool:
 
 def added_columns(cells: Cells, has_words: bool, has_review: bool) -> list[str]:
     """A table of reviews may well have its texts under `review`, and keeps them there."""
-    review = _REVIEW_COLUMNS["review" in (field_key(name) for name, _ in cells)]
-    return [*ANSWER_COLUMNS, BEST_GUESS, *["words"] * has_words, *[review] * has_review]
+    columns = [*ANSWER_COLUMNS, BEST_GUESS, *(["words"] if has_words else [])]
+    if "review" in (field_key(name) for name, _ in cells):
+        return [*columns, "needs_review"]  # even if it is empty, so that theirs is not read as it
+    return [*columns, "review"] if has_review else columns
 
 
 def with_answer(classifier: Classifier, columns: list[str], row: Document, answer: Answer) -> Cells:
@@ -65,12 +66,11 @@ def with_answer(classifier: Classifier, columns: list[str], row: Document, answe
 def as_reviewed(documents: Iterable[Document], reading: Reading) -> Iterator[Document]:
     """In a table that `classify` wrote, only what a person changed or confirmed is a label."""
     unchecked: Counter[Path | None] = Counter()
-    field = reading.label_field if isinstance(reading.label_field, str) else "label"
     for row in documents:
         if BEST_GUESS in row.fields:
             # So that it counts as a table with the labels' column.
             fields = {**dict.fromkeys(map(field_key, as_list(reading.label_field))), **row.fields}
-            row = row._replace(labels=_persons_labels(row, reading, field), fields=fields)
+            row = row._replace(labels=_persons_labels(row, reading), fields=fields)
             unchecked[row.file] += row.labels is None
         elif row.labels and row.fields.keys() & ANSWER_COLUMNS == {"probability", "familiarity"}:
             raise UserError(
@@ -86,40 +86,33 @@ def as_reviewed(documents: Iterable[Document], reading: Reading) -> Iterator[Doc
         )
 
 
-def _persons_labels(row: Document, reading: Reading, field: str) -> Sequence[str] | None:
+def _persons_labels(row: Document, reading: Reading) -> Sequence[str] | None:
+    field = field_key(reading.label_field) if isinstance(reading.label_field, str) else "label"
     cells = list(row.cells)
-    keys = [field_key(name) for name, _ in cells]
-    end = keys.index(BEST_GUESS)
-    renamed = [at for at, key in enumerate(keys[:end]) if key == field_key(field)]
-    if renamed and "predicted" not in keys:  # any earlier column of that name is the user's own
+    renamed = [at for at, (name, _) in enumerate(cells) if field_key(name) == field]
+    if renamed and "predicted" not in row.fields:  # any earlier one of that name is the user's own
         cells[renamed[-1]] = ("predicted", cells[renamed[-1]][1])
     fields = fields_of(cells)
     predicted, guess = (
         labels_in(fields, reading._replace(label_field=name), row.place)
         for name in ("predicted", BEST_GUESS)
     )
-    was_withheld = "probability" in fields and as_label(fields["probability"]) in ("", "[]")
-    is_changed = predicted is not None and _keys(predicted) != _keys([] if was_withheld else guess)
-    verdicts = [value for name, value in cells[end:] if field_key(name) in _REVIEW_COLUMNS]
-    is_confirmed = any(_is_confirmed(cell, row.place) for cell in verdicts)
-    reviewed = predicted if is_changed else guess if is_confirmed else None
-    own = labels_in(fields, reading, row.place)
-    if is_changed and own is not None and _keys(own) != _keys(predicted):
+    own = None if field in ("predicted", BEST_GUESS) else labels_in(fields, reading, row.place)
+    verdict = as_label(fields.get("needs_review", fields.get("review"))).lower()
+    if verdict not in ("", "true", "false", "ok"):
+        raise UserError(
+            f"{row.place}: 'review' holds {verdict[:60]!r}. Write ok there to confirm an answer, "
+            "or put the right label in the answer's place."
+        )
+    was_withheld = as_label(fields.get("probability", 1)) in ("", "[]")
+    if predicted is None or _keys(predicted) == _keys([] if was_withheld else guess):
+        return guess if own is None and verdict == "ok" else own
+    if own is not None and _keys(own) != _keys(predicted):
         raise UserError(
             f"{row.place}: the answer was changed to {listed(predicted or ['none'])}, but the row "
             f"also has the label {listed(own or ['none'])}. Make them agree."
         )
-    return reviewed if own is None else own
-
-
-def _is_confirmed(cell: Any, place: str) -> bool:
-    word = as_label(cell).lower()
-    if word not in ("", "true", "false", "ok"):
-        raise UserError(
-            f"{place}: 'review' holds {word[:60]!r}. Write ok there to confirm an answer, or put "
-            "the right label in the answer's place."
-        )
-    return word == "ok"
+    return predicted
 
 
 def _keys(labels: Sequence[str] | None) -> set[str]:

@@ -103,19 +103,6 @@ class Classifier:
         }
         return {name: value for name, value in outputs.items() if value is not None}
 
-    def least_confidence(self, precision: float) -> float:
-        """From which that share of the answers is right. Infinite if the labels show none."""
-        if not 0 < precision < 1:
-            raise UserError(f"precision should be between 0 and 1, as 0.95 is, and is {precision}.")
-        enough = [least for share, least in self.shape.review_thresholds if share >= precision]
-        if not enough and precision not in self._unproven:
-            self._unproven.add(precision)
-            log.warning(
-                f"the rows that were labelled at random do not show a precision of {precision:g}, "
-                "so every answer is marked for review. Label more rows, or ask for less."
-            )
-        return min(enough, default=np.inf)
-
     def answers(
         self,
         texts: Iterable[str],
@@ -128,7 +115,7 @@ class Classifier:
         check_count("top", top)
         if not 0 <= min_familiarity <= 1:
             raise UserError(f"min_familiarity should be from 0 to 1, and is {min_familiarity}.")
-        least = None if precision is None else self.least_confidence(precision)
+        least = None if precision is None else self._least_confidence(precision)
         for chunk in text_chunks(texts):
             probabilities, familiarity = self.judge(chunk)
             # An answer's labels are the likeliest.
@@ -154,6 +141,18 @@ class Classifier:
                 if explain:
                     answer["words"] = _telling_words(self, text, chosen)
                 yield answer
+
+    def _least_confidence(self, precision: float) -> float:
+        if not 0 < precision < 1:
+            raise UserError(f"precision should be between 0 and 1, as 0.95 is, and is {precision}.")
+        least = self.shape.least_confidence(precision)
+        if least is None and precision not in self._unproven:
+            self._unproven.add(precision)
+            log.warning(
+                f"the rows that were labelled at random do not show a precision of {precision:g}, "
+                "so every answer is marked for review. Label more rows, or ask for less."
+            )
+        return np.inf if least is None else least
 
 
 def is_unfamiliar(answer: Answer, min_familiarity: float) -> bool:

@@ -113,8 +113,8 @@ class ClassifierTask(NamedTuple):
         is_right = ((head.decisions(ArrayOps(), probabilities) > 0) == self.gold).all(axis=1)
         thresholds = []
         for precision in _PRECISIONS:
-            pairs = classifier.shape.review_thresholds
-            for least in sorted(least for own, least in pairs if own >= precision / 100)[:1]:
+            least = classifier.shape.least_confidence(precision / 100)
+            if least is not None:
                 share = round(100 * float(np.mean(head.confidences(probabilities) >= least)), 1)
                 thresholds.append({"precision": precision, "probability": least, "share": share})
         return {
@@ -240,7 +240,8 @@ def table_task(
     rows = _table_rows(classifier, path, encoding, columns)
     if rows is None:
         return None
-    rows = list(as_reviewed(rows, runtime.reading))
+    reading = runtime.reading._replace(label_field=columns[-1]) if columns else runtime.reading
+    rows = list(as_reviewed(rows, reading))
     is_exclusive = classifier.head.is_exclusive
     labelled = (row for row in rows if row.labels or (row.labels == [] and not is_exclusive))
     whole = [row for row in labelled if not row.is_blank]

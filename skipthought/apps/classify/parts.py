@@ -95,6 +95,12 @@ class ClassifierShape(Section):
     word_pairs: int = Field(default=0, ge=0)  # how many have rows, after those of the terms
     term_step: float = 1.0  # the terms' weights are whole numbers times this
 
+    def least_confidence(self, precision: float) -> float | None:
+        """From which that share of the answers is right, if the labels show any."""
+        return min(
+            (least for own, least in self.review_thresholds if own >= precision), default=None
+        )
+
     def check_against(self, manifest: Manifest) -> None:
         count = manifest.architecture.labels if manifest.architecture else None
         needs = {NETWORK: count == len(self.labels), TEACHER_PART: manifest.teacher}

@@ -19,6 +19,8 @@ from skipthought.documents.labels import as_label, is_list, label_key
 from skipthought.network.arrays.ops import ArrayOps
 from skipthought.scikit_learn import one_column
 
+_UNUSED_SEPARATOR = "\x1f"  # it splits no label, but any separator makes the model multi-label
+
 
 class SkipThoughtClassifier(ClassifierMixin, BaseEstimator):
     """A scikit-learn classifier of texts, which trains by the recipe `classify`.
@@ -52,7 +54,7 @@ class SkipThoughtClassifier(ClassifierMixin, BaseEstimator):
         values = _by_name(labels)
         settings = {"teacher.model": self.teacher, "data.label_separator": None}
         if any(map(is_list, labels)):  # then even rows of one label each may have several
-            settings["data.label_separator"] = "\x1f"
+            settings["data.label_separator"] = _UNUSED_SEPARATOR
         # Inside a list, a label such as "[1]" is not taken for a list itself.
         lists = [each if is_list(each) else [each] if as_label(each) else None for each in labels]
         texts = iter(_texts(X))  # a list could be taken for paths

@@ -132,7 +132,8 @@ def test_a_model_neither_learns_nor_is_scored_on_its_own_answers(run, tmp_path):
     rows[0]["kind"] = "cow"
     rows[-1]["kind"] = rows[-1]["best_guess"]  # which was withheld
     back = tmp_path / "back.csv"
-    assert labels_of(back, rows) == [["cow"], *[None] * 29, [rows[-1]["kind"]]]
+    for table_rows in ([dict(sorted(row.items())) for row in rows], rows):
+        assert labels_of(back, table_rows) == [["cow"], *[None] * 29, [rows[-1]["kind"]]]
     assert skipthought.evaluate(run, back)["model"]["back"]["accuracy"] == 50
     corpus = [table(tmp_path / "first.csv", pile.rows(12, 0)), back]
     settings = {**pile.SETTINGS, "data.corpus": corpus, "data.label_field": "kind"}
@@ -194,7 +195,7 @@ def test_with_few_labels_the_unlabelled_rows_set_the_familiarity(tmp_path):
     """The labelled rows are all mixtures, beside which any ordinary text would seem familiar."""
     random = np.random.RandomState(0)
     hard = [(pile.text_of(pile.NAMES, random), pile.NAMES[at % 3]) for at in range(60)]
-    model = train(tmp_path, hard + pile.with_few_labels(1500, 30), **pile.SETTINGS)
+    model = train(tmp_path, hard + pile.with_few_labels(400, 30), **pile.SETTINGS)
     found = model.answer([text for text, _ in pile.rows(300, 1)])
     assert np.median([each["familiarity"] for each in found]) == pytest.approx(0.5, abs=0.15)
 
