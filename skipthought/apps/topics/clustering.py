@@ -26,7 +26,8 @@ _NEARLY_ALL = 0.9
 _NEIGHBORS = 30  # or fewer among few texts, or small topics would be smoothed away
 _SMOOTHING_ROUNDS = 8
 _LEAST_AXES = 16
-_STARTS = 10  # of k-means, whose consensus is far steadier than the best of them
+_STARTS = 30  # of k-means, whose consensus is far steadier than the best of them
+_MANY_TOPICS = 100  # above which a third as many starts are made, as each is slow
 _REFINING_ROUNDS = 6
 _COSINE_WEIGHT = 1.5  # beside the words' evidence
 _NEIGHBORS_SHARE = 0.6
@@ -53,9 +54,7 @@ def find_clusters(vectors: np.ndarray, words: Words, count: int | None, seed: in
     smooth = normalize(smooth).astype(np.float32)
     by_axis = smooth @ np.linalg.eigh(smooth.T @ smooth)[1][:, ::-1]  # the strongest first
     count = count or _chosen_count(by_axis, words, seed)
-    starts = (_split(by_axis, count, _STARTS * seed + start) for start in range(_STARTS))
-    votes = hstack([members(labels, count) for labels in starts], "csr")
-    labels = _with_none_empty(k_means(votes, count, seed, tries=3), count)
+    labels = _with_none_empty(_consensus(by_axis, count, seed), count)
     for _ in range(_REFINING_ROUNDS):
         refined = _refined(labels, vectors, words.whole, graph)
         if len(set(refined)) < count:
@@ -72,12 +71,22 @@ def broader_groups(clusters: Clusters) -> np.ndarray:
     return cut_tree(ward(centres), round(len(centres) ** 0.5))[:, 0]
 
 
+def _consensus(by_axis: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Spectral clustering of the graph that links each text to its cluster in each start."""
+    runs = _STARTS if count <= _MANY_TOPICS else _STARTS // 3
+    starts = np.random.RandomState(seed).randint(2**31, size=runs)
+    votes = hstack([members(_split(by_axis, count, start), count) for start in starts], "csr")
+    axes, _, _ = randomized_svd(normalize(votes, axis=0), count, random_state=seed)
+    return k_means(normalize(axes), count, seed, tries=5)
+
+
 def _chosen_count(by_axis: np.ndarray, words: Words, seed: int) -> int:
     """The fewest clusters that say nearly as much of the texts' words as any number does."""
-    counts = (count for count in _COUNTS if count * _TEXTS_A_TOPIC <= len(by_axis))
-    scores = {count: information_in(_split(by_axis, count, seed, 2), words) for count in counts}
-    best = max(scores.values())
-    return next(count for count in scores if scores[count] >= min(best, _NEARLY_ALL * best))
+    counts = [count for count in _COUNTS if count * _TEXTS_A_TOPIC <= len(by_axis)]
+    scores = np.array([information_in(_split(by_axis, count, seed, 2), words) for count in counts])
+    # A moving average, but for the first three counts, where the steps are larger than the noise.
+    scores[3:-1] = (scores[2:-2] + scores[3:-1] + scores[4:]) / 3
+    return counts[np.argmax(scores >= min(scores.max(), _NEARLY_ALL * scores.max()))]
 
 
 def _strongest(by_axis: np.ndarray, count: int) -> np.ndarray:

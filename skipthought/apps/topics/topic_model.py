@@ -34,9 +34,11 @@ from skipthought.model.storage.run import Run
 from skipthought.network.arrays.ops import ArrayOps
 from skipthought.text.repeats import wording
 from skipthought.training.bundler import Bundler, with_teacher
+from skipthought.training.preparation import Preparation
 from skipthought.training.settings import locked_with_config
 from skipthought.training.trainer import Trainer
 from skipthought.word_channel.channel import WordChannel
+from skipthought.word_channel.fitting import open_word_channel, train_word_channel
 
 LEAST_TEXTS = 20
 _CHARACTERS = 10_000_000  # that are read in all, though at least the next number of each text
@@ -82,13 +84,15 @@ def fit_topic_model(
         with locked_with_config("search", overrides, run) as config:
             preparation = Trainer(run, config).preparation
             bundle = Bundler(preparation, run).without_network()
-            encode = partial(Member(bundle).channel_vectors, WordChannel.name)
-            vectors = model.encode(prose) if model else encode(prose)
+            vectors = model.encode(prose) if model else _word_vectors(bundle, prose)
             teacher = partial(teacher_vectors, preparation) if config.teacher.model else None
             if teacher:
                 bundle = with_teacher(bundle, preparation.teacher())
                 shares = [1 - _TEACHERS_SHARE, _TEACHERS_SHARE]
                 vectors = join_channels(ArrayOps(), [vectors, teacher(prose)], shares)
+            elif not model:  # the chance in one word channel moves many borders
+                second = _with_another_seed(bundle, preparation, Path(folder))
+                vectors = np.hstack([vectors, _word_vectors(second, prose)])
 
             log.info(f"Clustering {counted(len(prose), 'different text')}")
             words = Words.of(prose)
@@ -124,6 +128,17 @@ def fit_topic_model(
         are_real,
         bundle.changed(fitted.files, fitted.tensors, **fitted.entries),
     )
+
+
+def _word_vectors(bundle: Bundle, texts: Sequence[str]) -> np.ndarray:
+    return Member(bundle).channel_vectors(WordChannel.name, texts)
+
+
+def _with_another_seed(bundle: Bundle, preparation: Preparation, folder: Path) -> Bundle:
+    config = preparation.config.model_copy(update={"seed": preparation.config.seed + 2**32})
+    train_word_channel(folder, preparation.corpus, config, None, None, None)
+    fitted = open_word_channel(folder)
+    return bundle.changed(fitted.files, fitted.tensors, **fitted.entries)
 
 
 def _distinct(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
