@@ -21,6 +21,7 @@ from skipthought.text.stop_words import languages_of, stop_words_of
 _CHARACTERS = 1000  # that are read of each text
 _STEM_LENGTH = 5
 _BRIEF = 3  # words, other than stop words. Many people may write so few alike
+_TERSE = 4  # words of any kind
 _REPEATED = 3  # rows
 _LEAST_LIFT = 3  # how much commoner a typical word is in its topic than in the others
 _COMMON = 0.1  # of a topic's texts
@@ -35,10 +36,13 @@ def find_outliers(texts: Sequence[str], labels: np.ndarray, copies: np.ndarray) 
     owners = np.array([sets.setdefault(key, len(sets)) for key in keys])
     firsts = np.unique(owners, return_index=True)[1]
     copies = np.bincount(owners, copies)
+    copies /= np.median(copies)  # where most texts are repeated, that sets none apart
     labels = labels[firsts]
     starts = [texts[row].strip()[:_CHARACTERS] for row in firsts]
     words, _ = held_matrix(map(_content_words, starts, languages_of(map(words_in, starts))))
     lengths = words.getnnz(axis=1)
+    if not lengths.any():
+        return np.zeros(len(texts), bool)
 
     # Only longer texts vouch for a word, or the ways to say nothing would vouch for each other.
     is_longer = lengths >= min(_BRIEF + 1, np.median(lengths))
@@ -55,11 +59,12 @@ def find_outliers(texts: Sequence[str], labels: np.ndarray, copies: np.ndarray) 
     is_typical &= inside >= np.minimum(copies[rows] + 1, np.maximum(_COMMON * size, 1))
     says_nothing = np.bincount(rows, is_typical, len(labels)) == 0
 
-    # Among titles, a brief text is usual, and often has only rare words.
-    is_unusual = (lengths <= np.clip(np.median(lengths) / 3, 1, _BRIEF)) | (copies >= _REPEATED)
+    is_terse = np.array([len(text.split()) <= _TERSE for text in starts])
+    is_terse &= lengths <= np.clip(np.median(lengths) / 3, 1, _BRIEF)  # among titles, few are
     counts = np.bincount(labels)
     has_many_copies = copies >= np.maximum(_LEAST_COPIES, _COMMON * counts[labels])
-    is_outlier = (says_nothing & is_unusual) | (has_many_copies & (lengths > _BRIEF))
+    is_outlier = says_nothing & (is_terse | (copies >= _REPEATED))
+    is_outlier |= has_many_copies & (lengths > _BRIEF)
     has_a_subject = np.bincount(labels, ~is_outlier) >= _LEAST_LEFT * counts
     return (is_outlier & has_a_subject[labels])[owners]
 

@@ -11,13 +11,13 @@ CASES = toy.ROOT / "tests" / "cases" / "topics"
 AWAY = "I am away from the canteen until day {}, and will answer your message when I am back."
 
 
-def outliers_among(added, beside, case="survey-non-answers"):
+def outliers_among(added, beside, case="survey-non-answers", usual_copies=1):
     """`added` has each text's number of rows. They are put in the topic `beside`."""
     frame = pandas.read_csv(CASES / f"{case}.csv", keep_default_na=False)
     frame = frame[frame["truth"] != "non-answer"].drop_duplicates("text")
     texts = [*frame["text"], *added]
     labels = np.unique([*frame["truth"], *[beside] * len(added)], return_inverse=True)[1]
-    copies = np.array([*[1] * len(frame), *added.values()])
+    copies = np.array([*[usual_copies] * len(frame), *added.values()])
     return set(np.array(texts)[find_outliers(texts, labels, copies)])
 
 
@@ -42,7 +42,12 @@ def test_the_copies_of_a_longer_text_have_no_topic_even_if_their_numbers_differ(
     assert outliers_among(numbered, "canteen") == set(numbered)
     assert outliers_among({AWAY: 40}, "canteen") == {AWAY}
     assert outliers_among({AWAY: 2}, "canteen") == set()
+    assert outliers_among({AWAY: 40}, "canteen", usual_copies=20) == set()
 
 
 def test_outliers_that_are_a_topic_of_their_own_keep_it():
     assert outliers_among({"No comment": 20, "N/A": 9, AWAY: 40}, "apart") == set()
+
+
+def test_texts_with_no_words_at_all_keep_their_topics():
+    assert not find_outliers(["1", "2 3", "👍"], np.array([0, 0, 1]), np.ones(3)).any()
