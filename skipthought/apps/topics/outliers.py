@@ -36,7 +36,7 @@ def find_outliers(texts: Sequence[str], labels: np.ndarray, copies: np.ndarray) 
     owners = np.array([sets.setdefault(key, len(sets)) for key in keys])
     firsts = np.unique(owners, return_index=True)[1]
     copies = np.bincount(owners, copies)
-    copies /= np.median(copies)  # where most texts are repeated, that sets none apart
+    copies = copies / np.median(copies)  # where most texts are repeated, that sets none apart
     labels = labels[firsts]
     starts = [texts[row].strip()[:_CHARACTERS] for row in firsts]
     words, _ = held_matrix(map(_content_words, starts, languages_of(map(words_in, starts))))
