@@ -9,19 +9,14 @@ import os
 import random
 import shutil
 import statistics
-import subprocess
-import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
-from typing import Iterator
 
-from measuring import measure, ratios, spread
+from measuring import COMMAND, measure, ratios, served, spread
 
-COMMAND = [sys.executable, "-m", "skipthought"]
 CLIENTS = 16
 SECONDS = 20
 
@@ -119,17 +114,6 @@ def with_a_filter(folder: Path, queries: list[str]) -> None:
     print(f"A query with a filter takes {filtered / plain:.2f} of the time of one without")
 
 
-@contextmanager
-def served(folder: Path) -> Iterator[int]:
-    """Yields the port."""
-    command = [*COMMAND, "serve", folder, "--port=0"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE) as server:
-        try:
-            yield int(server.stderr.readline().rpartition(b":")[2])
-        finally:
-            server.kill()
-
-
 def beside_a_slow_search(folder: Path, queries: list[str]) -> None:
     def milliseconds(port: int, **asked: object) -> float:
         connection = HTTPConnection("127.0.0.1", port)
@@ -138,7 +122,7 @@ def beside_a_slow_search(folder: Path, queries: list[str]) -> None:
         assert json.load(connection.getresponse())["hits"]
         return 1000 * (time.perf_counter() - start)
 
-    with served(folder) as port, ThreadPoolExecutor(1) as pool:
+    with served("serve", folder) as port, ThreadPoolExecutor(1) as pool:
         alone = [milliseconds(port, query=query) for query in queries[:100]][50:]
         slow = pool.submit(
             milliseconds, port, query=" ".join(queries)[:10_000], top=1000, mark=True
@@ -176,7 +160,7 @@ def under_load(folder: Path, queries: list[str]) -> None:
                 errors.append(error)
 
     before = expected()
-    with served(folder) as port:
+    with served("serve", folder) as port:
         clients = [
             threading.Thread(target=ask, args=(port, random.Random(n))) for n in range(CLIENTS)
         ]

@@ -9,8 +9,11 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Callable, NamedTuple, Sequence
+from typing import Callable, Iterator, NamedTuple, Sequence
+
+COMMAND = [sys.executable, "-m", "skipthought"]
 
 
 class Measured(NamedTuple):
@@ -47,6 +50,23 @@ def measure(*command: object, until: Callable[[], bool] | None = None) -> Measur
             sys.exit(f"{' '.join(arguments)} failed:\n{errors.read()[-3000:]}")
         peak_mb = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
         return Measured(output.read(), seconds, usage.ru_utime + usage.ru_stime, peak_mb)
+
+
+@contextmanager
+def served(*arguments: object) -> Iterator[int]:
+    """Starts the command `serve` or `label`, and yields its port."""
+    command = [*COMMAND, *map(str, arguments), "--port=0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            said = ""
+            for line in server.stderr:
+                said += line
+                if "http://" in line:
+                    yield int(line.rpartition(":")[2])
+                    return
+            sys.exit(f"{' '.join(command)} failed:\n{said}")
+        finally:
+            server.kill()
 
 
 def metrics_of(run: Path) -> list[dict[str, float]]:

@@ -95,6 +95,16 @@ class Column:
         key = limit.key_beside(limit)
         return {text: (value.key_beside(limit), key) for text, value in values.items()}
 
+    def range_kind(self) -> str | None:
+        """Either "dates" or "numbers", or None if a range would be refused."""
+        try:
+            read, _, values, _ = self._read_scale()
+            if read is amount_readings:
+                self._check_units(list(values))
+        except UserError:
+            return None
+        return ("dates" if read is date_readings else "numbers") if values else None
+
     def equal_to(self, wanted: str) -> list[str]:
         """The values that are the same amount, or that fall within that date."""
         read, _, values, are_codes = self._read_scale()

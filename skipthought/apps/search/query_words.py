@@ -49,6 +49,7 @@ _COMMON_WORD = 0.6
 _COMMON_CHARACTER = 0.2
 _SHORT_WORD = 4
 _NEAR_SPACE = 30  # characters, within which an excerpt ends at a word
+_LONGEST_OPENING = 120  # characters
 
 
 class Wording(NamedTuple):
@@ -215,6 +216,16 @@ class QueryWords:
 
 def heading_of(hit: Hit) -> str:
     return " › ".join(filter(None, dict.fromkeys([hit.title, hit.section])))
+
+
+def split_opening(text: str) -> tuple[str, str]:
+    """Its first line, and the rest. A long line is cut, and both parts then show where."""
+    line, _, rest = text.partition("\n")
+    line = line.rstrip()
+    if len(line) <= _LONGEST_OPENING:
+        return line, rest
+    _, end = _whole_words(line, 0, _LONGEST_OPENING - _NEAR_SPACE, 0, 0)
+    return f"{line[:end]}…", f"…{text[end:].lstrip()}"
 
 
 def _word_spans(text: str) -> Iterator[tuple[int, int, bool]]:

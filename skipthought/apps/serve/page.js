@@ -1,18 +1,20 @@
 // The search page. The address holds all of its state, so reloading, Back and shared links work.
-// Whatever comes from a document is added as a text node, and never as markup.
+// It shows whatever comes from a document by `userName` and `userText`, of pages.js.
 "use strict";
 
 const PAGE_SIZE = 10;
 const PATIENCE_SECONDS = 15;
 const SHOWN_CHARACTERS = 80; // of a query, so that a long one leaves the hits in view
+const MARK_WITHIN = 400; // characters of an excerpt's start
 const MODES = {
   hybrid: "Ranks by meaning and by shared words together.",
   vectors: "Finds the documents that are nearest in meaning, so a hit may share no word.",
   bm25: "Finds only documents that hold one of the words, in any of its forms.",
 };
-const RIGHT_TO_LEFT = /[\p{Script=Arabic}\p{Script=Hebrew}\p{Script=Syriac}\p{Script=Thaana}]/gu;
+const SIGNS = { "=": "is", "!=": "is not", ">=": "is at least", "<=": "is at most" };
+const EXAMPLES = { dates: "A date, such as 2024-01-31", numbers: "A number" };
+const NO_SHARED_WORD = "no word of the search, only something like it.";
 
-const byId = (id) => document.getElementById(id);
 let pending = new AbortController();
 let siteUrl = null; // where the indexed files are published, if the server was told
 let longestQuery = Infinity;
@@ -26,7 +28,7 @@ function currentState() {
     q: given.get("q") || "",
     like: given.get("like"),
     doc: given.get("doc"),
-    section: given.get("section"),
+    at: given.get("at"), // the words at which the document opens
     mode: Object.keys(MODES).includes(given.get("mode")) ? given.get("mode") : "hybrid",
     where: given.getAll("where"),
     page: Math.max(1, parseInt(given.get("page"), 10) || 1),
@@ -35,12 +37,12 @@ function currentState() {
 }
 
 function addressWith(changes) {
-  const state = { ...currentState(), doc: null, section: null, page: 1, ...changes };
+  const state = { ...currentState(), doc: null, at: null, page: 1, ...changes };
   const address = new URLSearchParams();
   if (state.q) address.set("q", state.q);
   if (state.like !== null) address.set("like", state.like);
   if (state.doc !== null) address.set("doc", state.doc);
-  if (state.section) address.set("section", state.section);
+  if (state.at) address.set("at", state.at);
   if (state.mode !== "hybrid") address.set("mode", state.mode);
   for (const condition of state.where) address.append("where", condition);
   if (state.page > 1) address.set("page", state.page);
@@ -94,36 +96,17 @@ async function request(route, body, signal) {
 
 // Building elements
 
-function element(tag, properties, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children.filter(Boolean));
-  return made;
-}
-
-// By most of its letters. The browser's own rule goes by the first.
-function direction(text) {
-  const count = (pattern) => (text.match(pattern) || []).length;
-  return 2 * count(RIGHT_TO_LEFT) > count(/\p{L}/gu) ? "rtl" : "ltr";
-}
-
-const withMarks = (parts) => parts.map((part, place) => (place % 2 ? element("mark", {}, part) : part));
-
-function marked(parts, className = "") {
-  return element("p", { className, dir: direction(parts.join("")) }, ...withMarks(parts));
-}
-
 function shortened(text) {
   const characters = [...text];
   return characters.length > SHOWN_CHARACTERS ? `${characters.slice(0, SHOWN_CHARACTERS).join("")}…` : text;
 }
+
 const link = (text, changes) => element("a", { href: addressWith(changes) }, text);
 
 function likeLink(id) {
   const { like, page, from } = currentState();
   return link("More like this", { like: id, from: like === null ? page : from });
 }
-
-const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
 function webAddress({ id, fields: { url }, anchor }) {
   const path = id.split("/").map(encodeURIComponent).join("/");
@@ -137,12 +120,9 @@ function webAddress({ id, fields: { url }, anchor }) {
 }
 
 function heading(found, otherwise) {
-  const [first, ...rest] = found.heading || [found.title || ""];
-  const start = found.title ? first : `Document ${found.id}${found.section ? " › " : ""}${first}`;
-  const nodes = withMarks([start, ...rest]);
+  const name = userName(found.heading);
   const href = webAddress(found) || otherwise;
-  const content = href ? [element("a", { href, rel: "noreferrer" }, ...nodes)] : nodes;
-  return element("h2", { dir: direction(start + rest.join("")) }, ...content);
+  return element("h2", { dir: name.dir }, href ? element("a", { href, rel: "noreferrer" }, name) : name);
 }
 
 function facts(found) {
@@ -151,15 +131,35 @@ function facts(found) {
     const text = [value].flat().map((item) => (typeof item === "object" ? JSON.stringify(item) : item));
     return `${name}: ${[...text.join(", ")].slice(0, 200).join("")}`;
   });
-  const all = [found.title && found.id, ...values].filter(Boolean);
-  const nodes = all.flatMap((fact, place) => [place && " · ", element("bdi", {}, fact)]);
+  const nodes = [found.id, ...values].flatMap((fact, place) => [place && " · ", userName(fact)]);
   return element("p", { className: "quiet" }, ...nodes);
 }
 
-function hitItem(hit) {
-  const whole = { doc: hit.id, section: hit.section === hit.title ? null : hit.section, page: currentState().page };
-  const actions = element("div", { className: "actions" }, link("Read it all", whole), likeLink(hit.id));
-  return element("li", {}, heading(hit, addressWith(whole)), facts(hit), marked(hit.excerpt), actions);
+const actions = (...links) => element("div", { className: "actions screen-only" }, ...links);
+
+function hitItem(hit, note) {
+  const excerpt = hit.excerpt.join("");
+  const at = [...excerpt.replace(/^…|…$/g, "")].slice(0, SHOWN_CHARACTERS).join("");
+  const whole = { doc: hit.id, at, page: currentState().page };
+  return element(
+    "li",
+    {},
+    heading(hit, addressWith(whole)),
+    facts(hit),
+    excerpt && userText(hit.excerpt),
+    note && element("p", { className: "quiet" }, note),
+    actions(link("Read it all", whole), likeLink(hit.id)),
+  );
+}
+
+// A line stands where the matches end. A hit above it that shares no word says so itself.
+function hitList(hits, hasWords) {
+  // A document that the query names by its id has a full match, and no marks.
+  const matches = hits.map((hit) => !hasWords || hit.parts.length > 1 || hit.heading.length > 1 || hit.match === 1);
+  const end = matches.lastIndexOf(true) + 1;
+  const items = hits.map((hit, place) => hitItem(hit, place < end && !matches[place] && `This has ${NO_SHARED_WORD}`));
+  if (end < hits.length) items.splice(end, 0, element("li", { className: "divider" }, `Those below have ${NO_SHARED_WORD}`));
+  return element("ol", { className: "list" }, ...items);
 }
 
 // Showing a state
@@ -206,53 +206,86 @@ async function showAbout(signal) {
   siteUrl = about.site_url?.replace(/\/*$/, "/");
   byId("size").textContent = counted(about.documents, "document");
   byId("field").replaceChildren(...fields.map(([name]) => new Option(name)));
+  showSigns();
   const choices = fields.filter(([, values]) => values?.length);
   byId("choices").replaceChildren(...choices.map(([name, values]) => choiceOf(name, values)));
 }
 
-async function showDocument(state, signal) {
-  const found = await ask("document", { id: state.doc, query: state.like === null ? state.q : "" }, signal);
-  const actions = element(
-    "div",
-    { className: "actions" },
-    link("Back to the results", { page: state.page }),
-    likeLink(found.id),
-  );
-  const text = marked(found.parts || [found.text], "whole");
-  byId("results").replaceChildren(element("article", {}, heading(found), facts(found), actions, text));
-  say("status", "The whole document");
-  if (state.section) scrollToText(text, `\n\n${state.section}\n`);
+// Only a field of dates or numbers has a range. Finding that out reads all its values, so it waits until now.
+async function showSigns() {
+  const name = byId("field").value;
+  const offer = (range) => {
+    const chosen = byId("sign").value;
+    const signs = Object.keys(SIGNS).slice(0, range ? 4 : 2);
+    byId("sign").replaceChildren(...signs.map((sign) => new Option(SIGNS[sign], sign, false, sign === chosen)));
+    byId("value").placeholder = EXAMPLES[range] || "* stands for any text";
+  };
+  offer(null);
+  if (!name || !byId("filters").open) return;
+  try {
+    const { range } = await ask(`fields/${encodeURIComponent(name)}`);
+    if (name === byId("field").value) offer(range);
+  } catch (error) {
+    say("error", error.message);
+  }
 }
 
-function scrollToText(paragraph, wanted) {
-  let place = paragraph.textContent.indexOf(wanted);
-  for (const node of place < 0 ? [] : paragraph.childNodes) {
-    if (place < node.textContent.length) {
-      const range = new Range();
+async function showDocument(state, signal) {
+  const found = await ask("document", { id: state.doc, query: state.like === null ? state.q : "" }, signal);
+  const back = link("Back to the results", { page: state.page });
+  const text = userText(found.parts);
+  byId("results").replaceChildren(element("article", {}, heading(found), facts(found), actions(back, likeLink(found.id)), text));
+  say("status", "The whole document");
+  scrollToMatch(text, state.at || "");
+}
+
+// To the first mark of the excerpt that starts with those words, or else to the words themselves.
+function scrollToMatch(text, words) {
+  // An excerpt is on one line, with a dot where a line ended.
+  const letters = [...words.replace(/[\s·]/g, "")].map((letter) => `\\u{${letter.codePointAt(0).toString(16)}}`);
+  const start = Math.max(0, text.textContent.search(new RegExp(letters.join("[\\s·]*"), "u")));
+  const range = new Range();
+  const nodes = document.createTreeWalker(text, NodeFilter.SHOW_TEXT);
+  for (let node, place = 0; (node = nodes.nextNode()); place += node.length) {
+    if (place <= start) {
       range.selectNodeContents(node);
-      range.setStart(node.firstChild || node, place);
-      return scrollBy(0, range.getBoundingClientRect().top);
+      range.setStart(node, Math.min(start - place, node.length));
+    } else if (node.parentNode.matches("mark") && (!words || place < start + MARK_WITHIN)) {
+      range.selectNodeContents(node);
+      break;
     }
-    place -= node.textContent.length;
   }
+  const { top } = range.getBoundingClientRect();
+  if (top > 0.8 * innerHeight) scrollBy(0, top - innerHeight / 3);
+}
+
+// From "More like this", to whatever it was chosen from.
+function wayBack({ q, where, like, from }) {
+  if (!q && !where.length) return link("Back to that document", { like: null, doc: like });
+  return link(q ? `Back to “${shortened(q)}”` : "Back to the list", { like: null, page: from || 1 });
 }
 
 async function showHits(state, signal) {
   const offset = (state.page - 1) * PAGE_SIZE;
-  const subject = state.like === null ? { query: state.q } : { like: state.like };
-  const options = { mode: state.mode, where: state.where, top: PAGE_SIZE, offset, mark: true, only_matches: true };
+  // The nearest to a document are always shown, however far they are.
+  const subject = state.like === null ? { query: state.q, only_matches: true } : { like: state.like };
+  const options = { mode: state.mode, where: state.where, top: PAGE_SIZE, offset, mark: true };
   const { hits, total, like, missing_words } = await ask("search", { ...subject, ...options }, signal);
-  const query = shortened(state.q);
-  const what = like ? `like ${shortened(like.title || like.id)}` : query ? `for “${query}”` : "under these filters";
+  const subjectName = like ? like.heading : state.q;
+  const what = subjectName ? [like ? " like “" : " for “", userName(shortened(subjectName)), "”"] : [" under these filters"];
+  const ranks = `${offset + 1}–${offset + hits.length}`;
+  const status = byId("status");
   if (hits.length) {
-    say("status", `${offset + 1}–${offset + hits.length} of ${counted(total, "document")} ${what}`);
+    status.replaceChildren(like ? `${ranks} of the documents most` : `${ranks} of ${counted(total, "document")}`, ...what);
+  } else if (total) {
+    status.replaceChildren(`There are only ${counted(total, "document")}`, ...what, ".");
   } else {
-    const advice = state.where.length ? "Try removing a filter." : "Try other words.";
-    say("status", total ? `There are only ${counted(total, "document")} ${what}.` : `No documents ${what}. ${advice}`);
+    const unfiltered = state.where.length && link("Try without the filters", { where: [] });
+    status.replaceChildren("No documents", ...what, ". ", unfiltered || (like ? "" : "Try other words."));
   }
-  if (like && state.q) byId("status").append(" · ", link(`Back to “${query}”`, { like: null, page: state.from || 1 }));
+  if (like) status.append(" · ", wayBack(state));
   say("missing", missing_words.length ? `No document holds: ${shortened(missing_words.join(", "))}` : "");
-  byId("results").replaceChildren(element("ol", {}, ...hits.map(hitItem)));
+  byId("results").replaceChildren(hitList(hits, !like && state.q));
   if (state.page > 1) byId("pages").append(link("← Previous", { page: state.page - 1 }));
   if (offset + PAGE_SIZE < total) byId("pages").append(link("Next →", { page: state.page + 1 }));
 }
@@ -310,6 +343,8 @@ onSubmit("login", () => {
   byId("query").focus();
   refine({ doc: currentState().doc, page: currentState().page });
 });
+byId("field").addEventListener("change", showSigns);
+byId("filters").addEventListener("toggle", showSigns);
 byId("modes").addEventListener("change", (event) => refine({ mode: event.target.value }));
 byId("query").addEventListener("input", ({ target }) => (target.dir = direction(target.value)));
 document.addEventListener("click", (event) => {

@@ -1,7 +1,7 @@
 """The routes of `serve`: what each takes, and what it answers."""
 
 import base64
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Dict, List, Optional, Union
@@ -14,13 +14,14 @@ from skipthought.apps.search import searching
 from skipthought.apps.search.entries import PASSAGE_SIZE
 from skipthought.apps.search.filters import Condition, conditions_in, spell_value
 from skipthought.apps.search.folder import IndexFolder, State
-from skipthought.apps.search.query_words import QueryWords, heading_of
+from skipthought.apps.search.query_words import QueryWords, heading_of, split_opening
 from skipthought.apps.search.ranking import Mode
 from skipthought.apps.serve.server import Route
 from skipthought.base.errors import MAX_COUNT, UserError
+from skipthought.base.pages import SCRIPT, STYLE_SHEET
 from skipthought.base.schemas import Section, as_list
 from skipthought.model.api import LEAST_FAMILIARITY, Model
-from skipthought.results import StoredDocument
+from skipthought.results import Hit, StoredDocument
 
 MAX_TEXTS = 2048
 MAX_QUERY_CHARACTERS = 10_000
@@ -32,6 +33,8 @@ SEARCH_PAGE = {
     "/": Path(__file__).with_name("page.html"),
     "/page.js": Path(__file__).with_name("page.js"),
     "/page.css": Path(__file__).with_name("page.css"),
+    "/pages.js": SCRIPT,
+    "/pages.css": STYLE_SHEET,
 }
 Answer = Dict[str, Any]
 Served = Union[Model, IndexFolder]
@@ -72,7 +75,7 @@ class SearchRequest(Section):
 
 class DocumentRequest(Section):
     id: str
-    query: str = Field(default="", max_length=MAX_QUERY_CHARACTERS)  # whose words to mark
+    query: Optional[str] = Field(default=None, max_length=MAX_QUERY_CHARACTERS)  # words to mark
 
 
 def routes_for(source: Served, site_url: Optional[str]) -> List[Route]:
@@ -88,6 +91,7 @@ def routes_for(source: Served, site_url: Optional[str]) -> List[Route]:
             Route("/search", partial(search, source), SearchRequest),
             Route("/document", partial(document, source), DocumentRequest),
             Route("/about", partial(about, source, site_url)),
+            Route("/fields/{name:path}", partial(field, source)),
         ]
     return routes
 
@@ -137,22 +141,30 @@ def search(folder: IndexFolder, asked: SearchRequest) -> Answer:
     answer = searching.as_answer(asked.query or "", found)
     if asked.like is not None:
         answer["like"] = {"id": example.id, "title": example.title}
+        if asked.mark:
+            answer["like"]["heading"] = example.title or split_opening(example.text)[0]
     if asked.mark:
         for shown, hit in zip(answer["hits"], found.hits):
+            headed = _with_a_title(state, hit)
             shown["parts"] = found.words.marked(hit.text)
-            shown["heading"] = found.words.marked(heading_of(hit))
-            shown["excerpt"] = found.words.excerpt(hit, _EXCERPT_CHARACTERS)
+            shown["heading"] = found.words.marked(heading_of(headed))
+            shown["excerpt"] = found.words.excerpt(headed, _EXCERPT_CHARACTERS)
     return answer
 
 
 def document(folder: IndexFolder, asked: DocumentRequest) -> Answer:
     state = folder.state()
-    answer = asdict(_document(state, asked.id))
-    if asked.query:
+    found = _document(state, asked.id)
+    answer = asdict(found)
+    if asked.query is not None:
         words = QueryWords(state.snapshot, asked.query)
-        answer["parts"] = words.marked(answer["text"])
-        answer["heading"] = words.marked(answer["title"] or "")
+        answer["parts"] = words.marked(found.text)
+        answer["heading"] = words.marked(found.title or split_opening(found.text)[0])
     return answer
+
+
+def field(folder: IndexFolder, name: str) -> Answer:
+    return {"range": folder.state().snapshot.column(name).range_kind()}
 
 
 def about(folder: IndexFolder, site_url: Optional[str]) -> Answer:
@@ -176,6 +188,16 @@ def _document(state: State, name: str) -> StoredDocument:
     if not found:
         raise UserError(f"The index has no document {name[:80]!r}.")
     return found
+
+
+def _with_a_title(state: State, hit: Hit) -> Hit:
+    """Without one, its document's first line is its title, and is no longer part of its text."""
+    document = None if hit.title else state.snapshot.named(hit.id)
+    if document is None:
+        return hit
+    first = state.snapshot.entry(document, state.snapshot.firsts[document]).text
+    title, rest = split_opening(first)
+    return replace(hit, title=title, text=rest if hit.text == first else hit.text)
 
 
 def _model_of(source: Served) -> Model:
