@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Iterator, NamedTuple
@@ -15,6 +16,7 @@ from skipthought.apps.search.store import (
     IndexStore,
     UnusableIndex,
     damaged,
+    file_stamp,
 )
 from skipthought.base.errors import UserError
 from skipthought.base.reading import PathLike
@@ -22,6 +24,8 @@ from skipthought.documents.files import INDEX_DATABASE
 from skipthought.model.runtime import Runtime, load_runtime
 from skipthought.model.storage.manifest import WEIGHTS
 from skipthought.text.stems import latin_language_of
+
+_SETTLED_SECONDS = 3
 
 
 class State(NamedTuple):
@@ -40,6 +44,7 @@ class IndexFolder:
             raise UserError(f"{path} {problem}. Make one with `skipthought index`.")
         self._loaded: tuple[list[int], Runtime] | None = None
         self._state: State | None = None
+        self._stamp: object = None  # of the files that `_state` was read from
         folder = self.path
         self._stores = StoreOpener(folder, lambda: new_head(_load_model(folder)))
         self.runtime()
@@ -53,10 +58,16 @@ class IndexFolder:
             return store.head.documents
 
     def state(self) -> State:
+        stamp = file_stamp(self.path)
+        if self._state and stamp and stamp == self._stamp:  # which saves opening the database
+            return self._state
         with self._lock, self._stores.reading() as store:
             earlier = self._state.snapshot if self._state else None
             if not self._state or store.head != self._state.snapshot.head:
                 self._state = State(self._runtime_with(store.head.model), Snapshot(store, earlier))
+            # A file's clock is coarse, so a second change soon after the first could go unseen.
+            is_settled = all(time.time() - each[-1] / 1e9 > _SETTLED_SECONDS for each in stamp)
+            self._stamp = stamp if is_settled else None
             return self._state
 
     @contextmanager

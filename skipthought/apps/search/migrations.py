@@ -31,6 +31,8 @@ from skipthought.apps.search.store import (
     connected,
     create_tables,
     damaged,
+    database_files,
+    file_stamp,
     open_store,
     reading_store,
     set_lock_timeout,
@@ -63,10 +65,9 @@ class StoreOpener:
     def reading(self) -> Iterator[IndexStore]:
         """A reader leaves an old index as it is, since an earlier release may still be using it."""
         if _has_old_format(self._folder):
-            files = (file.stat() for file in _database_files(self._folder))
-            marks = [(each.st_ino, each.st_size, each.st_mtime_ns) for each in files]
-            if not self._converted or self._converted[0] != marks:
-                self._converted = marks, _converted_copy(self._folder, self._new_head)
+            stamp = file_stamp(self._folder)
+            if not self._converted or self._converted[0] != stamp:
+                self._converted = stamp, _converted_copy(self._folder, self._new_head)
             yield self._converted[1]
         else:
             self._converted = None
@@ -81,15 +82,10 @@ def _has_old_format(folder: Path) -> bool:
     return False  # opening it in the usual way says what is wrong
 
 
-def _database_files(folder: Path) -> list[Path]:
-    files = (folder / f"{INDEX_DATABASE}{suffix}" for suffix in ("", "-wal", "-journal"))
-    return [file for file in files if file.exists()]
-
-
 def _converted_copy(folder: Path, new_head: NewHead) -> IndexStore:
     log.info(f"{folder} has an earlier format, which is slow to open. Any change converts it.")
     with tempfile.TemporaryDirectory() as name:
-        for file in _database_files(folder):
+        for file in database_files(folder):
             shutil.copyfile(file, Path(name, file.name))
         try:
             _convert(Path(name), new_head)

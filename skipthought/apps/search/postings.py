@@ -24,11 +24,11 @@ _JOINER = re.compile(r"([._\-]+)")
 _LETTER_BY_DIGIT = re.compile(r"(?<=[^\W\d_])[._\-]?(?=\d)|(?<=\d)[._\-]?(?=[^\W\d_])")
 _LONGEST_RUN = 4  # words, as in an IP address
 # How a key's count in a passage is scored: by BM25 over terms or over stems, or as 1 if it is held.
-TERMS, STEMS, HELD = range(3)
+TERMS, STEMS, COVERAGE = range(3)
 COUNT_BITS = 8  # a posting is a passage's place in its block, and then the key's count in it
 _COUNT_MASK = (1 << COUNT_BITS) - 1
 _POSTINGS_TO_COMPILE = 30_000_000  # NumPy reads that many in the time that Numba takes to start
-_MOST_KEYS = 1 << 17  # whose holders are remembered
+_MOST_KEYS = 1 << 17  # whose frequencies are remembered
 
 
 class TermKeys(Terms):
@@ -101,7 +101,7 @@ def _key(term: str, kind: int) -> int:
 
 class WeightedKey(NamedTuple):
     key: int
-    scoring: int  # TERMS, STEMS or HELD
+    scoring: int  # TERMS, STEMS or COVERAGE
     weight: float
 
 
@@ -137,7 +137,7 @@ class _Lists(NamedTuple):
         starts = self.bounds[self.keys.searchsorted(keys, "left")]
         return starts, self.bounds[self.keys.searchsorted(keys, "right")]
 
-    def holders(self, keys: np.ndarray) -> np.ndarray:
+    def frequencies(self, keys: np.ndarray) -> np.ndarray:
         starts, ends = self.spans(keys)
         if self.dead is None:
             return ends - starts
@@ -163,32 +163,32 @@ class Postings:
             keys, bounds, postings = map(block, ("keys", "bounds", "postings"))
             dead = None if is_live.all() else ~is_live
             self._lists.append(_Lists(keys, bounds, postings, dampings, dead))
-        self._holders: dict[int, int] = {}
+        self._frequencies: dict[int, int] = {}
         self._read_count = 0
 
-    def holders(self, keys: Iterable[int]) -> dict[int, int]:
-        """How many live passages hold each."""
-        if len(self._holders) > _MOST_KEYS:
-            self._holders = {}
-        known = self._holders
+    def frequencies(self, keys: Iterable[int]) -> dict[int, int]:
+        """The document frequency of each: how many live passages hold it."""
+        if len(self._frequencies) > _MOST_KEYS:
+            self._frequencies = {}
+        known = self._frequencies
         keys = list(keys)
         new = np.array([key for key in keys if key not in known], "<u4")
         if len(new):
-            counts = sum((lists.holders(new) for lists in self._lists), np.zeros(len(new), int))
+            counts = sum((lists.frequencies(new) for lists in self._lists), np.zeros(len(new), int))
             known.update(zip(new.tolist(), counts.tolist()))
         return {key: known[key] for key in keys}
 
     def scores(self, weighted: Sequence[WeightedKey]) -> np.ndarray:
         """[scorings, passages]: the sums of weight * count / (count + damping)."""
-        holders = self.holders(each.key for each in weighted)
-        held = [each for each in weighted if holders[each.key]]
+        frequencies = self.frequencies(each.key for each in weighted)
+        held = [each for each in weighted if frequencies[each.key]]
         scores = np.zeros((3, self._firsts[-1]), np.float32)
         if not held:
             return scores
         keys = np.array([each.key for each in held], "<u4")
         scorings = np.array([each.scoring for each in held])
         weights = np.array([each.weight for each in held], np.float32)
-        self._read_count += sum(holders.values())
+        self._read_count += sum(frequencies.values())
         add = compiled(_add_by_loop) if self._read_count > _POSTINGS_TO_COMPILE else _add_by_numpy
         for lists, first, end in zip(self._lists, self._firsts, self._firsts[1:]):
             sums = scores[:, first:end]

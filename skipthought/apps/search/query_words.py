@@ -12,7 +12,7 @@ import numpy as np
 import regex
 
 from skipthought.apps.search.postings import (
-    HELD,
+    COVERAGE,
     KIND_MASK,
     PIECE,
     STEM,
@@ -52,63 +52,71 @@ _NEAR_SPACE = 30  # characters, within which an excerpt ends at a word
 _LONGEST_OPENING = 120  # characters
 
 
-class Wording(NamedTuple):
+class QueryWeights(NamedTuple):
     shares: dict[str, float]  # each word's share of the query, by its idf
     length: float  # as many rare words would have the same sum of idfs
     known: list[float]  # for each member of the model, the share that it has met
-    held: float  # the share that some document holds
+    indexed: float  # the share that some document holds
     keys: dict[str, int]  # by which a passage holds each word
     has_a_subject: bool  # whether some document holds one that is not a function word
 
     @property
-    def trust(self) -> float:
-        """In BM25: low if the model knows words that no document holds, as across languages."""
-        return max(self.held, 1 - max(self.known))
+    def bm25_weight(self) -> float:
+        """It is low if the model knows words that no document holds, as across languages."""
+        return max(self.indexed, 1 - max(self.known))
 
 
-class Evidence(NamedTuple):
+class WordScores(NamedTuple):
     terms: np.ndarray  # [passages]: BM25 over words and pieces
     stems: np.ndarray  # [passages]: BM25 over stems
     coverage: np.ndarray  # [passages]: the share of the query's words that it holds
 
 
-def wording_of(snapshot: Snapshot, members: Sequence[Member], query: str) -> Wording:
+def weigh_query(snapshot: Snapshot, members: Sequence[Member], query: str) -> QueryWeights:
     found = snapshot.holding(forms_of(query))
     forms = {key: form for form, (key, _) in found.items()}  # one for each stem
-    holders = {form: found[form][1] for form in forms.values()}
-    idfs = {form: idf(snapshot.passages, count) for form, count in holders.items()}
+    frequencies = {form: found[form][1] for form in forms.values()}
+    idfs = {form: idf(snapshot.passages, count) for form, count in frequencies.items()}
     total = sum(idfs.values())
     shares = {form: value / total for form, value in idfs.items()}
     known = [sum(shares[form] for form in shares if each.lexicon.has_met(form)) for each in members]
-    held = sum(shares[form] for form in shares if holders[form])
+    indexed = sum(shares[form] for form in shares if frequencies[form])
     keys = {form: key for key, form in forms.items()}
     language = snapshot.head.language
-    has_a_subject = any(holders[form] and not is_stop_word(form, language) for form in shares)
-    return Wording(shares, total / idf(snapshot.passages, 0), known, held, keys, has_a_subject)
+    has_a_subject = any(frequencies[form] and not is_stop_word(form, language) for form in shares)
+    return QueryWeights(
+        shares, total / idf(snapshot.passages, 0), known, indexed, keys, has_a_subject
+    )
 
 
-def evidence_for(snapshot: Snapshot, query: str, wording: Wording) -> Evidence:
+def word_scores(snapshot: Snapshot, query: str, weights: QueryWeights) -> WordScores:
     keys = snapshot.keys
     counts = Counter(keys.rows_in(query))
-    holders = snapshot.postings.holders(sorted(counts))
-    idfs = dict(zip(holders, idf(snapshot.passages, np.array([*holders.values()])).tolist()))
+    frequencies = snapshot.postings.frequencies(sorted(counts))
+    idfs = dict(
+        zip(frequencies, idf(snapshot.passages, np.array([*frequencies.values()])).tolist())
+    )
     weighted = []
-    for key in holders:
+    for key in frequencies:
         kind = key & KIND_MASK
         weight = counts[key] * idfs[key] * (K1 + 1) * (PIECE_WEIGHT if kind == PIECE else 1)
         weighted.append(WeightedKey(key, STEMS if kind == STEM else TERMS, weight))
-    weighted += [WeightedKey(key, HELD, wording.shares[form]) for form, key in wording.keys.items()]
+    weighted += [
+        WeightedKey(key, COVERAGE, weights.shares[form]) for form, key in weights.keys.items()
+    ]
     scores = snapshot.postings.scores(weighted)
-    holders = snapshot.postings.holders(wording.keys.values())
-    for form, share in wording.shares.items():
+    frequencies = snapshot.postings.frequencies(weights.keys.values())
+    for form, share in weights.shares.items():
         # It may be misspelt, or be a part of a longer word.
-        if not holders[wording.keys[form]] and not is_a_code(form):
+        if not frequencies[weights.keys[form]] and not is_a_code(form):
             pieces = [key for key in keys.form_rows(form) if key & KIND_MASK == PIECE]
-            scores[HELD] += np.float32(share) * _share_held(snapshot, pieces, idfs)
-    return Evidence(scores[TERMS], scores[STEMS], scores[HELD])
+            scores[COVERAGE] += np.float32(share) * _share_held(snapshot, pieces, idfs)
+    return WordScores(scores[TERMS], scores[STEMS], scores[COVERAGE])
 
 
-def trusted_part(members: Sequence[Member], vector: np.ndarray, wording: Wording) -> np.ndarray:
+def scale_channels(
+    members: Sequence[Member], vector: np.ndarray, weights: QueryWeights
+) -> np.ndarray:
     """The query's vector, with each trained channel shrunk by the share of words that it knows.
 
     An unknown word has a short vector, so "recipe for cake" would be close to any text with "for".
@@ -116,7 +124,7 @@ def trusted_part(members: Sequence[Member], vector: np.ndarray, wording: Wording
     """
     scales = []
     sizes = []
-    for member, known in zip(members, wording.known):
+    for member, known in zip(members, weights.known):
         teacher_share = member.layout.shares.get(TeacherChannel.name, 0)
         for name, channel in member.layout.channels.items():
             if name == TeacherChannel.name:
@@ -129,8 +137,8 @@ def trusted_part(members: Sequence[Member], vector: np.ndarray, wording: Wording
 
 def _share_held(snapshot: Snapshot, pieces: list[int], idfs: dict[int, float]) -> np.ndarray:
     total = sum(idfs[key] for key in pieces)
-    weighted = [WeightedKey(key, HELD, idfs[key] / total) for key in pieces]
-    shares = snapshot.postings.scores(weighted)[HELD]
+    weighted = [WeightedKey(key, COVERAGE, idfs[key] / total) for key in pieces]
+    shares = snapshot.postings.scores(weighted)[COVERAGE]
     return np.where(shares >= _LEAST_SHARE_OF_PIECES, shares, 0)
 
 
@@ -144,7 +152,9 @@ class QueryWords:
     def __init__(self, snapshot: Snapshot, query: str) -> None:
         self._keys = snapshot.keys
         words = {query[start:end]: is_single for start, end, is_single in _word_spans(query)}
-        counts = snapshot.postings.holders(key for word in words for key in self._stem_keys(word))
+        counts = snapshot.postings.frequencies(
+            key for word in words for key in self._stem_keys(word)
+        )
         chunks = filter(is_a_code, query.split())
         codes = list(filter(is_a_code, itertools.chain.from_iterable(map(chunk_forms, chunks))))
         held_codes = {form for form, (_, count) in snapshot.holding(codes).items() if count}

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import heapq
+from collections import Counter
 from functools import partial
-from typing import Any, Callable, Iterable, Iterator, NamedTuple, Sequence
+from typing import Any, Iterable, Iterator, NamedTuple, Sequence
 
 import numpy as np
 from typing_extensions import Literal, get_args
@@ -12,13 +13,13 @@ from typing_extensions import Literal, get_args
 from skipthought.apps.search.changing import Encode
 from skipthought.apps.search.filters import Condition
 from skipthought.apps.search.query_words import (
-    Evidence,
-    Wording,
-    evidence_for,
-    trusted_part,
-    wording_of,
+    QueryWeights,
+    WordScores,
+    scale_channels,
+    weigh_query,
+    word_scores,
 )
-from skipthought.apps.search.snapshot import Cosines, Snapshot, mean_and_spread
+from skipthought.apps.search.snapshot import Cosines, Snapshot, mean_and_std
 from skipthought.base.reading import in_chunks
 from skipthought.base.threads import one_blas_thread, side_by_side
 from skipthought.model.member import Member
@@ -26,24 +27,15 @@ from skipthought.results import Hit
 
 Mode = Literal["hybrid", "vectors", "bm25"]
 MODES = get_args(Mode)
-_DIGITS = 5
-_LEFT_OUT = np.float32(-np.inf)
-_SAMPLE_STEP = 16
+_DIGITS = 5  # of a score, beyond which two are equal
 _QUERIES_AT_ONCE = 256
 _SCORES_AT_ONCE = 1 << 23
-_COSINE_WEIGHT = 0.6
-_WORD_WEIGHTS = (0.2, 0.25, 0.1)  # of BM25 over terms, BM25 over stems, and the coverage
-_LEAST_SPREAD = 0.01  # or rounding errors would rank documents that are all alike
-# Even a right answer holds only a small share of a long query, so that needs less of a match.
+_LEAST_STD = 0.01  # or rounding errors would rank documents that are all alike
 _LEAST_MATCH = 0.15
-_SHORT_QUERY = 4
+_SHORT_QUERY = 4  # rare words. Even a right answer holds only a small share of a longer query
 _LEAST_NEAREST = 10  # documents, of those that meet a filter
 _RERANKED = 100
-_FEEDBACK_DOCUMENTS = 10
-_FEEDBACK_WEIGHT = 0.35
-_USUAL_SPREAD = 0.06  # of cosines, which puts the feedback on the scale of the standardised scores
 _NEIGHBORS = 5
-_SMOOTHING_WEIGHT = 0.5
 
 
 class Query(NamedTuple):
@@ -51,6 +43,7 @@ class Query(NamedTuple):
     conditions: Sequence[Condition] = ()
     only_matches: bool = False  # whether the mode `vectors` leaves out what is far from it
     named: Sequence[int] = ()  # the documents whose ids it holds, which come first
+    is_example: bool = False  # a document's text, whose nearest are wanted however far they are
 
 
 class Ranked(NamedTuple):
@@ -58,18 +51,22 @@ class Ranked(NamedTuple):
     total: int  # how many there would be with no limit
 
 
-class _Search(NamedTuple):
-    """What is known of one query. BM25 alone needs no vector."""
+class _WordSide(NamedTuple):
+    """What a query's words say of each passage. The last two are the hybrid's alone."""
 
-    wording: Wording
-    evidence: Evidence
-    vector: Any = None
+    scores: WordScores
+    mean_z_score: Any = None  # [passages]
+    least_cosine: Any = None  # [passages]: what each needs, beside its words, to be a match
+
+
+class _Search(NamedTuple):
+    words: _WordSide
+    vector: Any = None  # BM25 alone needs none
     cosines: Cosines | None = None
 
 
 class _Candidate(NamedTuple):
     score: float
-    id: str
     document: int
     passage: int
 
@@ -87,16 +84,13 @@ def rank_documents(
 
     def rank(query: Query, search: _Search) -> Ranked:
         allowed = snapshot.allowed(query.conditions)
-        is_known = search.evidence.terms.any() or any(x.lexicon.knows(query.text) for x in members)
         named = [each for each in query.named if allowed[snapshot.firsts[each]]]
         if named:
-            allowed = allowed.copy()
-        for first, size in zip(snapshot.firsts[named], snapshot.sizes[named]):
-            allowed[first : first + size] = False
-        if query.only_matches and mode == "vectors" and search.cosines:
-            allowed = _stand_out(snapshot, search.cosines, allowed, bool(query.conditions))
-        ranks = slice(wanted.stop) if named else wanted
-        ranked = _rank_query(snapshot, search, allowed, mode, ranks) if is_known else Ranked([], 0)
+            allowed = allowed & ~np.isin(snapshot.owners, named)
+        ranked = Ranked([], 0)
+        if any(x.lexicon.knows(query.text) for x in members) or search.words.scores.terms.any():
+            ranks = slice(wanted.stop) if named else wanted
+            ranked = _rank_query(snapshot, query, search, allowed, mode, ranks)
         if not named:
             return ranked
         score = ranked.hits[0].score + 1 if ranked.hits else 1.0
@@ -125,158 +119,165 @@ def hit_of(
 def _prepare_searches(
     snapshot: Snapshot, members: Sequence[Member], encode: Encode, texts: list[str], mode: Mode
 ) -> Iterable[_Search]:
-    wordings = [wording_of(snapshot, members, text) for text in texts]
-    evidences = map(partial(evidence_for, snapshot), texts, wordings)
+    weights = [weigh_query(snapshot, members, text) for text in texts]
+    word_sides = map(partial(_word_side, snapshot, mode), texts, weights)
     if mode == "bm25":
-        return map(_Search, wordings, evidences)
+        return map(_Search, word_sides)
     vectors = encode(texts)
     if mode == "hybrid":
-        vectors = np.stack([trusted_part(members, *pair) for pair in zip(vectors, wordings)])
-    sketch = snapshot.sketch() if len(texts) == 1 else None
-    if not sketch:
-        return map(_Search, wordings, evidences, vectors, snapshot.cosines(vectors))
-    weigh = partial(evidence_for, snapshot, texts[0], wordings[0])
-    evidence, cosines = side_by_side(weigh, partial(sketch.scan, vectors[0]))
-    return [_Search(wordings[0], evidence, vectors[0], cosines)]
+        vectors = np.stack([scale_channels(members, *pair) for pair in zip(vectors, weights)])
+    quantized = snapshot.quantized() if len(texts) == 1 else None
+    if not quantized:
+        return map(_Search, word_sides, vectors, snapshot.cosines(vectors))
+    # The scan comes first, since it lets go of Python's lock at once.
+    cosines, words = side_by_side(partial(quantized.scan, vectors[0]), partial(next, word_sides))
+    return [_Search(words, vectors[0], cosines)]
+
+
+def _word_side(snapshot: Snapshot, mode: Mode, text: str, weights: QueryWeights) -> _WordSide:
+    scores = word_scores(snapshot, text, weights)
+    if mode != "hybrid":
+        return _WordSide(scores)
+    mean_z_score = np.zeros_like(scores.terms)
+    for each in scores:
+        mean, std = mean_and_std(snapshot.of_live(each))
+        weight = weights.bm25_weight / len(scores) / max(std, _LEAST_STD)
+        mean_z_score += (each - np.float32(mean)) * np.float32(weight)
+    # A match is the mean of the cosine and the coverage.
+    least_sum = 2 * _LEAST_MATCH * _SHORT_QUERY / max(weights.length, _SHORT_QUERY)
+    least_cosine = np.float32(least_sum) - scores.coverage
+    # Words that no document holds, such as a bad typo, must not hide what holds the others.
+    enough = least_sum * (weights.indexed if weights.has_a_subject else 1)
+    least_cosine[scores.coverage >= enough] = -np.inf
+    return _WordSide(scores, mean_z_score, least_cosine)
 
 
 def _rank_query(
-    snapshot: Snapshot, search: _Search, allowed: np.ndarray, mode: Mode, wanted: slice
+    snapshot: Snapshot, query: Query, search: _Search, allowed: np.ndarray, mode: Mode, ranks: slice
 ) -> Ranked:
-    count = max(wanted.stop, _RERANKED) if mode == "hybrid" else wanted.stop
+    count = max(ranks.stop, _RERANKED) if mode == "hybrid" else ranks.stop
+    terms, _, coverage = search.words.scores
     cosines = search.cosines
-    if cosines:
-        score_passages = _make_scorer(snapshot, search, cosines, allowed, mode)
-        if cosines.error:  # any passage that could be among the best gets its exact cosine
-            lowest, _ = score_passages(cosines.values - cosines.error)
-            highest, _ = score_passages(cosines.values + cosines.error)
-            passages = _contenders(highest, _document_scores(snapshot, lowest), count)
-            cosines.values[passages] = snapshot.vectors(passages) @ search.vector
-        scores, matches = score_passages(cosines.values)
-    else:
-        evidence = search.evidence
+    if not cosines:
         # The pieces of words help to rank, but a passage may share some with any query.
-        is_a_match = (evidence.terms > 0) & (evidence.coverage > 0)
-        scores = _only(allowed & is_a_match, evidence.terms)
-        matches = evidence.coverage
-    best, total = _best_documents(snapshot, scores, count)
+        passages = np.flatnonzero(allowed & (terms > 0) & (coverage > 0))
+        scores = terms[passages]
+    else:
+        least = -np.inf
+        if mode == "hybrid" and not query.is_example:
+            least = search.words.least_cosine
+        elif mode == "vectors" and query.only_matches:
+            least = _least_near_cosine(snapshot, cosines, allowed, bool(query.conditions))
+        passages, scores = _score_matches(snapshot, search, cosines, allowed, least, count)
+    best, total = _best_documents(snapshot, passages, scores, count)
     if mode == "hybrid" and len(best) > 2:
-        best[:_RERANKED] = _reranked(snapshot, best[:_RERANKED])
-    hits = [
-        hit_of(snapshot, document, passage, score, round(float(matches[passage]), 3))
-        for score, _, document, passage in best[wanted]
-    ]
+        best[:_RERANKED] = _regularize_scores(snapshot, best[:_RERANKED])
+    hits = []
+    for score, document, passage in best[ranks]:
+        matches = [] if mode == "vectors" else [coverage[passage]]
+        matches += [max(cosines.values[passage], 0)] if cosines else []
+        match = round(float(sum(matches) / len(matches)), 3)
+        hits.append(hit_of(snapshot, document, passage, score, match))
     return Ranked(hits, total)
 
 
-def _stand_out(
+def _least_near_cosine(
     snapshot: Snapshot, cosines: Cosines, allowed: np.ndarray, is_filtered: bool
-) -> np.ndarray:
-    """[passages]: of those allowed, the ones nearer to their best cosine than to the mean.
+) -> float:
+    """Halfway from the mean to the best of the allowed passages.
 
     A tiny cosine is no match. But a filter may leave no others, so it keeps the nearest few.
     """
-    values = _only(allowed, cosines.values)
-    is_kept = values >= max((cosines.mean + values.max()) / 2, _LEAST_MATCH)
-    if is_filtered:
-        best = _document_scores(snapshot, values)
-        is_kept[_contenders(values + 2 * cosines.error, best, _LEAST_NEAREST)] = True
-    return is_kept
+    values = cosines.values[allowed]
+    least = max((cosines.mean + values.max(initial=-1)) / 2, _LEAST_MATCH)
+    if not is_filtered:
+        return least
+    _, by_document = _document_scores(snapshot, np.flatnonzero(allowed), values)
+    return min(least, _kth_best(by_document, _LEAST_NEAREST) - 2 * cosines.error)
 
 
-def _make_scorer(
-    snapshot: Snapshot, search: _Search, cosines: Cosines, allowed: np.ndarray, mode: Mode
-) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
-    """From the passages' cosines to their scores and their matches. Both rise with the cosine."""
-    if mode == "vectors":
-        return lambda values: (_only(allowed, values), np.maximum(values, 0))
-    wording = search.wording
-    evidence = search.evidence
-    least = _LEAST_MATCH * _SHORT_QUERY / max(wording.length, _SHORT_QUERY)
-    word_scores = sum(
-        _standardised(scores, *mean_and_spread(snapshot.of_live(scores)), wording.trust * weight)
-        for scores, weight in zip(evidence, _WORD_WEIGHTS)
-    )
-    # Words that no document holds, such as a bad typo, must not hide what holds the others.
-    holds_the_rest = evidence.coverage >= 2 * least * (wording.held if wording.has_a_subject else 1)
+def _score_matches(
+    snapshot: Snapshot,
+    search: _Search,
+    cosines: Cosines,
+    allowed: np.ndarray,
+    least: Any,
+    count: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The allowed passages with at least that cosine, and their scores.
 
-    def score_passages(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        scores = _standardised(values, cosines.mean, cosines.spread, _COSINE_WEIGHT) + word_scores
-        matches = (np.maximum(values, 0) + evidence.coverage) / 2
-        return _only(allowed & (holds_the_rest | (matches >= least)), scores), matches
-
-    return score_passages
-
-
-def _only(is_kept: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """The others are left out. np.where branches for each passage, and is ten times slower."""
-    ceilings = (np.float32(0.5) - is_kept) * _LEFT_OUT
-    return np.minimum(scores, ceilings)
-
-
-def _standardised(scores: np.ndarray, mean: float, spread: float, weight: float) -> np.ndarray:
-    return (scores - np.float32(mean)) * np.float32(weight / max(spread, _LEAST_SPREAD))
+    Any that could be in the best `count` documents gets its exact cosine, in `cosines` too.
+    """
+    values, mean, std, error = cosines
+    passages = np.flatnonzero(allowed & (values >= least - error))
+    least = np.broadcast_to(least, values.shape)[passages]
+    slope, offsets = 1.0, 0.0
+    if search.words.mean_z_score is not None:  # the hybrid adds the cosine's z-score to that
+        slope = 1 / max(std, _LEAST_STD)
+        offsets = search.words.mean_z_score[passages] - slope * mean
+    if error:
+        rough = values[passages]
+        scores = slope * rough + offsets
+        is_sure = rough >= least + error
+        _, rivals = _document_scores(snapshot, passages[is_sure], scores[is_sure])
+        close = passages[scores >= _kth_best(rivals, count) - 2 * slope * error]
+        values[close] = snapshot.vectors(close) @ search.vector
+    kept = values[passages]
+    return passages[kept >= least], (slope * kept + offsets)[kept >= least]
 
 
-def _document_scores(snapshot: Snapshot, scores: np.ndarray) -> np.ndarray:
-    """Each has the score of its best passage."""
-    has_several = len(snapshot.firsts) < len(scores)
-    return np.maximum.reduceat(scores, snapshot.firsts) if has_several else scores
+def _document_scores(
+    snapshot: Snapshot, passages: np.ndarray, scores: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where each document's passages start among these, and then the end; and its best score."""
+    if len(snapshot.firsts) == len(snapshot.owners) or not len(passages):  # each has only one
+        return np.arange(len(passages) + 1), scores
+    bounds = np.flatnonzero(np.diff(snapshot.owners[passages], prepend=-1, append=-1))
+    return bounds, np.maximum.reduceat(scores, bounds[:-1])
 
 
-def _contenders(scores: np.ndarray, rivals: np.ndarray, count: int) -> np.ndarray:
-    """The places of those scores that would be among the best `count` of the rivals, with ties."""
-    if len(rivals) > _SAMPLE_STEP * count:  # a sample's best rule out nearly all of them quickly
-        rivals = rivals[rivals >= np.partition(rivals[::_SAMPLE_STEP], -count)[-count]]
-    rivals = rivals[rivals > _LEFT_OUT]
-    if len(rivals) < count:
-        return np.flatnonzero(scores > _LEFT_OUT)
-    return np.flatnonzero(scores >= np.partition(rivals, -count)[-count] - 10.0**-_DIGITS)
+def _kth_best(scores: np.ndarray, k: int) -> float:
+    """A little under it, so that its equals pass too. With fewer scores than that, all pass."""
+    return float(np.partition(scores, -k)[-k]) - 10.0**-_DIGITS if len(scores) >= k else -np.inf
 
 
 def _best_documents(
-    snapshot: Snapshot, scores: np.ndarray, count: int
+    snapshot: Snapshot, passages: np.ndarray, scores: np.ndarray, count: int
 ) -> tuple[list[_Candidate], int]:
     """Equal ones go by their ids. Beside them is how many there are in all."""
-    best = _document_scores(snapshot, scores)
-    documents = _contenders(best, best, count)
-    rounded = best[documents].astype(float).round(_DIGITS)
-    found = zip((-rounded).tolist(), snapshot.ids(documents), documents.tolist())
+    bounds, by_document = _document_scores(snapshot, passages, scores)
+    best = np.flatnonzero(by_document >= _kth_best(by_document, count))
+    rounded = by_document[best].astype(float).round(_DIGITS).tolist()
+    repeats = Counter(rounded)
+    documents = snapshot.owners[passages[bounds[best]]].tolist()
+    # Reading an id is slow, so only a tie does.
+    ids = (snapshot.id_of(at) if repeats[x] > 1 else "" for x, at in zip(rounded, documents))
+    found = zip(
+        (-x for x in rounded), ids, documents, bounds[best].tolist(), bounds[best + 1].tolist()
+    )
     candidates = []
-    for negated, name, document in heapq.nsmallest(count, found):
-        passage = snapshot.firsts[document]
-        size = snapshot.sizes[document]
-        if size > 1:
-            passage += scores[passage : passage + size].round(_DIGITS).argmax()
-        candidates.append(_Candidate(-negated, name, document, int(passage)))
-    return candidates, int(np.count_nonzero(best > _LEFT_OUT))
+    for negated, _, document, start, end in heapq.nsmallest(count, found):
+        place = scores[start:end].round(_DIGITS).argmax() if end - start > 1 else 0
+        candidates.append(_Candidate(-negated, document, int(passages[start + place])))
+    return candidates, len(by_document)
 
 
-def _reranked(snapshot: Snapshot, best: list[_Candidate]) -> list[_Candidate]:
-    """A document gains by being like the best ones (Rocchio), and by its neighbours (Diaz 2005).
+def _regularize_scores(snapshot: Snapshot, best: list[_Candidate]) -> list[_Candidate]:
+    """Each document gains the mean score of its nearest neighbours among them (Diaz 2005).
 
-    Both help where a query has many answers. Where it has one, that is usually the first already,
+    That helps where a query has many answers. Where it has one, that is usually the first already,
     so the first gains as much as any.
     """
     scores = np.array([candidate.score for candidate in best])
-    vectors = snapshot.vectors(np.array([candidate.passage for candidate in best]))
-    cosines = (vectors.astype(float) @ vectors.T).round(_DIGITS)
-    top = slice(_FEEDBACK_DOCUMENTS)
-    weights = np.exp(scores[top] - scores[0])
-    length = np.sqrt(max(weights @ cosines[top, top] @ weights, 1e-9))
-    likeness = cosines[:, top] @ weights / length  # the cosine with their weighted mean
-    rescored = scores + _FEEDBACK_WEIGHT * (likeness - likeness.min()) / _USUAL_SPREAD
+    vectors = snapshot.vectors(np.array([candidate.passage for candidate in best])).astype(float)
+    cosines = (vectors @ vectors.T).round(_DIGITS)
     nearest = _nearest(cosines, min(_NEIGHBORS, len(best) - 1))
-    closeness = np.maximum(np.take_along_axis(cosines, nearest, axis=1), 0) ** 2
-    leads = (rescored - rescored.min())[nearest]
-    rescored += _SMOOTHING_WEIGHT * (closeness * leads).sum(axis=1) / (closeness.sum(axis=1) + 1e-9)
-    is_first = scores >= scores[0] - 10.0 ** (1 - _DIGITS)
-    rescored[is_first] = scores[0] + (rescored - scores).max()
-    found = [
-        _Candidate(score, name, document, passage)
-        for score, (_, name, document, passage) in zip(rescored.round(_DIGITS).tolist(), best)
-    ]
-    return sorted(found, key=lambda candidate: (-candidate.score, candidate.id))
+    weights = np.maximum(np.take_along_axis(cosines, nearest, axis=1), 0) ** 2
+    gains = (weights * (scores - scores.min())[nearest]).sum(axis=1) / (weights.sum(axis=1) + 1e-9)
+    gains[scores >= scores[0] - 10.0 ** (1 - _DIGITS)] = gains.max()
+    rescored = (scores + gains).round(_DIGITS)
+    order = np.argsort(-rescored, kind="stable").tolist()
+    return [_Candidate(float(rescored[at]), *best[at][1:]) for at in order]
 
 
 def _nearest(cosines: np.ndarray, count: int) -> np.ndarray:

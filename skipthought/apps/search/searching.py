@@ -6,7 +6,7 @@ import itertools
 import re
 from dataclasses import asdict
 from functools import partial
-from typing import TYPE_CHECKING, Any, Callable, Iterable, Iterator, NamedTuple, Sequence
+from typing import TYPE_CHECKING, Any, Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 import regex
@@ -25,7 +25,7 @@ from skipthought.base.console import listed, log
 from skipthought.base.errors import check_choice, check_count
 from skipthought.documents.document import Block
 from skipthought.model.runtime import Runtime
-from skipthought.results import Hit, StoredDocument
+from skipthought.results import StoredDocument
 from skipthought.text.forms import LETTER
 
 if TYPE_CHECKING:
@@ -35,10 +35,17 @@ _WORD = regex.compile(rf"(?V1)#?{LETTER}+(?:[._\-]+{LETTER}+)*")
 _WITHIN_PUNCTUATION = regex.compile(r"[#\w](?:.*\w)?", regex.DOTALL)
 
 
-class Found(NamedTuple):
-    hits: list[Hit]
-    total: int
-    words: QueryWords
+class Found:
+    def __init__(self, ranked: Ranked, snapshot: Snapshot, query: str) -> None:
+        self.hits, self.total = ranked
+        self._asked = snapshot, query
+        self._words: QueryWords | None = None
+
+    @property
+    def words(self) -> QueryWords:
+        """Those to mark, and those that are missing. A search in Python seldom needs them."""
+        self._words = self._words or QueryWords(*self._asked)
+        return self._words
 
 
 def search_state(
@@ -63,7 +70,7 @@ def search_state(
     snapshot.allowed(conditions)  # so that an unknown field is refused, whatever the queries
     mentions = [{} if are_examples else named_documents(snapshot, text) for text in queries]
     asked = [
-        Query(text, conditions, only_matches, list(dict.fromkeys(named.values())))
+        Query(text, conditions, only_matches, list(dict.fromkeys(named.values())), are_examples)
         for text, named in zip(queries, mentions)
     ]
     encode = partial(runtime.encode, prompt_name="query")
@@ -80,15 +87,14 @@ def search_state(
             next(found) if is_ranked(query) else _listed_documents(snapshot, conditions, wanted)
         )
         words = "" if are_examples else without_names(query.text, named)
-        yield Found(ranked.hits, ranked.total, QueryWords(snapshot, words))
+        yield Found(ranked, snapshot, words)
 
 
 def _listed_documents(snapshot: Snapshot, conditions: Sequence[Condition], wanted: slice) -> Ranked:
     """All that meet the conditions, by their ids, in which 9 comes before 10."""
     documents = np.flatnonzero(snapshot.allowed(conditions)[snapshot.firsts])
-    keys = [
-        re.sub(r"\d+", lambda number: number[0].zfill(20), id) for id in snapshot.ids(documents)
-    ]
+    ids = (snapshot.headers()[document][0] for document in documents.tolist())
+    keys = [re.sub(r"\d+", lambda number: number[0].zfill(20), id) for id in ids]
     chosen = [document for _, document in sorted(zip(keys, documents.tolist()))[wanted]]
     hits = [hit_of(snapshot, each, snapshot.firsts[each], 0.0, None) for each in chosen]
     return Ranked(hits, len(documents))

@@ -19,28 +19,28 @@ from skipthought.network.arrays.ops import ArrayOps
 
 _ERROR_IN_DEVIATIONS = 6  # of the rounding's noise, which fewer than one cosine in 10**8 exceeds
 _CACHED_FILTERS = 256
-# A sketch takes about a second to make, so only a large index that is searched often gets one.
-_NUMBERS_TO_SKETCH = 10_000_000
-_SEARCHES_TO_SKETCH = 20
+# Quantising takes about a second, so it is only for a large index that is searched often.
+_NUMBERS_TO_QUANTIZE = 10_000_000
+_SEARCHES_TO_QUANTIZE = 20
 
 
 class Cosines(NamedTuple):
     values: np.ndarray  # [passages]
     mean: float  # of the live passages' exact cosines
-    spread: float  # their standard deviation
+    std: float
     error: float = 0.0  # how far a value may be from the exact one
 
 
-def mean_and_spread(values: np.ndarray) -> tuple[float, float]:
+def mean_and_std(values: np.ndarray) -> tuple[float, float]:
     mean = values.mean()
     centred = values - mean
     return float(mean), float(np.sqrt(np.einsum("i,i", centred, centred) / len(values)))
 
 
-class Sketch:
+class QuantizedVectors:
     """The passages' vectors in eight bits. Reading memory is most of a scan, and this is a quarter.
 
-    Their mean and covariance give the exact mean and spread of a query's cosines, with no scan.
+    Their mean and covariance give the exact mean and variance of a query's cosines, with no scan.
     """
 
     def __init__(self, blocks: Sequence[np.ndarray], live: np.ndarray) -> None:
@@ -102,6 +102,7 @@ class Snapshot:
         self._first_documents = np.cumsum([0, *(len(block.live) for block in self._blocks)])
         self.sizes = self._join_arrays("sizes").astype(np.int64)
         self.firsts = np.cumsum(self.sizes) - self.sizes  # each document's first passage
+        self.owners = np.repeat(np.arange(len(self.sizes)), self.sizes)  # each passage's document
         self.live_documents = self._join_arrays("live").astype(bool)
         self.live = np.repeat(self.live_documents, self.sizes)
         self.passages = int(self.live.sum())
@@ -112,15 +113,15 @@ class Snapshot:
         self._id_hashes: np.ndarray | None = None
         self._columns: dict[str, Column] = {}
         self._filters: dict[tuple[Condition, ...], np.ndarray] = {}
-        self._sketch: Sketch | None = None
+        self._quantized: QuantizedVectors | None = None
         self._searches = itertools.count(1)
 
-    def sketch(self) -> Sketch | None:
-        """For a search with one query. Other searches go on without it while it is being made."""
-        is_large = sum(vectors.size for vectors in self._vectors) >= _NUMBERS_TO_SKETCH
-        if is_large and next(self._searches) == _SEARCHES_TO_SKETCH:
-            self._sketch = Sketch(self._vectors, self.live)
-        return self._sketch
+    def quantized(self) -> QuantizedVectors | None:
+        """For a search with one query. Other searches do without them until they are made."""
+        is_large = sum(vectors.size for vectors in self._vectors) >= _NUMBERS_TO_QUANTIZE
+        if is_large and next(self._searches) == _SEARCHES_TO_QUANTIZE:
+            self._quantized = QuantizedVectors(self._vectors, self.live)
+        return self._quantized
 
     def of_live(self, values: np.ndarray) -> np.ndarray:
         """`values` has one for each passage."""
@@ -135,13 +136,13 @@ class Snapshot:
 
         # BLAS's own threads would wait for each other when several searches run at once.
         in_parallel(multiply, range(len(self._vectors)))
-        return [Cosines(row, *mean_and_spread(self.of_live(row))) for row in cosines]
+        return [Cosines(row, *mean_and_std(self.of_live(row))) for row in cosines]
 
     def vectors(self, passages: np.ndarray) -> np.ndarray:
-        vectors = np.empty((len(passages), self._vectors[0].shape[1]), np.float32)
-        for block, places, within in _by_block(self._first_passages, passages):
-            vectors[places] = self._vectors[block][within]
-        return vectors
+        blocks = _block_of(self._first_passages, passages)
+        places = zip(blocks.tolist(), (passages - self._first_passages[blocks]).tolist())
+        rows = [self._vectors[block][place] for block, place in places]
+        return np.array(rows, np.float32).reshape(-1, self._vectors[0].shape[1])
 
     def document_vectors(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Block by block, the live documents and the mean direction of each one's passages."""
@@ -155,11 +156,9 @@ class Snapshot:
         place = None if passage is None else passage - self._first_passages[block]
         return self._blocks[block].entry(document - self._first_documents[block], place)
 
-    def ids(self, documents: np.ndarray) -> list[str]:
-        ids = np.empty(len(documents), object)
-        for block, places, within in _by_block(self._first_documents, documents):
-            ids[places] = [name for name, _, _ in self._blocks[block].headers(within.tolist())]
-        return ids.tolist()
+    def id_of(self, document: int) -> str:
+        block = _block_of(self._first_documents, document)
+        return self._blocks[block].headers([document - self._first_documents[block]])[0][0]
 
     def named(self, name: str) -> int | None:
         """The document with that id or, failing that, with that id in another case."""
@@ -167,9 +166,7 @@ class Snapshot:
             hashes = itertools.chain.from_iterable(block.id_hashes() for block in self._blocks)
             self._id_hashes = np.fromiter(hashes, np.int64)
         (found,) = (self._id_hashes == id_hash(name)).nonzero()
-        if not len(found):
-            return None
-        ids = dict(zip(self.ids(found), found.tolist()))
+        ids = {self.id_of(number): number for number in found.tolist()}
         alike = (number for each, number in ids.items() if each.lower() == name.lower())
         return ids.get(name, next(alike, None))
 
@@ -184,7 +181,7 @@ class Snapshot:
 
     def _rarest_keys(self, forms: Iterable[str]) -> dict[str, tuple[int, int]]:
         keys = {form: self.keys.whole_keys(form) for form in dict.fromkeys(forms)}
-        counts = self.postings.holders(itertools.chain.from_iterable(keys.values()))
+        counts = self.postings.frequencies(itertools.chain.from_iterable(keys.values()))
         rarest = {form: min(keys[form], key=counts.__getitem__) for form in keys}
         return {form: (key, counts[key]) for form, key in rarest.items()}
 
@@ -231,14 +228,4 @@ class Snapshot:
 
 
 def _block_of(firsts: np.ndarray, numbers: np.ndarray | int) -> Any:
-    return np.searchsorted(firsts, numbers, "right") - 1
-
-
-def _by_block(
-    firsts: np.ndarray, numbers: np.ndarray
-) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-    """Each block that has some of the numbers, their places, and their numbers within it."""
-    blocks = _block_of(firsts, numbers)
-    for block in set(blocks.tolist()):
-        places = np.flatnonzero(blocks == block)
-        yield block, places, numbers[places] - firsts[block]
+    return firsts.searchsorted(numbers, "right") - 1

@@ -233,7 +233,7 @@ def set_lock_timeout(db: sqlite3.Connection, seconds: int) -> None:
 
 @contextmanager
 def connected(folder: Path | None, options: str = "mode=rw") -> Iterator[sqlite3.Connection]:
-    """A new connection each time, since an old one would trust its cache of a replaced file.
+    """A new connection each time, since an old one would bm25_weight its cache of a replaced file.
 
     SQLite opens the file to read if it cannot write it. Closing rolls back what is not committed.
     """
@@ -257,6 +257,20 @@ def connected(folder: Path | None, options: str = "mode=rw") -> Iterator[sqlite3
                 "folder, and so does the first search after a change was killed."
             ) from None
         raise damaged(folder, reason) from None
+
+
+def database_files(folder: Path) -> list[Path]:
+    files = (folder / f"{INDEX_DATABASE}{suffix}" for suffix in ("", "-wal", "-journal"))
+    return [file for file in files if file.exists()]
+
+
+def file_stamp(folder: Path) -> list[tuple[int, ...]]:
+    """It changes with the database's files. Each item ends with the time of that change."""
+    try:
+        files = [file.stat() for file in database_files(folder)]
+    except OSError:  # a journal may go at any time
+        return []
+    return [(each.st_ino, each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in files]
 
 
 def check_file(db: sqlite3.Connection, folder: Path) -> int:

@@ -1,5 +1,6 @@
 import json
 import math
+import os
 import shutil
 import sqlite3
 import subprocess
@@ -334,11 +335,13 @@ def test_the_compiled_loops_give_the_exact_hits(tmp_path, monkeypatch, mode):
     asked = [(query, own) for query in texts[:10] for own in options]
     exact = [index.search(query, mode=mode, **own)[0] for query, own in asked]
 
-    monkeypatch.setattr(snapshot, "_NUMBERS_TO_SKETCH", 0)
-    monkeypatch.setattr(snapshot, "_SEARCHES_TO_SKETCH", 1)
+    monkeypatch.setattr(snapshot, "_NUMBERS_TO_QUANTIZE", 0)
+    monkeypatch.setattr(snapshot, "_SEARCHES_TO_QUANTIZE", 1)
     monkeypatch.setattr(postings, "_POSTINGS_TO_COMPILE", 0)
     monkeypatch.setattr(postings, "_add_by_numpy", None)
-    monkeypatch.setattr(snapshot.Snapshot, "cosines", None)  # so that only the sketch can answer
+    monkeypatch.setattr(
+        snapshot.Snapshot, "cosines", None
+    )  # so that only the quantised vectors can answer
     for (query, own), expected in zip(asked, exact):
         (hits,) = index.search(query, mode=mode, **own)
         scores = {hit.id: hit.score for hit in hits}
@@ -350,3 +353,15 @@ def test_files_without_text_make_no_index(tmp_path):
     with pytest.raises(skipthought.UserError, match="no text to index"):
         skipthought.index(MODEL, tmp_path / "empty.txt", tmp_path / "index")
     assert not (tmp_path / "index").exists()
+
+
+def test_an_index_at_rest_is_not_opened_again_until_it_changes(index, tmp_path, monkeypatch):
+    database = tmp_path / "index" / "index.sqlite"
+    monkeypatch.setattr("skipthought.apps.search.folder._SETTLED_SECONDS", -1)
+    os.utime(database, (0, 0))
+    assert ids(index, "gnu", mode="bm25") == ["b"]
+    with monkeypatch.context() as patch:
+        patch.setattr(sqlite3, "connect", None)
+        assert ids(index, "gnu", mode="bm25") == ["b"]
+    skipthought.load_index(tmp_path / "index").add({"b": "A cat.", "d": "A gnu."})
+    assert ids(index, "gnu", mode="bm25") == ["d"]

@@ -85,7 +85,7 @@ def test_documents_like_the_best_hits_rise_and_the_first_stays(topics, monkeypat
         return [hits[0].id for hits in found], right
 
     firsts, right = firsts_and_precision()
-    monkeypatch.setattr(ranking, "_reranked", lambda _, best: best)
+    monkeypatch.setattr(ranking, "_regularize_scores", lambda _, best: best)
     plain_firsts, plain_right = firsts_and_precision()
     assert firsts == plain_firsts and right > plain_right
 
@@ -150,3 +150,11 @@ def test_an_excerpt_shows_the_match_and_cuts_no_character(tmp_path):
     for width in range(50, 55):
         excerpt = "".join(words.excerpt(Hit("a", 0, f"{family * 40}gnu{family * 40}"), width))
         assert excerpt.replace(family, "") == "…gnu…"
+
+
+@pytest.mark.parametrize("mode", ["hybrid", "vectors"])
+def test_a_document_that_is_like_no_other_still_has_its_nearest(tmp_path, topics, mode):
+    texts = {"odd": "Quokkas juggle marzipan.", **dict(enumerate(documents()[:20]))}
+    skipthought.index(topics.model, texts, tmp_path)
+    answer = routes.search(IndexFolder(tmp_path), routes.SearchRequest(like="odd", mode=mode))
+    assert len(answer["hits"]) == 10 and "odd" not in [hit["id"] for hit in answer["hits"]]

@@ -142,15 +142,15 @@ def test_a_slow_search_holds_up_no_other(folder, monkeypatch):
 
     started = threading.Event()
     may_end = threading.Event()
-    usual = ranking.evidence_for
+    usual = ranking.word_scores
 
-    def evidence_for(snapshot, query, wording):
+    def word_scores(snapshot, query, weights):
         if query == "slow cat":
             started.set()
             assert may_end.wait(60)
-        return usual(snapshot, query, wording)
+        return usual(snapshot, query, weights)
 
-    monkeypatch.setattr(ranking, "evidence_for", evidence_for)
+    monkeypatch.setattr(ranking, "word_scores", word_scores)
     app = make_app(routes_for(IndexFolder(folder), None), {}, None, only_local_names=False)
     with TestClient(app) as client, ThreadPoolExecutor(1) as pool:
         slow = pool.submit(client.post, "/search", json={"query": "slow cat"})
