@@ -160,6 +160,7 @@ class QueryWords:
         held_codes = {form for form, (_, count) in snapshot.holding(codes).items() if count}
         self.missing = []
         telling = set()
+        subjects = set()  # the keys of its words, however common, but for function words
         for word, is_single in words.items():
             keys = self._stem_keys(word)
             whole, *parts = keys
@@ -171,14 +172,21 @@ class QueryWords:
             if is_single and word not in query.split():  # a character within a longer word
                 most_share = _COMMON_CHARACTER
             is_rare = counts[whole] <= most_share * snapshot.passages
-            if is_held and is_rare and not is_stop_word(word, snapshot.head.language):
-                telling.update(keys[:1] if counts[whole] else keys)
+            if is_held and not is_stop_word(word, snapshot.head.language):
+                own = keys[:1] if counts[whole] else keys
+                subjects.update(own)
+                telling.update(own if is_rare else ())
         # Each word of 3.3.9 may be held, and yet not 3.3.9.
         for code in [code for code in codes if code in query]:
             if code not in held_codes and not any(word in code for word in self.missing):
                 self.missing.append(code)
+        self._subjects = subjects or set(counts)
         chosen = telling or counts  # if all of its words are common, they are all marked
         self._idfs = {key: idf(snapshot.passages, counts[key]) for key in chosen}
+
+    def is_any_in(self, text: str) -> bool:
+        words = (text[start:end] for start, end, _ in _word_spans(text))
+        return any(not self._subjects.isdisjoint(self._stem_keys(word)) for word in words)
 
     def marked(self, text: str) -> list[str]:
         """The whole text in parts, which are plain and marked in turn. The first is plain."""

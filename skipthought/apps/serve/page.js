@@ -154,8 +154,8 @@ function hitItem(hit, note) {
 
 // A line stands where the matches end. A hit above it that shares no word says so itself.
 function hitList(hits, hasWords) {
-  // A document that the query names by its id has a full match, and no marks.
-  const matches = hits.map((hit) => !hasWords || hit.parts.length > 1 || hit.heading.length > 1 || hit.match === 1);
+  // A document that the query names by its id has a full match.
+  const matches = hits.map((hit) => !hasWords || hit.shares_a_word || hit.match === 1);
   const end = matches.lastIndexOf(true) + 1;
   const items = hits.map((hit, place) => hitItem(hit, place < end && !matches[place] && `This has ${NO_SHARED_WORD}`));
   if (end < hits.length) items.splice(end, 0, element("li", { className: "divider" }, `Those below have ${NO_SHARED_WORD}`));

@@ -149,6 +149,7 @@ def search(folder: IndexFolder, asked: SearchRequest) -> Answer:
             shown["parts"] = found.words.marked(hit.text)
             shown["heading"] = found.words.marked(heading_of(headed))
             shown["excerpt"] = found.words.excerpt(headed, _EXCERPT_CHARACTERS)
+            shown["shares_a_word"] = found.words.is_any_in(f"{heading_of(headed)}\n{hit.text}")
     return answer
 
 
