@@ -59,8 +59,7 @@ class ClassifierTask(NamedTuple):
     labelled: Labelled | None  # the run's rows, which the other classifiers learn from
     out_of_fold: Mapping[str, np.ndarray] = {}  # each part's logits, if the model learnt the texts
     scores_answers: bool = True  # and not vectors
-
-    report_template = "apps/classify/report.html"
+    report_template: str = "apps/classify/report.html"
 
     def score(self, compared: ComparedModels) -> Scored:
         runtime = compared.runtime

@@ -132,7 +132,7 @@ def _evidence(counts: Any, members: Any, weights: np.ndarray) -> np.ndarray:
 
 
 def _with_scores(
-    scores: np.ndarray, tensors: Tensors, **entry: int
+    scores: np.ndarray, tensors: Tensors, **entry: Any
 ) -> tuple[FamiliarityShape, Tensors]:
     quantiles = np.linspace(0, 1, min(len(scores), _MOST_SCORES))
     tensors = {**tensors, f"{_SCOPE}/scores": np.quantile(scores, quantiles).astype(np.float32)}
