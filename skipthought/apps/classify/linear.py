@@ -30,6 +30,8 @@ _ITERATIONS = 25
 _SUREST_SHARE = 0.7
 _SHARES = {VECTOR_PART: 0.3, TEACHER_PART: 0.7}  # of a cosine and of a first guess, with a teacher
 _SMOOTHING = 0.1
+_LEAST_ACCURACY = 0.7  # of a model whose estimate of the classes' shares is believed
+_MOST_MISMATCH = 0.25  # between those shares and the labels', as a total variation
 _TRUST_IN_SHARES = 0.5  # they are estimates. The whole of their log lost half a point
 
 
@@ -89,11 +91,14 @@ def with_guesses(labelled: Labelled, features: Features, by_fold: list[Layers]) 
     is_worth_it = len(labelled.pool) > _LEAST_UNLABELLED_SHARE * learnt and learnt <= _MOST_LABELLED
     if not is_worth_it or not labelled.head.is_exclusive or not features.by_part:
         return []
+    if _are_lopsided(labelled, features, by_fold):
+        log.info("The classes' shares in the pile seem unlike the labels', so no label is guessed")
+        return []
     guesser = _Guesser(labelled, features)
     jobs = list(zip(by_fold, features.training_rows(labelled.learnt, labelled.folds)))
     for share in _SPREADS:
         guessed = side_by_side(*(partial(guesser.fit, *job, share) for job in jobs))
-        if not guesser.is_clearly_worse([each.layers for each in guessed], by_fold):
+        if not _is_clearly_worse(labelled, features, [each.layers for each in guessed], by_fold):
             log.info(
                 f"Guessed the labels of {counted(len(labelled.pool), 'unlabelled row')}, with "
                 f"{share:.0%} of each guess from the row's neighbours"
@@ -132,13 +137,6 @@ class _Guesser:
         guesses = Rows(texts, labels, [""] * len(texts))
         return Guessed({**layers, **refitted}, guesses, Examples(rows, targets))
 
-    def is_clearly_worse(self, by_fold: list[Layers], others: list[Layers]) -> bool:
-        """By more than a standard error. With few rows, a smaller gap is mostly chance."""
-        if not self._labelled.folds:
-            return False
-        gains = self._are_right(by_fold).astype(int) - self._are_right(others)
-        return bool(gains.sum() < -np.sqrt(np.abs(gains).sum()))
-
     def _first_guesses(self, layers: Layers) -> np.ndarray:
         by_part = self._features.logits(layers, slice(None))
         shares = _SHARES if TEACHER_PART in layers else {}
@@ -147,10 +145,32 @@ class _Guesser:
             logits = (logits - logits.mean(axis=0)) * _TRUST_IN_NAMES
         return self._head.probabilities(ArrayOps(), logits)
 
-    def _are_right(self, by_fold: list[Layers]) -> np.ndarray:
-        """For each scored row, whether the parts' sum gives its label."""
-        logits = self._features.out_of_fold_logits(by_fold, self._labelled.folds)
-        return np.sum(list(logits.values()), axis=0).argmax(axis=1) == self._labelled.scored.labels
+
+def _are_lopsided(labelled: Labelled, features: Features, by_fold: list[Layers]) -> bool:
+    """Guesses follow the labels' shares, and so swell a rare class. Only random rows show that."""
+    if not labelled.more_rows or not labelled.folds or labelled.described.texts:
+        return False
+    logits = features.out_of_fold_logits(by_fold, labelled.folds)
+    shares, _ = _pile_shares(labelled, features, by_fold[-1], logits)
+    mismatch = np.abs(shares - features.targets.mean(axis=0)).sum() / 2
+    accuracy = _are_right(labelled, features, by_fold).mean()
+    return bool(mismatch > _MOST_MISMATCH and accuracy >= _LEAST_ACCURACY)
+
+
+def _is_clearly_worse(
+    labelled: Labelled, features: Features, by_fold: list[Layers], others: list[Layers]
+) -> bool:
+    """By more than a standard error. With few rows, a smaller gap is mostly chance."""
+    if not labelled.folds:
+        return False
+    own, theirs = (_are_right(labelled, features, each).astype(int) for each in (by_fold, others))
+    return bool((own - theirs).sum() < -np.sqrt(np.abs(own - theirs).sum()))
+
+
+def _are_right(labelled: Labelled, features: Features, by_fold: list[Layers]) -> np.ndarray:
+    """For each scored row, whether the parts' sum gives its label."""
+    logits = features.out_of_fold_logits(by_fold, labelled.folds)
+    return np.sum(list(logits.values()), axis=0).argmax(axis=1) == labelled.scored.labels
 
 
 def _balanced(probabilities: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -207,15 +227,22 @@ def with_class_shares(
     """The regressions take the classes to be equally common. This adds the log of their shares."""
     if not logits or not labelled.head.is_exclusive:
         return layers, logits
-    targets = labelled.head.targets(labelled.scored.labels)
-    scales = calibrated_scales(np.stack([logits[part] for part in layers]), targets, labelled.head)
-    pool = scaled_sum(np.stack([*features.logits(layers, features.pool).values()]), scales)
-    shares = class_shares(pool, features.targets[labelled.learnt])
+    shares, scales = _pile_shares(labelled, features, layers, logits)
     shift = (_TRUST_IN_SHARES * np.log(shares * len(shares)) / sum(scales)).astype(np.float32)
     return (
         {part: Affine(weights, bias + shift) for part, (weights, bias) in layers.items()},
         {part: logits[part] + shift for part in layers},
     )
+
+
+def _pile_shares(
+    labelled: Labelled, features: Features, layers: Layers, logits: dict[str, np.ndarray]
+) -> tuple[np.ndarray, list[float]]:
+    """Each class's, and the parts' scales by their out-of-fold `logits`."""
+    targets = labelled.head.targets(labelled.scored.labels)
+    scales = calibrated_scales(np.stack([logits[part] for part in layers]), targets, labelled.head)
+    pool = scaled_sum(np.stack([*features.logits(layers, features.pool).values()]), scales)
+    return class_shares(pool, features.targets[labelled.learnt]), scales
 
 
 def _weights(terms: csr_matrix, examples: Examples) -> np.ndarray:

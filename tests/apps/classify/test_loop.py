@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from itertools import compress
 
 import numpy as np
 import pytest
@@ -168,6 +169,15 @@ def test_the_classes_shares_are_those_that_made_the_pile():
     points = np.eye(3)[random.choice(3, 4000, p=[0.85, 0.13, 0.02])] * 2
     logits = 2 * (points + random.normal(size=points.shape))
     assert class_shares(logits, np.eye(3)) == pytest.approx([0.85, 0.13, 0.02], abs=0.012)
+
+
+def test_a_rare_class_with_half_of_the_labels_is_not_sure_of_too_many_rows(tmp_path):
+    corpus = toy.ROOT / "tests" / "cases" / "labels" / "rare-class.csv"
+    rows = [row for row in read_csv(corpus) if not row["label"]]
+    model = skipthought.train(run_dir=tmp_path, add=corpus)
+    answers = (best for (best,) in model.classify([row["text"] for row in rows]))
+    are_sure = [best.label == "hazard" and best.probability >= 0.9 for best in answers]
+    assert np.mean([row["truth"] == "hazard" for row in compress(rows, are_sure)]) >= 0.8
 
 
 @pytest.fixture(scope="module")
