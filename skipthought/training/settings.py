@@ -57,7 +57,7 @@ MAY_CHANGE = {
     "train.log_every",
 }
 # Of a classifier that has no checkpoint, any other setting may change.
-_OF_THE_PILE = {"data.text_field", "data.label_field", "train.start_from"}
+_OF_THE_PILE = {"data.text_field", "train.start_from"}
 # These are worked out at the first start. Left unset, they keep the run's saved values.
 _WORKED_OUT = ("embedding.size", "train.decay_steps")
 

@@ -132,7 +132,7 @@ def _edited_names(path: Path, first: Sequence[Any]) -> dict[str, str]:
 
 def edited_topics(folder: Path, runtime: Runtime) -> tuple[Path, dict[str, str]] | None:
     """If it is a folder of topics: the table that holds their names now, and those by the first."""
-    first = runtime.bundles[0].manifest.provenance.get("topics")
+    first = runtime.bundles[0].manifest.provenance.get("topics", [])
     tables = [folder / name for name in TOPICS_TABLES if first and (folder / name).is_file()]
     if not tables:
         return None

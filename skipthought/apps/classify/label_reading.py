@@ -181,6 +181,7 @@ class Addition:
         if classes.topics:
             own = {each.row.text: each.labels or [] for each in given}
             found = classes.topics.examples(pool, own, self.pile.renamed)
+            pool = pool if own else []  # the rest are of topics that were dropped
         described = [
             _Given(Row("", text, "", ""), [self.pile.renamed(name)], "")
             for text, name in found.items()
@@ -191,7 +192,7 @@ class Addition:
 def _read_rows(
     files: Sequence[Path], data: DataConfig, reading: Reading, needs_labels: bool, known: set[Path]
 ) -> list[_Given]:
-    given = []
+    given: list[_Given] = []
     columns: dict[Path | None, dict[str, None]] = {}  # of each table
     label_keys = set(map(field_key, as_list(data.label_field)))
     documents = read(files, reading, is_logged=False)

@@ -196,7 +196,8 @@ class ClassifierTrainer(Trainer):
         if not bundle.manifest.classifier:
             log.info(
                 "It cannot classify until there are labels of two classes. `label` serves a page "
-                "for that, and `suggest` writes a table to fill in and give back by --add"
+                "for that, and `suggest` writes a table to fill in and give back by --add. If "
+                "your table has labels, name their column with --set data.label_field=NAME"
             )
             return
         if "teacher_scores" in provenance:

@@ -77,6 +77,18 @@ def test_a_renamed_class_stays_so_and_a_cut_line_costs_only_itself(tmp_path):
     assert sorted(page.labels().values()) == [["cow"]] * 2 + [["insect"]] * 6
 
 
+def test_the_labels_column_may_be_named_later(tmp_path):
+    run = added(tmp_path, "one.csv", ROWS[:6], ["text", "kind"])
+    assert not labels_in(run)
+    assert len(labels_in(loop.add(run, [], {"data.label_field": "kind"}))) == 6
+
+
+def test_a_stored_pile_opens(tmp_path):
+    run = shutil.copytree(toy.ROOT / "tests" / "stored" / "run-3-pile", tmp_path / "run")
+    assert labels_in(run) == {"boats": ["sea"], "fish": ["sea"], "hay": ["farm"], "tax": []}
+    assert Pile(run).classes() == ["farm", "sea", "town"] and len(Pile(run).rows()) == 5
+
+
 def test_a_place_is_the_row_that_a_spreadsheet_shows(tmp_path):
     run = added(tmp_path, "one.csv", [("one\ntwo\nthree", "ant"), *ROWS[:4]])
     assert Pile(run).current[key_of(ROWS[0][0])].place == "one.csv, row 3"
@@ -207,8 +219,11 @@ def test_a_persons_labels_split_a_topic(topics, tmp_path):
     assert accuracy(model, bees[10:]) > 0.8 and accuracy(model, rows) > 0.8
 
 
-def test_topics_suggest_unlabelled_rows_by_their_edited_names(topics):
+def test_topics_suggest_unlabelled_rows_by_their_edited_names(topics, tmp_path):
     folder, rows = topics
+    folder = shutil.copytree(folder, tmp_path / "top")
+    lines = (folder / "topics.csv").read_text().splitlines()[2:]
+    (folder / "topics.csv").write_text("\n".join(["sep=,", *lines]))
     given = [{"text": text, "label": label * (at >= 9)} for at, (text, label) in enumerate(rows)]
     found = skipthought.suggest(folder, given, count=9)
     assert {each["text"] for each in found} == {text for text, _ in rows[:9]}
