@@ -25,14 +25,14 @@ _COMMANDS_BY_JOB = {
     "Train and evaluate": ["train", "prepare", "evaluate"],
     "Use a model": ["encode", "generate", "score", "neighbors", "tokenize", "info"],
     "Ship a model": ["export", "expand", "combine"],
-    "Topics and classes": ["topics", "suggest", "classify", "audit"],
+    "Topics and classes": ["topics", "label", "suggest", "classify", "audit"],
     "Search": ["index", "search", "duplicates", "serve"],
 }
 # The folder of `apps/` whose commands.py adds each of these.
 _APPLICATIONS = {
     **dict.fromkeys(["suggest", "classify", "audit"], "classify"),
     **dict.fromkeys(["index", "search", "duplicates"], "search"),
-    "serve": "serve",
+    **dict.fromkeys(["serve", "label"], "serve"),
     "topics": "topics",
 }
 

@@ -58,6 +58,10 @@ class Pile:
         self._lock = threading.Lock()
         self._catch_up()
 
+    def version(self) -> list[int]:
+        """Two numbers, which change with the texts and with the labels."""
+        return [x.stat().st_size if x.exists() else 0 for x in (self.texts_file, self._journal)]
+
     def stored_rows(self) -> dict[str, Row]:
         """By their keys, in the order in which they came."""
         lines = self.texts_file.read_bytes().splitlines() if self.texts_file.exists() else []

@@ -1,6 +1,8 @@
-"""The command that serves a model or an index."""
+"""The commands that serve a model, an index, or a page for labelling."""
 
 from __future__ import annotations
+
+from pathlib import Path
 
 import click
 
@@ -8,15 +10,20 @@ import skipthought
 from skipthought.apps.search.folder import IndexFolder, is_index
 from skipthought.base.errors import UserError, require_extra
 from skipthought.cli.options import main
+from skipthought.config.parsing import parse_assignments
+
+_host = click.option("--host", default="127.0.0.1", help="The address to listen on.")
+_port = click.option("--port", default=8000, type=click.IntRange(0, 65535))
+_api_key = click.option(
+    "--api-key", envvar="SKIPTHOUGHT_API_KEY", show_envvar=True, help="Require this bearer token."
+)
 
 
 @main.command
 @click.argument("source", metavar="MODEL|INDEX")
-@click.option("--host", default="127.0.0.1", help="The address to listen on.")
-@click.option("--port", default=8000, type=click.IntRange(0, 65535))
-@click.option(
-    "--api-key", envvar="SKIPTHOUGHT_API_KEY", show_envvar=True, help="Require this bearer token."
-)
+@_host
+@_port
+@_api_key
 @click.option(
     "--site-url",
     metavar="URL",
@@ -33,3 +40,37 @@ def serve(source: str, host: str, port: int, api_key: str | None, site_url: str 
 
     files = SEARCH_PAGE if isinstance(opened, IndexFolder) else {}
     run_server(routes_for(opened, site_url), files, host, port, api_key)
+
+
+@main.command
+@click.argument("run")
+@click.argument("inputs", metavar="[INPUT]...", nargs=-1)
+@click.option(
+    "--set",
+    "assignments",
+    metavar="KEY=VALUE",
+    multiple=True,
+    help="A setting of the run, such as data.text_field=body. May be repeated.",
+)
+@_host
+@_port
+@_api_key
+def label(
+    run: str,
+    inputs: tuple[str, ...],
+    assignments: tuple[str, ...],
+    host: str,
+    port: int,
+    api_key: str | None,
+) -> None:
+    """Serve a page for labelling texts, while a classifier learns from them.
+
+    RUN may be new, a classifier's run, or a folder of topics. Each INPUT is added to it.
+    """
+    require_extra("label", "serve")
+    from skipthought.apps.classify.loop import add
+    from skipthought.apps.serve.labelling import LABEL_PAGE, Labelling
+    from skipthought.apps.serve.server import run_server
+
+    folder = add(Path(run), inputs, parse_assignments(assignments))
+    run_server(Labelling(folder, run).routes(), LABEL_PAGE, host, port, api_key)
