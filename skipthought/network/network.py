@@ -70,7 +70,7 @@ class Encoder:
 
 
 def _in_parts(states: Any) -> list[tuple[Tokens, Pooling]]:
-    parts = states if isinstance(states, list) else [(states, "last")]
+    parts: list[Any] = states if isinstance(states, list) else [(states, "last")]
     for _, end in parts:
         check_option("The end of an encoder's part", end, Pooling)
     return parts

@@ -90,7 +90,7 @@ def target_texts(
     draw = random.Random(0)
     uses = Counter(word for text in sentences for word in _CORE.findall(text.lower()))
     common = {folded(word) for word, _ in uses.most_common(_COMMON_UNITS)}
-    chances = list(itertools.accumulate(1 / (_RANK_OFFSET + rank) for rank in range(len(words))))
+    zipf = list(itertools.accumulate(1 / (_RANK_OFFSET + rank) for rank in range(len(words))))
 
     def window(text: str, length: int) -> list[str]:
         units = _UNIT.findall(text)
@@ -99,7 +99,7 @@ def target_texts(
 
     def replacement(match: regex.Match[str]) -> str:
         is_kept = folded(match[0]) in common or draw.random() > _REPLACED_SHARE
-        return match[0] if is_kept else draw.choices(words, cum_weights=chances)[0]
+        return match[0] if is_kept else draw.choices(words, cum_weights=zipf)[0]
 
     def altered() -> Iterator[str]:
         count = max(_ALTERED_A_SENTENCE * len(sentences), min(_LEAST_ALTERED, 20 * len(sentences)))

@@ -113,7 +113,7 @@ def by_numba(corpus: Corpus, size: int, seed: int, epochs: int, advance: Advance
     shares = np.append(np.zeros(_FIRST_WORD), corpus.counts[_FIRST_WORD:])
     shares /= shares.sum()
     rarity = np.divide(_SUBSAMPLING, shares, out=np.zeros_like(shares), where=shares > 0)
-    keep_chances = np.sqrt(rarity) + rarity
+    keep_probabilities = np.sqrt(rarity) + rarity
     noise = random.choice(len(shares), _NOISE_WORDS, p=shares**0.75 / np.sum(shares**0.75))
     inputs = random.uniform(-1 / size, 1 / size, (len(shares), size)).astype(np.float32)
     outputs = np.zeros_like(inputs)
@@ -122,7 +122,7 @@ def by_numba(corpus: Corpus, size: int, seed: int, epochs: int, advance: Advance
         for rows in corpus.train.row_blocks():
             ids = corpus.sentences.read(rows, MAX_TOKENS).astype(np.int64)
             lengths = np.minimum(corpus.sentences.lengths(rows), MAX_TOKENS).astype(np.int64)
-            is_kept = random.rand(len(ids)) < keep_chances[ids]
+            is_kept = random.rand(len(ids)) < keep_probabilities[ids]
             sentences = np.repeat(np.arange(len(rows)), lengths)[is_kept]
             progress = (done + sentences) / (epochs * len(corpus.train))
             rates = _FIRST_RATE + (_LAST_RATE - _FIRST_RATE) * progress

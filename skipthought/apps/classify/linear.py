@@ -21,7 +21,7 @@ from skipthought.evaluation.regression import USUAL_C, fit_weights
 from skipthought.network.arrays.ops import ArrayOps
 from skipthought.network.weights import Affine
 
-_STRENGTHS = (USUAL_C, 2.0)  # C. The second suits many rows whose labels are noisy
+_C_GRID = (USUAL_C, 2.0)  # the second suits many rows whose labels are noisy
 _SPREADS = (0.85, 0.0)  # how much of a guess comes from a row's neighbours
 _TRUST_IN_NAMES = 0.25  # their logits are softened by this, so that the neighbours decide more
 _MOST_LABELLED = 20_000  # with more than this, guesses add too little
@@ -39,12 +39,12 @@ class LinearFitter:
     def __init__(self, features: Features, head: Head) -> None:
         self._features = features
         self._head = head
-        self._strength = USUAL_C
+        self._C = USUAL_C
 
     def fit(self, learnt: np.ndarray, folds: Sequence[Fold]) -> list[Layers]:
         """The layers of each fold, and last those of the model."""
         trains = self._features.training_rows(learnt, folds)
-        by_fold = self._choose_strength(trains[0], folds[0].test) if len(folds) == 1 else []
+        by_fold = self._choose_C(trains[0], folds[0].test) if len(folds) == 1 else []
         return by_fold + in_parallel(self.from_labels, trains[len(by_fold) :])
 
     def from_labels(self, rows: np.ndarray) -> Layers:
@@ -54,26 +54,26 @@ class LinearFitter:
 
     def _regression(self, features: Any, targets: np.ndarray) -> Affine:
         if not issparse(features):
-            return fit_weights(features, targets, self._head, self._strength)
+            return fit_weights(features, targets, self._head, self._C)
         used = np.unique(features.indices)
-        layer = fit_weights(features[:, used], targets, self._head, self._strength)
+        layer = fit_weights(features[:, used], targets, self._head, self._C)
         weights = np.zeros((features.shape[1], self._head.count), np.float32)
         weights[used] = layer.weights
         return Affine(weights, layer.bias)
 
-    def _choose_strength(self, train: np.ndarray, test: np.ndarray) -> list[Layers]:
+    def _choose_C(self, train: np.ndarray, test: np.ndarray) -> list[Layers]:
         """By the held-out rows' loss. It returns the best layers, as the first fold's."""
         targets = self._features.targets[test]
         trials = []
-        for strength in _STRENGTHS if self._features.by_part else ():
-            self._strength = strength
+        for C in _C_GRID if self._features.by_part else ():
+            self._C = C
             layers = self.from_labels(train)
             logits = np.stack(list(self._features.logits(layers, test).values()))
             joined = scaled_sum(logits, calibrated_scales(logits, targets, self._head))
-            trials.append((self._head.losses(ArrayOps(), joined, targets).sum(), strength, layers))
+            trials.append((self._head.losses(ArrayOps(), joined, targets).sum(), C, layers))
         if not trials:
             return []
-        _, self._strength, layers = min(trials, key=lambda trial: trial[0])
+        _, self._C, layers = min(trials, key=lambda trial: trial[0])
         return [layers]
 
 

@@ -176,9 +176,10 @@ def has_real_clusters(words: Words, seed: int) -> bool:
     guesses = []
     for rows in _sides(words):
         weighted = TfidfTransformer().fit_transform(words.whole[rows])
-        axes, strengths, _ = randomized_svd(weighted, _TRIAL_CLUSTERS, random_state=seed)
+        axes, singular_values, _ = randomized_svd(weighted, _TRIAL_CLUSTERS, random_state=seed)
         count = min(_TRIAL_CLUSTERS, len(axes) // 4)
-        guesses.append(_guesses(words, rows, k_means(normalize(axes * strengths), count, seed, 3)))
+        labels = k_means(normalize(axes * singular_values), count, seed, 3)
+        guesses.append(_guesses(words, rows, labels))
     first, second = np.hstack(guesses)
     if len({*first, *second}) < 2:
         return False
