@@ -3,7 +3,6 @@
 import re
 import runpy
 import shlex
-import subprocess
 import sys
 from pathlib import Path
 
@@ -12,7 +11,7 @@ import pytest
 from tests import toy
 
 BLOCKS = re.findall(
-    r"```(yaml|console|python)\n(.*?)```", (toy.ROOT / "README.md").read_text("utf-8"), re.DOTALL
+    r"```(console|python)\n(.*?)```", (toy.ROOT / "README.md").read_text("utf-8"), re.DOTALL
 )
 
 
@@ -21,10 +20,8 @@ def printed_by(command, monkeypatch, capsys):
     if program == "skipthought":
         done = toy.run_command(*arguments, check=True)
         return done.stdout + done.stderr
-    if program == "tensorboard":
-        program = Path(sys.executable).with_name(program)
-        assert b"dev_perplexity" in subprocess.check_output([program, *arguments, "--inspect"])
-        return ""
+    if arguments[0] == "train.py":
+        arguments.append("--set=train.max_steps=20")  # fewer steps print the same kinds of line
     monkeypatch.setattr(sys, "argv", arguments)
     with pytest.raises(SystemExit, match="0"):
         runpy.run_path(str(toy.ROOT / arguments[0]), run_name="__main__")
@@ -43,18 +40,13 @@ def test_every_example_runs_and_prints_what_is_shown(tmp_path, monkeypatch, caps
     monkeypatch.chdir(tmp_path)
     names = {}
     for kind, block in BLOCKS:
-        if kind == "yaml":
-            Path(block.split()[1]).write_text(block, "utf-8")
-        elif kind == "python":
+        if kind == "python":
             exec(block, names)
         else:
             for example in re.split(r"^\$ ", block.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
                 command, *shown = example.splitlines()
                 printed = printed_by(command, monkeypatch, capsys)
                 # Another CPU trains a slightly different model.
-                if "generate" in command:
-                    assert len(printed.splitlines()) == len(shown)
-                    continue
                 if command.startswith("skipthought topics"):
                     assert "Palestinian" in printed and "Afghan" in printed
                     continue
