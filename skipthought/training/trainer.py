@@ -15,6 +15,8 @@ from skipthought.base.writing import write_text
 from skipthought.config.parsing import config_yaml
 from skipthought.config.schema import Config
 from skipthought.estimator.plan import Plan
+from skipthought.generation.generator import Generator
+from skipthought.generation.rules import checked_options
 from skipthought.model.api import Model
 from skipthought.model.storage.bundle import Bundle
 from skipthought.model.storage.loading import load_bundles
@@ -184,6 +186,8 @@ def _decoded_samples(model: Model, plan: Plan, losses: np.ndarray) -> list[str]:
             if not loss:  # its document has no such neighbour
                 continue
             side = "output:" if corpus.targets else f"{direction}:"
-            for found in model.generate([source], direction=direction, **rules)[0]:
+            options = checked_options(direction=direction, raw=bool(corpus.targets), **rules)
+            # Not `model.generate`, which would warn of limits that the user did not set.
+            for found in Generator(model.runtime.members, options).generate([source])[0]:
                 lines.append(f"    {side:9} {found.text}  [loss on the true one: {loss:.2f}]")
     return lines
