@@ -3,6 +3,8 @@
 import csv
 import json
 import random
+import re
+import shlex
 import shutil
 
 import pandas
@@ -84,7 +86,7 @@ def test_the_order_of_the_rows_changes_nothing_and_a_count_is_kept(pile, capsys)
     assert len({topic.name for topic in skipthought.topics(texts, count=9).topics}) == 9
 
 
-def test_new_texts_are_assigned_and_edited_names_train_a_classifier(pile, tmp_path):
+def test_edited_names_train_a_classifier_by_the_steps_of_the_report(pile, tmp_path, monkeypatch):
     chance = random.Random(1)
     new = [text_on(subject, chance) for subject in SUBJECTS]
     pandas.DataFrame({"body": new}).to_csv(tmp_path / "new.csv", index=False)
@@ -97,12 +99,16 @@ def test_new_texts_are_assigned_and_edited_names_train_a_classifier(pile, tmp_pa
     topics["name"] = topics["name"].map(dict(zip(names, ["fun", "fun", "music", ""])))
     topics[::-1].to_csv(folder / "topics.csv", index=False)
     assert "has been edited" in toy.run_command("classify", folder, tmp_path / "new.csv").stderr
+    report = (folder / "report.html").read_text("utf-8").replace(str(pile), str(tmp_path))
+    train, _, _, _, classify = map(shlex.split, re.findall("<pre>skipthought (.*)</pre>", report))
+    monkeypatch.chdir(tmp_path)
+    toy.run_command(*train, check=True)
+    toy.run_command(*classify, check=True)
+    assert [row["predicted"] for row in table("answers.csv")[:3]] == ["fun", "fun", "music"]
+
     frame = pandas.read_csv(pile / "pile.csv")[:200]
     settings = {"data.corpus": frame["body"], "data.classes": folder / "topics.csv"}
     settings["model.word_share"] = 1
-    model = skipthought.train("classify", tmp_path / "a", overrides=settings, labels=[None] * 200)
-    assert model.labels == ["fun", "music"]
-    assert [found[0].label for found in model.classify(new[:3])] == ["fun", "fun", "music"]
     topics.assign(size=7).to_csv(folder / "other.csv", index=False)
     with pytest.raises(UserError, match="not one of the 4 topics that were found in this folder"):
         foreign = {**settings, "data.classes": folder / "other.csv"}
