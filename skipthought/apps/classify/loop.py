@@ -15,6 +15,8 @@ from skipthought.apps.classify.mistakes import class_scores, doubtful_rows
 from skipthought.apps.classify.pile import Pile, key_of
 from skipthought.apps.classify.suggesting import picked_rows
 from skipthought.apps.classify.training import AddingTrainer, ClassifierTrainer, Intake
+from skipthought.base.console import log
+from skipthought.base.errors import UserError
 from skipthought.base.threads import choose_kernels
 from skipthought.base.writing import write_text
 from skipthought.config.parsing import config_yaml
@@ -42,9 +44,14 @@ def add(folder: Path, inputs: Sequence[str], overrides: Mapping[str, Any] | None
     run, recipe, settings = AddingTrainer.with_additions(
         run_in(folder), None, overrides or {}, paths
     )
-    with locked_with_config(recipe, settings, run) as config:
-        intake = Intake(run, config, needs_labels=False, reads_corpus=True)
-        write_text(run.config, config_yaml(intake.config))
+    try:
+        with locked_with_config(recipe, settings, run) as config:
+            intake = Intake(run, config, needs_labels=False, reads_corpus=True)
+            write_text(run.config, config_yaml(intake.config))
+    except UserError as error:
+        if inputs or overrides or not run.pile.exists():
+            raise
+        log.warning(str(error))  # labels that cannot be learnt are mended on the page
     return run.path
 
 

@@ -11,7 +11,6 @@ let view = "label";
 let row = null; // the one on the card
 let listed = []; // the rows that were found, or that are to be reviewed
 let chosen = null; // the labels that are ticked, while several may be given
-let isBusy = false;
 const skipped = [];
 const undoable = []; // each is a row's key and, unless it was skipped, its labels after and before
 
@@ -38,15 +37,16 @@ const ask = async (route, body) => (await request(route, body)).json();
 
 // One action at a time, so that no key press falls on a text that has not been seen.
 async function act(action) {
-  if (isBusy) return;
-  isBusy = true;
+  const main = document.querySelector("main");
+  if (main.ariaBusy) return;
+  main.ariaBusy = true;
   try {
     await action();
     showError("");
   } catch (error) {
     showError(error.message);
   }
-  isBusy = false;
+  main.ariaBusy = null;
   refresh();
 }
 
@@ -285,7 +285,7 @@ function scale(from, to) {
 
 function accuracyOf({ accuracy, interval, random_rows, more_rows, texts, all_texts }) {
   if (!interval) {
-    const advice = more_rows ? `Not known yet. It takes ${counted(more_rows, "more label")} on texts that are drawn at random.` : "Not known yet. Label some texts of two classes or more.";
+    const advice = more_rows ? `Not known yet. It takes ${counted(more_rows, "more label")} on texts that are drawn at random.` : "Not known yet. Give some labels here, of two classes or more.";
     return [element("p", {}, advice)];
   }
   const range = `Between ${percent(interval[0])} and ${percent(interval[1])} (a 95% interval), by ${counted(random_rows, "text")} drawn at random.`;
@@ -318,9 +318,11 @@ function showProgress() {
 }
 
 async function download(format) {
+  tell("Answering every text…");
   const href = URL.createObjectURL(await (await request(`answers.${format}`)).blob());
   element("a", { href, download: `answers.${format}` }).click();
   URL.revokeObjectURL(href);
+  tell(`Downloaded answers.${format}`);
 }
 
 // What the user does

@@ -70,7 +70,7 @@ class ListRequest(Section):
 
 class Labelling:
     def __init__(self, run: Path, name: str) -> None:
-        self._run = run
+        self._run = Run(run)
         self._name = name
         self._pile = Pile(run)
         self._learner = Learner(run)
@@ -207,18 +207,18 @@ class Labelling:
 
     def answers(self, suffix: str) -> Response:
         """The table that `classify` writes, with a person's labels beside the model's answers."""
-        found = self._learner.round
-        classifier = Classifier(load_runtime(self._run)) if found and found.names else None
+        runtime = load_runtime(self._run.path) if self._run.model.exists() else None
         labels = self._catch_up()
         rows = list(self._pile.stored_rows().values())
-        data = saved_config(Run(self._run)).data  # so that the run can read the table again
+        data = saved_config(self._run).data  # so that the run can read the table again
         label_field = data.label_field if isinstance(data.label_field, str) else "label"
         header = ["id", as_list(data.text_field)[0], label_field]
         cell: Mapping[str, Any] = labels
         if not _has_several(labels):
             cell = {key: (each or [NONE])[0] for key, each in labels.items()}
         table: List[Cells] = [list(zip(header, [x.id, x.text, cell.get(x.key)])) for x in rows]
-        if classifier:
+        if runtime and runtime.has_classifier:
+            classifier = Classifier(runtime)
             columns = added_columns((), has_words=False, has_review=False)
             answers = classifier.answers((row.text for row in rows), len(classifier.labels))
             documents = (Document((), (), cells=cells) for cells in table)

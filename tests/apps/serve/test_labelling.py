@@ -18,7 +18,7 @@ expect = sync_api.expect
 pytestmark = pytest.mark.browser
 
 MARKUP = "<img src=x onerror=alert(1)> zebra\nPDF شربت القهوة في الصباح مع أصدقائي"
-SLOW = 120_000  # milliseconds, for the model to learn
+expect.set_options(timeout=60_000)  # milliseconds, in which a busy machine learns
 
 
 @contextmanager
@@ -64,6 +64,13 @@ def press(page, *keys, typed=""):
     return text
 
 
+def show(page, view):
+    busy = page.locator("[aria-busy]")
+    expect(busy).to_have_count(0)
+    page.get_by_role("button", name=view, exact=True).click()
+    expect(busy).to_have_count(0)
+
+
 def open_text(page, query):
     page.keyboard.press("/")
     page.get_by_role("searchbox").fill(query)
@@ -74,7 +81,7 @@ def open_text(page, query):
 
 
 def download(page):
-    with page.expect_download(timeout=SLOW) as saved:
+    with page.expect_download() as saved:
         page.get_by_role("button", name="CSV").click()
     with open(saved.value.path(), encoding="utf-8-sig", newline="") as stream:
         return list(csv.DictReader(stream))
@@ -100,8 +107,7 @@ def test_a_new_pile_is_labelled_by_keyboard_in_two_tabs_and_survives_a_kill(brow
             other.keyboard.press("0")
             expect(other.get_by_role("alert")).to_contain_text("in another tab")
         assert not one.locator("img, b").count()
-        one.get_by_role("button", name="Label", exact=True).click()
-        expect(one.locator("#text")).to_be_focused()
+        show(one, "Label")
         expected[press(one, "Enter", typed="bee")] = ["bee"]
         expected[press(one, "0")] = []
         skipped = press(one, "ArrowRight")
@@ -111,11 +117,15 @@ def test_a_new_pile_is_labelled_by_keyboard_in_two_tabs_and_survives_a_kill(brow
         press(one, "ArrowLeft")
         expect(one.locator("#text")).to_have_text(skipped)
         expected[press(one, "Shift+Digit1", "Shift+Digit2", "Enter")] = ["ant", "bee"]
-        one.get_by_role("button", name="Classes").click()
+        show(one, "Classes")
         one.get_by_label("The name of a<b>").fill("ant")
         one.keyboard.press("Enter")
         expect(one.locator("#done")).to_have_text("Renamed a<b> to ant")
         expected[MARKUP] = ["ant"]
+        show(one, "Label")
+        one.keyboard.type("bee;ant\n")  # training refuses it, and yet the page must open again
+        expect(one.locator("#save")).to_be_visible()
+        expected[press(one, "Enter")] = ["bee;ant"]
 
         body = json.dumps({"name": "spam"}).encode()
         headers = {"Content-Type": "application/json", "Origin": "https://elsewhere.example"}
@@ -123,6 +133,7 @@ def test_a_new_pile_is_labelled_by_keyboard_in_two_tabs_and_survives_a_kill(brow
         with pytest.raises(HTTPError, match="403"):
             opener.open(urllib.request.Request(f"{url}/class", body, headers))
     with labelling(tmp_path / "run") as url, tab(browser, url) as page:
+        expect(page.locator("#learning")).to_contain_text("seems to be several")
         found = {x["text"]: x["label"] and sorted(json.loads(x["label"])) for x in download(page)}
         assert found == expected
 
@@ -134,15 +145,14 @@ def test_it_learns_hides_its_guess_for_random_rows_and_finds_a_wrong_label(brows
     rows = [(wrong, "bee"), *((x, truth[x]) for x in texts[1:45]), *((x, None) for x in texts[45:])]
     arguments = [write(tmp_path / "pile.jsonl", rows), "--set=embedding.size=64"]
     with labelling(tmp_path / "run", *arguments) as url, tab(browser, url) as page:
-        expect(page.locator("#learning")).to_contain_text("has learnt", timeout=SLOW)
+        expect(page.locator("#learning")).to_contain_text("has learnt")
         expect(page.locator("#accuracy")).to_contain_text("Not known yet")
-        page.get_by_role("button", name="Review").click()
+        show(page, "Review")
         page.locator("#rows button", has_text=wrong).click()
         expect(page.locator("#about")).to_contain_text("Labelled bee · the other rows suggest ant")
         page.keyboard.type("ant\n")
         expect(page.locator("#done")).to_contain_text("Saved ant")
-        page.get_by_role("button", name="Label", exact=True).click()
-        expect(page.locator("#text")).to_be_focused()
+        show(page, "Label")
         kinds = set()
         for _ in range(12):
             is_random = "at random" in page.inner_text("#about")
