@@ -25,6 +25,7 @@ SETTINGS = {
     "500": [],
     "ten-each": [],
     "ten-each-teacher": [TEACHER],
+    "ten-each-kept": [TEACHER, "teacher.keep=true"],
     "names": [TEACHER, NO_NETWORK],
     "suggested": [TEACHER],
     "again": [NO_NETWORK],
