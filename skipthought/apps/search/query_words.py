@@ -159,7 +159,7 @@ class QueryWords:
         codes = list(filter(is_a_code, itertools.chain.from_iterable(map(chunk_forms, chunks))))
         held_codes = {form for form, (_, count) in snapshot.holding(codes).items() if count}
         self.missing = []
-        telling = set()
+        telling: set[int] = set()
         subjects = set()  # the keys of its words, however common, but for function words
         for word, is_single in words.items():
             keys = self._stem_keys(word)
