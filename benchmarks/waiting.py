@@ -12,6 +12,7 @@ import logging
 import shutil
 import sys
 import time
+from collections import Counter
 from contextlib import ExitStack
 from http.client import HTTPConnection
 from pathlib import Path
@@ -25,6 +26,7 @@ import skipthought
 
 DEMO = Path(__file__).resolve().parent.parent / "configs" / "demo.yaml"
 GROWTH = 100
+LEAST_ROWS = 5  # of a class
 TEXTS_A_REQUEST = 2000
 VECTORS_A_TEXT = 10  # for `expand`
 TEXTS_A_QUERY = 10  # for `search` and `generate`, whose inputs are seldom as long
@@ -59,8 +61,10 @@ class Inputs:
         self._opened: dict[str, Any] = {}
 
     def __getitem__(self, name: str) -> Path:
-        files = self.folder.glob(f"{name}.*")
-        return self.network if name == "network" else next(files, self.folder / name)
+        file = self.network if name == "network" else next(self.folder.glob(f"{name}.*"), None)
+        if not file:  # each output is alone in its folder, or a run would borrow another's work
+            (self.folder / name).mkdir(exist_ok=True)
+        return file or self.folder / name / "output"
 
     def opened(self, name: str) -> Any:
         if name not in self._opened:
@@ -203,11 +207,11 @@ def by_command(key: str, given: Inputs) -> float:
 def by_python(key: str, given: Inputs, first: Inputs) -> float:
     job = JOBS[key]
     if given is first:
-        job.call(given, given.folder / f"first-{key}")
+        job.call(given, given[f"first-{key}"])
     for name in ("network", "searcher", "classifier", "index"):
         if "{" + name + "}" in job.command:
             given.opened(name)
-    return seconds_of(lambda: job.call(given, given.folder / f"python-{key}"))
+    return seconds_of(lambda: job.call(given, given[f"python-{key}"]))
 
 
 def by_server(key: str, given: Inputs, first: Inputs) -> float:
@@ -240,7 +244,7 @@ def main() -> None:
     parser.add_argument("labelled", type=Path, help="a folder with a labelled table, named train")
     parser.add_argument("--vectors", type=Path, required=True, help="word2vec's binary format")
     parser.add_argument("--work", type=Path, required=True, help="a scratch folder")
-    parser.add_argument("--texts", type=int, default=200, help="in the small input")
+    parser.add_argument("--texts", type=int, default=100, help="in the small input")
     parser.add_argument("--network", type=Path, help="a skip-thought model. Default: the demo's")
     parser.add_argument("--only", nargs="+", choices=list(JOBS), default=list(JOBS))
     parser.add_argument("--commands", action="store_true", help="leave out Python and the server")
@@ -248,8 +252,10 @@ def main() -> None:
     logging.disable(logging.WARNING)
     folder = options.labelled.resolve()
     rows = read_set(folder.parent, folder.name, "train")
-    # Of a row with several labels, the first.
+    # A row keeps its first label. A label that the small input has too few of is left out.
     rows = [(text, label[0] if isinstance(label, list) else label) for text, label in rows if label]
+    seen = Counter(label for _, label in rows[: options.texts])
+    rows = [(text, label) for text, label in rows if seen[label] >= LEAST_ROWS]
     counts = [options.texts, GROWTH * options.texts]
     if len(rows) < counts[1]:
         parser.error(f"the table has {len(rows):,} rows, and needs {counts[1]:,}")
