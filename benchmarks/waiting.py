@@ -197,10 +197,7 @@ def by_command(key: str, given: Inputs) -> float:
         with ExitStack() as stack:
             return seconds_of(lambda: stack.enter_context(served(*arguments)))
     measured = measure(*COMMAND, *arguments)
-    print(
-        f"{' '.join(arguments)}: {measured.cpu_seconds:.1f} s of CPU, {measured.peak_mb:.0f} MB",
-        file=sys.stderr,
-    )
+    print(f"{' '.join(arguments)}: {measured.cpu_seconds:.1f} s of CPU", file=sys.stderr)
     return measured.seconds
 
 

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any, Dict, List, Optional, Union
 
 from pydantic import BaseModel, Field, model_validator
+from pydantic_core import to_json
 from starlette.exceptions import HTTPException
+from starlette.responses import Response
 from typing_extensions import Literal
 
 from skipthought.apps.search import searching
@@ -96,7 +98,7 @@ def routes_for(source: Served, site_url: Optional[str]) -> List[Route]:
     return routes
 
 
-def embeddings(source: Served, asked: EmbeddingsRequest) -> Answer:
+def embeddings(source: Served, asked: EmbeddingsRequest) -> Response:
     texts = _texts_in(asked.input)
     model = _model_of(source)
     if not all(isinstance(text, str) for text in texts):
@@ -114,7 +116,9 @@ def embeddings(source: Served, asked: EmbeddingsRequest) -> Answer:
     data = [{"object": "embedding", "index": at, "embedding": row} for at, row in enumerate(rows)]
     words = sum(len(text.split()) for text in texts)
     usage = {"prompt_tokens": words, "total_tokens": words}
-    return {"object": "list", "data": data, "model": asked.model, "usage": usage}
+    answer = {"object": "list", "data": data, "model": asked.model, "usage": usage}
+    # Python's own json takes longer to write the numbers than the model takes to find them.
+    return Response(to_json(answer), media_type="application/json")
 
 
 def one_model(name: str) -> Answer:
