@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from skipthought import UserError
 from skipthought.base.registry import load_plugin
 from skipthought.config.schema import OBJECTIVES
 from skipthought.network.encoders import ENCODERS
+from skipthought.plugins import take_linear
 from tests import toy
 
 PLUGIN = toy.ROOT / "examples" / "plugin.py"
@@ -105,6 +107,41 @@ def test_a_wrong_setting_of_a_part_is_refused(tmp_path, settings, message):
     arguments = ["prepare", "--run-dir", tmp_path / "run", "--set=data.corpus=x", *assignments]
     done = toy.run_command("--plugin", PLUGIN, *arguments)
     assert done.returncode == 2 and message in done.stderr
+
+
+@pytest.mark.parametrize(
+    "extra, change, message", [(1, 1, "a vector of 49, and"), (0, 2, "no arithmetic")]
+)
+def test_an_encoders_mistake_is_named_before_training(tmp_path, toy_corpus, extra, change, message):
+    @skipthought.register_encoder("mine")
+    class Mine:
+        def __init__(self, source, scope, input_size, size, bidirectional):
+            self.layer = take_linear(source, scope, input_size, size + extra)
+
+        def __call__(self, ops, tokens):
+            states = ops.linear(self.layer, tokens)
+            return states if change == 1 else states * change
+
+    with pytest.raises(UserError, match=message):
+        skipthought.prepare(
+            toy.settings(toy_corpus), tmp_path / "run", overrides={"model.encoder": "mine"}
+        )
+
+
+@toy.needs_tensorflow
+def test_a_mask_of_one_column_counts_every_loss_of_its_row_and_a_bare_loss_is_refused():
+    from skipthought.estimator.model_fn import _masked_loss
+    from skipthought.network.tensorflow.compat import tf
+
+    def objective(found):
+        return SimpleNamespace(name="mine", loss=lambda batch: found)
+
+    with tf.Graph().as_default(), tf.Session() as session:
+        losses = tf.constant([[1.0, 3.0], [50.0, 50.0]])
+        masked = _masked_loss(objective((losses, tf.constant([[True], [False]]))), None)
+        assert session.run(masked.scalar()) == 2
+        with pytest.raises(UserError, match="mine must return its losses"):
+            _masked_loss(objective(tf.reduce_mean(losses)), None)
 
 
 def test_a_part_cannot_take_a_name_in_use_and_a_missing_plugin_is_named():

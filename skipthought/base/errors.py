@@ -45,9 +45,13 @@ def has_extra(extra: str) -> bool:
     return all(map(find_spec, _EXTRAS[extra]))
 
 
+def needs_extra(extra: str) -> str:
+    return f"needs the extra skipthought[{extra}]. In the checkout, run pip install '.[{extra}]'"
+
+
 def require_extra(purpose: str, extra: str) -> None:
     if not has_extra(extra):
-        raise UserError(f"{purpose} needs the extra skipthought[{extra}]. Install it.")
+        raise UserError(f"{purpose} {needs_extra(extra)}.")
 
 
 def check_count(name: str, value: object) -> None:

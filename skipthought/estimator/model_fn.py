@@ -9,6 +9,7 @@ from typing import Any, Callable, Iterable, NamedTuple
 
 import skipthought.teachers.objective  # noqa: F401  (it registers itself)
 from skipthought.base.cluster import outside_cluster
+from skipthought.base.errors import UserError
 from skipthought.config.schema import OBJECTIVES
 from skipthought.estimator.collected import log_value
 from skipthought.estimator.decoders import Decoding, decode, unroll
@@ -73,7 +74,7 @@ def model_fn(features: Features, mode: str, params: Params) -> Any:
     batch = Batch(features, plan, is_training, ops, network, encoded, random, of_objectives)
     weights = plan.objective_weights
     objectives = objectives_of(plan, weights if is_training else plan.dev_objectives)
-    losses = {each.name: MaskedLoss(*each.loss(batch)) for each in objectives}
+    losses = {each.name: _masked_loss(each, batch) for each in objectives}
     total = sum(weights[name] * loss.scalar() for name, loss in losses.items())
 
     if mode == estimator.ModeKeys.EVAL:
@@ -92,6 +93,19 @@ def model_fn(features: Features, mode: str, params: Params) -> Any:
 
 def objectives_of(plan: Plan, names: Iterable[str]) -> list[Objective]:
     return [OBJECTIVES[name](name, plan.config) for name in names]
+
+
+def _masked_loss(objective: Objective, batch: Batch) -> MaskedLoss:
+    found = objective.loss(batch)
+    is_pair = isinstance(found, (tuple, list)) and len(found) == 2
+    if not is_pair or found[0].shape.ndims not in (2, None) or found[1].dtype != tf.bool:
+        raise UserError(
+            f"The objective {objective.name} must return its losses as [rows, columns], and a "
+            "boolean mask of those that count."
+        )
+    losses, mask = found
+    # A mask of one column would otherwise count a whole row's losses as one.
+    return MaskedLoss(losses, tf.broadcast_to(mask, tf.shape(losses)))
 
 
 def _dev_metrics(objective: Objective, loss: MaskedLoss, batch: Batch) -> dict[str, Any]:

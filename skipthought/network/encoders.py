@@ -14,6 +14,7 @@ from skipthought.network.ops import Ops, Pooling, Tokens
 from skipthought.network.weights import Source, glorot, zeros
 
 ENCODERS: Registry[Any] = Registry("encoder")
+BUILT_IN = ("cnn", "gru", "lstm")
 WIDTHS = (3, 4, 5)
 
 

@@ -6,10 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from skipthought.base.errors import UserError
 from skipthought.base.threads import one_blas_thread
 from skipthought.network.architecture import Architecture, Direction, Expansion, NetworkEntry
+from skipthought.network.arrays.ops import ArrayOps, ArrayTokens
+from skipthought.network.arrays.packing import Packed
 from skipthought.network.decoder import IMPOSSIBLE, Decoder, take_decoders
-from skipthought.network.encoders import ENCODERS
+from skipthought.network.encoders import BUILT_IN, ENCODERS
 from skipthought.network.ops import Ops, Pooling, Sentences, Table, Tokens, check_option
 from skipthought.network.weights import (
     Affine,
@@ -74,6 +77,28 @@ def _in_parts(states: Any) -> list[tuple[Tokens, Pooling]]:
     for _, end in parts:
         check_option("The end of an encoder's part", end, Pooling)
     return parts
+
+
+def check_encoder(shape: Architecture) -> None:
+    """Runs a plug-in's layer on one token. In a graph, its mistakes would surface far from it."""
+    if shape.encoder in BUILT_IN:
+        return
+    weights = draw_weights(lambda source: Encoder(shape, source), 0)
+    layer = Encoder(shape, stored_source(weights)).layers[0]
+    ops = ArrayOps()
+    word = ops.look_up(Table(np.ones((1, shape.embedding_size), np.float32)), Packed.of([[0]]))
+    parts = _in_parts(layer(ops, word))
+    if not all(isinstance(states, ArrayTokens) for states, _ in parts):
+        raise UserError(
+            f"The encoder {shape.encoder} must return what one of the ops returned. Tokens take "
+            "no arithmetic of their own, such as + or *."
+        )
+    size = ops.pool(parts).shape[1]
+    if size != shape.hidden_size:
+        raise UserError(
+            f"The encoder {shape.encoder} gives each token a vector of {size}, and "
+            f"model.hidden_size is {shape.hidden_size}. A layer must give the `size` that it gets."
+        )
 
 
 class Network:

@@ -14,7 +14,7 @@ import numpy as np
 from safetensors import SafetensorError
 
 from skipthought.base.console import log
-from skipthought.base.errors import UserError, has_extra, require_extra
+from skipthought.base.errors import UserError, has_extra, needs_extra, require_extra
 from skipthought.base.hub import HUB_PREFIX, download, has_file, is_on_hub
 from skipthought.base.reading import PathLike, read_json
 from skipthought.config.resolving import with_overrides
@@ -230,9 +230,7 @@ def _read_model(folder: Path, facts: dict[str, Any]) -> tuple[AnyTeacherShape, s
     except Unsupported as reason:
         known.check_only_data(folder)
         if not has_extra(EXTRA):
-            raise ValueError(
-                f"{reason}, so it needs the extra skipthought[{EXTRA}]. Install it"
-            ) from None
+            raise ValueError(f"{reason}, so it {needs_extra(EXTRA)}") from None
     names = (name for name in _data_files(folder) if (folder / name).is_file())
     files = {name: np.fromfile(folder / name, np.int8) for name in names}
     sizes = {name: len(content) for name, content in files.items()}

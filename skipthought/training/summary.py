@@ -9,6 +9,7 @@ from skipthought.base.console import counted, log
 from skipthought.config.schema import DEFAULT_SIZE, Config
 from skipthought.corpus.store import Corpus
 from skipthought.estimator.plan import Plan
+from skipthought.network import encoders
 from skipthought.network.architecture import Architecture
 from skipthought.network.cells import CELLS
 from skipthought.network.network import Network
@@ -118,7 +119,7 @@ def log_model(config: Config, plan: Plan | None) -> None:
 
 def _encoder(shape: Architecture) -> str:
     kind = f"{shape.encoder.upper()} of {shape.hidden_size}"
-    if shape.encoder not in (*CELLS, "cnn"):
+    if shape.encoder not in encoders.BUILT_IN:
         own = "".join(f", with {name}={value}" for name, value in shape.encoder_settings.items())
         kind = f"plug-in `{shape.encoder}` of {shape.hidden_size}{own}"
     if shape.encoder in CELLS:

@@ -22,6 +22,7 @@ from skipthought.model.storage.bundle import Bundle
 from skipthought.model.storage.loading import load_bundles
 from skipthought.model.storage.run import Run
 from skipthought.model.storage.saving import check_bundle_target, save_bundles
+from skipthought.network.network import check_encoder
 from skipthought.network.tensorflow import require_tensorflow
 from skipthought.network.weights import Tensors
 from skipthought.training import TRAINERS
@@ -105,6 +106,7 @@ class Trainer:
         self.preparation.prepare_network()
         self.plan = self.prepared_plan(self.run, self.config)
         log_embedding(self.preparation.coverage(), self.config)
+        check_encoder(self.plan.architecture)
         return self.plan
 
     def train_network(

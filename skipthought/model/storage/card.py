@@ -9,6 +9,8 @@ from skipthought.base.console import printable
 from skipthought.base.registry import Registry
 from skipthought.model.storage.bundle import Bundle
 from skipthought.model.storage.manifest import Manifest
+from skipthought.network.architecture import Architecture
+from skipthought.network.encoders import BUILT_IN
 
 SCORES = "scores"  # their key in the provenance
 # Each gives more of a card's facts, by their labels.
@@ -81,6 +83,12 @@ def _scores(scores: dict[str, Any]) -> str:
     return _SCORES_SECTION.format(lines="\n".join(lines))
 
 
+def _encoder(shape: Architecture) -> str:
+    if shape.encoder not in BUILT_IN:
+        return f"{shape.encoder} of size {shape.hidden_size}. Import its plug-in before `load`"
+    return f"{shape.encoder.upper()} of size {shape.hidden_size}"
+
+
 def _facts(member: Manifest) -> dict[str, Any]:
     def recorded(*keys: str) -> Any:
         value: Any = member.provenance
@@ -89,7 +97,7 @@ def _facts(member: Manifest) -> dict[str, Any]:
         return round(value, 1) if isinstance(value, float) else value
 
     network: Any = member.network and {
-        "Encoder": f"{member.shape.encoder.upper()} of size {member.shape.hidden_size}",
+        "Encoder": _encoder(member.shape),
         "Layers": member.shape.layers,
         "Pooling": member.shape.pooling,
         "Decoders": ["translation"] if member.shape.target_vocab_size else member.shape.decoders,

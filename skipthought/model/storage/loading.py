@@ -33,6 +33,7 @@ from skipthought.model.storage.manifest import (
 from skipthought.model.storage.migrations import current_manifest, current_tensors, format_of
 from skipthought.model.storage.run import Run
 from skipthought.network.channels import TARGET_VOCABULARY, VOCABULARY
+from skipthought.network.encoders import BUILT_IN
 from skipthought.network.network import EXTRA_VECTORS
 from skipthought.network.weights import Tensors
 from skipthought.teachers.channel import TEACHER_TOKENIZER
@@ -54,6 +55,7 @@ MEMBER_FILES = (
 MAX_MANIFEST_BYTES = 10_000_000
 MAX_COPIED_BYTES = 100_000_000  # of the table of expanded words
 _DTYPES = {"F32": "<f4", "I8": "i1"}
+_COPY_AGAIN = "Copy or export the model again."
 
 
 def find_bundles(path: PathLike) -> tuple[list[Bundle], Run | None]:
@@ -135,7 +137,10 @@ class BundleReader(NamedTuple):
             sums = content.pop(CHECKSUMS, None)
             manifest = current_manifest(content, version)
         files = self._read_text_files(folder, manifest)
-        with self._checked(folder / WEIGHTS) as file:
+        advice = _COPY_AGAIN
+        if manifest.architecture and manifest.architecture.encoder not in BUILT_IN:
+            advice = "Has the encoder's plug-in changed since it was trained? Use that version."
+        with self._checked(folder / WEIGHTS, advice) as file:
             as_stored = _read_weights(file, manifest)
             tensors = current_tensors(as_stored, version, manifest)
             check_tensors(tensors, manifest.tensor_specs())
@@ -167,7 +172,7 @@ class BundleReader(NamedTuple):
         return files
 
     @contextmanager
-    def _checked(self, file: Path) -> Iterator[Path]:
+    def _checked(self, file: Path, advice: str = _COPY_AGAIN) -> Iterator[Path]:
         """Names the file in whatever goes wrong with it."""
         is_inside = self.root.resolve() in Path(os.path.realpath(file)).parents
         if not is_inside and not self.follow_links:
@@ -182,10 +187,8 @@ class BundleReader(NamedTuple):
         except UserError:
             raise
         except (OSError, ValueError, RecursionError, SafetensorError) as error:
-            raise UserError(
-                f"{file} is missing or damaged ({reason_of(error)}). Copy or export the model "
-                "again."
-            ) from None
+            problem = f"{file} is missing or damaged ({reason_of(error)})"
+            raise UserError(f"{problem}. {advice}") from None
 
 
 def reason_of(error: Exception) -> object:
