@@ -18,15 +18,16 @@ const undoable = []; // each is a row's key and, unless it was skipped, its labe
 
 async function request(route, body) {
   // A header holds only bytes, so the key goes as its UTF-8.
-  const key = String.fromCharCode(...new TextEncoder().encode(sessionStorage.key || ""));
+  const key = String.fromCharCode(...new TextEncoder().encode(sessionStorage.apiKey || ""));
   const headers = { "Content-Type": "application/json", ...(key && { Authorization: `Bearer ${key}` }) };
   const options = { method: body ? "POST" : "GET", body: body && JSON.stringify(body), headers };
   const response = await fetch(route, { ...options, signal: AbortSignal.timeout(60000) }).catch(() => {
     throw new Error("The server cannot be reached. Your earlier labels are saved. Start `skipthought label` again, and go on here.");
   });
+  byId("login").hidden = response.status !== 401;
   if (response.ok) return response;
   if (response.status === 401) {
-    byId("login").hidden = false;
+    byId("key").focus();
     throw new Error(key ? "That API key is wrong." : "This server needs an API key.");
   }
   const answer = await response.json().catch(() => null);
@@ -149,7 +150,8 @@ function showTicks() {
   const ticked = chosen || new Set(row?.labels);
   for (const button of byId("choices").children) button.ariaPressed = ticked.has(button.value);
   byId("several").ariaPressed = Boolean(chosen);
-  byId("save").hidden = !chosen?.size;
+  byId("save").hidden = !chosen;
+  byId("save").disabled = !chosen?.size;
   byId("save").replaceChildren(keyHint("↵"), ` Save ${counted(ticked.size, "label")}`);
 }
 
@@ -251,8 +253,10 @@ function showClasses() {
   showSection("classes");
   const forms = status.classes.map(({ name, count }) => {
     const input = element("input", { value: name, required: true, dir: "auto", ariaLabel: `The name of ${name}` });
+    const button = element("button", { hidden: true }, "Rename");
+    input.oninput = () => (button.hidden = input.value === name);
     const onsubmit = submitting(() => rename(name, input.value.trim()));
-    return element("form", { className: "row", onsubmit }, input, element("button", {}, "Rename"), linkToTexts(name, counted(count, "text")));
+    return element("form", { className: "row", onsubmit }, input, button, linkToTexts(name, counted(count, "text")));
   });
   byId("names").replaceChildren(...forms);
 }
@@ -310,7 +314,9 @@ function showProgress() {
   const helps = `More labels still help: with half as many, it gets ${counted(Math.round(scores.gain), "point")} less on the labelled texts.`;
   const advice = scores.gain > HELPFUL_GAIN ? helps : "More labels help little now: it does about as well with half as many.";
   byId("gain").textContent = typeof scores.gain === "number" ? advice : "";
-  const weak = (scores.classes || []).filter(({ rows, recall }) => rows && recall < 100).sort((one, other) => one.recall - other.recall || other.rows - one.rows);
+  // Laplace's rule, so that 1 found of 8 is weaker than 0 of 1.
+  const smoothed = ({ rows, recall }) => ((recall * rows) / 100 + 1) / (rows + 2);
+  const weak = (scores.classes || []).filter(({ rows, recall }) => rows && recall < 100).sort((one, other) => smoothed(one) - smoothed(other));
   const lines = weak.slice(0, WEAKEST).map(({ label, rows, recall }) => {
     return element("p", {}, linkToTexts(label, userName(label)), quiet(`finds ${Math.round((recall * rows) / 100)} of ${rows}`));
   });
@@ -366,8 +372,7 @@ byId("add").onsubmit = submitting(async () => {
   showClasses();
 });
 byId("login").onsubmit = submitting(() => {
-  sessionStorage.key = byId("key").value.trim();
-  byId("login").hidden = true;
+  sessionStorage.apiKey = byId("key").value.trim();
   return start();
 });
 

@@ -40,13 +40,16 @@ def browser():
 
 
 @contextmanager
-def tab(browser, url):
+def tab(browser, url, key=None):
     page = browser.new_page(viewport={"width": 360, "height": 700})
     requests = []
     errors = []
     page.on("request", lambda request: requests.append(request.url))
     page.on("pageerror", errors.append)
     page.goto(url)
+    if key:
+        expect(page.get_by_role("alert")).to_have_text("This server needs an API key.")
+        page.keyboard.type(f"{key}\n")
     expect(page.locator("#text")).to_be_focused()
     yield page
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
@@ -124,7 +127,7 @@ def test_a_new_pile_is_labelled_by_keyboard_in_two_tabs_and_survives_a_kill(brow
         expected[MARKUP] = ["ant"]
         show(one, "Label")
         one.keyboard.type("bee;ant\n")  # training refuses it, and yet the page must open again
-        expect(one.locator("#save")).to_be_visible()
+        expect(one.locator("#save")).to_be_enabled()
         expected[press(one, "Enter")] = ["bee;ant"]
 
         body = json.dumps({"name": "spam"}).encode()
@@ -132,7 +135,7 @@ def test_a_new_pile_is_labelled_by_keyboard_in_two_tabs_and_survives_a_kill(brow
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with pytest.raises(HTTPError, match="403"):
             opener.open(urllib.request.Request(f"{url}/class", body, headers))
-    with labelling(tmp_path / "run") as url, tab(browser, url) as page:
+    with labelling(tmp_path / "run", "--api-key=clé") as url, tab(browser, url, "clé") as page:
         expect(page.locator("#learning")).to_contain_text("seems to be several")
         found = {x["text"]: x["label"] and sorted(json.loads(x["label"])) for x in download(page)}
         assert found == expected
