@@ -28,7 +28,6 @@ SETTINGS = {
     "ten-each-kept": [TEACHER, "teacher.keep=true"],
     "names": [TEACHER, NO_NETWORK],
     "suggested": [TEACHER],
-    "again": [NO_NETWORK],
     "wrong-labels": [NO_NETWORK],
 }
 
@@ -125,9 +124,6 @@ class Trial:
             trained = self.by_names()
         elif variant == "suggested":
             trained = self.by_suggestion()
-        elif variant == "again":
-            self.train(self.first_of_each(5))
-            trained = self.train(self.first_of_each(10))
         elif variant == "500":
             trained = self.train(
                 self.keeping(set(random.Random(0).sample(range(len(self.rows)), 500)))

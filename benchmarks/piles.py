@@ -75,10 +75,26 @@ def judged(run: Path, rows: Rows) -> Judged:
     return Judged(answers == labels, probabilities.max(axis=1), np.isin(answers, rare))
 
 
-def trial(rows: Rows, folder: Path, seed: int) -> dict:
+def claims(run: Path, rows: Rows, interval: list) -> dict:
+    """How true the run's claims are of those rows. NaN is for a figure that has no rows."""
+    is_right, confidence, is_rare = judged(run, rows)
+    pairs = Classifier(load_runtime(run)).shape.review_thresholds
+    is_kept = confidence >= min((least for own, least in pairs if own >= 0.95), default=2)
+    return {
+        "Accuracy": is_right.mean(),
+        "Piles inside the interval": interval[0] <= 100 * is_right.mean() <= interval[1],
+        "Right at 0.9": _mean(is_right[confidence >= 0.9]),
+        "Rare and right at 0.9": _mean(is_right[(confidence >= 0.9) & is_rare]),
+        "Kept at a precision of 0.95": is_kept.mean(),
+        "Piles where it holds": is_right[is_kept].mean() >= 0.95 if is_kept.any() else np.nan,
+    }
+
+
+def trial(pile: Pile, folder: Path, seed: int) -> dict:
     """It labels as the page of `label` asks, in rounds of 50. The labels are the set's own."""
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
+    rows = pile.rows
     truth = {key_of(text): label for text, label in rows}
     table = str(write_table(folder / "pile.jsonl", [(text, None) for text, _ in rows]))
     run, by_chance = (loop.add(folder / name, [table]) for name in ("run", "random"))
@@ -88,25 +104,13 @@ def trial(rows: Rows, folder: Path, seed: int) -> dict:
         for key, _ in found.next_rows:
             RunsPile(run).label(key, [truth[key]])
         found = loop.learn(run)
-        if count in (200, 400):
-            is_right, confidence, is_rare = judged(run, rows)
-            low, high = found.scores["interval"]
-            figures[f"Accuracy, {count}"] = is_right.mean()
-            figures[f"In the interval, {count}"] = low <= 100 * is_right.mean() <= high
-            figures[f"Right at 0.9, {count}"] = is_right[confidence >= 0.9].mean()
-            figures[f"Rare and right at 0.9, {count}"] = _mean(
-                is_right[(confidence >= 0.9) & is_rare]
-            )
-    pairs = Classifier(load_runtime(run)).shape.review_thresholds
-    is_kept = confidence >= min((least for own, least in pairs if own >= 0.95), default=2)
-    figures["Kept at a precision of 0.95"] = is_kept.mean()
-    figures["Piles where 95% of those are right"] = (
-        _mean(is_right[is_kept]) >= 0.95 if is_kept.any() else np.nan
-    )
+        for part, texts in (("rest", rows), ("later", pile.later)) if count in (200, 400) else ():
+            checked = claims(run, texts, found.scores["interval"])
+            figures.update({f"{name}; {count} labels, {part}": x for name, x in checked.items()})
     for key in random.Random(seed).sample(sorted(truth), 200):
         RunsPile(by_chance).label(key, [truth[key]])
     loop.learn(by_chance)
-    figures["Accuracy, 200 at random"] = judged(by_chance, rows).is_right.mean()
+    figures["Accuracy; 200 at random, rest"] = judged(by_chance, rows).is_right.mean()
     return figures
 
 
@@ -139,7 +143,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="a folder of the sets: see labelled_sets.py")
     parser.add_argument("--work", type=Path, required=True, help="a scratch folder")
     parser.add_argument("--sets", nargs="+", default=["banking77", "stackoverflow"])
-    parser.add_argument("--seeds", nargs="+", type=int, default=range(100, 105))
+    parser.add_argument("--seeds", nargs="+", type=int, default=range(105, 110))
     parser.add_argument("--time", action="store_true", help="only time a round on 10,000 rows")
     options = parser.parse_args()
     logging.basicConfig(level=logging.ERROR)
@@ -149,8 +153,8 @@ def main() -> None:
     trials = []
     for seed in options.seeds:
         for name in options.sets:
-            rows = messy_pile(options.data, name, seed).rows
-            trials.append(trial(rows, options.work / f"{name}-{seed}", seed))
+            pile = messy_pile(options.data, name, seed)
+            trials.append(trial(pile, options.work / f"{name}-{seed}", seed))
             print(name, seed, *(f"{x:.3f}" for x in trials[-1].values()), file=sys.stderr)
     means = [[key, f"{100 * np.nanmean([each[key] for each in trials]):.1f}"] for key in trials[0]]
     print_table([f"Of {len(trials)} piles", "Mean, %"], means)

@@ -16,6 +16,7 @@ _PRIOR_STRENGTH = 0.5  # pulls the scales together, which matters only if few ro
 _FOLDS = 5
 _EM_ROUNDS = 30
 _RISK = 0.1  # that a threshold does not hold
+_MANY_ROWS = 500
 
 
 def calibrated_scales(logits: np.ndarray, targets: np.ndarray, head: Head) -> list[float]:
@@ -70,7 +71,11 @@ def review_thresholds(confidences: np.ndarray, is_right: np.ndarray) -> list[tup
     for row in reversed(np.flatnonzero(np.diff(least, append=-1))):
         if bounds[row] > found[-1][0]:
             found.append((float(bounds[row]), float(least[row])))
-    return found[1:]
+    if len(right) >= _MANY_ROWS:
+        return found[1:]
+    # Among so many thresholds, a small sample passes a loose one by luck. So no answer may have
+    # twice the doubt that the precision allows.
+    return [(share, max(least, round(2 * share - 1, 4))) for share, least in found[1:]]
 
 
 def cross_fitted(logits: np.ndarray, targets: np.ndarray, head: Head) -> np.ndarray:

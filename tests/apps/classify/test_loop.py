@@ -166,14 +166,16 @@ def test_rounds_without_their_pile_are_no_random_sample(tmp_path):
 
 
 def test_a_threshold_has_the_lower_bound_of_its_precision():
-    confidences = np.linspace(1, 0.01, 100)
-    is_right = (np.arange(100) < 60) | (np.arange(100) % 2 == 1)
+    confidences = np.linspace(1, 0.002, 500) - 1e-5
+    is_right = (np.arange(500) < 60) | (np.arange(500) % 2 == 1)
     found = review_thresholds(confidences, is_right)
-    for precision, least in found:
+    for precision, least in found[::8]:
         kept = is_right[confidences >= least]
         bound = binomtest(int(kept.sum()), len(kept), alternative="greater").proportion_ci(0.9).low
         assert precision == pytest.approx(bound - 0.0025, abs=0.0026)
-    assert max(found) == pytest.approx((0.96, 0.41), abs=1e-3)
+    assert max(found) == pytest.approx((0.96, 0.882), abs=1e-3)
+    # With few rows, their luck cannot bring it under 0.92.
+    assert max(review_thresholds(confidences[:99], is_right[:99])) == (0.96, 0.92)
 
 
 def test_the_classes_shares_are_those_that_made_the_pile():
