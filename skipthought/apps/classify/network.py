@@ -100,7 +100,8 @@ def _rows_of_step(plan: LabelPlan, is_training: bool) -> Callable[..., list[np.n
     dev_rows = [] if is_training else windows(range(len(texts)), np.random.default_rng(0))
 
     def arrays(step: int, part: int, parts: int) -> list[np.ndarray]:
-        rows = [*dev_rows[part::parts], ([[]], None)]  # with a blank one, so that none is empty
+        # With a blank one, so that no part is empty.
+        rows: list[tuple[Text, Any]] = [*dev_rows[part::parts], ([[]], None)]
         if is_training:
             size = min(plan.batch_size, max(len(texts), int(parts)))
             numbers = training_batch(len(texts), size, seed, int(step))

@@ -8,7 +8,7 @@ from typing import Any, Dict, List, NamedTuple
 
 from skipthought.model.layout import Layout
 from skipthought.model.lexicon import Lexicon
-from skipthought.model.storage.manifest import Manifest, checksums
+from skipthought.model.storage.manifest import MANIFEST, Manifest, checksums
 from skipthought.model.storage.migrations import (
     WholeTextLexicon,
     current_manifest,
@@ -84,9 +84,11 @@ class Bundle:
         return provenance.get(RUN_ID) or first_run_id(provenance, self.fingerprint())
 
 
-def first_run_id(provenance: dict[str, Any], fingerprint: object) -> str:
+def first_run_id(provenance: dict[str, Any], fingerprint: dict[str, int]) -> str:
     """A run is known by a digest of its first model, which its later models record."""
-    first = json.dumps([provenance.get("settings"), fingerprint], sort_keys=True)
+    # The manifest's checksum changes with the format's number.
+    sums = {name: checksum for name, checksum in fingerprint.items() if name != MANIFEST}
+    first = json.dumps([provenance.get("settings"), sums], sort_keys=True)
     return hashlib.sha256(first.encode()).hexdigest()[:16]
 
 

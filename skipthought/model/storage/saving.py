@@ -65,7 +65,7 @@ def stored_run_ids(path: Path) -> list[str]:
         for folder in BundleReader(path, follow_links=True).member_folders():
             content = read_json(folder / MANIFEST)
             provenance = dict(content.get("provenance", {}))
-            fingerprint = content.get(CHECKSUMS)
+            fingerprint = dict(content.get(CHECKSUMS, {}))
             ids.append(provenance.get(RUN_ID) or first_run_id(provenance, fingerprint))
     except (UserError, OSError, ValueError, TypeError):
         return []

@@ -129,13 +129,13 @@ def _forward(
     def step(time: Tensor, state: State, outputs: Any, trace: _Trace) -> tuple[Any, ...]:
         first = packing.starts[time]
         live = packing.live[time]
-        before = [part[:live] for part in state]
+        before = tuple(part[:live] for part in state)
         inputs = tf.gather(products, packing.rows[first : first + live])
         for condition in conditions:
             inputs += condition[:live]
         factor = matmul.rounded(before[0])
         after, gates = cell.step(MATH, inputs, tf.cast(factor @ recurrent, tf.float32), before)
-        values = _Trace(factor, before, list(gates))
+        values = _Trace(factor, list(before), list(gates))
         trace = tf.nest.map_structure(lambda array, value: array.write(time, value), trace, values)
         return time + 1, list(after), outputs.write(time, after[0]), trace
 
