@@ -3,7 +3,7 @@
 data:
   format: pairs
   max_length: 50
-  min_count: 2  # so that the unknown word is met in training
+  min_count: 2  # so that a vocabulary of words meets the unknown word in training
 embedding:
   size: 128
 model:
@@ -18,5 +18,4 @@ train:
   dropout: 0.3
   sampled_words: 1024
   max_epochs: 6
-  max_steps: 2250
-  checkpoint_every: 450
+  max_steps: 1950

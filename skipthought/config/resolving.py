@@ -26,7 +26,7 @@ def resolve(defaults: Settings, recipe: Settings, file: Settings, overrides: Set
     given = {**defaults, **recipe, **file, **overrides}
     if given.get("objective.labels") is None:
         given.pop("objective.labels", None)
-    config = _validated({**_dependent_defaults(_validated(given)), **given})
+    config = _validated({**_dependent_defaults(_validated(given), given), **given})
     config = config.model_copy(update=_plugin_sections(config))
     for problem in _contradictions(config):
         raise UserError(f"{problem}.")
@@ -59,13 +59,16 @@ def _plugin_sections(config: Config) -> dict[str, Any]:
     return sections
 
 
-def _dependent_defaults(config: Config) -> Settings:
+def _dependent_defaults(config: Config, given: Settings) -> Settings:
     defaults: Settings = {}
     if config.model.encoder == "cnn":
         defaults["model.pooling"] = ["max"]
     if config.has_pairs:
         defaults["objective.contrastive"] = 0
-    if config.data.tokenizer == SUBWORDS:
+    needs_words = config.has_pretrained_vectors or not _allows_subwords(config.data)
+    if config.has_pairs and config.trains_network and not needs_words:
+        defaults["data.tokenizer"] = SUBWORDS
+    if {**defaults, **given}.get("data.tokenizer") == SUBWORDS:
         defaults.update({"data.lowercase": False, "data.vocab_size": _USUAL_SUBWORDS})
     if config.has_pairs or not config.trains_word_channel:
         defaults["embedding.init"] = "word2vec"

@@ -16,10 +16,12 @@ from skipthought.base.word_vectors import WordVectors
 from skipthought.base.writing import write_array, write_json
 from skipthought.config.schema import Config
 from skipthought.corpus.store import Corpus
+from skipthought.text.subwords import LEARNT
 from skipthought.text.vocab import MAX_TOKENS, SPECIAL_TOKENS
 
 _TOKENS_TO_READ = 30_000_000
 _MAX_EPOCHS = 30
+_MAX_SUBWORD_EPOCHS = 15  # an epoch meets a subword about twice as often as a word
 _FIRST_WORD = len(SPECIAL_TOKENS)
 # These are gensim's defaults.
 _WINDOW = 5
@@ -76,7 +78,8 @@ def train_word2vec(corpus: Corpus, size: int, seed: int, is_target: bool) -> Wor
     """Skip-gram with negative sampling (Mikolov et al. 2013)."""
     """On one core, because with more the vectors would differ from run to run."""
     tokens = corpus.statistics["train"]["tokens"]
-    epochs = int(np.clip(round(_TOKENS_TO_READ / tokens), 1, _MAX_EPOCHS))
+    most = _MAX_SUBWORD_EPOCHS if corpus.tokenizer.name == LEARNT else _MAX_EPOCHS
+    epochs = int(np.clip(round(_TOKENS_TO_READ / tokens), 1, most))
     side = " on the targets" if is_target else ""
     log.info(f"Training word2vec{side} for {counted(epochs, 'epoch')}")
     train = by_gensim if find_spec("gensim") else by_numba  # gensim has no wheel for Python 3.14

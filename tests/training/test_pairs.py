@@ -20,10 +20,7 @@ def pair_settings(folder, sources, targets):
     for name, text in [("in.src", sources), ("in.tgt", targets)]:
         (folder / name).write_bytes(text.encode())
     return {
-        "data": {
-            "corpus": {"source": folder / "in.src", "target": folder / "in.tgt"},
-            "tokenizer": "subwords",
-        },
+        "data": {"corpus": {"source": folder / "in.src", "target": folder / "in.tgt"}},
         "embedding": {"init": "random", "size": 16},
     }
 
@@ -92,9 +89,15 @@ def test_the_merges_are_those_of_sennrichs_example():
     assert merges == [("e", "s"), ("es", "t"), ("l", "o"), ("lo", "w")]
 
 
+@pytest.mark.parametrize("given", [{"data.vocab_size": 30}, {"data.max_count": 9}])
+def test_pairs_with_a_setting_for_whole_words_keep_them(given):
+    config = toy.config_of({"data.corpus.source": "x", "data.corpus.target": "y", **given})
+    assert (config.data.tokenizer, config.data.lowercase) == ("words", True)
+
+
 @pytest.mark.slow
 @toy.needs_tensorflow
-def test_attention_learns_a_toy_translation_and_its_alignment(tmp_path):
+def test_attention_learns_a_toy_translation_and_its_alignment(tmp_path, capsys):
     random = np.random.RandomState(0)
     sources = [
         " ".join(random.permutation(list("abcdefgh"))[: random.randint(2, 6)]) for _ in range(6040)
@@ -115,6 +118,7 @@ def test_attention_learns_a_toy_translation_and_its_alignment(tmp_path):
         "max_steps": 350,
     }
     skipthought.train(settings, tmp_path / "run")
+    assert "output: " in capsys.readouterr().err
     (verdict,) = skipthought.evaluate(tmp_path / "run")["verdict"]
     assert "--references" in verdict
     skipthought.export(tmp_path / "run", tmp_path / "bundle")
