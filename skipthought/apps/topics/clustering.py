@@ -28,7 +28,9 @@ _SMOOTHING_ROUNDS = 8
 _LEAST_AXES = 16
 _STARTS = 30  # of k-means, whose consensus is far steadier than the best of them
 _MANY_TOPICS = 100  # above which a third as many starts are made, as each is slow
-_REFINING_ROUNDS = 6
+_REFINING_ROUNDS = 20  # at most
+_SETTLED = 0.005  # the share of the texts that move in the last of them
+_SPREADING_ROUNDS = 6
 _COSINE_WEIGHT = 1.5  # beside the words' evidence
 _NEIGHBORS_SHARE = 0.6
 _FOLDS = 10  # for few texts, half of which would teach too little
@@ -59,7 +61,9 @@ def find_clusters(vectors: np.ndarray, words: Words, count: int | None, seed: in
         refined = _refined(labels, vectors, words.whole, graph)
         if len(set(refined)) < count:
             break
-        labels = refined
+        moved, labels = np.mean(refined != labels), refined
+        if moved < _SETTLED:
+            break
     labels = np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels]
     centres = normalize(members(labels).T @ vectors)
     return Clusters(labels, _strongest(by_axis, count), (vectors * centres[labels]).sum(axis=1))
@@ -112,7 +116,7 @@ def _refined(
     """
     cosines = _left_out_cosines(labels, vectors)
     evidence = _COSINE_WEIGHT * cosines / (cosines.std() + 1e-9) + _left_out_words(labels, words)
-    probabilities = spread(graph, softmax(evidence, axis=1), _NEIGHBORS_SHARE, _REFINING_ROUNDS)
+    probabilities = spread(graph, softmax(evidence, axis=1), _NEIGHBORS_SHARE, _SPREADING_ROUNDS)
     # A large cluster would otherwise swallow the small ones beside it.
     return (probabilities / np.sqrt(probabilities.mean(axis=0) + 1e-9)).argmax(axis=1)
 

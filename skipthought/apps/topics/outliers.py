@@ -60,7 +60,7 @@ def find_outliers(texts: Sequence[str], labels: np.ndarray, copies: np.ndarray) 
     says_nothing = np.bincount(rows, is_typical, len(labels)) == 0
 
     is_terse = np.array([len(text.split()) <= _TERSE for text in starts])
-    is_terse &= lengths <= np.clip(np.median(lengths) / 3, 1, _BRIEF)  # among titles, few are
+    is_terse &= lengths <= np.clip(np.median(lengths) / 3, 1, 2)  # a title says more than these
     counts = np.bincount(labels)
     has_many_copies = copies >= np.maximum(_LEAST_COPIES, _COMMON * counts[labels])
     is_outlier = says_nothing & (is_terse | (copies >= _REPEATED))
