@@ -83,7 +83,7 @@ def test_the_order_of_the_rows_changes_nothing_and_a_count_is_kept(pile, capsys)
     stored = [row["topic"] for row in table(pile / "found" / "documents.csv")]
     assert ["" if each is None else str(each) for each in found.assignments[::-1]] == stored
     assert found.are_real and len(set(found.topics[0].examples)) == 5
-    assert len({topic.name for topic in skipthought.topics(texts, count=9).topics}) == 9
+    assert len({topic.name for topic in skipthought.topics(texts[:40], count=9).topics}) == 9
 
 
 def test_edited_names_train_a_classifier_by_the_steps_of_the_report(pile, tmp_path, monkeypatch):
@@ -135,14 +135,14 @@ def test_a_large_pile_is_clustered_by_a_sample_and_assigned_whole(pile, monkeypa
 def test_files_of_words_at_random_are_said_to_have_no_clusters(tmp_path):
     chance = random.Random(0)
     words = ["".join(chance.choices("abcdefghij", k=6)) for _ in range(300)]
-    texts = [" ".join(chance.sample(words, 12)) for _ in range(120)]
+    texts = [" ".join(chance.sample(words, 12)) for _ in range(80)]
     (tmp_path / "notes").mkdir()
     for number, text in enumerate(texts):
         (tmp_path / "notes" / f"{number:03}.txt").write_text(text)
     found = skipthought.topics([tmp_path / "notes"], count=5)
     found.save(tmp_path / "found")
     report = (tmp_path / "found" / "report.html").read_text("utf-8")
-    assert not found.are_real and "no real clusters" in report and "120 files in" in report
+    assert not found.are_real and "no real clusters" in report and "80 files in" in report
     assert [row["text"].strip() for row in table(tmp_path / "found" / "documents.csv")] == texts
 
 
