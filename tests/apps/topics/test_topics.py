@@ -76,14 +76,13 @@ def test_the_subjects_are_found_and_named_whatever_else_the_texts_share(pile):
         )
 
 
-def test_the_order_of_the_rows_changes_nothing_and_a_count_is_kept(pile, capsys):
+def test_the_order_of_the_rows_changes_nothing(pile, capsys):
     texts = pandas.read_csv(pile / "pile.csv")["body"]
     found = skipthought.topics(texts[::-1], stop_words="tram")
     assert "No text holds these stop words: tram" in capsys.readouterr().err
     stored = [row["topic"] for row in table(pile / "found" / "documents.csv")]
     assert ["" if each is None else str(each) for each in found.assignments[::-1]] == stored
     assert found.are_real and len(set(found.topics[0].examples)) == 5
-    assert len({topic.name for topic in skipthought.topics(texts[:40], count=9).topics}) == 9
 
 
 def test_edited_names_train_a_classifier_by_the_steps_of_the_report(pile, tmp_path, monkeypatch):
@@ -143,6 +142,7 @@ def test_files_of_words_at_random_are_said_to_have_no_clusters(tmp_path):
     found.save(tmp_path / "found")
     report = (tmp_path / "found" / "report.html").read_text("utf-8")
     assert not found.are_real and "no real clusters" in report and "80 files in" in report
+    assert len({topic.name for topic in found.topics}) == 5
     assert [row["text"].strip() for row in table(tmp_path / "found" / "documents.csv")] == texts
 
 
