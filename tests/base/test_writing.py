@@ -65,7 +65,7 @@ def test_a_full_disk_or_ctrl_c_leaves_the_earlier_result_as_it_was(folder, monke
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_in_the_middle_of_encode_harms_no_earlier_result(folder, number):
-    (folder / "out.tsv").write_text("earlier")
+    (folder / "out.tsv").write_text("0.5\t0.25\n")
     before = toy.snapshot(folder)
     command = toy.command("encode", "bundle", "-", "--output", "out.tsv")
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
