@@ -97,9 +97,9 @@ JOBS = {
         trained("classify", **{"model.word_share": 1}),
     ),
     "evaluation": Job(
-        "`evaluate`, with its controls",
-        "evaluate {network} --tasks {table} --output {output}",
-        lambda x, output: skipthought.evaluate(x["network"], x["table"], output),
+        "`evaluate --no-controls`",
+        "evaluate {network} --tasks {table} --output {output} --no-controls",
+        lambda x, output: skipthought.evaluate(x["network"], x["table"], output, controls=False),
     ),
     "encoded": Job(
         "`encode`",
