@@ -143,7 +143,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="a folder of the sets: see labelled_sets.py")
     parser.add_argument("--work", type=Path, required=True, help="a scratch folder")
     parser.add_argument("--sets", nargs="+", default=["banking77", "stackoverflow"])
-    parser.add_argument("--seeds", nargs="+", type=int, default=range(105, 110))
+    parser.add_argument("--seeds", nargs="+", type=int, default=range(110, 115))
     parser.add_argument("--time", action="store_true", help="only time a round on 10,000 rows")
     options = parser.parse_args()
     logging.basicConfig(level=logging.ERROR)

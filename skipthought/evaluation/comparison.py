@@ -173,7 +173,7 @@ def _classifier_notes(name: str, results: dict[str, Any], details: dict[str, Any
     for point in pile["thresholds"] if pile else ():
         lines.append(
             "At a probability of {probability} or more it answers {share}%, and at least "
-            "{precision:g}% of those are right (90% confidence).".format(**point)
+            "{precision:g}% of those should be right.".format(**point)
         )
     if "confusions" not in details:
         lines.append("The difference and the verdict go by micro-F1.")

@@ -57,25 +57,27 @@ def class_shares(logits: np.ndarray, targets: np.ndarray) -> np.ndarray:
 
 
 def review_thresholds(confidences: np.ndarray, is_right: np.ndarray) -> list[tuple[float, float]]:
-    """Each is a precision and the least confidence that has it (Geifman and El-Yaniv 2017).
+    """Each is a precision and the least confidence that has it. The loosest threshold is first.
 
-    The precision is Clopper and Pearson's lower bound, by the random rows of that confidence or
-    more. The loosest threshold is first.
+    With many random rows, the precision is Clopper and Pearson's lower bound, by the rows of that
+    confidence or more (Geifman and El-Yaniv 2017).
     """
     order = np.argsort(-confidences, kind="stable")
+    least = np.floor(1e4 * confidences[order].astype(float)) / 1e4
     right = np.cumsum(is_right[order])
     wrong = np.cumsum(~is_right[order])
-    bounds = np.floor(200 * betaincinv(np.maximum(right, 1e-9), wrong + 1, _RISK)) / 200
-    least = np.floor(1e4 * confidences[order].astype(float)) / 1e4
+    if len(order) >= _MANY_ROWS:
+        precisions = betaincinv(np.maximum(right, 1e-9), wrong + 1, _RISK)
+    else:
+        # Few rows would pass that bound only by luck. So each answer must itself be that likely,
+        # and the rows must bear it out even if the next one were wrong.
+        precisions = np.minimum(least, right / (right + wrong + 1))
+    precisions = np.floor(200 * precisions) / 200
     found = [(0.0, 0.0)]
     for row in reversed(np.flatnonzero(np.diff(least, append=-1))):
-        if bounds[row] > found[-1][0]:
-            found.append((float(bounds[row]), float(least[row])))
-    if len(right) >= _MANY_ROWS:
-        return found[1:]
-    # Among so many thresholds, a small sample passes a loose one by luck. So no answer may have
-    # twice the doubt that the precision allows.
-    return [(share, max(least, round(2 * share - 1, 4))) for share, least in found[1:]]
+        if precisions[row] > found[-1][0]:
+            found.append((float(precisions[row]), float(least[row])))
+    return found[1:]
 
 
 def cross_fitted(logits: np.ndarray, targets: np.ndarray, head: Head) -> np.ndarray:

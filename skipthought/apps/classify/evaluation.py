@@ -47,6 +47,7 @@ HELD_OUT = "HeldOutRows"
 _DOUBTFUL = 10
 _PRECISIONS = (80, 90, 95, 99)  # whose thresholds are shown
 _LEAST_LIKELY = 0.1
+_POOL_SAMPLE = 1000
 
 
 class ClassifierTask(NamedTuple):
@@ -96,6 +97,7 @@ class ClassifierTask(NamedTuple):
         pile = self.pile_scores(classifier) if self.name == HELD_OUT else None
         if pile:
             details["pile"] = pile
+            details["interval"] = pile["interval"] or details["interval"]
             if pile["more_rows"]:  # that table would not hold on the pile
                 details.pop("answered", None)
         return Scored(outcomes, {"examples": len(self.gold)}, classification=details)
@@ -110,15 +112,18 @@ class ClassifierTask(NamedTuple):
             ArrayOps(), sum(self._scaled_logits(classifier).values())
         )
         is_right = ((head.decisions(ArrayOps(), probabilities) > 0) == self.gold).all(axis=1)
+        confidences = head.confidences(probabilities)
+        low, high = _wilson_interval(is_right)
+        high = min(round(high + _lost_to_picks(classifier, labelled, confidences), 1), 100)
         thresholds = []
         for precision in _PRECISIONS:
             least = classifier.shape.least_confidence(precision / 100)
             if least is not None:
-                share = round(100 * float(np.mean(head.confidences(probabilities) >= least)), 1)
+                share = round(100 * float(np.mean(confidences >= least)), 1)
                 thresholds.append({"precision": precision, "probability": least, "share": share})
         return {
             "accuracy": round(100 * float(is_right.mean()), 1) if labelled.sampled else None,
-            "interval": _wilson_interval(is_right) if labelled.sampled else None,
+            "interval": [low, high] if labelled.sampled else None,
             "random_rows": len(is_right) if labelled.sampled else 0,
             "more_rows": labelled.more_rows,
             "texts": labelled.sampled,
@@ -332,6 +337,19 @@ def _checked_labels(classifier: Classifier, path: Path, rows: list[Document]) ->
             f"which count as mistakes: {listed(sorted(set(unknown)))}"
         )
     return labels
+
+
+def _lost_to_picks(classifier: Classifier, labelled: Labelled, confidences: np.ndarray) -> float:
+    """By how many points the score on the random rows may be too low.
+
+    Picks go where there is no label yet, so a random row that is held out has few labels near it.
+    The model is then less sure of those rows than of the pile's others, and less often right.
+    """
+    if not labelled.sampled or not labelled.pool or not labelled.cross_validation:
+        return 0.0
+    picked_share = 1 - len(confidences) / len(labelled.given.texts)
+    of_pile = classifier.head.confidences(classifier.probabilities(labelled.pool[:_POOL_SAMPLE]))
+    return 100 * picked_share * max(float(of_pile.mean() - confidences.mean()), 0.0)
 
 
 def _wilson_interval(is_right: np.ndarray) -> list[float]:

@@ -174,8 +174,14 @@ def test_a_threshold_has_the_lower_bound_of_its_precision():
         bound = binomtest(int(kept.sum()), len(kept), alternative="greater").proportion_ci(0.9).low
         assert precision == pytest.approx(bound - 0.0025, abs=0.0026)
     assert max(found) == pytest.approx((0.96, 0.882), abs=1e-3)
-    # With few rows, their luck cannot bring it under 0.92.
-    assert max(review_thresholds(confidences[:99], is_right[:99])) == (0.96, 0.92)
+
+
+@pytest.mark.parametrize("right, least", [(99, 0.9599), (18, None)])
+def test_with_few_rows_an_answer_must_be_as_likely_as_the_precision(right, least):
+    """However right the less likely ones were. And the rows must bear it out."""
+    confidences = np.repeat([0.99995, 0.95995, 0.8], 33)
+    found = review_thresholds(confidences, np.arange(99) < right)
+    assert min((own for precision, own in found if precision >= 0.95), default=None) == least
 
 
 def test_the_classes_shares_are_those_that_made_the_pile():
