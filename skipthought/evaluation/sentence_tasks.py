@@ -47,6 +47,7 @@ Fit = Callable[[np.ndarray, np.ndarray], Iterator[np.ndarray]]
 FOLDS = 10
 C_GRID = 2.0 ** np.arange(9)
 _RELATEDNESS_SCORES = np.arange(1, 6)
+_LEAST_FOR_ONE_INNER_FOLD = 2000  # rows, of which a tenth is enough to choose C
 LEAST_FOR_FOLDS = 3  # texts of the commonest label, for nested folds
 
 
@@ -70,10 +71,13 @@ def folds_of(labels: np.ndarray) -> np.ndarray:
     return folds
 
 
-def cross_validated(fit: Fit, labels: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
+def cross_validated(
+    fit: Fit, labels: np.ndarray, groups: np.ndarray | None = None, is_quick: bool = False
+) -> np.ndarray:
     """Nested: each fold's C is chosen by cross-validation over the other folds.
 
-    The model that leaves out folds i and j serves twice, judged on j for i and on i for j.
+    The model that leaves out folds i and j serves twice, judged on j for i and on i for j. If it
+    `is_quick`, each fold is paired with only one other.
     """
     if groups is None:
         folds = folds_of(labels)
@@ -81,6 +85,8 @@ def cross_validated(fit: Fit, labels: np.ndarray, groups: np.ndarray | None = No
         folds = folds_of(labels[np.unique(groups, return_index=True)[1]])[groups]
     count = folds.max() + 1
     left_out = list(itertools.combinations_with_replacement(range(count), 2))
+    if is_quick and count % 2 == 0:
+        left_out = [(i, j) for i, j in left_out if i // 2 == j // 2]
     guesses = _classify(fit, labels, [(folds != i) & (folds != j) for i, j in left_out])
     right = np.zeros((count, guesses.shape[2]))
     for model, (i, j) in enumerate(left_out):
@@ -203,11 +209,11 @@ class ClassesTask(SentenceTask):
     """A probe predicts labels. Cross-validation stands in for a missing `train` or `dev`."""
 
     reports_f1: bool = False
-    groups_repeats: bool = False
+    is_own_table: bool = False  # and not a standard task, whose protocol is fixed
     groups: np.ndarray | None = None  # numbers the test examples, and repeated ones alike
 
     def score(self, compared: ComparedModels) -> Scored:
-        if self.groups_repeats:
+        if self.is_own_table:
             self.groups = self._groups_of_repeats()
         scored = super().score(compared)
         if self.groups is not None:
@@ -218,7 +224,8 @@ class ClassesTask(SentenceTask):
         fit, gold = self._probe(encode, xp)
         classes, labels = np.unique(gold, return_inverse=True)
         if self.train is None:
-            return classes[cross_validated(fit, labels, self.groups)]
+            is_quick = self.is_own_table and len(labels) >= _LEAST_FOR_ONE_INNER_FOLD
+            return classes[cross_validated(fit, labels, self.groups, is_quick)]
         if self.dev is None:
             return classes[tuned_by_folds(fit, labels, len(self.train.gold))]
         return classes[tuned_on_dev(fit, labels, *self._train_and_dev())]

@@ -44,7 +44,7 @@ def read_table_task(path: Path, encoding: str, columns: Sequence[str] = ()) -> T
     rows = read_rows(path, reading)
     if len(reading.text_field) == 2:
         return SimilarityTask(path.stem, _scored_examples(path, rows, reading))
-    return ClassesTask(path.stem, _labelled_examples(path, rows), groups_repeats=True)
+    return ClassesTask(path.stem, _labelled_examples(path, rows), is_own_table=True)
 
 
 def read_rows(path: Path, reading: Reading) -> list[Document]:

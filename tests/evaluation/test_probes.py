@@ -122,6 +122,21 @@ def test_the_bootstrap_is_paired_and_as_wide_as_theory_says():
     assert (share_right(one_more).resampled - share_right(right).resampled).min() == 0
 
 
+def test_a_quick_cross_validation_chooses_c_on_one_other_fold():
+    labels = np.arange(100) % 2
+    folds = sentence_tasks.folds_of(labels)
+
+    def fit(targets, trains_on):
+        """The first C is right on even folds, and the second on odd ones."""
+        for is_trained in trains_on.T:
+            assert len(set(folds[~is_trained] // 2)) == 1
+            is_right = (folds[:, None] % 2 == np.arange(2))[:, None]
+            yield np.where(is_right, targets[:, :, None], 1 - targets[:, :, None])
+
+    # A fold that had chosen by its own rows would get them right.
+    assert (sentence_tasks.cross_validated(fit, labels, is_quick=True) != labels).all()
+
+
 def test_the_neighbour_check_is_at_chance_for_an_encoder_that_knows_only_the_document():
     check = NeighborCheck([[str(row) for row in range(start, start + 120)] for start in (0, 120)])
     assert check.run(lookup(np.eye(2)[np.arange(240) // 120])).main == pytest.approx(1)
