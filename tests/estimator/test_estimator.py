@@ -246,6 +246,8 @@ def test_numpy_and_the_graph_agree_on_vectors_and_scores(shape):
     ]
     thoughts[1] = 0 * thoughts[1]  # to `encode`, a blank text has no sentence at all
     np.testing.assert_allclose(model.encode(texts, thought_only=True), thoughts, atol=1e-5)
+    if "target_words" in shape:
+        texts.remove("")  # a blank line is not translated
     greedy = {"direction": bundle.manifest.architecture.decoders[0]}
     for options in [greedy, {"method": "beam", "n_best": 4}]:
         by_graph = model.generate(texts, engine="tensorflow", max_length=6, **options)

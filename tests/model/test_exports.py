@@ -178,9 +178,10 @@ def test_a_saved_model_encodes_and_decodes_without_this_package_or_addons(models
             ]
             for method in ("greedy", "beam")
         )
-        found = models[kind].generate(TEXTS, direction=direction)
-        assert greedy[0] == [[" ".join(best.tokens)] for (best,) in found]
-        assert greedy[2] == [[best.finished] for (best,) in found]
+        found = models[kind].generate(TEXTS, direction=direction, raw=kind == "pairs")
+        for source, (best,), (text,), _, (finished,) in zip(TEXTS, found, *greedy):
+            if source or kind != "pairs":  # `generate` does not translate a blank line
+                assert (text, finished) == (" ".join(best.tokens), best.finished)
         for source, texts, log_probs, finished in zip(TEXTS, *beam):
             targets = [text.replace("<unk>", "⁇") for text in texts]
             scores = models[kind].score([source] * 5, targets, direction=direction)

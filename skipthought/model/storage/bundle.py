@@ -8,7 +8,7 @@ from typing import Any, Dict, List, NamedTuple
 
 from skipthought.model.layout import Layout
 from skipthought.model.lexicon import Lexicon
-from skipthought.model.storage.manifest import MANIFEST, Manifest, checksums
+from skipthought.model.storage.manifest import Manifest, checksums
 from skipthought.model.storage.migrations import (
     WholeTextLexicon,
     current_manifest,
@@ -75,20 +75,21 @@ class Bundle:
 
     def fingerprint(self) -> dict[str, int]:
         """Equal for two bundles that compute the same."""
-        # Runs have recorded it, so it must not change with the format's number.
-        content = {**self.manifest.model_dump(), "format_version": 5}
-        return checksums(content, self.files, self.stored_tensors())
+        return fingerprint_of(self.manifest.model_dump(), self.files, self.stored_tensors())
 
     def run_id(self) -> str:
         provenance = self.manifest.provenance
         return provenance.get(RUN_ID) or first_run_id(provenance, self.fingerprint())
 
 
+def fingerprint_of(content: dict[str, Any], files: Files, tensors: Tensors) -> dict[str, int]:
+    """Runs have recorded it, so it must not change with the format's number."""
+    return checksums({**content, "format_version": 5}, files, tensors)
+
+
 def first_run_id(provenance: dict[str, Any], fingerprint: dict[str, int]) -> str:
     """A run is known by a digest of its first model, which its later models record."""
-    # The manifest's checksum changes with the format's number.
-    sums = {name: checksum for name, checksum in fingerprint.items() if name != MANIFEST}
-    first = json.dumps([provenance.get("settings"), sums], sort_keys=True)
+    first = json.dumps([provenance.get("settings"), fingerprint], sort_keys=True)
     return hashlib.sha256(first.encode()).hexdigest()[:16]
 
 

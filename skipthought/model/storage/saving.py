@@ -21,7 +21,7 @@ from skipthought.base.writing import (
     write_lines,
     write_text,
 )
-from skipthought.model.storage.bundle import RUN_ID, Bundle, first_run_id
+from skipthought.model.storage.bundle import RUN_ID, Bundle, fingerprint_of, first_run_id
 from skipthought.model.storage.card import model_card
 from skipthought.model.storage.loading import MEMBER_FILES, BundleReader, load_bundles
 from skipthought.model.storage.manifest import (
@@ -65,7 +65,8 @@ def stored_run_ids(path: Path) -> list[str]:
         for folder in BundleReader(path, follow_links=True).member_folders():
             content = read_json(folder / MANIFEST)
             provenance = dict(content.get("provenance", {}))
-            fingerprint = dict(content.get(CHECKSUMS, {}))
+            of_manifest = fingerprint_of(content, {}, {})[MANIFEST]
+            fingerprint = {**content.get(CHECKSUMS, {}), MANIFEST: of_manifest}
             ids.append(provenance.get(RUN_ID) or first_run_id(provenance, fingerprint))
     except (UserError, OSError, ValueError, TypeError):
         return []
