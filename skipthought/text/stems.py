@@ -11,6 +11,7 @@ import Stemmer
 
 from skipthought.base.errors import UserError
 from skipthought.text.forms import folded, parts_of, unaccented, ungrouped
+from skipthought.text.stop_words import stop_word_counts
 
 WORDS_TO_JUDGE = 3000
 # Each of these scripts has one stemmer, so an index of several languages can use them all.
@@ -25,11 +26,19 @@ _BY_SCRIPT = {
 # Earlier forms of two stemmers that Snowball also has.
 _SUPERSEDED = ("porter", "dutch_porter")
 _LEAST_LEAD = 10  # in stems. In a short text, any language may be ahead of English by chance
+_COMMONEST = 100  # words
+_LEAST_STOP_WORDS = 15  # among those. A related language has up to about 12
 
 
 def language_of(words: Sequence[str]) -> str:
-    """The language whose stemmer gives the most of these common words a stem in common."""
+    """By the stop words among the commonest words or else, by whose stemmer joins the most."""
     names = [name for name in Stemmer.algorithms() if name not in _SUPERSEDED]
+    hits = stop_word_counts(words[:_COMMONEST])
+    best = max(names, key=lambda name: hits.get(name, 0))
+    if hits.get(best, 0) >= _LEAST_STOP_WORDS:
+        return best
+    # A stemmer that cuts much, as Catalan's does, joins many words of any language.
+    names = [name for name in names if name not in hits or hits[name] >= hits["english"]]
     counts = {name: len(set(stemmer(name).stemWords(list(words)))) for name in names}
     best = min(names, key=counts.__getitem__)
     return best if counts["english"] - counts[best] >= _LEAST_LEAD else "english"

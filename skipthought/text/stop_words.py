@@ -31,6 +31,12 @@ def stop_words_of(language: str) -> frozenset[str]:
     return frozenset().union(*lists)
 
 
+def stop_word_counts(words: Iterable[str]) -> dict[str, int]:
+    """How many of these lower-case words each language's list holds."""
+    distinct = set(words)
+    return {language: len(distinct & each) for language, each in _lists().items()}
+
+
 def languages_of(texts: Iterable[Iterable[str]]) -> list[str]:
     """For each text's lower-case words, the language whose list holds most of them, or "".
 

@@ -36,6 +36,10 @@ spanish: >-
   nada nadie ni ninguna ninguno ningún no nos nuestra nuestro nunca o otra otro para pero por porque
   puede puedo que quien quién qué se ser si siempre sin sobre solo son su sus sí también tan te
   tengo tiene toda todas todo todos tu un una unas uno unos usted y ya yo él
+catalan: >-
+  a això al als altre altres amb aquest aquesta aquestes aquests cada com de del dels des el ell
+  ella els en encara entre era es està fins ha han hi ho i ja jo la les li més molt no o on per
+  perquè però pot quan que què qui se sense ser seu seva si sobre són també tot tots un una va és
 portuguese: >-
   a ainda algo antes ao aos aqui as até cada com como da das de depois do dos e ela ele eles em
   entre era eram essa esse esta este estou está estão eu foi foram há isso isto já lhe mais mas me

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 from skipthought.text import sentences
 from skipthought.text.forms import chunk_forms, forms_of
+from skipthought.text.stems import language_of
 from skipthought.text.typography import plain_typography
 from skipthought.word_channel.terms import Terms, terms_of
 
@@ -90,3 +91,10 @@ def test_the_short_cuts_for_ascii_give_the_usual_terms(text, version):
 @given(st.lists(st.sampled_from([*"a'.-` \x7f~", "-LRB-", "-rrb", "...", "--"])).map("".join))
 def test_the_short_cut_for_plain_typography_changes_nothing(text):
     assert plain_typography(text) + " é" == plain_typography(text + " é")
+
+
+def test_a_stemmer_that_joins_more_words_does_not_overrule_the_stop_words():
+    names = [start + end for start in ("mar", "carl", "paul", "robert", "juli") for end in "aeio"]
+    english = "the what is of in a how who to was are and do you for that"
+    assert language_of(names) != "english"
+    assert language_of(english.split() + names) == "english"

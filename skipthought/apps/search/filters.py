@@ -29,6 +29,7 @@ from skipthought.text.forms import folded
 Reader = Callable[[str], Dict[str, Any]]
 _SAMPLE = 200  # values, which show a field's kind
 _NUMERAL = re.compile(r"[^\D0]")  # a value without one, such as n/a or 0000-00-00, fills a gap
+_PRICE = re.compile(r"-?[$£¥][\d,]+$")
 _CODE = re.compile(r"^\+?0\d|[A-Za-z]\d")  # such as 007, AMD64 or 1E5
 MAX_CONDITIONS = 100
 _CONDITION = re.compile(r"([^=<>!]+)(!=|<=|>=|==?|<|>)(.*)", re.DOTALL)
@@ -139,6 +140,9 @@ class Column:
             readings[text] = dict([next(iter(readings[text].items()))])
         subject = f"The field {self.field!r}"
         conventions = shared_conventions(readings, subject)
+        # Prices with three decimals would all have them, so $1,758 beside $56 is over a thousand.
+        if {"," in text for text in readings} == {True, False} and all(map(_PRICE.match, readings)):
+            conventions = conventions[:1]
         values = {
             text: agreed_value(text, readings[text], conventions, subject) for text in readings
         }

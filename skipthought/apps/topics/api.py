@@ -11,7 +11,8 @@ from typing import Any, Iterable, Sequence
 import numpy as np
 
 from skipthought.apps.classify.classifier import Classifier
-from skipthought.apps.topics.naming import warn_of_unused
+from skipthought.apps.topics.boilerplate import without_markup
+from skipthought.apps.topics.naming import split_stop_words, warn_of_unused
 from skipthought.apps.topics.outliers import find_outliers
 from skipthought.apps.topics.report import MAP_POINTS, NO_CLUSTERS, Report
 from skipthought.apps.topics.timeline import read_dates
@@ -111,9 +112,7 @@ def topics(
     """
     if count is not None and count not in range(2, MAX_TOPICS + 1):
         raise UserError(f"count cannot be {count!r}. Give a number from 2 to {MAX_TOPICS:,}.")
-    stop_words = list(as_list(stop_words))
-    if not all(isinstance(word, str) and word.strip() for word in stop_words):
-        raise UserError(f"Each stop word must be a word, and these are {stop_words!r:.80}.")
+    stop_words = split_stop_words(list(as_list(stop_words)))
     check_choice("format", format or "text", FORMATS)
     runtime = None if model is None else as_runtime(model)
     fields = list(as_list(text_field))
@@ -146,7 +145,7 @@ def topics(
         log.info(f"Assigning the other {counted(len(others), 'text')}")
         probabilities = Classifier(Runtime([found.bundle])).probabilities(others)
         labels = np.append(labels, probabilities.argmax(axis=1))
-        is_outlier = find_outliers(different, labels, copies)
+        is_outlier = find_outliers(list(map(without_markup, different)), labels, copies)
     sizes = np.bincount(labels, copies * ~is_outlier).astype(int)
     order = np.argsort(-sizes, kind="stable")
     numbers = np.argsort(order)
@@ -159,6 +158,9 @@ def topics(
             f"No topic for {counted(copies[is_outlier].sum(), 'row')} of short replies or repeated "
             f"texts, such as: {listed([different[at] for at in commonest])}"
         )
+    undated = sum(not day and topic is not None for day, topic in zip(dates or (), assignments))
+    if undated:
+        log.info(f"The charts over time leave out {counted(undated, 'text')} with no date")
     if not found.are_real:
         log.warning(NO_CLUSTERS)
     # The first texts by their digests are a fair sample for the map.

@@ -1,7 +1,8 @@
-"""Takes out of texts what says nothing of their subject: stack traces, templates and signatures."""
+"""Takes out of texts what says nothing of their subject: markup, stack traces and signatures."""
 
 from __future__ import annotations
 
+import html
 import re
 from collections import Counter
 from typing import Iterator, Sequence
@@ -20,8 +21,15 @@ _MACHINE_TEXT = re.compile(
     | (?<![\w.+-])[\w.+-]+@[a-z0-9-]+\.[a-z0-9.-]+
     | &?(?:\b(?:quot|amp|lt|gt|nbsp)|\#\d+);                           # HTML's entities
     | \{(?:code|noformat|quote|panel|color)(?::[^{}\n]*)?\}           # Jira's markup
+    | \[/?(?i:b|i|u|url|img|quote|code|color|size)(?:=[^][\n]*)?\]     # BBCode
     """,
     re.VERBOSE | re.MULTILINE | re.ASCII,
+)
+_SIGN_OF_MARKUP = re.compile(r"</\w+>|<(?:br|hr|p)[ />]|<\w+ [\w-]+=", re.I)  # not List<String>
+_TAG = re.compile(
+    r"<(?:style|script)\b[^<]*|<[!?][^<>]*>"
+    r"|</?(?:(?P<inline>[abiu]|em|strong|span|font)|[a-z][\w:.-]*)(?:\s[^<>=]*=[^<>]*|\s?/?)>",
+    re.I,
 )
 _BLANK_LINES = re.compile(r"\n\s*\n")
 _SENTENCE_END = re.compile(r"\n|(?<=[.!?:])\s|(?<=[。！？])")
@@ -41,6 +49,14 @@ def without_boilerplate(texts: Sequence[str], most_characters: int) -> list[str]
     common = max(_LEAST_COMMON, _COMMON_SHARE * len(texts))
     shared = {key: count for key, count in counts.items() if count >= common}
     return [_without_shared(text, shared) for text in starts]
+
+
+def without_markup(text: str) -> str:
+    """Without the tags of HTML or XML, even escaped ones. It is never empty."""
+    text = html.unescape(re.sub(r"&#\d{8,}", " ", text))  # int() refuses a very long number
+    if _SIGN_OF_MARKUP.search(text):
+        text = _TAG.sub(lambda tag: "" if tag["inline"] else "\n\n", text)
+    return text if text.strip() else "-"
 
 
 def _prose(text: str, most_characters: int) -> str:

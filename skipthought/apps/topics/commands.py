@@ -30,7 +30,7 @@ from skipthought.model.storage.outputs import check_new_folder
     "stop_words",
     metavar="WORD",
     multiple=True,
-    help="Keep this word out of the names. Repeat it for more.",
+    help="Keep these words out of the names, with any regular ending.",
 )
 @options.text_fields
 @click.option("--date-field", metavar="NAME", help="Show each topic's share over these dates.")

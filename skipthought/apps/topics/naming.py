@@ -16,6 +16,7 @@ from sklearn.preprocessing import normalize
 
 from skipthought.apps.topics.clustering import Clusters, members
 from skipthought.base.console import listed, log
+from skipthought.base.errors import UserError
 from skipthought.corpus.rare_words import held_by_one_text, held_matrix
 from skipthought.text.forms import folded, is_unspaced, unaccented
 from skipthought.text.repeats import wording
@@ -111,6 +112,14 @@ class Namer:
         return f"{'/'.join(named).title()}: " if is_a_language else ""
 
 
+def split_stop_words(values: Sequence[str]) -> list[str]:
+    """A value may hold several, as "div class" and "msg,style" do."""
+    pattern = regex.compile(rf"(?V1){_WORD}|{_UNSPACED}+")
+    if not all(isinstance(value, str) and pattern.search(value) for value in values):
+        raise UserError(f"Each stop word must be a word, and these are {values!r:.80}.")
+    return [word for value in values for word in pattern.findall(value)]
+
+
 def warn_of_unused(stop_words: Sequence[str], texts: Iterable[str]) -> None:
     unused = list(stop_words)
     for text in map(folded, texts if unused else ()):
@@ -200,7 +209,7 @@ def _are_one_word(first: str, second: str, language: str) -> bool:
 
 
 def _holds(phrase: str, stop_word: str, language: str) -> bool:
-    """In any of its forms."""
+    """By their stems."""
     if is_unspaced(stop_word):
         return stop_word in phrase
     whole, part = (

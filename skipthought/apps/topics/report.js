@@ -65,11 +65,21 @@ function textsOf(topic) {
   return [...new Set([...(topics[topic]?.examples ?? []).filter((number) => topicOf[number] === topic), ...all])];
 }
 
+// A letter also finds its accented forms.
+const unaccented = (text) => text.normalize("NFD").replace(/[\u0300-\u036f]/g, "").normalize("NFC");
+const variants = { o: "ø", l: "ł", d: "đ", i: "ı", "'": "’" };
+for (let code = 0xc0; code < 0x2000; code++) {
+  const letter = String.fromCharCode(code);
+  const bare = unaccented(letter).toLowerCase();
+  if (bare !== letter.toLowerCase()) variants[bare] = (variants[bare] ?? "") + letter;
+}
+const anyAccent = (letter) => `[${letter}${variants[letter.toLowerCase()] ?? ""}][\\u0300-\\u036f]*`;
+
 function find() {
   const query = byId("query").value.trim();
   const within = byId("within").value;
-  const words = (query.match(/"[^"]+"|[^\s"]+/g) ?? []).map((word) =>
-    word.replaceAll('"', "").replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replace(/\s+/g, "\\s+"),
+  const words = (unaccented(query).match(/"[^"]+"|[^\s"]+/g) ?? []).map((word) =>
+    word.replaceAll('"', "").replace(/[\\^$.*+?()[\]{}|]/g, "\\$&").replace(/[\p{L}']/gu, anyAccent).replace(/\s+/g, "\\s+"),
   );
   const patterns = words.map((word) => new RegExp(word, "iu"));
   const pattern = words.length ? new RegExp(`(${words.join("|")})`, "iu") : null;

@@ -13,7 +13,7 @@ from skipthought.apps.search.dates_and_amounts import (
     date_readings,
     shared_conventions,
 )
-from skipthought.base.console import counted, listed, log
+from skipthought.base.console import listed
 from skipthought.base.errors import UserError
 from skipthought.documents.document import Document, field_key
 
@@ -71,9 +71,6 @@ def read_dates(rows: Sequence[Document], field: str) -> list[date | None]:
         raise UserError(f"{subject} is empty in every row.")
     conventions = shared_conventions(readings, subject)
     dates = {cell: agreed_value(cell, readings[cell], conventions, subject) for cell in readings}
-    undated = sum(not cell and bool(row.text.strip()) for row, cell in zip(rows, cells))
-    if undated:
-        log.info(f"The charts over time leave out {counted(undated, 'text')} with no date")
     return [dates[cell].start.date() if cell else None for cell in cells]
 
 

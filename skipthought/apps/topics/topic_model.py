@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from skipthought.apps.classify.features import teacher_vectors
 from skipthought.apps.classify.fitting import ClassifierFitter
 from skipthought.apps.classify.labelled import NO_ROWS, Labelled, Rows
-from skipthought.apps.topics.boilerplate import without_boilerplate
+from skipthought.apps.topics.boilerplate import without_boilerplate, without_markup
 from skipthought.apps.topics.clustering import (
     Clusters,
     Words,
@@ -72,10 +72,11 @@ def fit_topic_model(
 ) -> TopicModel:
     """`copies` counts each text's rows. `overrides` are settings of the model that is trained."""
     limit = max(_LEAST_CHARACTERS, _CHARACTERS // len(texts))
-    cleaned = without_boilerplate(texts, limit)
+    plain = list(map(without_markup, texts))
+    cleaned = without_boilerplate(plain, limit)
     rows, originals = _distinct(cleaned)
     if len(rows) < max(LEAST_TEXTS, count or 0):  # then what they share is all that they say
-        cleaned = [text[:limit] for text in texts]
+        cleaned = [text[:limit] for text in plain]
         rows = originals = np.arange(len(texts))
     prose = [cleaned[row] for row in rows]
     overrides = {**_SETTINGS, **overrides, "data.corpus": iter(prose)}
@@ -101,7 +102,7 @@ def fit_topic_model(
                 clusters = find_clusters(vectors, words, count, config.seed)
                 are_real = has_real_clusters(words, config.seed)
             labels = clusters.labels[originals]
-            is_outlier = find_outliers(texts, labels, copies)
+            is_outlier = find_outliers(plain, labels, copies)
             inliers = np.flatnonzero(~is_outlier)
             kept, firsts = np.unique(originals[inliers], return_index=True)
             rows = inliers[firsts]

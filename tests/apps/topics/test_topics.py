@@ -13,7 +13,7 @@ from sklearn.metrics import normalized_mutual_info_score
 
 import skipthought
 from skipthought import UserError
-from skipthought.apps.topics.boilerplate import without_boilerplate
+from skipthought.apps.topics.boilerplate import without_boilerplate, without_markup
 from tests import toy
 
 SUBJECTS = {
@@ -25,7 +25,7 @@ SUBJECTS = {
 SIGNATURES = [f"Kind regards from {name}, of the northern desk." for name in ("Acme", "Zenith")]
 TRACE = "\n".join(f"\tat org.shop.Basket.step{n}(Basket.java:{n})" for n in range(12))
 HOSTILE = "</script><img src=x onerror=alert(1)> =boat harbour sail anchor"
-AWAY = "I am away from my desk until Monday, and will answer when I am back."
+AWAY = "I am away from my désk until Monday, and will answer when I am back."
 
 
 def text_on(subject, chance):
@@ -42,15 +42,19 @@ def pile(tmp_path_factory):
         subject = list(SUBJECTS)[number % 4]
         text = f"{text_on(subject, chance)}\n{chance.choice(SIGNATURES)}"
         text += f"\n{TRACE}" if chance.random() < 0.3 else ""
+        text = f'<div class="msg"><p style="color:red">{text}</p></div>' if number % 5 else text
         month = 1 if subject == "sea" else chance.randint(1, 6)
         rows.append({"body": text, "subject": subject, "day": f"{month}/28/2024", "topic": "=x"})
     others = [f"{HOSTILE} {'and so on, ' * 50}to the reef", *["No comment"] * 29, *[AWAY] * 60, " "]
     rows += [{**rows[0], "body": text} for text in others]
     folder = tmp_path_factory.mktemp("topics")
+    rows[0]["day"] = rows[-2]["day"] = ""
     pandas.DataFrame(rows).to_csv(folder / "pile.csv", index=False)
-    options = ["--text-field=body", "--date-field=day", "--stop-word=Boats"]
+    options = ["--text-field=body", "--date-field=day", "--stop-word=msg,Boats div"]
     options += ["--output", folder / "found"]
-    toy.run_command("topics", folder / "pile.csv", *options, check=True)
+    result = toy.run_command("topics", folder / "pile.csv", *options, check=True)
+    for said in (result.stderr, (folder / "found" / "report.html").read_text("utf-8")):
+        assert "leave out 1 text with no date" in said
     return folder
 
 
@@ -174,6 +178,12 @@ def test_boilerplate_goes_but_a_text_is_never_emptied():
     assert cleaned[0] == "My a is gone today." and cleaned[-1] == SIGNATURES[0]
 
 
+def test_markup_goes_but_not_what_only_looks_like_it():
+    page = "<style>p {top: 0}</style><!-- x --><P>Caf&eacute; <b>t</b>ea<br/>&lt;A HREF=x&gt;milk"
+    assert without_markup(page).split() == ["Café", "tea", "milk"]
+    assert without_markup("List<String> if a<b or c>d") == "List<String> if a<b or c>d"
+
+
 def test_line_breaks_take_no_room_from_a_text():
     # Reading each run of them once for each of its lines would take minutes.
     assert without_boilerplate(["Top" + "\n \r\n" * 300_000 + "End"], 10**6) == ["Top\n\nEnd"]
@@ -196,7 +206,7 @@ def test_the_report_can_be_explored_on_a_phone_and_asks_for_nothing(pile):
         page.click("#found >> text=Read it all")
         assert page.inner_text("#found .text").startswith(HOSTILE)
         assert page.inner_text("#found .text").endswith("to the reef")
-        page.fill("#query", "monday AWAY")
+        page.fill("#query", "mönday AWAY desk")
         assert "60 rows have this text" in page.inner_text("#found li:has(mark)")
 
         page.click("#topic-0 > summary")
