@@ -30,7 +30,7 @@ from skipthought.model.member import Member
 from skipthought.network.arrays.decoder import Stepper
 from skipthought.network.tensorflow import require_tensorflow
 from skipthought.results import Hypothesis
-from skipthought.text.placeholders import PairTraits
+from skipthought.text.placeholders import PairTraits, numbers_differ
 from skipthought.text.subwords import LearntTokenizer
 from skipthought.text.tokens import MAX_CHARACTERS
 from skipthought.text.typography import visible
@@ -54,9 +54,11 @@ _WARNINGS = {
     "unfinished": ("output", "{} cut at max_length ({options.max_length} tokens)."),
     "inserted": (
         "word",
-        "the model left out {} that training never saw. Each such number or name was put back "
+        "the model left out {} that it should copy. Each such number or name was put back "
         "where it seemed to belong.",
     ),
+    "numbers": ("output", "the numbers in {} differ from the source's."),
+    "unread": ("sentence", "{} had no word that the model knows, and came through unchanged."),
     "ran_out": (
         "source",
         "for {} the search reached max_expansions ({options.max_expansions:,}), so a better "
@@ -87,6 +89,8 @@ class Generator:
             require_tensorflow("The tensorflow engine")
         provenance = self._member.manifest.provenance
         self._traits = PairTraits.recorded_in(provenance) if has_pairs and not options.raw else None
+        self._has_pairs = has_pairs
+        self._alphabet = set("".join(self._lexicon.vocabulary.tokens if self._traits else []))
         self._trained_length = None
         if has_pairs:
             self._trained_length = provenance.get("settings", {}).get("data.max_length")
@@ -115,8 +119,8 @@ class Generator:
         """`first` is the first text's place in the whole input."""
         if self._options.story:
             found = self._write_stories(texts, first, self._options.story)
-        elif self._traits:
-            found = self._translate(texts, first, self._traits)
+        elif self._has_pairs:
+            found = self._translate(texts, first)
         else:
             sources = [self._source(line, 0, text) for line, text in enumerate(texts, first)]
             found = self._hypotheses(sources)
@@ -136,26 +140,33 @@ class Generator:
                     latest[source.line] = hypothesis.text
         return stories if self._options.direction == "next" else [each[::-1] for each in stories]
 
-    def _translate(
-        self, texts: list[str], first: int, traits: PairTraits
-    ) -> list[list[Hypothesis]]:
+    def _translate(self, texts: list[str], first: int) -> list[list[Hypothesis]]:
         """A sentence at a time. A blank line has none, and so stays blank."""
         options = self._options
         tokenizer = self._lexicon.tokenizer
+        splits = self._traits and self._traits.keeps_sentences
         lines = []
         for line, text in enumerate(texts, first):
-            parts = tokenizer.split(text) if traits.keeps_sentences else [text]
+            parts = tokenizer.split(text) if splits else [text]
             sentences = enumerate(part for part in parts if visible(part).strip())
             lines.append([self._source(line, turn, sentence) for turn, sentence in sentences])
         if self._rules.phrases:
             lines = [self._with_phrases_shared(each) if each[1:] else each for each in lines]
-        found = iter(self._hypotheses(list(itertools.chain(*lines))))
-        by_line = ([next(found) for _ in sources] for sources in lines)
+        found = iter(self._hypotheses([s for sources in lines for s in sources if s.is_readable]))
+        by_line = (
+            [next(found) if each.is_readable else self._unchanged(each) for each in sources]
+            for sources in lines
+        )
         if options.method == "sample":
             return [
                 [joined(way) for way in zip(*each)] if each else [joined([])] for each in by_line
             ]
         return [joined_best(each, options.n_best) for each in by_line]
+
+    def _unchanged(self, source: Source) -> list[Hypothesis]:
+        self._counts["unread"] += 1
+        text = source.text.replace("\t", " ")  # a tab separates hypotheses
+        return [dataclasses.replace(joined([]), text=text, sentences=None)] * self._options.samples
 
     def _with_phrases_shared(self, sentences: list[Source]) -> list[Source]:
         """Gives each phrase to the sentence whose score loses least by it."""
@@ -174,7 +185,11 @@ class Generator:
     def _source(self, line: int, turn: int, text: str) -> Source:
         """The prefix and the phrases are for a line's first sentence."""
         if self._traits:
-            source = read_source(self._lexicon, self._traits, line, turn, text)
+            source = read_source(self._lexicon, self._alphabet, self._traits, line, turn, text)
+            if self._rules.phrases or (self._rules.prefix and not turn):  # only a search obeys them
+                source = source._replace(is_readable=True)
+            if not source.is_readable:
+                return source
         else:
             source = Source(line, turn, self._lexicon.tokenizer.tokenize(text))
         if len(source.tokens) > MAX_TOKENS or len(text) > MAX_CHARACTERS:
@@ -275,6 +290,8 @@ class Generator:
             self._counts["inserted"] += inserted
         else:
             text = tokenizer.detokenize(spelt)
+        if self._traits and self._traits.keeps_numbers:
+            self._counts["numbers"] += numbers_differ(source.text, text)
         hypothesis = Hypothesis(
             text=text,
             tokens=vocabulary.spell(words, UNKNOWN_TOKEN),

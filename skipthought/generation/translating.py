@@ -12,7 +12,13 @@ import regex
 from skipthought.generation.rules import Ids
 from skipthought.model.lexicon import Lexicon
 from skipthought.results import Hypothesis
-from skipthought.text.placeholders import PairTraits, is_number, with_placeholders, words_in
+from skipthought.text.placeholders import (
+    PairTraits,
+    is_address,
+    is_number,
+    with_placeholders,
+    words_in,
+)
 from skipthought.text.subwords import SPACE_MARK, LearntTokenizer
 from skipthought.text.tokenizers import AnyTokenizer
 from skipthought.text.tokens import Tokenizer
@@ -33,16 +39,31 @@ class Source(NamedTuple):
     # By position: the words that the decoder cannot write, and the numbers and names among them.
     unknown: Mapping[int, str] = {}
     required: Sequence[int] = ()
+    text: str = ""
+    is_readable: bool = True  # whether it has any word that the model knows
 
 
-def read_source(lexicon: Lexicon, traits: PairTraits, line: int, turn: int, text: str) -> Source:
+def read_source(
+    lexicon: Lexicon, alphabet: set[str], traits: PairTraits, line: int, turn: int, text: str
+) -> Source:
+    """`alphabet` has the characters of the model's tokens."""
     tokenizer = lexicon.tokenizer
+
+    def is_foreign(word: str) -> bool:
+        """An address, or an emoji or a word of which training saw no character."""
+        return traits.keeps_names and (is_address(word) or alphabet.isdisjoint(word + word.lower()))
+
     if isinstance(tokenizer, LearntTokenizer):
-        knows = tokenizer.knows
-        text, words = with_placeholders(text, lambda word: traits.copies(word, knows))
-        tokens = tokenizer.tokenize(text)
+
+        def knows(word: str) -> bool:
+            """A bare number is copied even if training saw it, since a model mixes up digits."""
+            return _has_letters(word) and tokenizer.knows(word)
+
+        masked, words = with_placeholders(text, lambda w: is_foreign(w) or traits.copies(w, knows))
+        tokens = tokenizer.tokenize(masked)
         places = _placeholders_in(tokens)
-        return Source(line, turn, tokens, (), dict(zip(places, words)), places)
+        is_readable = _has_letters(masked) or is_number(masked)
+        return Source(line, turn, tokens, (), dict(zip(places, words)), places, text, is_readable)
 
     def is_read(token: str) -> bool:
         return lexicon.vocabulary.can_spell(*lexicon.vocabulary.ids([token]))
@@ -55,16 +76,14 @@ def read_source(lexicon: Lexicon, traits: PairTraits, line: int, turn: int, text
             word = lowercased(word, tokenizer.version, tokenizer.turkic)
         return is_read(word)
 
-    def is_unseen_code(word: str) -> bool:
+    def is_code(word: str) -> bool:
         """Such as AB-12/7, whose tokens would be copied one by one, and in any order."""
-        parts = tokenizer.tokenize(word)
-        return traits.keeps_numbers and len(parts) > 1 and not all(map(is_written, parts))
+        is_kept = traits.keeps_numbers if is_number(word) else is_foreign(word)
+        return is_kept and len(tokenizer.tokenize(word)) > 1
 
-    codes: list[str] = []
-    if tokenizer.name == "words":
-        text, codes = with_placeholders(text, lambda word: is_number(word) and is_unseen_code(word))
-    tokens = tokenizer.tokenize(text)
-    spelt = _keeping_case(tokenizer).tokenize(text)
+    masked, codes = with_placeholders(text, is_code) if tokenizer.name == "words" else (text, [])
+    tokens = tokenizer.tokenize(masked)
+    spelt = _keeping_case(tokenizer).tokenize(masked)
     unknown = {
         place: spelt[place] if len(spelt) == len(tokens) else token
         for place, token in enumerate(tokens)
@@ -72,8 +91,14 @@ def read_source(lexicon: Lexicon, traits: PairTraits, line: int, turn: int, text
     }
     unknown.update(zip(_placeholders_in(tokens), codes))
     is_by_words = isinstance(tokenizer, Tokenizer)  # a piece of a word cannot be put just anywhere
-    required = [at for at, word in unknown.items() if is_by_words and traits.copies(word, is_known)]
-    return Source(line, turn, tokens, (), unknown, required)
+    required = [
+        at
+        for at, word in unknown.items()
+        if is_by_words and (is_foreign(word) or traits.copies(word, is_known))
+    ]
+    read = "".join(token for at, token in enumerate(tokens) if at not in unknown)
+    is_readable = all(any(map(str.isalnum, each)) for each in (text, read))
+    return Source(line, turn, tokens, (), unknown, required, text, is_readable)
 
 
 def with_copies(
@@ -94,10 +119,10 @@ def with_copies(
         attention = np.exp(-np.abs(diagonal - np.arange(len(source.tokens))))
     attention = attention[: len(tokens)]
     left = {at: word for at, word in source.unknown.items() if at < len(source.tokens)}
+    tokenizer = _keeping_case(tokenizer)
+    present = set(words_in(tokenizer.detokenize(tokens).lower()))  # what the decoder spelt itself
     for place, position in _aligned(_placeholders_in(tokens), list(left), attention):
         tokens[place] = left.pop(position)
-    tokenizer = _keeping_case(tokenizer)
-    present = set(words_in(tokenizer.detokenize(tokens).lower()))
     missing = [
         position
         for position in source.required
@@ -146,6 +171,10 @@ def joined(sentences: Sequence[Hypothesis]) -> Hypothesis:
         finished=all(each.finished for each in sentences),
         sentences=list(sentences),
     )
+
+
+def _has_letters(text: str) -> bool:
+    return any(map(str.isalpha, text))
 
 
 def _placeholders_in(tokens: list[str]) -> list[int]:

@@ -21,6 +21,20 @@ _CODE = r"[\p{Lu}\d]++"
 # Such as 3.5, 12:30 and AB-1234, or else a plain word.
 WORD = rf"{_CODE}(?:[-.,:/_]{_CODE})+(?!{_LETTER})|{_LETTER}+"
 _WORDS = regex.compile(f"(?V1){WORD}|{UNKNOWN_MARK}")
+_SPACE = r"[ \xa0\u2009\u202f]"
+_UNIT = rf"[\p{{Sc}}%‰℃℉]|(?:°[CF]?|km/h|[kcm]?m[²³]?|[km]?g|m?l|kWh?|[kMGT]B)(?!{_LETTER}|['’])"
+_ADDRESS = (
+    r"(?:https?://|www\.)[[!-~\p{Latin}]--[\"<>]]*[\w/=]|\w[\w.+-]{0,63}+@[\w-]+(?:\.[\w-]+)+"
+)
+# What a translation takes whole. Training replaces only plain words, which both sides share.
+_WHOLES = regex.compile(
+    rf"""(?V1x) {_ADDRESS}
+    | (?<!\w)(?:\+|0)\d+(?:(?:{_SPACE}|[-/])\d+){{2,}}  # a telephone number
+    | (?:(?<![\w)])[-+−±])? (?:\p{{Sc}}{_SPACE}?)? (?=\d)(?:{WORD})
+      (?:[-–.,:/'’](?=\d)(?:{WORD}) | {_SPACE}\d{{3,}})* (?:{_SPACE}?(?:{_UNIT}))?
+    | {WORD} | {UNKNOWN_MARK} | [{UNSPACED_SCRIPTS}]+ | (?:(?=\p{{S}})\X)+"""
+)
+_SMALL_NUMBERS = set(map(str, range(21)))
 _SHORTEST_STEM = 4
 _LONGEST_STEM = 30
 _LEAST_WHOLE_PAIRS = 0.8
@@ -77,7 +91,23 @@ def is_number(word: str) -> bool:
     return any(map(str.isdigit, word))
 
 
-def with_placeholders(text: str, is_copied: Callable[[str], bool]) -> tuple[str, list[str]]:
+def is_address(word: str) -> bool:
+    return bool(regex.fullmatch(f"(?V1){_ADDRESS}", word))
+
+
+def numbers_differ(source: str, output: str) -> bool:
+    """Whether their digits differ by more than small numbers, which one of them may spell out."""
+    given, written = (
+        Counter("".join(str(int(digit)) for digit in run) for run in regex.findall(r"\d+", text))
+        for text in (source, output)
+    )
+    lost, added = given - written, written - given
+    return bool((lost and added) or added & given or set(lost + added) - _SMALL_NUMBERS)
+
+
+def with_placeholders(
+    text: str, is_copied: Callable[[str], bool], pattern: Any = _WHOLES
+) -> tuple[str, list[str]]:
     """The text with the unknown word for each copied one, and what each of those stands for."""
     words = []
 
@@ -87,7 +117,7 @@ def with_placeholders(text: str, is_copied: Callable[[str], bool]) -> tuple[str,
         words.append(match[0])
         return UNKNOWN_MARK
 
-    return _WORDS.sub(replace, text), words
+    return pattern.sub(replace, text), words
 
 
 def pair_with_placeholders(
@@ -96,7 +126,8 @@ def pair_with_placeholders(
     """As training reads it. Only a word that both sides have is replaced."""
     shared = set(words_in(source)).intersection(words_in(target))
     is_copied = {word for word in shared if traits.copies(word, knows)}.__contains__
-    return with_placeholders(source, is_copied)[0], with_placeholders(target, is_copied)[0]
+    source, target = (with_placeholders(side, is_copied, _WORDS)[0] for side in (source, target))
+    return source, target
 
 
 def _has_known_stem(word: str, knows: Knows) -> bool:

@@ -17,6 +17,7 @@ from skipthought.text.vocab import END
 from tests import toy
 
 SOURCES = ["the cat sat on a mat .", "", "zebra , cat", "do n't"]
+NOT_BLANK = list(filter(None, SOURCES))  # a model of pairs searches for no others
 METHODS = ["greedy", "beam", "best-first", "sample"]
 SHAPES = [{}, {"conditional": False}, {"attention": True, "bidirectional": True}]
 seeds = st.integers(0, 1000)
@@ -94,7 +95,8 @@ def test_a_hypothesis_obeys_the_rules_and_scores_the_same_again(seed, method, sh
     options = by(method, min_length=4, max_length=7, no_repeat_ngram=1, no_unknown=True)
     options.update(repetition_penalty=2, prefix="Zebra sat", raw=shape.get("attention"))
     options.update({"beam": {"n_best": 3}, "best-first": {"max_expansions": 4}}.get(method, {}))
-    for source, hypotheses in zip(SOURCES, model.generate(SOURCES, **options)):
+    sources = NOT_BLANK if options["raw"] else SOURCES
+    for source, hypotheses in zip(sources, model.generate(sources, **options)):
         assert hypotheses
         for found in hypotheses:
             assert found.text.startswith("zebra sat") and "<unk>" not in found.tokens[1:]
@@ -270,7 +272,7 @@ def test_a_story_feeds_each_sentence_back_in(direction, order):
 def test_attention_covers_the_source_and_gives_the_alignment():
     model = model_of(0, attention=True, bidirectional=True)
     options = by("beam", min_length=3, raw=True)
-    for source, (found,) in zip(SOURCES, model.generate(SOURCES, **options)):
+    for source, (found,) in zip(NOT_BLANK, model.generate(NOT_BLANK, **options)):
         weights = np.array(found.attention)
         assert found.source_tokens == source.split()
         assert weights.shape == (len(found.token_log_probs), len(source.split()) + 1)

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import skipthought
 from skipthought import Model, UserError
-from skipthought.text.placeholders import PairTraits
+from skipthought.text.placeholders import PairTraits, numbers_differ
 from tests import toy
 
 BY_WORDS = toy.ROOT / "tests" / "stored" / "format-5" / "translator"
@@ -65,6 +65,32 @@ def test_unseen_numbers_come_through_whole(either, options):
     assert first.lower() == "le chauffeur trouve le colis 48213."
     assert second.endswith(" le colis 70655.")
     assert "achète le colis AB-12/7. " in third and third.endswith("trouve le colis 3.50.")
+
+
+def test_signs_groups_units_addresses_and_unseen_scripts_come_through_whole(either):
+    wholes = ["-17", "-5 °C", "19,99 €", "$20", "50 %", "+49 30 1234567", "1 000", "25 km/h", "3"]
+    wholes += ["info@example.org", "https://example.org/a?b=1", "👩‍👧", "李明", "иван"]
+    texts = best(either, [f"The driver finds parcel {whole}." for whole in wholes])
+    assert [text.split(" colis ")[-1] for text in texts] == [f"{whole}." for whole in wholes]
+
+
+def test_a_number_that_is_there_twice_comes_through_twice(either):
+    assert best(either, "The driver 77 finds parcel 77.")[0].count("77") == 2
+
+
+def test_an_output_with_other_numbers_is_counted(model, capsys):
+    best(model, "The driver finds parcel 48213.", prefix="500")
+    assert "the numbers in 1 output differ" in capsys.readouterr().err
+    assert not numbers_differ("3 Hunde für 1.250,50", "three dogs for 1,250.50")
+    assert numbers_differ("3 Hunde", "3 3 dogs") and numbers_differ("3 Hunde", "5 dogs")
+    assert numbers_differ("300 Hunde", "dogs")
+
+
+def test_a_line_without_a_known_word_is_unchanged_and_a_raw_blank_stays_blank(either, capsys):
+    lines = ["🙂", "---", "Иван пришёл.", "48213"]
+    assert best(either, lines) == lines
+    assert "4 sentences had no word that the model knows" in capsys.readouterr().err
+    assert best(either, ["", " "], raw=True) == ["", ""]
 
 
 @toy.needs_tensorflow
