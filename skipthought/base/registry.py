@@ -22,6 +22,7 @@ PLUGIN_ADVICE = (
 )
 _ENTRY_POINTS = "skipthought.plugins"
 _APPLICATIONS = "skipthought.apps"
+loaded_plugins: list[str] = []  # for a spawned process to load too
 
 
 class Registry(Generic[Part]):
@@ -61,6 +62,7 @@ class Registry(Generic[Part]):
 
 def load_plugin(source: str) -> None:
     """Imports a file of Python, or a module by its name."""
+    loaded_plugins.append(source)
     path = Path(source).expanduser()
     if path.suffix != ".py" and not path.is_file():
         if not all(map(str.isidentifier, source.split("."))) or not _can_import(source):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from collections import Counter
 from pathlib import Path
 from typing import Any, Iterable, Iterator, Sequence
@@ -19,7 +20,8 @@ from skipthought.documents.writing import making_way
 from skipthought.model.runtime import Runtime
 
 ANSWER_COLUMNS = ("predicted", "probability", "familiarity")
-BEST_GUESS = "best_guess"  # even of a withheld answer. It also shows which a person has changed
+BEST_GUESS = "best_guess"  # even of a withheld answer
+_CHECK = "answer_check"  # by which a person's change is told from the model's answer
 
 
 def answered_labels(answer: Answer) -> list[dict[str, Any]]:
@@ -39,7 +41,7 @@ def holds_answers(path: Path) -> bool:
 
 def added_columns(cells: Cells, has_words: bool, has_review: bool) -> list[str]:
     """A table of reviews may well have its texts under `review`, and keeps them there."""
-    columns = [*ANSWER_COLUMNS, BEST_GUESS, *(["words"] if has_words else [])]
+    columns = [*ANSWER_COLUMNS, BEST_GUESS, _CHECK, *(["words"] if has_words else [])]
     if "review" in (field_key(name) for name, _ in cells):
         return [*columns, "needs_review"]  # even if it is empty, so that theirs is not read as it
     return [*columns, "review"] if has_review else columns
@@ -51,10 +53,13 @@ def with_answer(classifier: Classifier, columns: list[str], row: Document, answe
     probability = [each["probability"] for each in answered_labels(answer)]
     least = -1 if head.is_exclusive else head.threshold
     guess = [each["label"] for each in answer["labels"] if each["probability"] > least]
-    lists = [answer["answer"], probability, answer["answer"] or guess]
+    guess = answer["answer"] or (guess[:1] if head.is_exclusive else guess)
+    lists = [answer["answer"], probability, guess]
     predicted, shown, best = (next(iter(x), None) if head.is_exclusive else x for x in lists)
     words = [", ".join(each["word"] for each in answer["words"])] if "words" in answer else []
-    values = [predicted, shown, answer["familiarity"], best, *words, answer.get("review")]
+    # The letter is for answered or withheld. It also keeps a spreadsheet from reading a number.
+    check = ("a" if answer["answer"] else "w") + _checksum(guess)
+    values = [predicted, shown, answer["familiarity"], best, check, *words, answer.get("review")]
     added = dict(zip(columns, values))
     cells = _cells_of(classifier.runtime, row)
     for name, _ in cells:
@@ -66,19 +71,26 @@ def with_answer(classifier: Classifier, columns: list[str], row: Document, answe
 def as_reviewed(documents: Iterable[Document], reading: Reading) -> Iterator[Document]:
     """In a table that `classify` wrote, only what a person changed or confirmed is a label."""
     unchecked: Counter[Path | None] = Counter()
+    unclear: list[str] = []
     for row in documents:
+        marks = row.fields.keys() & {*ANSWER_COLUMNS, _CHECK}
         if BEST_GUESS in row.fields:
             # So that it counts as a table with the labels' column.
             fields = {**dict.fromkeys(map(field_key, as_list(reading.label_field))), **row.fields}
-            row = row._replace(labels=_persons_labels(row, reading), fields=fields)
+            row = row._replace(labels=_persons_labels(row, reading, unclear), fields=fields)
             unchecked[row.file] += row.labels is None
-        elif row.labels and row.fields.keys() & ANSWER_COLUMNS == {"probability", "familiarity"}:
+        elif row.labels and marks >= {"probability", "familiarity"} and marks != {*ANSWER_COLUMNS}:
             raise UserError(
                 f"{row.place}: these are a model's answers, and without the column {BEST_GUESS!r} "
                 "a person's corrections cannot be told from them. Keep only the rows that a "
                 "person checked, and delete the column 'familiarity'."
             )
         yield row
+    if unclear:
+        log.warning(
+            f"left out {counted(len(unclear), 'answer')} that a person or a spreadsheet may have "
+            f"changed: {'; '.join(unclear[:5])}. To confirm one, write ok under 'review'."
+        )
     for file, count in (+unchecked).items():
         log.info(
             f"{file or 'The table'}: {counted(count, 'answer')} that nobody changed or confirmed "
@@ -86,7 +98,7 @@ def as_reviewed(documents: Iterable[Document], reading: Reading) -> Iterator[Doc
         )
 
 
-def _persons_labels(row: Document, reading: Reading) -> Sequence[str] | None:
+def _persons_labels(row: Document, reading: Reading, unclear: list[str]) -> Sequence[str] | None:
     field = field_key(reading.label_field) if isinstance(reading.label_field, str) else "label"
     cells = list(row.cells)
     renamed = [at for at, (name, _) in enumerate(cells) if field_key(name) == field]
@@ -104,15 +116,34 @@ def _persons_labels(row: Document, reading: Reading) -> Sequence[str] | None:
             f"{row.place}: 'review' holds {verdict[:60]!r}. Write ok there to confirm an answer, "
             "or put the right label in the answer's place."
         )
-    was_withheld = as_label(fields.get("probability", 1)) in ("", "[]")
-    if predicted is None or _keys(predicted) == _keys([] if was_withheld else guess):
-        return guess if own is None and verdict == "ok" else own
-    if own is not None and _keys(own) != _keys(predicted):
+    check = as_label(fields.get(_CHECK))
+    is_guess_kept = check[1:] == _checksum(guess)
+    changed = None
+    if check.startswith("w"):
+        changed = predicted or None
+    elif predicted is not None and _keys(predicted) != _keys(guess):
+        if not is_guess_kept and check[1:] != _checksum(predicted):
+            raise UserError(
+                f"{row.place}: the answer and {BEST_GUESS!r} differ, and {_CHECK!r} does not show "
+                "which a person changed. Put the right label in both, and ok under 'review'."
+            )
+        changed = predicted if is_guess_kept else guess
+    if changed is None:
+        if own is None and verdict == "ok":
+            return predicted if guess is None else guess
+        # A spreadsheet turns 007 into 7, and Replace All renames a class, with no row checked.
+        unclear += [row.place] if own is None and guess and not is_guess_kept else []
+        return own
+    if own is not None and _keys(own) != _keys(changed):
         raise UserError(
-            f"{row.place}: the answer was changed to {listed(predicted or ['none'])}, but the row "
+            f"{row.place}: the answer was changed to {listed(changed or ['none'])}, but the row "
             f"also has the label {listed(own or ['none'])}. Make them agree."
         )
-    return predicted
+    return changed
+
+
+def _checksum(labels: Sequence[str] | None) -> str:
+    return f"{zlib.crc32(ascii(sorted(_keys(labels))).encode()):08x}"
 
 
 def _keys(labels: Sequence[str] | None) -> set[str]:

@@ -41,6 +41,11 @@ _TRIED_WORDS = 30  # each costs a reading of the whole text
 
 class Classifier:
     def __init__(self, runtime: Runtime) -> None:
+        if not runtime.has_classifier and runtime.run and runtime.run.pile.exists():
+            raise UserError(
+                "This model cannot classify until it has learnt labels of two classes. Label some "
+                f"rows with `label {runtime.run.path}`, or give a labelled table to `train --add`."
+            )
         if not runtime.has_classifier:
             raise UserError(
                 "This model cannot classify. Only one that the recipe `classify` trained can, "
@@ -148,10 +153,18 @@ class Classifier:
         least = self.shape.least_confidence(precision)
         if least is None and precision not in self._unproven:
             self._unproven.add(precision)
-            log.warning(
-                f"the rows that were labelled at random do not show a precision of {precision:g}, "
-                "so every answer is marked for review. Label more rows, or ask for less."
+            cause = (
+                f"the rows that were labelled at random do not show a precision of {precision:g}"
             )
+            advice = "Label more of the rows that `label` and `suggest` draw, or ask for less."
+            labelled = self.labelled_rows()
+            if labelled and labelled.more_rows:
+                cause = "too few of the labelled rows are known to be drawn at random"
+                advice = (
+                    f"Label at least {labelled.more_rows:,} more of those that `label` and "
+                    "`suggest` draw so, or name a table of labelled random rows as data.dev."
+                )
+            log.warning(f"{cause}, so every answer is marked for review. {advice}")
         return np.inf if least is None else least
 
 

@@ -18,7 +18,7 @@ from skipthought.base.console import counted, listed, log
 from skipthought.base.errors import UserError
 from skipthought.base.schemas import as_list
 from skipthought.config.schema import DataConfig
-from skipthought.documents.document import Document, NotATable, Reading, field_key
+from skipthought.documents.document import Document, NotATable, Reading, field_key, fields_of
 from skipthought.documents.files import GIVEN_TEXTS, table_format
 from skipthought.documents.labels import (
     check_not_flags,
@@ -55,35 +55,58 @@ class Addition:
             self._note({"listed": list(self._classes.texts)})
 
     def read(
-        self, files: Sequence[Path], reading: Reading, needs_labels: bool, known: Sequence[str] = ()
+        self,
+        files: Sequence[Path],
+        reading: Reading,
+        needs_labels: bool,
+        saved: DataConfig | None = None,
     ) -> None:
         """What a file says counts only if it is new, so a later correction stands.
 
-        `known` are the paths that the run has read before, whose columns need no check.
+        `saved` has the paths that the run has read before, whose columns need no check.
         """
         data = self._data
         needs_labels &= not data.classes or data.label_field != "label"
-        checked = set(map(Path, known))
+        checked = set(map(Path, as_list(saved.corpus) if saved else []))
+        is_named = bool(files) and data.label_field != (saved.label_field if saved else "label")
         if data.classes and self._classes.topics:
             checked.update(Path(data.classes).parent.glob("documents.*"))
-        given = _read_rows(files, data, reading, needs_labels, checked)
+        given = _read_rows(files, data, reading, needs_labels, checked, is_named)
         before = dict(self.pile.current)
         given = _agreed(_without_blanks(given, [x.labels for x in before.values()], data))
+        copies = self._copies(given)
         for each in given:
-            self._add(each)
-        changed = Counter(
-            key in self.pile.current
-            for key, old in before.items()
-            if key not in self.pile.current or old.labels != self.pile.current[key].labels
-        )
-        if changed[False]:
-            log.warning(f"{counted(changed[False], 'text')} had a label, whose cell is now empty.")
+            self._add(each, each.file in copies)
+        now = self.pile.current
+        cleared = before.keys() - now.keys()
+        if cleared:
+            log.warning(f"{counted(len(cleared), 'text')} had a label, whose cell is now empty.")
+        changed = [
+            f"\n  {listed(new.labels)} ({new.place}) for {listed(old.labels)} ({old.place})"
+            for old, new in ((old, now.get(key, old)) for key, old in before.items())
+            if old.labels != new.labels
+        ]
         if self._batch and (self.new_texts or self.entries):
-            labels = counted(len(self.pile.current.keys() - before.keys()), "label")
+            labels = counted(len(now.keys() - before.keys()), "label")
             log.info(
                 f"Added {counted(self.new_texts, 'text')}, {labels} and "
-                f"{counted(changed[True], 'correction')}. The run keeps all else that it had"
+                f"{counted(len(changed), 'correction')}. The run keeps all else that it had"
+                + (f". The later label wins, such as:{''.join(changed[:5])}" if changed else "")
             )
+
+    def _copies(self, given: list[_Given]) -> set[str]:
+        """The new files whose labels are exactly those of an earlier file."""
+        earlier: dict[str, dict[str, list[str]]] = {}
+        new: dict[str, dict[str, list[str]]] = {}
+        for (file, key), labels in self.pile.said.items():
+            earlier.setdefault(file, {}).update({} if labels is None else {key: labels})
+        for row, labels, file, _ in given:
+            if labels is not None and file not in earlier:
+                new.setdefault(file, {})[row.key] = labels
+        copies = {file for file, own in new.items() if own in earlier.values()}
+        for file in sorted(copies):
+            log.warning(f"{file} only repeats an earlier file's labels, so it overrules none.")
+        return copies
 
     def adopt(self, labelled: Labelled) -> None:
         """The rows of a run that an earlier release made, which had no pile."""
@@ -99,14 +122,15 @@ class Addition:
         if self.entries:
             self.pile.write(self.entries)
 
-    def _add(self, given: _Given) -> None:
+    def _add(self, given: _Given, is_copy: bool = False) -> None:
         row, labels, file, may_clear = given
         known = self.rows.get(row.key)
         if not known or (known.batch is None and row.batch is not None):
             self.rows[row.key] = row._replace(batch=None if row.batch is None else self._batch)
             self.new_texts += 1
         if labels != self.pile.said.get((file, row.key)) and (labels is not None or may_clear):
-            self._note({"key": row.key, "labels": labels, "place": row.place, "file": file})
+            entry = {"key": row.key, "labels": labels, "place": row.place, "file": file}
+            self._note({**entry, "is_copy": True} if is_copy else entry)
 
     def _note(self, entry: dict[str, Any]) -> None:
         self.entries.append(entry)
@@ -190,7 +214,12 @@ class Addition:
 
 
 def _read_rows(
-    files: Sequence[Path], data: DataConfig, reading: Reading, needs_labels: bool, known: set[Path]
+    files: Sequence[Path],
+    data: DataConfig,
+    reading: Reading,
+    needs_labels: bool,
+    known: set[Path],
+    is_named: bool = False,
 ) -> list[_Given]:
     given: list[_Given] = []
     columns: dict[Path | None, dict[str, None]] = {}  # of each table
@@ -202,7 +231,7 @@ def _read_rows(
         source = "Python" if is_given else str(file)
         start = len(given)
         for number, (document, place) in enumerate(_with_places(of_file, file), 1):
-            fields = document.fields
+            fields = fields_of(document.cells) if BEST_GUESS in document.fields else document.fields
             if document.cells or document.labels:
                 columns.setdefault(file, {}).update(dict.fromkeys(fields))
             text = document.text.strip()
@@ -216,7 +245,7 @@ def _read_rows(
         if "guess" in columns.get(file, ()) and all(x.labels is None for x in given[start:]):
             log.warning(f"{file} has no labels. Fill in {data.label_field!r}: 'guess' is not read.")
     if "fasttext" not in map(documents.format_of, documents.files):
-        _check_columns(files, columns, data, needs_labels, known)
+        _check_columns(files, columns, data, needs_labels, known, is_named)
     check_not_flags([each.labels or () for each in given])
     return given
 
@@ -239,18 +268,23 @@ def _check_columns(
     data: DataConfig,
     needs_labels: bool,
     known: set[Path],
+    is_named: bool,
 ) -> None:
-    """A table may lack the labels' column only if it has no other that could hold its labels."""
+    """A table may lack the labels' column only if it has no other that could hold its labels.
+
+    `is_named` if the user has only now named that column. Then some table must have it.
+    """
     keys = list(map(field_key, as_list(data.label_field)))
-    labelled = [names for names in columns.values() if names.keys() >= set(keys)]
-    if not labelled and needs_labels:
+    with_column = [names for names in columns.values() if names.keys() >= set(keys)]
+    labelled = with_column + [names for names in columns.values() if BEST_GUESS in names]
+    if (needs_labels and not labelled) or (is_named and not with_column):
         fields = list(dict.fromkeys(name for names in columns.values() for name in names))
         missing = next((key for key in keys if key not in fields), keys[0])
         found = f"The fields are {listed(fields, 20)}" if fields else "Give a table that has rows"
         raise NotATable(
-            f"data.label_field: no row of {files[0].name} has {missing!r}. {found}. Name the "
-            "labels' column with --set data.label_field=NAME or, with no labels yet, give the "
-            "file by --add."
+            f"data.label_field: no row of {listed([x.name for x in files])} has {missing!r}. "
+            f"{found}. Name the labels' column with --set data.label_field=NAME or, with no labels "
+            "yet, name none and give the file by --add."
         )
     sound = [*labelled, *(names for file, names in columns.items() if file in known)]
     for file, names in columns.items() if sound else ():

@@ -122,6 +122,8 @@ class Pile:
             if file:
                 self.said[file, key] = labels
                 labels = labels and list(map(self.renamed, labels))
+            if entry.get("is_copy") and (key not in self.current or self.current[key][0] != labels):
+                return  # the label was corrected after the file that this one repeats
             if labels is not None:
                 self.current[key] = Label(labels, entry["place"], file)
             elif key in self.current and file in (None, self.current[key].file):

@@ -77,7 +77,9 @@ class Intake:
         is_old = run.labelled.exists() and not run.pile.exists()
         if is_old:
             addition.adopt(Labelled.open(run.labelled))
-        addition.read(files, reading, needs_labels and not addition.rows, known)
+        addition.read(
+            files, reading, needs_labels and not addition.rows, saved.data if saved else None
+        )
         if not addition.rows:
             raise UserError("data.corpus has no row with a text.")
         self.labelled = labelled = addition.labelled(dev_files, reading, needs_labels)
@@ -251,6 +253,8 @@ class AddingTrainer(ClassifierTrainer):
             raise UserError(f"{run.path} is a new run. Name the files that hold its texts.")
         for path in filter(lambda path: not _is_there(str(path)), added):
             raise UserError(f"No file or folder matches {path}.")
+        if not run.config.exists():
+            log.info(f"There is no run in {run.path} yet, so this makes a new one")
         paths = mapping_settings({"data.corpus": named + added})["data.corpus"]
         return run, source, {**overrides, "data.corpus": list(map(as_path, dict.fromkeys(paths)))}
 

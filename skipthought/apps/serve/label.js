@@ -2,6 +2,7 @@
 "use strict";
 
 const POLL_MILLISECONDS = 1500;
+const TYPING_MILLISECONDS = 600; // between two keys of a word. Nobody reads a text so soon
 const WEAKEST = 5;
 const HELPFUL_GAIN = 1; // points
 const tab = (sessionStorage.tab ||= String(Math.random()));
@@ -11,6 +12,7 @@ let view = "label";
 let row = null; // the one on the card
 let listed = []; // the rows that were found, or that are to be reviewed
 let chosen = null; // the labels that are ticked, while several may be given
+let word = { at: -Infinity }; // the digits that were just pressed, which may begin a name such as 2fa
 const skipped = [];
 const undoable = []; // each is a row's key and, unless it was skipped, its labels after and before
 
@@ -401,6 +403,19 @@ function cardAction({ key, code, shiftKey, target }) {
   return digit && (digit === "0" ? press("none") : click(choices[digit - 1]));
 }
 
+// A letter has followed the digits at once, so any labels that they gave are taken back.
+async function retype() {
+  word.isName = true;
+  while (document.querySelector("main").ariaBusy) await new Promise((wake) => setTimeout(wake, 10));
+  await act(async () => {
+    while (undoable.length > word.undoable) await undo();
+    byId("typed").value = word.typed;
+    byId("typed").focus();
+    showChoices();
+  });
+  word = { at: -Infinity };
+}
+
 document.addEventListener("keydown", (event) => {
   const isInAField = event.target.matches("input, select");
   if (event.isComposing || event.altKey) return;
@@ -413,6 +428,16 @@ document.addEventListener("keydown", (event) => {
     moveFocus(event.key === "ArrowDown" ? 1 : -1, [byId("query"), ...byId("rows").querySelectorAll("button")]);
   }
   if (byId("card").hidden || event.target === byId("key")) return;
+  const goesOn = event.timeStamp - word.at < TYPING_MILLISECONDS && event.key.length === 1;
+  if (word.isName || (goesOn && !isInAField && /[\p{L}.-]/u.test(event.key))) {
+    event.preventDefault();
+    if (event.key.length === 1) word.typed += event.key;
+    return word.isName || retype();
+  }
+  if (/^\d$/.test(event.key) && !isInAField && !chosen) {
+    if (!goesOn) word = { typed: "", undoable: undoable.length };
+    Object.assign(word, { typed: word.typed + event.key, at: event.timeStamp });
+  } else if (event.key !== "Shift") word = { at: -Infinity };
   const action = cardAction(event);
   if (action) {
     event.preventDefault();

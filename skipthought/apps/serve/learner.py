@@ -16,6 +16,7 @@ from tqdm import tqdm
 
 from skipthought.apps.classify.loop import Round, learn
 from skipthought.apps.classify.pile import Pile
+from skipthought.base.registry import load_plugin, loaded_plugins
 
 _POLL_SECONDS = 0.5
 _RETRY_SECONDS = 20  # after a failure. `train` may only have held the run for a while
@@ -30,7 +31,7 @@ class Learner:
         self.failure: str | None = None
         spawn = multiprocessing.get_context("spawn")
         self._pipe, other_end = spawn.Pipe()
-        process = spawn.Process(target=_keep_learning, args=(run, other_end))
+        process = spawn.Process(target=_keep_learning, args=(run, other_end, loaded_plugins))
         process.start()
         atexit.register(process.kill)  # a run bears that at any moment
         threading.Thread(target=self._listen, daemon=True).start()
@@ -43,7 +44,7 @@ class Learner:
         self.failure = "Its process has ended. Start `skipthought label` again."
 
 
-def _keep_learning(run: Path, pipe: Any) -> None:
+def _keep_learning(run: Path, pipe: Any, plugins: list[str]) -> None:
     def end_with_the_server() -> None:
         pipe.poll(None)  # the server sends nothing, and the system closes its end however it ends
         os._exit(0)
@@ -54,6 +55,8 @@ def _keep_learning(run: Path, pipe: Any) -> None:
         os.setpgrp()  # so that Ctrl-C reaches only the server
     logging.disable()  # it would repeat its advice at every label
     tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a kill would leave behind
+    for source in plugins:
+        load_plugin(source)
     pile = Pile(run)
     while True:
         version = pile.version()

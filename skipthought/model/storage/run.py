@@ -105,8 +105,8 @@ class Run:
                 lock.acquire(timeout=0)
             except Timeout:
                 raise UserError(
-                    f"Another process is training in {self.path}. Wait for it, or choose another "
-                    "--run-dir."
+                    f"Another process is training in {self.path}. It may be the page of `label`, "
+                    "which learns after each label. Wait for it, or choose another --run-dir."
                 ) from None
             except (NotImplementedError, OSError) as error:
                 if isinstance(error, OSError) and error.errno not in _NO_LOCKS:

@@ -19,7 +19,7 @@ from tests.apps.classify.test_few_labels import read_csv
 from tests.apps.classify.test_labels import SMALL, accuracy, exported_outputs, table, train
 
 STRANGE = [text for text, _ in pile.rows(50, 2, ["other"])]
-ANSWER_COLUMNS = ["predicted", "probability", "familiarity", "best_guess"]
+ANSWER_COLUMNS = ["predicted", "probability", "familiarity", "best_guess", "answer_check"]
 
 
 def several(count, seed):
@@ -141,6 +141,26 @@ def test_a_model_neither_learns_nor_is_scored_on_its_own_answers(run, tmp_path):
     assert len(Classifier(model.runtime).labelled_rows().rows.texts) == 14
     with pytest.raises(UserError, match="cannot be told from them"):
         labels_of(back, [{x: row[x] for x in row if x != "best_guess"} for row in rows])
+
+
+def test_it_is_known_which_cell_a_person_changed(run, tmp_path, caplog):
+    texts = [text for text, _ in pile.rows(4, 1)] + STRANGE[:3]
+    path = table(tmp_path / "in.csv", [[text] for text in texts], ["text"])
+    toy.run_command("classify", run, path, "--output", tmp_path / "out.csv", check=True)
+    rows = read_csv(tmp_path / "out.csv")
+    back = partial(labels_of, tmp_path / "back.csv")
+    rows[0]["best_guess"] = "food"
+    rows[1].update(best_guess="", probability="")
+    rows[2].update(predicted="7", best_guess="7")  # as a spreadsheet leaves 007
+    rows[3]["probability"] = ""
+    rows[4]["best_guess"] = "7"  # this and the next were withheld
+    rows[5].update(predicted="food", best_guess="food")
+    assert back(rows) == [["food"], None, None, None, None, ["food"], None]
+    assert "left out 2 answers" in caplog.text
+    with pytest.raises(UserError, match="line 2: .* does not show which a person changed"):
+        back([{**row, "answer_check": ""} for row in rows])
+    with pytest.raises(UserError, match="cannot be told from them"):
+        back([{x.replace("best_guess", "kind"): row[x] for x in row} for row in rows])
 
 
 def test_the_words_of_an_explanation_matter_more_than_the_others(run):

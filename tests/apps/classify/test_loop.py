@@ -52,6 +52,19 @@ def test_the_later_label_wins_and_none_is_lost_unless_its_cell_is_cleared(tmp_pa
     assert Pile(run).current[key_of(first)].place == "fix.csv, row 2"
 
 
+def test_a_copy_undoes_no_correction_and_an_overruled_label_is_named(tmp_path, caplog):
+    caplog.set_level("INFO", "skipthought")
+    first, second = (text for text, _ in ROWS[:2])
+    run = added(tmp_path, "one.csv", ROWS[:9])
+    added(tmp_path, "fix.csv", [(first, "cow")])
+    assert "cow (fix.csv, row 2) for ant (one.csv, row 2)" in caplog.text
+    assert "makes a new one" in caplog.text
+    added(tmp_path, "copy.csv", ROWS[8::-1])
+    added(tmp_path, "copy.csv", [ROWS[0], (second, ""), *ROWS[2:9]])
+    assert labels_in(run)[first] == ["cow"] and second not in labels_in(run)
+    assert labels_in(added(tmp_path, "back.csv", ROWS[:1]))[first] == ["ant"]
+
+
 def test_a_refused_file_leaves_nothing_in_the_run(tmp_path):
     run = added(tmp_path, "one.csv", ROWS[:9])
     before = toy.snapshot(run)
@@ -80,7 +93,13 @@ def test_a_renamed_class_stays_so_and_a_cut_line_costs_only_itself(tmp_path):
 def test_the_labels_column_may_be_named_later(tmp_path):
     run = added(tmp_path, "one.csv", ROWS[:6], ["text", "kind"])
     assert not labels_in(run)
+    answers = table(tmp_path / "answers.csv", [("new", "ant")], ["text", "best_guess"])
+    for folder in (run, tmp_path / "new"):
+        with pytest.raises(UserError, match="has 'knid'. The fields are text, kind"):
+            loop.add(folder, [tmp_path / "one.csv", answers], {"data.label_field": "knid"})
     assert len(labels_in(loop.add(run, [], {"data.label_field": "kind"}))) == 6
+    (tmp_path / "one.csv").unlink()
+    assert len(labels_in(with_pile(tmp_path))) == 6  # a later file need not have it
 
 
 def test_a_stored_pile_opens(tmp_path):
@@ -105,12 +124,15 @@ def test_three_commands_and_then_new_texts_and_dev_rows(tmp_path, capsys):
     texts = table(tmp_path / "pile.csv", [[text] for text, _ in ROWS], ["text"])
     started = toy.run_command("train", "--run-dir", run, "--add", texts, "--set=embedding.size=32")
     assert "cannot classify until" in started.stderr
+    assert "Label some rows" in toy.run_command("classify", run, texts).stderr
     toy.run_command("suggest", run, texts, "--count=30", "--output", tmp_path / "1.csv", check=True)
     rows = [(x["text"], "", TRUTH[key_of(x["text"])]) for x in read_csv(tmp_path / "1.csv")]
     assert [key_of(row[0]) for row in rows[2::3]] == sorted(TRUTH)[:10]
     said, details = add(table(tmp_path / "1.csv", rows, ["text", "guess", "label"]))
     assert "is not known yet" in said and 15 < details["pile"]["more_rows"] <= 20
     assert details["pile"]["accuracy"] is None and "answered" not in details
+    said = toy.run_command("classify", run, texts, "--precision=0.8").stderr
+    assert f"at least {details['pile']['more_rows']} more" in said and "data.dev" in said
     assert not (run / "checkpoints").exists()  # so few labels train no network
     assert accuracy(skipthought.load(run), pile.rows(90, 1)) > 0.9
 

@@ -113,6 +113,12 @@ def test_a_new_pile_is_labelled_by_keyboard_in_two_tabs_and_survives_a_kill(brow
         show(one, "Label")
         expected[press(one, "Enter", typed="bee")] = ["bee"]
         expected[press(one, "0")] = []
+        shown = one.locator("#text").text_content()
+        one.wait_for_timeout(700)  # so that the 0 is no part of the name
+        one.keyboard.type("2fa", delay=30)
+        expect(one.locator("#typed")).to_have_value("2fa")
+        expect(one.locator("#text")).to_have_text(shown)
+        one.keyboard.press("Escape")
         skipped = press(one, "ArrowRight")
         mistaken = press(one, "1")
         press(one, "ArrowLeft")
@@ -147,8 +153,12 @@ def test_it_learns_hides_its_guess_for_random_rows_and_finds_a_wrong_label(brows
     wrong = texts[0]  # it is about ants
     rows = [(wrong, "bee"), *((x, truth[x]) for x in texts[1:45]), *((x, None) for x in texts[45:])]
     arguments = [write(tmp_path / "pile.jsonl", rows), "--set=embedding.size=64"]
+    plugin = tmp_path / "plugin.py"
+    plugin.write_text("with open(__file__ + '.log', 'a') as log: log.write('x')")
+    arguments.append(f"--plugin={plugin}")
     with labelling(tmp_path / "run", *arguments) as url, tab(browser, url) as page:
         expect(page.locator("#learning")).to_contain_text("has learnt")
+        assert (tmp_path / "plugin.py.log").read_text() == "xx"  # the server and its learner
         expect(page.locator("#accuracy")).to_contain_text("Not known yet")
         show(page, "Review")
         page.locator("#rows button", has_text=wrong).click()
