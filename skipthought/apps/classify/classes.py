@@ -54,7 +54,8 @@ class TopicClasses(NamedTuple):
                 encode = self.classifier.runtime.encode
                 nearness = (encode(members) @ encode(own).T).max(axis=1)
                 members = list(compress(members, nearness <= np.quantile(nearness, 0.25)))
-            found.update(dict.fromkeys(members[:_EXAMPLES] if labels else members, name))
+            count = max(_EXAMPLES, len(own))  # with fewer, the new class would take the whole topic
+            found.update(dict.fromkeys(members[:count] if labels else members, name))
         return found
 
 
