@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from typing import Any
 
@@ -27,7 +28,6 @@ def rate_share(step: Tensor, decay_steps: Tensor, method: int) -> Tensor:
 def train_op(loss: Tensor, rate: Tensor, clip_norm: float, shares: dict[str, float]) -> Any:
     """`loss` is this replica's share. The weights in `shares` learn at that share of the rate."""
     replicas = tf.distribute.get_strategy().num_replicas_in_sync
-    optimizer = LazyAdam(rate, replicas, shares)
     variables = tf.trainable_variables()
     gradients = tf.gradients(loss, variables)
     clipped, norm = tf.clip_by_global_norm(
@@ -35,7 +35,16 @@ def train_op(loss: Tensor, rate: Tensor, clip_norm: float, shares: dict[str, flo
     )
     log_value("learning_rate", rate)
     log_value("gradient_norm", norm * replicas)
+    are_sparse = [isinstance(gradient, tf.IndexedSlices) for gradient in clipped]
+    tables = set(map(_name_of, itertools.compress(variables, are_sparse)))
+    if replicas > 1:  # workers can exchange only tensors that keep one shape from step to step
+        clipped = list(map(tf.convert_to_tensor, clipped))
+    optimizer = LazyAdam(rate, shares, tables)
     return optimizer.apply_gradients(zip(clipped, variables), tf.train.get_global_step())
+
+
+def _name_of(variable: Any) -> str:
+    return variable.name.partition(":")[0].partition("/replica_")[0]  # a replica's has that suffix
 
 
 def _sum_repeated_rows(gradient: Any) -> Any:
@@ -48,18 +57,22 @@ def _sum_repeated_rows(gradient: Any) -> Any:
 
 
 class LazyAdam(tf.train.AdamOptimizer):
-    """Adam that touches only the rows in a sparse gradient. A replica's must be distinct."""
+    """Adam that touches only those rows of the `tables` that have a gradient."""
 
-    def __init__(self, rate: Tensor, replicas: int, shares: dict[str, float]) -> None:
+    def __init__(self, rate: Tensor, shares: dict[str, float], tables: set[str]) -> None:
         super().__init__(rate)
-        self._replicas = replicas
         self._shares = shares
+        self._tables = tables
 
     def _rate_of(self, variable: Any) -> Tensor:
-        name = variable.op.name.partition("/replica_")[0]  # a replica's copy has that suffix
-        return self._lr_t * self._shares.get(name, 1.0)
+        return self._lr_t * self._shares.get(_name_of(variable), 1.0)
 
     def _resource_apply_dense(self, gradient: Tensor, variable: Any) -> Any:
+        if _name_of(variable) in self._tables:  # the replicas' sum
+            by_row = tf.reshape(gradient, [tf.shape(gradient)[0], -1])
+            rows = tf.where(tf.reduce_any(tf.not_equal(by_row, 0), axis=1))[:, 0]
+            sparse = tf.gather(gradient, rows)
+            return self._resource_apply_sparse_duplicate_indices(sparse, variable, rows)
         beta1_power, beta2_power = self._get_beta_accumulators()
         return tf.raw_ops.ResourceApplyAdam(
             var=variable.handle,
@@ -77,10 +90,7 @@ class LazyAdam(tf.train.AdamOptimizer):
     def _resource_apply_sparse_duplicate_indices(
         self, gradient: Tensor, variable: Any, rows: Tensor
     ) -> Any:
-        if self._replicas > 1:  # their rows were joined, not summed
-            summed = _sum_repeated_rows(tf.IndexedSlices(gradient, rows))
-            gradient = summed.values
-            rows = summed.indices
+        """The rows are distinct already."""
         beta1_power, beta2_power = self._get_beta_accumulators()
         rate = self._rate_of(variable) * tf.sqrt(1 - beta2_power) / (1 - beta1_power)
         mean_slot = self.get_slot(variable, "m")

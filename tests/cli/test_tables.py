@@ -46,7 +46,7 @@ def test_classify_gives_back_each_cell_and_may_write_over_its_answers(run, given
     output = given.with_name(name)
     for _ in range(2):
         toy.run_command("classify", run, given, "--output", output, check=True)
-    assert [row[:-4] for row in rows_in(output)] == [HEADER, *CELLS]
+    assert [row[: len(HEADER)] for row in rows_in(output)] == [HEADER, *CELLS]
     assert {path.name for path in given.parent.iterdir()} == {"in.csv", name}
 
 

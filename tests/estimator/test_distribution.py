@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import shutil
@@ -23,6 +24,7 @@ from tests.estimator.test_estimator import first_batch, small_plan
 from tests.toy import checkpoint_variables
 
 WORKERS = ["localhost:2222", "localhost:2223"]
+# The sample of words differs from step to step, and so does the gradient's number of rows.
 # Every target is as long as every other, so the mean of the replicas' means is the batch's mean.
 EVEN = {
     "train.clip_norm": 1e6,
@@ -116,7 +118,8 @@ def test_two_workers_train_as_one_does_and_a_killed_job_resumes(
     settings = {**EVEN, "train.max_steps": None, "train.checkpoint_every": 12}
     options = [f"--set={key}={value or ''}" for key, value in settings.items()]
     chief, other = start_workers(*toy.set_options(pairs), *options)
-    next(line for line in chief.stderr if line.startswith("Step 13:"))
+    before = list(itertools.takewhile(lambda line: not line.startswith("Step 13:"), chief.stderr))
+    assert "Step 12: dev loss" in "".join(before), before[-1]
     other.send_signal(signal.SIGKILL)
     assert "Start them all again" in chief.communicate(timeout=90)[1] and chief.returncode == 1
 

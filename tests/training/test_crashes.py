@@ -165,7 +165,7 @@ def test_a_full_disk_is_named_while_preparing(toy_corpus, tmp_path):
 def test_tokenising_workers_end_with_a_parent_that_is_killed():
     script = """
 import itertools, os
-from skipthought.corpus.splitting import Paragraph, split_paragraphs
+from skipthought.corpus.writer import Paragraph, split_paragraphs
 from skipthought.text.tokens import Tokenizer
 passages = itertools.repeat(Paragraph("It was late. " * 20_000, True, False))
 for _ in split_paragraphs(passages, Tokenizer(), False):

@@ -73,7 +73,7 @@ def test_a_kept_teacher_and_a_subword_tokeniser_are_taken_from_the_model(tmp_pat
 def test_a_model_that_learnt_from_a_folder_is_refused_until_its_teacher_is_named(tmp_path):
     old = toy.ROOT / "tests" / "stored" / "format-3" / "distilled-run"
     settings = {"data.corpus": documents(20), "train.start_from": old, "model.word_share": 1}
-    with pytest.raises(UserError, match="Give its path as teacher.model"):
+    with pytest.raises(UserError, match="Give it again as teacher.model"):
         skipthought.train(settings, tmp_path / "run")
     named = {"teacher.model": toy.TEACHERS / "bert", "teacher.budget": 2000}
     assert skipthought.train({**settings, **named}, tmp_path / "run").info()["terms"]["taught_size"]

@@ -50,7 +50,8 @@ def failing_as(kind: type[Exception], folder: object) -> Iterator[None]:
         first = error  # a session raises it again, under a long trace of the graph's making
         while isinstance(first.__context__, tf.errors.OpError):
             first = first.__context__
-        reason = first.message.strip().partition("\n")[0]
+        lines = first.message.strip().splitlines()
+        reason = next((line for line in lines if not line.startswith("From /job:")), "")
         raise kind(f"TensorFlow failed in {folder}: {reason}") from error
 
 
