@@ -38,7 +38,10 @@ def train_op(loss: Tensor, rate: Tensor, clip_norm: float, shares: dict[str, flo
     are_sparse = [isinstance(gradient, tf.IndexedSlices) for gradient in clipped]
     tables = set(map(_name_of, itertools.compress(variables, are_sparse)))
     if replicas > 1:  # workers can exchange only tensors that keep one shape from step to step
-        clipped = list(map(tf.convert_to_tensor, clipped))
+        clipped = [
+            tf.ensure_shape(tf.convert_to_tensor(gradient), variable.shape)
+            for gradient, variable in zip(clipped, variables)
+        ]
     optimizer = LazyAdam(rate, shares, tables)
     return optimizer.apply_gradients(zip(clipped, variables), tf.train.get_global_step())
 
