@@ -215,13 +215,13 @@ def _score_matches(
     if search.words.mean_z_score is not None:  # the hybrid adds the cosine's z-score to that
         slope = 1 / max(std, _LEAST_STD)
         offsets = search.words.mean_z_score[passages] - slope * mean
-    if error:
-        rough = values[passages]
-        scores = slope * rough + offsets
-        is_sure = rough >= least + error
-        _, rivals = _document_scores(snapshot, passages[is_sure], scores[is_sure])
-        close = passages[scores >= _kth_best(rivals, count) - 2 * slope * error]
-        values[close] = snapshot.vectors(close) @ search.vector
+    rough = values[passages]
+    scores = slope * rough + offsets
+    is_sure = rough >= least + error
+    _, rivals = _document_scores(snapshot, passages[is_sure], scores[is_sure])
+    close = passages[scores >= _kth_best(rivals, count) - 2 * slope * error]
+    # In float32, BLAS rounds a row by its place, and copies of one text would not tie.
+    values[close] = snapshot.vectors(close).astype(float) @ search.vector
     kept = values[passages]
     return passages[kept >= least], (slope * kept + offsets)[kept >= least]
 
