@@ -119,7 +119,7 @@ def _mean(values: np.ndarray) -> float:
 
 
 def seconds_of_a_round(data: Path, folder: Path) -> str:
-    """Of the CPU, on Banking77's 10,003 rows after 450 labels have become 500."""
+    """On Banking77's 10,003 rows after 450 labels have become 500."""
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     rows = sorted(read_set(data, "banking77", "train"), key=lambda row: key_of(row[0]))
@@ -129,12 +129,12 @@ def seconds_of_a_round(data: Path, folder: Path) -> str:
     for text, label in rows[450:500]:
         RunsPile(run).label(key_of(text), [label])
     more = [write_table(folder / "more.jsonl", rows[500:550])]
-    started = time.process_time()
+    started = time.perf_counter()
     loop.learn(run)
-    between = time.process_time()
+    between = time.perf_counter()
     skipthought.train(run_dir=run, add=more)
     return (
-        f"{between - started:.1f} s on the page, and {time.process_time() - between:.1f} by --add"
+        f"{between - started:.1f} s on the page, and {time.perf_counter() - between:.1f} by --add"
     )
 
 

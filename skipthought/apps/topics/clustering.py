@@ -18,6 +18,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from skipthought.apps.classify.neighbors import k_means, neighbor_graph, spread
+from skipthought.base.threads import one_blas_thread
 from skipthought.text.forms import folded, forms_of
 
 _COUNTS = (2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 20, 25, 32, 40, 50)  # that are tried
@@ -54,7 +55,9 @@ def find_clusters(vectors: np.ndarray, words: Words, count: int | None, seed: in
     for _ in range(_SMOOTHING_ROUNDS):
         smooth = graph @ smooth
     smooth = normalize(smooth).astype(np.float32)
-    by_axis = smooth @ np.linalg.eigh(smooth.T @ smooth)[1][:, ::-1]  # the strongest first
+    with one_blas_thread():  # LAPACK's threads wait for each other by spinning
+        axes = np.linalg.eigh(smooth.T @ smooth)[1]
+    by_axis = smooth @ np.ascontiguousarray(axes[:, ::-1])  # the strongest first
     count = count or _chosen_count(by_axis, words, seed)
     labels = _with_none_empty(_consensus(by_axis, count, seed), count)
     for _ in range(_REFINING_ROUNDS):
