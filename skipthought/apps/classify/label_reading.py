@@ -224,6 +224,7 @@ def _read_rows(
     given: list[_Given] = []
     columns: dict[Path | None, dict[str, None]] = {}  # of each table
     label_keys = set(map(field_key, as_list(data.label_field)))
+    with_texts = set()
     documents = read(files, reading, is_logged=False)
     for file, of_file in itertools.groupby(as_reviewed(documents, reading), lambda x: x.file):
         assert file
@@ -242,8 +243,13 @@ def _read_rows(
             may_clear = label_keys <= fields.keys() and BEST_GUESS not in fields and not is_given
             labels = None if document.labels is None else list(document.labels)
             given += [_Given(row, labels, source, may_clear)] if text else []
+        if len(given) > start:
+            with_texts.add(file)
         if "guess" in columns.get(file, ()) and all(x.labels is None for x in given[start:]):
             log.warning(f"{file} has no labels. Fill in {data.label_field!r}: 'guess' is not read.")
+    empty = [file.name for file in files if file not in known and file not in with_texts]
+    if empty:
+        log.warning(f"found no text in {listed(empty)}.")
     if "fasttext" not in map(documents.format_of, documents.files):
         _check_columns(files, columns, data, needs_labels, known, is_named)
     check_not_flags([each.labels or () for each in given])

@@ -65,6 +65,13 @@ def test_a_copy_undoes_no_correction_and_an_overruled_label_is_named(tmp_path, c
     assert labels_in(added(tmp_path, "back.csv", ROWS[:1]))[first] == ["ant"]
 
 
+def test_an_added_file_with_no_rows_is_named(tmp_path, caplog):
+    with_pile(tmp_path)
+    assert "found no text" not in caplog.text
+    added(tmp_path, "failed.csv", [])
+    assert "found no text in failed.csv" in caplog.text
+
+
 def test_a_refused_file_leaves_nothing_in_the_run(tmp_path):
     run = added(tmp_path, "one.csv", ROWS[:9])
     before = toy.snapshot(run)
