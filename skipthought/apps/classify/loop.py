@@ -70,19 +70,20 @@ def learn(folder: Path) -> Round:
     known = [row.text for row in rows if row.key in pile.current]
     unlabelled = [row for row in rows if row.key not in pile.current][:MOST_UNLABELLED]
     texts = [row.text for row in unlabelled]
-    names = Classifier(runtime).labels if runtime.has_classifier else []
+    classifier = Classifier(runtime) if runtime.has_classifier else None
+    names = classifier.labels if classifier else []
     probabilities = np.zeros((len(texts), len(names)))
-    if names and texts:
-        probabilities = Classifier(runtime).probabilities(texts)
+    if classifier and texts:
+        probabilities = classifier.probabilities(texts)
     keys = [row.key for row in unlabelled]
     picks = picked_rows(runtime, texts, known, _LISTED, probabilities)
     found = Round(names, keys, probabilities, [(keys[at], x) for at, x in picks], [], {})
-    if not task or not task.labelled:
+    if not classifier or not task or not task.labelled:
         return found
     labelled = task.labelled
-    found.scores.update(task.pile_scores(Classifier(runtime)) or {})
+    found.scores.update(task.pile_scores(classifier) or {})
     (bundle,) = runtime.bundles
-    head = Classifier(runtime).head
+    head = classifier.head
     checked = cross_validated(bundle, labelled, head, (1, 2)) if bundle.manifest.terms else None
     if checked:
         tested, (by_all, by_half) = checked

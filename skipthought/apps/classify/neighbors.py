@@ -61,12 +61,17 @@ def spread(
 
 
 def k_means(
-    points: Any, count: int, seed: int, tries: int, weights: np.ndarray | None = None
-) -> np.ndarray:
-    """The cluster of each point. The points may be sparse."""
+    points: Any,
+    count: int,
+    seed: int,
+    tries: int,
+    iterations: int = 40,
+    weights: np.ndarray | None = None,
+) -> Any:
+    """scikit-learn's `KMeans`, fitted. The points may be sparse."""
     from sklearn.cluster import KMeans  # which is slow to import
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # that equal points leave some clusters empty
-        clusters = KMeans(count, n_init=tries, max_iter=40, random_state=seed)
-        return clusters.fit_predict(points, sample_weight=weights)
+        clusters = KMeans(count, n_init=tries, max_iter=iterations, random_state=seed)
+        return clusters.fit(points, sample_weight=weights)

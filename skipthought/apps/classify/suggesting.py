@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import heapq
 import os
-import warnings
 from pathlib import Path
 from typing import Any, Iterable, Iterator
 
 import numpy as np
-from sklearn.cluster import KMeans
 
 from skipthought.apps.classify.answer_tables import as_reviewed
 from skipthought.apps.classify.classes import edited_topics
 from skipthought.apps.classify.classifier import Classifier
 from skipthought.apps.classify.heads import Head
 from skipthought.apps.classify.labelled import MOST_UNLABELLED
+from skipthought.apps.classify.neighbors import k_means
 from skipthought.apps.classify.pile import Pile, key_of
 from skipthought.base.console import counted, log
 from skipthought.base.errors import UserError, check_count
@@ -154,10 +153,7 @@ def cluster_middles(
     vectors: np.ndarray, count: int, weights: np.ndarray | None = None
 ) -> list[tuple[int, float]]:
     """The row nearest to each centre of k-means, and its cluster's size. The largest is first."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # that equal vectors leave some clusters empty
-        clusters = KMeans(count, n_init=1, max_iter=20, random_state=0)
-        clusters.fit(vectors, sample_weight=weights)
+    clusters = k_means(vectors, count, seed=0, tries=1, iterations=20, weights=weights)
     sizes = np.bincount(clusters.labels_, weights, count)
     is_taken = np.zeros(len(vectors), bool)
     picked = []

@@ -35,10 +35,10 @@ def serve(source: str, host: str, port: int, api_key: str | None, site_url: str 
     if site_url and not (is_index(source) and site_url.startswith(("http://", "https://"))):
         raise UserError("--site-url needs an INDEX, and an address that starts with http or https.")
     require_extra("serve", "serve")
-    from skipthought.apps.serve.routes import SEARCH_PAGE, routes_for
-    from skipthought.apps.serve.server import run_server
+    from skipthought.apps.serve.routes import routes_for
+    from skipthought.apps.serve.server import page_files, run_server
 
-    files = SEARCH_PAGE if isinstance(opened, IndexFolder) else {}
+    files = page_files("page") if isinstance(opened, IndexFolder) else {}
     run_server(routes_for(opened, site_url), files, host, port, api_key)
 
 
@@ -69,8 +69,8 @@ def label(
     """
     require_extra("label", "serve")
     from skipthought.apps.classify.loop import add
-    from skipthought.apps.serve.labelling import LABEL_PAGE, Labelling
-    from skipthought.apps.serve.server import run_server
+    from skipthought.apps.serve.labelling import Labelling
+    from skipthought.apps.serve.server import page_files, run_server
 
     folder = add(Path(run), inputs, parse_assignments(assignments))
-    run_server(Labelling(folder, run).routes(), LABEL_PAGE, host, port, api_key)
+    run_server(Labelling(folder, run).routes(), page_files("label"), host, port, api_key)

@@ -18,7 +18,6 @@ from skipthought.apps.serve.learner import Learner
 from skipthought.apps.serve.server import Route
 from skipthought.base.console import printable
 from skipthought.base.errors import UserError
-from skipthought.base.pages import SCRIPT, STYLE_SHEET
 from skipthought.base.schemas import Section, as_list
 from skipthought.documents.document import Cells, Document
 from skipthought.documents.labels import as_label, label_key
@@ -27,13 +26,6 @@ from skipthought.model.runtime import load_runtime
 from skipthought.model.storage.run import Run
 from skipthought.training.settings import saved_config
 
-LABEL_PAGE = {
-    "/": Path(__file__).with_name("label.html"),
-    "/label.js": Path(__file__).with_name("label.js"),
-    "/label.css": Path(__file__).with_name("label.css"),
-    "/pages.js": SCRIPT,
-    "/pages.css": STYLE_SHEET,
-}
 Answer = Dict[str, Any]
 Labels = Dict[str, List[str]]  # by a row's key
 

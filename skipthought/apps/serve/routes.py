@@ -3,7 +3,6 @@
 import base64
 from dataclasses import asdict, replace
 from functools import partial
-from pathlib import Path
 from typing import Any, Dict, List, Optional, Union
 
 from pydantic import BaseModel, Field, model_validator
@@ -20,7 +19,6 @@ from skipthought.apps.search.query_words import QueryWords, heading_of, split_op
 from skipthought.apps.search.ranking import Mode
 from skipthought.apps.serve.server import Route
 from skipthought.base.errors import MAX_COUNT, UserError
-from skipthought.base.pages import SCRIPT, STYLE_SHEET
 from skipthought.base.schemas import Section, as_list
 from skipthought.model.api import LEAST_FAMILIARITY, Model
 from skipthought.results import Hit, StoredDocument
@@ -31,13 +29,6 @@ MAX_HITS = 1000
 _MODEL_ID = "skipthought"
 _EXCERPT_CHARACTERS = 280
 _MOST_VALUES = 100  # of a field, that the page offers to choose among
-SEARCH_PAGE = {
-    "/": Path(__file__).with_name("page.html"),
-    "/page.js": Path(__file__).with_name("page.js"),
-    "/page.css": Path(__file__).with_name("page.css"),
-    "/pages.js": SCRIPT,
-    "/pages.css": STYLE_SHEET,
-}
 Answer = Dict[str, Any]
 Served = Union[Model, IndexFolder]
 

@@ -21,6 +21,7 @@ from skipthought.apps.search.store import UnusableIndex
 from skipthought.base.cluster import claim_port
 from skipthought.base.console import log
 from skipthought.base.errors import UserError
+from skipthought.base.pages import SCRIPT, STYLE_SHEET
 from skipthought.config.parsing import explain
 
 MAX_REQUEST_BYTES = 2_000_000
@@ -143,6 +144,18 @@ async def _read_body(request: Request, kind: Type[BaseModel]) -> BaseModel:
         raise HTTPException(408, "The request's body did not arrive.") from None
     except ValidationError as error:
         raise UserError(explain(error, depth=1)) from None
+
+
+def page_files(name: str) -> Mapping[str, Path]:
+    """The files of the page with that name, and those that all pages share, by their addresses."""
+    folder = Path(__file__).parent
+    return {
+        "/": folder / f"{name}.html",
+        f"/{name}.js": folder / f"{name}.js",
+        f"/{name}.css": folder / f"{name}.css",
+        "/pages.js": SCRIPT,
+        "/pages.css": STYLE_SHEET,
+    }
 
 
 def run_server(

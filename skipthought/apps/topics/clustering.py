@@ -84,7 +84,7 @@ def _consensus(by_axis: np.ndarray, count: int, seed: int) -> np.ndarray:
     starts = np.random.RandomState(seed).randint(2**31, size=runs)
     votes = hstack([members(_split(by_axis, count, start), count) for start in starts], "csr")
     axes, _, _ = randomized_svd(normalize(votes, axis=0), count, random_state=seed)
-    return k_means(normalize(axes), count, seed, tries=5)
+    return k_means(normalize(axes), count, seed, tries=5).labels_
 
 
 def _chosen_count(by_axis: np.ndarray, words: Words, seed: int) -> int:
@@ -101,7 +101,7 @@ def _strongest(by_axis: np.ndarray, count: int) -> np.ndarray:
 
 
 def _split(by_axis: np.ndarray, count: int, seed: int, tries: int = 1) -> np.ndarray:
-    return k_means(_strongest(by_axis, count), count, seed, tries)
+    return k_means(_strongest(by_axis, count), count, seed, tries).labels_
 
 
 def _with_none_empty(labels: np.ndarray, count: int) -> np.ndarray:
@@ -185,7 +185,7 @@ def has_real_clusters(words: Words, seed: int) -> bool:
         weighted = TfidfTransformer().fit_transform(words.whole[rows])
         axes, singular_values, _ = randomized_svd(weighted, _TRIAL_CLUSTERS, random_state=seed)
         count = min(_TRIAL_CLUSTERS, len(axes) // 4)
-        labels = k_means(normalize(axes * singular_values), count, seed, 3)
+        labels = k_means(normalize(axes * singular_values), count, seed, 3).labels_
         guesses.append(_guesses(words, rows, labels))
     first, second = np.hstack(guesses)
     if len({*first, *second}) < 2:

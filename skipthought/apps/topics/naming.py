@@ -122,8 +122,11 @@ def split_stop_words(values: Sequence[str]) -> list[str]:
 
 def warn_of_unused(stop_words: Sequence[str], texts: Iterable[str]) -> None:
     unused = list(stop_words)
-    for text in map(folded, texts if unused else ()):
-        unused = [word for word in unused if folded(word).strip() not in text]
+    for text in texts:
+        if not unused:
+            return
+        plain = folded(text)
+        unused = [word for word in unused if folded(word).strip() not in plain]
     if unused:
         log.warning(f"No text holds these stop words: {listed(unused)}")
 
