@@ -13,7 +13,6 @@ from typing import Any, Iterator
 
 import numpy as np
 from scipy import sparse
-from typing_extensions import Protocol
 
 from skipthought.base.devices import ArrayModule, module_of, to_cpu
 from skipthought.base.reading import in_blocks
@@ -21,18 +20,13 @@ from skipthought.network.arrays.ops import ArrayOps
 from skipthought.network.weights import Affine
 
 USUAL_C = 16.0
-_TOLERANCE = 1e-5  # what a step could still gain, in loss an example
+_TOLERANCE = 1e-6  # what a step could still gain, in loss an example
+_ROUGH_TOLERANCE = 1e-3  # which takes under a third of the steps, and classifies as well
 _MAX_ITERATIONS = 300
 _ITERATIONS_A_LABEL = 20  # with several labels, more gained nothing on held-out rows
 _MAX_HALVINGS = 20  # of a step that overshoots
 _MAX_CELLS = 1 << 23  # of one working array
 _LABEL_CELLS = 1 << 21  # the same with several labels, whose sparse features are far wider
-
-
-class Head(Protocol):
-    is_exclusive: bool  # whether a row has exactly one label
-
-    def balance(self, targets: np.ndarray) -> np.ndarray: ...
 
 
 def fit_and_predict(
@@ -64,27 +58,34 @@ def fit_and_predict(
 
 
 def fit_weights(
-    features: Any,
-    targets: np.ndarray,
-    head: Head,
-    C: float = USUAL_C,
-    iterations: int = _MAX_ITERATIONS,
+    features: Any, targets: np.ndarray, balance: np.ndarray, is_exclusive: bool, C: float = USUAL_C
 ) -> Affine:
-    """A regression on features of unit length, with its labels balanced as the head says."""
+    """A classifier's layer, on features of unit length. `balance` weighs the targets."""
+    if not sparse.issparse(features):
+        return _fit_weights(features, targets, balance, is_exclusive, C)
+    used = np.unique(features.indices)
+    layer = _fit_weights(features[:, used], targets, balance, is_exclusive, C)
+    weights = np.zeros((features.shape[1], targets.shape[1]), np.float32)
+    weights[used] = layer.weights
+    return Affine(weights, layer.bias)
+
+
+def _fit_weights(
+    features: Any, targets: np.ndarray, balance: np.ndarray, is_exclusive: bool, C: float
+) -> Affine:
     design, spread, axes = _design_matrix(features, np.ones(len(targets), bool), np)
-    balance = head.balance(targets).astype(np.float32)
+    balance = balance.astype(np.float32)
     targets = targets.astype(np.float32)
-    if head.is_exclusive:
+    if is_exclusive:
         problems = (targets[:, :, None], balance[:, :, None], np.array([1 / C], "f4"))
-        solution = _solve(True, design, spread, *problems, iterations)[1][:, :, 0]
+        solution = _solve(True, design, spread, *problems, tolerance=_ROUGH_TOLERANCE)[1][:, :, 0]
     else:  # each label is a problem of its own
         solutions = []
-        iterations = min(iterations, _ITERATIONS_A_LABEL)
         at_once = max(1, _LABEL_CELLS // max(design.shape))
         for labels in in_blocks(np.arange(targets.shape[1]), at_once):
             penalties = np.full(len(labels), 1 / C, "f4")
             problems = (targets[:, None, labels], balance[:, None, labels], penalties)
-            solutions.append(_solve(False, design, spread, *problems, iterations)[1][:, 0])
+            solutions.append(_solve(False, design, spread, *problems)[1][:, 0])
         solution = np.hstack(solutions)
     weights = solution[:-1]
     bias = solution[-1]
@@ -123,7 +124,7 @@ def _solve(
     targets: np.ndarray,
     masks: np.ndarray,
     penalties: np.ndarray,
-    iterations: int = _MAX_ITERATIONS,
+    tolerance: float = _TOLERANCE,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The probabilities and the weights.
 
@@ -147,12 +148,12 @@ def _solve(
     probabilities = _probabilities(logits, is_exclusive)
     last_gradient = direction
     last_size = xp.full(shape[1], np.inf, np.float32)
-    for _ in range(iterations):
+    for _ in range(_MAX_ITERATIONS if is_exclusive else _ITERATIONS_A_LABEL):
         errors = ((probabilities - targets) * masks).reshape(rows, -1)
         gradient = (design.T @ errors).reshape(weights.shape) + penalty * weights
         scaled = scale * gradient
         size = _problem_sums(gradient, scaled)
-        is_unconverged = size > _TOLERANCE * counts[0] * 0.1
+        is_unconverged = size > tolerance * counts[0]
         if not is_unconverged.any():
             break
         # Polak-Ribière's share of the last direction.

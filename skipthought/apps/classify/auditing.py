@@ -11,7 +11,6 @@ from skipthought.apps.classify.classifier import Classifier
 from skipthought.apps.classify.features import Features
 from skipthought.apps.classify.heads import Head
 from skipthought.apps.classify.labelled import Labelled, Rows, folds_of_every_row
-from skipthought.apps.classify.linear import LinearFitter
 from skipthought.apps.classify.mistakes import doubtful_rows
 from skipthought.base.errors import UserError, check_count
 from skipthought.base.reading import PathLike
@@ -60,9 +59,8 @@ def cross_validated(
     with one_blas_thread():
         features = Features(bundle, labelled._replace(pool=[]))
         for step in steps:
-            trains = [np.append(fold.train[::step], features.described) for fold in folds]
-            by_fold = in_parallel(LinearFitter(features, head).from_labels, trains)
-            logits = np.stack(list(features.out_of_fold_logits(by_fold, folds).values()))
+            examples = [features.examples(fold.train[::step]) for fold in folds]
+            logits = features.out_of_fold_logits(in_parallel(features.regressions, examples), folds)
             joined = scaled_sum(logits, calibrated_scales(logits, targets, head))
             found.append(head.probabilities(ArrayOps(), joined))
     return tested, found

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Mapping
 
 import numpy as np
 from scipy.optimize import minimize
@@ -19,9 +19,12 @@ _RISK = 0.1  # that a threshold does not hold
 _MANY_ROWS = 500
 
 
-def calibrated_scales(logits: np.ndarray, targets: np.ndarray, head: Head) -> list[float]:
-    """Temperature scaling (Guo et al. 2017), with a scale for each of [parts, rows, labels]."""
-    parts, rows, _ = logits.shape
+def calibrated_scales(
+    logits: Mapping[str, np.ndarray], targets: np.ndarray, head: Head
+) -> dict[str, float]:
+    """Temperature scaling (Guo et al. 2017), with a scale for each part's [rows, labels]."""
+    stacked = np.stack(list(logits.values()))
+    parts, rows, _ = stacked.shape
     usual = parts**-0.5
     # As in Platt's scaling, the targets allow that the next row may be the first mistake.
     doubt = 1 / (rows + 2)
@@ -29,18 +32,19 @@ def calibrated_scales(logits: np.ndarray, targets: np.ndarray, head: Head) -> li
     ops = ArrayOps()
 
     def loss_and_gradient(scales: np.ndarray) -> tuple[float, np.ndarray]:
-        joined = scaled_sum(logits, scales)
+        joined = np.einsum("p,prl->rl", scales, stacked)
         prior = _PRIOR_STRENGTH * np.sum((scales - usual) ** 2)
         loss = head.losses(ops, joined, targets).sum() + prior
-        gradient = np.einsum("rl,prl->p", head.probabilities(ops, joined) - targets, logits)
+        gradient = np.einsum("rl,prl->p", head.probabilities(ops, joined) - targets, stacked)
         return loss, gradient + 2 * _PRIOR_STRENGTH * (scales - usual)
 
     bounds = [(_LEAST_SCALE, None)] * parts
-    return minimize(loss_and_gradient, [usual] * parts, jac=True, bounds=bounds).x.round(4).tolist()
+    found = minimize(loss_and_gradient, [usual] * parts, jac=True, bounds=bounds)
+    return dict(zip(logits, found.x.round(4).tolist()))
 
 
-def scaled_sum(logits: np.ndarray, scales: Any) -> np.ndarray:
-    return np.einsum("p,prl->rl", scales, logits)
+def scaled_sum(logits: Mapping[str, np.ndarray], scales: Mapping[str, float]) -> np.ndarray:
+    return np.sum([scale * logits[part] for part, scale in scales.items()], axis=0)
 
 
 def class_shares(logits: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -80,11 +84,12 @@ def review_thresholds(confidences: np.ndarray, is_right: np.ndarray) -> list[tup
     return found[1:]
 
 
-def cross_fitted(logits: np.ndarray, targets: np.ndarray, head: Head) -> np.ndarray:
-    """The logits of the same rows, each times the scales that the other rows give."""
-    scaled = logits.copy()
+def cross_fitted(logits: Mapping[str, np.ndarray], targets: np.ndarray, head: Head) -> np.ndarray:
+    """The parts' sum for each row, by the scales that other rows give."""
+    joined = np.zeros((len(targets), head.count), np.float32)
     folds = np.arange(len(targets)) % _FOLDS
     for fold in np.unique(folds):
-        scales = calibrated_scales(logits[:, folds != fold], targets[folds != fold], head)
-        scaled[:, folds == fold] *= np.array(scales, np.float32)[:, None, None]
-    return scaled
+        others = {part: each[folds != fold] for part, each in logits.items()}
+        scales = calibrated_scales(others, targets[folds != fold], head)
+        joined[folds == fold] = scaled_sum(logits, scales)[folds == fold]
+    return joined

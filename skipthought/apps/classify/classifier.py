@@ -124,7 +124,7 @@ class Classifier:
         for chunk in text_chunks(texts):
             probabilities, familiarity = self.judge(chunk)
             # An answer's labels are the likeliest.
-            counts = (self.head.decisions(ArrayOps(), probabilities) > 0).sum(axis=1).tolist()
+            counts = self.head.chosen(probabilities).sum(axis=1).tolist()
             orders = np.argsort(-probabilities, axis=1, kind="stable")[:, : max(top, *counts)]
             ranked = _rounded(np.take_along_axis(probabilities, orders, axis=1))
             familiarities = None if familiarity is None else _rounded(familiarity[:, 0])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from functools import partial
 from pathlib import Path
-from typing import Any, Callable, Mapping, NamedTuple, Sequence
+from typing import Any, Callable, NamedTuple, Sequence
 
 import numpy as np
 from scipy.stats import binomtest
@@ -14,6 +14,7 @@ from skipthought.apps.classify.answer_tables import as_reviewed
 from skipthought.apps.classify.baselines import tfidf_features, tuned_decisions, vector_features
 from skipthought.apps.classify.calibration import calibrated_scales, cross_fitted, scaled_sum
 from skipthought.apps.classify.classifier import Classifier
+from skipthought.apps.classify.features import Logits
 from skipthought.apps.classify.heads import Head, SeveralLabels, f1_scores
 from skipthought.apps.classify.labelled import Fold, Labelled
 from skipthought.apps.classify.mistakes import (
@@ -25,7 +26,6 @@ from skipthought.apps.classify.mistakes import (
 )
 from skipthought.apps.classify.parts import NETWORK
 from skipthought.base.console import counted, listed, log
-from skipthought.base.devices import ArrayModule
 from skipthought.base.errors import UserError
 from skipthought.base.schemas import as_list
 from skipthought.documents.document import Document, NotATable, field_key
@@ -58,43 +58,40 @@ class ClassifierTask(NamedTuple):
     gold: np.ndarray  # [texts, names] of bools
     names: list[str]  # the model's labels, and then any others that the texts have
     labelled: Labelled | None  # the run's rows, which the other classifiers learn from
-    out_of_fold: Mapping[str, np.ndarray] = {}  # each part's logits, if the model learnt the texts
+    out_of_fold: Logits = {}  # if the model learnt the texts
     scores_answers: bool = True  # and not vectors
     report_template: str = "apps/classify/report.html"
 
     def score(self, compared: ComparedModels) -> Scored:
-        runtime = compared.runtime
-        classifier = Classifier(runtime)
+        classifier = Classifier(compared.runtime)
         head = classifier.head
-        logits = self._scaled_logits(classifier)
-        ops = ArrayOps()
-        probabilities = classifier.parts.probabilities(ops, sum(logits.values()))
-        decided = {MODEL: head.decisions(ops, probabilities)}
+        logits = self.out_of_fold or classifier.part_logits(self.texts)
+        probabilities = self.probabilities(classifier, logits)
+        decided: dict[str, np.ndarray | None] = {MODEL: head.chosen(probabilities)}
+        linear = [part for part in classifier.shape.parts if part != NETWORK]
         if compared.has_controls:
-            decided["tfidf"] = self._baseline(tfidf_features, head, runtime.xp)
-        if compared.has_controls and NETWORK in logits and len(logits) > 1:
-            without_network = head.probabilities(ops, self._without_network(classifier, logits))
-            decided["word_channel"] = head.decisions(ops, without_network)
+            decided["tfidf"] = self._baseline(tfidf_features, head)
+        if compared.has_controls and linear and NETWORK in classifier.shape.parts:
+            decided["word_channel"] = head.chosen(self.probabilities(classifier, logits, linear))
         for name, other in compared.others.items():
             rival = Classifier(other) if other.has_classifier else None
             if rival and rival.labels == classifier.labels:
-                decided[name] = rival.head.decisions(ops, rival.probabilities(self.texts))
+                decided[name] = rival.head.chosen(rival.probabilities(self.texts))
                 continue
-            featurize = partial(vector_features, compared.encoders[name])
-            decided[name] = self._baseline(featurize, head, runtime.xp)
+            decided[name] = self._baseline(partial(vector_features, compared.encoders[name]), head)
             if decided[name] is None:
                 raise UserError(
                     f"{self.name} has too few rows for {name} to learn its labels from."
                 )
         decisions = {
-            name: np.pad(found > 0, [(0, 0), (0, len(self.names) - found.shape[1])])
+            name: np.pad(found, [(0, 0), (0, len(self.names) - found.shape[1])])
             for name, found in decided.items()
             if found is not None
         }
         outcomes = {name: _outcome(self.gold, found, head) for name, found in decisions.items()}
         details, error = self._details(probabilities, decisions[MODEL], head)
         outcomes[MODEL].scores["ece"] = error
-        pile = self.pile_scores(classifier) if self.name == HELD_OUT else None
+        pile = self.pile_scores(classifier, probabilities) if self.name == HELD_OUT else None
         if pile:
             details["pile"] = pile
             details["interval"] = pile["interval"] or details["interval"]
@@ -102,17 +99,32 @@ class ClassifierTask(NamedTuple):
                 details.pop("answered", None)
         return Scored(outcomes, {"examples": len(self.gold)}, classification=details)
 
-    def pile_scores(self, classifier: Classifier) -> dict[str, Any] | None:
+    def probabilities(
+        self, classifier: Classifier, logits: Logits | None = None, parts: Sequence[str] = ()
+    ) -> np.ndarray:
+        """With `parts`, by those alone, at the scales that they would have by themselves."""
+        logits = logits or self.out_of_fold or classifier.part_logits(self.texts)
+        head = classifier.head
+        scales = {part: classifier.shape.parts[part] for part in parts or classifier.shape.parts}
+        if self.name == HELD_OUT:  # the model's own scales were fitted on these very rows
+            joined = cross_fitted({part: logits[part] for part in scales}, self.gold, head)
+            return classifier.parts.probabilities(ArrayOps(), joined)
+        run = classifier.runtime.run
+        stored = run.out_of_fold_logits() if parts and run else {}
+        if self.labelled and stored.keys() >= scales.keys():
+            targets = head.targets(self.labelled.scored.labels)
+            scales = calibrated_scales({part: stored[part] for part in parts}, targets, head)
+        return classifier.parts.probabilities(ArrayOps(), scaled_sum(logits, scales))
+
+    def pile_scores(
+        self, classifier: Classifier, probabilities: np.ndarray
+    ) -> dict[str, Any] | None:
         """What the random rows show of the pile. While they are too few, it claims nothing."""
         labelled = self.labelled
         if not labelled or not (labelled.sampled or labelled.more_rows):  # an earlier release's
             return None
-        head = classifier.head
-        probabilities = head.probabilities(
-            ArrayOps(), sum(self._scaled_logits(classifier).values())
-        )
-        is_right = ((head.decisions(ArrayOps(), probabilities) > 0) == self.gold).all(axis=1)
-        confidences = head.confidences(probabilities)
+        is_right = (classifier.head.chosen(probabilities) == self.gold).all(axis=1)
+        confidences = classifier.head.confidences(probabilities)
         low, high = _wilson_interval(is_right)
         high = min(round(high + _lost_to_picks(classifier, labelled, confidences), 1), 100)
         thresholds = []
@@ -166,33 +178,7 @@ class ClassifierTask(NamedTuple):
         details["confusions"] = confusions(self.texts, gold, guesses, confidence)
         return details, calibration_error(confidence, is_right)
 
-    def _scaled_logits(self, classifier: Classifier) -> dict[str, np.ndarray]:
-        scales = classifier.shape.parts
-        by_part = self.out_of_fold or classifier.part_logits(self.texts)
-        if self.name != HELD_OUT:
-            return {part: scale * by_part[part] for part, scale in scales.items()}
-        # The model's own scales were fitted on these very rows.
-        logits = np.stack([by_part[part] for part in scales])
-        return dict(zip(scales, cross_fitted(logits, self.gold, classifier.head)))
-
-    def _without_network(self, classifier: Classifier, logits: dict[str, np.ndarray]) -> np.ndarray:
-        """The sum of the other parts, at the scales that they would have by themselves."""
-        parts = [part for part in logits if part != NETWORK]
-        scaled = np.stack([logits[part] for part in parts])
-        run = classifier.runtime.run
-        stored = run.out_of_fold_logits() if run else {}
-        if not self.labelled or not self.labelled.folds or not stored.keys() >= set(parts):
-            return scaled.sum(axis=0)
-        if self.name == HELD_OUT:
-            unscaled = np.stack([stored[part] for part in parts])
-            return cross_fitted(unscaled, self.gold, classifier.head).sum(axis=0)
-        targets = classifier.head.targets(self.labelled.scored.labels)
-        scales = calibrated_scales(np.stack([stored[p] for p in parts]), targets, classifier.head)
-        return scaled_sum(scaled, np.divide(scales, [classifier.shape.parts[p] for p in parts]))
-
-    def _baseline(
-        self, featurize: Callable[..., list[Any]], head: Head, xp: ArrayModule
-    ) -> np.ndarray | None:
+    def _baseline(self, featurize: Callable[..., list[Any]], head: Head) -> np.ndarray | None:
         """Another classifier's decisions for the texts, or None if it has too few rows."""
         labelled = self.labelled
         if labelled:  # it learns all that the model was given, as the classes' descriptions
@@ -201,7 +187,7 @@ class ClassifierTask(NamedTuple):
             folds = [Fold(np.append(train, described), test) for train, test in labelled.folds]
             new = [] if self.name == HELD_OUT else self.texts
             final = Fold(np.append(labelled.learnt, described), len(texts) + np.arange(len(new)))
-            problem = (featurize(texts + new), head.targets(labels), folds, head, xp)
+            problem = (featurize(texts + new), head.targets(labels), folds, head)
             return tuned_decisions(*problem, final if new else None)
         classes = np.unique(self.gold.argmax(axis=1), return_inverse=True)[1]
         if not classes.any() or np.bincount(classes).max() < LEAST_FOR_FOLDS:
@@ -212,7 +198,7 @@ class ClassifierTask(NamedTuple):
             for fold in np.unique(fold_of)
         ]
         head = type(head)(len(self.names))
-        found = tuned_decisions(featurize(self.texts), self.gold, folds, head, xp)
+        found = tuned_decisions(featurize(self.texts), self.gold, folds, head)
         return found[np.argsort(np.concatenate([fold.test for fold in folds]))]
 
 

@@ -26,6 +26,7 @@ from skipthought.base.devices import to_cpu
 from skipthought.base.reading import in_chunks
 from skipthought.base.writing import write_array
 from skipthought.corpus.rare_words import held_by_one_text, held_matrix
+from skipthought.evaluation.regression import USUAL_C, fit_weights
 from skipthought.model.member import Member, text_chunks
 from skipthought.model.storage.bundle import Bundle, Files, Fitted
 from skipthought.network.arrays.ops import ArrayOps
@@ -40,6 +41,7 @@ from skipthought.word_channel.channel import SATURATION, TERM_WEIGHTS, TERMS, Wo
 from skipthought.word_channel.terms import PIECE_WEIGHT, hashed_term, term_weight
 
 Layers = Dict[str, Affine]  # by part
+Logits = Dict[str, np.ndarray]  # by part
 TeacherVectors = Callable[[Sequence[str]], np.ndarray]
 _KEYS = "keys.npy"
 _VECTORS = "vectors.npy"
@@ -65,7 +67,8 @@ class Features:
         known = labelled.rows.joined(labelled.described)
         texts = known.texts + labelled.pool
         self.targets = labelled.head.targets(known.labels).astype(np.float32)
-        self.described = np.arange(len(labelled.rows.texts), len(known.texts))
+        self._head = labelled.head
+        self._described = np.arange(len(labelled.rows.texts), len(known.texts))
         self.pool = np.arange(len(known.texts), len(texts))
         self.by_part: dict[str, Any] = {}  # [rows, size]
         self._texts = texts
@@ -90,21 +93,28 @@ class Features:
             }
         if teacher_vectors:
             self.by_part[TEACHER_PART] = teacher_vectors(texts)
+        self.blocks = [part for part in self.by_part if part != TERM_PART]  # the dense ones
 
-    def training_rows(self, learnt: np.ndarray, folds: Sequence[Fold]) -> list[np.ndarray]:
-        """Of each fold, and last of the model. They all take in the classes' descriptions."""
-        labelled = [*(fold.train for fold in folds), learnt]
-        return [np.append(rows, self.described) for rows in labelled]
+    def examples(self, labelled_rows: np.ndarray) -> Examples:
+        """Those rows, and the classes' descriptions."""
+        rows = np.append(labelled_rows, self._described)
+        return Examples(rows, self.targets[rows])
 
-    def logits(self, layers: Layers, rows: np.ndarray | slice) -> dict[str, np.ndarray]:
+    def regressions(
+        self, examples: Examples, C: float = USUAL_C, parts: Sequence[str] = ()
+    ) -> Layers:
+        rows, targets = examples
+        problem = (targets, self._head.balance(targets), self._head.is_exclusive, C)
+        parts = parts or list(self.by_part)
+        return {part: fit_weights(self.by_part[part][rows], *problem) for part in parts}
+
+    def logits(self, layers: Layers, rows: np.ndarray | slice) -> Logits:
         return {
             part: self.by_part[part][rows] @ layer.weights + layer.bias
             for part, layer in layers.items()
         }
 
-    def out_of_fold_logits(
-        self, by_fold: Sequence[Layers], folds: Sequence[Fold]
-    ) -> dict[str, np.ndarray]:
+    def out_of_fold_logits(self, by_fold: Sequence[Layers], folds: Sequence[Fold]) -> Logits:
         """Of each fold's test rows, by its own layers."""
         found = [self.logits(layers, fold.test) for layers, fold in zip(by_fold, folds)]
         return {part: np.vstack([each[part] for each in found]) for part in by_fold[0] if found}

@@ -7,6 +7,7 @@ from typing import Any, Dict, Sequence, Type
 
 import numpy as np
 
+from skipthought.network.arrays.ops import ArrayOps
 from skipthought.network.ops import Ops
 from skipthought.network.weights import Tensor
 
@@ -37,9 +38,13 @@ class Head(ABC):
     def balance(self, targets: np.ndarray) -> np.ndarray:
         """Weights that broadcast to the targets, so that a regression learns a rare label."""
 
-    def fitted_threshold(self, probabilities: np.ndarray, targets: np.ndarray) -> float:
-        """The one that decides best for these held-out rows."""
-        return USUAL_THRESHOLD
+    def tuned(self, probabilities: np.ndarray, targets: np.ndarray) -> Head:
+        """With the threshold that decides best for these held-out rows."""
+        return self
+
+    def chosen(self, probabilities: np.ndarray) -> np.ndarray:
+        """The decisions, as an array of bools."""
+        return self.decisions(ArrayOps(), probabilities) > 0
 
     @abstractmethod
     def losses(self, ops: Ops, logits: Tensor, targets: Tensor) -> Tensor:
@@ -110,7 +115,7 @@ class SeveralLabels(Head):
         weights = np.where(targets > 0, np.sqrt((len(targets) - present + 1) / (present + 1)), 1)
         return weights / weights.mean(axis=0)
 
-    def fitted_threshold(self, probabilities: np.ndarray, targets: np.ndarray) -> float:
+    def tuned(self, probabilities: np.ndarray, targets: np.ndarray) -> Head:
         """It has the best sum of micro-F1 and macro-F1. Of equals, the nearest to a half."""
         gold = targets > 0
         is_common = gold.sum(axis=0) >= _LEAST_ROWS  # a rarer label's F1 is mostly chance
@@ -121,7 +126,7 @@ class SeveralLabels(Head):
             _, macro_f1 = f1_scores(gold[:, is_common], decisions[:, is_common])
             return micro_f1 + macro_f1
 
-        return max(_THRESHOLDS, key=score)
+        return SeveralLabels(self.count, max(_THRESHOLDS, key=score))
 
     def losses(self, ops: Ops, logits: Tensor, targets: Tensor) -> Tensor:
         present = targets * ops.activate("log_sigmoid", logits)

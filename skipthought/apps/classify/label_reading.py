@@ -137,7 +137,7 @@ class Addition:
         self.pile.apply(entry)
 
     def labelled(
-        self, dev_files: Sequence[Path], reading: Reading, needs_labels: bool
+        self, dev_files: Sequence[Path], reading: Reading, needs_labels: bool, has_network: bool
     ) -> Labelled | None:
         """None while there are too few classes, unless it `needs_labels`."""
         data = self._data
@@ -189,7 +189,7 @@ class Addition:
         if dev:
             return labelled._replace(sampled=len(self.rows), all_texts=len(self.rows))
         sample = random_sample(list(self.rows.values()), list(labels))
-        labelled = labelled.split(sample)
+        labelled = labelled.split(sample, has_network)
         if needs_labels and not labelled.folds and not described:
             raise UserError(
                 f"The labelled rows have only {counted(len(given), 'different text')}, too few to "

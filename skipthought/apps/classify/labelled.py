@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from pathlib import Path
-from typing import Any, Iterator, Mapping, NamedTuple, Sequence
+from typing import Any, Mapping, NamedTuple, Sequence
 
 import numpy as np
 
@@ -19,6 +20,7 @@ MANY_TEXTS = 2500  # with fewer, the held-out rows would be too few to trust and
 _FILE = "rows.json"
 _FOLDS = 5
 _HELD_OUT_SHARE = 0.08
+_LEAST_HELD_OUT = 200  # or a fold's worth, if that is fewer
 _MOST_HELD_OUT = 2000
 _LEAST_RANDOM = 30  # rows, for any claim about the pile
 _LEAST_COVERED = 0.25  # of the pile, by the sample of its earlier texts
@@ -56,7 +58,7 @@ NO_ROWS = Rows([], [], [])
 
 
 class Labelled(NamedTuple):
-    """With many labels, some rows are held out as `dev`. With few, all are cross-validated."""
+    """With many labels, or a network, some rows are held out as `dev`. Else all are in folds."""
 
     names: list[str]
     given: Rows  # the training rows that came with a label
@@ -66,7 +68,7 @@ class Labelled(NamedTuple):
     described: Rows = NO_ROWS  # a row for each of data.classes, which is learnt but never scored
     repeats: Rows = NO_ROWS  # of the held-out rows, which are therefore set aside with them
     cross_validation: Sequence[Fold] = ()
-    guesses: Sequence[Rows] = ()  # for the pool: those of each fold, and last those of the model
+    guessed: Rows = NO_ROWS  # of the pool, for the network
     is_dev_named: bool = False  # whether `dev` is data.dev, which nothing may learn from
     head_name: str = OneLabel.name
     places: Mapping[str, str] = {}  # where each label came from, by the key of its text
@@ -81,9 +83,7 @@ class Labelled(NamedTuple):
     @property
     def train(self) -> Rows:
         """Those that the network learns from."""
-        return self.given.joined(self.described).joined(
-            self.guesses[-1] if self.guesses else NO_ROWS
-        )
+        return self.given.joined(self.described).joined(self.guessed)
 
     @property
     def rows(self) -> Rows:
@@ -108,17 +108,7 @@ class Labelled(NamedTuple):
         """The test rows of all the folds."""
         return self.rows.picked(np.array([row for fold in self.folds for row in fold.test]))
 
-    def by_fold(self) -> Iterator[Labelled]:
-        """For each fold of the cross-validation, the same with its test rows held out."""
-        for number, (train, test) in enumerate(self.cross_validation):
-            yield self._replace(
-                given=self.given.picked(train),
-                dev=self.given.picked(test),
-                cross_validation=(),
-                guesses=self.guesses[number : number + 1],
-            )
-
-    def split(self, sample: Sample | None = None) -> Labelled:
+    def split(self, sample: Sample | None = None, has_network: bool = False) -> Labelled:
         """With rows held out of `given`, or with folds of it. Only a sample's rows are scored."""
         rows = self.given
         drawn, sampled, all_texts, more_rows = sample or Sample()
@@ -126,17 +116,19 @@ class Labelled(NamedTuple):
         if not rows.texts:
             return labelled
         groups, distinct, classes = _distinct(rows)
+        holds_out = has_network or len(distinct) >= MANY_TEXTS  # a network is trained only once
         tested = distinct[np.bincount(classes)[classes] > 1]  # a class of one is only learnt
         if drawn and self.unlabelled:
             firsts = {groups[row]: row for row in reversed(drawn)}
             tested = np.array([firsts[group] for group in distinct if group in firsts])
-        elif len(distinct) >= MANY_TEXTS:
+        elif holds_out:
             tested = distinct[1:][np.diff(classes) == 0]  # each class keeps one
-        if len(distinct) < MANY_TEXTS:
+        if not holds_out:
             tests = (tested[number::_FOLDS] for number in range(min(_FOLDS, len(tested))))
             folds = [Fold(np.flatnonzero(~np.isin(groups, groups[x])), x) for x in tests]
             return labelled._replace(cross_validation=folds)
-        count = int(min(_HELD_OUT_SHARE * len(distinct), _MOST_HELD_OUT, len(tested)))
+        least = min(math.ceil(len(distinct) / _FOLDS), _LEAST_HELD_OUT)
+        count = int(min(max(_HELD_OUT_SHARE * len(distinct), least), _MOST_HELD_OUT, len(tested)))
         held = np.sort(tested[np.linspace(0, len(tested), count, endpoint=False).astype(np.int64)])
         is_set_aside = np.isin(groups, groups[held])
         repeats = np.setdiff1d(np.flatnonzero(is_set_aside), held)
@@ -146,11 +138,11 @@ class Labelled(NamedTuple):
     @classmethod
     def open(cls, folder: Path) -> Labelled:
         content = read_json(folder / _FILE)
-        if "guessed" in content:  # format 4's runs had one set of guesses, and never learnt `dev`
-            content.update(guesses=[content.pop("guessed")], is_dev_named=True)
-        for name in content.keys() & {"given", "dev", "described", "repeats"}:
+        content.setdefault("is_dev_named", True)  # format 4's runs never learnt `dev`
+        for guesses in content.pop("guesses", ()):  # format 5's kept each fold's, and then its own
+            content["guessed"] = guesses
+        for name in content.keys() & {"given", "dev", "described", "repeats", "guessed"}:
             content[name] = _stored_rows(*content[name])
-        content["guesses"] = [_stored_rows(*rows) for rows in content["guesses"]]
         folds = [Fold(*map(np.array, fold)) for fold in content.pop("cross_validation", ())]
         return cls(**content, cross_validation=folds)
 

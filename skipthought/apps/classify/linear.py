@@ -4,181 +4,153 @@ from __future__ import annotations
 
 import math
 from functools import partial
-from typing import Any, NamedTuple, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_matrix, issparse
+from scipy.sparse import csr_matrix
 
 from skipthought.apps.classify.calibration import calibrated_scales, class_shares, scaled_sum
-from skipthought.apps.classify.features import Examples, Features, Layers
-from skipthought.apps.classify.heads import Head
-from skipthought.apps.classify.labelled import Fold, Labelled, Rows
+from skipthought.apps.classify.features import Examples, Features, Layers, Logits
+from skipthought.apps.classify.labelled import NO_ROWS, Labelled, Rows
 from skipthought.apps.classify.neighbors import neighbor_graph, spread
 from skipthought.apps.classify.parts import TEACHER_PART, TERM_PART, VECTOR_PART
 from skipthought.base.console import counted, log
 from skipthought.base.threads import in_parallel, side_by_side
-from skipthought.evaluation.regression import USUAL_C, fit_weights
+from skipthought.evaluation.regression import USUAL_C
 from skipthought.network.arrays.ops import ArrayOps
 from skipthought.network.weights import Affine
 
-_C_GRID = (USUAL_C, 2.0)  # the second suits many rows whose labels are noisy
-_SPREADS = (0.85, 0.0)  # how much of a guess comes from a row's neighbours
+_C_GRID = (USUAL_C, 2.0)  # the second suits several labels a text, where raters often disagree
+_SPREAD = 0.7  # how much of a guess comes from a row's neighbours
 _TRUST_IN_NAMES = 0.25  # their logits are softened by this, so that the neighbours decide more
 _MOST_LABELLED = 20_000  # with more than this, guesses add too little
 _LEAST_UNLABELLED_SHARE = 0.1  # likewise, with fewer unlabelled rows for each labelled one
-_ITERATIONS = 25
 _SUREST_SHARE = 0.7
 _SHARES = {VECTOR_PART: 0.3, TEACHER_PART: 0.7}  # of a cosine and of a first guess, with a teacher
 _SMOOTHING = 0.1
 _LEAST_ACCURACY = 0.7  # of a model whose estimate of the classes' shares is believed
 _MOST_MISMATCH = 0.25  # between those shares and the labels', as a total variation
 _TRUST_IN_SHARES = 0.5  # they are estimates. The whole of their log lost half a point
+_BAYES = "bayes"
+
+
+class Linear(NamedTuple):
+    layers: Layers
+    logits: Logits  # of the scored rows, by layers that had not learnt them
+    guessed: Rows = NO_ROWS  # by the first fold, so that held-out rows had no part in them
 
 
 class LinearFitter:
-    def __init__(self, features: Features, head: Head) -> None:
-        self._features = features
-        self._head = head
-        self._C = USUAL_C
+    """Its lists have an item for each fold, and a last one for the model."""
 
-    def fit(self, learnt: np.ndarray, folds: Sequence[Fold]) -> list[Layers]:
-        """The layers of each fold, and last those of the model."""
-        trains = self._features.training_rows(learnt, folds)
-        by_fold = self._choose_C(trains[0], folds[0].test) if len(folds) == 1 else []
-        return by_fold + in_parallel(self.from_labels, trains[len(by_fold) :])
-
-    def from_labels(self, rows: np.ndarray) -> Layers:
-        targets = self._features.targets[rows]
-        by_part = self._features.by_part.items()
-        return {part: self._regression(features[rows], targets) for part, features in by_part}
-
-    def _regression(self, features: Any, targets: np.ndarray) -> Affine:
-        if not issparse(features):
-            return fit_weights(features, targets, self._head, self._C)
-        used = np.unique(features.indices)
-        layer = fit_weights(features[:, used], targets, self._head, self._C)
-        weights = np.zeros((features.shape[1], self._head.count), np.float32)
-        weights[used] = layer.weights
-        return Affine(weights, layer.bias)
-
-    def _choose_C(self, train: np.ndarray, test: np.ndarray) -> list[Layers]:
-        """By the held-out rows' loss. It returns the best layers, as the first fold's."""
-        targets = self._features.targets[test]
-        trials = []
-        for C in _C_GRID if self._features.by_part else ():
-            self._C = C
-            layers = self.from_labels(train)
-            logits = np.stack(list(self._features.logits(layers, test).values()))
-            joined = scaled_sum(logits, calibrated_scales(logits, targets, self._head))
-            trials.append((self._head.losses(ArrayOps(), joined, targets).sum(), C, layers))
-        if not trials:
-            return []
-        _, self._C, layers = min(trials, key=lambda trial: trial[0])
-        return [layers]
-
-
-class Guessed(NamedTuple):
-    """A fold's layers, and the unlabelled rows that they learnt from."""
-
-    layers: Layers
-    rows: Rows
-    examples: Examples  # the labelled rows too
-
-
-def with_guesses(labelled: Labelled, features: Features, by_fold: list[Layers]) -> list[Guessed]:
-    """For each fold, and last for the model. It is empty if nothing is guessed."""
-    learnt = len(labelled.learnt)
-    is_worth_it = len(labelled.pool) > _LEAST_UNLABELLED_SHARE * learnt and learnt <= _MOST_LABELLED
-    if not is_worth_it or not labelled.head.is_exclusive or not features.by_part:
-        return []
-    if _are_lopsided(labelled, features, by_fold):
-        log.info("The classes' shares in the pile seem unlike the labels', so no label is guessed")
-        return []
-    guesser = _Guesser(labelled, features)
-    jobs = list(zip(by_fold, features.training_rows(labelled.learnt, labelled.folds)))
-    for share in _SPREADS:
-        guessed = side_by_side(*(partial(guesser.fit, *job, share) for job in jobs))
-        if not _is_clearly_worse(labelled, features, [each.layers for each in guessed], by_fold):
-            log.info(
-                f"Guessed the labels of {counted(len(labelled.pool), 'unlabelled row')}, with "
-                f"{share:.0%} of each guess from the row's neighbours"
-            )
-            return guessed
-    log.info("Guessed labels did worse on the labelled rows, so none is used")
-    return []
-
-
-class _Guesser:
     def __init__(self, labelled: Labelled, features: Features) -> None:
         self._labelled = labelled
         self._features = features
         self._head = labelled.head
-        self._blocks = {
-            part: features.by_part[part] for part in _SHARES if part in features.by_part
-        }
-        blocks = [vectors * _SHARES[part] ** 0.5 for part, vectors in self._blocks.items()]
-        self._graph = neighbor_graph(np.hstack(blocks))
+        self._targets = self._head.targets(labelled.scored.labels)
 
-    def fit(self, layers: Layers, train: np.ndarray, share: float) -> Guessed:
-        """`layers` have learnt from the `train` rows alone."""
+    def fit(self) -> Linear:
+        labelled, features = self._labelled, self._features
+        trains = [*(fold.train for fold in labelled.folds), labelled.learnt]
+        examples = list(map(features.examples, trains))
+        by_fold = self._regressions(examples)
+        guessed = NO_ROWS
+        if self._should_guess(by_fold):
+            blocks = (features.by_part[part] * _SHARES[part] ** 0.5 for part in features.blocks)
+            guess = partial(self._self_trained, neighbor_graph(np.hstack(list(blocks))))
+            found = side_by_side(*(partial(guess, *fold) for fold in zip(by_fold, examples)))
+            by_fold, examples, (guessed, *_) = map(list, zip(*found))
+            log.info(f"Guessed the labels of {counted(len(labelled.pool), 'unlabelled row')}")
+        layers, logits = by_fold[-1], features.out_of_fold_logits(by_fold, labelled.folds)
+        if self._head.is_exclusive and logits:
+            layers, logits = self._with_bayes_and_shares(layers, logits, examples)
+        return Linear(layers, logits, guessed)
+
+    def _regressions(self, examples: list[Examples]) -> list[Layers]:
+        fit = self._features.regressions
+        if self._head.is_exclusive or not self._labelled.dev.texts or not self._features.by_part:
+            return in_parallel(fit, examples)
+
+        def held_out_loss(layers: Layers) -> float:
+            logits = self._features.out_of_fold_logits([layers], self._labelled.folds)
+            joined = scaled_sum(logits, calibrated_scales(logits, self._targets, self._head))
+            return self._head.losses(ArrayOps(), joined, self._targets).sum()
+
+        trials = in_parallel(partial(fit, examples[0]), _C_GRID)
+        best = int(np.argmin(list(map(held_out_loss, trials))))
+        return [trials[best], fit(examples[1], _C_GRID[best])]
+
+    def _should_guess(self, by_fold: list[Layers]) -> bool:
+        labelled = self._labelled
+        learnt = len(labelled.learnt)
+        has_few = learnt <= _MOST_LABELLED and _LEAST_UNLABELLED_SHARE * learnt < len(labelled.pool)
+        if not has_few or not self._head.is_exclusive or not self._features.blocks:
+            return False
+        if not labelled.more_rows or not labelled.folds or labelled.described.texts:
+            return True
+        # Guesses follow the labels' shares, and so swell a rare class. Only random rows show that.
+        logits = self._features.out_of_fold_logits(by_fold, labelled.folds)
+        scales = calibrated_scales(logits, self._targets, self._head)
+        accuracy = np.mean(scaled_sum(logits, scales).argmax(axis=1) == labelled.scored.labels)
+        gaps = self._pile_shares(by_fold[-1], scales) - self._features.targets.mean(axis=0)
+        if np.abs(gaps).sum() / 2 <= _MOST_MISMATCH or accuracy < _LEAST_ACCURACY:
+            return True
+        log.info("The classes' shares in the pile seem unlike the labels', so no label is guessed")
+        return False
+
+    def _self_trained(
+        self, graph: csr_matrix, layers: Layers, known: Examples
+    ) -> tuple[Layers, Examples, Rows]:
+        """The layers that also learnt the surest guesses; all their examples; and those guesses."""
         features = self._features
-        known = features.targets[train]
-        first = self._first_guesses(layers)
-        probabilities = _balanced(spread(self._graph, first, share, known=(train, known)), known)
-        sure = _surest_rows(probabilities[features.pool])
-        labels = probabilities[features.pool[sure]].argmax(axis=1).tolist()
-        rows = np.append(train, features.pool[sure])
-        targets = np.vstack([known, self._head.targets(labels).astype(np.float32)])
-        refitted = {
-            part: fit_weights(vectors[rows], targets, self._head, iterations=_ITERATIONS)
-            for part, vectors in self._blocks.items()
-        }
-        texts = [self._labelled.pool[row] for row in sure]
-        guesses = Rows(texts, labels, [""] * len(texts))
-        return Guessed({**layers, **refitted}, guesses, Examples(rows, targets))
-
-    def _first_guesses(self, layers: Layers) -> np.ndarray:
-        by_part = self._features.logits(layers, slice(None))
         shares = _SHARES if TEACHER_PART in layers else {}
-        logits = np.sum([shares.get(part, 1) * by_part[part] for part in by_part], axis=0)
+        scales = {part: shares.get(part, 1.0) for part in layers}
+        logits = scaled_sum(features.logits(layers, slice(None)), scales)
         if not self._labelled.folds:  # a vague name would take too many texts
             logits = (logits - logits.mean(axis=0)) * _TRUST_IN_NAMES
-        return self._head.probabilities(ArrayOps(), logits)
+        first = self._head.probabilities(ArrayOps(), logits)
+        probabilities = spread(graph, first, _SPREAD, known=known)[features.pool]
+        sure = _surest_rows(probabilities)
+        labels = probabilities[sure].argmax(axis=1).tolist()
+        targets = np.vstack([known.targets, self._head.targets(labels)])
+        examples = Examples(np.append(known.rows, features.pool[sure]), targets)
+        texts = [self._labelled.pool[row] for row in sure]
+        refitted = features.regressions(examples, parts=features.blocks)
+        return {**layers, **refitted}, examples, Rows(texts, labels, [""] * len(texts))
 
+    def _with_bayes_and_shares(
+        self, layers: Layers, logits: Logits, examples: list[Examples]
+    ) -> tuple[Layers, Logits]:
+        """Naive Bayes is calibrated as one more part, and is then stored within that of terms.
 
-def _are_lopsided(labelled: Labelled, features: Features, by_fold: list[Layers]) -> bool:
-    """Guesses follow the labels' shares, and so swell a rare class. Only random rows show that."""
-    if not labelled.more_rows or not labelled.folds or labelled.described.texts:
-        return False
-    logits = features.out_of_fold_logits(by_fold, labelled.folds)
-    shares, _ = _pile_shares(labelled, features, by_fold[-1], logits)
-    mismatch = np.abs(shares - features.targets.mean(axis=0)).sum() / 2
-    accuracy = _are_right(labelled, features, by_fold).mean()
-    return bool(mismatch > _MOST_MISMATCH and accuracy >= _LEAST_ACCURACY)
+        The regressions take the classes to be equally common, so the log of their shares is added.
+        """
+        layers, logits = dict(layers), dict(logits)
+        if TERM_PART in layers:
+            terms = self._features.by_part[TERM_PART]
+            folds = zip(self._labelled.folds, examples)
+            added = np.vstack([terms[fold.test] @ _bayes(terms, own) for fold, own in folds])
+            scales = calibrated_scales({**logits, _BAYES: added}, self._targets, self._head)
+            bayes_scale = scales.pop(_BAYES)
+            scales[TERM_PART] += bayes_scale
+            share = bayes_scale / scales[TERM_PART]
+            weights, bias = layers[TERM_PART]
+            weights = (1 - share) * weights + share * _bayes(terms, examples[-1])
+            layers[TERM_PART] = Affine(weights, (1 - share) * bias)
+            logits[TERM_PART] = (1 - share) * logits[TERM_PART] + share * added
+        else:
+            scales = calibrated_scales(logits, self._targets, self._head)
+        shares = self._pile_shares(layers, scales)
+        shift = _TRUST_IN_SHARES * np.log(shares * len(shares)) / sum(scales.values())
+        shift = shift.astype(np.float32)
+        return (
+            {part: Affine(weights, bias + shift) for part, (weights, bias) in layers.items()},
+            {part: logits[part] + shift for part in layers},
+        )
 
-
-def _is_clearly_worse(
-    labelled: Labelled, features: Features, by_fold: list[Layers], others: list[Layers]
-) -> bool:
-    """By more than a standard error. With few rows, a smaller gap is mostly chance."""
-    if not labelled.folds:
-        return False
-    own, theirs = (_are_right(labelled, features, each).astype(int) for each in (by_fold, others))
-    return bool((own - theirs).sum() < -np.sqrt(np.abs(own - theirs).sum()))
-
-
-def _are_right(labelled: Labelled, features: Features, by_fold: list[Layers]) -> np.ndarray:
-    """For each scored row, whether the parts' sum gives its label."""
-    logits = features.out_of_fold_logits(by_fold, labelled.folds)
-    return np.sum(list(logits.values()), axis=0).argmax(axis=1) == labelled.scored.labels
-
-
-def _balanced(probabilities: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    # A class in a dense place takes too many rows. So each is drawn towards its usual share.
-    probabilities *= np.sqrt(
-        np.sqrt(targets.sum(axis=0)) / np.maximum(probabilities.mean(axis=0), 1e-9)
-    )
-    return probabilities / np.maximum(probabilities.sum(axis=1, keepdims=True), 1e-12)
+    def _pile_shares(self, layers: Layers, scales: dict[str, float]) -> np.ndarray:
+        pool = scaled_sum(self._features.logits(layers, self._features.pool), scales)
+        return class_shares(pool, self._features.targets[self._labelled.learnt])
 
 
 def _surest_rows(probabilities: np.ndarray) -> np.ndarray:
@@ -189,64 +161,8 @@ def _surest_rows(probabilities: np.ndarray) -> np.ndarray:
     return np.concatenate([rows[: math.ceil(_SUREST_SHARE * len(rows))] for rows in by_class])
 
 
-def with_naive_bayes(
-    labelled: Labelled,
-    features: Features,
-    guessed: list[Guessed],
-    layers: Layers,
-    logits: dict[str, np.ndarray],
-) -> tuple[Layers, dict[str, np.ndarray]]:
-    """Adds complement naive Bayes (Rennie et al. 2003) to the regression on terms.
-
-    It returns the model's layers and the out-of-fold logits, which decide how much is added.
-    `guessed` has each fold's guesses, and last those of the model, if there are any.
-    """
-    if TERM_PART not in logits or not labelled.head.is_exclusive:
-        return layers, logits
-    terms = features.by_part[TERM_PART]
-    examples = [each.examples for each in guessed]
-    if not guessed:
-        trains = features.training_rows(labelled.learnt, labelled.folds)
-        examples = [Examples(rows, features.targets[rows]) for rows in trains]
-    by_fold = zip(labelled.folds, examples)
-    added = np.vstack([terms[fold.test] @ _weights(terms, learnt) for fold, learnt in by_fold])
-    targets = labelled.head.targets(labelled.scored.labels)
-    *scales, scale = calibrated_scales(np.stack([*logits.values(), added]), targets, labelled.head)
-    share = scale / (scale + dict(zip(logits, scales))[TERM_PART])
-    weights, bias = layers[TERM_PART]
-    weights = (1 - share) * weights + share * _weights(terms, examples[-1])
-    return (
-        {**layers, TERM_PART: Affine(weights, (1 - share) * bias)},
-        {**logits, TERM_PART: (1 - share) * logits[TERM_PART] + share * added},
-    )
-
-
-def with_class_shares(
-    labelled: Labelled, features: Features, layers: Layers, logits: dict[str, np.ndarray]
-) -> tuple[Layers, dict[str, np.ndarray]]:
-    """The regressions take the classes to be equally common. This adds the log of their shares."""
-    if not logits or not labelled.head.is_exclusive:
-        return layers, logits
-    shares, scales = _pile_shares(labelled, features, layers, logits)
-    shift = (_TRUST_IN_SHARES * np.log(shares * len(shares)) / sum(scales)).astype(np.float32)
-    return (
-        {part: Affine(weights, bias + shift) for part, (weights, bias) in layers.items()},
-        {part: logits[part] + shift for part in layers},
-    )
-
-
-def _pile_shares(
-    labelled: Labelled, features: Features, layers: Layers, logits: dict[str, np.ndarray]
-) -> tuple[np.ndarray, list[float]]:
-    """Each class's, and the parts' scales by their out-of-fold `logits`."""
-    targets = labelled.head.targets(labelled.scored.labels)
-    scales = calibrated_scales(np.stack([logits[part] for part in layers]), targets, labelled.head)
-    pool = scaled_sum(np.stack([*features.logits(layers, features.pool).values()]), scales)
-    return class_shares(pool, features.targets[labelled.learnt]), scales
-
-
-def _weights(terms: csr_matrix, examples: Examples) -> np.ndarray:
-    """[terms, labels]: how rare each term is in the other classes, which all weigh alike."""
+def _bayes(terms: csr_matrix, examples: Examples) -> np.ndarray:
+    """[terms, labels]: complement naive Bayes (Rennie et al. 2003), with the classes balanced."""
     rows = terms[examples.rows]
     used = np.unique(rows.indices)
     sizes = examples.targets.sum(axis=0)

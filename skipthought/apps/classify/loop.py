@@ -22,7 +22,6 @@ from skipthought.base.writing import write_text
 from skipthought.config.parsing import config_yaml
 from skipthought.documents.given import as_path
 from skipthought.model.runtime import load_runtime
-from skipthought.network.arrays.ops import ArrayOps
 from skipthought.training.api import run_in
 from skipthought.training.settings import locked_with_config
 
@@ -81,14 +80,14 @@ def learn(folder: Path) -> Round:
     if not classifier or not task or not task.labelled:
         return found
     labelled = task.labelled
-    found.scores.update(task.pile_scores(classifier) or {})
+    found.scores.update(task.pile_scores(classifier, task.probabilities(classifier)) or {})
     (bundle,) = runtime.bundles
     head = classifier.head
     checked = cross_validated(bundle, labelled, head, (1, 2)) if bundle.manifest.terms else None
     if checked:
         tested, (by_all, by_half) = checked
         gold = head.targets(tested.labels) > 0
-        now, before = (head.decisions(ArrayOps(), each) > 0 for each in (by_all, by_half))
+        now, before = head.chosen(by_all), head.chosen(by_half)
         gain = (now == gold).all(axis=1).mean() - (before == gold).all(axis=1).mean()
         found.scores.update(classes=class_scores(names, gold, now), gain=round(100 * gain, 1))
         for row in doubtful_rows(labelled, tested, by_all, head, _LISTED):

@@ -9,7 +9,6 @@ import numpy as np
 from skipthought.apps.classify.heads import Head
 from skipthought.apps.classify.labelled import Labelled, Rows
 from skipthought.apps.classify.pile import key_of
-from skipthought.network.arrays.ops import ArrayOps
 
 _BINS = 10
 _CONFUSIONS = 10
@@ -22,7 +21,7 @@ def doubtful_rows(
 ) -> list[dict[str, Any]]:
     """Those with another decision than their label, by how unlikely their own label is."""
     gold = head.targets(rows.labels) > 0
-    decisions = head.decisions(ArrayOps(), probabilities) > 0
+    decisions = head.chosen(probabilities)
     unlikeliest = np.where(gold, probabilities, 1 if head.is_exclusive else 1 - probabilities)
     order = np.argsort(unlikeliest.min(axis=1), kind="stable")
 

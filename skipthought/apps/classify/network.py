@@ -1,34 +1,20 @@
-"""The network's loss on labels, and its cross-validation."""
+"""The network's loss on labels."""
 
 from __future__ import annotations
 
 import itertools
-from functools import lru_cache, partial
-from tempfile import TemporaryDirectory
+from functools import lru_cache
 from typing import Any, Callable, List
 
 import numpy as np
 
-from skipthought.apps.classify.parts import NETWORK
 from skipthought.apps.classify.plan import WINDOW_TOKENS, LabelPlan
-from skipthought.base.cluster import outside_cluster
-from skipthought.base.console import counted, forecasting, log
-from skipthought.base.devices import release_freed_memory
-from skipthought.base.errors import TrainingError
-from skipthought.config.resolving import with_overrides
 from skipthought.corpus.batches import training_batch
-from skipthought.estimator.collected import exported_weights
-from skipthought.estimator.input_fn import source_features, sources_of, train_input_fn
+from skipthought.estimator.input_fn import source_features, sources_of
 from skipthought.estimator.losses import MaskedLoss
-from skipthought.estimator.model_fn import Params, make_estimator
 from skipthought.estimator.objectives import Batch
-from skipthought.estimator.plan import Plan
-from skipthought.model.lexicon import ArrayTexts
-from skipthought.network.arrays.ops import ArrayOps
-from skipthought.network.network import Network
-from skipthought.network.tensorflow.compat import Tensor, quiet, tf
+from skipthought.network.tensorflow.compat import Tensor, tf
 from skipthought.network.tensorflow.ops import GraphTokens, Sentences
-from skipthought.network.weights import Tensors, stored_source
 from skipthought.plugins import Objective
 from skipthought.text.vocab import END, UNKNOWN
 
@@ -36,7 +22,6 @@ Text = List[List[int]]  # the ids of each sentence
 
 _SMOOTHING = 0.1
 _WORD_DROPOUT = 0.05  # which also teaches the network what to make of an unknown word
-_FOLD_TOKENS = 130_000
 
 
 class Labels(Objective):
@@ -130,52 +115,3 @@ def _window(text: Text, random: np.random.Generator) -> Text:
         kept.append(sentence[max(start, 0) : max(start + WINDOW_TOKENS, 0)])
         start -= len(sentence)
     return list(filter(None, kept))
-
-
-def out_of_fold_logits(
-    plan: LabelPlan, first_weights: Callable[[Plan], Tensors]
-) -> dict[str, np.ndarray]:
-    """Of each scored row by a network that never saw its label."""
-    steps = plan.label_steps(_FOLD_TOKENS)
-    steps = min(plan.last_step or steps, steps)
-    overrides = {f"objective.{name}": 0 for name in plan.objective_weights if name != "labels"}
-    if steps != plan.last_step:
-        overrides["train.decay_steps"] = steps
-    config = with_overrides(plan.config, overrides)
-    folds = list(plan.labelled.by_fold())
-    log.info(f"Cross-validating the network: {len(folds)} trainings of {counted(steps, 'step')}")
-    logits = []
-    with forecasting("Cross-validation", len(folds)) as advance:
-        for fold in folds:
-            fold_plan = LabelPlan(fold, config, plan.corpus, plan.embeddings, plan.teacher_targets)
-            weights = _train(fold_plan, steps, partial(first_weights, fold_plan))
-            network = Network(fold_plan.architecture, stored_source(weights))
-            assert network.label_layer
-            sentences = ArrayTexts(plan.lexicon, fold.dev.texts).sentences
-            thoughts = ArrayOps().average(network.encode(ArrayOps(), sentences).thought, sentences)
-            logits.append(thoughts @ network.label_layer.weights + network.label_layer.bias)
-            advance()
-    return {NETWORK: np.vstack(logits)}
-
-
-def _train(plan: Plan, steps: int, first_weights: Callable[[], Tensors]) -> Tensors:
-    hook = _LastWeights(plan)
-    with quiet(), outside_cluster(), tf.Graph().as_default(), TemporaryDirectory() as folder:
-        trainer = make_estimator(Params(plan.architecture, plan, first_weights), folder)
-        try:
-            trainer.train(lambda: train_input_fn(plan, 0), [hook], steps)
-        except tf.train.NanLossDuringTrainingError:
-            raise TrainingError("Training diverged. Lower train.learning_rate.") from None
-    release_freed_memory()
-    return hook.weights
-
-
-class _LastWeights(tf.train.SessionRunHook):
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
-
-    def begin(self) -> None:
-        self._variables = exported_weights(self._plan.architecture)
-
-    def end(self, session: Any) -> None:
-        self.weights = session.run(self._variables)

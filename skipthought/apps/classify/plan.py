@@ -31,7 +31,7 @@ class LabelPlan(Plan):
         if self.learns_labels:
             self.architecture.labels = len(labelled.names)
             self.dev_weights = {"labels": 1.0}  # the best checkpoint classifies best
-        if self.is_cross_validated:  # no labelled row is held out
+        if self.learns_labels and not labelled.dev.texts:  # a run of format 2 may hold none out
             self.dev_objectives.remove("labels")
             self.dev_weights = {name: self.objective_weights[name] for name in self.dev_objectives}
             self.compares_checkpoints = False
@@ -39,10 +39,6 @@ class LabelPlan(Plan):
     @property
     def learns_labels(self) -> bool:
         return "labels" in self.objective_weights
-
-    @property
-    def is_cross_validated(self) -> bool:
-        return self.learns_labels and bool(self.labelled.cross_validation)
 
     @property
     def lexicon(self) -> Lexicon:
@@ -69,8 +65,9 @@ class LabelPlan(Plan):
             )
         return weights
 
-    def label_steps(self, tokens: int) -> int:
-        """Enough to learn the labels, unless they would read more than that many tokens."""
+    def _label_steps(self) -> int:
+        """Enough to learn the labels, unless they would read too many tokens."""
+        tokens = _LABEL_TOKENS if self.labelled.dev.texts else _LABEL_TOKENS // 2
         texts = self.labelled.train.texts
         sample = texts[:: len(texts) // _SAMPLE_ROWS + 1]
         lengths = [len(self.corpus.tokenizer.tokenize(text)) + 1 for text in sample]
@@ -88,7 +85,5 @@ class LabelPlan(Plan):
         """Every row is read at least once, and so is every sentence if an objective reads them."""
         rows = len(self.labelled.train.texts) if self.learns_labels else 0
         sentences = len(self.corpus.train) if set(self.objective_weights) - {"labels"} else 0
-        steps = self._text_steps()
-        if self.learns_labels:
-            steps = self.label_steps(_LABEL_TOKENS // (2 if self.is_cross_validated else 1))
+        steps = self._label_steps() if self.learns_labels else self._text_steps()
         return max(steps, math.ceil(max(rows, sentences) / self.batch_size))

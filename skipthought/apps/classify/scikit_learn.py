@@ -16,7 +16,6 @@ from skipthought.base.reading import PathLike
 from skipthought.documents.document import Reading
 from skipthought.documents.given import check_aligned, given_documents
 from skipthought.documents.labels import as_label, is_list, label_key
-from skipthought.network.arrays.ops import ArrayOps
 from skipthought.scikit_learn import one_column
 
 _UNUSED_SEPARATOR = "\x1f"  # it splits no label, but any separator makes the model multi-label
@@ -87,7 +86,7 @@ class SkipThoughtClassifier(ClassifierMixin, BaseEstimator):
         head = Classifier(self.model_.runtime).head
         if head.is_exclusive:
             return self.classes_[probabilities.argmax(axis=1)]
-        decisions = head.decisions(ArrayOps(), probabilities).astype(int)
+        decisions = head.chosen(probabilities).astype(int)
         if self._is_matrix:
             return decisions
         lists = np.empty(len(decisions), object)

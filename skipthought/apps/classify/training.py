@@ -10,7 +10,7 @@ from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Mapping, Sequence
+from typing import Any, Mapping
 
 import numpy as np
 
@@ -19,9 +19,9 @@ from skipthought.apps.classify.features import teacher_vectors
 from skipthought.apps.classify.fitting import ClassifierFitter
 from skipthought.apps.classify.label_reading import Addition
 from skipthought.apps.classify.labelled import MANY_TEXTS, Labelled
-from skipthought.apps.classify.parts import NETWORK, TEACHER_PART
+from skipthought.apps.classify.parts import TEACHER_PART
 from skipthought.apps.classify.plan import LabelPlan
-from skipthought.base.cluster import Cluster, configured_cluster
+from skipthought.base.cluster import configured_cluster
 from skipthought.base.console import counted, log
 from skipthought.base.devices import Device
 from skipthought.base.errors import UserError
@@ -82,7 +82,8 @@ class Intake:
         )
         if not addition.rows:
             raise UserError("data.corpus has no row with a text.")
-        self.labelled = labelled = addition.labelled(dev_files, reading, needs_labels)
+        labelled = addition.labelled(dev_files, reading, needs_labels, _asks_for_network(config))
+        self.labelled = labelled
         self.digest = _digest(labelled and labelled._replace(places={}))
         digests = {"data.corpus": _digest([*addition.rows]), "data.dev": content_digest(dev_files)}
         reading = reading._replace(id_field=None).without_labels()
@@ -120,7 +121,7 @@ class ClassifierTrainer(Trainer):
         if quick or not labelled:
             chosen = _NO_NETWORK
         elif config.model.word_share == "auto":
-            has_network = is_resumed or _needs_network(config, labelled)
+            has_network = is_resumed or _asks_for_network(config) or _gains_by_network(labelled)
             chosen = {"model.word_share": 0.5 if has_network else 1}
         self._asked = {key: settings_of(intake.config)[key] for key in chosen}
         config = with_overrides(intake.config, chosen)
@@ -148,27 +149,14 @@ class ClassifierTrainer(Trainer):
         self._fitter = ClassifierFitter(words, self.labelled, self.run, vectors, teacher.keep)
         if self.config.trains_network and not self.run.progress().step:
             # Beside the labelled rows, where every worker of a cluster finds the guesses.
-            self._fitter.rows_for_network().save(self.run.labelled)
-
-    def train_network(
-        self, plan: Plan, bundler: Bundler, cluster: Cluster | None, hooks: Sequence[Any]
-    ) -> bool:
-        from skipthought.apps.classify.network import out_of_fold_logits
-
-        run = self.run
-        is_validated = run.progress().step and NETWORK in run.out_of_fold_logits()
-        if isinstance(plan, LabelPlan) and plan.is_cross_validated and not is_validated:
-            run.add_out_of_fold_logits(out_of_fold_logits(plan, self.first_weights))
-        return super().train_network(plan, bundler, cluster, hooks)
+            self.labelled._replace(guessed=self._fitter.guessed).save(self.run.labelled)
 
     def finished(self, bundle: Bundle, is_best: bool = True) -> Bundle:
         if not self.labelled:
             return super().finished(bundle)
-        fitted = self._fitter.fit(bundle, is_best)
-        if TEACHER_PART in fitted.entries["classifier"]["parts"]:
-            bundle = with_teacher(bundle, self.preparation.teacher())
-        provenance = {**bundle.manifest.provenance, **fitted.provenance}
-        return bundle.changed(fitted.files, fitted.tensors, **fitted.entries, provenance=provenance)
+        bundle = self._fitter.fit(bundle, is_best)
+        has_teacher = TEACHER_PART in (bundle.manifest.classifier or {})["parts"]
+        return with_teacher(bundle, self.preparation.teacher()) if has_teacher else bundle
 
     @staticmethod
     def prepared_plan(run: Run, config: Config) -> Plan:
@@ -271,16 +259,21 @@ def train_classifier(texts: Any, labels: Any, overrides: Mapping[str, Any]) -> M
         return pickle.loads(pickle.dumps(load(run.path)))  # a copy that maps none of the files
 
 
-def _needs_network(config: Config, labelled: Labelled) -> bool:
-    """With few labels it takes minutes and gains next to nothing, so then it must be asked for."""
+def _asks_for_network(config: Config) -> bool:
+    """By a setting that only a network has."""
+    if config.model.word_share != "auto":
+        return config.trains_network
     usual = settings_of(resolve({}, *read_layers(_RECIPE), {"data.corpus": "-"}))
     sections = ("model.", "objective.", "train.", "embedding.init", "embedding.trainable")
     is_asked = any(
         key.startswith(sections) and value != usual.get(key)
         for key, value in settings_of(config).items()
     )
-    if is_asked or configured_cluster():
-        return True
+    return is_asked or bool(configured_cluster())
+
+
+def _gains_by_network(labelled: Labelled) -> bool:
+    """With few labels it takes minutes and gains next to nothing."""
     has_many = len(labelled.learnt) >= MANY_TEXTS
     if has_many and not find_spec("tensorflow"):
         log.warning("TensorFlow is not installed, so no network is trained. It would add a point.")

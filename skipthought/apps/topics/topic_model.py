@@ -114,7 +114,7 @@ def fit_topic_model(
             starts = [texts[row][: 2 * limit] for row in inliers]
             examples = Rows(starts, labels[inliers].tolist(), [""] * len(starts))
             labelled = Labelled(names, examples, NO_ROWS, 0).split()
-            fitted = ClassifierFitter(bundle, labelled, run, teacher, True).fit(bundle)
+            bundle = ClassifierFitter(bundle, labelled, run, teacher, True).fit(bundle)
     groups = broader_groups(clusters)
     group_names, _ = namer.describe(groups[clusters.labels])
     return TopicModel(
@@ -127,7 +127,7 @@ def fit_topic_model(
         [group_names[group] for group in groups],
         [rows[each].tolist() for each in typical_rows(clusters, words.whole[kept])],
         are_real,
-        bundle.changed(fitted.files, fitted.tensors, **fitted.entries),
+        bundle,
     )
 
 

@@ -40,7 +40,7 @@ def test_the_tuned_regression_is_that_of_a_grid_search():
     )
     head = OneLabel(4)
     final = Fold(np.arange(300), np.arange(300, 700))
-    ours = tuned_decisions([lambda _: features], head.targets(labels[:300]), folds, head, np, final)
+    ours = tuned_decisions([lambda _: features], head.targets(labels[:300]), folds, head, final)
     assert np.mean(ours.argmax(axis=1) == search.predict(features[300:])) > 0.98
 
 

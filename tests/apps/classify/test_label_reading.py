@@ -23,7 +23,7 @@ def labelled(*files, **settings):
     data = DataConfig(corpus="-", **{"label_field": "label", **settings})
     addition = Addition(CASES / "no run", data)  # it writes nothing
     addition.read(files, data.reading, needs_labels=True)
-    return addition.labelled([], data.reading, needs_labels=True)
+    return addition.labelled([], data.reading, needs_labels=True, has_network=False)
 
 
 def by_text(found):

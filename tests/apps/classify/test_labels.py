@@ -172,7 +172,9 @@ def test_a_skip_thought_model_is_fine_tuned_on_labels(trained_run, tmp_path):
     settings = {"train.start_from": trained_run, "train.max_steps": 60, "model.word_share": 0}
     model = train(tmp_path, rows, **settings, **{"train.learning_rate": 0.02})
     assert model.info()["architecture"]["hidden_size"] == 48 and accuracy(model, rows) > 0.9
-    # The network is the only part, so this is the score of the folds' networks.
+    labelled = Labelled.open(tmp_path / "run" / "prepared" / "labels")
+    assert labelled.dev.texts and not set(labelled.dev.texts) & set(labelled.train.texts)
+    # The network is the only part, so this is its score on the rows that it did not learn.
     assert skipthought.evaluate(tmp_path / "run")["model"]["HeldOutRows"]["accuracy"] > 85
 
 
@@ -268,9 +270,8 @@ def test_calibration_finds_the_temperature_that_made_the_labels():
     random = np.random.RandomState(0)
     logits = random.normal(0, 6, (2, 4000, 3))
     labels = (logits[0] / 3 + random.gumbel(size=(4000, 3))).argmax(axis=1)
-    assert calibrated_scales(logits, np.eye(3)[labels], OneLabel(3)) == pytest.approx(
-        [1 / 3, 0], abs=0.03
-    )
+    scales = calibrated_scales(dict(zip(["true", "noise"], logits)), np.eye(3)[labels], OneLabel(3))
+    assert scales == pytest.approx({"true": 1 / 3, "noise": 0}, abs=0.03)
     confidence = np.array([0.95, 0.95, 0.55, 0.55])
     is_right = np.array([1, 1, 1, 0])
     assert calibration_error(confidence, is_right) == pytest.approx(5)

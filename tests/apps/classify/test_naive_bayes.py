@@ -5,7 +5,7 @@ from scipy.sparse import csr_matrix
 from sklearn.naive_bayes import ComplementNB
 
 from skipthought.apps.classify.features import Examples
-from skipthought.apps.classify.linear import _weights
+from skipthought.apps.classify.linear import _bayes
 
 
 def test_its_weights_are_scikit_learns_with_balanced_classes():
@@ -13,5 +13,5 @@ def test_its_weights_are_scikit_learns_with_balanced_classes():
     labels = np.repeat([0, 1, 2], [40, 15, 5])
     balance = 20 / np.bincount(labels)[labels]
     expected = ComplementNB(alpha=0.1).fit(terms, labels, balance).feature_log_prob_.T
-    found = _weights(terms, Examples(np.arange(60), np.eye(3)[labels]))
+    found = _bayes(terms, Examples(np.arange(60), np.eye(3)[labels]))
     np.testing.assert_allclose(found, expected - expected.mean(axis=1, keepdims=True), atol=1e-5)
