@@ -4,7 +4,7 @@
 data:
   label_field: label
 model:
-  hidden_size: 384
+  hidden_size: 256
   pooling: max
   decoder_size: 64
   word_share: auto  # 1, which trains no network, until there are 2,500 labels. Then 0.5

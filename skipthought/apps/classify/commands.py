@@ -33,7 +33,7 @@ from skipthought.model.runtime import Runtime, load_runtime
 from skipthought.model.storage.outputs import check_output
 from skipthought.text.formulas import guarded
 
-UNUSUAL = 0.1  # a familiarity. Few texts of a new kind on the pile's subject are lower still
+UNUSUAL = 0.2  # a familiarity, and so the share of a usual batch that is under it
 _MOST_GROUPED = 2000
 _SHOWN_GROUPS = 5
 
@@ -204,8 +204,8 @@ def _warn_of_edited_topics(model: str, runtime: Runtime) -> None:
 
 
 def are_many(unusual: int, count: int) -> bool:
-    """Whether a batch has far more unusual texts than chance would give it."""
-    return unusual >= 1.4 * UNUSUAL * count + 10
+    """By two standard errors over the usual share, which is itself only an estimate."""
+    return unusual >= 1.1 * UNUSUAL * count + 2 * math.sqrt(UNUSUAL * (1 - UNUSUAL) * count) + 3
 
 
 def _warn_of_new_kinds(runtime: Runtime, unusual: Reservoir, count: int) -> None:
@@ -222,8 +222,9 @@ def _warn_of_new_kinds(runtime: Runtime, unusual: Reservoir, count: int) -> None
         if size
     )
     log.warning(
-        f"{unusual.seen:,} of the {count:,} texts are unfamiliar, where a tenth would be "
-        f"usual. They may be of new kinds. Their largest groups are:{''.join(lines)}"
+        f"{unusual.seen:,} of the {count:,} texts are unfamiliar, where a fifth would be "
+        "usual. They may be of new kinds, for which no accuracy or --precision holds. Their "
+        f"largest groups are:{''.join(lines)}"
     )
 
 
