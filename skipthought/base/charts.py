@@ -7,7 +7,10 @@ from typing import Mapping, Sequence
 
 import numpy as np
 
+from skipthought.base.threads import one_openmp_thread
+
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7a5195", "#777777")
+_MAP_ITERATIONS = 500  # twice as many keep no more of a text's neighbours beside it
 
 
 def line_chart(
@@ -45,4 +48,7 @@ def map_places(vectors: np.ndarray) -> np.ndarray:
     layout = TSNE(
         perplexity=perplexity, angle=0.8, init="random", learning_rate=100, random_state=0
     )
-    return minmax_scale(layout.fit_transform(vectors))
+    iterations = "max_iter" if hasattr(layout, "max_iter") else "n_iter"  # before scikit-learn 1.5
+    layout.set_params(**{iterations: _MAP_ITERATIONS})
+    with one_openmp_thread():
+        return minmax_scale(layout.fit_transform(vectors))

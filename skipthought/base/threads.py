@@ -76,19 +76,29 @@ def one_blas_thread() -> Iterator[int]:
     if not _LOCK.acquire(blocking=False):
         yield 1
         return
-    counts = (library["num_threads"] for library in _blas().info())
+    blas = _libraries("blas", len(sys.modules))
+    counts = (library["num_threads"] for library in blas.info())
     _CORES.append(min(counts, default=os.cpu_count() or 1))
     try:
-        with _blas().limit(limits=1):
+        with blas.limit(limits=1):
             yield _CORES[0]
     finally:
         _CORES.pop()
         _LOCK.release()
 
 
-@lru_cache(maxsize=None)
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+def one_openmp_thread() -> Any:
+    """Limits scikit-learn's loops, in the calling thread.
+
+    Their threads wait for each other by spinning, which is ten times as slow on a busy machine.
+    """
+    return _libraries("openmp", len(sys.modules)).limit(limits=1)
+
+
+@lru_cache(maxsize=2)
+def _libraries(api: str, module_count: int) -> ThreadpoolController:
+    """They are looked for again after any import, which may have loaded another."""
+    return ThreadpoolController().select(user_api=api)
 
 
 @lru_cache(maxsize=None)

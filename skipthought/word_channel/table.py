@@ -10,6 +10,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.linalg import qr
 from scipy.sparse import csr_matrix, diags
 
 from skipthought.base.compiling import add_rows, compiled
@@ -230,7 +231,7 @@ def _main_axes(texts: _Texts, size: int, random: np.random.Generator) -> np.ndar
 
     basis = random.standard_normal((len(texts), min(len(texts), size)), np.float32)
     for _ in range(_POWER_ITERATIONS):
-        basis = np.linalg.qr(by_gram(basis))[0]
+        basis = qr(by_gram(basis), mode="economic")[0]  # NumPy's would work in float64
     eigenvalues, axes = np.linalg.eigh(basis.T @ by_gram(basis))
     is_real = eigenvalues > 1e-5 * eigenvalues.max()
     # A random rotation spreads the strong axes over all the blocks.

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csr_matrix
 
 from skipthought.base.reading import in_blocks
-from skipthought.base.threads import in_parallel
+from skipthought.base.threads import in_parallel, one_openmp_thread
 from skipthought.network.arrays.ops import ArrayOps
 
 _NEIGHBORS = 15
@@ -71,7 +71,7 @@ def k_means(
     """scikit-learn's `KMeans`, fitted. The points may be sparse."""
     from sklearn.cluster import KMeans  # which is slow to import
 
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), one_openmp_thread():
         warnings.simplefilter("ignore")  # that equal points leave some clusters empty
         clusters = KMeans(count, n_init=tries, max_iter=iterations, random_state=seed)
         return clusters.fit(points, sample_weight=weights)

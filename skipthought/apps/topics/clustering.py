@@ -18,7 +18,8 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from skipthought.apps.classify.neighbors import k_means, neighbor_graph, spread
-from skipthought.base.threads import one_blas_thread
+from skipthought.base.reading import in_blocks
+from skipthought.base.threads import in_parallel, one_blas_thread
 from skipthought.text.forms import folded, forms_of
 
 _COUNTS = (2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 20, 25, 32, 40, 50)  # that are tried
@@ -26,6 +27,7 @@ _TEXTS_A_TOPIC = 8  # on average, at least
 _NEARLY_ALL = 0.9
 _NEIGHBORS = 30  # or fewer among few texts, or small topics would be smoothed away
 _SMOOTHING_ROUNDS = 8
+_BLOCK_COLUMNS = 64  # that are smoothed at a time, so that they fit the cache
 _LEAST_AXES = 16
 _STARTS = 30  # of k-means, whose consensus is far steadier than the best of them
 _MANY_TOPICS = 100  # above which a third as many starts are made, as each is slow
@@ -51,9 +53,8 @@ class Clusters(NamedTuple):
 def find_clusters(vectors: np.ndarray, words: Words, count: int | None, seed: int) -> Clusters:
     vectors = normalize(vectors - vectors.mean(axis=0))
     graph = neighbor_graph(vectors, int(np.clip(len(vectors) ** 0.5 / 2.5, 2, _NEIGHBORS)))
-    smooth = vectors
-    for _ in range(_SMOOTHING_ROUNDS):
-        smooth = graph @ smooth
+    blocks = in_blocks(vectors, _BLOCK_COLUMNS, axis=1)
+    smooth = np.hstack(in_parallel(lambda block: _smoothed(block, graph), blocks))
     smooth = normalize(smooth).astype(np.float32)
     with one_blas_thread():  # LAPACK's threads wait for each other by spinning
         axes = np.linalg.eigh(smooth.T @ smooth)[1]
@@ -78,11 +79,18 @@ def broader_groups(clusters: Clusters) -> np.ndarray:
     return cut_tree(ward(centres), round(len(centres) ** 0.5))[:, 0]
 
 
+def _smoothed(vectors: np.ndarray, graph: csr_matrix) -> np.ndarray:
+    for _ in range(_SMOOTHING_ROUNDS):
+        vectors = graph @ vectors
+    return vectors
+
+
 def _consensus(by_axis: np.ndarray, count: int, seed: int) -> np.ndarray:
     """Spectral clustering of the graph that links each text to its cluster in each start."""
     runs = _STARTS if count <= _MANY_TOPICS else _STARTS // 3
     starts = np.random.RandomState(seed).randint(2**31, size=runs)
-    votes = hstack([members(_split(by_axis, count, start), count) for start in starts], "csr")
+    splits = in_parallel(lambda start: _split(by_axis, count, start), starts.tolist())
+    votes = hstack([members(labels, count) for labels in splits], "csr")
     axes, _, _ = randomized_svd(normalize(votes, axis=0), count, random_state=seed)
     return k_means(normalize(axes), count, seed, tries=5).labels_
 
@@ -90,7 +98,8 @@ def _consensus(by_axis: np.ndarray, count: int, seed: int) -> np.ndarray:
 def _chosen_count(by_axis: np.ndarray, words: Words, seed: int) -> int:
     """The fewest clusters that say nearly as much of the texts' words as any number does."""
     counts = [count for count in _COUNTS if count * _TEXTS_A_TOPIC <= len(by_axis)]
-    scores = np.array([information_in(_split(by_axis, count, seed, 2), words) for count in counts])
+    splits = in_parallel(lambda count: _split(by_axis, count, seed, 2), counts)
+    scores = np.array([information_in(labels, words) for labels in splits])
     # A moving average, but for the first three counts, where the steps are larger than the noise.
     scores[3:-1] = (scores[2:-2] + scores[3:-1] + scores[4:]) / 3
     return counts[np.argmax(scores >= min(scores.max(), _NEARLY_ALL * scores.max()))]

@@ -134,8 +134,9 @@ def warn_of_unused(stop_words: Sequence[str], texts: Iterable[str]) -> None:
 def words_in(text: str) -> list[str]:
     """In lower case. A script without spaces gives its characters and their pairs."""
     text = _ELISION.sub(" ", text).lower().replace("’", "'")
-    pairs = (map(str.__add__, run, run[1:]) for run in _RUN.findall(text))
-    return [*_WORD_PATTERN.findall(text), *"".join(_RUN.findall(text)), *itertools.chain(*pairs)]
+    runs = _RUN.findall(text)
+    pairs = (map(str.__add__, run, run[1:]) for run in runs)
+    return [*_WORD_PATTERN.findall(text), *"".join(runs), *itertools.chain(*pairs)]
 
 
 def _distinct_names(words: Sequence[Sequence[str]]) -> list[str]:

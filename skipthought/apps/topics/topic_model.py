@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
+import warnings
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Mapping, NamedTuple, Sequence
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from skipthought.apps.classify.features import teacher_vectors
 from skipthought.apps.classify.fitting import ClassifierFitter
@@ -97,8 +97,10 @@ def fit_topic_model(
 
             log.info(f"Clustering {counted(len(prose), 'different text')}")
             words = Words.of(prose)
-            # The result would otherwise depend on the number of cores.
-            with one_blas_thread(), threadpool_limits(1, "openmp"):
+            # The result would otherwise depend on the number of cores. And threads that run
+            # k-means side by side may leave its filter of warnings in place.
+            with one_blas_thread(), warnings.catch_warnings():
+                warnings.simplefilter("ignore")
                 clusters = find_clusters(vectors, words, count, config.seed)
                 are_real = has_real_clusters(words, config.seed)
             labels = clusters.labels[originals]
