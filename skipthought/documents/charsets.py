@@ -68,6 +68,16 @@ def checked_text(content: bytes, declared: str | None, path: PathLike, reading: 
     return text.lstrip("\ufeff").replace("\0", "")
 
 
+def check_not_utf8(text: str, reading: Reading, path: PathLike) -> None:
+    """Most encodings take any bytes, so reading UTF-8 as one of them garbles it with no error."""
+    with suppress(UnicodeError):
+        if len(text.encode(reading.encoding).decode("utf-8")) < len(text):
+            raise UserError(
+                f"{path} is UTF-8, and would be garbled as {reading.encoding}. Name utf-8 with "
+                f"{reading.encoding_option}."
+            )
+
+
 def _unusual_character(error: Any) -> tuple[str, int]:
     """Windows added characters, such as ① and €, and browsers read them."""
     found = _CHARACTERS[error.encoding].match(error.object, error.start)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import zlib
 from collections import Counter
 from pathlib import Path
-from typing import Any, Iterable, Iterator, Sequence
+from typing import Any, Container, Iterable, Iterator, Sequence
 
 from skipthought.apps.classify.classifier import Answer, Classifier
 from skipthought.base.console import counted, listed, log
@@ -68,8 +68,13 @@ def with_answer(classifier: Classifier, columns: list[str], row: Document, answe
     return [*cells, *added.items()]
 
 
-def as_reviewed(documents: Iterable[Document], reading: Reading) -> Iterator[Document]:
-    """In a table that `classify` wrote, only what a person changed or confirmed is a label."""
+def as_reviewed(
+    documents: Iterable[Document], reading: Reading, known: Container[Path] = ()
+) -> Iterator[Document]:
+    """In a table that `classify` wrote, only what a person changed or confirmed is a label.
+
+    The user has been told so of the `known` files.
+    """
     unchecked: Counter[Path | None] = Counter()
     unclear: list[str] = []
     for row in documents:
@@ -78,7 +83,7 @@ def as_reviewed(documents: Iterable[Document], reading: Reading) -> Iterator[Doc
             # So that it counts as a table with the labels' column.
             fields = {**dict.fromkeys(map(field_key, as_list(reading.label_field))), **row.fields}
             row = row._replace(labels=_persons_labels(row, reading, unclear), fields=fields)
-            unchecked[row.file] += row.labels is None
+            unchecked[row.file] += row.labels is None and row.file not in known
         elif row.labels and marks >= {"probability", "familiarity"} and marks != {*ANSWER_COLUMNS}:
             raise UserError(
                 f"{row.place}: these are a model's answers, and without the column {BEST_GUESS!r} "

@@ -18,6 +18,7 @@ from skipthought.base.console import counted, listed, log
 from skipthought.base.errors import UserError
 from skipthought.base.schemas import as_list
 from skipthought.config.schema import DataConfig
+from skipthought.documents.charsets import check_not_utf8
 from skipthought.documents.document import Document, NotATable, Reading, field_key, fields_of
 from skipthought.documents.files import GIVEN_TEXTS, table_format
 from skipthought.documents.labels import (
@@ -143,15 +144,18 @@ class Addition:
         data = self._data
         current = self.pile.current
         labels = {key: current[key].labels for key in self.rows if key in current}
-        has_several = _has_several(list(labels.values()), data)
+        has_several = _has_several(list(labels.values()), data, rows_for_several(len(labels)))
         dev = _dev_rows(dev_files, data, reading, list(labels.values()))
         dev_keys = {each.row.key for each in dev}
         pool = sorted(self.rows.keys() - labels.keys() - dev_keys)
         if labels.keys() - dev_keys:
             labels = {key: own for key, own in labels.items() if key not in dev_keys}
         labels = {key: own or ([] if has_several else [NONE]) for key, own in labels.items()}
-        given = [_Given(self.rows[key], own, "") for key, own in labels.items()]
-        spellings = list(itertools.chain(*labels.values()))
+        places_of = {key: current[key].place for key in labels}
+        given = [_Given(self.rows[x]._replace(place=places_of[x]), labels[x], "") for x in labels]
+        if not has_several:
+            given, dev = _with_one_label(given, dev)
+        spellings = [label for each in given for label in each.labels or ()]
         classes = self._classes
         class_names = list(map(self.pile.renamed, classes.texts))
         if len(set(map(label_key, [*spellings, *class_names]))) < 2 and not needs_labels:
@@ -181,10 +185,7 @@ class Addition:
             numbered(described),
             is_dev_named=bool(dev),
             head_name=(SeveralLabels if has_several else OneLabel).name,
-            places={
-                **{each.row.key: each.row.place for each in dev},
-                **{key: current[key].place for key in labels},
-            },
+            places={each.row.key: each.row.place for each in dev + given},
         )
         if dev:
             return labelled._replace(sampled=len(self.rows), all_texts=len(self.rows))
@@ -226,7 +227,8 @@ def _read_rows(
     label_keys = set(map(field_key, as_list(data.label_field)))
     with_texts = set()
     documents = read(files, reading, is_logged=False)
-    for file, of_file in itertools.groupby(as_reviewed(documents, reading), lambda x: x.file):
+    reviewed = as_reviewed(documents, reading, known)
+    for file, of_file in itertools.groupby(reviewed, lambda x: x.file):
         assert file
         is_given = file.name.startswith(GIVEN_TEXTS)
         source = "Python" if is_given else str(file)
@@ -245,6 +247,9 @@ def _read_rows(
             given += [_Given(row, labels, source, may_clear)] if text else []
         if len(given) > start:
             with_texts.add(file)
+        if file not in reading.in_folders and not is_given:
+            cells = (cell for x in given[start:] for cell in [x.row.text, *(x.labels or ())])
+            check_not_utf8(" ".join(cells), reading, file)
         if "guess" in columns.get(file, ()) and all(x.labels is None for x in given[start:]):
             log.warning(f"{file} has no labels. Fill in {data.label_field!r}: 'guess' is not read.")
     empty = [file.name for file in files if file not in known and file not in with_texts]
@@ -335,15 +340,40 @@ def _label_places(given: _Given, places: dict[str, int], has_several: bool) -> A
         if label_key(label) not in places:
             raise UserError(f"data.dev has the label {label!r}, which no row of data.corpus has.")
     found = sorted({places[label_key(label)] for label in given.labels or ()})
-    if len(found) > 1 and not has_several:
-        raise UserError(f"{given.row.place} has several labels, and no row of data.corpus has.")
     return found if has_several else found[0]
 
 
-def _has_several(rows: list[list[str]], data: DataConfig) -> bool:
-    counts = {len(set(map(label_key, labels))) for labels in rows}
+def rows_for_several(labelled_rows: int) -> float:
+    """So many rows must have several labels, for the model to give several.
+
+    A sigmoid for each label is far less accurate with few rows, so a stray row must not decide.
+    """
+    return max(1, min(labelled_rows / 10, 50))
+
+
+def _has_several(rows: list[list[str]], data: DataConfig, least: float = 1) -> bool:
+    counts = [len(set(map(label_key, labels))) for labels in rows]
     are_flags = 0 in counts and not isinstance(data.label_field, str)
-    return data.label_separator not in ("auto", None) or max(counts, default=0) > 1 or are_flags
+    are_many = sum(count > 1 for count in counts) >= least
+    return data.label_separator not in ("auto", None) or are_many or are_flags
+
+
+def _with_one_label(given: list[_Given], dev: list[_Given]) -> tuple[list[_Given], list[_Given]]:
+    """A row that has several keeps its rarest, which has the most need of it."""
+    counts = Counter(label_key(label) for each in given for label in each.labels or ())
+    places = [x.row.place for x in given + dev if len(set(map(label_key, x.labels or ()))) > 1]
+    if places:
+        log.warning(
+            f"so few rows have several labels that the model gives each text one. It takes the "
+            f"rarest label of {counted(len(places), 'row')}: {'; '.join(places[:5])}. For several "
+            "labels a text, label more rows so, or add --set data.label_separator=';'."
+        )
+
+    def with_rarest(each: _Given) -> _Given:
+        rarest_first = sorted(each.labels or (), key=lambda label: counts[label_key(label)])
+        return each._replace(labels=rarest_first[:1] or [NONE])
+
+    return list(map(with_rarest, given)), list(map(with_rarest, dev))
 
 
 def _without_blanks(given: list[_Given], known: list[list[str]], data: DataConfig) -> list[_Given]:

@@ -25,6 +25,7 @@ from skipthought.base.cluster import configured_cluster
 from skipthought.base.console import counted, log
 from skipthought.base.devices import Device
 from skipthought.base.errors import UserError
+from skipthought.base.reading import text_codec
 from skipthought.base.schemas import as_list
 from skipthought.base.threads import choose_kernels
 from skipthought.base.writing import remove, write_json, write_text
@@ -215,7 +216,7 @@ class AddingTrainer(ClassifierTrainer):
         overrides = flatten(overrides)
         corpus: list[Any] = []
         if not run.exists() and is_model(str(run.model)):
-            runtime = load_runtime(run.path)
+            runtime = load_runtime(run.model)
             topics = edited_topics(run.path, runtime)
             if topics:
                 run = Run(run.path / "run")
@@ -229,6 +230,10 @@ class AddingTrainer(ClassifierTrainer):
             if not data.label_field:
                 raise UserError(f"{run.path} is not a classifier's run. Choose another --run-dir.")
             corpus = as_list(data.corpus)
+            encoding = str(overrides.get("data.encoding", data.encoding))
+            if added and not are_texts(added) and text_codec(encoding) != text_codec(data.encoding):
+                log.info("The run keeps the rows of its earlier files, and no longer reads them")
+                corpus = []
         elif source is None:
             source = _RECIPE
         if are_texts(added):

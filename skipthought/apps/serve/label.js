@@ -310,6 +310,7 @@ function showProgress() {
   const state = is_learning ? "Learning in the background…" : "The model has learnt every label.";
   byId("learning").textContent = failure ? `The labels are saved, but learning failed. ${failure}` : state;
   byId("learning").className = failure ? "error" : "quiet";
+  byId("one-label").hidden = status.has_several || !status.with_several;
   if (shownScores === JSON.stringify(scores)) return; // the keyboard's focus may be on a class
   shownScores = JSON.stringify(scores);
   byId("accuracy").replaceChildren(...accuracyOf(scores));
@@ -322,7 +323,7 @@ function showProgress() {
   const lines = weak.slice(0, WEAKEST).map(({ label, rows, recall }) => {
     return element("p", {}, linkToTexts(label, userName(label)), quiet(`finds ${Math.round((recall * rows) / 100)} of ${rows}`));
   });
-  byId("weakest").replaceChildren(...(lines.length ? [element("h2", {}, "The weakest classes"), quiet("Among your labelled texts, which include the hardest"), ...lines] : []));
+  byId("weakest").replaceChildren(...(lines.length ? [element("h2", {}, "The weakest classes"), quiet("Among your labelled texts. Most were picked for being hard, so it finds more of each class in the pile."), ...lines] : []));
 }
 
 async function download(format) {
@@ -409,6 +410,7 @@ async function retype() {
   while (document.querySelector("main").ariaBusy) await new Promise((wake) => setTimeout(wake, 10));
   await act(async () => {
     while (undoable.length > word.undoable) await undo();
+    chosen = word.chosen;
     byId("typed").value = word.typed;
     byId("typed").focus();
     showChoices();
@@ -434,8 +436,8 @@ document.addEventListener("keydown", (event) => {
     if (event.key.length === 1) word.typed += event.key;
     return word.isName || retype();
   }
-  if (/^\d$/.test(event.key) && !isInAField && !chosen) {
-    if (!goesOn) word = { typed: "", undoable: undoable.length };
+  if (/^\d$/.test(event.key) && !isInAField) {
+    if (!goesOn) word = { typed: "", undoable: undoable.length, chosen: chosen && new Set(chosen) };
     Object.assign(word, { typed: word.typed + event.key, at: event.timeStamp });
   } else if (event.key !== "Shift") word = { at: -Infinity };
   const action = cardAction(event);

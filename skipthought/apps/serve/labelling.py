@@ -13,6 +13,7 @@ from fastapi.responses import Response
 
 from skipthought.apps.classify.answer_tables import added_columns, with_answer
 from skipthought.apps.classify.classifier import Classifier
+from skipthought.apps.classify.label_reading import rows_for_several
 from skipthought.apps.classify.pile import NONE, Pile, Row
 from skipthought.apps.serve.learner import Learner
 from skipthought.apps.serve.server import Route
@@ -99,6 +100,7 @@ class Labelling:
             "labelled": len(labels),
             "classes": [{"name": name, "count": counts[name]} for name in self._classes],
             "has_several": _has_several(labels),
+            "with_several": sum(len(each) > 1 for each in labels.values()),
             "is_learning": learner.version != self._version,
             "failure": learner.failure,
             "scores": learner.round.scores if learner.round else {},
@@ -207,7 +209,7 @@ class Labelling:
         header = ["id", as_list(data.text_field)[0], label_field]
         cell: Mapping[str, Any] = labels
         if not _has_several(labels):
-            cell = {key: (each or [NONE])[0] for key, each in labels.items()}
+            cell = {key: x if len(x) > 1 else (x or [NONE])[0] for key, x in labels.items()}
         table: List[Cells] = [list(zip(header, [x.id, x.text, cell.get(x.key)])) for x in rows]
         if runtime and runtime.has_classifier:
             classifier = Classifier(runtime)
@@ -255,7 +257,7 @@ class Labelling:
 
 
 def _has_several(labels: Labels) -> bool:
-    return any(len(each) > 1 for each in labels.values())
+    return sum(len(each) > 1 for each in labels.values()) >= rows_for_several(len(labels))
 
 
 def _listed(row: Row, labels: Labels, words: List[Any]) -> Answer:

@@ -16,9 +16,11 @@ import numpy as np
 from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
 
+from skipthought.base.console import log
 from skipthought.base.errors import UserError
 from skipthought.base.hub import download, is_on_hub
 from skipthought.base.reading import PathLike, read_json
+from skipthought.documents.files import TOPICS_TABLES
 from skipthought.model.storage.bundle import Bundle, Files
 from skipthought.model.storage.manifest import (
     CARRIED_FILE,
@@ -62,6 +64,11 @@ def find_bundles(path: PathLike) -> tuple[list[Bundle], Run | None]:
     """A model's members, and its run if `path` is a run folder or one of its checkpoints."""
     if is_on_hub(path):
         return load_bundles(_download_bundle(str(path)), follow_links=True), None
+    inner = Run(Path(path).expanduser() / "run")
+    has_topics = any(inner.path.with_name(name).is_file() for name in TOPICS_TABLES)
+    if has_topics and inner.model.exists():
+        log.info(f"Using the run {inner.path}. The first topics are {Path(path) / 'model'}")
+        path = inner.path
     folder = bundle_folder(path)
     bundles = load_bundles(folder)
     run = Run(Path(path).expanduser().absolute())

@@ -95,7 +95,8 @@ def test_minus_one_is_no_label_unless_it_may_end_a_scale(tmp_path):
     ],
 )
 def test_an_empty_list_is_none_of_them_and_an_empty_cell_is_unlabelled(tmp_path, cell, labels):
-    rows = [*ROWS, ("both", '["billing", "delivery"]'), ("odd", cell)]
+    both = [(text, '["billing", "delivery"]') for text in ("both", "both again")]
+    rows = [*ROWS, *both, ("odd", cell)]
     assert by_text(labelled(table(tmp_path / "t.csv", rows))).get("odd") == labels
 
 
@@ -147,7 +148,8 @@ def test_a_wrong_table_of_classes_is_refused(tmp_path, content, message):
     ],
 )
 def test_a_label_in_a_cell_is_unchanged(tmp_path, cell, labels):
-    rows = [*ROWS, ("both", '["billing", "delivery"]'), ("odd", cell)]
+    both = [(text, '["billing", "delivery"]') for text in ("both", "both again")]
+    rows = [*ROWS, *both, ("odd", cell)]
     assert by_text(labelled(table(tmp_path / "t.csv", rows))).get("odd") == labels
 
 

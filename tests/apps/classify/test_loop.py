@@ -52,6 +52,29 @@ def test_the_later_label_wins_and_none_is_lost_unless_its_cell_is_cleared(tmp_pa
     assert Pile(run).current[key_of(first)].place == "fix.csv, row 2"
 
 
+def test_a_run_takes_files_in_two_encodings_and_garbles_neither(tmp_path):
+    old, new, run = tmp_path / "old.csv", tmp_path / "new.csv", tmp_path / "run"
+    old.write_text("text,label\nDer Herd,Küche\n", "cp1252")
+    new.write_text("text,label\nDer Topf,Küche\n", "utf-8")
+    loop.add(run, [str(old)], {"data.encoding": "cp1252"})
+    with pytest.raises(UserError, match="new.csv is UTF-8, and would be garbled as cp1252"):
+        loop.add(run, [str(new)])
+    loop.add(run, [str(new)], {"data.encoding": "utf-8"})
+    assert labels_in(run) == {"Der Herd": ["Küche"], "Der Topf": ["Küche"]}
+
+
+def test_a_model_gives_several_labels_only_once_a_tenth_of_the_rows_have_them(tmp_path, caplog):
+    both = [(f"{x} {y}", json.dumps([a, b])) for (x, a), (y, b) in zip(ROWS[40:48], ROWS[41:])]
+    added(tmp_path, "one.csv", ROWS[:40])
+    run = added(tmp_path, "stray.csv", both[:1])
+    assert "rarest label of 1 row: stray.csv, row 2" in caplog.text
+    loop.learn(run)
+    model = skipthought.load(run)
+    assert {len(x["answer"]) for x in model.answer([x for x, _ in both], min_familiarity=0)} == {1}
+    loop.learn(added(tmp_path, "more.csv", both))
+    assert len(skipthought.load(run).answer([both[0][0]], min_familiarity=0)[0]["answer"]) == 2
+
+
 def test_a_copy_undoes_no_correction_and_an_overruled_label_is_named(tmp_path, caplog):
     caplog.set_level("INFO", "skipthought")
     first, second = (text for text, _ in ROWS[:2])
@@ -254,6 +277,10 @@ def test_a_persons_labels_split_a_topic(topics, tmp_path):
     model = skipthought.train(run_dir=shutil.copytree(folder, tmp_path / "top"), add=add)
     assert (tmp_path / "top" / "run" / "model").exists() and model.labels == pile.NAMES
     assert accuracy(model, bees[10:]) > 0.65 and accuracy(model, rows) > 0.8
+    assert skipthought.load(tmp_path / "top").labels == pile.NAMES
+    assert len(skipthought.load(tmp_path / "top" / "model").labels) == 2
+    again = skipthought.train(run_dir=tmp_path / "top", add=table(add, bees[:12], HEADER))
+    assert again.labels == pile.NAMES and len(labels_in(tmp_path / "top" / "run")) == 12
 
 
 def test_topics_suggest_unlabelled_rows_by_their_edited_names(topics, tmp_path):

@@ -118,6 +118,12 @@ def test_a_new_pile_is_labelled_by_keyboard_in_two_tabs_and_survives_a_kill(brow
         one.keyboard.type("2fa", delay=30)
         expect(one.locator("#typed")).to_have_value("2fa")
         expect(one.locator("#text")).to_have_text(shown)
+        for key in ["Escape", "+"]:  # and now the digit would tick a class
+            one.keyboard.press(key)
+        expect(one.locator("#save")).to_be_visible()
+        one.keyboard.type("2fa", delay=30)
+        expect(one.locator("#typed")).to_have_value("2fa")
+        expect(one.locator("#save")).to_be_disabled()
         one.keyboard.press("Escape")
         skipped = press(one, "ArrowRight")
         mistaken = press(one, "1")
