@@ -34,7 +34,9 @@ def line_chart(
 
 def position_chart(losses: Sequence[float]) -> bytes:
     """A chart of a decoder's dev loss at each position."""
-    return line_chart({"dev": list(enumerate(losses, 1))}, "position in the sentence", "loss")
+    # The last position holds only end tokens, and one that no sentence reaches has a loss of 0.
+    points = [(position, loss) for position, loss in enumerate(losses[:-1], 1) if loss]
+    return line_chart({"dev": points}, "position in the sentence", "loss")
 
 
 def map_places(vectors: np.ndarray) -> np.ndarray:

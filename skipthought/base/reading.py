@@ -17,6 +17,7 @@ from typing import IO, Any, Callable, Iterable, Iterator, TypeVar, Union
 import numpy as np
 from xopen import xopen
 
+from skipthought.base.console import log
 from skipthought.base.errors import UserError
 
 PathLike = Union[str, "os.PathLike[str]"]
@@ -74,9 +75,15 @@ def open_bytes(path: PathLike) -> Iterator[IO[bytes]]:
 
 
 def read_lines(
-    path: PathLike, encoding: str = "utf-8", option: str | None = "--encoding"
+    path: PathLike,
+    encoding: str = "utf-8",
+    option: str | None = "--encoding",
+    is_aligned: bool = False,
 ) -> Iterator[str]:
-    """Yield lines without their endings. `option` is how the user would set the encoding."""
+    """Yield lines without their endings. `option` is how the user would set the encoding.
+
+    `is_aligned` if the user will match an output with these lines, by their numbers.
+    """
     name = "standard input" if str(path) == "-" else path
     advice = "Save it as UTF-8" + (
         f", or name its encoding with {option}, such as cp1252 or utf-16." if option else "."
@@ -94,6 +101,11 @@ def read_lines(
             except UnicodeError:
                 raise UserError(f"{name} is not {encoding} text. {advice}") from None
             if not line:
+                if is_aligned and isinstance(text.newlines, tuple) and "\r" in text.newlines:
+                    log.warning(
+                        f"{name} has a bare carriage return, which ends a line here. A program "
+                        "that reads past it counts fewer lines."
+                    )
                 return
             if ("\0" in line or not line.isascii()) and _NOT_TEXT.search(line):
                 problem = f"this is not {encoding} text. {advice}"

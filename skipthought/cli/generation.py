@@ -89,7 +89,7 @@ def generate(
     loaded = skipthought.load(model, device=device)
     given = {name: value for name, value in settings.items() if value is not False and value != ()}
     check_printing(filter(None, [lines, references]))
-    sources = read_lines(lines, encoding)
+    sources = read_lines(lines, encoding, is_aligned=True)
     bleus = []
     if references:
         if settings["story"]:

@@ -159,7 +159,7 @@ bundle_output = click.option(
     "--output",
     metavar="FOLDER",
     required=True,
-    help="The new bundle. It replaces any bundle there.",
+    help="A folder for the new bundle.",
 )
 device = click.option("--device", type=click.Choice(["cpu", "gpu"]), default="cpu")
 direction = click.option("--direction", type=click.Choice(["next", "previous"]), default="next")

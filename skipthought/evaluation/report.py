@@ -38,6 +38,7 @@ _CHECKS = {
 }
 _VERBS = {1: "beats", 0: "is level with", -1: "loses to"}
 _MAP_POINTS = 600
+_MOST_COLUMNS = 9
 _SAMPLES = 6
 
 
@@ -63,7 +64,7 @@ def render_report(
         source=source and source.resolve().name,
         headline=None if "ranking" in results else _headline(results),
         table=table_rows(results),
-        ranking=ranking_table(results["ranking"]) if "ranking" in results else None,
+        ranking=_ranking(results["ranking"]) if "ranking" in results else None,
         notes=notes(results),
         published=_published_table(results),
         charts=_draw_charts(runtime),
@@ -71,6 +72,15 @@ def render_report(
         points=_map_points(texts[:_MAP_POINTS], vectors[:_MAP_POINTS], groups),
         samples=_nearest_samples(texts, vectors),
     )
+
+
+def _ranking(rows: list[dict[str, Any]]) -> list[list[str]]:
+    """A row for each model or, if so many settings differ that it would not fit, a column."""
+    table = ranking_table(rows)
+    if len(table[0]) <= max(_MOST_COLUMNS, len(table)):
+        return table
+    _, *columns = zip(*table)  # their order shows the ranks
+    return list(map(list, columns))
 
 
 def _headline(results: dict[str, Any]) -> str:

@@ -41,6 +41,7 @@ if TYPE_CHECKING:
 
 _CHUNK_HYPOTHESES = 8192
 _MAX_LOGITS = 1 << 25
+_NAMED_LINES = 5
 # What is counted, and how it is said.
 _WARNINGS = {
     "cut": (
@@ -101,6 +102,7 @@ class Generator:
         self._rules = rules_for(self._lexicon, options)
         self._seed = secrets.randbits(63) if options.seed is None else options.seed
         self._counts: Counter[str] = Counter()  # by the keys of _WARNINGS
+        self._first_lines: dict[str, list[int]] = defaultdict(list)  # likewise
 
     def stream(self, sources: Iterable[str]) -> Iterator[tuple[str, list[Hypothesis]]]:
         """Each source with its hypotheses, in order. At the end, it says what was lost."""
@@ -113,7 +115,14 @@ class Generator:
         for key, (noun, message) in _WARNINGS.items():
             if self._counts[key]:
                 count = counted(self._counts[key], noun)
-                log.warning(message.format(count, options=options, trained=self._trained_length))
+                said = message.format(count, options=options, trained=self._trained_length)
+                lines = ", ".join(str(line + 1) for line in self._first_lines[key])
+                log.warning(f"{said} First lines: {lines}." if lines else said)
+
+    def _count(self, key: str, source: Source, count: int = 1) -> None:
+        self._counts[key] += count
+        if count:
+            self._first_lines[key] = sorted({*self._first_lines[key], source.line})[:_NAMED_LINES]
 
     def generate(self, texts: list[str], first: int = 0) -> list[list[Hypothesis]]:
         """`first` is the first text's place in the whole input."""
@@ -147,7 +156,9 @@ class Generator:
         splits = self._traits and self._traits.keeps_sentences
         lines = []
         for line, text in enumerate(texts, first):
-            parts = tokenizer.split(text) if splits else [text]
+            parts = [text]
+            if splits:  # a tab parts the cells of a table, which need not end in a stop
+                parts = [part for cell in text.split("\t") for part in tokenizer.split(cell)]
             sentences = enumerate(part for part in parts if visible(part).strip())
             lines.append([self._source(line, turn, sentence) for turn, sentence in sentences])
         if self._rules.phrases:
@@ -164,7 +175,7 @@ class Generator:
         return [joined_best(each, options.n_best) for each in by_line]
 
     def _unchanged(self, source: Source) -> list[Hypothesis]:
-        self._counts["unread"] += 1
+        self._count("unread", source)
         text = source.text.replace("\t", " ")  # a tab separates hypotheses
         return [dataclasses.replace(joined([]), text=text, sentences=None)] * self._options.samples
 
@@ -193,9 +204,9 @@ class Generator:
         else:
             source = Source(line, turn, self._lexicon.tokenizer.tokenize(text))
         if len(source.tokens) > MAX_TOKENS or len(text) > MAX_CHARACTERS:
-            self._counts["cut"] += 1
+            self._count("cut", source)
         elif len(source.tokens) > (self._trained_length or MAX_TOKENS):
-            self._counts["long"] += 1
+            self._count("long", source)
         return source._replace(
             tokens=source.tokens[:MAX_TOKENS], phrases=() if turn else tuple(self._rules.phrases)
         )
@@ -203,7 +214,6 @@ class Generator:
     def _hypotheses(self, sources: list[Source]) -> list[list[Hypothesis]]:
         in_tensorflow = self._options.engine == "tensorflow"
         found = self._search_in_tensorflow(sources) if in_tensorflow else self._search(sources)
-        self._counts["unfinished"] += sum(not leaf.finished for each in found for leaf in each)
         return [
             [self._hypothesis(source, leaf) for leaf in leaves]
             for source, leaves in zip(sources, found)
@@ -287,11 +297,12 @@ class Generator:
         weights = np.array(leaf.attention)[:, : len(source.tokens) + 1] if leaf.attention else None
         if source.unknown:
             text, inserted = with_copies(tokenizer, source, spelt, weights, leaf.finished)
-            self._counts["inserted"] += inserted
+            self._count("inserted", source, inserted)
         else:
             text = tokenizer.detokenize(spelt)
         if self._traits and self._traits.keeps_numbers:
-            self._counts["numbers"] += numbers_differ(source.text, text)
+            self._count("numbers", source, numbers_differ(source.text, text))
+        self._count("unfinished", source, not leaf.finished)
         hypothesis = Hypothesis(
             text=text,
             tokens=vocabulary.spell(words, UNKNOWN_TOKEN),

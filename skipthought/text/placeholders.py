@@ -25,6 +25,9 @@ _SPACE = r"[ \xa0\u2009\u202f]"
 _UNIT = rf"[\p{{Sc}}%‰℃℉]|(?:°[CF]?|km/h|[kcm]?m[²³]?|[km]?g|m?l|kWh?|[kMGT]B)(?!{_LETTER}|['’])"
 _ADDRESS = (
     r"(?:https?://|www\.)[[!-~\p{Latin}]--[\"<>]]*[\w/=]|\w[\w.+-]{0,63}+@[\w-]+(?:\.[\w-]+)+"
+    # Handles, hashtags, a template's fields, and the names of files.
+    rf"|(?<!\w)[@\#](?=\p{{L}})(?:{_LETTER}|_)+|\{{\w+\}}"
+    rf"|(?<![\w-])(?:{_LETTER}|[_-])++\.(?:pdf|docx?|xlsx?|pptx?|csv|txt|jpe?g|png|zip|html?)\b"
 )
 # What a translation takes whole. Training replaces only plain words, which both sides share.
 _WHOLES = regex.compile(
@@ -34,6 +37,7 @@ _WHOLES = regex.compile(
       (?:[-–.,:/'’](?=\d)(?:{WORD}) | {_SPACE}\d{{3,}})* (?:{_SPACE}?(?:{_UNIT}))?
     | {WORD} | {UNKNOWN_MARK} | [{UNSPACED_SCRIPTS}]+ | (?:(?=\p{{S}})\X)+"""
 )
+_HYPHENATED = regex.compile(f"{UNKNOWN_MARK}(?:-{UNKNOWN_MARK})*")
 _SMALL_NUMBERS = set(map(str, range(21)))
 _SHORTEST_STEM = 4
 _LONGEST_STEM = 30
@@ -80,7 +84,8 @@ class PairTraits(NamedTuple):
         """Whether a source's word is an unseen number or name, which its target should have."""
         if is_number(word):
             return self.keeps_numbers and not knows(word)
-        return self.keeps_names and word[0].isupper() and not _has_known_stem(word, knows)
+        has_a_capital = any(map(str.isupper, word))  # as iPhone has
+        return self.keeps_names and has_a_capital and not _has_known_stem(word, knows)
 
 
 def words_in(text: str) -> list[str]:
@@ -117,7 +122,11 @@ def with_placeholders(
         words.append(match[0])
         return UNKNOWN_MARK
 
-    return pattern.sub(replace, text), words
+    masked = pattern.sub(replace, text)
+    parts = iter(words)
+    runs = _HYPHENATED.findall(masked)  # a double name is one word
+    names = ["-".join(next(parts) for _ in run.split("-")) for run in runs]
+    return _HYPHENATED.sub(UNKNOWN_MARK, masked), names
 
 
 def pair_with_placeholders(

@@ -70,8 +70,21 @@ def test_unseen_numbers_come_through_whole(either, options):
 def test_signs_groups_units_addresses_and_unseen_scripts_come_through_whole(either):
     wholes = ["-17", "-5 °C", "19,99 €", "$20", "50 %", "+49 30 1234567", "1 000", "25 km/h", "3"]
     wholes += ["info@example.org", "https://example.org/a?b=1", "👩‍👧", "李明", "иван"]
+    wholes += ["@anna_k", "#holiday", "{name}", "final_report.pdf", "iPhone"]
     texts = best(either, [f"The driver finds parcel {whole}." for whole in wholes])
     assert [text.split(" colis ")[-1] for text in texts] == [f"{whole}." for whole in wholes]
+
+
+def test_a_tab_ends_a_sentence_and_a_stray_carriage_return_is_named(model, tmp_path):
+    (text,) = best(model, "The driver finds parcel 48213\tThe driver finds parcel 70655")
+    assert text.count("chauffeur") == 2
+    (tmp_path / "lines.txt").write_bytes(b"The car.\rThe car.\nThe car.\n")
+    result = toy.run_command("generate", BY_SUBWORDS, tmp_path / "lines.txt", check=True)
+    assert len(result.stdout.splitlines()) == 3 and "bare carriage return" in result.stderr
+
+
+def test_a_double_name_stays_together(model):
+    assert best(model, "The driver finds parcel Oyelaran-Żółć.")[0].endswith(" Oyelaran-Żółć.")
 
 
 def test_a_number_that_is_there_twice_comes_through_twice(either):
@@ -124,6 +137,7 @@ def test_what_is_cut_at_either_end_is_counted(either, capsys):
     assert "2 outputs cut at max_length (3 tokens)" in capsys.readouterr().err
     either.generate(["the car " * 30, "the car " * 501], max_length=2)
     log = capsys.readouterr().err
+    assert "left out. First lines: 1." in log and "characters. First lines: 2." in log
     assert "1 sentence had more than the 50 tokens" in log and "1 sentence cut to the limit" in log
 
 

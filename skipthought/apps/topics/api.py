@@ -145,7 +145,7 @@ def topics(
         log.info(f"Assigning the other {counted(len(others), 'text')}")
         probabilities = Classifier(Runtime([found.bundle])).probabilities(others)
         labels = np.append(labels, probabilities.argmax(axis=1))
-        is_outlier = find_outliers(list(map(without_markup, different)), labels, copies)
+        is_outlier, _ = find_outliers(list(map(without_markup, different)), labels, copies)
     sizes = np.bincount(labels, copies * ~is_outlier).astype(int)
     order = np.argsort(-sizes, kind="stable")
     numbers = np.argsort(order)

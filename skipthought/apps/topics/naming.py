@@ -34,6 +34,8 @@ _STEM_LENGTH = 5
 _SHORTEST_STEM = 3
 _NEARLY_ALL = 0.7  # of a topic's texts whose language is known
 _SOME = 0.2
+_FEW_TEXTS = 10  # a larger cluster is never named by a phrase that only one of its texts holds
+_NO_SUBJECT = "Short or repeated replies"
 _EXAMPLES = 5
 _EXAMPLE_POOL = 200
 _UNSPACED = rf"[[{UNSPACED_SCRIPTS}]--\p{{P}}]"
@@ -73,7 +75,9 @@ class Namer:
         self._held.eliminate_zeros()
         self._stop_words = [folded(word).strip() for word in stop_words]
 
-    def describe(self, labels: np.ndarray) -> tuple[list[str], list[list[str]]]:
+    def describe(
+        self, labels: np.ndarray, lacks_a_subject: np.ndarray
+    ) -> tuple[list[str], list[list[str]]]:
         """Each cluster's name, and its telling phrases: the best first, with no word twice."""
         by_cluster = (members(labels).T @ self._held).tocsr()
         totals = np.asarray(self._held.sum(axis=0))[0]
@@ -88,7 +92,8 @@ class Namer:
             is_telling &= counts.data > 1
             order = np.lexsort((counts.indices, -scores, ~is_telling))
             uses: dict[str, float] = {}
-            for at in order:
+            least = max(2, _SOME * size) if lacks_a_subject[label] else min(2, size / _FEW_TEXTS)
+            for at in order[counts.data[order] >= least]:
                 key = self._keys[counts.indices[at]]
                 if len(uses) >= (_CANDIDATES if is_telling[at] else 1):
                     break
@@ -96,7 +101,8 @@ class Namer:
                     uses[key] = counts.data[at]
             found.append([self._spelt[key] for key in _distinct_phrases(uses, language)])
             prefixes.append(self._prefix(languages, size))
-        return list(map(str.__add__, prefixes, _distinct_names(found))), found
+        named = [[_NO_SUBJECT, *x] if lacks else x for x, lacks in zip(found, lacks_a_subject)]
+        return list(map(str.__add__, prefixes, _distinct_names(named))), found
 
     def _prefix(self, inside: Counter[str], size: int) -> str:
         """Names a cluster's languages, if nearly all its texts are in some that set it apart."""

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from functools import lru_cache
-from typing import Sequence
+from typing import NamedTuple, Sequence
 
 import numpy as np
 
@@ -29,8 +29,13 @@ _LEAST_COPIES = 10
 _LEAST_LEFT = 0.2  # of a topic's texts. With fewer, the outliers are a topic of their own
 
 
-def find_outliers(texts: Sequence[str], labels: np.ndarray, copies: np.ndarray) -> np.ndarray:
-    """[texts]: whether each is one. They are different, and `copies` counts the rows of each."""
+class Outliers(NamedTuple):
+    is_outlier: np.ndarray  # [texts]
+    lacks_a_subject: np.ndarray  # [topics]: whether nearly all its texts would have been outliers
+
+
+def find_outliers(texts: Sequence[str], labels: np.ndarray, copies: np.ndarray) -> Outliers:
+    """The texts are different, and `copies` counts the rows of each."""
     sets: dict[tuple[int, str], int] = {}  # texts that differ only in case, numbers or marks
     keys = zip(labels, (re.sub(r"[\W\d_]+", "", text).casefold() for text in texts))
     owners = np.array([sets.setdefault(key, len(sets)) for key in keys])
@@ -42,7 +47,7 @@ def find_outliers(texts: Sequence[str], labels: np.ndarray, copies: np.ndarray) 
     words, _ = held_matrix(map(_content_words, starts, languages_of(map(words_in, starts))))
     lengths = words.getnnz(axis=1)
     if not lengths.any():
-        return np.zeros(len(texts), bool)
+        return Outliers(np.zeros(len(texts), bool), np.zeros(labels.max() + 1, bool))
 
     # Only longer texts vouch for a word, or the ways to say nothing would vouch for each other.
     is_longer = lengths >= min(_BRIEF + 1, np.median(lengths))
@@ -66,7 +71,7 @@ def find_outliers(texts: Sequence[str], labels: np.ndarray, copies: np.ndarray) 
     is_outlier = says_nothing & (is_terse | (copies >= _REPEATED))
     is_outlier |= has_many_copies & (lengths > _BRIEF)
     has_a_subject = np.bincount(labels, ~is_outlier) >= _LEAST_LEFT * counts
-    return (is_outlier & has_a_subject[labels])[owners]
+    return Outliers((is_outlier & has_a_subject[labels])[owners], ~has_a_subject)
 
 
 def _content_words(text: str, language: str) -> list[str]:

@@ -104,21 +104,22 @@ def fit_topic_model(
                 clusters = find_clusters(vectors, words, count, config.seed)
                 are_real = has_real_clusters(words, config.seed)
             labels = clusters.labels[originals]
-            is_outlier = find_outliers(plain, labels, copies)
+            is_outlier, lacks_a_subject = find_outliers(plain, labels, copies)
             inliers = np.flatnonzero(~is_outlier)
             kept, firsts = np.unique(originals[inliers], return_index=True)
             rows = inliers[firsts]
             clusters = Clusters(*(each[kept] for each in clusters))
             namer = Namer([prose[at] for at in kept], stop_words)
-            names, telling = namer.describe(clusters.labels)
+            names, telling = namer.describe(clusters.labels, lacks_a_subject)
 
             log.info(f"Training a classifier of the {len(names)} topics")
             starts = [texts[row][: 2 * limit] for row in inliers]
             examples = Rows(starts, labels[inliers].tolist(), [""] * len(starts))
             labelled = Labelled(names, examples, NO_ROWS, 0).split()
             bundle = ClassifierFitter(bundle, labelled, run, teacher, True).fit(bundle)
-    groups = broader_groups(clusters)
-    group_names, _ = namer.describe(groups[clusters.labels])
+    groups = np.where(lacks_a_subject, -1, broader_groups(clusters))  # or they would swell one
+    numbers, groups = np.unique(groups, return_inverse=True)
+    group_names, _ = namer.describe(groups[clusters.labels], numbers < 0)
     return TopicModel(
         labels,
         is_outlier,

@@ -287,6 +287,8 @@ def test_titles_come_from_the_field_that_is_named_now_and_in_later_changes(bundl
     index.sync(table)
     index.add({3: {"text": "A gnu.", "summary": "Added"}, 4: {"text": "A gnu.", "title": "Own"}})
     assert [index.get(name).title for name in "1234"] == ["Zebra down", None, "Added", "Own"]
+    index.add({5: {"text": "", "summary": "Giraffes"}})
+    assert ids(index, "giraffes", mode="bm25") == ["5"]
     other = skipthought.index(MODEL, table, tmp_path / "other", title_field="text")
     assert other.get(1).title == "A cat."
     other.sync(table, title_field="title")

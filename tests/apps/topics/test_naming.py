@@ -13,7 +13,8 @@ from tests import toy
 
 def names_of(texts, classes, stop_words=()):
     known, labels = np.unique(classes, return_inverse=True)
-    return dict(zip(known, Namer(list(texts), stop_words).describe(labels)[0]))
+    names, _ = Namer(list(texts), stop_words).describe(labels, np.zeros(len(known), bool))
+    return dict(zip(known, names))
 
 
 def in_turn(templates):

@@ -4,6 +4,7 @@ import numpy as np
 import pandas
 import pytest
 
+from skipthought.apps.topics.naming import Namer
 from skipthought.apps.topics.outliers import find_outliers
 from tests import toy
 
@@ -18,7 +19,7 @@ def outliers_among(added, beside, case="survey-non-answers", usual_copies=1):
     texts = [*frame["text"], *added]
     labels = np.unique([*frame["truth"], *[beside] * len(added)], return_inverse=True)[1]
     copies = np.array([*[usual_copies] * len(frame), *added.values()])
-    return set(np.array(texts)[find_outliers(texts, labels, copies)])
+    return set(np.array(texts)[find_outliers(texts, labels, copies).is_outlier])
 
 
 @pytest.mark.parametrize("copies", [1, 30])
@@ -49,5 +50,30 @@ def test_outliers_that_are_a_topic_of_their_own_keep_it():
     assert outliers_among({"No comment": 20, "N/A": 9, AWAY: 40}, "apart") == set()
 
 
+def test_such_a_topic_is_not_named_after_a_stray_text():
+    frame = pandas.read_csv(CASES / "survey-non-answers.csv", keep_default_na=False)
+    real = frame[frame["truth"] != "non-answer"].drop_duplicates("text")
+    empty = [
+        "Nope",
+        "Pass",
+        "Dunno",
+        "Nada",
+        "Nix",
+        "Rien",
+        "Sijui",
+        "Niente",
+        "Nein",
+        "N/A",
+        "No comment",
+        "Whatever",
+    ]
+    texts = [*real["text"], *empty]
+    labels = 1 + np.unique(real["truth"], return_inverse=True)[1]
+    labels = np.array([0, *labels[1:], *[0] * len(empty)])
+    _, lacks_a_subject = find_outliers(texts, labels, np.ones(len(texts)))
+    first, *others = Namer(texts, ()).describe(labels, lacks_a_subject)[0]
+    assert first == "Short or repeated replies" and "replies" not in " ".join(others)
+
+
 def test_texts_with_no_words_at_all_keep_their_topics():
-    assert not find_outliers(["1", "2 3", "👍"], np.array([0, 0, 1]), np.ones(3)).any()
+    assert not find_outliers(["1", "2 3", "👍"], np.array([0, 0, 1]), np.ones(3))[0].any()
