@@ -15,6 +15,7 @@ from skipthought.base.errors import UserError
 from skipthought.base.reading import PathLike
 from skipthought.base.threads import choose_kernels
 from skipthought.model.api import Model, load
+from skipthought.model.storage.loading import with_topics_run
 from skipthought.model.storage.outputs import check_output
 from skipthought.model.storage.run import Run
 from skipthought.network.tensorflow import require_tensorflow
@@ -103,7 +104,7 @@ def _follow(run: Run, cluster: Cluster, hooks: Sequence[Any]) -> None:
 def run_in(folder: PathLike) -> Run:
     if not folder:
         raise UserError("Name a folder for the run, as run_dir.")
-    run = Run(Path(folder).expanduser())
+    run = Run(with_topics_run(Path(folder)).expanduser())
     if glob.escape(str(run.path)) != str(run.path):  # TensorFlow finds checkpoints by a glob
         raise UserError(f"The run folder's path, {run.path}, cannot hold *, ? or [.")
     check_output(run.path)

@@ -205,7 +205,8 @@ def _parts(phrase: str) -> list[str]:
 
 @lru_cache(maxsize=10_000)
 def _stem(word: str, language: str) -> str:
-    return stem_of(word, language if language in Stemmer.algorithms() else "english")
+    """With no final s, which a stemmer leaves on such plurals as PDFs."""
+    return stem_of(word, language if language in Stemmer.algorithms() else "english").rstrip("s")
 
 
 def _are_one_word(first: str, second: str, language: str) -> bool:

@@ -64,11 +64,7 @@ def find_bundles(path: PathLike) -> tuple[list[Bundle], Run | None]:
     """A model's members, and its run if `path` is a run folder or one of its checkpoints."""
     if is_on_hub(path):
         return load_bundles(_download_bundle(str(path)), follow_links=True), None
-    inner = Run(Path(path).expanduser() / "run")
-    has_topics = any(inner.path.with_name(name).is_file() for name in TOPICS_TABLES)
-    if has_topics and inner.model.exists():
-        log.info(f"Using the run {inner.path}. The first topics are {Path(path) / 'model'}")
-        path = inner.path
+    path = with_topics_run(Path(path))
     folder = bundle_folder(path)
     bundles = load_bundles(folder)
     run = Run(Path(path).expanduser().absolute())
@@ -80,6 +76,16 @@ def find_bundles(path: PathLike) -> tuple[list[Bundle], Run | None]:
         folder.absolute().parent == run.checkpoints and not bundles[0].manifest.classifier
     )
     return bundles, run if is_checkpoint and run.exists() else None
+
+
+def with_topics_run(path: Path) -> Path:
+    """A folder of topics stands for any classifier that was started from them."""
+    inner = Run(path.expanduser() / "run")
+    has_topics = any(inner.path.with_name(name).is_file() for name in TOPICS_TABLES)
+    if not has_topics or not inner.model.exists():
+        return path
+    log.info(f"Using the run {inner.path}. The first topics are {path / 'model'}")
+    return inner.path
 
 
 def _download_bundle(source: str) -> Path:

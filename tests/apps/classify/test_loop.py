@@ -281,6 +281,7 @@ def test_a_persons_labels_split_a_topic(topics, tmp_path):
     assert len(skipthought.load(tmp_path / "top" / "model").labels) == 2
     again = skipthought.train(run_dir=tmp_path / "top", add=table(add, bees[:12], HEADER))
     assert again.labels == pile.NAMES and len(labels_in(tmp_path / "top" / "run")) == 12
+    assert skipthought.train(run_dir=tmp_path / "top").labels == pile.NAMES
 
 
 def test_topics_suggest_unlabelled_rows_by_their_edited_names(topics, tmp_path):

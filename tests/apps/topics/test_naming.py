@@ -58,6 +58,7 @@ def test_a_function_word_of_one_language_may_name_a_topic_in_another():
     [
         ("It is so: _, {}.", ["top-up", "top up", "topup"]),
         ("It is so: _, {}.", ["pay", "pays", "paying"]),
+        ("It is so: _, {}.", ["PDF", "PDFs"]),
         ("It is so: _, {}.", ["step by step", "step"]),
         ("Это не так: _, {}.", ["вода", "воды", "водой"]),
         ("To nie jest tak: _, {}.", ["woda", "wody", "wodzie"]),
