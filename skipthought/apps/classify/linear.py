@@ -22,6 +22,7 @@ from skipthought.network.weights import Affine
 
 _C_GRID = (USUAL_C, 2.0)  # the second suits several labels a text, where raters often disagree
 _SPREAD = 0.7  # how much of a guess comes from a row's neighbours
+_SPREAD_OF_NAMES = 0.85  # with no labels, but only the names of the classes
 _TRUST_IN_NAMES = 0.25  # their logits are softened by this, so that the neighbours decide more
 _MOST_LABELLED = 20_000  # with more than this, guesses add too little
 _LEAST_UNLABELLED_SHARE = 0.1  # likewise, with fewer unlabelled rows for each labelled one
@@ -106,10 +107,11 @@ class LinearFitter:
         shares = _SHARES if TEACHER_PART in layers else {}
         scales = {part: shares.get(part, 1.0) for part in layers}
         logits = scaled_sum(features.logits(layers, slice(None)), scales)
+        share = _SPREAD if self._labelled.folds else _SPREAD_OF_NAMES
         if not self._labelled.folds:  # a vague name would take too many texts
             logits = (logits - logits.mean(axis=0)) * _TRUST_IN_NAMES
         first = self._head.probabilities(ArrayOps(), logits)
-        probabilities = spread(graph, first, _SPREAD, known=known)[features.pool]
+        probabilities = spread(graph, first, share, known=known)[features.pool]
         sure = _surest_rows(probabilities)
         labels = probabilities[sure].argmax(axis=1).tolist()
         targets = np.vstack([known.targets, self._head.targets(labels)])
