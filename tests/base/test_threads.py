@@ -4,7 +4,7 @@ import time
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from skipthought.base.threads import _blas, in_parallel, one_blas_thread
+from skipthought.base.threads import in_parallel, one_blas_thread
 
 
 def test_blas_gets_its_threads_back_when_two_users_overlap():
@@ -16,7 +16,6 @@ def test_blas_gets_its_threads_back_when_two_users_overlap():
             entered.set()
             may_leave.wait()
 
-    _blas.cache_clear()  # other tests may have loaded more libraries since
     with threadpool_limits(2, "blas"):
         before = threadpool_info()
         other = threading.Thread(target=use_for_longer)
