@@ -216,7 +216,7 @@ class AddingTrainer(ClassifierTrainer):
         overrides = flatten(overrides)
         corpus: list[Any] = []
         if not run.exists() and is_model(str(run.model)):
-            runtime = load_runtime(run.model)
+            runtime = load_runtime(run.path)
             topics = edited_topics(run.path, runtime)
             if topics:
                 run = Run(run.path / "run")
@@ -231,7 +231,7 @@ class AddingTrainer(ClassifierTrainer):
                 raise UserError(f"{run.path} is not a classifier's run. Choose another --run-dir.")
             corpus = as_list(data.corpus)
             encoding = str(overrides.get("data.encoding", data.encoding))
-            if added and not are_texts(added) and text_codec(encoding) != text_codec(data.encoding):
+            if not are_texts(added) and added and text_codec(encoding) != text_codec(data.encoding):
                 log.info("The run keeps the rows of its earlier files, and no longer reads them")
                 corpus = []
         elif source is None:

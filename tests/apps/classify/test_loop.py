@@ -5,6 +5,7 @@ import shutil
 from itertools import compress
 
 import numpy as np
+import pandas
 import pytest
 from scipy.stats import binomtest
 
@@ -61,6 +62,12 @@ def test_a_run_takes_files_in_two_encodings_and_garbles_neither(tmp_path):
         loop.add(run, [str(new)])
     loop.add(run, [str(new)], {"data.encoding": "utf-8"})
     assert labels_in(run) == {"Der Herd": ["Küche"], "Der Topf": ["Küche"]}
+
+
+def test_a_data_frame_can_be_added_to_a_run(tmp_path):
+    run = added(tmp_path, "one.csv", ROWS[:9])
+    skipthought.train(run_dir=run, add=pandas.DataFrame(ROWS[9:18], columns=HEADER))
+    assert labels_in(run) == {text: [label] for text, label in ROWS[:18]}
 
 
 def test_a_model_gives_several_labels_only_once_a_tenth_of_the_rows_have_them(tmp_path, caplog):
