@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import re
 from contextlib import suppress
-from typing import Any
+from typing import Any, Iterable
 
 import webencodings
 
@@ -68,8 +68,11 @@ def checked_text(content: bytes, declared: str | None, path: PathLike, reading: 
     return text.lstrip("\ufeff").replace("\0", "")
 
 
-def check_not_utf8(text: str, reading: Reading, path: PathLike) -> None:
+def check_not_utf8(cells: Iterable[str], reading: Reading, path: PathLike) -> None:
     """Most encodings take any bytes, so reading UTF-8 as one of them garbles it with no error."""
+    if text_codec(reading.encoding) == "utf-8":
+        return
+    text = " ".join(cells)
     with suppress(UnicodeError):
         if len(text.encode(reading.encoding).decode("utf-8")) < len(text):
             raise UserError(

@@ -151,8 +151,10 @@ class Addition:
         if labels.keys() - dev_keys:
             labels = {key: own for key, own in labels.items() if key not in dev_keys}
         labels = {key: own or ([] if has_several else [NONE]) for key, own in labels.items()}
-        places_of = {key: current[key].place for key in labels}
-        given = [_Given(self.rows[x]._replace(place=places_of[x]), labels[x], "") for x in labels]
+        given = [
+            _Given(self.rows[key]._replace(place=current[key].place), own, "")
+            for key, own in labels.items()
+        ]
         if not has_several:
             given, dev = _with_one_label(given, dev)
         spellings = [label for each in given for label in each.labels or ()]
@@ -249,7 +251,7 @@ def _read_rows(
             with_texts.add(file)
         if file not in reading.in_folders and not is_given:
             cells = (cell for x in given[start:] for cell in [x.row.text, *(x.labels or ())])
-            check_not_utf8(" ".join(cells), reading, file)
+            check_not_utf8(cells, reading, file)
         if "guess" in columns.get(file, ()) and all(x.labels is None for x in given[start:]):
             log.warning(f"{file} has no labels. Fill in {data.label_field!r}: 'guess' is not read.")
     empty = [file.name for file in files if file not in known and file not in with_texts]

@@ -107,9 +107,10 @@ class LinearFitter:
         shares = _SHARES if TEACHER_PART in layers else {}
         scales = {part: shares.get(part, 1.0) for part in layers}
         logits = scaled_sum(features.logits(layers, slice(None)), scales)
-        share = _SPREAD if self._labelled.folds else _SPREAD_OF_NAMES
+        share = _SPREAD
         if not self._labelled.folds:  # a vague name would take too many texts
             logits = (logits - logits.mean(axis=0)) * _TRUST_IN_NAMES
+            share = _SPREAD_OF_NAMES
         first = self._head.probabilities(ArrayOps(), logits)
         probabilities = spread(graph, first, share, known=known)[features.pool]
         sure = _surest_rows(probabilities)

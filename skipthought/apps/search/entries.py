@@ -109,9 +109,10 @@ class Entries:
     def __iter__(self) -> Iterator[Entry]:
         blank = 0
         for number, document in enumerate(self._documents, 1):
-            title = document.cell(self._title_field).strip() if self._title_field else ""
-            if title and document.is_blank and not document.lacks_text:
-                document = document._replace(blocks=[Block(title)], is_blank=False)
+            if self._title_field and document.is_blank and not document.lacks_text:
+                title = document.cell(self._title_field).strip()
+                if title:
+                    document = document._replace(blocks=[Block(title)], is_blank=False)
             if document.is_blank and document.id is None:
                 blank += 1
             else:

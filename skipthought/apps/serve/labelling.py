@@ -100,7 +100,7 @@ class Labelling:
             "labelled": len(labels),
             "classes": [{"name": name, "count": counts[name]} for name in self._classes],
             "has_several": _has_several(labels),
-            "with_several": sum(len(each) > 1 for each in labels.values()),
+            "with_several": _count_with_several(labels),
             "is_learning": learner.version != self._version,
             "failure": learner.failure,
             "scores": learner.round.scores if learner.round else {},
@@ -256,8 +256,12 @@ class Labelling:
         }
 
 
+def _count_with_several(labels: Labels) -> int:
+    return sum(len(each) > 1 for each in labels.values())
+
+
 def _has_several(labels: Labels) -> bool:
-    return sum(len(each) > 1 for each in labels.values()) >= rows_for_several(len(labels))
+    return _count_with_several(labels) >= rows_for_several(len(labels))
 
 
 def _listed(row: Row, labels: Labels, words: List[Any]) -> Answer:
